@@ -1,0 +1,98 @@
+import { type FindingKind, inspectFrame, type Observation, sampleOf } from './inspect.ts';
+import type { Direction, Profile } from './profile.ts';
+import type { Span } from './read.ts';
+import { membersOf } from './shape.ts';
+import { type Integer, isInteger } from './value.ts';
+
+/** Like observations, summed up. The bytes and the message are those of the first. */
+export interface Finding extends Omit<Observation, 'rejectsBatch'> {
+  /** The side that sent it. */
+  direction: Direction;
+  count: number;
+  firstStep: number;
+  /** The tick of the snapshot at `firstStep`. */
+  firstTick: Integer | null;
+}
+
+// Paths come from the wire, so their number needs a bound.
+const DISTINCT_FINDINGS_MAX = 500;
+
+/** Collects the wire findings of one connection. */
+export class Findings {
+  readonly #profile: Profile;
+  readonly #found = new Map<string, Finding>();
+  #awaitingTick: Finding[] = [];
+  tick: Integer | null = null;
+  version: Integer | null = null;
+
+  constructor(profile: Profile) {
+    this.#profile = profile;
+  }
+
+  addFrame(direction: Direction, step: number, payload: Buffer): void {
+    const span = inspectFrame(payload, direction, this.#profile, (seen) => this.#add(direction, step, seen));
+    if (direction === 'client') return;
+    if (span) this.#followClock(span, step);
+    for (const finding of this.#awaitingTick) if (span && finding.firstStep === step) finding.firstTick = this.tick;
+    this.#awaitingTick = this.#awaitingTick.filter((finding) => finding.firstStep > step);
+  }
+
+  addUnframed(direction: Direction, step: number, reason: string, bytes: Buffer): void {
+    this.#add(direction, step, {
+      kind: 'unframed',
+      severity: 'error',
+      path: '',
+      bytes: sampleOf(bytes),
+      message: reason,
+    });
+  }
+
+  addPartial(direction: Direction, step: number, bytes: Buffer): void {
+    const message = `the stream ended ${bytes.length} bytes into a frame`;
+    this.#add(direction, step, { kind: 'partial-frame', severity: 'note', path: '', bytes: sampleOf(bytes), message });
+  }
+
+  /** Errors first, then in order of first appearance. */
+  list(): Finding[] {
+    const all = [...this.#found.values()];
+    return [...all.filter((found) => found.severity === 'error'), ...all.filter((found) => found.severity === 'note')];
+  }
+
+  #followClock(snapshot: Span, step: number): void {
+    const { fieldNames, shapes } = this.#profile;
+    const note = (kind: FindingKind, path: string, span: Span, message: string): void =>
+      this.#add('server', step, { kind, severity: 'note', path, bytes: sampleOf(span.raw), message });
+    let wanted = 2;
+    for (const { key, value: span } of membersOf(snapshot, shapes.server)) {
+      if (key !== fieldNames.tick && key !== fieldNames.version) continue;
+      const value = span.value();
+      if (!isInteger(value)) continue;
+      if (key === fieldNames.tick) {
+        if (this.tick !== null && value < this.tick) {
+          note('tick-regression', key, span, `the tick went back from ${this.tick} to ${value}`);
+        }
+        this.tick = value;
+      } else {
+        if (this.version !== null && value !== this.version) {
+          note('version-change', key, span, `the version changed from ${this.version} to ${value}`);
+        }
+        this.version = value;
+      }
+      if (--wanted === 0) return;
+    }
+  }
+
+  #add(direction: Direction, step: number, { rejectsBatch: _, ...seen }: Observation): void {
+    const keyFor = (path: string): string => `${seen.kind} ${direction} ${seen.zone ?? seen.meant} ${path}`;
+    const isFull = this.#found.size >= DISTINCT_FINDINGS_MAX;
+    const path = isFull && !this.#found.has(keyFor(seen.path)) ? '(other paths)' : seen.path;
+    const known = this.#found.get(keyFor(path));
+    if (known) {
+      known.count++;
+      return;
+    }
+    const finding: Finding = { ...seen, path, direction, count: 1, firstStep: step, firstTick: null };
+    this.#found.set(keyFor(path), finding);
+    this.#awaitingTick.push(finding);
+  }
+}

@@ -1,0 +1,225 @@
+import { formatJson, printable } from './json-write.ts';
+import { childCount, FIXED_SIZE, markerOf, ownSize } from './markers.ts';
+import type { Direction, Profile } from './profile.ts';
+import { Span } from './read.ts';
+import { scan } from './scan.ts';
+import { hasMembers, itemShape, memberShape, membersOf, type Shape, withoutOption } from './shape.ts';
+import { I64_MAX, type Integer, toHex } from './value.ts';
+import { integerMarker } from './write.ts';
+
+export type FindingKind =
+  | 'undecodable'
+  | 'sign-wrap'
+  | 'float-for-int'
+  | 'shape'
+  | 'unframed'
+  | 'overlap'
+  | 'non-minimal'
+  | 'trailing-bytes'
+  | 'beyond-int64'
+  | 'version-change'
+  | 'tick-regression'
+  | 'partial-frame';
+
+/** One thing worth saying about one value in a frame. */
+export interface Observation {
+  kind: FindingKind;
+  severity: 'error' | 'note';
+  /** List positions are left out (`entities[].x`), so that like observations add up. */
+  path: string;
+  /** Hex, cut short for a large value. */
+  bytes: string;
+  message: string;
+  zone?: string;
+  value?: Integer;
+  /** For `sign-wrap`: the value that the encoder was probably given. */
+  meant?: number;
+  /** Set where no server accepts the batch, however its actions have changed since the profile was written. */
+  rejectsBatch?: boolean;
+}
+
+const SAMPLE_BYTES_MAX = 32;
+
+export function sampleOf(bytes: Buffer): string {
+  return toHex(bytes.subarray(0, SAMPLE_BYTES_MAX));
+}
+
+const ZONES: [lowest: Integer, highest: Integer, name: string][] = [
+  [256, 0x7fff, 'int16/uint16'],
+  [0x1_0000, 0x7fff_ffff, 'int32/uint32'],
+  [0x1_0000_0000, I64_MAX, 'int64/uint64'],
+];
+
+/** The range in which Godot writes a signed marker for `value` and Rust an unsigned one. */
+export function overlapZone(value: Integer): string | undefined {
+  return ZONES.find(([lowest, highest]) => value >= lowest && value <= highest)?.[2];
+}
+
+/** Reports what is wrong or notable in one frame, and gives its value if it has one. */
+export function inspectFrame(
+  payload: Buffer,
+  direction: Direction,
+  profile: Profile,
+  observe: (observation: Observation) => void,
+): Span | undefined {
+  const result = scan(payload, profile.limits.depthMax);
+  if (!result.ok) {
+    const message = `${result.reason}, at byte ${result.offset}`;
+    observe({
+      kind: 'undecodable',
+      severity: 'error',
+      path: '',
+      bytes: sampleOf(payload),
+      message,
+      rejectsBatch: true,
+    });
+    return undefined;
+  }
+  const span = new Span(payload, 0, result.end);
+  new Inspector(direction, observe).visit(span, profile.shapes[direction], '', 0);
+  if (result.end < payload.length) {
+    const message = `${payload.length - result.end} bytes follow the value, and rmp-serde ignores them`;
+    observe({
+      kind: 'trailing-bytes',
+      severity: 'note',
+      path: '',
+      bytes: sampleOf(payload.subarray(result.end)),
+      message,
+    });
+  }
+  return span;
+}
+
+const WRAPPED = new Map([
+  [0xd0, 2 ** 7],
+  [0xd1, 2 ** 15],
+  [0xd2, 2 ** 31],
+]);
+
+/** A batch is at depth 0, an input at 1, and its tick and action at 2. */
+const INPUT_FIELD_DEPTH = 2;
+
+class Inspector {
+  readonly #direction: Direction;
+  readonly #observe: (observation: Observation) => void;
+
+  constructor(direction: Direction, observe: (observation: Observation) => void) {
+    this.#direction = direction;
+    this.#observe = observe;
+  }
+
+  visit(span: Span, declared: Shape, path: string, depth: number): void {
+    if (span.kind === 'nil' && declared.kind === 'option') return;
+    const shape = withoutOption(declared);
+    const mismatch = describeMismatch(span, shape);
+    if (span.kind === 'float' && (shape.kind === 'uint' || shape.kind === 'int')) {
+      const message = `the float ${formatJson(span.value())} stands where an integer belongs`;
+      this.#fault('float-for-int', span, path, { message, rejectsBatch: true });
+    } else if (mismatch) {
+      this.#fault('shape', span, path, { message: mismatch, rejectsBatch: depth <= INPUT_FIELD_DEPTH });
+    }
+    if (span.kind === 'int') this.#integer(span, shape, path);
+    else if (hasMembers(span, shape)) {
+      for (const { key, value } of membersOf(span, shape)) {
+        if (typeof key !== 'string') this.visit(key, memberShape(shape, key), `${path}{key}`, depth + 1);
+        const name = typeof key === 'string' ? printable(key.slice(0, 64)) : '*';
+        this.visit(value, memberShape(shape, key), path ? `${path}.${name}` : name, depth + 1);
+      }
+    } else if (span.kind === 'array' && !(this.#direction === 'server' && holdsOnlyPlainValues(span))) {
+      for (const item of span.children()) this.visit(item, itemShape(shape), `${path}[]`, depth + 1);
+    }
+  }
+
+  #integer(span: Span, shape: Shape, path: string): void {
+    if (span.marker < 0x80) return;
+    const value = span.value() as Integer;
+    const written = `${value} as ${markerOf(span.marker).name}`;
+    const zone = overlapZone(value);
+    const isUsual = span.marker === integerMarker(value, 'rust') || span.marker === integerMarker(value, 'godot');
+    if (value < 0 && shape.kind === 'uint') {
+      const meant = WRAPPED.get(span.marker);
+      if (meant === -value) {
+        const message = `${written} in an unsigned field; ${meant} was probably meant`;
+        this.#fault('sign-wrap', span, path, { message, value, meant, rejectsBatch: true });
+      } else {
+        this.#fault('shape', span, path, { message: `${value} in an unsigned field`, value, rejectsBatch: true });
+      }
+    } else if (!isUsual) {
+      this.#report('non-minimal', 'note', span, path, { message: `${written} takes more bytes than it needs`, value });
+    } else if (zone) {
+      this.#report('overlap', 'note', span, path, {
+        message: `${written}; both sides read either marker`,
+        zone,
+        value,
+      });
+    } else if (value > I64_MAX && this.#direction === 'server') {
+      const message = `${value} does not fit Godot's signed integers`;
+      this.#report('beyond-int64', 'note', span, path, { message, value });
+    }
+  }
+
+  /** Rust's types make a snapshot well-formed, so one that surprises the profile has most likely outgrown it. */
+  #fault(kind: FindingKind, span: Span, path: string, details: Details): void {
+    this.#report(kind, this.#direction === 'client' || kind === 'sign-wrap' ? 'error' : 'note', span, path, details);
+  }
+
+  #report(kind: FindingKind, severity: Observation['severity'], span: Span, path: string, details: Details): void {
+    this.#observe({ kind, severity, path, bytes: sampleOf(span.raw), ...details });
+  }
+}
+
+type Details = Omit<Observation, 'kind' | 'severity' | 'path' | 'bytes'>;
+
+function describeMismatch(span: Span, shape: Shape): string | undefined {
+  const { kind } = span;
+  const found = (expected: string): string => `expected ${expected}, found ${kind}`;
+  switch (shape.kind) {
+    case 'uint':
+    case 'int':
+      return kind === 'int' ? undefined : found('an integer');
+    case 'float':
+      return kind === 'float' || kind === 'int' ? undefined : found('a number');
+    case 'str':
+      return kind === 'str' || kind === 'bin' ? undefined : found('a string');
+    case 'bool':
+      return kind === 'bool' ? undefined : found('true or false');
+    case 'list':
+      return kind === 'array' ? undefined : found('an array');
+    case 'enum':
+      // serde also takes a variant's index.
+      if (kind === 'str' || kind === 'int' || (kind === 'map' && span.childCount === 2)) return undefined;
+      return found(`a ${shape.name} (a name, or a map with one entry)`);
+    case 'struct': {
+      if (kind === 'array') {
+        if (!shape.order) return `${shape.name} is positional, and profile.types.${shape.name}.fields is not set`;
+        if (shape.order.length === span.childCount) return undefined;
+        return `${shape.name} has ${span.childCount} elements, and the profile has ${shape.order.length} fields`;
+      }
+      if (kind !== 'map') return found(`a ${shape.name}`);
+      if (!shape.order) return undefined;
+      const present = new Set(Array.from(membersOf(span, shape), (member) => member.key));
+      const missing = shape.order.find((name) => !present.has(name) && shape.fields.get(name)?.kind !== 'option');
+      return missing && `${shape.name} lacks its field ${missing}`;
+    }
+    default:
+      return undefined;
+  }
+}
+
+/** True where a list has no wide number and no nested array. Most of a snapshot is such a list of tiles. */
+function holdsOnlyPlainValues({ bytes, start, end }: Span): boolean {
+  for (let offset = start + ownSize(bytes, start); offset < end; ) {
+    const byte = bytes[offset] as number;
+    if (byte < 0x90) {
+      offset++;
+    } else if (byte >= 0xca && byte <= 0xd3 && !(byte === 0xcc && (bytes[offset + 1] as number) >= 0x80)) {
+      return false;
+    } else if ((FIXED_SIZE[byte] as number) > 0) {
+      offset += FIXED_SIZE[byte] as number;
+    } else {
+      if (markerOf(byte).kind === 'array' && childCount(bytes, offset) > 0) return false;
+      offset += ownSize(bytes, offset);
+    }
+  }
+  return true;
+}

@@ -1,0 +1,96 @@
+import { SrTapeError } from './error.ts';
+import { inspectFrame, type Observation } from './inspect.ts';
+import { JsonError, parseJsonValues } from './json-read.ts';
+import { formatJson } from './json-write.ts';
+import { toWireForm, withNames } from './naming.ts';
+import type { Profile } from './profile.ts';
+import { itemShape, memberShape, type Shape, withoutOption } from './shape.ts';
+import { didYouMean } from './suggest.ts';
+import type { Warn } from './text.ts';
+import { type Value, WireMap } from './value.ts';
+import { encode } from './write.ts';
+
+export interface Batch {
+  /** With named fields. Empty where the server must reject the frame. */
+  inputs: Value[];
+  /** The worst thing wrong with the frame. */
+  error: Observation | undefined;
+}
+
+/** What a client frame asks of the server. */
+export function readBatch(payload: Buffer, profile: Profile): Batch {
+  const errors: Observation[] = [];
+  const span = inspectFrame(payload, 'client', profile, (seen) => {
+    if (seen.severity === 'error' && !errors.some((error) => error.rejectsBatch === seen.rejectsBatch))
+      errors.push(seen);
+  });
+  const error = errors.find(({ rejectsBatch }) => rejectsBatch) ?? errors[0];
+  const named = span && !error?.rejectsBatch ? withNames(span.value(), profile.shapes.client) : [];
+  return { inputs: Array.isArray(named) ? named : [], error };
+}
+
+export function formatLine(inputs: Value[]): string {
+  return formatJson(inputs, { widenFloats: true });
+}
+
+/** The frame that the workshop's test client would send for these inputs. */
+export function encodeBatch(inputs: Value[], profile: Profile): Buffer {
+  return encode(toWireForm(inputs, profile.shapes.client));
+}
+
+/** One batch for each line, from text as `readTextFile` gives it. A blank line is an idle tick. */
+export function parseJsonl(text: string, name: string, profile: Profile, warn: Warn): Buffer[] {
+  const lines = text.split('\n');
+  // What follows the last line end is no line, unless there is something on it.
+  if (lines.at(-1)?.trim() === '') lines.pop();
+  const idle = encodeBatch([], profile);
+  const warned = new Set<string>();
+  return lines.map((line, index) => {
+    const where = `${name}:${index + 1}`;
+    const inputs = parseLine(line, where, profile);
+    if (inputs.length === 0) return idle;
+    const payload = encodeBatch(inputs, profile);
+    const { error } = readBatch(payload, profile);
+    const problem = error && `${error.path.replace(/^\[\]\.?/, '') || 'an input'}: ${error.message}`;
+    if (error?.rejectsBatch) throw badLine(where, `${problem}. The server would drop the whole line.`);
+    const unknown = inputs.flatMap((input) => unknownNames(input, itemShape(profile.shapes.client)));
+    for (const message of problem ? [`${problem}.`, ...unknown] : unknown) {
+      if (!warned.has(message)) warn(`${where}: ${message} It is sent as written.`);
+      warned.add(message);
+    }
+    return payload;
+  });
+}
+
+function parseLine(line: string, where: string, profile: Profile): Value[] {
+  let values: Value[];
+  try {
+    values = [...parseJsonValues(line, profile.limits.depthMax)];
+  } catch (error) {
+    if (!(error instanceof JsonError)) throw error;
+    const hint = error.message.includes('the text ends') ? ' A batch must stand on one line.' : '';
+    throw badLine(`${where}:${error.column}`, `${error.message}.${hint}`);
+  }
+  const [value = []] = values;
+  if (values.length > 1) throw badLine(where, 'there are several values on this line. Put its inputs in one array.');
+  if (value instanceof WireMap) return [value];
+  if (Array.isArray(value)) return value;
+  throw badLine(where, 'expected an array of inputs, such as [{"tick":3,"action":"MoveNorth"}].');
+}
+
+function unknownNames(value: Value, declared: Shape): string[] {
+  const shape = withoutOption(declared);
+  if (shape.kind !== 'enum' && shape.kind !== 'struct') return [];
+  const known = shape.kind === 'enum' ? shape.variants : shape.fields;
+  const check = (name: Value): string[] => {
+    if (typeof name !== 'string' || known.has(name)) return [];
+    const what = shape.kind === 'enum' ? shape.name : `field of ${shape.name}`;
+    return [`${formatJson(name)} is not a known ${what}.${didYouMean(name, known.keys())}`];
+  };
+  if (!(value instanceof WireMap)) return shape.kind === 'enum' ? check(value) : [];
+  return value.entries.flatMap(([key, item]) => [...check(key), ...unknownNames(item, memberShape(shape, key))]);
+}
+
+function badLine(where: string, message: string): SrTapeError {
+  return new SrTapeError('bad-jsonl', `${where}: ${message}`);
+}

@@ -1,0 +1,112 @@
+import { SrTapeError } from './error.ts';
+import { INPUT_TYPES, SNAPSHOT_TYPES, type TypeSpec } from './game-types.ts';
+import { DEFAULT_LIMITS, type Limits } from './limits.ts';
+import type { Prefix } from './prefix.ts';
+import { Span } from './read.ts';
+import { ANY, type EnumShape, fieldOf, type Shape, type StructShape } from './shape.ts';
+import { type Integer, isInteger } from './value.ts';
+
+export type Direction = 'client' | 'server';
+
+/** All that sr-tape assumes about the game. What the profile lacks is handled all the same, without names. */
+export interface Profile {
+  /** Absent means: 32 bits, in the byte order that the first frame shows. */
+  prefix: Prefix | undefined;
+  /** How long the server sleeps after an update. */
+  sleepMs: number;
+  limits: Limits;
+  /** What each side sends in one frame. */
+  shapes: Record<Direction, Shape>;
+  fieldNames: { tick: string; version: string; action: string };
+}
+
+export interface ProfileSpec {
+  prefix?: Prefix | 'auto';
+  sleepMs?: number;
+  types?: Record<string, TypeSpec>;
+}
+
+/** A fault in a user's types. `keys` leads to it from `profile`. */
+export class ProfileError extends SrTapeError {
+  readonly keys: string[];
+
+  constructor(keys: string[], message: string) {
+    super('bad-profile', message);
+    this.keys = keys;
+  }
+}
+
+export function buildProfile(spec: ProfileSpec = {}, limits: Partial<Limits> = {}): Profile {
+  const types = compileTypes(spec.types ?? {});
+  return {
+    prefix: spec.prefix === 'auto' ? undefined : spec.prefix,
+    sleepMs: spec.sleepMs ?? 50,
+    limits: { ...DEFAULT_LIMITS, ...limits },
+    shapes: { client: parseType('PlayerInput[]', types, []), server: parseType('ObserverSnapshot', types, []) },
+    fieldNames: { tick: 'tick', version: 'version', action: 'action' },
+  };
+}
+
+type Types = Map<string, StructShape | EnumShape>;
+
+function compileTypes(userTypes: Record<string, TypeSpec>): Types {
+  const layers = [SNAPSHOT_TYPES, INPUT_TYPES, userTypes];
+  const types: Types = new Map();
+  // Every name exists before any is filled in, so types can refer to each other in any order.
+  for (const [name, spec] of layers.flatMap((layer) => Object.entries(layer))) {
+    if (types.has(name)) continue;
+    if (spec.variants) types.set(name, { kind: 'enum', name, variants: new Map() });
+    else types.set(name, { kind: 'struct', name, fields: new Map(), order: undefined, key: [] });
+  }
+  for (const layer of layers) {
+    for (const [name, spec] of Object.entries(layer)) {
+      const shape = types.get(name);
+      if (shape?.kind === 'enum') extendEnum(shape, spec, types);
+      else if (shape) extendStruct(shape, spec, types, layer !== SNAPSHOT_TYPES);
+    }
+  }
+  return types;
+}
+
+function extendEnum(shape: EnumShape, spec: TypeSpec, types: Types): void {
+  if (spec.fields || spec.key) {
+    throw new ProfileError(['types', shape.name], 'is an enum, so it takes "variants" and nothing else');
+  }
+  for (const [variant, payload] of Object.entries(spec.variants ?? {})) {
+    const keys = ['types', shape.name, 'variants', variant];
+    shape.variants.set(variant, payload === null ? null : parseType(payload, types, keys));
+  }
+}
+
+function extendStruct(shape: StructShape, spec: TypeSpec, types: Types, orderIsKnown: boolean): void {
+  if (spec.variants) throw new ProfileError(['types', shape.name], 'is a struct, so it takes "fields" and "key"');
+  shape.key = spec.key ?? shape.key;
+  if (!spec.fields) return;
+  const fields = Array.isArray(spec.fields)
+    ? spec.fields.map((name): [string, Shape] => [name, shape.fields.get(name) ?? ANY])
+    : Object.entries(spec.fields).map(([name, type]): [string, Shape] => [
+        name,
+        parseType(type, types, ['types', shape.name, 'fields', name]),
+      ]);
+  for (const [name, field] of fields) shape.fields.set(name, field);
+  if (orderIsKnown) shape.order = fields.map(([name]) => name);
+}
+
+function parseType(text: string, types: Types, keys: string[]): Shape {
+  if (text.endsWith('[]')) return { kind: 'list', item: parseType(text.slice(0, -2), types, keys) };
+  if (text.endsWith('?')) return { kind: 'option', inner: parseType(text.slice(0, -1), types, keys) };
+  if (/^u(8|16|32|64)$/.test(text)) return { kind: 'uint' };
+  if (/^i(8|16|32|64)$/.test(text)) return { kind: 'int' };
+  if (text === 'f32' || text === 'f64') return { kind: 'float', bits: text === 'f32' ? 32 : 64 };
+  if (text === 'any' || text === 'str' || text === 'bool') return { kind: text };
+  const named = types.get(text);
+  if (named) return named;
+  throw new ProfileError(keys, `names the type "${text}", which is neither built in nor under profile.types`);
+}
+
+/** A snapshot's tick or version, where it has one. */
+export function snapshotNumber(payload: Buffer, field: 'tick' | 'version', profile: Profile): Integer | null {
+  const span = Span.of(payload, profile.limits.depthMax);
+  const value = span && fieldOf(span, profile.shapes.server, profile.fieldNames[field])?.value();
+  return isInteger(value) ? value : null;
+}

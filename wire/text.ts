@@ -1,0 +1,62 @@
+import { isUtf8 } from 'node:buffer';
+import { readFile } from 'node:fs/promises';
+import { codeOf, messageOf, SrTapeError } from './error.ts';
+
+export type Warn = (message: string) => void;
+
+/** The one place where a file that a person saved becomes text, with `\n` line ends and no BOM. */
+export async function readTextFile(path: string, warn: Warn): Promise<string> {
+  const bytes = await readFile(path).catch((error: unknown) => {
+    const cause = { ENOENT: 'there is no such file', EISDIR: 'it is a folder' }[codeOf(error) ?? ''];
+    throw new SrTapeError('unreadable-file', `Cannot read ${path}: ${cause ?? messageOf(error)}.`);
+  });
+  return decodeText(bytes, path, warn);
+}
+
+export function decodeText(bytes: Buffer, name: string, warn: Warn): string {
+  const order = utf16Order(bytes);
+  const decoded = order ? decodeUtf16(bytes, order, name) : decodeEightBit(bytes, name, warn);
+  // A text-mode write of CRLF text gives CR CR LF, which is one line end. Ctrl-Z ends files joined by `copy`.
+  const text = decoded.replace(/\r\r\n|\r\n?/g, '\n').replace(/^\ufeff+/gm, '');
+  const nul = text.indexOf('\0');
+  if (nul >= 0) {
+    const line = text.slice(0, nul).split('\n').length;
+    throw badText(`${name}:${line}`, 'it holds NUL bytes, so it is binary or mixes UTF-16 with UTF-8');
+  }
+  return text.endsWith('\x1a') ? text.slice(0, -1) : text;
+}
+
+function utf16Order(bytes: Buffer): 'le' | 'be' | undefined {
+  const [first, second] = bytes;
+  if (first === undefined || second === undefined) return undefined;
+  // Without a BOM, the first character is still ASCII in every format that we read.
+  if ((first === 0xff && second === 0xfe) || (first !== 0 && second === 0)) return 'le';
+  return (first === 0xfe && second === 0xff) || (first === 0 && second !== 0) ? 'be' : undefined;
+}
+
+function decodeUtf16(bytes: Buffer, order: 'le' | 'be', name: string): string {
+  const text = bytes.length % 2 === 0 && (order === 'le' ? bytes : Buffer.from(bytes).swap16()).toString('utf16le');
+  if (text === false || /\p{Cs}/u.test(text)) throw badText(name, 'it starts as UTF-16, but is cut or mixed');
+  return text;
+}
+
+// Node 20 decodes "windows-1252" as Latin-1, which differs in these 32 bytes.
+const WINDOWS_1252_FROM_80 = '€\x81‚ƒ„…†‡ˆ‰Š‹Œ\x8dŽ\x8f\x90‘’“”•–—˜™š›œ\x9džŸ';
+
+function decodeEightBit(bytes: Buffer, name: string, warn: Warn): string {
+  if (isUtf8(bytes)) return bytes.toString('utf8');
+  const latin1 = bytes.toString('latin1');
+  const lines = latin1.split('\n');
+  const isValid = (line: string): boolean => isUtf8(Buffer.from(line, 'latin1'));
+  const where = `${name}:${lines.findIndex((line) => !isValid(line)) + 1}`;
+  if (latin1.includes('\0')) return latin1;
+  if (latin1.startsWith('\xef\xbb\xbf') || lines.some((line) => /[\x80-\xff]/.test(line) && isValid(line))) {
+    throw badText(where, 'this line is not UTF-8, although the rest of the file is');
+  }
+  warn(`${where}: not UTF-8, so the file is read as Windows-1252. Save it as UTF-8 if accents come out wrong.`);
+  return latin1.replace(/[\x80-\x9f]/g, (character) => WINDOWS_1252_FROM_80.charAt(character.charCodeAt(0) - 0x80));
+}
+
+function badText(where: string, cause: string): SrTapeError {
+  return new SrTapeError('bad-text', `${where}: ${cause}. Save it as UTF-8.`);
+}
