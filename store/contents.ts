@@ -1,0 +1,52 @@
+import type { FileHandle } from 'node:fs/promises';
+import type { BlockHeader } from './block.ts';
+import type { Annotations, TapeHeader, TapeSummary } from './metadata.ts';
+
+export interface BlockEntry extends BlockHeader {
+  offset: number;
+  size: number;
+}
+
+/** Whatever could be read of a tape, and what was wrong with the rest. */
+export interface Contents {
+  /** How messages name the tape. */
+  label: string;
+  header: TapeHeader | undefined;
+  /** Absent where the tape was never sealed. */
+  summary: TapeSummary | undefined;
+  annotations: Annotations;
+  /** What an unsealed tape is known to have held. */
+  atLeast: { records: number; steps: number };
+  /** Blocks that pass their checksum, in order, and the file that holds them. */
+  blocks: BlockEntry[];
+  file: FileHandle;
+  problems: string[];
+}
+
+export async function readBytes(file: FileHandle, offset: number, size: number): Promise<Buffer> {
+  const buffer = Buffer.allocUnsafe(size);
+  const { bytesRead } = await file.read(buffer, 0, size, offset);
+  return buffer.subarray(0, bytesRead);
+}
+
+export function describeSteps(first: number, end: number): string {
+  if (end <= first) return `records at step ${first}`;
+  return end - first === 1 ? `step ${first}` : `steps ${first} to ${end - 1}`;
+}
+
+/** Adds a problem for each stretch of records that should be there and is not. */
+export function checkContinuity(contents: Contents): void {
+  const { blocks, summary, problems } = contents;
+  let [records, steps] = [0, 0];
+  for (const block of blocks) {
+    if (block.firstRecord > records) problems.push(`missing: ${describeSteps(steps, block.firstStep)}`);
+    else if (block.firstRecord < records || block.firstStep !== steps) problems.push(`out of order at step ${steps}`);
+    records = block.firstRecord + block.records;
+    steps = block.firstStep + block.steps;
+  }
+  const expected = summary ?? contents.atLeast;
+  if (records < expected.records) problems.push(`missing: ${describeSteps(steps, expected.steps)}`);
+  else if (summary && (records > summary.records || steps !== summary.steps)) {
+    problems.push('its records do not add up to its seal');
+  }
+}

@@ -1,0 +1,168 @@
+import { chmod, copyFile, link, mkdir, open, readdir, stat } from 'node:fs/promises';
+import { join } from 'node:path';
+import { setTimeout as delay } from 'node:timers/promises';
+import { Block, BlockDraft, encodeBlock } from './block.ts';
+import { type Contents, checkContinuity } from './contents.ts';
+import { decodeJournalEntry, decodeJsonValue, KEYS, openDatabase } from './database.ts';
+import { causeOf, hasCode, StoreError } from './error.ts';
+import { databasePath, type Manifest, readAnnotations, readManifest } from './folder.ts';
+import { isHeader, isSummary, NO_ANNOTATIONS } from './metadata.ts';
+import { ScratchFolder } from './scratch.ts';
+import type { JournalEntry } from './sink.ts';
+
+const ATTEMPTS_MAX = 40;
+
+/**
+ * Reads a stored tape, carrying on past damage. LevelDB allows one process and writes when it opens, so
+ * this works on a private copy, and moves the blocks to a nameless file that the caller closes.
+ */
+export async function readTapeFolder(folder: string, label: string, frameBytesMax: number): Promise<Contents> {
+  for (let attempt = 1; ; attempt++) {
+    const filesBefore = await listFiles(folder);
+    const contents = await readOnce(folder, label, frameBytesMax);
+    // A recorder can replace files in the middle of our copy, which looks like damage.
+    const mayHaveRaced = contents.problems.length > 0 && filesBefore !== (await listFiles(folder));
+    if (!mayHaveRaced || attempt === ATTEMPTS_MAX) return contents;
+    await contents.file.close();
+    await delay(attempt * 2);
+  }
+}
+
+async function listFiles(folder: string): Promise<string> {
+  const names = await readdir(databasePath(folder)).catch(() => []);
+  const manifestLogs = names.filter((name) => name.startsWith('MANIFEST'));
+  const sizes = await Promise.all(
+    manifestLogs.map((name) => stat(join(databasePath(folder), name)).then(({ size }) => size, String)),
+  );
+  return [...names, ...sizes].join();
+}
+
+async function readOnce(folder: string, label: string, frameBytesMax: number): Promise<Contents> {
+  const problems: string[] = [];
+  const noteDamage = (error: unknown): undefined => {
+    if (!hasCode(error, 'damaged-tape')) throw error;
+    problems.push(causeOf(error));
+  };
+  // The manifest comes first: the database that we then copy holds at least what it counts.
+  const manifest = await readManifest(folder, label).catch(noteDamage);
+  const annotations = (await readAnnotations(folder).catch(noteDamage)) ?? NO_ANNOTATIONS;
+  using scratch = new ScratchFolder();
+  const contents: Contents = {
+    ...{ label, annotations, problems, header: undefined, summary: undefined, blocks: [] },
+    atLeast: manifest?.summary ?? { records: 0, steps: 0 },
+    file: await open(join(scratch.path, 'blocks'), 'w+'),
+  };
+  const reader = new DatabaseReader(contents, frameBytesMax);
+  try {
+    await reader.read(await copyDatabase(databasePath(folder), join(scratch.path, 'db')));
+  } catch (error) {
+    if (causeOf(error) === 'the disk is full') {
+      await contents.file.close();
+      throw new StoreError('no-scratch', `Cannot read ${label}: the temporary folder is full. Set TMPDIR to another.`);
+    }
+    problems.push(`its database cannot be read: ${causeOf(error).replaceAll(`${scratch.path}/`, '')}`);
+  }
+  await reader.finishBlock();
+  reconcile(contents, manifest);
+  checkContinuity(contents);
+  return contents;
+}
+
+async function copyDatabase(from: string, to: string): Promise<string> {
+  await mkdir(to);
+  const names = (await readdir(from)).filter((name) => /^(CURRENT|MANIFEST-\d+|\d+\.(log|ldb))$/.test(name));
+  const copyOne = async (name: string): Promise<void> => {
+    const [source, target] = [join(from, name), join(to, name)];
+    const copy = (): Promise<void> => copyFile(source, target).then(() => chmod(target, 0o600));
+    // Tables never change, so a link is as good as a copy.
+    await (name.endsWith('.ldb') ? link(source, target).catch(copy) : copy());
+  };
+  const failure = (await Promise.allSettled(names.map(copyOne))).find((result) => result.status === 'rejected');
+  if (failure) throw failure.reason;
+  return to;
+}
+
+function reconcile(contents: Contents, manifest: Manifest | undefined): void {
+  const { problems } = contents;
+  const differs = (left: object, right: object): boolean => JSON.stringify(left) !== JSON.stringify(right);
+  if (!contents.header) problems.push('its database has no header');
+  if (!manifest) return;
+  if (contents.header && differs(contents.header, manifest.header)) problems.push("its database is another tape's");
+  contents.header ??= manifest.header;
+  if (manifest.writer) return;
+  if (!contents.summary || differs(contents.summary, manifest.summary)) problems.push('its database has lost its seal');
+  contents.summary ??= manifest.summary;
+}
+
+/** Collects a database's blocks, and makes blocks of the journal that an unsealed tape ends with. */
+class DatabaseReader {
+  readonly #contents: Contents;
+  readonly #frameBytesMax: number;
+  #draft: BlockDraft | undefined;
+  #size = 0;
+
+  constructor(contents: Contents, frameBytesMax: number) {
+    this.#contents = contents;
+    this.#frameBytesMax = frameBytesMax;
+  }
+
+  async read(path: string): Promise<void> {
+    const database = await openDatabase(path, false);
+    try {
+      const options = { highWaterMarkBytes: 1024 * 1024 };
+      for await (const [key, value] of database.iterator<string, Buffer>({ valueEncoding: 'buffer', ...options })) {
+        await this.#take(key, value).catch((error: unknown) => {
+          if (!(error instanceof StoreError)) throw error;
+          this.#contents.problems.push(error.message);
+        });
+      }
+    } finally {
+      await database.close();
+    }
+  }
+
+  async finishBlock(): Promise<void> {
+    const draft = this.#draft;
+    this.#draft = undefined;
+    if (draft) await this.#addBlock(await encodeBlock(draft));
+  }
+
+  async #take(key: string, value: Buffer): Promise<void> {
+    if (key.startsWith('block:')) return this.#addBlock(value);
+    if (key.startsWith('journal:')) return this.#addJournal(decodeJournalEntry(value));
+    const content = decodeJsonValue(value);
+    if (key === KEYS.header && isHeader(content)) this.#contents.header = content;
+    else if (key === KEYS.seal && isSummary(content)) this.#contents.summary = content;
+    else this.#contents.problems.push('its database holds an entry that fails its checksum');
+  }
+
+  async #addBlock(bytes: Buffer): Promise<void> {
+    const { header } = new Block(bytes, this.#frameBytesMax);
+    await this.#contents.file.appendFile(bytes);
+    this.#contents.blocks.push({ ...header, offset: this.#size, size: bytes.length });
+    this.#size += bytes.length;
+  }
+
+  async #addJournal({ firstRecord, records }: JournalEntry): Promise<void> {
+    for (const [index, record] of records.entries()) {
+      const position = firstRecord + index;
+      const end = this.#end();
+      if (position < end.records) continue;
+      if (position > end.records) await this.finishBlock();
+      // After a gap, only the records themselves can say which step they have reached.
+      const stepAfterGap = (): number => (records.find(({ kind }) => kind === 'snapshot') ?? record).step;
+      this.#draft ??= new BlockDraft(position, position > end.records ? stepAfterGap() : end.steps);
+      this.#draft.add(record);
+      if (this.#draft.isFull) await this.finishBlock();
+    }
+  }
+
+  #end(): { records: number; steps: number } {
+    const draft = this.#draft;
+    if (draft) return { records: draft.firstRecord + draft.records.length, steps: draft.firstStep + draft.steps };
+    const last = this.#contents.blocks.at(-1);
+    return last
+      ? { records: last.firstRecord + last.records, steps: last.firstStep + last.steps }
+      : { records: 0, steps: 0 };
+  }
+}

@@ -1,0 +1,26 @@
+import { appendCrc, CRC_SIZE } from './checksum.ts';
+import { FORMAT_VERSION } from './metadata.ts';
+
+/** As in PNG, a change of line ends or a lost high bit shows here. The NUL makes git treat the file as binary. */
+export const MAGIC: Buffer = Buffer.from('\x89SRTAPE\r\n\x1a\n\0', 'latin1');
+
+export const PREAMBLE_SIZE: number = MAGIC.length + 4 + CRC_SIZE;
+
+export const SECTION_TAGS = ['HEAD', 'BLCK', 'ANNO', 'SEAL'] as const;
+export type SectionTag = (typeof SECTION_TAGS)[number];
+
+export const SECTION_HEAD_SIZE = 8;
+
+function uint32(value: number): Buffer {
+  const bytes = Buffer.alloc(4);
+  bytes.writeUInt32BE(value);
+  return bytes;
+}
+
+export function encodePreamble(): Buffer {
+  return appendCrc(MAGIC, uint32(FORMAT_VERSION));
+}
+
+export function encodeSection(tag: SectionTag, body: Buffer): Buffer {
+  return appendCrc(Buffer.from(tag), uint32(body.length), body);
+}

@@ -1,0 +1,58 @@
+import { type FileHandle, mkdir, open, rename, rm } from 'node:fs/promises';
+import { dirname } from 'node:path';
+import { causeOf, StoreError } from './error.ts';
+import { encodePreamble, encodeSection, type SectionTag } from './file-format.ts';
+import { type Annotations, newTapeId, type TapeHeader, type TapeSummary } from './metadata.ts';
+import type { TapeSink } from './sink.ts';
+
+/** Writes a `.srtape`. It takes its name only once it is whole, so a failure spoils no older file. */
+export class FileSink implements TapeSink {
+  readonly #file: FileHandle;
+  readonly #path: string;
+  readonly #draftPath: string;
+  readonly #durable: boolean;
+
+  private constructor(file: FileHandle, path: string, draftPath: string, durable: boolean) {
+    this.#file = file;
+    this.#path = path;
+    this.#draftPath = draftPath;
+    this.#durable = durable;
+  }
+
+  /** A scratch file need not be `durable`, which spares a wait for the disk. */
+  static async create(path: string, header: TapeHeader, durable = true): Promise<FileSink> {
+    const draftPath = `${path}.${newTapeId()}.part`;
+    let sink: FileSink | undefined;
+    try {
+      await mkdir(dirname(path), { recursive: true });
+      sink = new FileSink(await open(draftPath, 'wx'), path, draftPath, durable);
+      await sink.#file.appendFile(encodePreamble());
+      await sink.#putJson('HEAD', header);
+      return sink;
+    } catch (error) {
+      await sink?.close();
+      throw new StoreError('unwritable', `Cannot write ${path}: ${causeOf(error)}.`);
+    }
+  }
+
+  async putBlock(_firstRecord: number, block: Buffer): Promise<void> {
+    await this.#file.appendFile(encodeSection('BLCK', block));
+  }
+
+  async seal(summary: TapeSummary, annotations: Annotations): Promise<void> {
+    await this.#putJson('ANNO', annotations);
+    await this.#putJson('SEAL', summary);
+    if (this.#durable) await this.#file.sync();
+    await this.#file.close();
+    await rename(this.#draftPath, this.#path);
+  }
+
+  async close(): Promise<void> {
+    await this.#file.close();
+    await rm(this.#draftPath, { force: true });
+  }
+
+  #putJson(tag: SectionTag, content: object): Promise<void> {
+    return this.#file.appendFile(encodeSection(tag, Buffer.from(JSON.stringify(content))));
+  }
+}

@@ -1,0 +1,98 @@
+import { readFile, rename, rm, writeFile } from 'node:fs/promises';
+import { hostname } from 'node:os';
+import { join } from 'node:path';
+import { isCount, isText, objectOf, orNull } from './check.ts';
+import { formatCheckedJson, parseCheckedJson } from './checksum.ts';
+import { causeOf, damage, hasCode } from './error.ts';
+import {
+  type Annotations,
+  FORMAT_VERSION,
+  isAnnotations,
+  isHeader,
+  isSummary,
+  NO_ANNOTATIONS,
+  newerFormat,
+  newTapeId,
+  type TapeHeader,
+  type TapeSummary,
+} from './metadata.ts';
+import { isRunning } from './scratch.ts';
+
+const MANIFEST = 'manifest.json';
+const ANNOTATIONS = 'annotations.json';
+
+export function databasePath(folder: string): string {
+  return join(folder, 'db');
+}
+
+interface Writer {
+  pid: number;
+  host: string;
+}
+
+/** What can be known of a stored tape without opening its database. */
+export interface Manifest {
+  header: TapeHeader;
+  /** While there is a writer, this is what the database held a moment ago. */
+  summary: TapeSummary;
+  /** Null once the tape is sealed. */
+  writer: Writer | null;
+}
+
+const isManifest = objectOf<Manifest>({
+  header: isHeader,
+  summary: isSummary,
+  writer: orNull(objectOf<Writer>({ pid: isCount, host: isText })),
+});
+
+export function thisWriter(): Writer {
+  return { pid: process.pid, host: hostname() };
+}
+
+export function isBeingWritten({ writer }: Manifest): boolean {
+  return writer !== null && writer.host === hostname() && isRunning(writer.pid);
+}
+
+export async function readManifest(folder: string, label: string): Promise<Manifest> {
+  const text = await readFile(join(folder, MANIFEST), 'utf8').catch((error: unknown) => {
+    throw damage(hasCode(error, 'ENOENT') ? `${MANIFEST} is missing` : `${MANIFEST} is unreadable: ${causeOf(error)}`);
+  });
+  const { content, intact } = parseCheckedJson(text);
+  const { format } = content;
+  const isNewer = isCount(format) && format > FORMAT_VERSION;
+  if (isNewer && intact) throw newerFormat(label, format);
+  if (intact && isManifest(content)) return content;
+  const newer = isNewer ? ` (if it really is format ${format}, upgrade sr-tape)` : '';
+  throw damage(`${MANIFEST} fails its checksum${newer}`);
+}
+
+export function writeManifest(folder: string, manifest: Manifest): Promise<void> {
+  return replaceFile(join(folder, MANIFEST), { format: FORMAT_VERSION, ...manifest }, manifest.writer === null);
+}
+
+export async function readAnnotations(folder: string): Promise<Annotations> {
+  const text = await readFile(join(folder, ANNOTATIONS), 'utf8').catch((error: unknown) => {
+    if (hasCode(error, 'ENOENT')) return undefined;
+    throw damage(`${ANNOTATIONS} is unreadable: ${causeOf(error)}`);
+  });
+  if (text === undefined) return NO_ANNOTATIONS;
+  const { content, intact } = parseCheckedJson(text);
+  if (intact && isAnnotations(content)) return content;
+  throw damage(`${ANNOTATIONS} fails its checksum`);
+}
+
+export function writeAnnotations(folder: string, annotations: Annotations): Promise<void> {
+  return replaceFile(join(folder, ANNOTATIONS), annotations, true);
+}
+
+/** A reader sees the old file or the new one, never half of either. */
+async function replaceFile(path: string, content: object, flush: boolean): Promise<void> {
+  const draft = `${path}.${newTapeId()}.part`;
+  try {
+    await writeFile(draft, formatCheckedJson(content), { flush });
+    await rename(draft, path);
+  } catch (error) {
+    await rm(draft, { force: true }).catch(() => undefined);
+    throw error;
+  }
+}

@@ -1,0 +1,150 @@
+import { customAlphabet } from 'nanoid';
+import { type Check, isCount, isFlag, isText, isWhole, listOf, objectOf, oneOf, orNull } from './check.ts';
+import { StoreError } from './error.ts';
+import { type Closer, type Exit, isCloser, isExit, noteOf } from './note.ts';
+import type { TapeRecord } from './record.ts';
+
+export const FORMAT_VERSION = 1;
+
+export function newerFormat(label: string, version: number): StoreError {
+  const message = `${label} is in tape format ${version}, and this sr-tape reads up to ${FORMAT_VERSION}.`;
+  return new StoreError('newer-format', `${message} Upgrade sr-tape to open it.`);
+}
+
+export const newTapeId: () => string = customAlphabet('0123456789abcdefghijklmnopqrstuvwxyz', 10);
+
+/** An id names a folder, so one from a stranger's file must be nothing else. */
+export const isTapeId: Check<string> = (value): value is string => isText(value) && /^[0-9a-z]{10}$/.test(value);
+
+/** What a tape was recorded against. It is shown and compared, and never run. */
+export interface ServerOrigin {
+  /** The build as the user named it. */
+  build: string;
+  /** These are null for a server that was already running. */
+  command: string | null;
+  args: string[] | null;
+  cwd: string | null;
+  binaryHash: string | null;
+  gitCommit: string | null;
+}
+
+/** What is known when a tape begins. */
+export interface TapeHeader {
+  id: string;
+  name: string | null;
+  role: 'recording' | 'run';
+  createdAt: string;
+  toolVersion: string;
+  os: string;
+  /** The gate of a recording, or the pace of a run. */
+  timing: string;
+  /** The tape or file that a run replayed, or that a recovered tape came from. */
+  source: string | null;
+  server: ServerOrigin;
+}
+
+export const isHeader: Check<TapeHeader> = objectOf<TapeHeader>({
+  id: isTapeId,
+  name: orNull(isText),
+  role: oneOf('recording', 'run'),
+  createdAt: isText,
+  toolVersion: isText,
+  os: isText,
+  timing: isText,
+  source: orNull(isText),
+  server: objectOf<ServerOrigin>({
+    build: isText,
+    command: orNull(isText),
+    args: orNull(listOf(isText)),
+    cwd: orNull(isText),
+    binaryHash: orNull(isText),
+    gitCommit: orNull(isText),
+  }),
+});
+
+/** What the records add up to. */
+export interface TapeSummary {
+  records: number;
+  steps: number;
+  inputs: number;
+  uncertainInputs: number;
+  marks: number;
+  /** Of the records' data, before compression. */
+  bytes: number;
+  durationMs: number;
+  /** True when the tape holds the connection to its end. */
+  complete: boolean;
+  prefix: string | null;
+  protocolVersion: number | null;
+  closedBy: Closer | null;
+  serverExit: Exit | null;
+  serverWaits: boolean;
+  unframed: string | null;
+  cutShort: string | null;
+}
+
+export const isSummary: Check<TapeSummary> = objectOf<TapeSummary>({
+  records: isCount,
+  steps: isCount,
+  inputs: isCount,
+  uncertainInputs: isCount,
+  marks: isCount,
+  bytes: isCount,
+  durationMs: isCount,
+  complete: isFlag,
+  prefix: orNull(isText),
+  protocolVersion: orNull(isWhole),
+  closedBy: orNull(isCloser),
+  serverExit: orNull(isExit),
+  serverWaits: isFlag,
+  unframed: orNull(isText),
+  cutShort: orNull(isText),
+});
+
+export function emptySummary(): TapeSummary {
+  return {
+    ...{ records: 0, steps: 0, inputs: 0, uncertainInputs: 0, marks: 0, bytes: 0, durationMs: 0, complete: false },
+    ...{ prefix: null, protocolVersion: null, closedBy: null, serverExit: null, serverWaits: false },
+    ...{ unframed: null, cutShort: null },
+  };
+}
+
+export function tally(summary: TapeSummary, record: TapeRecord): void {
+  summary.records++;
+  summary.bytes += record.data.length;
+  if (record.kind === 'input') summary.inputs++;
+  if (record.kind === 'snapshot') {
+    summary.steps++;
+    summary.durationMs = Math.max(0, Math.round(record.timeUs / 1000));
+  }
+  const note = noteOf(record);
+  if (note?.type === 'doubt') summary.uncertainInputs++;
+  else if (note?.type === 'mark') summary.marks++;
+  else if (note?.type === 'framing') summary.prefix = note.prefix;
+  else if (note?.type === 'protocol') summary.protocolVersion ??= note.version;
+  else if (note?.type === 'close') summary.closedBy ??= note.by;
+  else if (note?.type === 'exit') summary.serverExit = { code: note.code, signal: note.signal };
+  else if (note?.type === 'server-waits') summary.serverWaits = note.waits;
+  else if (note?.type === 'unframed') summary.unframed ??= `the ${note.direction}'s stream: ${note.reason}`;
+  else if (note?.type === 'cut') summary.cutShort ??= note.reason;
+}
+
+/** An uncertain input, counted from 0, and the step on which it turned out to belong. */
+export interface Move {
+  input: number;
+  step: number;
+}
+
+/** What replays against the recorded build have established. The recording itself never changes. */
+export interface Annotations {
+  moves: Move[];
+  /** With `moves` applied, this many steps replayed exactly, so inputs in them are not in doubt. */
+  settledSteps: number;
+}
+
+export const NO_ANNOTATIONS: Annotations = { moves: [], settledSteps: 0 };
+
+export const isAnnotations: Check<Annotations> = objectOf<Annotations>({
+  moves: listOf(objectOf<Move>({ input: isCount, step: isCount })),
+  settledSteps: isCount,
+});

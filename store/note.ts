@@ -1,0 +1,56 @@
+import { type Check, isCount, isFlag, isText, isWhole, objectOf, oneOf, orNull } from './check.ts';
+import { parseJson } from './checksum.ts';
+import type { TapeRecord } from './record.ts';
+
+export type Closer = 'client' | 'server' | 'recorder';
+
+export interface Exit {
+  code: number | null;
+  signal: string | null;
+}
+
+interface NoteBodies {
+  framing: { prefix: string };
+  protocol: { version: number };
+  /** The server may have applied this input, counted from 0, as late as `latestStep`. */
+  doubt: { input: number; latestStep: number; reason: string };
+  'server-waits': { waits: boolean };
+  unframed: { direction: 'client' | 'server'; reason: string };
+  mark: { text: string };
+  close: { by: Closer };
+  exit: Exit;
+  /** The connection went on, but the tape does not. */
+  cut: { reason: string };
+}
+
+/** What the recorder learned along the way. As records, these survive a crash like any frame. */
+export type Note = { [Type in keyof NoteBodies]: { type: Type } & NoteBodies[Type] }[keyof NoteBodies];
+
+export const isCloser: Check<Closer> = oneOf('client', 'server', 'recorder');
+export const isExit: Check<Exit> = objectOf<Exit>({ code: orNull(isWhole), signal: orNull(isText) });
+
+const BODY_CHECKS: { [Type in keyof NoteBodies]: Check<NoteBodies[Type]> } = {
+  framing: objectOf({ prefix: isText }),
+  protocol: objectOf({ version: isWhole }),
+  doubt: objectOf({ input: isCount, latestStep: isCount, reason: isText }),
+  'server-waits': objectOf({ waits: isFlag }),
+  unframed: objectOf({ direction: oneOf('client', 'server'), reason: isText }),
+  mark: objectOf({ text: isText }),
+  close: objectOf({ by: isCloser }),
+  exit: isExit,
+  cut: objectOf({ reason: isText }),
+};
+
+function isNote(value: unknown): value is Note {
+  return Object.entries(BODY_CHECKS).some(([type, check]) => check(value) && Reflect.get(value, 'type') === type);
+}
+
+export function noteRecord(note: Note, step: number, timeUs: number): TapeRecord {
+  return { kind: 'note', step, timeUs, data: Buffer.from(JSON.stringify(note)) };
+}
+
+/** Nothing for other records, and for notes of a type that a later release added. */
+export function noteOf(record: TapeRecord): Note | undefined {
+  const note = record.kind === 'note' ? parseJson(record.data.toString()) : undefined;
+  return isNote(note) ? note : undefined;
+}

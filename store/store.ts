@@ -1,0 +1,159 @@
+import { constants } from 'node:fs';
+import { access, mkdir, readdir, rename, rm, stat } from 'node:fs/promises';
+import { join } from 'node:path';
+import type { Contents } from './contents.ts';
+import { readTapeFolder } from './database-read.ts';
+import { DatabaseSink } from './database-sink.ts';
+import { causeOf, hasCode, StoreError } from './error.ts';
+import { readTapeFile } from './file-read.ts';
+import { isBeingWritten, type Manifest, readManifest, writeAnnotations } from './folder.ts';
+import { type Annotations, isTapeId, newTapeId, type TapeHeader } from './metadata.ts';
+import { Tape } from './tape.ts';
+import { TapeWriter } from './writer.ts';
+
+/** A stored tape. Without a manifest, `problem` says why. */
+export interface StoreEntry {
+  id: string;
+  manifest?: Manifest;
+  problem?: string;
+}
+
+export type TapeLocation = { kind: 'stored'; id: string } | { kind: 'file'; path: string };
+
+/** A folder of tapes, one subfolder each. Any number of processes can use it at once. */
+export class Store {
+  readonly path: string;
+  readonly frameBytesMax: number;
+
+  constructor(path: string, frameBytesMax: number) {
+    this.path = path;
+    this.frameBytesMax = frameBytesMax;
+  }
+
+  /** Oldest first. */
+  async entries(): Promise<StoreEntry[]> {
+    const entries: StoreEntry[] = [];
+    for (const id of await this.#ids()) {
+      entries.push(
+        await readManifest(join(this.path, id), id).then(
+          (manifest) => ({ id, manifest }),
+          (error: unknown) => ({ id, problem: causeOf(error) }),
+        ),
+      );
+    }
+    const createdAt = (entry: StoreEntry): string => entry.manifest?.header.createdAt ?? '';
+    return entries.sort((left, right) => createdAt(left).localeCompare(createdAt(right)));
+  }
+
+  /** Finds a tape by path, id, `latest`, name (the newest that has it) or unique id prefix, in that order. */
+  async locate(reference: string): Promise<TapeLocation> {
+    if (/\.srtape$/i.test(reference)) return { kind: 'file', path: reference };
+    const ids = await this.#ids();
+    if (ids.includes(reference)) return { kind: 'stored', id: reference };
+    const entries = await this.entries();
+    const named = entries.findLast(({ manifest }) =>
+      reference === 'latest' ? manifest?.header.role === 'recording' : manifest?.header.name === reference,
+    );
+    if (named) {
+      await this.#refuseIfShadowed(reference, named, entries);
+      return { kind: 'stored', id: named.id };
+    }
+    const [id, ...others] = reference === '' ? [] : ids.filter((known) => known.startsWith(reference));
+    if (id && others.length === 0) return { kind: 'stored', id };
+    if (id)
+      throw new StoreError('ambiguous-tape', `"${reference}" fits ${[id, ...others].join(', ')}. Give more of the id.`);
+    if ((await stat(reference).catch(() => undefined))?.isFile()) return { kind: 'file', path: reference };
+    const what = reference === 'latest' ? 'recording' : `tape "${reference}"`;
+    throw new StoreError('no-such-tape', `There is no ${what} in ${this.path}. "sr-tape list" shows what there is.`);
+  }
+
+  /** Reads what it can of a tape, damaged or not. The caller closes the result's `file`. */
+  async survey(reference: string): Promise<Contents> {
+    const location = await this.locate(reference);
+    if (location.kind === 'file') return readTapeFile(location.path, this.frameBytesMax);
+    return readTapeFolder(join(this.path, location.id), location.id, this.frameBytesMax);
+  }
+
+  async open(reference: string): Promise<Tape> {
+    return Tape.open(await this.survey(reference), this.frameBytesMax);
+  }
+
+  create(header: TapeHeader, onFailure?: (cause: string) => void): TapeWriter {
+    return new TapeWriter(DatabaseSink.create(this.path, header), onFailure);
+  }
+
+  /** Copies a tape in under `header`. A failure leaves nothing behind. */
+  async add(tape: Tape, header: TapeHeader): Promise<void> {
+    const sink = await DatabaseSink.create(this.path, header);
+    await tape.copyTo(sink, `a tape in ${this.path}`).catch(async (error: unknown) => {
+      await rm(join(this.path, header.id), { recursive: true, force: true });
+      throw error;
+    });
+  }
+
+  async has(id: string): Promise<boolean> {
+    return (await this.#ids()).includes(id);
+  }
+
+  annotate(id: string, annotations: Annotations): Promise<void> {
+    return writeAnnotations(join(this.path, id), annotations);
+  }
+
+  async remove(id: string, evenIfLive = false): Promise<void> {
+    const folder = join(this.path, id);
+    const manifest = await readManifest(folder, id).catch(() => undefined);
+    if (manifest && isBeingWritten(manifest) && !evenIfLive) {
+      const message = `${id} is being recorded by process ${manifest.writer?.pid}. Stop that first, or use --force.`;
+      throw new StoreError('tape-is-live', message);
+    }
+    try {
+      // Renamed first, so that an interrupted removal does not leave what looks like a damaged tape.
+      const doomed = `${folder}.${newTapeId()}.removed`;
+      await rename(folder, doomed);
+      await rm(doomed, { recursive: true, force: true });
+    } catch (error) {
+      throw new StoreError('unwritable', `Cannot remove ${id}: ${causeOf(error)}.`);
+    }
+  }
+
+  /** Makes the folder if need be, and fails if tapes cannot be written there. */
+  async prepare(): Promise<void> {
+    try {
+      await mkdir(this.path, { recursive: true });
+      await access(this.path, constants.W_OK);
+    } catch (error) {
+      throw new StoreError(
+        'unwritable',
+        `Cannot write tapes in ${this.path}: ${causeOf(error)}. Choose another --store.`,
+      );
+    }
+  }
+
+  async #ids(): Promise<string[]> {
+    const names = await readdir(this.path).catch((error: unknown) => {
+      if (hasCode(error, 'ENOENT')) return [];
+      throw new StoreError('unreadable-store', `Cannot read the store ${this.path}: ${causeOf(error)}.`);
+    });
+    // Any ten-letter folder has the form of an id, and `rm` must never take one that is not a tape.
+    const exists = (...parts: string[]): Promise<boolean> =>
+      access(join(this.path, ...parts)).then(
+        () => true,
+        () => false,
+      );
+    const isTape = async (name: string): Promise<boolean> =>
+      (await exists(name, 'db', 'CURRENT')) || ((await exists(name, 'db')) && (await exists(name, 'manifest.json')));
+    const candidates = names.filter(isTapeId);
+    const verdicts = await Promise.all(candidates.map(isTape));
+    return candidates.filter((_, index) => verdicts[index]);
+  }
+
+  /** A newer tape that cannot be read might be the one meant, and a verdict on an older one would mislead. */
+  async #refuseIfShadowed(reference: string, found: StoreEntry, entries: StoreEntry[]): Promise<void> {
+    const foundAt = Date.parse(found.manifest?.header.createdAt ?? '');
+    for (const { id, problem } of entries) {
+      if (problem === undefined || (await stat(join(this.path, id))).mtimeMs < foundAt) continue;
+      const doubt = `"${reference}" could mean ${found.id}, or the newer ${id}, which cannot be read: ${problem}`;
+      throw new StoreError('ambiguous-tape', `${doubt.replace(/\.$/, '')}.\nGive the id.`);
+    }
+  }
+}

@@ -1,0 +1,139 @@
+import { BlockDraft, encodeBlock } from './block.ts';
+import { causeOf } from './error.ts';
+import { type Annotations, emptySummary, NO_ANNOTATIONS, type TapeSummary, tally } from './metadata.ts';
+import { noteRecord } from './note.ts';
+import type { TapeRecord } from './record.ts';
+import type { JournalEntry, TapeSink } from './sink.ts';
+
+/** A kill loses at most this, and the time of one write. */
+const JOURNAL_DELAY_MS = 20;
+const BACKLOG_BYTES = 24 * 1024 * 1024;
+
+interface Unstored {
+  draft: BlockDraft;
+  journaledCount: number;
+  journalPositions: number[];
+}
+
+/** Takes records without ever waiting or throwing, and stores them in order behind the caller's back. */
+export class TapeWriter {
+  readonly summary: TapeSummary = emptySummary();
+  /** Why writing stopped, after a failure of the sink. */
+  failure: string | undefined;
+  readonly #sink: Promise<TapeSink>;
+  readonly #onFailure: (cause: string) => void;
+  #full: Unstored[] = [];
+  #open: Unstored = { draft: new BlockDraft(0, 0), journaledCount: 0, journalPositions: [] };
+  #backlogBytes = 0;
+  #blocksStored: Promise<void> = Promise.resolve();
+  #lastWrite: Promise<void> = Promise.resolve();
+  #journalTimer: NodeJS.Timeout | undefined;
+  #accepting = true;
+  #waiters: (() => void)[] = [];
+
+  /** Records can come while the sink is still opening. */
+  constructor(sink: Promise<TapeSink>, onFailure: (cause: string) => void = () => undefined) {
+    this.#sink = sink;
+    this.#onFailure = onFailure;
+    void this.#write(async () => undefined);
+  }
+
+  /** True while so much waits to be stored that the caller should pause, or `cut` the tape. */
+  get isBehind(): boolean {
+    return this.#accepting && this.#backlogBytes > BACKLOG_BYTES;
+  }
+
+  async caughtUp(): Promise<void> {
+    while (this.isBehind) await new Promise<void>((resolve) => this.#waiters.push(resolve));
+  }
+
+  append(record: TapeRecord): void {
+    if (!this.#accepting) return;
+    tally(this.summary, record);
+    this.#open.draft.add(record);
+    if (this.#open.draft.isFull) this.#closeBlock();
+    this.#journalTimer ??= setTimeout(() => void this.flush(), JOURNAL_DELAY_MS);
+  }
+
+  /** Ends the tape here, although the connection goes on. What came before is still stored. */
+  cut(reason: string, timeUs: number): void {
+    this.append(noteRecord({ type: 'cut', reason }, this.summary.steps, timeUs));
+    this.#stopAccepting();
+  }
+
+  /** Resolves once a reader would find every record so far. */
+  flush(): Promise<void> {
+    clearTimeout(this.#journalTimer);
+    return this.#write(async (sink) => {
+      // Set here and not above, so that a slow disk queues one flush and not one for each delay.
+      this.#journalTimer = undefined;
+      const entries = [...this.#full, this.#open].flatMap(takeUnjournaled);
+      if (entries.length > 0) await sink.putJournal?.(entries, { ...this.summary });
+    });
+  }
+
+  /** Seals the tape. It never rejects: see `failure`. */
+  async close(annotations: Annotations = NO_ANNOTATIONS): Promise<void> {
+    this.#stopAccepting();
+    if (this.#open.draft.records.length > 0) this.#closeBlock();
+    await this.#blocksStored;
+    clearTimeout(this.#journalTimer);
+    const complete = this.summary.closedBy !== null && this.summary.cutShort === null;
+    await this.#write((sink) => sink.seal({ ...this.summary, complete }, annotations));
+    this.summary.complete = complete && this.failure === undefined;
+    await this.#sink.then((sink) => sink.close()).catch(() => undefined);
+  }
+
+  #closeBlock(): void {
+    const block = this.#open;
+    const { draft } = block;
+    this.#full.push(block);
+    this.#open = { draft: draft.next(), journaledCount: 0, journalPositions: [] };
+    this.#backlogBytes += draft.bytes;
+    const store = async (): Promise<void> => {
+      if (this.failure !== undefined) return;
+      const bytes = await encodeBlock(draft);
+      await this.#write((sink) => {
+        this.#full.shift();
+        return sink.putBlock(draft.firstRecord, bytes, block.journalPositions);
+      });
+      this.#backlogBytes -= draft.bytes;
+      this.#wakeWaiters();
+    };
+    this.#blocksStored = this.#blocksStored.then(store).catch((error: unknown) => this.#fail(error));
+  }
+
+  /** After one failure LevelDB acknowledges writes that then vanish, so none follows it. */
+  #write(action: (sink: TapeSink) => Promise<void>): Promise<void> {
+    this.#lastWrite = this.#lastWrite
+      .then(async () => (this.failure === undefined ? action(await this.#sink) : undefined))
+      .catch((error: unknown) => this.#fail(error));
+    return this.#lastWrite;
+  }
+
+  #fail(error: unknown): void {
+    if (this.failure !== undefined) return;
+    this.failure = causeOf(error).replace(/\.$/, '');
+    this.#full = [];
+    this.#stopAccepting();
+    this.#onFailure(this.failure);
+  }
+
+  #stopAccepting(): void {
+    this.#accepting = false;
+    this.#wakeWaiters();
+  }
+
+  #wakeWaiters(): void {
+    for (const wake of this.#waiters.splice(0)) wake();
+  }
+}
+
+function takeUnjournaled(block: Unstored): JournalEntry[] {
+  const records = block.draft.records.slice(block.journaledCount);
+  if (records.length === 0) return [];
+  const firstRecord = block.draft.firstRecord + block.journaledCount;
+  block.journaledCount += records.length;
+  block.journalPositions.push(firstRecord);
+  return [{ firstRecord, records }];
+}
