@@ -46,8 +46,7 @@ export class Framer {
       if (!prefix || this.#queue.size < prefixSize(prefix)) break;
       const length = readLength(this.#queue.peek(4), prefix);
       if (length > this.#framing.limits.frameBytesMax) {
-        this.#unframed = true;
-        events.push({ type: 'unframed', reason: this.#explainLength(length) }, { type: 'raw', bytes: this.takeRest() });
+        events.push(...this.#giveUp(this.#explainLength(length)));
         break;
       }
       if (this.#queue.size < prefixSize(prefix) + length) break;
@@ -64,8 +63,21 @@ export class Framer {
     return this.#queue.take(this.#queue.size);
   }
 
-  /** Why the first frame may never finish, where its bytes show that the stream is framed another way. */
-  suspicion(): string | undefined {
+  /** For a first frame that does not finish: gives up on it if its bytes show that the stream is framed another way. */
+  giveUpIfSuspect(): FramerEvent[] {
+    const reason = this.#suspicion();
+    return reason ? this.#giveUp(reason) : [];
+  }
+
+  #giveUp(reason: string): FramerEvent[] {
+    this.#unframed = true;
+    return [
+      { type: 'unframed', reason },
+      { type: 'raw', bytes: this.takeRest() },
+    ];
+  }
+
+  #suspicion(): string | undefined {
     if (this.#frames > 0) return undefined;
     const head = this.#queue.peek(this.#framing.limits.frameBytesMax + 4);
     const text = head.toString('latin1', 0, 16);
@@ -77,7 +89,7 @@ export class Framer {
 
   #explainLength(length: number): string {
     const limit = this.#framing.limits.frameBytesMax;
-    return this.suspicion() ?? `a frame claims ${length} bytes, and the limit is ${limit} (limits.frameBytesMax)`;
+    return this.#suspicion() ?? `a frame claims ${length} bytes, and the limit is ${limit} (limits.frameBytesMax)`;
   }
 
   /** Big-endian, unless the length makes sense only as little-endian. */

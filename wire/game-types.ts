@@ -53,3 +53,27 @@ export const SNAPSHOT_TYPES: Record<string, TypeSpec> = {
     key: ['entity_id'],
   },
 };
+
+/** A rectangle of tiles, both corners included. */
+export interface RoomBounds {
+  name: string;
+  from: [x: number, y: number];
+  to: [x: number, y: number];
+}
+
+/** The test world: a long hub, with four rooms on either side. */
+export const GAUNTLET_ROOMS = {
+  hub: { name: 'Hub', from: [0, 16], to: [63, 23] },
+  warehouse: { name: 'Inventory Warehouse', from: [0, 0], to: [15, 15] },
+  corridor: { name: 'Occlusion Corridor', from: [16, 0], to: [31, 15] },
+  gallery: { name: 'Interaction Gallery', from: [48, 0], to: [63, 15] },
+  plaza: { name: 'Crowd Plaza', from: [32, 0], to: [47, 15] },
+  theater: { name: 'Fog Theater', from: [0, 24], to: [15, 39] },
+  dialogue: { name: 'Dialogue Room', from: [16, 24], to: [31, 39] },
+  chamber: { name: 'Pause Chamber', from: [32, 24], to: [47, 39] },
+  track: { name: 'Sprint Gauntlet', from: [48, 24], to: [63, 39] },
+} satisfies Record<string, RoomBounds>;
+
+export function isInside({ from, to }: RoomBounds, x: number, y: number): boolean {
+  return x >= from[0] && x <= to[0] && y >= from[1] && y <= to[1];
+}

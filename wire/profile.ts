@@ -1,5 +1,5 @@
 import { SrTapeError } from './error.ts';
-import { INPUT_TYPES, SNAPSHOT_TYPES, type TypeSpec } from './game-types.ts';
+import { GAUNTLET_ROOMS, INPUT_TYPES, type RoomBounds, SNAPSHOT_TYPES, type TypeSpec } from './game-types.ts';
 import { DEFAULT_LIMITS, type Limits } from './limits.ts';
 import type { Prefix } from './prefix.ts';
 import { Span } from './read.ts';
@@ -18,12 +18,14 @@ export interface Profile {
   /** What each side sends in one frame. */
   shapes: Record<Direction, Shape>;
   fieldNames: { tick: string; version: string; action: string };
+  rooms: RoomBounds[];
 }
 
 export interface ProfileSpec {
   prefix?: Prefix | 'auto';
   sleepMs?: number;
   types?: Record<string, TypeSpec>;
+  rooms?: RoomBounds[];
 }
 
 /** A fault in a user's types. `keys` leads to it from `profile`. */
@@ -44,6 +46,7 @@ export function buildProfile(spec: ProfileSpec = {}, limits: Partial<Limits> = {
     limits: { ...DEFAULT_LIMITS, ...limits },
     shapes: { client: parseType('PlayerInput[]', types, []), server: parseType('ObserverSnapshot', types, []) },
     fieldNames: { tick: 'tick', version: 'version', action: 'action' },
+    rooms: spec.rooms ?? Object.values(GAUNTLET_ROOMS),
   };
 }
 

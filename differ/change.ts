@@ -1,0 +1,33 @@
+import type { Value } from '../wire/value.ts';
+import { formatPath, type Path } from './path.ts';
+
+export type ChangeKind = 'changed' | 'added' | 'removed' | 'reordered';
+
+/** For `reordered`, the values are a few items or keys, from the first position at which the order differs. */
+export interface Change {
+  path: string;
+  kind: ChangeKind;
+  expected?: Value;
+  actual?: Value;
+}
+
+/** A change as the differ finds it. Most are only counted, so the values are decoded on demand. */
+export interface Difference {
+  path: Path;
+  kind: ChangeKind;
+  /** A field came, went or took another type, which points at the protocol and not at the simulation. */
+  isStructural: boolean;
+  values(): Pick<Change, 'expected' | 'actual'>;
+}
+
+export function toChange({ path, kind, values }: Difference): Change {
+  return { path: formatPath(path), kind, ...values() };
+}
+
+export interface SnapshotDiff {
+  differences: Difference[];
+  /** Differences that a rule hid, with that rule's name. */
+  hidden: [rule: string, difference: Difference][];
+  /** Where equal values have different bytes. */
+  encodings: Path[];
+}

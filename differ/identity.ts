@@ -1,0 +1,70 @@
+import { formatJson } from '../wire/json-write.ts';
+import type { Span } from '../wire/read.ts';
+import { hasMembers, itemShape, memberShape, membersOf, type Shape } from '../wire/shape.ts';
+import { Float } from '../wire/value.ts';
+import type { Path, Segment } from './path.ts';
+import type { Rules } from './rules.ts';
+
+export function fingerprintOf({ bytes, start, end }: Span): string {
+  return bytes.toString('latin1', start, end);
+}
+
+/** A list item's identity, such as `x=3,y=4,z=0`. Nothing if it lacks one of the fields. */
+export function keyOf(item: Span, shape: Shape, keyFields: string[]): string | undefined {
+  const parts: string[] = [];
+  let found = 0;
+  for (const { key, value } of membersOf(item, shape)) {
+    const position = typeof key === 'string' ? keyFields.indexOf(key) : -1;
+    if (position < 0 || parts[position] !== undefined) continue;
+    parts[position] = `${key}=${keyText(value)}`;
+    if (++found === keyFields.length) return parts.join(',');
+  }
+  return undefined;
+}
+
+function keyText(span: Span): string {
+  const value = span.value();
+  if (typeof value === 'number') return String(value);
+  // An item stays the same item when its key turns from 3 to 3.0; the key's own change is still reported.
+  return value instanceof Float && Number.isInteger(value.value) ? String(value.value) : formatJson(value);
+}
+
+export interface NamedMember {
+  segment: Segment;
+  value: Span;
+}
+
+/** A map's or a struct's members in wire order, under ids that are unique even where keys repeat. */
+export function namedMembers(span: Span, shape: Shape): Map<string, NamedMember> {
+  const members = new Map<string, NamedMember>();
+  for (const { key, value } of membersOf(span, shape)) {
+    const text = typeof key === 'string' ? key : `key=${formatJson(key.value(), { widenFloats: true })}`;
+    const id = `${typeof key === 'string' ? '.' : '['}${text}`;
+    let repeats = 0;
+    while (members.has(repeats === 0 ? id : `${repeats}${id}`)) repeats++;
+    const segment = typeof key === 'string' ? { field: text } : { item: text };
+    members.set(repeats === 0 ? id : `${repeats}${id}`, { segment, value });
+  }
+  return members;
+}
+
+/** Text that is the same for any two values that are equal under the rules. It narrows a search for equal items. */
+export function outlineOf(span: Span, shape: Shape, path: Path, rules: Rules): string {
+  if (rules.ignoring(path)) return '';
+  if (hasMembers(span, shape)) {
+    if (rules.ignoresAdded) return '{}';
+    const parts = [...namedMembers(span, shape)].map(([id, { segment, value }]) => {
+      const inner = memberShape(shape, 'field' in segment ? segment.field : undefined);
+      return rules.ignoring([...path, segment]) ? '' : `${id}:${outlineOf(value, inner, [...path, segment], rules)},`;
+    });
+    return `{${parts.sort().join('')}}`;
+  }
+  if (span.kind === 'array') {
+    const items = Array.from(span.children(), (item) =>
+      outlineOf(item, itemShape(shape), [...path, { item: '' }], rules),
+    );
+    return `[${items.sort().join('')}]`;
+  }
+  const isBlurred = (span.kind === 'float' || span.kind === 'int') && rules.tolerance(path, span.kind === 'float');
+  return isBlurred ? '#' : formatJson(span.value(), { widenFloats: true });
+}

@@ -1,0 +1,86 @@
+import { SrTapeError } from '../wire/error.ts';
+import { formatJson } from '../wire/json-write.ts';
+
+/** A field's name, or what stands between an item's brackets: `3`, or `entity_id=102`. */
+export type Segment = { field: string } | { item: string };
+
+export type Path = readonly Segment[];
+
+const PLAIN_NAME = /^[\p{L}\p{N}_$-]+$/u;
+
+export function formatPath(path: Path): string {
+  const parts = path.map((segment, index) => {
+    if ('item' in segment) return `[${segment.item}]`;
+    if (!PLAIN_NAME.test(segment.field)) return `[${formatJson(segment.field)}]`;
+    return index === 0 ? segment.field : `.${segment.field}`;
+  });
+  return parts.join('');
+}
+
+/** The path without its items' identities (`entities[].x`), so that like changes add up. */
+export function generalPath(path: Path): string {
+  return formatPath(path.map((segment) => ('item' in segment ? { item: '' } : segment)));
+}
+
+type Token = Segment | 'any-field' | 'any-item' | 'anything';
+
+const QUOTED = '"(?:[^"\\\\]|\\\\.)*"';
+const TOKEN = new RegExp(`\\[(${QUOTED})\\]|\\[((?:${QUOTED}|[^\\]"])*)\\]|(?:^|\\.)([^.[\\]]+)`, 'y');
+
+/** Selects paths: `a.b`, `a[*].b`, `a[id=1]`, `*` for any field, `**` for any depth. Items can be left out. */
+export class PathPattern {
+  readonly #tokens: Token[] = [];
+
+  constructor(text: string) {
+    const source = text.trim().replace(/^\$?\.(?=\[)|^\$(?=[.[])/, '');
+    TOKEN.lastIndex = 0;
+    do {
+      const match = TOKEN.exec(source);
+      const token = match && toToken(match);
+      if (!token) {
+        const examples = 'game_time.day, entities[*].x or entities[entity_id=102]';
+        throw new SrTapeError('bad-path', `${formatJson(text)} is not a path. Write one like ${examples}.`);
+      }
+      this.#tokens.push(token);
+    } while (TOKEN.lastIndex < source.length);
+  }
+
+  selects(path: Path): boolean {
+    return this.#match(0, path, 0, false);
+  }
+
+  /** True for the selected paths and everything under them. */
+  covers(path: Path): boolean {
+    return this.#match(0, path, 0, true);
+  }
+
+  #match(tokenAt: number, path: Path, segmentAt: number, orBelow: boolean): boolean {
+    const [token, segment] = [this.#tokens[tokenAt], path[segmentAt]];
+    if (token === undefined) return orBelow || segment === undefined;
+    if (token === 'anything' && this.#match(tokenAt + 1, path, segmentAt, orBelow)) return true;
+    if (segment === undefined) return false;
+    const wantsField = token === 'any-field' || (typeof token === 'object' && 'field' in token);
+    if (token === 'anything' || (wantsField && 'item' in segment)) {
+      return this.#match(tokenAt, path, segmentAt + 1, orBelow);
+    }
+    return fits(token, segment) && this.#match(tokenAt + 1, path, segmentAt + 1, orBelow);
+  }
+}
+
+function toToken([, quoted, item, name]: RegExpExecArray): Token | undefined {
+  if (item !== undefined) return item === '' || item === '*' ? 'any-item' : { item };
+  if (name === '*') return 'any-field';
+  if (name !== undefined) return name === '**' ? 'anything' : { field: name };
+  try {
+    return { field: String(JSON.parse(quoted ?? '')) };
+  } catch {
+    return undefined;
+  }
+}
+
+function fits(token: Exclude<Token, 'anything'>, segment: Segment): boolean {
+  if (token === 'any-field') return 'field' in segment;
+  if (token === 'any-item') return 'item' in segment;
+  if ('field' in token) return 'field' in segment && segment.field === token.field;
+  return 'item' in segment && segment.item === token.item;
+}

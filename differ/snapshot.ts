@@ -1,0 +1,237 @@
+import { withNames } from '../wire/naming.ts';
+import type { Profile } from '../wire/profile.ts';
+import { Span } from '../wire/read.ts';
+import { hasMembers, itemShape, memberShape, type Shape, withoutOption } from '../wire/shape.ts';
+import { Float } from '../wire/value.ts';
+import { alignByKey, alignBySequence, alignUnordered, findReordering, isPermutation, type Pair } from './align.ts';
+import type { ChangeKind, Difference, SnapshotDiff } from './change.ts';
+import { fingerprintOf, keyOf, namedMembers, outlineOf } from './identity.ts';
+import type { Path } from './path.ts';
+import { IGNORE_ADDED, type Rules } from './rules.ts';
+import { distance, isNumber, sameAsJson, sameScalar } from './scalars.ts';
+
+/** What two snapshots are compared under. */
+export interface Criteria {
+  profile: Profile;
+  rules: Rules;
+  /** The expected side went through JSON, which keeps neither key order nor a number's type. */
+  expectedIsJson?: boolean;
+}
+
+const REORDER_SAMPLE_SIZE = 4;
+const BYTES_SAMPLE_SIZE = 64;
+
+export function diffSnapshots(expected: Buffer, actual: Buffer, criteria: Criteria): SnapshotDiff {
+  const walk = new Walk(criteria);
+  if (expected.equals(actual)) return walk.result;
+  const { limits, shapes } = criteria.profile;
+  const [left, right] = [Span.of(expected, limits.depthMax), Span.of(actual, limits.depthMax)];
+  if (left && right) {
+    walk.compare(left, right, shapes.server, []);
+    const [leftRest, rightRest] = [expected.subarray(left.end), actual.subarray(right.end)];
+    if (!leftRest.equals(rightRest)) walk.encoding([], leftRest, rightRest);
+  } else {
+    walk.add({ path: [], kind: 'changed', isStructural: false, values: () => differingBytes(expected, actual) });
+  }
+  return walk.result;
+}
+
+export function snapshotsAgree(expected: Buffer, actual: Buffer, criteria: Criteria): boolean {
+  return diffSnapshots(expected, actual, criteria).differences.length === 0;
+}
+
+function differingBytes(expected: Buffer, actual: Buffer): { expected: Buffer; actual: Buffer } {
+  let first = 0;
+  while (first < expected.length && expected[first] === actual[first]) first++;
+  const start = first < BYTES_SAMPLE_SIZE ? 0 : first;
+  const sampleOf = (bytes: Buffer): Buffer => bytes.subarray(start, start + BYTES_SAMPLE_SIZE);
+  return { expected: sampleOf(expected), actual: sampleOf(actual) };
+}
+
+/** The stretch of two lists that is left when their equal ends are cut off. */
+interface Stretch {
+  expected: Span[];
+  actual: Span[];
+  offset: number;
+  shape: Shape;
+  path: Path;
+}
+
+class Walk {
+  readonly result: SnapshotDiff = { differences: [], hidden: [], encodings: [] };
+  readonly #criteria: Criteria;
+  readonly #rules: Rules;
+  #findings = 0;
+
+  constructor(criteria: Criteria) {
+    this.#criteria = criteria;
+    this.#rules = criteria.rules;
+  }
+
+  compare(expected: Span, actual: Span, shape: Shape, path: Path): void {
+    if (expected.sameBytes(actual)) return;
+    const findingsBefore = this.#findings;
+    const haveMembers = hasMembers(expected, shape) && hasMembers(actual, shape);
+    const areLists = expected.kind === 'array' && actual.kind === 'array';
+    if (haveMembers) this.#compareMembers(expected, actual, shape, path);
+    else if (areLists) this.#compareLists(expected, actual, itemShape(shape), path);
+    else this.#compareValues(expected, actual, shape, path);
+    const headsDiffer =
+      (haveMembers || areLists) &&
+      expected.marker !== actual.marker &&
+      (expected.kind !== actual.kind || expected.childCount === actual.childCount);
+    if (headsDiffer || this.#findings === findingsBefore) this.encoding(path, expected.raw, actual.raw);
+  }
+
+  add(difference: Difference, hiddenBy?: string): void {
+    this.#findings++;
+    const rule = this.#rules.ignoring(difference.path) ?? hiddenBy;
+    if (rule) this.result.hidden.push([rule, difference]);
+    else this.result.differences.push(difference);
+  }
+
+  encoding(path: Path, expected: Buffer, actual: Buffer): void {
+    this.#findings++;
+    if (this.#criteria.expectedIsJson) return;
+    if (!this.#rules.bytes) this.result.encodings.push(path);
+    else this.add({ path, kind: 'changed', isStructural: false, values: () => differingBytes(expected, actual) });
+  }
+
+  #compareValues(expected: Span, actual: Span, shape: Shape, path: Path): void {
+    const { expectedIsJson } = this.#criteria;
+    const [left, right] = [expected.value(), actual.value()];
+    if ((expectedIsJson ? sameAsJson : sameScalar)(left, right)) return;
+    const areComparable = isNumber(left) && isNumber(right) && (expectedIsJson || expected.kind === actual.kind);
+    const tolerance = areComparable ? this.#rules.tolerance(path, right instanceof Float) : undefined;
+    const isTolerated = areComparable && tolerance !== undefined && distance(left, right) <= tolerance.amount;
+    // An option is nil or not, and an enum's variant is a name or a map, without any change of protocol.
+    const kinds = [expected.kind, actual.kind];
+    const isSameType =
+      areComparable || kinds.includes('nil') || kinds.every((kind) => kind === 'str' || kind === 'map');
+    const isStructural = !isSameType && expected.kind !== actual.kind;
+    this.add(spanDifference(path, expected, actual, shape, isStructural), isTolerated ? tolerance.name : undefined);
+  }
+
+  #compareMembers(expected: Span, actual: Span, shape: Shape, path: Path): void {
+    const [left, right] = [namedMembers(expected, shape), namedMembers(actual, shape)];
+    const haveSharedKey = [...left.keys()].some((id) => right.has(id));
+    // One variant in place of another is a changed value, which --ignore-added must not hide half of.
+    if (left.size === 1 && right.size === 1 && !haveSharedKey && withoutOption(shape).kind !== 'struct') {
+      this.add(spanDifference(path, expected, actual, shape, false));
+      return;
+    }
+    for (const [id, { segment }] of new Map([...left, ...right])) {
+      const [before, after] = [left.get(id)?.value, right.get(id)?.value];
+      const isField = 'field' in segment;
+      const inner = memberShape(shape, isField ? segment.field : undefined);
+      if (before && after) {
+        if (!before.sameBytes(after)) this.compare(before, after, inner, [...path, segment]);
+      } else {
+        const hiddenBy = after && isField && this.#rules.ignoresAdded ? IGNORE_ADDED : undefined;
+        this.add(spanDifference([...path, segment], before, after, inner, isField), hiddenBy);
+      }
+    }
+    if (this.#criteria.expectedIsJson) return;
+    const reordering = findReordering([...left.keys()], [...right.keys()]);
+    if (reordering) this.#addReordering(path, reordering, (id) => id.replace(/^\d*[.[]/, ''));
+  }
+
+  #compareLists(expectedList: Span, actualList: Span, shape: Shape, path: Path): void {
+    const [expected, actual] = [[...expectedList.children()], [...actualList.children()]];
+    const isEqual = (left: Span | undefined, right: Span | undefined): boolean =>
+      !!left && !!right && left.sameBytes(right);
+    let offset = 0;
+    while (isEqual(expected[offset], actual[offset])) offset++;
+    const whole = { expected: [...expected], actual: [...actual], offset: 0, shape, path };
+    while (Math.min(expected.length, actual.length) > offset && isEqual(expected.at(-1), actual.at(-1))) {
+      expected.pop();
+      actual.pop();
+    }
+    const stretch = { expected: expected.slice(offset), actual: actual.slice(offset), offset, shape, path };
+    if (this.#compareByKey(stretch)) return;
+    const [left, right] = [stretch.expected.map(fingerprintOf), stretch.actual.map(fingerprintOf)];
+    const unordering = this.#rules.unordering(path);
+    if (left.length > 0 && isPermutation(left, right)) this.add(unkeyedReordering(stretch), unordering);
+    else if (unordering) this.#compareUnordered(whole, unordering);
+    else this.#comparePairs(stretch, alignBySequence(left, right));
+  }
+
+  /** False where the items have no usable keys. */
+  #compareByKey(stretch: Stretch): boolean {
+    const struct = withoutOption(stretch.shape);
+    const keyFields = struct.kind === 'struct' ? struct.key : [];
+    const isBlurred = (field: string): boolean => {
+      const path = [...stretch.path, { item: '' }, { field }];
+      return (
+        !this.#rules.ignoring(stretch.path) && !!(this.#rules.ignoring(path) ?? this.#rules.tolerance(path, false))
+      );
+    };
+    if (keyFields.length === 0 || keyFields.some(isBlurred)) return false;
+    const keysOf = (items: Span[]): string[] => items.flatMap((item) => keyOf(item, stretch.shape, keyFields) ?? []);
+    const [left, right] = [keysOf(stretch.expected), keysOf(stretch.actual)];
+    if (new Set(left).size < stretch.expected.length || new Set(right).size < stretch.actual.length) return false;
+    const keyed = (keys: string[], items: Span[]) =>
+      items.map((item, index) => ({ key: keys[index] as string, fingerprint: fingerprintOf(item) }));
+    const pairs = alignByKey(keyed(left, stretch.expected), keyed(right, stretch.actual));
+    this.#comparePairs(stretch, pairs, [left, right]);
+    const reordering = findReordering(left, right);
+    if (reordering) this.#addReordering(stretch.path, reordering, (key) => key);
+    return true;
+  }
+
+  #compareUnordered(stretch: Stretch, rule: string): void {
+    const { expected, actual, shape, path } = stretch;
+    const itemPath = [...path, { item: '' }];
+    const outlinesOf = (items: Span[]): string[] =>
+      items.map((item) => (this.#criteria.expectedIsJson ? '' : outlineOf(item, shape, itemPath, this.#rules)));
+    const pairs = alignUnordered(outlinesOf(expected), outlinesOf(actual), (left, right) => {
+      const trial = new Walk(this.#criteria);
+      trial.compare(expected[left] as Span, actual[right] as Span, shape, itemPath);
+      return trial.result.differences.length === 0;
+    });
+    this.#comparePairs(stretch, pairs);
+    const matched = pairs.flatMap(([left, right]) =>
+      left === undefined || right === undefined ? [] : [{ left, right }],
+    );
+    matched.sort((first, second) => first.left - second.left);
+    if (matched.some(({ right }, index) => right < (matched[index - 1]?.right ?? 0))) {
+      this.add(unkeyedReordering(stretch), rule);
+    }
+  }
+
+  #comparePairs({ expected, actual, offset, shape, path }: Stretch, pairs: Pair[], keys?: [string[], string[]]): void {
+    for (const [left = -1, right = -1] of pairs) {
+      const [before, after] = [expected[left], actual[right]];
+      const item = keys?.[0][left] ?? keys?.[1][right] ?? String(offset + (before ? left : right));
+      if (before && after) this.compare(before, after, shape, [...path, { item }]);
+      else this.add(spanDifference([...path, { item }], before, after, shape, false));
+    }
+  }
+
+  #addReordering(path: Path, keys: { expected: string[]; actual: string[] }, show: (key: string) => string): void {
+    const sampleOf = (all: string[]): string[] => all.slice(0, REORDER_SAMPLE_SIZE).map(show);
+    const values = () => ({ expected: sampleOf(keys.expected), actual: sampleOf(keys.actual) });
+    this.add({ path, kind: 'reordered', isStructural: false, values }, this.#rules.unordering(path));
+  }
+}
+
+function spanDifference(
+  path: Path,
+  expected: Span | undefined,
+  actual: Span | undefined,
+  shape: Shape,
+  isStructural: boolean,
+): Difference {
+  const kind: ChangeKind = expected && actual ? 'changed' : actual ? 'added' : 'removed';
+  const values = () => ({
+    ...(expected && { expected: withNames(expected.value(), shape) }),
+    ...(actual && { actual: withNames(actual.value(), shape) }),
+  });
+  return { path, kind, isStructural, values };
+}
+
+function unkeyedReordering({ expected, actual, shape, path }: Stretch): Difference {
+  const sampleOf = (items: Span[]) => items.slice(0, REORDER_SAMPLE_SIZE).map((item) => withNames(item.value(), shape));
+  const values = () => ({ expected: sampleOf(expected), actual: sampleOf(actual) });
+  return { path, kind: 'reordered', isStructural: false, values };
+}
