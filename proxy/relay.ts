@@ -1,0 +1,192 @@
+import type { Socket } from 'node:net';
+import { Framer, type FramerEvent, type Framing } from '../wire/framer.ts';
+import type { Direction, Profile } from '../wire/profile.ts';
+import type { Doubt } from './audit.ts';
+import { Gate, type GateMode } from './gate.ts';
+
+export type Closer = Direction | 'recorder';
+
+/** What passed through a relay. A frame's `step` is its own for a snapshot, and the one it belongs to for an input. */
+export type RelayEvent =
+  | { type: 'frame' | 'raw' | 'partial'; direction: Direction; step: number; bytes: Buffer }
+  | { type: 'unframed'; direction: Direction; step: number; reason: string }
+  | { type: 'doubt'; doubt: Doubt }
+  | { type: 'server-waits'; waits: boolean }
+  | { type: 'close'; by: Closer };
+
+export interface RelayObserver {
+  /** Called after the bytes have been forwarded. It must not throw. */
+  observe(event: RelayEvent): void;
+  /** While the result is pending, nothing more is read. */
+  pause(): Promise<void> | undefined;
+}
+
+/** Pausing the server blurs our view of its timing, so a client may first fall this far behind. */
+const UNSENT_BYTES_MAX = 8 * 1024 * 1024;
+/** A first frame that takes this long is checked for signs of another framing. */
+const SUSPICION_DELAY_MS = 1000;
+const OTHER = { client: 'server', server: 'client' } as const;
+
+/** Joins a client to a server, unchanged byte for byte. Both sockets must allow half-open connections. */
+export class Relay {
+  readonly framing: Framing;
+  /** Resolves when both sockets have closed, and the last event has been observed. */
+  readonly done: Promise<void>;
+  readonly #sockets: Record<Direction, Socket>;
+  readonly #framers: Record<Direction, Framer>;
+  readonly #observer: RelayObserver;
+  readonly #gate: Gate;
+  readonly #pauses = { client: 0, server: 0 };
+  readonly #suspicionTimers: Partial<Record<Direction, NodeJS.Timeout>> = {};
+  #snapshots = 0;
+  #deadlineTimer: NodeJS.Timeout | undefined;
+  /** How the client's end is passed on, once the frames before it have gone. */
+  #passOnEnd: (() => void) | undefined;
+  #closedBy: Closer | undefined;
+
+  constructor(client: Socket, server: Socket, mode: GateMode, profile: Profile, observer: RelayObserver) {
+    this.framing = { prefix: profile.prefix, limits: profile.limits };
+    this.#sockets = { client, server };
+    this.#framers = { client: new Framer(this.framing), server: new Framer(this.framing) };
+    this.#observer = observer;
+    this.#gate = new Gate(mode, profile.sleepMs, {
+      now: () => performance.now(),
+      write: (bytes) => this.#forward('client', bytes),
+      sent: (bytes, step) => observer.observe({ type: 'frame', direction: 'client', step, bytes }),
+      doubt: (doubt) => observer.observe({ type: 'doubt', doubt }),
+      serverWaits: (waits) => observer.observe({ type: 'server-waits', waits }),
+    });
+    // The server goes first: a snapshot that is already waiting decides the step of an input that is too.
+    this.done = Promise.all([this.#attach('server'), this.#attach('client')]).then(() => this.#finish());
+  }
+
+  /** Ends the connection from our side. */
+  stop(): Promise<void> {
+    this.#noteClose('recorder');
+    this.#gate.flush();
+    for (const socket of Object.values(this.#sockets)) socket.destroy();
+    return this.done;
+  }
+
+  #attach(direction: Direction): Promise<void> {
+    const socket = this.#sockets[direction].setNoDelay(true);
+    socket.on('data', (chunk: Buffer) => this.#receive(direction, chunk));
+    socket.on('end', () => this.#ended(direction, (peer) => peer.end()));
+    // The close that follows an error is what gets passed on.
+    socket.on('error', () => undefined);
+    socket.resume();
+    return new Promise((resolve) => {
+      const onClose = (): void => {
+        this.#ended(direction, (peer) => peer.resume().destroySoon());
+        resolve();
+      };
+      if (socket.closed) onClose();
+      else socket.once('close', onClose);
+      if (socket.readableEnded) this.#ended(direction, (peer) => peer.end());
+    });
+  }
+
+  #receive(direction: Direction, chunk: Buffer): void {
+    const now = performance.now();
+    if (direction === 'server') this.#forward('server', chunk);
+    else this.#gate.clientBytes(chunk);
+    this.#suspicionTimers[direction] ??= setTimeout(() => this.#checkSuspicion(direction), SUSPICION_DELAY_MS);
+    this.#handle(direction, this.#framers[direction].push(chunk), now);
+    const pause = this.#observer.pause();
+    if (pause) this.#pauseUntil(direction, pause);
+  }
+
+  #handle(direction: Direction, events: FramerEvent[], now: number): void {
+    for (const event of events) {
+      if (event.type === 'unframed') this.#gate.open();
+      else if (event.type === 'begin' && direction === 'server') this.#gate.snapshotBegan(now);
+      else if (event.type === 'frame' && direction === 'client')
+        this.#gate.clientFrame(event.payload, event.framed.length);
+    }
+    // Held inputs go out before any time is spent on observing.
+    this.#pollGate();
+    for (const event of events) {
+      const step = direction === 'server' ? this.#snapshots : this.#gate.step;
+      if (event.type === 'unframed')
+        this.#observer.observe({ type: 'unframed', direction, step, reason: event.reason });
+      else if (event.type === 'raw') this.#observer.observe({ type: 'raw', direction, step, bytes: event.bytes });
+      else if (event.type === 'frame' && direction === 'server') {
+        this.#observer.observe({ type: 'frame', direction, step: this.#snapshots++, bytes: event.payload });
+      }
+    }
+  }
+
+  #pollGate(): void {
+    this.#gate.poll();
+    const { deadline } = this.#gate;
+    clearTimeout(this.#deadlineTimer);
+    if (deadline === undefined) {
+      this.#passOnEnd?.();
+      this.#passOnEnd = undefined;
+    } else {
+      // Timers run before sockets are read, and a snapshot that is already waiting must be seen first.
+      this.#deadlineTimer = setTimeout(() => setImmediate(() => this.#pollGate()), deadline - performance.now());
+    }
+  }
+
+  #forward(from: Direction, bytes: Buffer): void {
+    const target = this.#sockets[OTHER[from]];
+    if (!target.writable) return;
+    target.write(bytes);
+    if (target.writableLength <= UNSENT_BYTES_MAX) return;
+    const drained = new Promise<void>((resolve) => {
+      const wake = (): void => {
+        target.off('drain', wake).off('close', wake);
+        resolve();
+      };
+      target.on('drain', wake).on('close', wake);
+    });
+    this.#pauseUntil(from, drained);
+  }
+
+  #pauseUntil(direction: Direction, resumed: Promise<void>): void {
+    this.#pauses[direction]++;
+    this.#sockets[direction].pause();
+    void resumed.then(() => {
+      if (--this.#pauses[direction] === 0) this.#sockets[direction].resume();
+    });
+  }
+
+  #ended(direction: Direction, passOn: (peer: Socket) => void): void {
+    this.#noteClose(direction);
+    const peer = this.#sockets[OTHER[direction]];
+    if (direction === 'server') {
+      // No snapshot is coming that would open the window.
+      this.#gate.open();
+      this.#gate.flush();
+      passOn(peer);
+    } else {
+      this.#passOnEnd = () => passOn(peer);
+    }
+    this.#pollGate();
+  }
+
+  #noteClose(by: Closer): void {
+    if (this.#closedBy) return;
+    this.#closedBy = by;
+    // Snapshots from here on do not count, so they can raise no doubt about the inputs that do.
+    this.#gate.end();
+    this.#observer.observe({ type: 'close', by });
+  }
+
+  #checkSuspicion(direction: Direction): void {
+    this.#handle(direction, this.#framers[direction].giveUpIfSuspect(), performance.now());
+  }
+
+  #finish(): void {
+    this.#gate.flush();
+    for (const direction of ['client', 'server'] as const) {
+      clearTimeout(this.#suspicionTimers[direction]);
+      this.#checkSuspicion(direction);
+      const [bytes, step] = [this.#framers[direction].takeRest(), this.#snapshots];
+      if (bytes.length > 0) this.#observer.observe({ type: 'partial', direction, step, bytes });
+    }
+    clearTimeout(this.#deadlineTimer);
+    this.#gate.end();
+  }
+}

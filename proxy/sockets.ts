@@ -1,0 +1,68 @@
+import { once } from 'node:events';
+import { connect, createServer, type Server, type Socket } from 'node:net';
+import { type Address, formatAddress } from '../wire/address.ts';
+import { codeOf, messageOf, SrTapeError } from '../wire/error.ts';
+
+const CONNECT_TIMEOUT_MS = 10_000;
+
+const CAUSES: Record<string, string> = {
+  ECONNREFUSED: 'nothing is listening there',
+  ENOTFOUND: 'there is no such host',
+  EAI_AGAIN: 'its name cannot be looked up',
+  EADDRINUSE: 'the port is in use',
+  EADDRNOTAVAIL: 'this machine does not have that address',
+  EACCES: 'permission is denied',
+  ABORT_ERR: 'it does not answer',
+};
+
+function causeOf(error: unknown): string {
+  return CAUSES[codeOf(error) ?? ''] ?? messageOf(error);
+}
+
+/** Tries every address that a name has, since `localhost` can mean either IP version. */
+export async function connectTo(address: Address): Promise<Socket> {
+  const socket = connect({ ...address, noDelay: true, allowHalfOpen: true, autoSelectFamily: true });
+  // Errors also reach whoever waits for the close that follows them.
+  socket.on('error', () => undefined);
+  try {
+    await once(socket, 'connect', { signal: AbortSignal.timeout(CONNECT_TIMEOUT_MS) });
+    return socket;
+  } catch (error) {
+    socket.destroy();
+    const message = `Cannot connect to ${formatAddress(address)}: ${causeOf(error)}. Is the server running?`;
+    throw new SrTapeError('cannot-connect', message);
+  }
+}
+
+export interface Listener {
+  port: number;
+  /** Stops accepting. Open connections are their handler's to end. */
+  close(): void;
+}
+
+/** Connections are handed over paused, so that nothing is read before there is somewhere to send it. */
+export async function listenOn(address: Address, onConnection: (socket: Socket) => void): Promise<Listener> {
+  const bind = async (host: string, port: number): Promise<Server> => {
+    const server = createServer({ noDelay: true, allowHalfOpen: true, pauseOnConnect: true }, (socket) =>
+      onConnection(socket.on('error', () => undefined)),
+    );
+    await once(server.listen(port, host), 'listening');
+    return server;
+  };
+  const isLocalhost = address.host === 'localhost';
+  const first = await bind(isLocalhost ? '127.0.0.1' : address.host, address.port).catch((error: unknown) => {
+    const message = `Cannot listen on ${formatAddress(address)}: ${causeOf(error)}. Choose another with --listen.`;
+    throw new SrTapeError('cannot-listen', message);
+  });
+  const bound = first.address();
+  const port = typeof bound === 'object' && bound ? bound.port : address.port;
+  // A client may resolve the name to either version, and a machine may lack the second.
+  const second = isLocalhost ? await bind('::1', port).catch(() => undefined) : undefined;
+  return {
+    port,
+    close: () => {
+      first.close();
+      second?.close();
+    },
+  };
+}
