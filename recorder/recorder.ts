@@ -1,0 +1,128 @@
+import type { Socket } from 'node:net';
+import type { GateMode } from '../proxy/gate.ts';
+import { Relay } from '../proxy/relay.ts';
+import { connectTo, type Listener, listenOn } from '../proxy/sockets.ts';
+import type { ServerOrigin } from '../store/metadata.ts';
+import type { Exit } from '../store/note.ts';
+import type { Store } from '../store/store.ts';
+import { type Address, formatAddress } from '../wire/address.ts';
+import { SrTapeError } from '../wire/error.ts';
+import type { Profile } from '../wire/profile.ts';
+import type { Warn } from '../wire/text.ts';
+import { newHeader } from './header.ts';
+import { Recording } from './recording.ts';
+
+/** A server for one connection. */
+export interface Upstream {
+  address: Address;
+  origin: ServerOrigin;
+  /** Gives what the server has printed so far, and then what it prints. */
+  followLog(listener: (text: Buffer) => void): void;
+  /** Gives how the server ended, if it did so by itself within `graceMs`. */
+  stop(graceMs: number): Promise<Exit | undefined>;
+}
+
+export interface RecorderSetup {
+  listen: Address;
+  store: Store;
+  profile: Profile;
+  gate: GateMode;
+  name: string | null;
+  /** Takes one connection and no more. */
+  once: boolean;
+  startUpstream(): Promise<Upstream>;
+  warn: Warn;
+  /** Called as each connection ends: with its sealed tape, or with why it had none. */
+  onEnd(outcome: Recording | Error): Promise<void>;
+}
+
+const EXIT_GRACE_MS = 2000;
+
+/** A listening proxy that makes one tape of each connection. */
+export class Recorder implements AsyncDisposable {
+  /** The connections that are being recorded now, oldest first. */
+  readonly live = new Map<Recording, Relay>();
+  /** Resolves when it has stopped listening, and every tape is sealed. */
+  readonly done: Promise<void>;
+  readonly #setup: RecorderSetup;
+  readonly #sessions = new Set<Promise<void>>();
+  /** Our own ends of connections to the upstream, by which a loop back to us is known. */
+  readonly #outgoing = new Set<string>();
+  #listener: Listener | undefined;
+  #stopListening: () => void = () => undefined;
+  #isStopping = false;
+
+  private constructor(setup: RecorderSetup) {
+    this.#setup = setup;
+    const stopped = new Promise<void>((resolve) => {
+      this.#stopListening = resolve;
+    });
+    this.done = stopped.then(async () => {
+      this.#listener?.close();
+      while (this.#sessions.size > 0) await Promise.all(this.#sessions);
+    });
+  }
+
+  static async start(setup: RecorderSetup): Promise<Recorder> {
+    await setup.store.prepare();
+    const recorder = new Recorder(setup);
+    recorder.#listener = await listenOn(setup.listen, (client) => recorder.#accept(client));
+    return recorder;
+  }
+
+  get port(): number {
+    return this.#listener?.port ?? 0;
+  }
+
+  /** Ends every connection, and seals its tape. */
+  stop(): Promise<void> {
+    this.#isStopping = true;
+    this.#stopListening();
+    for (const relay of this.live.values()) void relay.stop();
+    return this.done;
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.stop();
+  }
+
+  #accept(client: Socket): void {
+    const session = this.#record(client)
+      .catch((error: unknown) => {
+        client.destroy();
+        return error instanceof Error ? error : new Error(String(error));
+      })
+      .then((outcome) => this.#setup.onEnd(outcome))
+      .finally(() => this.#sessions.delete(session));
+    this.#sessions.add(session);
+    if (this.#setup.once) this.#stopListening();
+  }
+
+  async #record(client: Socket): Promise<Recording> {
+    const { store, profile, gate, name, warn } = this.#setup;
+    const upstream = await this.#setup.startUpstream();
+    const server = await this.#connect(client, upstream).catch(async (error: unknown) => {
+      await upstream.stop(0);
+      throw error;
+    });
+    const header = newHeader({ name, role: 'recording', timing: gate, source: null, server: upstream.origin });
+    const recording = new Recording(store, header, profile, warn);
+    const relay = new Relay(client, server, gate, profile, recording);
+    const ownEnd = `${server.localPort} ${server.remotePort}`;
+    recording.framing = relay.framing;
+    upstream.followLog((text) => recording.log(text));
+    this.live.set(recording, relay);
+    this.#outgoing.add(ownEnd);
+    await (this.#isStopping ? relay.stop() : relay.done);
+    this.#outgoing.delete(ownEnd);
+    this.live.delete(recording);
+    await recording.close(await upstream.stop(EXIT_GRACE_MS));
+    return recording;
+  }
+
+  async #connect(client: Socket, { address }: Upstream): Promise<Socket> {
+    if (!this.#outgoing.has(`${client.remotePort} ${client.localPort}`)) return connectTo(address);
+    const message = `--upstream ${formatAddress(address)} is this recorder itself. Give --listen another port.`;
+    throw new SrTapeError('upstream-loop', message);
+  }
+}

@@ -1,0 +1,153 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { RelayEvent, RelayObserver } from '../proxy/relay.ts';
+import type { TapeHeader, TapeSummary } from '../store/metadata.ts';
+import { type Exit, type Note, noteRecord } from '../store/note.ts';
+import type { RecordKind } from '../store/record.ts';
+import type { Store } from '../store/store.ts';
+import type { TapeWriter } from '../store/writer.ts';
+import { messageOf } from '../wire/error.ts';
+import { Findings } from '../wire/findings.ts';
+import type { Framing } from '../wire/framer.ts';
+import type { Direction, Profile } from '../wire/profile.ts';
+import type { Warn } from '../wire/text.ts';
+
+/** Play waits this long for a store that has fallen behind. After that the tape ends, and play goes on. */
+const CATCH_UP_MS = 1000;
+
+/** Turns what a relay sees into a tape. Nothing that goes wrong here reaches the relay. */
+export class Recording implements RelayObserver {
+  readonly header: TapeHeader;
+  readonly findings: Findings;
+  /** Set by whoever makes the relay. */
+  framing: Framing | undefined;
+  readonly #writer: TapeWriter;
+  readonly #warn: Warn;
+  readonly #startedAt = performance.now();
+  readonly #unframed: Partial<Record<Direction, string>> = {};
+  #catchingUp: Promise<void> | undefined;
+
+  constructor(store: Store, header: TapeHeader, profile: Profile, warn: Warn) {
+    this.header = header;
+    this.findings = new Findings(profile);
+    this.#warn = warn;
+    this.#writer = store.create(header, (cause) => this.#tellOfEnd(cause));
+  }
+
+  get summary(): TapeSummary {
+    return this.#writer.summary;
+  }
+
+  /** Why the tape ends before its connection did. */
+  get failure(): string | undefined {
+    return this.#writer.failure ?? this.summary.cutShort ?? undefined;
+  }
+
+  observe(event: RelayEvent): void {
+    try {
+      this.#record(event);
+    } catch (error) {
+      this.#cut(`recording failed: ${messageOf(error)}`);
+    }
+  }
+
+  pause(): Promise<void> | undefined {
+    if (!this.#writer.isBehind) return undefined;
+    this.#catchingUp ??= this.#catchUp();
+    return this.#catchingUp;
+  }
+
+  log(text: Buffer): void {
+    // The log gives way to the frames.
+    if (!this.#writer.isBehind) this.#append('log', this.summary.steps, text);
+  }
+
+  /** Marks the newest step, and resolves once a reader would find the mark. */
+  async mark(text: string): Promise<number> {
+    const step = Math.max(0, this.summary.steps - 1);
+    this.#note({ type: 'mark', text }, step);
+    await this.#writer.flush();
+    return step;
+  }
+
+  async close(exit: Exit | undefined): Promise<void> {
+    if (exit) this.#note({ type: 'exit', ...exit });
+    await this.#writer.close();
+  }
+
+  #record(event: RelayEvent): void {
+    switch (event.type) {
+      case 'frame':
+        this.#frame(event.direction, event.step, event.bytes);
+        break;
+      case 'raw':
+        this.#append(`${event.direction}-raw`, event.step, event.bytes);
+        this.#findUnframed(event.direction, event.step, event.bytes);
+        break;
+      case 'partial':
+        this.#append(`${event.direction}-partial`, event.step, event.bytes);
+        this.findings.addPartial(event.direction, event.step, event.bytes);
+        break;
+      case 'unframed': {
+        const { direction, reason } = event;
+        this.#unframed[direction] = reason;
+        this.#note({ type: 'unframed', direction, reason }, event.step);
+        this.#warn(
+          `The ${direction}'s stream is not framed as expected: ${reason}. It is forwarded and kept as raw bytes.`,
+        );
+        break;
+      }
+      case 'doubt': {
+        const { send, step, latestStep, reason } = event.doubt;
+        if (send < this.summary.inputs) this.#note({ type: 'doubt', input: send, latestStep, reason }, step);
+        break;
+      }
+      default:
+        this.#note(event);
+    }
+  }
+
+  #frame(direction: Direction, step: number, payload: Buffer): void {
+    const { prefix, closedBy, protocolVersion } = this.summary;
+    if (prefix === null && this.framing?.prefix) this.#note({ type: 'framing', prefix: this.framing.prefix });
+    // What the server does once the client has gone cannot be replayed, and neither can inputs to a closed server.
+    const kind = direction === 'server' ? 'snapshot' : 'input';
+    this.#append(closedBy === null ? kind : `uncounted-${kind}`, step, payload);
+    this.findings.addFrame(direction, step, payload);
+    const { version } = this.findings;
+    if (protocolVersion === null && typeof version === 'number') this.#note({ type: 'protocol', version });
+  }
+
+  #findUnframed(direction: Direction, step: number, bytes: Buffer): void {
+    const reason = this.#unframed[direction];
+    if (reason) this.findings.addUnframed(direction, step, reason, bytes);
+    this.#unframed[direction] = undefined;
+  }
+
+  async #catchUp(): Promise<void> {
+    await Promise.race([this.#writer.caughtUp(), sleep(CATCH_UP_MS, undefined, { ref: false })]);
+    if (this.#writer.isBehind) this.#cut('the store could not keep up');
+    this.#catchingUp = undefined;
+  }
+
+  #cut(reason: string): void {
+    if (this.failure !== undefined) return;
+    this.#writer.cut(reason, this.#nowUs());
+    this.#tellOfEnd(reason);
+  }
+
+  #tellOfEnd(cause: string): void {
+    this.#warn(`Tape ${this.header.id} ends near step ${this.summary.steps}: ${cause}. Play goes on, unrecorded.`);
+  }
+
+  #note(note: Note, step: number = this.summary.steps): void {
+    this.#writer.append(noteRecord(note, step, this.#nowUs()));
+  }
+
+  #append(kind: RecordKind, step: number, data: Buffer): void {
+    this.#writer.append({ kind, step, timeUs: this.#nowUs(), data });
+  }
+
+  #nowUs(): number {
+    return Math.round((performance.now() - this.#startedAt) * 1000);
+  }
+}
