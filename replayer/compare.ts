@@ -1,0 +1,107 @@
+import { findHints } from '../differ/hints.ts';
+import { RunComparison } from '../differ/runs.ts';
+import { type Criteria, diffSnapshots } from '../differ/snapshot.ts';
+import type { DiffResult } from '../differ/verdict.ts';
+import type { Tape } from '../store/tape.ts';
+import { SrTapeError } from '../wire/error.ts';
+import { formatJson } from '../wire/json-write.ts';
+import { readBatch } from '../wire/jsonl.ts';
+import { snapshotNumber } from '../wire/profile.ts';
+import type { Reporter } from './reporter.ts';
+import type { Script } from './script.ts';
+
+export interface CompareOptions {
+  criteria: Criteria;
+  /** The most steps to compare. */
+  steps?: number;
+  stopsAtFirst?: boolean;
+  reporter?: Reporter;
+}
+
+/** Compares as many steps as both tapes have. */
+export async function compareTapes(expected: Tape, actual: Tape, options: CompareOptions): Promise<RunComparison> {
+  const { criteria, stopsAtFirst, reporter } = options;
+  const steps = Math.min(expected.steps, actual.steps, options.steps ?? Number.POSITIVE_INFINITY);
+  const comparison = new RunComparison(criteria);
+  const { result } = comparison;
+  const isDone = (): boolean => result.steps >= steps || (stopsAtFirst === true && result.divergentSteps > 0);
+  while (!isDone()) {
+    const [left, right] = [expected.blockAt(result.steps), actual.blockAt(result.steps)];
+    const end = Math.min(left.firstStep + left.steps, right.firstStep + right.steps, steps);
+    if (left.firstStep === right.firstStep && left.digest === right.digest) {
+      comparison.skipEqual(end - result.steps);
+      continue;
+    }
+    reporter?.signal?.throwIfAborted();
+    reporter?.progress(`Comparing: step ${result.steps} of ${steps}`);
+    const [before, after] = await Promise.all([expected.snapshotsOf(left), actual.snapshotsOf(right)]);
+    while (result.steps < end && !isDone()) {
+      comparison.add(before[result.steps - left.firstStep] as Buffer, after[result.steps - right.firstStep] as Buffer);
+    }
+  }
+  return comparison;
+}
+
+/** The first step, below `steps`, on which two tapes differ. */
+export async function firstDisagreement(
+  left: Tape,
+  right: Tape,
+  criteria: Criteria,
+  steps?: number,
+): Promise<number | undefined> {
+  return (await compareTapes(left, right, { criteria, steps, stopsAtFirst: true })).result.firstDivergence?.step;
+}
+
+export interface Scene {
+  comparison: RunComparison;
+  expected: Tape;
+  actual: Tape;
+  script: Script;
+  criteria: Criteria;
+  /** The step on which the run broke off, if it did. */
+  failedAt?: number;
+  isNondeterministic?: boolean;
+}
+
+const INPUT_STEPS_SHOWN = 3;
+
+/** What a report shows around the first divergence. */
+export async function describeScene(scene: Scene): Promise<Pick<DiffResult, 'lastAgreed' | 'inputsBefore' | 'hints'>> {
+  const { comparison, expected, actual, script, criteria, isNondeterministic = false } = scene;
+  const { profile } = criteria;
+  const divergedAt = comparison.result.firstDivergence?.step;
+  const step = divergedAt ?? scene.failedAt;
+  if (step === undefined) return { lastAgreed: null, inputsBefore: [], hints: [] };
+  const agreed = Math.min(step, comparison.result.steps) - 1;
+  const lastAgreed =
+    agreed < 0 ? null : { step: agreed, tick: snapshotNumber(await expected.snapshot(agreed), 'tick', profile) };
+  const sends = await script.lastSends(step, INPUT_STEPS_SHOWN);
+  const inputsBefore = sends.map((plan) => ({
+    step: plan.step,
+    inputs: plan.inputs.flatMap(({ payload }) => {
+      const batch = readBatch(payload, profile);
+      return batch.error?.rejectsBatch ? [`rejected batch: ${batch.error.message}`] : batch.inputs;
+    }),
+  }));
+  const followsInput = divergedAt !== undefined && divergedAt > 0 && sends.at(-1)?.step === divergedAt;
+  const changedOnInput = followsInput
+    ? diffSnapshots(await actual.snapshot(step - 1), await actual.snapshot(step), criteria).differences
+    : undefined;
+  const hints = findHints({ comparison, isNondeterministic, changedOnInput, versionField: profile.fieldNames.version });
+  return { lastAgreed, inputsBefore, hints };
+}
+
+/** How many steps `--until` asks for: up to and with a step, or a mark found by its note. */
+export async function stepsUntil(until: string | number | undefined, tape: Tape | undefined): Promise<number> {
+  if (until === undefined) return Number.POSITIVE_INFINITY;
+  if (/^\d+$/.test(String(until))) return Number(until) + 1;
+  const marks = (await tape?.marks()) ?? [];
+  const text = String(until);
+  const mark =
+    marks.find((known) => known.text === text) ??
+    (text === 'mark' ? marks[0] : marks.find((known) => known.text.toLowerCase().includes(text.toLowerCase())));
+  if (mark) return mark.step + 1;
+  const known =
+    marks.length === 0 ? 'there are no marks' : `the marks are ${formatJson(marks.map((known) => known.text))}`;
+  throw new SrTapeError('no-such-mark', `--until takes a step or a mark's note, not "${text}": ${known}.`);
+}

@@ -1,0 +1,238 @@
+import type { Socket } from 'node:net';
+import type { Pace } from '../differ/verdict.ts';
+import { type Doubt, SendAudit } from '../proxy/audit.ts';
+import { Cadence } from '../proxy/cadence.ts';
+import { Framer, type Framing } from '../wire/framer.ts';
+import { frame, type Prefix, prefixSize } from '../wire/prefix.ts';
+import type { Profile } from '../wire/profile.ts';
+import type { Feed } from './feed.ts';
+import type { StepPlan } from './script.ts';
+import type { StepChannel } from './stepping/channel.ts';
+
+export interface DriveObserver {
+  snapshot(step: number, payload: Buffer): void;
+  /** `step` is later than the plan's where a snapshot overtook it. */
+  sent?(plan: StepPlan, step: number): void;
+  /** `send` is the plan's step. In real time only. */
+  doubt?(doubt: Doubt): void;
+  /** The server turned out not to be held, before that could matter. The run goes on in real time. */
+  unstepped?(reason: string | undefined): void;
+  /** While the result is pending, nothing more is read. */
+  pause?(): Promise<void> | undefined;
+}
+
+export interface DriveSetup {
+  feed: Feed;
+  /** How many snapshots to take. */
+  steps: number;
+  profile: Profile;
+  /** What to frame with until the server shows its own. */
+  prefix?: Prefix;
+  channel?: StepChannel;
+  /** How much longer than the recorded server a step may take. */
+  stallMs: number;
+  observer: DriveObserver;
+}
+
+export type Ending =
+  | { kind: 'finished' | 'closed' }
+  | { kind: 'stalled'; waitedMs: number }
+  | { kind: 'unframed' | 'stepping-lost'; reason: string };
+
+/** A stall timer that fires this late shows that we stood still, and not the server. */
+const OWN_STALL_MS = 1000;
+
+/** Plays the client's part on one connection: each step's inputs go out as the snapshot before it begins. */
+export class Driver {
+  readonly done: Promise<Ending>;
+  readonly framing: Framing;
+  /** Snapshots received whole. */
+  steps = 0;
+  readonly #socket: Socket;
+  readonly #setup: DriveSetup;
+  readonly #framer: Framer;
+  readonly #cadence: Cadence;
+  readonly #audit: SendAudit;
+  #channel: StepChannel | undefined;
+  #settle: { resolve(ending: Ending): void; reject(error: unknown): void } | undefined;
+  #nextPlan = 0;
+  #bytes = { received: 0, written: 0 };
+  #grants = { total: 0, sinceBegin: 0 };
+  /** How many things of ours the server may be waiting for. */
+  #ownWaits = 0;
+  #isFeeding = false;
+  #gapMs = 0;
+  #stallTimer: NodeJS.Timeout | undefined;
+
+  constructor(socket: Socket, setup: DriveSetup) {
+    const { profile, prefix, channel, observer } = setup;
+    this.#socket = socket;
+    this.#setup = setup;
+    this.#channel = channel;
+    // A 16-bit prefix cannot be detected, so the tape's word is taken for it.
+    this.framing = {
+      prefix: profile.prefix ?? (prefix && prefixSize(prefix) === 2 ? prefix : undefined),
+      limits: profile.limits,
+    };
+    this.#framer = new Framer(this.framing);
+    this.#cadence = new Cadence(profile.sleepMs);
+    this.#audit = new SendAudit(this.#cadence, (doubt) => {
+      if (!this.#channel) observer.doubt?.(doubt);
+    });
+    this.done = new Promise((resolve, reject) => {
+      this.#settle = { resolve, reject };
+    });
+    if (channel) channel.onChange = () => this.#guarded(() => this.#advance());
+    socket.on('data', (chunk: Buffer) => this.#guarded(() => this.#receive(chunk)));
+    for (const event of ['end', 'close']) socket.on(event, () => this.#endOrBlameFraming({ kind: 'closed' }));
+    this.#guarded(() => this.#advance());
+    this.#restartStallTimer();
+  }
+
+  get pace(): Pace {
+    return this.#channel ? 'step' : 'realtime';
+  }
+
+  stop(): void {
+    this.#end({ kind: 'finished' });
+  }
+
+  fail(error: unknown): void {
+    this.#settle?.reject(error);
+    this.stop();
+  }
+
+  #guarded(action: () => void): void {
+    try {
+      if (this.#settle) action();
+    } catch (error) {
+      this.fail(error);
+    }
+  }
+
+  #receive(chunk: Buffer): void {
+    const now = performance.now();
+    const { observer, steps } = this.#setup;
+    const events = this.#framer.push(chunk);
+    this.#bytes.received += chunk.length;
+    for (const { type } of events) if (type === 'begin') this.#snapshotBegan(now);
+    // Inputs go out before any time is spent on observing.
+    this.#advance();
+    for (const event of events) {
+      if (!this.#settle) return;
+      if (event.type === 'unframed') this.#end({ kind: 'unframed', reason: event.reason });
+      if (event.type !== 'frame') continue;
+      observer.snapshot(this.steps++, event.payload);
+      this.#restartStallTimer();
+      if (this.steps >= steps) this.stop();
+    }
+    const pause = observer.pause?.();
+    if (!pause) return;
+    this.#socket.pause();
+    this.#waitFor(pause, () => this.#socket.resume());
+  }
+
+  #snapshotBegan(now: number): void {
+    const channel = this.#channel;
+    const isFirst = this.#cadence.begun === 0;
+    // A loop that sends before it reads has nothing to be held at before its first snapshot.
+    if (channel && (isFirst ? !channel.isConnected : this.#grants.sinceBegin === 0)) {
+      this.#loseStepping(
+        channel.isConnected ? 'it sends snapshots without a read or a sleep to hold it at' : undefined,
+      );
+    }
+    this.#grants.sinceBegin = 0;
+    this.#cadence.snapshotBegan(now);
+    this.#audit.snapshotBegan(now);
+  }
+
+  #loseStepping(seen: string | undefined): void {
+    const reason = this.#channel?.quitReason ?? seen;
+    if (this.#grants.total > 0) {
+      this.#end({ kind: 'stepping-lost', reason: reason ?? 'it stopped answering' });
+      return;
+    }
+    this.#channel?.turnOff();
+    this.#channel = undefined;
+    this.#setup.observer.unstepped?.(reason);
+  }
+
+  #advance(): void {
+    const { begun } = this.#cadence;
+    // The byte order may be known only once the first frame's prefix is whole.
+    const canFrame = begun === 0 || this.steps > 0 || (this.framing.prefix ?? this.#setup.prefix) !== undefined;
+    while (this.#settle && canFrame && !this.#isFeeding && this.#nextPlan <= Math.min(begun, this.#setup.steps - 1)) {
+      const plan = this.#setup.feed.take(this.#nextPlan);
+      if (plan instanceof Promise) this.#awaitPlan(plan);
+      else this.#send(plan);
+    }
+    if (this.#channel?.quitReason !== undefined) this.#loseStepping(undefined);
+    const heldAfter = this.#channel?.heldAfter;
+    if (heldAfter === undefined || heldAfter > this.#bytes.received || this.#isFeeding || !this.#settle) return;
+    this.#channel?.grant(this.#bytes.written);
+    this.#grants.total++;
+    this.#grants.sinceBegin++;
+  }
+
+  #awaitPlan(plan: Promise<StepPlan>): void {
+    this.#isFeeding = true;
+    this.#waitFor(plan, (ready) => {
+      this.#isFeeding = false;
+      this.#send(ready);
+      this.#advance();
+    });
+  }
+
+  #send(plan: StepPlan): void {
+    this.#nextPlan++;
+    this.#gapMs = plan.gapMs;
+    if (plan.inputs.length === 0) return;
+    const prefix = this.framing.prefix ?? this.#setup.prefix;
+    const bytes = Buffer.concat(plan.inputs.map(({ payload }) => frame(payload, prefix)));
+    this.#socket.write(bytes);
+    this.#bytes.written += bytes.length;
+    const { begun } = this.#cadence;
+    this.#audit.sent(plan.step, performance.now(), plan.step < begun ? 'after a stall' : undefined);
+    this.#setup.observer.sent?.(plan, begun);
+  }
+
+  #waitFor<Result>(promise: Promise<Result>, then: (result: Result) => void): void {
+    this.#ownWaits++;
+    const resume = (result: Result): void => {
+      this.#ownWaits--;
+      then(result);
+      this.#restartStallTimer();
+    };
+    promise.then(
+      (result) => this.#guarded(() => resume(result)),
+      (error: unknown) => this.fail(error),
+    );
+  }
+
+  #restartStallTimer(): void {
+    clearTimeout(this.#stallTimer);
+    if (!this.#settle) return;
+    const waitedMs = Math.min(this.#setup.stallMs + Math.max(0, this.#gapMs), 2 ** 31 - 1);
+    const dueAt = performance.now() + waitedMs;
+    this.#stallTimer = setTimeout(() => {
+      if (this.#ownWaits > 0 || performance.now() - dueAt > OWN_STALL_MS) this.#restartStallTimer();
+      else this.#endOrBlameFraming({ kind: 'stalled', waitedMs });
+    }, waitedMs);
+  }
+
+  #endOrBlameFraming(ending: Ending): void {
+    const [suspicion] = this.#framer.giveUpIfSuspect();
+    this.#end(suspicion?.type === 'unframed' ? { kind: 'unframed', reason: suspicion.reason } : ending);
+  }
+
+  #end(ending: Ending): void {
+    if (!this.#settle) return;
+    this.#settle.resolve(ending);
+    this.#settle = undefined;
+    clearTimeout(this.#stallTimer);
+    this.#audit.end();
+    // A FIN, with the rest read and dropped: a reset would look like an error to the server.
+    this.#socket.end().resume();
+    this.#channel?.turnOff();
+  }
+}

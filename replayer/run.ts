@@ -1,0 +1,223 @@
+import { rm } from 'node:fs/promises';
+import type { Criteria } from '../differ/snapshot.ts';
+import type { Pace, ServerFailure } from '../differ/verdict.ts';
+import type { Doubt } from '../proxy/audit.ts';
+import { connectTo } from '../proxy/sockets.ts';
+import { newHeader } from '../recorder/header.ts';
+import { readTapeFile } from '../store/file-read.ts';
+import { FileSink } from '../store/file-sink.ts';
+import { type Exit, type Note, noteRecord } from '../store/note.ts';
+import type { RecordKind } from '../store/record.ts';
+import { Tape } from '../store/tape.ts';
+import { TapeWriter } from '../store/writer.ts';
+import { messageOf, SrTapeError } from '../wire/error.ts';
+import { snapshotNumber } from '../wire/profile.ts';
+import { type Server, withOutput } from './builds/launch.ts';
+import { describeExit } from './builds/process-tree.ts';
+import { type DriveObserver, Driver, type Ending } from './driver.ts';
+import type { Feed } from './feed.ts';
+import type { Reporter } from './reporter.ts';
+import type { Script, StepPlan } from './script.ts';
+import type { StepChannel } from './stepping/channel.ts';
+import { Watch } from './watch.ts';
+
+/** One run of a script against a server. */
+export interface Run {
+  /** In a scratch file, until `discard`. */
+  tape: Tape;
+  pace: Pace;
+  ending: Ending;
+  /** Set if the server closed or stalled. */
+  failure: ServerFailure | undefined;
+  /** The first step that differs from the reference. */
+  divergedAt: number | undefined;
+  /** Steps whose inputs may have reached the server too late. */
+  late: number[];
+  /** The server sent a snapshot without being sent anything, so it does not wait for input. */
+  ranUnprompted: boolean;
+  discard(): Promise<void>;
+}
+
+export interface RunOptions {
+  /** What progress calls this run. */
+  purpose: string;
+  reference?: Tape;
+  /** How many steps to go on for after a divergence. */
+  horizon?: number;
+  /** Asked at the horizon. Without it, the run stops there. */
+  goesOn?(divergedAt: number, late: number[]): boolean;
+  stallMs?: number;
+}
+
+export interface RunSetup extends RunOptions {
+  script: Script;
+  feed: Feed;
+  server: Server;
+  channel: StepChannel | undefined;
+  criteria: Criteria;
+  stallMs: number;
+  path: string;
+  reporter: Reporter;
+  onUnstepped(reason: string | undefined): void;
+}
+
+const EXIT_GRACE_MS = { expected: 250, unexpected: 3000 };
+/** A server that took this long for its first snapshot was waiting for the client to speak. */
+const HANDSHAKE_GAP_MS = 500;
+
+/** Drives a started server through a script, and stops it. */
+export async function performRun(setup: RunSetup): Promise<Run> {
+  const { script, server, reporter, criteria, path } = setup;
+  const socket = await connectTo(server.address).catch(async (error: unknown) => {
+    const exit = await server.stop(EXIT_GRACE_MS.expected);
+    const message = exit
+      ? `${server.origin.build} ${describeExit(exit)} before it took a connection.`
+      : messageOf(error);
+    throw new SrTapeError('cannot-connect', withOutput(message, server.tail()));
+  });
+  const log = new RunLog(setup);
+  const steps = script.steps + (script.hasTail ? 1 : 0);
+  const driver = new Driver(socket, {
+    ...setup,
+    steps,
+    profile: criteria.profile,
+    prefix: script.source.prefix,
+    observer: log,
+  });
+  const abort = (): void => driver.fail(reporter.signal?.reason);
+  log.driver = driver;
+  reporter.signal?.addEventListener('abort', abort);
+  if (reporter.signal?.aborted) abort();
+  let ending: Ending | undefined;
+  let exit: Exit | undefined;
+  try {
+    ending = await driver.done;
+  } finally {
+    reporter.signal?.removeEventListener('abort', abort);
+    exit = await server.stop(ending?.kind === 'closed' ? EXIT_GRACE_MS.unexpected : EXIT_GRACE_MS.expected);
+    socket.destroy();
+    await log.close(ending, exit);
+  }
+  const { frameBytesMax } = criteria.profile.limits;
+  const tape = await Tape.open(await readTapeFile(path, frameBytesMax, server.origin.build), frameBytesMax);
+  const how = ending.kind === 'closed' ? exit : undefined;
+  const failure = {
+    step: driver.steps,
+    exitCode: how?.code ?? null,
+    signal: how?.signal ?? null,
+    stderr: server.tail(),
+  };
+  return {
+    ...{ tape, pace: driver.pace, ending, late: log.late, divergedAt: log.divergedAt },
+    failure: ending.kind === 'closed' || ending.kind === 'stalled' ? failure : undefined,
+    ranUnprompted: log.ranUnprompted,
+    discard: () => tape.close().then(() => rm(path, { force: true })),
+  };
+}
+
+/** Writes what a driver sees to the run's tape, and stops the driver when the run has shown enough. */
+class RunLog implements DriveObserver {
+  readonly late: number[] = [];
+  driver: Driver | undefined;
+  readonly #setup: RunSetup;
+  readonly #writer: TapeWriter;
+  readonly #watch: Watch | undefined;
+  readonly #startedAt = performance.now();
+  /** The sends that the audit has yet to judge: by step, the index of each input in this tape. */
+  readonly #recentSends = new Map<number, number[]>();
+  #promptedSteps = 0;
+  #isHandshake = false;
+  #isPastHorizon = false;
+
+  constructor(setup: RunSetup) {
+    const { script, server, channel, reference, criteria, path } = setup;
+    const timing = channel ? 'step' : 'realtime';
+    const header = newHeader({ name: null, role: 'run', timing, source: script.source.label, server: server.origin });
+    this.#setup = setup;
+    this.#writer = new TapeWriter(FileSink.create(path, header, false), () => this.driver?.stop());
+    this.#watch = reference && new Watch(reference, criteria, (error) => this.driver?.fail(error));
+    server.followLog((text) => {
+      if (!this.#writer.isBehind) this.#append('log', this.#writer.summary.steps, text);
+    });
+  }
+
+  get divergedAt(): number | undefined {
+    return this.#watch?.divergedAt;
+  }
+
+  get ranUnprompted(): boolean {
+    return this.#writer.summary.steps - 1 > this.#promptedSteps;
+  }
+
+  snapshot(step: number, payload: Buffer): void {
+    const { script, reporter, purpose, horizon = Number.POSITIVE_INFINITY, goesOn } = this.#setup;
+    if (step === 0) this.#noteFirstSnapshot(payload);
+    this.#append(step < script.steps ? 'snapshot' : 'uncounted-snapshot', step, payload);
+    if (step < script.steps) this.#watch?.add(step, payload);
+    reporter.progress(`${purpose}: step ${step + 1} of ${script.steps}`);
+    if (this.divergedAt === undefined || this.#isPastHorizon || step < this.divergedAt + horizon) return;
+    this.#isPastHorizon = true;
+    if (!goesOn?.(this.divergedAt, this.late)) this.driver?.stop();
+  }
+
+  sent(plan: StepPlan, step: number): void {
+    const first = this.#writer.summary.inputs;
+    for (const { payload } of plan.inputs) this.#append('input', step, payload);
+    this.#recentSends.set(
+      plan.step,
+      plan.inputs.map((_, offset) => first + offset),
+    );
+    for (const old of this.#recentSends.keys()) {
+      if (this.#recentSends.size <= 64) break;
+      this.#recentSends.delete(old);
+    }
+    if (plan.step > 0) this.#promptedSteps++;
+    else this.#isHandshake = plan.gapMs > HANDSHAKE_GAP_MS;
+  }
+
+  doubt({ send, step, latestStep, reason }: Doubt): void {
+    if (send === 0 && this.#isHandshake) return;
+    this.late.push(send);
+    for (const input of this.#recentSends.get(send) ?? [])
+      this.#note({ type: 'doubt', input, latestStep, reason }, step);
+  }
+
+  unstepped(reason: string | undefined): void {
+    this.#setup.onUnstepped(reason);
+  }
+
+  pause(): Promise<void> | undefined {
+    if (this.#writer.isBehind) return this.#writer.caughtUp();
+    return this.#watch?.isBehind ? this.#watch.caughtUp() : undefined;
+  }
+
+  async close(ending: Ending | undefined, exit: Exit | undefined): Promise<void> {
+    if (ending?.kind === 'unframed') this.#note({ type: 'unframed', direction: 'server', reason: ending.reason });
+    this.#note({ type: 'close', by: ending?.kind === 'closed' ? 'server' : 'client' });
+    if (exit) this.#note({ type: 'exit', ...exit });
+    await this.#writer.close();
+    await this.#watch?.caughtUp();
+    const { failure } = this.#writer;
+    if (failure)
+      throw new SrTapeError('no-scratch', `Cannot keep a run: ${failure}. Set TMPDIR to a folder with room.`);
+  }
+
+  #noteFirstSnapshot(payload: Buffer): void {
+    const prefix = this.driver?.framing.prefix;
+    const version = snapshotNumber(payload, 'version', this.#setup.criteria.profile);
+    if (prefix) this.#note({ type: 'framing', prefix });
+    if (typeof version === 'number') this.#note({ type: 'protocol', version });
+  }
+
+  #note(note: Note, step: number = this.#writer.summary.steps): void {
+    this.#writer.append(noteRecord(note, step, this.#nowUs()));
+  }
+
+  #append(kind: RecordKind, step: number, data: Buffer): void {
+    this.#writer.append({ kind, step, timeUs: this.#nowUs(), data });
+  }
+
+  #nowUs(): number {
+    return Math.round((performance.now() - this.#startedAt) * 1000);
+  }
+}

@@ -1,0 +1,136 @@
+import { join } from 'node:path';
+import type { Criteria } from '../differ/snapshot.ts';
+import type { Pace } from '../differ/verdict.ts';
+import { ScratchFolder } from '../store/scratch.ts';
+import { SrTapeError } from '../wire/error.ts';
+import { printable } from '../wire/json-write.ts';
+import { formatDuration } from '../wire/units.ts';
+import type { Build } from './builds/build.ts';
+import { launch } from './builds/launch.ts';
+import { PrefetchingFeed } from './feed.ts';
+import type { Reporter } from './reporter.ts';
+import { performRun, type Run, type RunOptions } from './run.ts';
+import { Script } from './script.ts';
+import { StepChannel } from './stepping/channel.ts';
+import { prepareShim } from './stepping/shim.ts';
+
+export const PACES = ['auto', 'step', 'realtime'] as const;
+
+export interface RunnerSettings {
+  pace: (typeof PACES)[number];
+  criteria: Criteria;
+  stallMs?: number;
+  reporter: Reporter;
+}
+
+const STALL_MS = 5000;
+const PROBE = { steps: 4, stallMs: 1000 };
+const SHIM_NOT_LOADED = 'the shim did not reach its socket, as with a static binary or a container';
+
+/** Runs scripts against one build, stepped where it can be. Disposing of it discards every run. */
+export class Runner implements AsyncDisposable {
+  readonly build: Build;
+  readonly settings: RunnerSettings;
+  /** How many runs have been made. */
+  count = 0;
+  readonly #scratch = new ScratchFolder();
+  readonly #runs = new Set<Run>();
+  #steps: boolean;
+  #waits: boolean | undefined;
+
+  constructor(build: Build, settings: RunnerSettings) {
+    this.build = build;
+    this.settings = settings;
+    this.#steps = settings.pace !== 'realtime';
+  }
+
+  get canRestart(): boolean {
+    return this.build.kind === 'process';
+  }
+
+  /** What the next run will try. */
+  get pace(): Pace {
+    return this.#steps ? 'step' : 'realtime';
+  }
+
+  async run(script: Script, options: RunOptions, pace?: Pace): Promise<Run> {
+    if (!this.canRestart && this.#steps) this.stopStepping('it is already running', script);
+    const run = await this.#runOnce(script, options, (pace ?? this.pace) === 'step');
+    if (run.ending.kind === 'stepping-lost') {
+      await this.discard(run);
+      this.stopStepping(run.ending.reason, script);
+      return this.run(script, options);
+    }
+    if (run.ranUnprompted) this.#waits ??= false;
+    return run;
+  }
+
+  /** Every later run is in real time. An error under `--pace step`. */
+  stopStepping(reason: string, script: Script): void {
+    const { pace, reporter, criteria } = this.settings;
+    const problem = `Cannot step ${this.build.origin.build}: ${printable(reason)}.`;
+    if (pace === 'step') throw new SrTapeError('cannot-step', `${problem} Use --pace realtime or auto.`);
+    const duration = formatDuration(script.steps * criteria.profile.sleepMs);
+    if (this.#steps) reporter.warn(`${problem} Replaying in real time, about ${duration} a run.`);
+    this.#steps = false;
+  }
+
+  /** Whether the server sends nothing until it is sent something. Then no input can be late. */
+  async waitsForInput(script: Script): Promise<boolean> {
+    if (this.#waits !== undefined || !this.canRestart) return this.#waits ?? false;
+    const plans = () => script.cutTo(0).plans();
+    const silent = new Script({ ...script.source, steps: PROBE.steps, hasTail: false, plans });
+    const run = await this.run(silent, {
+      purpose: 'Asking whether the server waits for input',
+      stallMs: PROBE.stallMs,
+    });
+    this.#waits = run.ending.kind === 'stalled' && run.tape.steps > 0;
+    await this.discard(run);
+    return this.#waits;
+  }
+
+  async discard(run: Run): Promise<void> {
+    if (this.#runs.delete(run)) await run.discard();
+  }
+
+  async discardAll(): Promise<void> {
+    for (const run of this.#runs) await this.discard(run);
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    await this.discardAll();
+    this.#scratch[Symbol.dispose]();
+  }
+
+  async #runOnce(script: Script, options: RunOptions, isStepped: boolean): Promise<Run> {
+    const { criteria, reporter, stallMs = STALL_MS } = this.settings;
+    const { build } = this;
+    const shim = isStepped && build.kind === 'process' && !build.speaksStepChannel ? await prepareShim() : undefined;
+    using channel = isStepped ? await StepChannel.open() : undefined;
+    const env = channel?.environment ?? {};
+    if (shim && 'path' in shim && build.kind === 'process') {
+      env.LD_PRELOAD = [build.command.env.LD_PRELOAD ?? process.env.LD_PRELOAD, shim.path].filter(Boolean).join(':');
+    }
+    const feed = await PrefetchingFeed.open(script.plans());
+    reporter.progress(`${options.purpose}: starting ${build.origin.build}`);
+    const server = await launch(build, env, reporter.signal);
+    if (channel) channel.gamePort = server.address.port;
+    const onUnstepped = (reason: string | undefined): void =>
+      this.stopStepping(reason ?? (shim && 'missing' in shim ? shim.missing : SHIM_NOT_LOADED), script);
+    const path = join(this.#scratch.path, `${this.count++}.srtape`);
+    const run = await performRun({
+      stallMs,
+      ...options,
+      script,
+      feed,
+      server,
+      channel,
+      criteria,
+      path,
+      reporter,
+      onUnstepped,
+    });
+    this.#runs.add(run);
+    return run;
+  }
+}
