@@ -1,0 +1,78 @@
+import { parseArgs } from 'node:util';
+import { GAME_PORT, parseAddress } from '../wire/address.ts';
+import { codeOf, messageOf, SrTapeError } from '../wire/error.ts';
+import { formatLine } from '../wire/jsonl.ts';
+import { didYouMean } from '../wire/suggest.ts';
+import { FAULTS } from './faults.ts';
+import { SOUND_RULES } from './rules.ts';
+import { serve } from './server.ts';
+import { TEST_SEED } from './simulation.ts';
+
+export interface GauntletFlags {
+  address?: string;
+  port?: string;
+  seed?: string;
+  testMode?: boolean;
+  fault?: string;
+  listFaults?: boolean;
+  tour?: string;
+  json?: boolean;
+}
+
+/** The exit code of a Rust panic. */
+const CRASH_CODE = 101;
+
+export function parseGauntletArgs(args: string[]): GauntletFlags {
+  const text = { type: 'string' } as const;
+  const options = { port: text, seed: text, fault: text, 'test-mode': { type: 'boolean' } } as const;
+  try {
+    const { values, positionals } = parseArgs({ args, options, allowPositionals: true });
+    return { ...values, testMode: values['test-mode'], address: positionals[0] };
+  } catch (error) {
+    throw new SrTapeError('bad-flag', messageOf(error));
+  }
+}
+
+/** Gives the exit code. */
+export async function runGauntlet(flags: GauntletFlags): Promise<number> {
+  if (flags.listFaults) return listFaults(flags.json);
+  if (flags.tour !== undefined) return printTour(Number(wholeNumber(flags.tour, '--tour')));
+  const { fault: name, testMode: isTestMode = false } = flags;
+  const fault = name !== undefined && Object.hasOwn(FAULTS, name) ? FAULTS[name] : undefined;
+  if (name !== undefined && !fault) {
+    const advice = didYouMean(name, Object.keys(FAULTS)) || ' "sr-tape gauntlet --list-faults" lists them.';
+    throw new SrTapeError('no-such-fault', `The Gauntlet has no fault "${name}".${advice}`);
+  }
+  const where = flags.port ?? flags.address ?? process.env.SR_ADDR ?? String(GAME_PORT);
+  const seed = flags.seed === undefined ? (isTestMode ? TEST_SEED : 0n) : wholeNumber(flags.seed, '--seed');
+  const address = parseAddress(where, '--port');
+  try {
+    await serve({ address, seed, isTestMode, rules: { ...SOUND_RULES, ...fault?.rules } });
+    return 0;
+  } catch (error) {
+    if (codeOf(error))
+      throw new SrTapeError('cannot-listen', `Cannot listen on ${where}: ${messageOf(error)}. Choose another --port.`);
+    process.stderr.write(`The Gauntlet crashed: ${messageOf(error)}\n`);
+    return CRASH_CODE;
+  }
+}
+
+function listFaults(asJson = false): number {
+  const faults = Object.entries(FAULTS).map(([name, { description }]) => ({ name, description }));
+  const lines = asJson
+    ? [JSON.stringify(faults)]
+    : faults.map(({ name, description }) => `${name.padEnd(20)}${description}`);
+  process.stdout.write(`${lines.join('\n')}\n`);
+  return 0;
+}
+
+async function printTour(steps: number): Promise<number> {
+  const { tour } = await import('./tour.ts');
+  for (const batch of tour(steps)) process.stdout.write(`${formatLine(batch)}\n`);
+  return 0;
+}
+
+function wholeNumber(text: string, flag: string): bigint {
+  if (/^\d+$/.test(text)) return BigInt(text);
+  throw new SrTapeError('bad-flag', `${flag} takes a whole number, not "${text}".`);
+}

@@ -1,0 +1,20 @@
+/** Scrambles 32 bits (the finaliser of MurmurHash3). */
+export function scramble(value: number): number {
+  let bits = Math.imul(value ^ (value >>> 16), 0x85ebca6b);
+  bits = Math.imul(bits ^ (bits >>> 13), 0xc2b2ae35);
+  return (bits ^ (bits >>> 16)) >>> 0;
+}
+
+/** The same numbers for the same seed, on every machine. */
+export class Random {
+  #state: number;
+
+  constructor(seed: bigint) {
+    this.#state = scramble(Number(seed & 0xffff_ffffn)) ^ Number((seed >> 32n) & 0xffff_ffffn);
+  }
+
+  below(limit: number): number {
+    this.#state = (this.#state + 0x9e3779b9) | 0;
+    return scramble(this.#state) % limit;
+  }
+}

@@ -1,0 +1,99 @@
+import type { TickRate } from './actions.ts';
+import { Random } from './random.ts';
+import { Registry } from './registry.ts';
+import { type Point, type Relationship, ROOMS, type Room, type Spawn, START } from './rooms.ts';
+import { HEADING_NAMES, HEADINGS, type Heading, plus, samePoint, tileAt } from './terrain.ts';
+
+export const STANCES = ['Crouch', 'Careful', 'Walk', 'Sprint'] as const;
+export type Stance = (typeof STANCES)[number];
+
+/** All about an entity that can change, and so all that a room's reset puts back. */
+export interface EntityState {
+  at: Point;
+  /** The tile that it is gliding from, and the tick on which it left. */
+  glide?: { from: Point; since: number };
+  relationship: Relationship;
+  /** Its inventory slot, while it is carried. */
+  slot?: number;
+  isReturning?: boolean;
+  restBeats?: number;
+}
+
+export interface Entity {
+  id: number;
+  role: Spawn['role'] | 'player' | 'dust';
+  room?: Room;
+  spawn?: Spawn;
+  state: EntityState;
+  initial: EntityState;
+  vanishesAt?: number;
+}
+
+/** What the player knows of an entity. */
+export interface Memory {
+  at: Point;
+  seenAt: number;
+  /** Until it is recognised, it is only a shape. */
+  recognition: { remaining: number; total: number };
+}
+
+export class World {
+  readonly isTestMode: boolean;
+  readonly random: Random;
+  readonly entities = new Registry<Entity>(100);
+  readonly player: Entity;
+  readonly firstMinute: number;
+  readonly memories = new Map<number, Memory>();
+  readonly visited = new Set<Room>();
+  readonly resetAt = new Map<Room, number>();
+  /** Thoughts wait their turn, since a snapshot holds only one. */
+  readonly thoughts: string[] = [];
+  tick = 0;
+  rate: TickRate = 'Full';
+  facing: Heading = 'North';
+  stance: Stance = 'Walk';
+  isFocused = false;
+
+  constructor(seed: bigint, isTestMode: boolean) {
+    this.isTestMode = isTestMode;
+    this.random = new Random(seed);
+    this.firstMinute = 6 * 60 + this.random.below(180);
+    const start: EntityState = { at: START, relationship: 'Known' };
+    this.player = { id: 1, role: 'player', state: { ...start }, initial: start };
+    for (const room of ROOMS) for (const spawn of room.spawns) this.#spawn(room, spawn);
+  }
+
+  /** The player first, then the rest by id. */
+  everyone(): Entity[] {
+    return [this.player, ...this.entities.all()];
+  }
+
+  isFree(at: Point): boolean {
+    const blocks = ({ role, state }: Entity): boolean => role !== 'item' && role !== 'dust' && samePoint(state.at, at);
+    return tileAt(at) !== 'Wall' && !this.everyone().some(blocks);
+  }
+
+  inventory(): Entity[] {
+    const carried = this.entities.all().filter(({ state }) => state.slot !== undefined);
+    return carried.sort((left, right) => (left.state.slot ?? 0) - (right.state.slot ?? 0));
+  }
+
+  /** Puts a room's entities back as they were at tick 0, and makes the player forget them. Ids stay. */
+  reset(room: Room): void {
+    for (const entity of this.entities.all().filter((known) => known.room === room)) {
+      entity.state = { ...entity.initial };
+      this.memories.delete(entity.id);
+    }
+    this.visited.delete(room);
+    this.resetAt.set(room, this.tick);
+  }
+
+  #spawn(room: Room, spawn: Spawn): void {
+    const home = plus(room.bounds.from, spawn.at);
+    const nearby = HEADING_NAMES.map((heading) => plus(home, HEADINGS[heading]));
+    const choices = spawn.wanders ? [home, ...nearby].filter((at) => this.isFree(at)) : [];
+    const at = choices.length > 0 ? (choices[this.random.below(choices.length)] as Point) : home;
+    const initial: EntityState = { at, relationship: spawn.relationship ?? 'Unknown' };
+    this.entities.register((id) => ({ id, role: spawn.role, room, spawn, state: { ...initial }, initial }));
+  }
+}
