@@ -8,15 +8,15 @@ export interface Evidence {
   comparison: RunComparison;
   /** The build's own runs disagree. */
   isNondeterministic: boolean;
-  /** Where an input belongs to the first divergent step: what the actual run changed on that step. */
-  changedOnInput: Difference[] | undefined;
+  /** The first divergent step has an input, and the build gives the same snapshot without it. */
+  inputIsInert: boolean;
   versionField: string;
 }
 
 const DRIFT_ULPS_MAX = 16;
 
 /** Likely causes of the first divergence, where the evidence supports any. */
-export function findHints({ comparison, isNondeterministic, changedOnInput, versionField }: Evidence): Hint[] {
+export function findHints({ comparison, isNondeterministic, inputIsInert, versionField }: Evidence): Hint[] {
   const differences = comparison.firstDifferences;
   if (differences.length === 0) return [];
   const paths = listPaths(differences.map(({ path }) => generalPath(path)));
@@ -37,9 +37,9 @@ export function findHints({ comparison, isNondeterministic, changedOnInput, vers
   if (comparison.result.firstDivergence?.step === 0 && changesValues(differences, versionField)) {
     const message = 'Values differ from the first snapshot on: another seed, other content, or a missing --test-mode.';
     hints.push({ cause: 'different-start', message });
-  } else if (changedOnInput && standsStill(differences, changedOnInput)) {
+  } else if (inputIsInert) {
     const message =
-      'What differs stood still in this run, on a step with an input: it was dropped, refused or applied late.';
+      "The build gives this snapshot without the step's input too: it dropped the input, refused it or applies it late.";
     hints.push({ cause: 'dropped-input', message });
   }
   return hints;
@@ -67,12 +67,14 @@ function isDrift({ values }: Difference): boolean {
   return Math.abs(expected.value - actual.value) <= DRIFT_ULPS_MAX * epsilon * Math.abs(expected.value);
 }
 
-function standsStill(differences: Difference[], changed: Difference[]): boolean {
-  const changedPaths = new Set(changed.map(({ path }) => formatPath(path)));
-  return differences.every(({ path, isStructural }) => !isStructural && !changedPaths.has(formatPath(path)));
-}
-
 function listPaths(paths: string[]): string {
   const distinct = [...new Set(paths)].map((path) => path || 'The snapshot');
   return distinct.slice(0, 3).join(', ') + (distinct.length > 3 ? ' and more' : '');
+}
+
+/** Whether nothing that differs had moved since the step before, which is how a lost input looks. */
+export function standsStill(differences: Difference[], sinceLastStep: Difference[]): boolean {
+  const moved = sinceLastStep.map(({ path }) => formatPath(path));
+  const hasMoved = (path: string): boolean => moved.some((other) => path.startsWith(other) || other.startsWith(path));
+  return differences.every(({ path, isStructural }) => !isStructural && !hasMoved(formatPath(path)));
 }

@@ -1,4 +1,4 @@
-import { findHints } from '../differ/hints.ts';
+import { findHints, standsStill } from '../differ/hints.ts';
 import { RunComparison } from '../differ/runs.ts';
 import { type Criteria, diffSnapshots } from '../differ/snapshot.ts';
 import type { DiffResult } from '../differ/verdict.ts';
@@ -61,6 +61,8 @@ export interface Scene {
   /** The step on which the run broke off, if it did. */
   failedAt?: number;
   isNondeterministic?: boolean;
+  /** Runs the build again without that step's inputs. */
+  agreesWithoutInput?(step: number): Promise<boolean>;
 }
 
 const INPUT_STEPS_SHOWN = 3;
@@ -84,10 +86,10 @@ export async function describeScene(scene: Scene): Promise<Pick<DiffResult, 'las
     }),
   }));
   const followsInput = divergedAt !== undefined && divergedAt > 0 && sends.at(-1)?.step === divergedAt;
-  const changedOnInput = followsInput
-    ? diffSnapshots(await actual.snapshot(step - 1), await actual.snapshot(step), criteria).differences
-    : undefined;
-  const hints = findHints({ comparison, isNondeterministic, changedOnInput, versionField: profile.fieldNames.version });
+  const motion = followsInput && diffSnapshots(await actual.snapshot(step - 1), await actual.snapshot(step), criteria);
+  const looksLost = motion && standsStill(comparison.firstDifferences, motion.differences);
+  const inputIsInert = looksLost && ((await scene.agreesWithoutInput?.(step)) ?? false);
+  const hints = findHints({ comparison, isNondeterministic, inputIsInert, versionField: profile.fieldNames.version });
   return { lastAgreed, inputsBefore, hints };
 }
 

@@ -97,7 +97,7 @@ export class Confirmer {
     if (inRealTime.length === 0 || this.#inquiry.hasBlamedTiming) return false;
     if (await this.#runner.waitsForInput(this.#script)) return false;
     for (const plan of (await this.#script.lastSends(step, DELAYS_TRIED)).reverse()) {
-      const delayed = this.#script.moved(plan.inputs.map(({ index }) => ({ input: index, step: plan.step + 1 })));
+      const delayed = await this.#script.delayed(plan.step);
       const probe = await this.#runner.run(delayed.cutTo(step + 1), { purpose: 'Checking our own timing' });
       const matches: Run[] = [];
       for (const run of inRealTime) {

@@ -12,12 +12,7 @@ import { againstBuild, againstItself, againstRecording, type Decision } from './
 import type { Run } from './run.ts';
 import { Runner, type RunnerSettings } from './runner.ts';
 import type { Script } from './script.ts';
-
-/** Inputs to replay, and the recording that they come from, if they come from one. */
-export interface ReplaySource {
-  script: Script;
-  tape: Tape | undefined;
-}
+import type { ReplaySource } from './source.ts';
 
 export interface ReplayRequest extends RunnerSettings, ReplaySource {
   build: Build;
@@ -49,7 +44,7 @@ export async function replay(request: ReplayRequest): Promise<ReplayResult> {
   const decision = good
     ? await againstBuild(runner, script, good, options)
     : await (tape ? againstRecording(runner, script, tape, options) : againstItself(runner, script, options));
-  const result = await describe(decision, request);
+  const result = await describe(decision, request, runner);
   result.runs = runner.count + (good?.count ?? 0);
   if (request.store) await save(result, decision, request, request.store);
   return result;
@@ -79,7 +74,7 @@ function resultWithoutRun(request: ReplayRequest, reason: string): ReplayResult 
   };
 }
 
-async function describe(decision: Decision, request: ReplayRequest): Promise<ReplayResult> {
+async function describe(decision: Decision, request: ReplayRequest, runner: Runner): Promise<ReplayResult> {
   const { criteria, reporter, tape } = request;
   const { run, rival, script, verdict } = decision;
   // With no reference, a run is compared with itself, which counts its steps and lets a crash be described.
@@ -102,7 +97,7 @@ async function describe(decision: Decision, request: ReplayRequest): Promise<Rep
     ...{ runs: 0, confirmed: !decision.isUnconfirmed },
     expected: request.good?.origin.build ?? script.source.label,
     actual: request.build.origin.build,
-    ...(await describeScene(scene)),
+    ...(await describeScene({ ...scene, agreesWithoutInput: (step) => agreesWithoutInput(runner, decision, step) })),
     marks: (await tape?.marks()) ?? [],
     notes: [...new Set(decision.notes)],
     selfDivergence: withItself?.result.firstDivergence ?? null,
@@ -115,6 +110,16 @@ async function describe(decision: Decision, request: ReplayRequest): Promise<Rep
   };
   if (tape && decision.reference === tape) qualifyByRecording(result, comparison, decision, request);
   return result;
+}
+
+/** A hint is not worth a longer wait in real time. */
+const HINT_STEPS_MAX = 100;
+
+async function agreesWithoutInput(runner: Runner, { verdict, run, script }: Decision, step: number): Promise<boolean> {
+  if (verdict !== 'diverged' || !runner.canRestart || (run.pace === 'realtime' && step > HINT_STEPS_MAX)) return false;
+  const options = { purpose: 'Looking for a cause', reference: run.tape };
+  const probe = await runner.run((await script.delayed(step)).cutTo(step + 1), options);
+  return probe.tape.steps > step && probe.divergedAt === undefined;
 }
 
 /** Takes into account what the recording does not show: how its server was started, and how it ended. */

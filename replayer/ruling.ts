@@ -24,7 +24,7 @@ export async function ruleOnEnding(run: Run, script: Script, recording?: Tape): 
   if (ending.kind === 'unframed')
     return rule('inconclusive', `The server's stream is not framed as expected: ${ending.reason}.`);
   if (!failure) return undefined;
-  const when = failure.step === 0 ? 'before its first snapshot' : `after step ${failure.step - 1}`;
+  const when = failure.step === 0 ? 'right after the connection opened' : `after step ${failure.step - 1}`;
   if (ending.kind === 'stalled') {
     return rule('stalled', `The server sent no snapshot for ${formatDuration(ending.waitedMs)} ${when}.`);
   }

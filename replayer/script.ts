@@ -91,6 +91,12 @@ export class Script {
     return new Script(this.source, this.steps, new Map([...this.moves, ...added]));
   }
 
+  /** With the inputs of `step` sent one step later. */
+  async delayed(step: number): Promise<Script> {
+    const [plan] = await this.lastSends(step, 1, () => true);
+    return this.moved(plan?.step === step ? plan.inputs.map(({ index }) => ({ input: index, step: step + 1 })) : []);
+  }
+
   /** Inputs keep their order: one that is moved takes along any that it would pass. */
   async *plans(): AsyncGenerator<StepPlan> {
     const waiting: ScriptInput[] = [];

@@ -8,8 +8,9 @@ import type { Build } from '../builds/build.ts';
 import { commitOf, git } from '../builds/git.ts';
 import { BUILD_FAILED, buildRevision, type Recipe } from '../builds/revision.ts';
 import type { Worktree } from '../builds/worktree.ts';
-import { type ReplaySource, replay } from '../replay.ts';
+import { replay } from '../replay.ts';
 import type { RunnerSettings } from '../runner.ts';
+import type { ReplaySource } from '../source.ts';
 
 export interface BisectRequest extends RunnerSettings {
   source: ReplaySource;

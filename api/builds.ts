@@ -1,0 +1,27 @@
+import { splitWords } from '../replayer/builds/build.ts';
+import { BuildResolver } from '../replayer/builds/resolver.ts';
+import type { Project } from './project.ts';
+
+export interface StartOptions {
+  /** Replaces the server's arguments, which are `--test-mode --port 0` unless its `builds:` entry has others. */
+  serverArgs?: string;
+  /** How long a server may take to print `LISTENING:`, in ms. */
+  startTimeout?: number;
+}
+
+export function buildResolver(
+  { config, base, reporter }: Project,
+  { serverArgs, startTimeout }: StartOptions,
+): BuildResolver {
+  const settings = {
+    base,
+    builds: new Map(Object.entries(config.builds ?? {})),
+    build: config.build,
+    server: config.server,
+  };
+  const overrides = {
+    ...(serverArgs !== undefined && { args: splitWords(serverArgs) }),
+    ...(startTimeout !== undefined && { startTimeoutMs: startTimeout }),
+  };
+  return new BuildResolver(settings, overrides, reporter);
+}

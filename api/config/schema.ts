@@ -1,0 +1,91 @@
+import { z } from 'zod';
+import { Rules } from '../../differ/rules.ts';
+import { splitWords } from '../../replayer/builds/build.ts';
+import { messageOf } from '../../wire/error.ts';
+import { HIGHEST_LIMITS } from '../../wire/limits.ts';
+import { PREFIXES } from '../../wire/prefix.ts';
+import { parseDuration } from '../../wire/units.ts';
+
+/** Text that `parse` accepts. What it throws becomes the message. */
+export function parsedText<Result>(parse: (text: string) => Result) {
+  return z.union([z.string(), z.number()], 'must be text').transform((value, context) => {
+    try {
+      return parse(String(value));
+    } catch (error) {
+      context.addIssue({ code: 'custom', message: `is wrong: ${messageOf(error).replace(/\.$/, '')}` });
+      return z.NEVER;
+    }
+  });
+}
+
+/** One item can stand without its list. */
+export function listOf<Item extends z.ZodType>(item: Item) {
+  return z.preprocess((value) => (Array.isArray(value) ? value : [value]), z.array(item));
+}
+
+const text = z.string().trim().min(1);
+
+const rule = (kind: 'ignore' | 'unordered' | 'tolerance') =>
+  listOf(parsedText((written) => new Rules({ [kind]: [written] }) && written)).optional();
+
+const rules = z.strictObject({
+  ignore: rule('ignore'),
+  ignoreAdded: z.boolean().optional(),
+  unordered: rule('unordered'),
+  tolerance: rule('tolerance'),
+  bytes: z.boolean().optional(),
+});
+
+const build = z.preprocess(
+  (value) => (typeof value === 'string' ? { command: value } : value),
+  z
+    .strictObject({
+      command: text,
+      args: z
+        .preprocess((value) => (typeof value === 'string' ? splitWords(value) : value), z.array(z.string()))
+        .optional(),
+      cwd: text.optional(),
+      env: z.record(z.string(), z.string()).optional(),
+      startTimeout: parsedText(parseDuration).optional(),
+    })
+    .transform(({ startTimeout, ...rest }) => ({ ...rest, startTimeoutMs: startTimeout })),
+);
+
+const type = z.strictObject({
+  fields: z
+    .union([z.array(text), z.record(z.string(), text)], 'must be a list of names, or names with their types')
+    .optional(),
+  key: listOf(text).optional(),
+  variants: z
+    .preprocess(
+      (value) => (Array.isArray(value) ? Object.fromEntries(value.map((name) => [name, null])) : value),
+      z.record(z.string(), text.nullable()),
+    )
+    .optional(),
+});
+
+const corner = z.tuple([z.int(), z.int()]);
+
+const profile = z.strictObject({
+  prefix: z.enum(['auto', ...PREFIXES]).optional(),
+  sleepMs: z.number().positive().optional(),
+  types: z.record(z.string(), type).optional(),
+  rooms: z.array(z.strictObject({ name: text, from: corner, to: corner })).optional(),
+});
+
+const limits = z.strictObject({
+  frameBytesMax: z.int().min(1024).max(HIGHEST_LIMITS.frameBytesMax).optional(),
+  depthMax: z.int().min(8).max(HIGHEST_LIMITS.depthMax).optional(),
+});
+
+export const CONFIG_SCHEMA = z.strictObject({
+  store: text.optional(),
+  builds: z.record(z.string(), build).optional(),
+  build: text.optional(),
+  server: text.optional(),
+  rules: rules.optional(),
+  profile: profile.optional(),
+  limits: limits.optional(),
+});
+
+export type Config = z.output<typeof CONFIG_SCHEMA>;

@@ -1,0 +1,68 @@
+import type { Command } from 'commander';
+import type { ReplayOptions } from '../../api/replay.ts';
+import type { ReplayResult } from '../../differ/verdict.ts';
+import { act, type CommonFlags, type Context } from '../action.ts';
+import { EXIT, exitCodeOf } from '../exit.ts';
+import { BUILD_HELP, sameFlags, TAPE_HELP, wholeNumber, withCommon, withPace, withRules } from '../options.ts';
+
+type Flags = ReplayOptions & CommonFlags & { all?: boolean; gitBisect?: boolean };
+
+export function addReplay(program: Command): void {
+  const command = program
+    .command('replay')
+    .description("send a tape's inputs to a build, and name the first divergent tick")
+    .argument('<tape>', `${TAPE_HELP}, or a .jsonl file of inputs`)
+    .requiredOption('--against <build>', BUILD_HELP)
+    .option('--good <build>', "compare with this build's run, in place of the recording")
+    .option('--runs <n>', 'run n times, to see whether the build agrees with itself', wholeNumber(1))
+    .option('--first', 'stop at the first divergence')
+    .option('--name <name>', 'keep the run under this name, even if it is identical')
+    .option('--git-bisect', 'for "git bisect run": exit with 125, and not 2, when it cannot tell');
+  withCommon(withRules(withPace(command)), 'replay latest --against target/debug/server').action(
+    (tape: string, flags: Flags) => {
+      const cannotTell = flags.gitBisect ? EXIT.gitBisectSkip : EXIT.cannotTell;
+      const work = async (context: Context): Promise<number> => {
+        const { project, terminal } = context;
+        const [{ replayTape }, { formatVerdict }] = await Promise.all([
+          import('../../api/replay.ts'),
+          import('../../report/verdict.ts'),
+        ]);
+        const result = await replayTape(project, tape, flags);
+        terminal.show(flags.json, result, () =>
+          formatVerdict(result, nextCommands(result, tape, flags, context), terminal.style(flags.all)),
+        );
+        return result.verdict === 'inconclusive' ? cannotTell : exitCodeOf(result.verdict);
+      };
+      return act(flags, work, { isInterruptible: true, errorCode: cannotTell });
+    },
+  );
+}
+
+function nextCommands(result: ReplayResult, tape: string, flags: ReplayOptions, { command }: Context): string[] {
+  const { verdict, run, otherRun, firstDivergence } = result;
+  const good = flags.good === undefined ? [] : ['--good', flags.good];
+  const shrink = command(
+    'shrink',
+    tape,
+    '--against',
+    flags.against,
+    ...good,
+    '--out',
+    'small.jsonl',
+    ...sameFlags(flags),
+  );
+  const rules = sameFlags({ ...flags, serverArgs: undefined });
+  if (run === null || verdict === 'identical') return [];
+  if (verdict === 'recorded') return [command('show', run, '--step', String(result.steps - 1))];
+  if (verdict === 'crashed' || verdict === 'stalled') return [command('show', run, '--log'), shrink];
+  if (verdict === 'nondeterministic' && otherRun) return [command('diff', otherRun, run, '--all', ...rules)];
+  if (!firstDivergence) return [];
+  const show = command('show', run, '--step', String(firstDivergence.step));
+  if (verdict !== 'diverged') return [show];
+  return [
+    show,
+    flags.good === undefined
+      ? command('bisect', tape, '--good', 'GOOD_REV', '--bad', 'HEAD', ...sameFlags(flags))
+      : shrink,
+  ];
+}

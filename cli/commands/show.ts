@@ -1,0 +1,83 @@
+import { StringDecoder } from 'node:string_decoder';
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import type { Tape } from '../../store/tape.ts';
+import { SrTapeError } from '../../wire/error.ts';
+import { formatJson, printable } from '../../wire/json-write.ts';
+import { withNames } from '../../wire/naming.ts';
+import { decode } from '../../wire/read.ts';
+import { type Integer, narrowInteger } from '../../wire/value.ts';
+import { act, type CommonFlags, type Context } from '../action.ts';
+import { EXIT } from '../exit.ts';
+import { TAPE_HELP, wholeNumber, withCommon } from '../options.ts';
+
+interface Flags extends CommonFlags {
+  step?: number;
+  tick?: Integer;
+  text?: boolean;
+  hex?: boolean;
+  log?: boolean;
+}
+
+export function addShow(program: Command): void {
+  const command = program
+    .command('show')
+    .description('describe a tape, or print one of its snapshots')
+    .argument('<tape>', TAPE_HELP)
+    .addOption(
+      new Option('--step <n>', 'the snapshot of this step, from 0').argParser(wholeNumber(0)).conflicts('tick'),
+    )
+    .option('--tick <t>', 'the first snapshot with this tick', parseTick)
+    .addOption(
+      new Option('--text', "print a snapshot in the game's text form (the default)").conflicts(['json', 'hex']),
+    )
+    .addOption(new Option('--hex', "print a snapshot's bytes, without the prefix").conflicts('json'))
+    .addOption(new Option('--log', "print the server's log").conflicts(['step', 'tick', 'hex']));
+  withCommon(command, 'show latest', 'show latest --tick 37 --json').action((reference: string, flags: Flags) =>
+    act(flags, async (context) => {
+      await using tape = await context.project.store.open(reference);
+      if (flags.log) await showLog(tape, flags, context);
+      else if (flags.step !== undefined || flags.tick !== undefined) await showSnapshot(tape, flags, context);
+      else if (flags.hex)
+        throw new SrTapeError('bad-flag', '--hex shows one snapshot. Choose it with --step or --tick.');
+      else await showOverview(tape, flags, context);
+      return EXIT.holds;
+    }),
+  );
+}
+
+function parseTick(text: string): Integer {
+  const digits = /^\s*(\d+)(\.0+)?\s*$/.exec(text)?.[1];
+  if (digits === undefined) throw new InvalidArgumentError('It must be a whole number.');
+  return narrowInteger(BigInt(digits));
+}
+
+async function showOverview(tape: Tape, flags: Flags, { terminal }: Context): Promise<void> {
+  const [{ formatOverview }, marks] = await Promise.all([import('../tape-text.ts'), tape.marks()]);
+  terminal.show(flags.json, { ...tape.header, ...tape.summary, ...tape.annotations, marks }, () =>
+    formatOverview(tape, marks),
+  );
+}
+
+async function showSnapshot(tape: Tape, flags: Flags, { project: { profile }, terminal }: Context): Promise<void> {
+  const { snapshotAt, stepOfTick } = await import('../../api/steps.ts');
+  const payload = await snapshotAt(tape, flags.step ?? (await stepOfTick(tape, flags.tick ?? 0, profile)));
+  if (flags.hex) return terminal.print(`${payload.toString('hex')}\n`);
+  const snapshot = withNames(decode(payload, profile.limits.depthMax), profile.shapes.server);
+  if (flags.json) return terminal.print(`${formatJson(snapshot, { pretty: true })}\n`);
+  terminal.print((await import('../../report/snapshot-text.ts')).formatSnapshotText(snapshot, profile));
+}
+
+async function showLog(tape: Tape, flags: Flags, { terminal }: Context): Promise<void> {
+  const decoder = new StringDecoder();
+  const log: { step: number; text: string }[] = [];
+  for await (const { kind, step, data } of tape.events()) {
+    if (kind !== 'log') continue;
+    const text = decoder.write(data);
+    if (flags.json) log.push({ step, text });
+    // biome-ignore lint/suspicious/noControlCharactersInRegex: colour codes start with ESC
+    else terminal.print(text.replace(/\x1b\[[\d;]*m|\r(?=\n)/g, '').replace(/[^\n\t]+/g, printable));
+  }
+  if (flags.json) terminal.print(`${formatJson({ log })}\n`);
+  else if (tape.header.server.command === null)
+    terminal.warn(`${tape.label} has no log, since sr-tape did not start its server.`);
+}

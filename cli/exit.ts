@@ -1,0 +1,8 @@
+import type { Verdict } from '../differ/verdict.ts';
+
+export const EXIT = { holds: 0, differs: 1, cannotTell: 2, gitBisectSkip: 125, interrupted: 130 } as const;
+
+export function exitCodeOf(verdict: Verdict): number {
+  if (verdict === 'identical' || verdict === 'recorded') return EXIT.holds;
+  return verdict === 'inconclusive' ? EXIT.cannotTell : EXIT.differs;
+}

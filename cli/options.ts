@@ -1,0 +1,79 @@
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import type { RuleSpec } from '../differ/rules.ts';
+import { messageOf } from '../wire/error.ts';
+import { parseDuration } from '../wire/units.ts';
+
+export const TAPE_HELP = 'an id, the start of one, a name, "latest" or a .srtape file';
+export const BUILD_HELP = 'a name under builds:, gauntlet[:fault], host:port, a file, a command line or a git revision';
+
+export function wholeNumber(least: number): (text: string) => number {
+  return (text) => {
+    const number = /^\s*\d+(\.0+)?\s*$/.test(text) ? Number(text) : Number.NaN;
+    if (Number.isSafeInteger(number) && number >= least) return number;
+    throw new InvalidArgumentError(`It must be a whole number, ${least} or more.`);
+  };
+}
+
+export function duration(text: string): number {
+  try {
+    return parseDuration(text);
+  } catch (error) {
+    throw new InvalidArgumentError(messageOf(error));
+  }
+}
+
+export function repeated(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
+}
+
+/** Ends a command's definition with the options that all have, and its examples. */
+export function withCommon(command: Command, ...examples: string[]): Command {
+  return command
+    .option('--json', 'print the result as JSON')
+    .option('--store <dir>', 'the folder of tapes (default: SR_TAPE_STORE, the config\'s, or "recordings")')
+    .option('--config <file>', 'the config (default: the nearest sr-tape.yaml, if any)')
+    .addHelpText('after', `\nExample:\n${examples.map((example) => `  sr-tape ${example}`).join('\n')}`);
+}
+
+export function withRules(command: Command): Command {
+  return command
+    .option('--ignore <path>', 'hide changes under a path, such as entities[*].x (repeatable)', repeated)
+    .option('--ignore-added', 'hide fields that only the second run has')
+    .option('--unordered <path>', 'let the items at a path come in any order (repeatable)', repeated)
+    .option('--tolerance <[path=]n>', 'let floats, or all numbers under a path, differ by n (repeatable)', repeated)
+    .option('--bytes', 'count equal values in different encodings as a difference')
+    .option('--until <step|mark>', 'stop after this step, or at the mark with this note')
+    .option('--all', 'show the whole report, and not only one screen');
+}
+
+export function withStart(command: Command): Command {
+  return command
+    .option('--server-args <args>', 'the server\'s arguments (default: "--test-mode --port 0")')
+    .option(
+      '--start-timeout <time>',
+      'how long a server may take to print LISTENING: (default: 15s, cargo run 10m)',
+      duration,
+    );
+}
+
+export function withPace(command: Command): Command {
+  return withStart(command)
+    .addOption(
+      new Option('--pace <pace>', 'step the server, or run in real time')
+        .choices(['auto', 'step', 'realtime'])
+        .default('auto'),
+    )
+    .option('--stall-timeout <time>', 'how long a snapshot may be overdue (default: 5s)', duration);
+}
+
+/** The flags that would give a suggested command the same rules and the same start. */
+export function sameFlags(flags: RuleSpec & { serverArgs?: string }): string[] {
+  const each = (name: 'ignore' | 'unordered' | 'tolerance'): string[] =>
+    (flags[name] ?? []).flatMap((value) => [`--${name}`, value]);
+  return [
+    ...[...each('ignore'), ...each('unordered'), ...each('tolerance')],
+    ...(flags.ignoreAdded ? ['--ignore-added'] : []),
+    ...(flags.bytes ? ['--bytes'] : []),
+    ...(flags.serverArgs === undefined ? [] : ['--server-args', flags.serverArgs]),
+  ];
+}

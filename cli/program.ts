@@ -1,0 +1,18 @@
+import { type Command, CommanderError } from 'commander';
+import { messageOf } from '../wire/error.ts';
+import { EXIT } from './exit.ts';
+
+/** Runs a program that has `exitOverride` set. Wrong usage and our own faults exit with 2, since 1 means a difference. */
+export async function runProgram(program: Command, args: string[]): Promise<void> {
+  const cannotRun = args.includes('--git-bisect') ? EXIT.gitBisectSkip : EXIT.cannotTell;
+  process.on('uncaughtException', (error) => {
+    process.stderr.write(`${process.env.SR_TAPE_DEBUG ? error.stack : `sr-tape failed: ${messageOf(error)}`}\n`);
+    process.exit(cannotRun);
+  });
+  try {
+    await program.parseAsync(args, { from: 'user' });
+  } catch (error) {
+    if (!(error instanceof CommanderError)) throw error;
+    process.exitCode = error.exitCode === 0 ? EXIT.holds : cannotRun;
+  }
+}

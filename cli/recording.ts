@@ -1,0 +1,68 @@
+import { type RecordedTape, type RecordOptions, startRecording } from '../api/record.ts';
+import type { Recording } from '../recorder/recording.ts';
+import { serverArgsFor } from '../replayer/builds/origin.ts';
+import { describeExit } from '../replayer/builds/process-tree.ts';
+import { countFindings, formatFinding } from '../report/findings.ts';
+import { formatBytes, formatDuration, plural } from '../wire/units.ts';
+import type { CommonFlags, Context } from './action.ts';
+import { EXIT } from './exit.ts';
+
+const STATUS_INTERVAL_MS = 250;
+
+/** The `record` command's time at the terminal: a status line, and a summary of each tape. */
+export async function recordUntilStopped(context: Context, flags: RecordOptions & CommonFlags): Promise<number> {
+  const { project, terminal } = context;
+  let exitCode: number = EXIT.holds;
+  const onTape = (outcome: RecordedTape | Error): void => {
+    if (outcome instanceof Error) {
+      if (terminal.signal.aborted) return;
+      terminal.warn(`A client was turned away. ${outcome.message}`);
+      if (flags.once) exitCode = EXIT.cannotTell;
+    } else {
+      terminal.show(flags.json, outcome, () => formatTape(outcome, context, flags));
+      if (outcome.failure) exitCode = EXIT.cannotTell;
+    }
+  };
+  const { recorder, finished } = await startRecording(project, { ...flags, onTape });
+  terminal.signal.addEventListener('abort', () => void recorder.stop());
+  if (terminal.signal.aborted) void recorder.stop();
+  terminal.print(`LISTENING:${recorder.port}\n`);
+  const status = setInterval(() => {
+    const lines = [...recorder.live.keys()].map(statusOf);
+    if (lines.length > 0) terminal.progress(lines.join(' | '));
+    else if (process.stderr.isTTY) terminal.progress(`Waiting for a client on port ${recorder.port}. Ctrl-C stops.`);
+  }, STATUS_INTERVAL_MS);
+  await finished.finally(() => clearInterval(status));
+  return exitCode;
+}
+
+function statusOf({ header, summary, findings, failure }: Recording): string {
+  if (failure) return `${header.id} NOT RECORDING: ${failure}`;
+  const counts = `${plural(summary.steps, 'step')}, ${plural(summary.inputs, 'input')}, ${formatBytes(summary.bytes)}`;
+  return `Recording ${header.id}: tick ${findings.tick ?? '-'}, ${counts}, ${countFindings(findings.list())}`;
+}
+
+function formatTape(tape: RecordedTape, { command }: Context, flags: RecordOptions): string {
+  const { id, name, steps, inputs, uncertainInputs, serverExit, failure, file } = tape;
+  const uncertain = uncertainInputs > 0 && !tape.serverWaits ? ` (${uncertainInputs} uncertain)` : '';
+  const size = `${plural(steps, 'step')} and ${plural(inputs, 'input')}${uncertain} in ${formatDuration(tape.durationMs)}`;
+  const serverArgs = flags.serverArgs === undefined ? undefined : serverArgsFor(tape.server);
+  const replay = command(
+    'replay',
+    id,
+    '--against',
+    flags.server ?? 'BUILD',
+    ...(serverArgs ? ['--server-args', serverArgs] : []),
+  );
+  const lines = [
+    `Recorded ${id}${name === null ? '' : ` (${name})`}: ${size}`,
+    ...(file ? [`Wrote ${file}`] : []),
+    ...(failure ? [`Not all of it was saved: ${failure}.`] : []),
+    ...(serverExit && serverExit.code !== 0
+      ? [`The server ${describeExit(serverExit)}. Its log: ${command('show', id, '--log')}`]
+      : []),
+    ...tape.findings.filter(({ severity }) => severity === 'error').map(formatFinding),
+    `Next: ${replay}`,
+  ];
+  return `${lines.join('\n')}\n`;
+}

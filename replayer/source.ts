@@ -1,0 +1,42 @@
+import type { Store } from '../store/store.ts';
+import type { Tape } from '../store/tape.ts';
+import { parseJsonl } from '../wire/jsonl.ts';
+import type { Profile } from '../wire/profile.ts';
+import { readTextFile, type Warn } from '../wire/text.ts';
+import { Script } from './script.ts';
+
+/** Inputs to replay, and the recording that they come from, if they come from one. */
+export interface ReplaySource {
+  script: Script;
+  tape: Tape | undefined;
+}
+
+/** Notepad adds `.txt` to a name without showing it. */
+const JSONL_NAME = /\.(jsonl|ndjson|txt)$/i;
+
+export async function readJsonlScript(path: string, profile: Profile, warn: Warn): Promise<Script> {
+  return Script.ofBatches(path, parseJsonl(await readTextFile(path, warn), path, profile, warn));
+}
+
+/** Opens a tape, or reads a JSONL file. */
+export async function openSource(
+  reference: string,
+  store: Store,
+  profile: Profile,
+  warn: Warn,
+): Promise<ReplaySource & AsyncDisposable> {
+  if (JSONL_NAME.test(reference)) {
+    return {
+      script: await readJsonlScript(reference, profile, warn),
+      tape: undefined,
+      [Symbol.asyncDispose]: async () => undefined,
+    };
+  }
+  const tape = await store.open(reference);
+  try {
+    return { script: await Script.ofTape(tape), tape, [Symbol.asyncDispose]: () => tape.close() };
+  } catch (error) {
+    await tape.close();
+    throw error;
+  }
+}
