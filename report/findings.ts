@@ -5,8 +5,10 @@ import { describeMoment } from './text.ts';
 export function formatFinding(finding: Finding): string {
   const { severity, kind, direction, path, count, firstStep, firstTick, zone, bytes, message } = finding;
   const what = `${severity.padEnd(5)} ${kind}${zone ? ` (${zone})` : ''} from the ${direction}${path ? ` at ${path}` : ''}`;
+  const isAnswer = direction === 'client' && firstTick !== null;
+  const when = isAnswer ? `at tick ${firstTick} (for step ${firstStep})` : `at ${describeMoment(firstStep, firstTick)}`;
   const spaced = bytes.replace(/(..)(?!$)/g, '$1 ');
-  return `${what}: ${plural(count, 'time')}, first at ${describeMoment(firstStep, firstTick)}\n      ${spaced && `${spaced}: `}${message}`;
+  return `${what}: ${plural(count, 'time')}, first ${when}\n      ${spaced && `${spaced}: `}${message}`;
 }
 
 export function countFindings(findings: Finding[]): string {

@@ -10,7 +10,7 @@ export interface Finding extends Omit<Observation, 'rejectsBatch'> {
   direction: Direction;
   count: number;
   firstStep: number;
-  /** The tick of the snapshot at `firstStep`. */
+  /** The tick of that snapshot; for an input, of the last snapshot before it. */
   firstTick: Integer | null;
 }
 
@@ -21,7 +21,7 @@ const DISTINCT_FINDINGS_MAX = 500;
 export class Findings {
   readonly #profile: Profile;
   readonly #found = new Map<string, Finding>();
-  #awaitingTick: Finding[] = [];
+  #newest: Finding[] = [];
   tick: Integer | null = null;
   version: Integer | null = null;
 
@@ -30,11 +30,11 @@ export class Findings {
   }
 
   addFrame(direction: Direction, step: number, payload: Buffer): void {
+    this.#newest = [];
     const span = inspectFrame(payload, direction, this.#profile, (seen) => this.#add(direction, step, seen));
-    if (direction === 'client') return;
-    if (span) this.#followClock(span, step);
-    for (const finding of this.#awaitingTick) if (span && finding.firstStep === step) finding.firstTick = this.tick;
-    this.#awaitingTick = this.#awaitingTick.filter((finding) => finding.firstStep > step);
+    if (span && direction === 'server') this.#followClock(span, step);
+    // A snapshot's own tick is known only once it has been read.
+    for (const finding of this.#newest) finding.firstTick = span || direction === 'client' ? this.tick : null;
   }
 
   addUnframed(direction: Direction, step: number, reason: string, bytes: Buffer): void {
@@ -93,6 +93,6 @@ export class Findings {
     }
     const finding: Finding = { ...seen, path, direction, count: 1, firstStep: step, firstTick: null };
     this.#found.set(keyFor(path), finding);
-    this.#awaitingTick.push(finding);
+    this.#newest.push(finding);
   }
 }

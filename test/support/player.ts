@@ -1,0 +1,76 @@
+// A client that shares no code with the product.
+import { once } from 'node:events';
+import { connect, type Socket } from 'node:net';
+import { encode } from '@msgpack/msgpack';
+
+export function framed(payload: Uint8Array): Buffer {
+  const prefix = Buffer.alloc(4);
+  prefix.writeUInt32BE(payload.length);
+  return Buffer.concat([prefix, payload]);
+}
+
+export function batch(tick: number, ...actions: unknown[]): Buffer {
+  return Buffer.from(encode(actions.map((action) => [tick, action])));
+}
+
+export function onFrames(socket: Socket, listener: (payload: Buffer) => void): void {
+  let unread = Buffer.alloc(0);
+  socket.on('data', (chunk: Buffer) => {
+    unread = Buffer.concat([unread, chunk]);
+    while (unread.length >= 4 && unread.length >= 4 + unread.readUInt32BE()) {
+      const end = 4 + unread.readUInt32BE();
+      const payload = unread.subarray(4, end);
+      unread = unread.subarray(end);
+      listener(payload);
+    }
+  });
+}
+
+export interface Play {
+  steps: number;
+  host?: string;
+  /** Called as each snapshot arrives. */
+  onStep?(step: number, send: (payload: Uint8Array) => void): void;
+}
+
+/** Plays until it has `steps` snapshots, or the server closes. Gives the payloads that went each way. */
+export async function play(
+  port: number,
+  { steps, host = '127.0.0.1', onStep }: Play,
+): Promise<{ sent: Buffer[]; received: Buffer[] }> {
+  const socket = connect({ port, host, noDelay: true }).on('error', () => undefined);
+  const log = { sent: [] as Buffer[], received: [] as Buffer[] };
+  const send = (payload: Uint8Array): void => {
+    if (!socket.writable) return;
+    log.sent.push(Buffer.from(payload));
+    socket.write(framed(payload));
+  };
+  onFrames(socket, (payload) => {
+    if (log.received.length >= steps) return;
+    if (log.received.push(payload) === steps) socket.end();
+    else onStep?.(log.received.length - 1, send);
+  });
+  await once(socket, 'close').catch(() => undefined);
+  return log;
+}
+
+/** Numbers from 0 up to 1, the same for the same seed. */
+export function seeded(seed: number): () => number {
+  let state = seed;
+  return () => {
+    state = (state + 0x6d2b79f5) | 0;
+    let bits = Math.imul(state ^ (state >>> 15), state | 1);
+    bits ^= bits + Math.imul(bits ^ (bits >>> 7), bits | 61);
+    return ((bits ^ (bits >>> 14)) >>> 0) / 2 ** 32;
+  };
+}
+
+const MOVES = ['MoveNorth', 'MoveEast', 'MoveSouth', 'MoveWest'];
+
+/** Presses a key after about half of the snapshots, at any moment of the `periodMs` that follow. */
+export function atRandomMoments(random: () => number, periodMs: number): Play['onStep'] {
+  return (step, send) => {
+    const [isPressed, move, delay] = [random() < 0.5, MOVES[Math.floor(random() * MOVES.length)], random() * periodMs];
+    if (isPressed) setTimeout(() => send(batch(step, move)), delay);
+  };
+}
