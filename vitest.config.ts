@@ -9,7 +9,7 @@ export default defineConfig({
     maxWorkers: 3,
     projects: [
       { test: { ...limits, name: 'node', include: ['test/**/*.test.ts'], exclude: ['test/peers/**'] } },
-      { test: { ...limits, name: 'peers', include: ['test/peers/*.test.ts'] } },
+      { test: { ...limits, name: 'peers', include: ['test/peers/*.test.ts'], globalSetup: 'test/peers/setup.ts' } },
     ],
   },
 });

@@ -30,7 +30,7 @@ async function describe({ id, manifest, problem }: StoreEntry, { store }: Projec
     problem: null,
   };
   if (manifest.writer === null) return listed;
-  // The manifest of a tape that was never sealed lags behind its database.
+  // Until a tape is sealed, only its database knows how long it is.
   try {
     await using tape = await store.open(id);
     return { ...listed, ...tape.summary };

@@ -8,16 +8,13 @@ const PROGRESS_INTERVAL_MS = { terminal: 100, log: 5000 };
 /** Results go to stdout; notices and progress go to stderr. */
 export class Terminal implements Reporter {
   readonly #interruption = new AbortController();
+  readonly signal: AbortSignal = this.#interruption.signal;
   #shownAt = performance.now();
   #hasProgressLine = false;
 
   constructor() {
     // A closed pipe, as under `| head`, must not end a recording.
     for (const stream of [process.stdout, process.stderr]) stream.on('error', () => undefined);
-  }
-
-  get signal(): AbortSignal {
-    return this.#interruption.signal;
   }
 
   /** The first Ctrl-C aborts `signal`, so that work can end in good order. Only the third ends the process. */

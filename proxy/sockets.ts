@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { connect, createServer, type Server, type Socket } from 'node:net';
+import { connect, createServer, type LookupFunction, type Server, type Socket } from 'node:net';
 import { type Address, formatAddress } from '../wire/address.ts';
 import { codeOf, messageOf, SrTapeError } from '../wire/error.ts';
 
@@ -19,9 +19,16 @@ function causeOf(error: unknown): string {
   return CAUSES[codeOf(error) ?? ''] ?? messageOf(error);
 }
 
-/** Tries every address that a name has, since `localhost` can mean either IP version. */
+/** A server on `localhost` may use either IP version, whatever this machine's hosts file says. */
+const bothLoopbacks: LookupFunction = (_name, _options, found) =>
+  process.nextTick(found, null, [
+    { address: '127.0.0.1', family: 4 },
+    { address: '::1', family: 6 },
+  ]);
+
 export async function connectTo(address: Address): Promise<Socket> {
-  const socket = connect({ ...address, noDelay: true, allowHalfOpen: true, autoSelectFamily: true });
+  const lookup = address.host === 'localhost' ? bothLoopbacks : undefined;
+  const socket = connect({ ...address, lookup, noDelay: true, allowHalfOpen: true, autoSelectFamily: true });
   // Errors also reach whoever waits for the close that follows them.
   socket.on('error', () => undefined);
   try {

@@ -1,6 +1,7 @@
 import type { FileHandle } from 'node:fs/promises';
 import type { BlockHeader } from './block.ts';
 import type { Annotations, TapeHeader, TapeSummary } from './metadata.ts';
+import type { Progress } from './progress.ts';
 
 export interface BlockEntry extends BlockHeader {
   offset: number;
@@ -16,7 +17,7 @@ export interface Contents {
   summary: TapeSummary | undefined;
   annotations: Annotations;
   /** What an unsealed tape is known to have held. */
-  atLeast: { records: number; steps: number };
+  atLeast: Progress;
   /** Blocks that pass their checksum, in order, and the file that holds them. */
   blocks: BlockEntry[];
   file: FileHandle;

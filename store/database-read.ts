@@ -7,6 +7,7 @@ import { decodeJournalEntry, decodeJsonValue, KEYS, openDatabase } from './datab
 import { causeOf, hasCode, StoreError } from './error.ts';
 import { databasePath, type Manifest, readAnnotations, readManifest } from './folder.ts';
 import { isHeader, isSummary, NO_ANNOTATIONS } from './metadata.ts';
+import { readProgress } from './progress.ts';
 import { ScratchFolder } from './scratch.ts';
 import type { JournalEntry } from './sink.ts';
 
@@ -43,13 +44,14 @@ async function readOnce(folder: string, label: string, frameBytesMax: number): P
     if (!hasCode(error, 'damaged-tape')) throw error;
     problems.push(causeOf(error));
   };
-  // The manifest comes first: the database that we then copy holds at least what it counts.
+  // The counts come first: the database that we then copy holds at least that much.
+  const progress = await readProgress(folder);
   const manifest = await readManifest(folder, label).catch(noteDamage);
   const annotations = (await readAnnotations(folder).catch(noteDamage)) ?? NO_ANNOTATIONS;
   using scratch = new ScratchFolder();
   const contents: Contents = {
     ...{ label, annotations, problems, header: undefined, summary: undefined, blocks: [] },
-    atLeast: manifest?.summary ?? { records: 0, steps: 0 },
+    atLeast: manifest?.writer === null ? manifest.summary : progress,
     file: await open(join(scratch.path, 'blocks'), 'w+'),
   };
   const reader = new DatabaseReader(contents, frameBytesMax);

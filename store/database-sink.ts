@@ -4,22 +4,22 @@ import { type Database, encodeJournalEntry, encodeJsonValue, KEYS, openDatabase 
 import { causeOf, StoreError } from './error.ts';
 import { databasePath, thisWriter, writeAnnotations, writeManifest } from './folder.ts';
 import { type Annotations, emptySummary, type TapeHeader, type TapeSummary } from './metadata.ts';
+import { type Progress, ProgressFile } from './progress.ts';
 import type { JournalEntry, TapeSink } from './sink.ts';
-
-const MANIFEST_INTERVAL_MS = 1000;
 
 /** Writes a tape into the store: a LevelDB database, and a manifest beside it. */
 export class DatabaseSink implements TapeSink {
   readonly #folder: string;
   readonly #header: TapeHeader;
   readonly #database: Database;
-  #manifestWrittenAt = performance.now();
+  readonly #progress: ProgressFile;
   #usedJournal = false;
 
   private constructor(folder: string, header: TapeHeader, database: Database) {
     this.#folder = folder;
     this.#header = header;
     this.#database = database;
+    this.#progress = new ProgressFile(folder);
   }
 
   static async create(storePath: string, header: TapeHeader): Promise<DatabaseSink> {
@@ -39,15 +39,12 @@ export class DatabaseSink implements TapeSink {
     }
   }
 
-  async putJournal(entries: JournalEntry[], stored: TapeSummary): Promise<void> {
+  async putJournal(entries: JournalEntry[], stored: Progress): Promise<void> {
     this.#usedJournal = true;
     await this.#database.batch(
       entries.map((entry) => ({ type: 'put', key: KEYS.journal(entry.firstRecord), value: encodeJournalEntry(entry) })),
     );
-    if (performance.now() - this.#manifestWrittenAt < MANIFEST_INTERVAL_MS) return;
-    // LevelDB drops a damaged log's tail without a word. This count is how a reader notices.
-    this.#manifestWrittenAt = performance.now();
-    await writeManifest(this.#folder, { header: this.#header, summary: stored, writer: thisWriter() });
+    await this.#progress.write(stored);
   }
 
   async putBlock(firstRecord: number, block: Buffer, replaces: number[]): Promise<void> {
@@ -63,10 +60,11 @@ export class DatabaseSink implements TapeSink {
     await this.#dropDeletedJournal();
     await this.#database.close();
     await writeManifest(this.#folder, { header: this.#header, summary, writer: null });
+    await this.#progress.remove();
   }
 
-  close(): Promise<void> {
-    return this.#database.close();
+  async close(): Promise<void> {
+    await Promise.all([this.#database.close(), this.#progress.close()]);
   }
 
   async #dropDeletedJournal(): Promise<void> {

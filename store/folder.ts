@@ -33,7 +33,7 @@ interface Writer {
 /** What can be known of a stored tape without opening its database. */
 export interface Manifest {
   header: TapeHeader;
-  /** While there is a writer, this is what the database held a moment ago. */
+  /** Empty until the tape is sealed. */
   summary: TapeSummary;
   /** Null once the tape is sealed. */
   writer: Writer | null;

@@ -1,4 +1,5 @@
 import type { Annotations, TapeSummary } from './metadata.ts';
+import type { Progress } from './progress.ts';
 import type { TapeRecord } from './record.ts';
 
 /** Consecutive records of one block. */
@@ -10,7 +11,7 @@ export interface JournalEntry {
 /** Where a tape is written. Calls come one at a time, and none comes after one has failed but `close`. */
 export interface TapeSink {
   /** Keeps records that have no block yet. A sink without this loses them if the process dies. */
-  putJournal?(entries: JournalEntry[], stored: TapeSummary): Promise<void>;
+  putJournal?(entries: JournalEntry[], stored: Progress): Promise<void>;
   /** Stores a block in place of the journal entries that start at `replaces`. */
   putBlock(firstRecord: number, block: Buffer, replaces: number[]): Promise<void>;
   seal(summary: TapeSummary, annotations: Annotations): Promise<void>;

@@ -70,7 +70,7 @@ class Bisection {
       const listing = await this.#git('rev-list', '--bisect-all', firstBad, ...goods.map((commit) => `^${commit}`));
       const suspects = listing.split('\n').map((line) => line.split(' ')[0] as string);
       const next = suspects.find((commit) => !this.#tested.has(commit));
-      if (!next) return this.#conclude(firstBad, suspects);
+      if (!next) return this.#conclude(good, firstBad, suspects);
       const outcome = await this.#test(next, `about ${plural(Math.ceil(Math.log2(suspects.length)), 'build')} to go`);
       if (outcome === 'good') goods.push(next);
       else if (outcome === 'bad') firstBad = next;
@@ -170,9 +170,10 @@ class Bisection {
     );
   }
 
-  async #conclude(firstBad: string, suspects: string[]): Promise<BisectResult> {
+  async #conclude(good: string, firstBad: string, suspects: string[]): Promise<BisectResult> {
     if (suspects.length === 1) return this.#result(firstBad, suspects, null);
-    const oldestFirst = (await this.#git('rev-list', '--no-walk', '--reverse', ...suspects)).split('\n');
+    const history = await this.#git('rev-list', '--topo-order', '--reverse', firstBad, `^${good}`);
+    const oldestFirst = history.split('\n').filter((commit) => suspects.includes(commit));
     const reason = `The first bad commit is one of ${suspects.length}, because the others among them cannot be tested.`;
     return this.#result(firstBad, oldestFirst, reason);
   }

@@ -37,7 +37,10 @@ export async function shrink(request: ShrinkRequest): Promise<ShrinkResult> {
     );
   }
   const start = await toCandidate(request);
-  const settings = { ...request, reporter: { ...reporter, progress: () => undefined } };
+  const settings = {
+    ...request,
+    reporter: { warn: reporter.warn, signal: reporter.signal, progress: () => undefined },
+  };
   await using runner = new Runner(build, settings);
   await using good = request.good && new Runner(request.good, settings);
   let fault: Sighting | undefined;

@@ -97,6 +97,13 @@ static int is_game(int fd) {
   struct stat other;
   int saved = errno;
   int same = stepping && fstat(fd, &other) == 0 && other.st_ino == game.st_ino && other.st_dev == game.st_dev;
+  errno = saved;
+  return same;
+}
+
+/* For a read or a send. The first thread to make one owns the socket. */
+static int uses_game(int fd) {
+  int same = is_game(fd);
   if (same && !has_owner) {
     owner = pthread_self();
     has_owner = 1;
@@ -106,7 +113,6 @@ static int is_game(int fd) {
     tell("quit it uses the game socket from more than one thread\n");
   }
   if (same) game_fd = fd;
-  errno = saved;
   return same;
 }
 
@@ -144,7 +150,7 @@ static void hold(void) {
 }
 
 static int before_read(int fd) {
-  if (!is_game(fd)) return 0;
+  if (!uses_game(fd)) return 0;
   hold();
   /* A sleep after this is part of the update. */
   skips_sleep = 0;
@@ -174,8 +180,8 @@ static int skip_sleep(void) {
   int counts = before_read(fd) && !((flags) & MSG_PEEK);      \
   return after_read(counts, call)
 
-#define SENDING(call)        \
-  int counts = is_game(fd);  \
+#define SENDING(call)         \
+  int counts = uses_game(fd); \
   return after_send(counts, call)
 
 #ifdef __GLIBC__
@@ -188,6 +194,11 @@ typedef const struct sockaddr *address_in;
 
 int accept(int fd, address_out from, socklen_t *size) { return offer(REAL(accept)(fd, from, size)); }
 int accept4(int fd, address_out from, socklen_t *size, int flags) { return offer(REAL(accept4)(fd, from, size, flags)); }
+
+/* A server may switch Nagle back on by itself. */
+int setsockopt(int fd, int level, int name, const void *value, socklen_t size) {
+  return level == IPPROTO_TCP && name == TCP_NODELAY && is_game(fd) ? 0 : REAL(setsockopt)(fd, level, name, value, size);
+}
 
 ssize_t read(int fd, void *to, size_t size) { READING(0, REAL(read)(fd, to, size)); }
 ssize_t readv(int fd, const struct iovec *to, int count) { READING(0, REAL(readv)(fd, to, count)); }
@@ -205,7 +216,7 @@ ssize_t __recv_chk(int fd, void *to, size_t size, size_t room, int flags) {
 
 int poll(struct pollfd *fds, nfds_t count, int timeout) {
   for (nfds_t index = 0; stepping && index < count; index++) {
-    if ((fds[index].events & POLLIN) && is_game(fds[index].fd)) hold();
+    if ((fds[index].events & POLLIN) && uses_game(fds[index].fd)) hold();
   }
   return REAL(poll)(fds, count, timeout);
 }

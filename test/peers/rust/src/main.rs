@@ -1,4 +1,5 @@
 use settled_reach_server::bridge::link::Link;
+use settled_reach_server::bridge::stepper::Stepper;
 use settled_reach_server::bridge::types::PlayerInput;
 use settled_reach_server::options::{has, number, value, BUILT_IN_FAULT};
 use settled_reach_server::tools;
@@ -21,6 +22,7 @@ fn main() -> io::Result<()> {
     println!("LISTENING:{}", listener.local_addr()?.port());
     let (stream, _) = listener.accept()?;
     stream.set_nodelay(!has("--nagle"))?;
+    println!("nodelay is {}", stream.nodelay()?);
     if let Err(error) = serve(stream) {
         eprintln!("the client has gone: {error}");
     }
@@ -28,6 +30,7 @@ fn main() -> io::Result<()> {
 }
 
 fn serve(stream: TcpStream) -> io::Result<()> {
+    let mut stepper = if has("--speaks-channel") { Stepper::connect(&stream) } else { None };
     let mut link = Link::new(stream, value("--dump").as_deref())?;
     let seed = number("--seed").unwrap_or(if has("--test-mode") { 42 } else { 0 });
     let mut world = World::new(seed, value("--fault").unwrap_or_else(|| BUILT_IN_FAULT.to_string()));
@@ -36,6 +39,7 @@ fn serve(stream: TcpStream) -> io::Result<()> {
     let (is_fixed_rate, reads_clock, is_positional) = (has("--fixed-rate"), has("--reads-clock"), has("--positional"));
     let connected = Instant::now();
     for step in 0u64.. {
+        stepper = stepper.and_then(|mut stepper| link.hold(&mut stepper).map(|()| stepper));
         let started = Instant::now();
         let frames = match link.receive(frames_per_update)? {
             Some(frames) => frames,
@@ -61,6 +65,9 @@ fn serve(stream: TcpStream) -> io::Result<()> {
             std::hint::spin_loop();
         }
         link.send(&payload.expect("a snapshot encodes"))?;
+        if stepper.is_some() {
+            continue;
+        }
         if !is_fixed_rate {
             sleep(PERIOD);
         } else if let Some(rest) = PERIOD.checked_sub(started.elapsed()) {

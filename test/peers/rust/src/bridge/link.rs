@@ -1,3 +1,4 @@
+use super::stepper::Stepper;
 use std::fs::File;
 use std::io::{self, ErrorKind, Read, Write};
 use std::net::TcpStream;
@@ -7,6 +8,8 @@ pub struct Link {
     reader: TcpStream,
     writer: TcpStream,
     unread: Vec<u8>,
+    sent: usize,
+    read: usize,
     /// Every byte received and sent, for a test to compare with the client's.
     dumps: Option<(File, File)>,
 }
@@ -17,7 +20,11 @@ impl Link {
             Some(path) => Some((File::create(format!("{path}.received"))?, File::create(format!("{path}.sent"))?)),
             None => None,
         };
-        Ok(Link { writer: stream.try_clone()?, reader: stream, unread: Vec::new(), dumps })
+        Ok(Link { writer: stream.try_clone()?, reader: stream, unread: Vec::new(), sent: 0, read: 0, dumps })
+    }
+
+    pub fn hold(&self, stepper: &mut Stepper) -> Option<()> {
+        stepper.hold(&self.reader, self.sent, self.read)
     }
 
     /// Up to `most` frames that have arrived, or `None` once the client has gone.
@@ -28,6 +35,7 @@ impl Link {
             match self.reader.read(&mut chunk) {
                 Ok(0) => return Ok(None),
                 Ok(size) => {
+                    self.read += size;
                     self.unread.extend_from_slice(&chunk[..size]);
                     if let Some((received, _)) = &mut self.dumps {
                         received.write_all(&chunk[..size])?;
@@ -56,6 +64,7 @@ impl Link {
                 sent.write_all(part)?;
             }
             self.writer.write_all(part)?;
+            self.sent += part.len();
         }
         Ok(())
     }

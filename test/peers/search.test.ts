@@ -1,0 +1,58 @@
+import { cpSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect } from 'vitest';
+import { it } from '../support/fixtures.ts';
+import { cargoEnvironment, RUST_CRATE, RUST_PEER } from '../support/peers.ts';
+import { seeded } from '../support/player.ts';
+import { repositoryIn } from '../support/repository.ts';
+
+it('names the planted commit among 30, two of which do not build, with no config', async ({ box }) => {
+  Object.assign(box.env, cargoEnvironment());
+  for (const name of ['Cargo.toml', 'src'])
+    cpSync(join(RUST_CRATE, name), box.path('server', name), { recursive: true });
+  const { commit } = repositoryIn(box);
+  const options = box.read('server/src/options.rs');
+  const commits = Array.from({ length: 30 }, (_, number) => {
+    const source =
+      options.replace('""', number >= 19 ? '"guard-jumps"' : '""') + ([14, 15].includes(number) ? 'fn broken(' : '');
+    return commit(`change ${number}`, {
+      '.gitignore': 'target\nrecordings\n',
+      'server/src/options.rs': `// ${number}\n${source}`,
+    });
+  });
+  box.write('idle.jsonl', '\n'.repeat(50));
+  await box.run('replay', 'idle.jsonl', '--against', RUST_PEER, '--name', 'tape');
+  const result = await box.json('bisect', 'tape', '--good', commits[0], '--bad', 'HEAD');
+  expect(result).toMatchObject({
+    exit: 0,
+    commit: commits[19],
+    firstDivergence: { tick: 37, changes: [{ path: 'entities[entity_id=102].x' }] },
+  });
+  expect(result.tested.map(({ outcome }) => outcome)).toContain('skipped');
+}, 400_000);
+
+it.for([
+  ['teleport-crash', []],
+  ['teleport-overshoots', ['--good', RUST_PEER]],
+])('shrinks 200 inputs to the two that %s needs', async ([fault, flags], { box }) => {
+  const random = seeded(3);
+  const actionAt = (line) =>
+    ({ 61: 'ToggleStanceUp', 158: 'TeleportToHub' })[line] ?? (random() < 0.5 ? 'MoveEast' : 'MoveNorth');
+  box.write(
+    'walk.jsonl',
+    Array.from({ length: 200 }, (_, tick) => `${JSON.stringify({ tick, action: actionAt(tick) })}\n`).join(''),
+  );
+  const result = await box.json(
+    'shrink',
+    'walk.jsonl',
+    '--against',
+    `${RUST_PEER} --fault ${fault}`,
+    ...flags,
+    '--out',
+    'small.jsonl',
+  );
+  expect(result).toMatchObject({ exit: 0, before: { inputs: 200 }, verified: true });
+  expect(box.read('small.jsonl')).toBe(
+    '[{"tick":61,"action":"ToggleStanceUp"}]\n[{"tick":158,"action":"TeleportToHub"}]\n',
+  );
+});

@@ -1,0 +1,149 @@
+import { existsSync, readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect } from 'vitest';
+import { it } from '../support/fixtures.ts';
+import { repositoryIn } from '../support/repository.ts';
+import { CLI } from '../support/sandbox.ts';
+
+const GAUNTLET = `"${process.execPath}" "${CLI.replace('cli', 'gauntlet')}"`;
+const source = (flags = '') => `#!/bin/sh\nexec ${GAUNTLET} ${flags} "$@"\n`;
+const FAULTY = source('--fault mover-order');
+
+/** A game whose build copies a script into place, unless the commit has a file named `broken`. */
+async function game(box) {
+  const repository = repositoryIn(box);
+  const first = repository.commit('first', {
+    '.gitignore': 'recordings\ntarget\n*.jsonl\n',
+    'sr-tape.yaml': 'build: sh build.sh\nserver: target/server\n',
+    'build.sh':
+      'if [ -s broken ]; then echo "error: expected ;" >&2; exit 1; fi\nmkdir -p target && cp server.sh target/server && chmod +x target/server\n',
+    'server.sh': source(),
+  });
+  box.write('idle.jsonl', '\n'.repeat(24));
+  await box.json('replay', 'idle.jsonl', '--against', 'gauntlet', '--name', 'tape');
+  const bisect = (...flags) => box.json('bisect', 'tape', '--good', first, '--bad', 'main', ...flags);
+  return { ...repository, first, bisect };
+}
+
+const stateOf = (box, git) => [
+  git('status', '--porcelain=v2', '--branch'),
+  git('worktree', 'list'),
+  readdirSync(box.path('.git')),
+  box.read('server.sh'),
+];
+
+function worktreesLeft(box) {
+  const builds = join(box.root, 'cache', 'sr-tape', 'builds');
+  return readdirSync(builds).filter((slot) => existsSync(join(builds, slot, 'tree')));
+}
+
+it("names the first bad commit on a merged branch, and leaves the user's checkout alone", async ({ box }) => {
+  const { git, commit, bisect } = await game(box);
+  git('checkout', '--quiet', '-b', 'side');
+  commit('side 1');
+  const planted = commit('side 2', { 'server.sh': FAULTY });
+  commit('side 3');
+  git('checkout', '--quiet', 'main');
+  for (const subject of ['main 1', 'main 2', 'main 3']) commit(subject);
+  git('merge', '--quiet', '--no-ff', '--message', 'merge', 'side');
+  commit('last');
+  box.write('server.sh', 'unsaved work');
+  git('add', 'server.sh');
+  git('bisect', 'start');
+  const before = stateOf(box, git);
+  expect(await bisect()).toMatchObject({ exit: 0, commit: planted, firstDivergence: { step: 15, tick: 15 } });
+  expect(stateOf(box, git)).toEqual(before);
+  expect(worktreesLeft(box)).toEqual([]);
+});
+
+it('names the range where a commit that does not build hides the first bad one', async ({ box }) => {
+  const { commit, bisect } = await game(box);
+  commit('sound');
+  const range = [commit('broken', { broken: 'yes' }), commit('mended', { broken: '', 'server.sh': FAULTY })];
+  commit('last');
+  expect(await bisect()).toMatchObject({ exit: 2, commit: null, candidates: range });
+});
+
+it('checks both ends first', async ({ box }) => {
+  const { commit, bisect, first } = await game(box);
+  commit('sound');
+  expect(await bisect()).toMatchObject({
+    exit: 2,
+    commit: null,
+    reason: expect.stringContaining('bad end replays as identical'),
+  });
+  const faulty = commit('faulty', { 'server.sh': FAULTY });
+  commit('last');
+  expect(await bisect('--good', faulty)).toMatchObject({
+    exit: 2,
+    reason: expect.stringContaining('may not be reproducible'),
+  });
+  expect(await bisect('--good', 'main', '--bad', first)).toMatchObject({ exit: 2, error: { code: 'bad-range' } });
+  expect(await bisect('--bad', 'nowhere')).toMatchObject({ exit: 2, error: { code: 'no-such-revision' } });
+});
+
+it('repeats runs for a break that shows only on every third', async ({ box }) => {
+  const { commit, bisect } = await game(box);
+  const counter = join(box.root, 'starts');
+  const flaky = `#!/bin/sh\necho >> "${counter}"\n[ $(($(wc -l < "${counter}") % 3)) = 0 ] && set -- --fault mover-order "$@"\nexec ${GAUNTLET} "$@"\n`;
+  commit('sound');
+  const planted = commit('flaky', { 'server.sh': flaky });
+  for (const subject of ['a', 'b', 'c']) commit(subject);
+  expect(await bisect()).toMatchObject({ commit: planted, runsPerCommit: 12, replay: { verdict: 'nondeterministic' } });
+});
+
+it('removes its worktree on Ctrl-C in mid-build', async ({ box }) => {
+  const { git, commit, first } = await game(box);
+  commit('faulty', { 'server.sh': FAULTY });
+  const [before, started] = [stateOf(box, git), join(box.root, 'started')];
+  const running = box.start(
+    'bisect',
+    'tape',
+    '--good',
+    first,
+    '--bad',
+    'main',
+    '--build',
+    `touch "${started}" && sleep 600`,
+  );
+  await expect.poll(() => existsSync(started), { timeout: 60_000 }).toBe(true);
+  expect((await running.stop()).code).toBe(130);
+  expect([stateOf(box, git), worktreesLeft(box)]).toEqual([before, []]);
+});
+
+it('replays against a branch, and keeps its build cache for the next time', async ({ box }) => {
+  const { git, commit } = await game(box);
+  git('checkout', '--quiet', '-b', 'new-build');
+  const hash = commit('faulty', { 'server.sh': FAULTY });
+  git('checkout', '--quiet', 'main');
+  const { run, verdict } = await box.json('replay', 'tape', '--against', 'new-build', '--first');
+  expect([verdict, (await box.json('show', run)).server.gitCommit]).toEqual(['diverged', hash]);
+  box.write('sr-tape.yaml', 'build: test -d target && sh build.sh\nserver: target/server\n');
+  expect(await box.json('replay', 'tape', '--against', 'main')).toMatchObject({ verdict: 'identical' });
+  commit('broken', { broken: 'yes' });
+  expect((await box.run('replay', 'tape', '--against', 'main')).stderr).toMatch(
+    /main does not build[\s\S]*\| error: expected ;/,
+  );
+});
+
+it('serves plain "git bisect run", which skips what cannot be started', async ({ box }) => {
+  const { git, commit, first } = await game(box);
+  commit('sound');
+  commit('unstartable', { 'server.sh': 'exit 1' });
+  commit('mended', { 'server.sh': source() });
+  const planted = commit('faulty', { 'server.sh': FAULTY });
+  git('bisect', 'start', 'main', first);
+  const output = git(
+    'bisect',
+    'run',
+    process.execPath,
+    CLI,
+    'replay',
+    'tape',
+    '--against',
+    'sh server.sh',
+    '--first',
+    '--git-bisect',
+  );
+  expect(output).toContain(`${planted} is the first bad commit`);
+});

@@ -1,0 +1,76 @@
+import { createHash } from 'node:crypto';
+import { cpSync, readFileSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect } from 'vitest';
+import { appendCrc, formatCheckedJson } from '../../store/checksum.ts';
+import { PACKAGE_ROOT } from '../../wire/package.ts';
+import { it } from '../support/fixtures.ts';
+import { repositoryIn } from '../support/repository.ts';
+import { recordsOf, writeTape } from '../support/tapes.ts';
+
+const SAMPLES = join(PACKAGE_ROOT, 'fixtures', 'tapes', 'v1');
+const SAMPLE_FILE = join(SAMPLES, 'sealed.srtape');
+
+async function digestOf(box, reference) {
+  const hash = createHash('sha256');
+  for (const { kind, step, timeUs, data } of await recordsOf(box.dir, reference))
+    hash.update(`${kind} ${step} ${timeUs} ${data.toString('hex')}\n`);
+  return hash.digest('hex');
+}
+
+// These figures belong to the sample files, and neither may ever change.
+it.for([
+  ['sealed', { steps: 280, complete: true }, '5f50e22da3a05ff1b513dd49246d97be7b3df6d8ed764e99f6f7003f93825944'],
+  [SAMPLE_FILE, { steps: 280, complete: true }, '5f50e22da3a05ff1b513dd49246d97be7b3df6d8ed764e99f6f7003f93825944'],
+  ['killed', { steps: 12, complete: false }, 'a685c12a33a1ec04cbe5353eb1fbf3e58d8462b7a074d68dc3d0ec807813e67c'],
+])('opens the version 1 sample %s, whole', async ([reference, expected, digest], { box }) => {
+  cpSync(SAMPLES, box.path('recordings'), { recursive: true });
+  expect(await box.json('verify', reference)).toMatchObject({ ok: true, ...expected });
+  expect(await digestOf(box, reference)).toBe(digest);
+  expect(await box.json('show', reference)).toMatchObject({
+    protocolVersion: 7,
+    marks: [{ text: 'the sentry turned here' }],
+  });
+});
+
+it('exports the same bytes every time, also after an import', async ({ box }) => {
+  const { id } = await box.json('import', SAMPLE_FILE);
+  await box.run('export', id, '--out', 'with space/again.srtape');
+  expect(readFileSync(box.path('with space/again.srtape')).equals(readFileSync(SAMPLE_FILE))).toBe(true);
+  expect(await box.json('import', SAMPLE_FILE)).toMatchObject({ id, added: false });
+  expect((await box.json('import', SAMPLE_FILE, '--name', 'copy')).id).not.toBe(id);
+});
+
+it('keeps a file whole through git with core.autocrlf, and names a copy whose line ends were converted', async ({
+  box,
+}) => {
+  const { git, commit } = repositoryIn(box);
+  git('config', 'core.autocrlf', 'true');
+  cpSync(SAMPLE_FILE, box.path('bug.srtape'));
+  commit('add a tape');
+  rmSync(box.path('bug.srtape'));
+  git('checkout', '--', '.');
+  expect(await box.json('verify', 'bug.srtape')).toMatchObject({ ok: true });
+  box.write('mangled.srtape', Buffer.from(readFileSync(SAMPLE_FILE, 'latin1').replaceAll('\r\n', '\n'), 'latin1'));
+  expect((await box.run('show', 'mangled.srtape')).stderr).toContain('line ends converted');
+});
+
+it('asks for an upgrade when a file or a stored tape is of a newer version', async ({ box }) => {
+  const file = readFileSync(SAMPLE_FILE);
+  box.write(
+    'newer.srtape',
+    Buffer.concat([appendCrc(file.subarray(0, 12), Buffer.from([0, 0, 0, 2])), file.subarray(20)]),
+  );
+  const id = await writeTape(box.dir, { snapshots: [{ tick: 0 }] });
+  box.write(`recordings/${id}/manifest.json`, formatCheckedJson({ format: 2 }));
+  for (const args of [
+    ['show', 'newer.srtape'],
+    ['recover', 'newer.srtape'],
+    ['show', id],
+  ]) {
+    expect(await box.run(...args)).toMatchObject({
+      code: 2,
+      stderr: expect.stringMatching(/format 2.*Upgrade sr-tape/),
+    });
+  }
+});

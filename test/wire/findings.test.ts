@@ -1,0 +1,83 @@
+import { encode } from '@msgpack/msgpack';
+import { describe, expect, it } from 'vitest';
+import { Findings } from '../../wire/findings.ts';
+import { buildProfile } from '../../wire/profile.ts';
+import { hex } from '../support/fixtures.ts';
+
+function findingsIn(direction, ...payloads) {
+  const findings = new Findings(buildProfile());
+  for (const [step, payload] of payloads.entries()) findings.addFrame(direction, step, Buffer.from(payload));
+  return findings.list();
+}
+
+const PAUSE = 'a5 5061757365';
+
+describe.each([
+  ['an array', (tick) => hex(`91 92 ${tick} ${PAUSE}`)],
+  ['a map', (tick) => hex(`91 82 a4 7469636b ${tick} a6 616374696f6e ${PAUSE}`)],
+])('an input as %s', (_, withTick) => {
+  it.each(['00', '7f', 'cc80', 'ccff', 'cd8000', 'ce80000000'])('has no finding for the tick %s', (tick) => {
+    expect(findingsIn('client', withTick(tick))).toEqual([]);
+  });
+
+  it.each([
+    ['d080', { kind: 'sign-wrap', severity: 'error', meant: 128 }],
+    ['d18000', { kind: 'sign-wrap', severity: 'error', meant: 32_768 }],
+    ['d280000000', { kind: 'sign-wrap', severity: 'error', meant: 2 ** 31 }],
+    ['ca40400000', { kind: 'float-for-int', severity: 'error' }],
+    ['ff', { kind: 'shape', severity: 'error' }],
+    ['d10081', { kind: 'non-minimal', severity: 'note' }],
+    ['d10100', { kind: 'overlap', severity: 'note', zone: 'int16/uint16' }],
+    ['d200010000', { kind: 'overlap', severity: 'note', zone: 'int32/uint32' }],
+    ['d30000000100000000', { kind: 'overlap', severity: 'note', zone: 'int64/uint64' }],
+  ])('with the tick %s gives %o', (tick, finding) => {
+    expect(findingsIn('client', withTick(tick))).toMatchObject([
+      { ...finding, direction: 'client', path: '[].tick', bytes: tick },
+    ]);
+  });
+});
+
+it.each([
+  ['client', `91 93 00 ${PAUSE} 00`, 'shape', 'error'],
+  ['client', '91 92 00 a5 50', 'undecodable', 'error'],
+  ['client', 'c1', 'undecodable', 'error'],
+  ['client', '90 00', 'trailing-bytes', 'note'],
+  ['server', '81 a1 68 cf 8000000000000000', 'beyond-int64', 'note'],
+])('from the %s, %s is %s', (direction, bytes, kind, severity) => {
+  expect(findingsIn(direction, hex(bytes))).toMatchObject([{ kind, severity }]);
+});
+
+it('takes an action that the profile lacks without a finding', () => {
+  expect(findingsIn('client', encode([[1, { Throw: { at: [-3, 4] } }]]))).toEqual([]);
+});
+
+it('sums up overlap by path and zone', () => {
+  const snapshots = [255, 256, 257, 65_536].map((tick) =>
+    encode({ tick, entities: [{ entity_id: 300 }, { entity_id: 301 }] }),
+  );
+  expect(
+    findingsIn('server', ...snapshots).map(({ path, count, firstStep, firstTick }) => [
+      path,
+      count,
+      firstStep,
+      firstTick,
+    ]),
+  ).toEqual([
+    ['entities[].entity_id', 8, 0, 255],
+    ['tick', 2, 1, 256],
+    ['tick', 1, 3, 65_536],
+  ]);
+});
+
+it('notes a new version and a tick that goes back, but not one that stands still', () => {
+  const snapshots = [
+    [7, 5],
+    [7, 5],
+    [8, 6],
+    [8, 2],
+  ].map(([version, tick]) => encode({ version, tick }));
+  expect(findingsIn('server', ...snapshots)).toMatchObject([
+    { kind: 'version-change', firstStep: 2 },
+    { kind: 'tick-regression', firstStep: 3 },
+  ]);
+});
