@@ -20,6 +20,7 @@ export class StepChannel implements Disposable {
   readonly #sockets = new Set<Socket>();
   #listener: Listener | undefined;
   #peer: Socket | undefined;
+  #hasHeld = false;
   #isOff = false;
 
   static async open(): Promise<StepChannel> {
@@ -64,12 +65,14 @@ export class StepChannel implements Disposable {
   }
 
   #handle(socket: Socket, message: StepMessage): void {
-    if (message.type === 'hello' && message.port === this.gamePort && !this.#peer && !this.#isOff) {
+    // A game that speaks the channel itself says hello after the shim, and takes over from it.
+    if (message.type === 'hello' && message.port === this.gamePort && !this.#hasHeld && !this.#isOff) {
       this.#peer = socket;
       socket.write(formatStepMessage({ type: 'ok' }));
     } else if (socket !== this.#peer || this.#isOff) {
       socket.write(formatStepMessage({ type: 'off' }));
     } else {
+      this.#hasHeld = true;
       if (message.type === 'hold') this.heldAfter = message.bytes;
       else this.quitReason = message.type === 'quit' ? message.reason : `it sent "${message.type}" out of turn`;
       this.onChange();

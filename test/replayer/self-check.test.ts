@@ -4,7 +4,8 @@ import { Simulation } from '../../gauntlet/simulation.ts';
 import { encode } from '../../wire/write.ts';
 import { it, toy } from '../support/fixtures.ts';
 import { batch } from '../support/player.ts';
-import { writeTape } from '../support/tapes.ts';
+import { CLI } from '../support/sandbox.ts';
+import { payloadsOf, writeTape } from '../support/tapes.ts';
 
 /** A Gauntlet tape whose inputs took effect on step `real`, were recorded on `noted`, and may be doubted. */
 function writeMisplacedTape(box, inputs, server) {
@@ -144,4 +145,12 @@ describe('JSONL', () => {
       reason: expect.stringContaining('does not agree with itself'),
     });
   });
+});
+
+it('steps a server that speaks the channel itself, although the shim is loaded too', async ({ box }) => {
+  box.write('idle.jsonl', '\n');
+  const { run } = await box.json('replay', 'idle.jsonl', '--against', 'gauntlet');
+  const silent = await writeTape(box.dir, { snapshots: await payloadsOf(box.dir, run, 'snapshot') });
+  const build = `"${process.execPath}" "${CLI}" gauntlet`;
+  expect(await box.json('replay', silent, '--against', build)).toMatchObject({ verdict: 'identical', pace: 'step' });
 });
