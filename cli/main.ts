@@ -5,6 +5,7 @@ import { addBisect } from './commands/bisect.ts';
 import { addDemo } from './commands/demo.ts';
 import { addDiff } from './commands/diff.ts';
 import { addExport } from './commands/export.ts';
+import { addFixtures } from './commands/fixtures.ts';
 import { addGauntlet } from './commands/gauntlet.ts';
 import { addImport } from './commands/import.ts';
 import { addInputs } from './commands/inputs.ts';
@@ -23,6 +24,7 @@ import { runProgram } from './program.ts';
 const GROUPS = {
   'Find a desync:': [addRecord, addReplay, addDiff, addBisect, addShrink],
   'Look after tapes:': [addList, addShow, addInputs, addLint, addRm, addExport, addImport, addVerify, addRecover],
+  'Check a build:': [addFixtures],
   'Try it out:': [addDemo, addGauntlet],
 };
 

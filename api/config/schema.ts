@@ -78,6 +78,11 @@ const limits = z.strictObject({
   depthMax: z.int().min(8).max(HIGHEST_LIMITS.depthMax).optional(),
 });
 
+const fixtures = z.strictObject({
+  rustType: text.optional(),
+  generators: listOf(z.strictObject({ command: text, dir: text })).optional(),
+});
+
 export const CONFIG_SCHEMA = z.strictObject({
   store: text.optional(),
   builds: z.record(z.string(), build).optional(),
@@ -86,6 +91,7 @@ export const CONFIG_SCHEMA = z.strictObject({
   rules: rules.optional(),
   profile: profile.optional(),
   limits: limits.optional(),
+  fixtures: fixtures.optional(),
 });
 
 export type Config = z.output<typeof CONFIG_SCHEMA>;

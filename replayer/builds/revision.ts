@@ -4,8 +4,7 @@ import { isAbsolute, join, resolve } from 'node:path';
 import { SrTapeError } from '../../wire/error.ts';
 import { type Build, type BuildSpec, isFile, processBuild } from './build.ts';
 import { environmentWithoutGit, git } from './git.ts';
-import { withOutput } from './launch.ts';
-import { describeExit, ProcessTree, shellCommand, within } from './process-tree.ts';
+import { BUILD_FAILED, runCommandLine } from './shell.ts';
 import type { Worktree } from './worktree.ts';
 
 /** How to turn a checkout into a server. Each `base` is a folder of the user's own checkout. */
@@ -15,8 +14,6 @@ export interface Recipe {
   /** From the command line; they win over the server's own. */
   overrides: Omit<BuildSpec, 'command'>;
 }
-
-export const BUILD_FAILED = 'build-failed';
 
 const GAME_BINARY = join('server', 'target', 'debug', 'settled-reach-server');
 
@@ -74,12 +71,5 @@ async function runBuild(line: string, cwd: string, label: string, signal?: Abort
   if (!existsSync(cwd)) throw new SrTapeError(BUILD_FAILED, `${label} lacks the folder in which its build runs.`);
   // A shared target folder would let this build overwrite the user's own binary.
   const { CARGO_TARGET_DIR: _, ...env } = environmentWithoutGit();
-  const tree = new ProcessTree({ ...shellCommand(line, []), cwd, env }, () => undefined);
-  const exit = await within(Number.POSITIVE_INFINITY, tree.exited, signal).finally(() => tree.stop(0));
-  if (exit && exit.code !== 0) {
-    throw new SrTapeError(
-      BUILD_FAILED,
-      withOutput(`${label} does not build: "${line}" ${describeExit(exit)}.`, tree.tail()),
-    );
-  }
+  await runCommandLine(line, { cwd, env, signal, failure: `${label} does not build` });
 }

@@ -1,0 +1,11 @@
+import { printable } from '../wire/json-write.ts';
+
+/** Text that Markdown shows as it is. */
+export function markdownText(text: string): string {
+  return printable(text).replace(/[\\`*[\]<>|&~@#]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])/g, '\\$&');
+}
+
+export function markdownTable(heading: string[], rows: string[][]): string {
+  const line = (cells: string[]): string => `| ${cells.map(markdownText).join(' | ')} |\n`;
+  return `${line(heading)}|${'---|'.repeat(heading.length)}\n${rows.map(line).join('')}`;
+}

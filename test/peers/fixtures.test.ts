@@ -1,0 +1,75 @@
+import { cpSync, mkdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect } from 'vitest';
+import { BOUNDARY_VALUES, spelled } from '../../checks/fixtures/boundary-values.ts';
+import { it } from '../support/fixtures.ts';
+import { askSerde, cargoEnvironment, RUST_CRATE, RUST_PEER, runGodot } from '../support/peers.ts';
+
+const VALUES = [...BOUNDARY_VALUES];
+
+it('passes the generated tests under cargo, and fails them when a field of the Rust type changes', async ({ box }) => {
+  Object.assign(box.env, cargoEnvironment());
+  for (const name of ['Cargo.toml', 'src']) cpSync(join(RUST_CRATE, name), box.path(name), { recursive: true });
+  await box.record(['--server', RUST_PEER], (port) =>
+    runGodot('client.gd', { PEER_PORT: String(port), PEER_TICKS: '270', PEER_SIGN_BUG: '1' }),
+  );
+  const { fixtures, rejected } = await box.json('fixtures', 'harvest', 'latest', '--out', 'tests/gdscript');
+  await box.run('fixtures', 'boundaries', '--out', 'tests/boundaries');
+  const cargoTest = (name) => box.spawn('cargo', 'test', '--test', name).finished;
+  expect([fixtures > 20, rejected]).toEqual([true, 1]);
+  expect(await cargoTest('gdscript')).toMatchObject({
+    code: 0,
+    stdout: expect.stringContaining(`ok. ${fixtures} passed`),
+    stderr: expect.not.stringContaining('warning'),
+  });
+  expect(await cargoTest('boundaries')).toMatchObject({ code: 0, stdout: expect.stringContaining('ok. 47 passed') });
+
+  const types = box.read('src/bridge/types.rs');
+  for (const [changed, failing] of [
+    [types.replace('target_entity_id', 'target_id'), 'accepts_interact'],
+    [types.replace('pub tick: u64', 'pub tick: u8'), 'int16'],
+    [types.replace('pub tick: u64', 'pub tick: i64'), 'rejected_sign_wrap'],
+  ]) {
+    box.write('src/bridge/types.rs', changed);
+    expect(await cargoTest('gdscript')).toMatchObject({
+      code: 101,
+      stdout: expect.stringMatching(new RegExp(`test \\w*${failing}\\w* ... FAILED`)),
+    });
+  }
+}, 400_000);
+
+it('has real rmp-serde and real Godot read all 41 values in both dialects, and write their own', async ({ box }) => {
+  await box.run('fixtures', 'boundaries', '--out', 'ours');
+  const hexIn = (folder) =>
+    VALUES.map((value) => readFileSync(box.path(folder, `int_${spelled(value)}.msgpack`)).toString('hex'));
+  const throughGodot = async (from, to, variables = {}) => {
+    mkdirSync(box.path(to));
+    const { stdout } = await runGodot('integers.gd', { PEER_IN: box.path(from), PEER_OUT: box.path(to), ...variables });
+    return Object.fromEntries(
+      Array.from(stdout.matchAll(/decoded (\w+)\.msgpack (\S+)/g), ([, name, value]) => [name, value]),
+    );
+  };
+  const meant = Object.fromEntries(VALUES.map((value) => [`int_${spelled(value)}`, String(value)]));
+  expect(askSerde('encode-integer', VALUES.map(String))).toEqual(hexIn('ours/rust'));
+  expect(await throughGodot('ours/rust', 'by-godot')).toMatchObject({
+    ...meant,
+    snapshot_tick_500: '500',
+    snapshot_tick_4294967296: '4294967296',
+  });
+  expect(hexIn('by-godot')).toEqual(hexIn('ours/godot'));
+  expect(askSerde('decode-integer', hexIn('by-godot'))).toEqual(VALUES.map(String));
+  expect(await box.json('fixtures', 'boundaries', '--check', 'by-godot')).toEqual({
+    exit: 0,
+    checked: 41,
+    wrong: [],
+    unusual: [],
+    missing: [],
+  });
+
+  await throughGodot('ours/rust', 'with-bug', { PEER_SIGN_BUG: '1' });
+  const { wrong, exit } = await box.json('fixtures', 'boundaries', '--check', 'with-bug');
+  expect([exit, wrong.map(({ value }) => value)]).toEqual([1, [128, 32_768, 2_147_483_648]]);
+
+  const snapshot = readFileSync(box.path('ours/rust/snapshot_tick_65536.msgpack')).toString('hex');
+  expect(askSerde('reencode-snapshot', [snapshot])).toEqual([snapshot]);
+});
