@@ -30,6 +30,7 @@ export class Rules {
   readonly bytes: boolean;
   readonly ignoresAdded: boolean;
   readonly names: string[];
+  readonly #spec: RuleSpec;
   readonly #ignore: Rule[];
   readonly #unordered: Rule[];
   readonly #tolerances: (Tolerance & { pattern: PathPattern | undefined })[];
@@ -37,6 +38,7 @@ export class Rules {
   constructor(spec: RuleSpec = {}) {
     const rulesOf = (flag: string, paths: string[] = []): Rule[] =>
       paths.map((path) => ({ name: `${flag} ${path}`, pattern: new PathPattern(path) }));
+    this.#spec = spec;
     this.bytes = spec.bytes ?? false;
     this.ignoresAdded = spec.ignoreAdded ?? false;
     this.#ignore = rulesOf('--ignore', spec.ignore);
@@ -44,6 +46,10 @@ export class Rules {
     this.#tolerances = (spec.tolerance ?? []).map(parseTolerance);
     const named = [...this.#ignore, ...this.#unordered, ...this.#tolerances].map(({ name }) => name);
     this.names = [...new Set(this.ignoresAdded ? [...named, IGNORE_ADDED] : named)];
+  }
+
+  alsoIgnoring(paths: string[]): Rules {
+    return new Rules({ ...this.#spec, ignore: [...(this.#spec.ignore ?? []), ...paths] });
   }
 
   ignoring(path: Path): string | undefined {

@@ -162,9 +162,9 @@ class Walk {
     const keyFields = struct.kind === 'struct' ? struct.key : [];
     const isBlurred = (field: string): boolean => {
       const path = [...stretch.path, { item: '' }, { field }];
-      return (
-        !this.#rules.ignoring(stretch.path) && !!(this.#rules.ignoring(path) ?? this.#rules.tolerance(path, false))
-      );
+      // A tolerance below 1 leaves whole-numbered keys as sharp as they were.
+      const isTolerant = (this.#rules.tolerance(path, false)?.amount ?? 0) >= 1;
+      return !this.#rules.ignoring(stretch.path) && (isTolerant || this.#rules.ignoring(path) !== undefined);
     };
     if (keyFields.length === 0 || keyFields.some(isBlurred)) return false;
     const keysOf = (items: Span[]): string[] => items.flatMap((item) => keyOf(item, stretch.shape, keyFields) ?? []);

@@ -72,7 +72,7 @@ function readVariant<Name extends string>(value: Value | undefined, names: reado
 
 function readUnitVariant<Name extends string>(value: Value | undefined, names: readonly Name[]): Name {
   const [name, payload = null] = readVariant(value, names);
-  if (payload === null || (Array.isArray(payload) && payload.length === 0)) return name;
+  if (payload === null) return name;
   throw new Error(`${name} takes no value`);
 }
 

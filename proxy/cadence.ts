@@ -4,8 +4,9 @@ const INTERVALS_TO_JUDGE = 8;
 /** A fixed-rate loop overshoots its period by less than this. */
 const SLEEP_MARGIN_MS = 0.75;
 /** Snapshots closer together than this share of a period were queued up, or the server is catching up. */
-export const RUSHED_SHARE = 0.65;
-const LOOK_BACK = 3;
+const RUSHED_SHARE = 0.65;
+/** How many snapshots to either side are looked at to judge one. */
+export const NEIGHBOURS = 3;
 
 /** The rhythm of a server's snapshots, and what it says about when the server is asleep. Times are in ms. */
 export class Cadence {
@@ -14,8 +15,6 @@ export class Cadence {
   period: number;
   /** The server sleeps for a known time after each update. Otherwise its update may take most of the period. */
   sleepsFixed = false;
-  /** How much later than its rhythm the last snapshot was seen: our stall, or the server's slow update. */
-  lateness = 0;
   readonly #sleepMs: number;
   readonly #times: number[] = [];
 
@@ -24,40 +23,65 @@ export class Cadence {
     this.period = sleepMs;
   }
 
-  get lastBeganAt(): number | undefined {
-    return this.#times.at(-1);
-  }
-
   /** For how long after a snapshot begins the gate lets inputs through. */
   get window(): number {
-    return this.sleepsFixed ? 0.7 * this.#sleepMs : 0.25 * this.period;
+    return this.sleepsFixed ? 0.7 * this.#sleepMs : 0.25 * this.#trustedPeriod;
   }
 
   /** For how long after a snapshot begins an input is taken to be in time. It leaves the window some slack. */
   get budget(): number {
-    return this.sleepsFixed ? 0.9 * this.#sleepMs : 0.35 * this.period;
+    return this.sleepsFixed ? 0.9 * this.#sleepMs : 0.35 * this.#trustedPeriod;
   }
 
-  /** The longest that the server may have been asleep at `now`. */
-  asleepFor(now: number): number {
-    const beganAt = this.lastBeganAt;
-    return beganAt === undefined ? Number.POSITIVE_INFINITY : now - beganAt + this.lateness;
+  get #trustedPeriod(): number {
+    return this.begun > NEIGHBOURS ? this.period : Math.min(this.period, this.#sleepMs);
   }
 
   snapshotBegan(now: number): void {
     const times = this.#times;
     this.begun++;
     if (times.push(now) > INTERVALS_KEPT + 1) times.shift();
-    const intervals = times.slice(1).map((time, index) => time - (times[index] as number));
-    const sorted = intervals.toSorted((left, right) => left - right);
-    const shortest = sorted[0] ?? this.#sleepMs;
-    this.period =
-      sorted.length < 3 ? Math.min(this.#sleepMs, sorted.at(-1) ?? shortest) : (sorted[sorted.length >> 1] as number);
-    this.sleepsFixed = sorted.length >= INTERVALS_TO_JUDGE && shortest > this.#sleepMs + SLEEP_MARGIN_MS;
+    const sorted = times.slice(1).map((time, index) => time - (times[index] as number));
+    sorted.sort((left, right) => left - right);
+    this.period = sorted[sorted.length >> 1] ?? this.#sleepMs;
+    this.sleepsFixed = sorted.length >= INTERVALS_TO_JUDGE && (sorted[0] ?? 0) > this.#sleepMs + SLEEP_MARGIN_MS;
+  }
+
+  /** When a recent step's snapshot was seen to begin. */
+  beganAt(step: number): number | undefined {
+    return this.#times[step - this.begun + this.#times.length];
+  }
+
+  isRushed(step: number): boolean {
+    return (this.#delay(step, -1) ?? 0) < (RUSHED_SHARE - 1) * this.period;
+  }
+
+  /**
+   * How much later than its rhythm a snapshot was seen, through our stall or the server's slow update.
+   * The snapshots after it count once they have come: a process cannot see its own stall on waking.
+   */
+  lateness(step: number): number {
+    if (this.beganAt(step) === undefined || this.isRushed(step)) return Number.POSITIVE_INFINITY;
+    let lateness = 0;
     // At a fixed rate, a slow update eats into the sleep for as long as it stays slow.
-    const earlier = times.slice(this.sleepsFixed ? -2 : -1 - LOOK_BACK, -1).reverse();
-    const isRushed = (intervals.at(-1) ?? this.period) < RUSHED_SHARE * this.period;
-    const delays = earlier.map((time, index) => now - time - (index + 1) * this.period);
-    this.lateness = isRushed ? Number.POSITIVE_INFINITY : Math.max(0, ...delays);
+    for (let distance = this.sleepsFixed ? -1 : -NEIGHBOURS; distance <= NEIGHBOURS; distance++) {
+      lateness = Math.max(lateness, this.#delay(step, distance) ?? 0);
+    }
+    return lateness;
+  }
+
+  /** How far the intervals around a step stray from the period, where that hides how long an update took. */
+  unrest(step: number): number {
+    let unrest = 0;
+    for (let near = step - NEIGHBOURS + 1; near <= step + NEIGHBOURS && !this.sleepsFixed; near++) {
+      unrest = Math.max(unrest, Math.abs(this.#delay(near, -1) ?? 0));
+    }
+    return unrest;
+  }
+
+  /** How much later `step` began than the snapshot `distance` steps away from it would suggest. */
+  #delay(step: number, distance: number): number | undefined {
+    const [time, other] = [this.beganAt(step), this.beganAt(step + distance)];
+    return time === undefined || other === undefined ? undefined : time - other + distance * this.period;
   }
 }

@@ -95,7 +95,8 @@ export class Gate {
     this.#snapshotIsFresh = false;
     if (deadline === undefined) return;
     const { window, period } = this.#cadence;
-    const isAsleep = this.#cadence.asleepFor(now) <= window && (isFresh || this.#mode === 'window');
+    const asleepFor = now - (this.#cadence.beganAt(this.step - 1) ?? 0) + this.#cadence.lateness(this.step - 1);
+    const isAsleep = asleepFor <= window && (isFresh || this.#mode === 'window');
     // With no snapshot due before the deadline, just after this one is the best moment left.
     const isLastChance = isFresh && now + period >= deadline;
     if (this.#mode === 'off' || this.#waits || this.#held.size > HELD_BYTES_MAX) this.flush();

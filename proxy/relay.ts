@@ -25,6 +25,8 @@ export interface RelayObserver {
 const UNSENT_BYTES_MAX = 8 * 1024 * 1024;
 /** A first frame that takes this long is checked for signs of another framing. */
 const SUSPICION_DELAY_MS = 1000;
+/** Once one side has ended, the other may be silent for this long. A hung server would never close. */
+const LINGER_MS = 5000;
 const OTHER = { client: 'server', server: 'client' } as const;
 
 /** Joins a client to a server, unchanged byte for byte. Both sockets must allow half-open connections. */
@@ -164,6 +166,13 @@ export class Relay {
       this.#passOnEnd = () => passOn(peer);
     }
     this.#pollGate();
+    if (peer.timeout === undefined) peer.setTimeout(LINGER_MS).on('timeout', () => this.#stopIfIdle(peer));
+  }
+
+  #stopIfIdle(silent: Socket): void {
+    const isBackedUp = Object.values(this.#sockets).some((socket) => socket.writableLength > 0);
+    if (isBackedUp) silent.setTimeout(LINGER_MS);
+    else void this.stop();
   }
 
   #noteClose(by: Closer): void {

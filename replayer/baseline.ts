@@ -19,7 +19,8 @@ export async function recordBaseline(runner: Runner, script: Script, purpose: st
     if (failed && !(isFirstStall && mayRepeat)) return failed;
     const agreeing = [run];
     for (const other of runs.filter(({ failure }) => !failure)) {
-      if ((await firstDisagreement(run.tape, other.tape, runner.settings.criteria)) === undefined) agreeing.push(other);
+      if ((await firstDisagreement(run.tape, other.tape, undefined, runner.settings.criteria)) === undefined)
+        agreeing.push(other);
     }
     runs.push(run);
     if (failed) continue;

@@ -1,4 +1,6 @@
 import { findHints, standsStill } from '../differ/hints.ts';
+import { generalPath } from '../differ/path.ts';
+import { IGNORE_ADDED } from '../differ/rules.ts';
 import { RunComparison } from '../differ/runs.ts';
 import { type Criteria, diffSnapshots } from '../differ/snapshot.ts';
 import type { DiffResult } from '../differ/verdict.ts';
@@ -42,14 +44,29 @@ export async function compareTapes(expected: Tape, actual: Tape, options: Compar
   return comparison;
 }
 
-/** The first step, below `steps`, on which two tapes differ. */
-export async function firstDisagreement(
+/** Compares two runs with each other, up to their first difference. A field that `reference` lacks is an added one here too. */
+export async function compareRuns(
   left: Tape,
   right: Tape,
+  reference: Tape | undefined,
   criteria: Criteria,
   steps?: number,
-): Promise<number | undefined> {
-  return (await compareTapes(left, right, { criteria, steps, stopsAtFirst: true })).result.firstDivergence?.step;
+): Promise<RunComparison> {
+  const comparison = await compareTapes(left, right, { criteria, steps, stopsAtFirst: true });
+  const step = comparison.result.firstDivergence?.step;
+  if (step === undefined || !criteria.rules.ignoresAdded || !reference || step >= reference.steps) return comparison;
+  const added = new Set<string>();
+  for (const run of [left, right]) {
+    const { hidden } = diffSnapshots(await reference.snapshot(step), await run.snapshot(step), criteria);
+    for (const [rule, { path }] of hidden) if (rule === IGNORE_ADDED) added.add(generalPath(path));
+  }
+  if (added.size === 0) return comparison;
+  return compareRuns(left, right, reference, { ...criteria, rules: criteria.rules.alsoIgnoring([...added]) }, steps);
+}
+
+/** The first step, below `steps`, on which two runs differ. */
+export async function firstDisagreement(...args: Parameters<typeof compareRuns>): Promise<number | undefined> {
+  return (await compareRuns(...args)).result.firstDivergence?.step;
 }
 
 export interface Scene {

@@ -47,7 +47,7 @@ export class Confirmer {
     const { reference, horizon } = this.#inquiry;
     for (let attempts = 0; ; attempts++) {
       await this.#forgiveIfServerWaits();
-      const groups = await groupRuns(this.runs, criteria);
+      const groups = await groupRuns(this.runs, reference, criteria);
       const [earliest, other] = groups.filter(isTrusted);
       if (earliest?.step === Number.POSITIVE_INFINITY)
         return { kind: 'void', run: earliest.runs.at(-1) ?? earliest.runs[0] };
@@ -79,7 +79,12 @@ export class Confirmer {
 
   async #laterDisagreement({ runs: [first, ...others] }: RunGroup): Promise<Disagreement | undefined> {
     for (const other of others) {
-      const step = await firstDisagreement(first.tape, other.tape, this.#runner.settings.criteria);
+      const step = await firstDisagreement(
+        first.tape,
+        other.tape,
+        this.#inquiry.reference,
+        this.#runner.settings.criteria,
+      );
       const runs: [Run, Run] = [first, other];
       if (step !== undefined && runs.every((run) => sharedLateSteps([run], step).length === 0)) {
         return { runs, step, suspects: runs };
@@ -101,7 +106,13 @@ export class Confirmer {
       const probe = await this.#runner.run(delayed.cutTo(step + 1), { purpose: 'Checking our own timing' });
       const matches: Run[] = [];
       for (const run of inRealTime) {
-        const differsAt = await firstDisagreement(probe.tape, run.tape, this.#runner.settings.criteria, step + 1);
+        const differsAt = await firstDisagreement(
+          probe.tape,
+          run.tape,
+          this.#inquiry.reference,
+          this.#runner.settings.criteria,
+          step + 1,
+        );
         if (differsAt === undefined && probe.tape.steps > step && !run.late.includes(plan.step)) matches.push(run);
       }
       await this.#runner.discard(probe);

@@ -1,4 +1,6 @@
-import { type Criteria, snapshotsAgree } from '../differ/snapshot.ts';
+import type { Criteria } from '../differ/snapshot.ts';
+import type { Tape } from '../store/tape.ts';
+import { firstDisagreement } from './compare.ts';
 import type { Run } from './run.ts';
 
 /** Runs that leave the reference on the same step, in the same way. */
@@ -20,19 +22,25 @@ export function isTrusted({ runs, step }: RunGroup): boolean {
   return step === Number.POSITIVE_INFINITY || sharedLateSteps(runs, step).length === 0;
 }
 
-export async function divergeAlike(left: Run, right: Run, criteria: Criteria): Promise<boolean> {
+export async function divergeAlike(left: Run, right: Run, reference: Tape, criteria: Criteria): Promise<boolean> {
   const step = left.divergedAt;
   if (step === undefined || step !== right.divergedAt) return step === right.divergedAt;
-  return snapshotsAgree(await left.tape.snapshot(step), await right.tape.snapshot(step), criteria);
+  return (await firstDisagreement(left.tape, right.tape, reference, criteria, step + 1)) === undefined;
 }
 
 /** Earliest first. */
-export async function groupRuns(runs: Run[], criteria: Criteria): Promise<RunGroup[]> {
+export async function groupRuns(runs: Run[], reference: Tape, criteria: Criteria): Promise<RunGroup[]> {
   const groups: RunGroup[] = [];
   const place = async (run: Run): Promise<unknown> => {
-    for (const group of groups) if (await divergeAlike(group.runs[0], run, criteria)) return group.runs.push(run);
+    for (const group of groups)
+      if (await divergeAlike(group.runs[0], run, reference, criteria)) return group.runs.push(run);
     return groups.push({ step: run.divergedAt ?? Number.POSITIVE_INFINITY, runs: [run] });
   };
   for (const run of runs) await place(run);
   return groups.sort((left, right) => (left.step === right.step ? 0 : left.step - right.step));
+}
+
+/** The latest step on which one of these runs diverges; infinite if one never does. */
+export function furthestStep(runs: Run[]): number {
+  return Math.max(...runs.map(({ divergedAt }) => divergedAt ?? Number.POSITIVE_INFINITY));
 }

@@ -30,7 +30,7 @@ export async function* inputLines(script: Script, profile: Profile, warn: Warn):
     } else if (plan.step < script.steps) {
       yield read(plan);
     } else if (script.hasTail && !isIdle) {
-      lose('the server closed before this step, so one more line holds the inputs that it last got', plan.step);
+      lose('the server closed or hung before this step, so one more line holds the inputs that it last got', plan.step);
       yield read(plan);
     }
   }

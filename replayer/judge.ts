@@ -1,7 +1,8 @@
 import type { Tape } from '../store/tape.ts';
 import { plural } from '../wire/units.ts';
+import { checkInRealTime } from './clock-check.ts';
 import { type Confirmation, Confirmer, type Inquiry } from './confirm.ts';
-import { divergeAlike, type RunGroup, sharedLateSteps } from './evidence.ts';
+import { furthestStep, type RunGroup, sharedLateSteps } from './evidence.ts';
 import { trialsFor, tryMoves } from './moves.ts';
 import { type Ruling, ruleOnEnding } from './ruling.ts';
 import type { Run } from './run.ts';
@@ -17,12 +18,13 @@ export interface JudgeOptions {
   isRecording: boolean;
   /** Stepping is known not to disturb this game. */
   trustsStepping?: boolean;
+  /** This game is known to hang, so one stall is enough. */
+  believesStalls?: boolean;
 }
 
 const HORIZON = { first: 3, step: 200, realtime: 40 };
 /** A break with even odds gets past two runs half the time, so a cheap divergence is repeated more often. */
 const CHEAP = { stepsMax: 1000, runs: 5 };
-const REAL_TIME_CHECK = { stepsMax: 200, attempts: 5 };
 const VOID_ROUNDS_MAX = 5;
 const TOO_BUSY = 'Every run sent an input late before it diverged, so the cause may be our timing.';
 
@@ -52,7 +54,8 @@ export class Judge {
       if (run.divergedAt === undefined) {
         const ruling = await ruleOnEnding(run, script, this.#reference);
         // A frozen machine looks like a hung server, but not twice.
-        if (ruling?.verdict === 'stalled' && this.#runner.canRestart && stalls++ === 0) continue;
+        if (ruling?.verdict === 'stalled' && this.#runner.canRestart && !this.#options.believesStalls && stalls++ === 0)
+          continue;
         if (ruling) return { ...ruling, isUnconfirmed: !this.#runner.canRestart };
         if (passes.push(run) < this.#options.runs) continue;
         if (stalls > 0)
@@ -99,26 +102,22 @@ export class Judge {
     this.#inquiry.horizon = this.#horizon();
     const confirmer = new Confirmer(this.#inquiry, script, [first, ...passes]);
     let found = await confirmer.confirm(2);
-    let untried = 0;
+    // A misplaced input makes every run diverge on one step, whatever else is wrong with the build or our timing.
+    const witnesses =
+      found.kind === 'steady' ? found.group.runs : found.kind === 'unsteady' ? found.runs : confirmer.runs;
+    const moved =
+      found.kind === 'void' ? { untried: 0 } : await this.#tryMoves(script, witnesses, found.kind === 'untrusted');
+    if ('kept' in moved) {
+      for (const run of confirmer.runs) await this.#runner.discard(run);
+      return { script: script.moved(moved.kept) };
+    }
     if (found.kind === 'steady') {
-      const { step, runs } = found.group;
-      const mayMove = this.#doubts(script, step).length > 0 && !(await this.#runner.waitsForInput(script));
-      const moved = await tryMoves(
-        this.#runner,
-        this.#reference,
-        script,
-        mayMove ? await trialsFor(script, step) : [],
-        step,
-      );
-      if ('kept' in moved) {
-        for (const run of confirmer.runs) await this.#runner.discard(run);
-        return { script: script.moved(moved.kept) };
-      }
-      untried = moved.untried;
-      const isCheap = runs[0].pace === 'step' && step <= CHEAP.stepsMax && !this.#options.trustsStepping;
+      const isCheap = first.pace === 'step' && found.group.step <= CHEAP.stepsMax && !this.#options.trustsStepping;
       found = await confirmer.confirm(Math.max(this.#options.runs, isCheap ? CHEAP.runs : 2));
     }
-    const inRealTime = await this.#checkInRealTime(script, confirmer.runs);
+    const inRealTime = this.#options.trustsStepping
+      ? undefined
+      : await checkInRealTime(this.#inquiry, script, confirmer.runs, this.notes);
     if (inRealTime) return inRealTime;
     if (found.kind === 'steady') found = await this.#withWholeRun(found.group, confirmer, script);
     switch (found.kind) {
@@ -136,8 +135,17 @@ export class Judge {
         return { script, run: isUsable && !passes.includes(found.run) && !script.hasTail ? found.run : undefined };
       }
       default:
-        return this.#ruleOnDivergence(longest(found.group.runs), script, untried);
+        return this.#ruleOnDivergence(longest(found.group.runs), script, moved.untried);
     }
+  }
+
+  async #tryMoves(script: Script, runs: Run[], mayDiffer: boolean): ReturnType<typeof tryMoves> {
+    const step = furthestStep(runs);
+    const diverged = runs.find(({ divergedAt }) => divergedAt === step);
+    const isShared = mayDiffer || runs.every(({ divergedAt }) => divergedAt === step);
+    const hasDoubts = isShared && this.#doubts(script, step).length > 0;
+    if (!diverged || !hasDoubts || (await this.#runner.waitsForInput(script))) return { untried: 0 };
+    return tryMoves({ runner: this.#runner, reference: this.#reference, script, diverged, step });
   }
 
   /** The report shows how a difference spreads, which takes a run to the end. */
@@ -151,45 +159,6 @@ export class Judge {
       found = await confirmer.confirm(2);
     }
     return found;
-  }
-
-  /** A game that reads a clock can diverge only because it is stepped. */
-  async #checkInRealTime(script: Script, runs: Run[]): Promise<Ruling | { script: Script } | undefined> {
-    const [first] = runs;
-    const step = Math.max(...runs.map((run) => run.divergedAt ?? Number.POSITIVE_INFINITY));
-    if (first?.pace !== 'step' || this.#options.trustsStepping || step === Number.POSITIVE_INFINITY) return undefined;
-    if (step > REAL_TIME_CHECK.stepsMax) {
-      this.notes.push('Confirmed in stepped runs only. If the game reads a clock, check with --pace realtime.');
-      return undefined;
-    }
-    const options = { purpose: 'Confirming in real time', reference: this.#reference, horizon: HORIZON.first };
-    let passed: Run | undefined;
-    for (let attempt = 0; attempt < REAL_TIME_CHECK.attempts; attempt++) {
-      const run = await this.#runner.run(script.cutTo(step + 1 + HORIZON.first), options, 'realtime');
-      const getsPast = run.tape.steps > step && (run.divergedAt ?? Number.POSITIVE_INFINITY) > step;
-      if (getsPast && passed) return this.#leaveStepping(first, script);
-      if (getsPast) passed = run;
-      else if (
-        sharedLateSteps([run], step).length === 0 ||
-        (await divergeAlike(first, run, this.#runner.settings.criteria))
-      )
-        break;
-    }
-    return passed && { verdict: 'nondeterministic', run: first, rival: passed, script };
-  }
-
-  #leaveStepping(run: Run, script: Script): Ruling | { script: Script } {
-    const cause = 'it diverges when stepped and not in real time, so it seems to read a clock';
-    if (this.#runner.settings.pace === 'step') {
-      return {
-        verdict: 'inconclusive',
-        reason: `Stepping disturbs this build: ${cause}. Use --pace realtime.`,
-        run,
-        script,
-      };
-    }
-    this.#runner.stopStepping(cause, script);
-    return { script };
   }
 
   async #ruleOnDivergence(run: Run, script: Script, untried: number): Promise<Ruling> {

@@ -1,6 +1,6 @@
 import type { Move } from '../store/metadata.ts';
 import type { Tape } from '../store/tape.ts';
-import { sharedLateSteps } from './evidence.ts';
+import { divergeAlike, sharedLateSteps } from './evidence.ts';
 import type { Run } from './run.ts';
 import type { Runner } from './runner.ts';
 import { hasInputs, type Script } from './script.ts';
@@ -66,33 +66,74 @@ async function candidatesOf(script: Script, step: number): Promise<Candidate[]> 
   return candidates;
 }
 
-/** The first trial that takes the script past `step` twice; or how many trials could not be ruled out. */
-export async function tryMoves(
-  runner: Runner,
-  reference: Tape,
-  script: Script,
-  trials: Move[][],
-  step: number,
-): Promise<{ kept: Move[] } | { untried: number }> {
-  let [untried, spent] = [0, 0];
+export interface MoveSearch {
+  runner: Runner;
+  reference: Tape;
+  script: Script;
+  /** A run of the script as it is, and the step on which that diverges. */
+  diverged: Run;
+  step: number;
+}
+
+/** `silent` and `telling` trials reach the divergence and fail there: with the same snapshot as before, or with another. */
+type Outcome = 'passes' | 'fails-earlier' | 'silent' | 'telling' | 'unknown';
+
+const COMBINED_MAX = 4;
+
+/** The first trial that takes the script past the divergence twice; or how many trials could not be ruled out. */
+export async function tryMoves(search: MoveSearch): Promise<{ kept: Move[] } | { untried: number }> {
+  const trials = await trialsFor(search.script, search.step);
+  const singles = trials.length;
+  const unseen = { silent: [] as Move[][], telling: [] as Move[][] };
+  const cost = { steps: 0 };
+  let untried = 0;
   for (const [position, moves] of trials.entries()) {
-    if (position >= BUDGET.tries && spent > BUDGET[runner.pace]) return { untried: untried + trials.length - position };
-    const purpose = `Trying an uncertain input a step later (${position + 1} of ${trials.length})`;
-    const trial = script.moved(moves).cutTo(step + 1);
-    const failures: Run[] = [];
-    let passes = 0;
-    const isRuledOut = (): boolean =>
-      failures.length > 0 &&
-      sharedLateSteps(failures, Math.max(...failures.map((run) => run.divergedAt ?? step))).length === 0;
-    while (passes < 2 && passes + failures.length < ATTEMPTS_MAX && !isRuledOut()) {
-      const run = await runner.run(trial, { purpose, reference, horizon: CLUSTER_STEPS });
-      spent += run.tape.steps + START_COST[run.pace];
-      if (run.divergedAt === undefined && run.tape.steps > step) passes++;
-      else failures.push(run);
-      await runner.discard(run);
-    }
-    if (passes === 2) return { kept: moves };
-    if (!isRuledOut()) untried++;
+    if (position >= BUDGET.tries && cost.steps > BUDGET[search.runner.pace])
+      return { untried: untried + trials.length - position };
+    const outcome = await attempt(
+      search,
+      moves,
+      `Trying uncertain inputs a step later (${position + 1} of ${trials.length})`,
+      cost,
+    );
+    if (outcome === 'passes') return { kept: moves };
+    if (outcome === 'unknown') untried++;
+    if (outcome === 'silent' || outcome === 'telling') unseen[outcome].push(moves);
+    if (position !== singles - 1) continue;
+    // Two misplaced inputs whose effects stay out of sight can first show on the same step.
+    const { telling, silent } = unseen;
+    trials.push(
+      ...subsetsOf(telling.slice(0, COMBINED_MAX))
+        .filter((subset) => subset.length > 1)
+        .map((subset) => subset.flat()),
+    );
+    if (telling.length > COMBINED_MAX) untried += telling.length - COMBINED_MAX;
+    if (silent.length > 0 && silent.length + telling.length > 1) trials.push([...silent, ...telling].flat());
   }
   return { untried };
+}
+
+function subsetsOf<Item>(items: Item[]): Item[][] {
+  return Array.from({ length: 2 ** items.length }, (_, bits) => items.filter((_item, index) => bits & (1 << index)));
+}
+
+async function attempt(search: MoveSearch, moves: Move[], purpose: string, cost: { steps: number }): Promise<Outcome> {
+  const { runner, reference, script, diverged, step } = search;
+  const trial = script.moved(moves).cutTo(step + 1);
+  const failures: Run[] = [];
+  for (let passes = 0; passes + failures.length < ATTEMPTS_MAX; ) {
+    const run = await runner.run(trial, { purpose, reference, horizon: CLUSTER_STEPS });
+    const isAsBefore = await divergeAlike(diverged, run, reference, runner.settings.criteria);
+    await runner.discard(run);
+    cost.steps += run.tape.steps + START_COST[run.pace];
+    if (run.divergedAt === undefined && run.tape.steps > step) {
+      if (++passes === 2) return 'passes';
+      continue;
+    }
+    failures.push(run);
+    if (sharedLateSteps(failures, Math.max(...failures.map(({ divergedAt }) => divergedAt ?? step))).length > 0)
+      continue;
+    return run.divergedAt !== step ? 'fails-earlier' : isAsBefore ? 'silent' : 'telling';
+  }
+  return 'unknown';
 }

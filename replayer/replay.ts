@@ -6,8 +6,8 @@ import type { Tape } from '../store/tape.ts';
 import { messageOf, SrTapeError } from '../wire/error.ts';
 import { printable } from '../wire/json-write.ts';
 import type { Build } from './builds/build.ts';
-import { isSameBuild, serverArgsFor, startOf, startsAlike } from './builds/origin.ts';
-import { compareTapes, describeScene, stepsUntil } from './compare.ts';
+import { isRecordedBuild, serverArgsFor, startOf, startsAlike } from './builds/origin.ts';
+import { compareRuns, compareTapes, describeScene, stepsUntil } from './compare.ts';
 import { againstBuild, againstItself, againstRecording, type Decision } from './decide.ts';
 import type { Run } from './run.ts';
 import { Runner, type RunnerSettings } from './runner.ts';
@@ -22,12 +22,13 @@ export interface ReplayRequest extends RunnerSettings, ReplaySource {
   until?: string | number;
   name?: string;
   trustsStepping?: boolean;
+  believesStalls?: boolean;
   /** Where runs are kept. Without it, nothing is saved. */
   store?: Store;
 }
 
 export async function replay(request: ReplayRequest): Promise<ReplayResult> {
-  const { tape, build, runs = 1, first = false, trustsStepping } = request;
+  const { tape, build, runs = 1, first = false, trustsStepping, believesStalls } = request;
   const steps = await stepsUntil(request.until, tape);
   const script = request.script.cutTo(steps);
   if (runs > 1 && build.kind === 'running') {
@@ -40,7 +41,7 @@ export async function replay(request: ReplayRequest): Promise<ReplayResult> {
   if (obstacle) return resultWithoutRun(request, obstacle);
   await using runner = new Runner(build, request);
   await using good = request.good && new Runner(request.good, request);
-  const options = { runs, stopsAtFirst: first, trustsStepping };
+  const options = { runs, stopsAtFirst: first, trustsStepping, believesStalls };
   const decision = good
     ? await againstBuild(runner, script, good, options)
     : await (tape ? againstRecording(runner, script, tape, options) : againstItself(runner, script, options));
@@ -80,7 +81,7 @@ async function describe(decision: Decision, request: ReplayRequest, runner: Runn
   // With no reference, a run is compared with itself, which counts its steps and lets a crash be described.
   const expected = decision.reference ?? run.tape;
   const comparison = await compareTapes(expected, run.tape, { criteria, reporter, stopsAtFirst: request.first });
-  const withItself = rival && (await compareTapes(rival.tape, run.tape, { criteria, stopsAtFirst: true }));
+  const withItself = rival && (await compareRuns(rival.tape, run.tape, expected, criteria));
   const failure = verdict === 'identical' || verdict === 'recorded' ? undefined : run.failure;
   const isNondeterministic = verdict === 'nondeterministic';
   const scene = {
@@ -133,10 +134,10 @@ function qualifyByRecording(
   const { origin } = request.build;
   if (!summary.complete) result.notes.push(`${label} is incomplete, so it was replayed as far as it goes.`);
   if (result.verdict === 'identical' && decision.script.hasTail && !decision.run.failure) {
-    result.notes.push('The recorded server closed the connection after its last step. This one went on.');
+    result.notes.push('The recorded server closed or hung after its last step. This one went on.');
   }
   if (result.verdict !== 'diverged') return;
-  if (result.moves.length >= Math.max(3, summary.inputs / 2) && !isSameBuild(header.server, origin)) {
+  if (result.moves.length >= Math.max(3, summary.inputs / 2) && !isRecordedBuild(request.build, header.server)) {
     result.notes.push('Most inputs had to move, so the recorded build may itself apply inputs a step late.');
   }
   if (startsAlike(header.server, origin)) return;
@@ -185,7 +186,7 @@ async function settleInputs(
   store: Store,
 ): Promise<void> {
   if (!tape || decision.reference !== tape || decision.script.source.uncertain.size === 0) return;
-  if (result.verdict !== 'identical' || !isSameBuild(tape.header.server, build.origin)) return;
+  if (result.verdict !== 'identical' || !isRecordedBuild(build, tape.header.server)) return;
   const isStored = tape.label === tape.header.id && (await store.has(tape.label));
   // A rule may have hidden just what a misplaced input changed.
   const isExact = result.hidden.every(({ count }) => count === 0);

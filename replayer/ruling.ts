@@ -25,18 +25,21 @@ export async function ruleOnEnding(run: Run, script: Script, recording?: Tape): 
     return rule('inconclusive', `The server's stream is not framed as expected: ${ending.reason}.`);
   if (!failure) return undefined;
   const when = failure.step === 0 ? 'right after the connection opened' : `after step ${failure.step - 1}`;
+  const isAtTail = failure.step === script.steps;
+  const hasTrailingInput = isAtTail && (await script.lastSends(script.steps, 1))[0]?.step === script.steps;
   if (ending.kind === 'stalled') {
+    // A server that only ever answers has been asked nothing.
+    if (isAtTail && !hasTrailingInput && !run.ranUnprompted) return undefined;
     return rule('stalled', `The server sent no snapshot for ${formatDuration(ending.waitedMs)} ${when}.`);
   }
   const exit = { code: failure.exitCode, signal: failure.signal };
   const hasExited = exit.code !== null || exit.signal !== null;
   const crash = `The server ${hasExited ? describeExit(exit) : 'closed the connection'} ${when}`;
-  if (failure.step < script.steps) return rule('crashed', `${crash}.`);
+  if (!isAtTail) return rule('crashed', `${crash}.`);
   // The recorded server closed here too. Whether that is a crash shows only in how the process ends.
   if (exit.code === 0) return undefined;
   if (hasExited) return rule('crashed', `${crash}, where the recorded one also ended.`);
-  const [last] = await script.lastSends(script.steps, 1);
-  if (last?.step !== script.steps || recording?.summary.serverExit?.code === 0) return undefined;
+  if (!hasTrailingInput || recording?.summary.serverExit?.code === 0) return undefined;
   return rule(
     'inconclusive',
     `${crash}, as the recorded one did. Without its exit code, that may or may not be a crash.`,

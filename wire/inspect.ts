@@ -186,8 +186,9 @@ function describeMismatch(span: Span, shape: Shape): string | undefined {
     case 'list':
       return kind === 'array' ? undefined : found('an array');
     case 'enum':
-      // serde also takes a variant's index.
-      if (kind === 'str' || kind === 'int' || (kind === 'map' && span.childCount === 2)) return undefined;
+      // serde also takes a variant's index, or its name as bytes.
+      if (kind === 'str' || kind === 'int' || kind === 'bin' || (kind === 'map' && span.childCount === 2))
+        return undefined;
       return found(`a ${shape.name} (a name, or a map with one entry)`);
     case 'struct': {
       if (kind === 'array') {
@@ -198,6 +199,8 @@ function describeMismatch(span: Span, shape: Shape): string | undefined {
       if (kind !== 'map') return found(`a ${shape.name}`);
       if (!shape.order) return undefined;
       const present = new Set(Array.from(membersOf(span, shape), (member) => member.key));
+      // So it does for fields, and then we cannot tell which are there.
+      if ([...present].some((key) => typeof key !== 'string')) return undefined;
       const missing = shape.order.find((name) => !present.has(name) && shape.fields.get(name)?.kind !== 'option');
       return missing && `${shape.name} lacks its field ${missing}`;
     }

@@ -1,5 +1,5 @@
 import type { ServerOrigin } from '../../store/metadata.ts';
-import { splitWords } from './build.ts';
+import { type Build, splitWords } from './build.ts';
 
 /** The arguments that can change what a server simulates. Nothing where they are unknown. */
 export function startOf({ command, args }: ServerOrigin): string[] | undefined {
@@ -20,10 +20,12 @@ export function startsAlike(left: ServerOrigin, right: ServerOrigin): boolean {
   return first !== undefined && second !== undefined && flagsOf(first) === flagsOf(second);
 }
 
-export function isSameBuild(left: ServerOrigin, right: ServerOrigin): boolean {
-  const isSameProgram =
-    left.binaryHash !== null && left.binaryHash === right.binaryHash && left.command === right.command;
-  return isSameProgram && startsAlike(left, right);
+export function isRecordedBuild(build: Build, recorded: ServerOrigin): boolean {
+  const { binaryHash, command } = build.origin;
+  const isKnown = build.kind === 'process' && !build.isWrapped && binaryHash !== null;
+  return (
+    isKnown && binaryHash === recorded.binaryHash && command === recorded.command && startsAlike(build.origin, recorded)
+  );
 }
 
 /** What to give --server-args to start a server as this one was. */

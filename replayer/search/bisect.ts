@@ -47,6 +47,9 @@ class Bisection {
   readonly #replays = new Map<string, ReplayResult>();
   #runs: number;
   #pace: RunnerSettings['pace'];
+  #believesStalls = false;
+  /** Where the ends fork, if that commit cannot be tested. The break may then be older than it. */
+  #untestedFork: string | undefined;
 
   constructor(request: BisectRequest) {
     this.#request = request;
@@ -62,24 +65,33 @@ class Bisection {
         `--bad ${this.#request.bad} has no commit that --good ${this.#request.good} lacks. Are they swapped?`,
       );
     }
-    const goods = [good];
-    const obstacle = await this.#checkEnds(goods, bad);
+    const obstacle = await this.#checkEnds(good, bad);
     if (obstacle) return this.#result(obstacle.commit, [], obstacle.reason);
     let firstBad = bad;
     for (;;) {
       // Ordered so that the first splits what is left most evenly, merges and all.
-      const listing = await this.#git('rev-list', '--bisect-all', firstBad, ...goods.map((commit) => `^${commit}`));
+      const listing = await this.#git(
+        'rev-list',
+        '--bisect-all',
+        firstBad,
+        ...this.#goods().map((commit) => `^${commit}`),
+      );
       const suspects = listing.split('\n').map((line) => line.split(' ')[0] as string);
       const next = suspects.find((commit) => !this.#tested.has(commit));
       if (!next) return this.#conclude(good, firstBad, suspects);
       const outcome = await this.#test(next, `about ${plural(Math.ceil(Math.log2(suspects.length)), 'build')} to go`);
-      if (outcome === 'good') goods.push(next);
-      else if (outcome === 'bad') firstBad = next;
+      if (outcome === 'bad') firstBad = next;
+      if (this.#replays.get(next)?.verdict !== 'nondeterministic' || !this.#expectFlakiness()) continue;
+      // These passed on too few runs.
+      for (const commit of this.#goods()) if (commit !== good) this.#tested.delete(commit);
     }
   }
 
-  async #checkEnds(goods: string[], bad: string): Promise<{ commit: string; reason: string } | undefined> {
-    const [good = ''] = goods;
+  #goods(): string[] {
+    return [...this.#tested.values()].flatMap(({ commit, outcome }) => (outcome === 'good' ? [commit] : []));
+  }
+
+  async #checkEnds(good: string, bad: string): Promise<{ commit: string; reason: string } | undefined> {
     const why = (commit: string): string => this.#tested.get(commit)?.detail ?? '';
     const atGood = await this.#test(good, 'the good end');
     if (atGood === 'skipped') return { commit: good, reason: `The good end cannot be tested: ${why(good)}` };
@@ -106,7 +118,9 @@ class Bisection {
     }
     const bases = await this.#git('merge-base', '--all', good, bad).catch(() => '');
     for (const base of bases.split('\n').filter((commit) => commit !== '' && commit !== good)) {
-      if ((await this.#test(base, 'where the two ends fork')) !== 'bad') continue;
+      const outcome = await this.#test(base, 'where the two ends fork');
+      if (outcome === 'skipped') this.#untestedFork = base;
+      if (outcome !== 'bad') continue;
       return {
         commit: base,
         reason:
@@ -144,7 +158,7 @@ class Bisection {
   #classify({ verdict, reason, firstDivergence, failure }: ReplayResult): Pick<TestedCommit, 'outcome' | 'detail'> {
     if (verdict === 'identical') return { outcome: 'good', detail: verdict };
     // The good end passed with the same arguments, so another start cannot be why step 0 differs.
-    const hasGoodEnd = [...this.#tested.values()].some(({ outcome }) => outcome === 'good');
+    const hasGoodEnd = this.#goods().length > 0;
     if (verdict === 'inconclusive' && !(hasGoodEnd && firstDivergence?.step === 0))
       return { outcome: 'skipped', detail: reason ?? verdict };
     const shown = verdict === 'inconclusive' ? 'diverged' : verdict;
@@ -154,24 +168,48 @@ class Bisection {
   #replay(build: Build, runs: number, trustsStepping: boolean): Promise<ReplayResult> {
     const { source, criteria, reporter, stallMs } = this.#request;
     const settings = { criteria, reporter, stallMs, pace: this.#pace, until: this.#request.until };
-    return replay({ ...source, ...settings, build, runs, first: true, trustsStepping });
+    return replay({
+      ...source,
+      ...settings,
+      build,
+      runs,
+      first: true,
+      trustsStepping,
+      believesStalls: this.#believesStalls,
+    });
   }
 
-  /** A crash is not repeated by a replay, so whether it comes every time is asked here. */
-  async #learnFromBadEnd(build: Build, result: ReplayResult): Promise<void> {
-    if (this.#request.runs !== undefined) return;
-    let isFlaky = result.verdict === 'nondeterministic';
-    for (let sample = 1; sample < this.#sampleSize() && result.verdict === 'crashed' && !isFlaky; sample++) {
-      isFlaky = (await this.#replay(build, 1, true)).failure?.step !== result.failure?.step;
+  /** A replay does not ask whether a crash or a hang comes every time, so that is asked here. */
+  async #learnFromBadEnd(build: Build, { verdict, failure }: ReplayResult): Promise<void> {
+    this.#believesStalls = verdict === 'stalled';
+    let isFlaky = verdict === 'nondeterministic';
+    for (
+      let sample = 1;
+      sample < this.#sampleSize() && failure && !isFlaky && this.#request.runs === undefined;
+      sample++
+    ) {
+      isFlaky = (await this.#replay(build, 1, true)).failure?.step !== failure.step;
     }
-    if (!isFlaky) return;
+    if (isFlaky) this.#expectFlakiness();
+  }
+
+  /** True if this raises the number of runs. */
+  #expectFlakiness(): boolean {
+    if (this.#request.runs !== undefined || this.#runs === FLAKY_RUNS) return false;
     this.#runs = FLAKY_RUNS;
     this.#request.reporter.warn(
       `The break is nondeterministic, so a commit is good only after ${FLAKY_RUNS} identical runs.`,
     );
+    return true;
   }
 
   async #conclude(good: string, firstBad: string, suspects: string[]): Promise<BisectResult> {
+    const fork = this.#untestedFork;
+    const ancestors = fork ? await this.#git('rev-list', firstBad, `^${fork}`) : '';
+    if (fork && !this.#goods().some((commit) => ancestors.includes(commit))) {
+      const reason = `The two ends fork at ${fork.slice(0, 10)}, which cannot be tested, so the break may be older. Choose a --good from before it.`;
+      return this.#result(firstBad, [fork, ...suspects], reason);
+    }
     if (suspects.length === 1) return this.#result(firstBad, suspects, null);
     const history = await this.#git('rev-list', '--topo-order', '--reverse', firstBad, `^${good}`);
     const oldestFirst = history.split('\n').filter((commit) => suspects.includes(commit));

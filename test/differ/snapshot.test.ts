@@ -136,6 +136,7 @@ describe('rules', () => {
   it.each([
     { ignore: ['entities[entity_id=1]'] },
     { tolerance: ['0.01'] },
+    { tolerance: ['entities=0.001'], ignore: ['entities[entity_id=1]'] },
     { tolerance: ['entities[entity_id=1].x=5'] },
     { tolerance: ['entities.x=0.01', '5'] },
   ])('%j hides only the first', (rules) => {

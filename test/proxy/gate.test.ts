@@ -148,3 +148,23 @@ it('opens for a server that waits for input, and closes again if it does not', (
   gate.snapshots(4, 50);
   expect(gate.seen.waits).toEqual([true, false]);
 });
+
+it('does not doubt the first inputs just because the period is longer than the sleep', () => {
+  const gate = gateOnClock();
+  for (let step = 0; step < 6; step++) {
+    gate.snapshots(1, 78);
+    gate.input('a');
+  }
+  gate.snapshots(4, 78);
+  expect(gate.seen).toMatchObject({ steps: [1, 2, 3, 4, 5, 6], doubts: [] });
+});
+
+it('doubts an input late in the window where a fixed rate is unsteady, which may hide a slow update', () => {
+  const gate = gateOnClock();
+  gate.snapshots(12, 50);
+  gate.wait(10);
+  gate.input('a');
+  gate.snapshots(1, 52);
+  gate.snapshots(4, 50);
+  expect(gate.seen.doubts).toMatchObject([{ step: 12 }]);
+});

@@ -147,3 +147,27 @@ it('serves plain "git bisect run", which skips what cannot be started', async ({
   );
   expect(output).toContain(`${planted} is the first bad commit`);
 });
+
+it('repeats runs for a hang that comes on every other', async ({ box }) => {
+  const { commit, bisect } = await game(box);
+  const counter = join(box.root, 'starts');
+  const flaky = `#!/bin/sh\necho >> "${counter}"\n[ $(($(wc -l < "${counter}") % 2)) = 0 ] && set -- --fault no-snapshot "$@"\nexec ${GAUNTLET} "$@"\n`;
+  const planted = commit('flaky', { 'server.sh': flaky });
+  for (const subject of ['a', 'b']) commit(subject);
+  expect(await bisect('--stall-timeout', '3')).toMatchObject({ commit: planted, runsPerCommit: 12 });
+});
+
+it('blames no commit where the break may be older than a fork that does not build', async ({ box }) => {
+  const { git, commit, bisect } = await game(box);
+  commit('faulty', { 'server.sh': FAULTY });
+  commit('broken', { broken: 'yes' });
+  git('checkout', '--quiet', '-b', 'release');
+  commit('mends both', { broken: '', 'server.sh': source() });
+  git('checkout', '--quiet', 'main');
+  commit('mends the build', { broken: '' });
+  expect(await bisect('--good', 'release')).toMatchObject({
+    exit: 2,
+    commit: null,
+    reason: expect.stringContaining('may be older'),
+  });
+});

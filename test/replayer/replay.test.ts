@@ -1,11 +1,13 @@
+import { once } from 'node:events';
 import { readdirSync } from 'node:fs';
+import { connect } from 'node:net';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect } from 'vitest';
 import { it, toy } from '../support/fixtures.ts';
-import { batch, play } from '../support/player.ts';
+import { batch, framed, play } from '../support/player.ts';
 import { isAlive } from '../support/processes.ts';
 import { Sandbox } from '../support/sandbox.ts';
-import { writeTape } from '../support/tapes.ts';
+import { payloadsOf, writeTape } from '../support/tapes.ts';
 
 const QUICK = '--period 5';
 const shared = new Sandbox();
@@ -202,4 +204,37 @@ it('never calls zero steps identical', async ({ box }) => {
   const id = await writeTape(box.dir, { snapshots: [] });
   expect(await box.json('replay', id, '--against', 'gauntlet')).toMatchObject({ verdict: 'inconclusive', exit: 2 });
   expect(await box.json('diff', id, id)).toMatchObject({ verdict: 'inconclusive', exit: 2 });
+});
+
+it('ends a recording whose server hangs, and replays the input that hung it', async ({ box }) => {
+  const tape = await box.record(['--server', toy('--variant brittle')], async (port) => {
+    const client = connect(port, '127.0.0.1').resume();
+    await once(client, 'data');
+    client.write(framed(batch(0, 'TeleportToHub')));
+    // The player's patience is what is being recorded here.
+    setTimeout(() => client.end(), 2000);
+    await once(client, 'close');
+  });
+  expect(tape).toMatchObject({ closedBy: 'client', complete: true });
+  expect(
+    await box.json('replay', tape.id, '--against', toy('--variant brittle'), '--stall-timeout', '2'),
+  ).toMatchObject({ verdict: 'stalled' });
+  expect(await box.json('replay', tape.id, '--against', toy())).toMatchObject({ verdict: 'identical' });
+  expect((await box.run('inputs', tape.id)).stdout).toContain('TeleportToHub');
+});
+
+it('asks no last snapshot of a server that waits for input and closed first', async ({ box }) => {
+  box.write('idle.jsonl', '\n\n');
+  const { run } = await box.json('replay', 'idle.jsonl', '--against', toy('--lockstep'));
+  const plan = {
+    snapshots: await payloadsOf(box.dir, run, 'snapshot'),
+    inputs: [
+      [1, batch(0)],
+      [2, batch(1)],
+    ],
+    closedBy: 'server',
+  };
+  expect(
+    await box.json('replay', await writeTape(box.dir, plan), '--against', toy('--lockstep'), '--stall-timeout', '2'),
+  ).toMatchObject({ verdict: 'identical' });
 });

@@ -154,3 +154,48 @@ it('steps a server that speaks the channel itself, although the shim is loaded t
   const build = `"${process.execPath}" "${CLI}" gauntlet`;
   expect(await box.json('replay', silent, '--against', build)).toMatchObject({ verdict: 'identical', pace: 'step' });
 });
+
+/** A tape of the toy server in which each of these actions was recorded a step before it took effect. */
+async function writeEarlyTape(box, actions) {
+  box.write(
+    'real.jsonl',
+    Array.from({ length: 26 }, (_, line) =>
+      actions[line + 1] ? `{"tick":0,"action":"${actions[line + 1]}"}\n` : '\n',
+    ).join(''),
+  );
+  const { run } = await box.json('replay', 'real.jsonl', '--against', toy(), '--pace', 'realtime');
+  const inputs = Object.entries(actions).map(([step, action]) => [step - 1, batch(0, action)]);
+  const notes = inputs.map(([step], input) => [
+    step,
+    { type: 'doubt', input, latestStep: step + 1, reason: 'after a stall' },
+  ]);
+  return writeTape(box.dir, { snapshots: await payloadsOf(box.dir, run, 'snapshot'), inputs, notes });
+}
+
+it('moves two inputs together whose effects first show on the same step', async ({ box }) => {
+  const id = await writeEarlyTape(box, { 7: 'Pause', 15: 'Pause' });
+  expect(await box.json('replay', id, '--against', toy())).toMatchObject({ verdict: 'identical', moves: [{}, {}] });
+});
+
+it('moves an input also where the build is nondeterministic later, or in a field that it adds', async ({ box }) => {
+  const id = await writeEarlyTape(box, { 7: 'MoveEast' });
+  expect(await box.json('replay', id, '--against', toy('--variant random-later'))).toMatchObject({
+    verdict: 'nondeterministic',
+    firstDivergence: { step: 20 },
+  });
+  expect(await box.json('replay', id, '--against', toy('--variant timed'), '--ignore-added')).toMatchObject({
+    verdict: 'identical',
+  });
+});
+
+it('stores no move from a wrapper script, behind which the binary may have changed', async ({ box }) => {
+  box.write('start', `#!/bin/sh\nexec "${process.execPath}" "${CLI}" gauntlet "$@"\n`, 0o755);
+  box.write('idle.jsonl', '');
+  const { server } = await box.json('show', (await box.json('replay', 'idle.jsonl', '--against', './start')).run);
+  const id = await writeMisplacedTape(box, [{ noted: 7, real: 8, latest: 8 }], server);
+  expect(await box.json('replay', id, '--against', './start')).toMatchObject({
+    verdict: 'identical',
+    moves: [{ to: 8 }],
+  });
+  expect(await box.json('show', id)).toMatchObject({ moves: [] });
+});

@@ -26,7 +26,7 @@ if (flags.pids) {
   appendFileSync(flags.pids, `${process.pid}\n${helper.pid}\n`);
 }
 
-function snapshotAt(step, x) {
+function snapshotAt(step, x, secret) {
   const entities = [1, 102, 103].map((id) => ({ entity_id: id, x: id === 1 ? x : 8.5, y: 2.5 }));
   if (is('heals') && step === 7) entities[1].x = 9.5;
   if (is('order') && step >= 13) entities.reverse();
@@ -41,6 +41,9 @@ function snapshotAt(step, x) {
     entities,
     visible_tiles: [0, 1, 2].map((tileX) => ({ x: tileX, y: 0, z: 0, tile_kind: tileX === 1 ? tileKind : 'Floor' })),
     weather: { wind: is('unknown-field') && step >= 15 ? 4 : 3 },
+    ...(step >= 22 && { secret }),
+    ...(is('timed') && { updateMs: Math.random() }),
+    ...(is('random-later') && step >= 20 && { dice: Math.random() }),
     ...(is('new-field') && { stamina: 10 }),
     ...(is('random') && step >= 5 && { dice: Math.random() }),
   };
@@ -49,6 +52,8 @@ function snapshotAt(step, x) {
 function serve(client) {
   let [step, x, unread, delayed] = [0, 0, Buffer.alloc(0), []];
   const arrived = [];
+  // The steps of all pauses, which stay out of sight for a while.
+  const secret = [];
   const update = () => {
     let actions = arrived.splice(0);
     if (is('late-input')) [actions, delayed] = [delayed, actions];
@@ -57,9 +62,11 @@ function serve(client) {
       process.exit(101);
     }
     if (is('quits') && step === 8) process.exit(0);
-    if (is('hangs') && step === 8) return console.error('waiting for a lock');
+    if (actions.includes('Pause')) secret.push(step);
+    if ((is('hangs') && step === 8) || (is('brittle') && actions.includes('TeleportToHub')))
+      return console.error('waiting for a lock');
     x += actions.filter((action) => action === 'MoveEast').length;
-    const payload = encode(snapshotAt(step++, x), { useBigInt64: true });
+    const payload = encode(snapshotAt(step++, x, secret), { useBigInt64: true });
     const prefix = Buffer.alloc(prefixSize);
     prefix[`writeUInt${order}`](payload.length, 0, prefixSize);
     client.write(Buffer.concat([prefix, payload]));
@@ -75,12 +82,16 @@ function serve(client) {
       if (flags.lockstep) update();
     }
   });
-  client.on('error', () => undefined).on('close', () => is('hangs') || process.exit(0));
+  client.on('error', () => undefined).on('close', () => is('hangs') || is('brittle') || process.exit(0));
   update();
 }
 
 console.error('loading content');
 if (is('dies-at-start')) process.exit(3);
-const server = createServer({ noDelay: true }, serve).listen(Number(flags.port ?? 0), '127.0.0.1', () => {
-  if (!is('mute')) console.log(`log line\nLISTENING:${server.address().port}\nanother log line`);
-});
+const server = createServer({ noDelay: true, allowHalfOpen: is('brittle') }, serve).listen(
+  Number(flags.port ?? 0),
+  '127.0.0.1',
+  () => {
+    if (!is('mute')) console.log(`log line\nLISTENING:${server.address().port}\nanother log line`);
+  },
+);

@@ -1,0 +1,76 @@
+import { decode } from '@msgpack/msgpack';
+import { afterAll, beforeAll, expect } from 'vitest';
+import { FAULTS } from '../../gauntlet/faults.ts';
+import { it } from '../support/fixtures.ts';
+import { batch, play } from '../support/player.ts';
+import { Sandbox } from '../support/sandbox.ts';
+
+const shared = new Sandbox();
+const TOUR = shared.path('tour.srtape');
+
+beforeAll(async () => {
+  shared.write('tour.jsonl', (await shared.run('gauntlet', '--tour', '300')).stdout);
+  await shared.run('export', (await shared.json('replay', 'tour.jsonl', '--against', 'gauntlet')).run, '--out', TOUR);
+});
+afterAll(() => shared[Symbol.asyncDispose]());
+
+const at = (step, path) => ({
+  verdict: 'diverged',
+  firstDivergence: { step, changes: expect.arrayContaining([expect.objectContaining({ path })]) },
+});
+
+const VERDICTS = {
+  'tile-order': { ...at(0, 'visible_tiles'), verdict: 'nondeterministic', hints: [{ cause: 'hash-order' }] },
+  'entity-order': { ...at(0, 'entities'), hints: [{ cause: 'order' }] },
+  'mover-order': at(15, 'entities[entity_id=100].x'),
+  'patrol-rest': at(30, 'entities[entity_id=100].x'),
+  'no-snapshot': { verdict: 'stalled', failure: { step: 0 } },
+  'moves-while-paused': at(209, 'entities[entity_id=1].y'),
+  'lost-monologue': { ...at(170, 'current_monologue.text'), hints: [] },
+  'float-drift': { ...at(6, 'entities[entity_id=100].x'), hints: [{ cause: 'float-drift' }] },
+  'teleport-crash': { verdict: 'crashed', failure: { step: 284, exitCode: 101 } },
+};
+
+it.for(Object.keys(FAULTS))('gives the fault %s its verdict on the tour, at its step', async (fault, { box }) => {
+  expect(await box.json('replay', TOUR, '--against', `gauntlet:${fault}`, '--first')).toMatchObject({
+    exit: 1,
+    ...VERDICTS[fault],
+  });
+});
+
+it('describes each fault', async ({ box }) => {
+  expect((await box.json('gauntlet', '--list-faults')).map(({ name }) => name)).toEqual(Object.keys(VERDICTS));
+});
+
+it('gives the same bytes from two processes over 10,000 steps, and others for another seed', async ({ box }) => {
+  box.write('long.jsonl', (await box.run('gauntlet', '--tour', '10000')).stdout);
+  await box.run('replay', 'long.jsonl', '--against', 'gauntlet', '--name', 'first');
+  expect(await box.json('replay', 'first', '--against', 'gauntlet', '--bytes')).toMatchObject({
+    verdict: 'identical',
+    steps: 10_000,
+  });
+  const reseeded = await box.json(
+    'replay',
+    'first',
+    '--against',
+    'gauntlet',
+    '--server-args',
+    '--test-mode --seed 43 --port 0',
+    '--first',
+  );
+  expect(reseeded.firstDivergence.step).toBe(0);
+}, 300_000);
+
+it('drops a bad batch whole, takes the next, and exits when its client leaves', async ({ box }) => {
+  const server = box.start('gauntlet', '--test-mode', '--port', '0');
+  const batches = [batch(0, 'ToggleStanceUp', 'MoveSideways'), batch(1, 'MoveWest')];
+  const { received } = await play(await server.port(), {
+    steps: 30,
+    onStep: (step, send) => batches[step] && send(batches[step]),
+  });
+  expect(decode(received.at(-1))).toMatchObject({ player_stance: 'Walk', player_facing: 'West' });
+  expect(await server.finished).toMatchObject({
+    code: 0,
+    stderr: expect.stringContaining('Dropped a batch: unknown variant'),
+  });
+});
