@@ -12,6 +12,7 @@ export interface StartOptions {
 export function buildResolver(
   { config, base, reporter }: Project,
   { serverArgs, startTimeout }: StartOptions,
+  usualStartMs?: number,
 ): BuildResolver {
   const settings = {
     base,
@@ -20,6 +21,7 @@ export function buildResolver(
     server: config.server,
   };
   const overrides = {
+    usualStartMs,
     ...(serverArgs !== undefined && { args: splitWords(serverArgs) }),
     ...(startTimeout !== undefined && { startTimeoutMs: startTimeout }),
   };

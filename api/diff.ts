@@ -1,13 +1,16 @@
 import { compareWithGolden } from '../checks/golden/compare.ts';
 import { readGolden } from '../checks/golden/file.ts';
 import { type RuleSpec, Rules } from '../differ/rules.ts';
+import { compareTapes } from '../differ/tapes.ts';
 import type { DiffResult } from '../differ/verdict.ts';
 import { startOf, startsAlike } from '../replayer/builds/origin.ts';
-import { compareTapes, describeScene, stepsUntil } from '../replayer/compare.ts';
+import { describeScene, stepsUntil } from '../replayer/compare.ts';
 import { Script } from '../replayer/script.ts';
 import type { Tape } from '../store/tape.ts';
+import { SrTapeError } from '../wire/error.ts';
 import { printable } from '../wire/json-write.ts';
 import { plural } from '../wire/units.ts';
+import { htmlWriter } from './html.ts';
 import { type Project, rulesOf } from './project.ts';
 import { stepOfTick } from './steps.ts';
 
@@ -16,6 +19,8 @@ export interface DiffOptions extends RuleSpec {
   first?: boolean;
   /** The last step, or the note of a mark. */
   until?: string | number;
+  /** Also writes the viewer, for the steps around the divergence, to this file. */
+  html?: string;
 }
 
 const isGolden = (reference: string): boolean => /\.json$/i.test(reference);
@@ -27,6 +32,8 @@ export async function diffTapes(
   second: string,
   options: DiffOptions,
 ): Promise<DiffResult> {
+  if (options.html !== undefined && [first, second].some(isGolden))
+    throw new SrTapeError('bad-flag', '--html needs two tapes.');
   if (isGolden(first)) return diffWithGolden(project, first, second, options);
   if (isGolden(second)) return diffWithGolden(project, second, first, options);
   const { store, profile, reporter } = project;
@@ -39,13 +46,15 @@ export async function diffTapes(
   const script = await Script.ofTape(expected);
   const divergedAt = comparison.result.firstDivergence?.step;
   const reason = divergedAt === undefined ? doubtAbout(expected, actual, steps) : null;
-  return {
+  const result: DiffResult = {
     verdict: divergedAt !== undefined ? 'diverged' : reason ? 'inconclusive' : 'identical',
     ...{ reason, ...comparison.result, expected: expected.label, actual: actual.label },
     ...(await describeScene({ comparison, expected, actual, script, criteria })),
     marks: await marked.marks(),
     notes: divergedAt === undefined ? [] : await caveats(expected, actual, script, divergedAt),
   };
+  if (options.html !== undefined) await htmlWriter(options.html, criteria, reporter.warn)(result, expected, actual);
+  return result;
 }
 
 function doubtAbout(expected: Tape, actual: Tape, steps: number): string | null {

@@ -9,6 +9,7 @@ import { shrink } from '../replayer/search/shrink.ts';
 import { openSource } from '../replayer/source.ts';
 import { SrTapeError } from '../wire/error.ts';
 import { buildResolver, type StartOptions } from './builds.ts';
+import { htmlWriter } from './html.ts';
 import { checkedName } from './names.ts';
 import { type Project, rulesOf } from './project.ts';
 
@@ -32,6 +33,8 @@ export interface ReplayOptions extends RunOptions {
   first?: boolean;
   /** Keeps the run under this name, even if it is identical. */
   name?: string;
+  /** Also writes the viewer, for the steps around the divergence, to this file. */
+  html?: string;
 }
 
 export function runnerSettings(project: Project, options: RunOptions): RunnerSettings {
@@ -47,8 +50,9 @@ export async function replayTape(project: Project, reference: string, options: R
   await using resolver = buildResolver(project, options);
   const build = await resolver.resolve(options.against);
   const good = options.good === undefined ? undefined : await resolver.resolve(options.good);
-  const { runs, first, until } = options;
-  return await replay({ ...source, ...settings, build, good, runs, first, until, name, store });
+  const { runs, first, until, html } = options;
+  const onRuns = html === undefined ? undefined : htmlWriter(html, settings.criteria, reporter.warn);
+  return await replay({ ...source, ...settings, build, good, runs, first, until, name, store, onRuns });
 }
 
 export interface BisectOptions extends RunOptions {

@@ -2,29 +2,36 @@
 import { Command } from 'commander';
 import { VERSION } from '../wire/package.ts';
 import { addBisect } from './commands/bisect.ts';
+import { addChecklist } from './commands/checklist.ts';
+import { addClient } from './commands/client.ts';
 import { addDemo } from './commands/demo.ts';
 import { addDiff } from './commands/diff.ts';
 import { addExport } from './commands/export.ts';
 import { addFixtures } from './commands/fixtures.ts';
 import { addGauntlet } from './commands/gauntlet.ts';
+import { addGolden } from './commands/golden.ts';
 import { addImport } from './commands/import.ts';
 import { addInputs } from './commands/inputs.ts';
 import { addLint } from './commands/lint.ts';
 import { addList } from './commands/list.ts';
+import { addMark } from './commands/mark.ts';
 import { addRecord } from './commands/record.ts';
 import { addRecover } from './commands/recover.ts';
 import { addReplay } from './commands/replay.ts';
 import { addRm } from './commands/rm.ts';
+import { addServe } from './commands/serve.ts';
 import { addShow } from './commands/show.ts';
 import { addShrink } from './commands/shrink.ts';
+import { addSmoke } from './commands/smoke.ts';
 import { addVerify } from './commands/verify.ts';
+import { addView } from './commands/view.ts';
 import { runProgram } from './program.ts';
 
 // Each command loads its work only when it runs, which keeps --help and the short commands quick.
 const GROUPS = {
-  'Find a desync:': [addRecord, addReplay, addDiff, addBisect, addShrink],
+  'Find a desync:': [addRecord, addMark, addReplay, addDiff, addView, addBisect, addShrink],
   'Look after tapes:': [addList, addShow, addInputs, addLint, addRm, addExport, addImport, addVerify, addRecover],
-  'Check a build:': [addFixtures],
+  'Check a build:': [addSmoke, addGolden, addFixtures, addClient, addChecklist, addServe],
   'Try it out:': [addDemo, addGauntlet],
 };
 

@@ -26,22 +26,39 @@ export function repeated(value: string, earlier: string[] = []): string[] {
   return [...earlier, value];
 }
 
-/** Ends a command's definition with the options that all have, and its examples. */
-export function withCommon(command: Command, ...examples: string[]): Command {
+export function withLocating(command: Command): Command {
   return command
-    .option('--json', 'print the result as JSON')
     .option('--store <dir>', 'the folder of tapes (default: SR_TAPE_STORE, the config\'s, or "recordings")')
-    .option('--config <file>', 'the config (default: the nearest sr-tape.yaml, if any)')
-    .addHelpText('after', `\nExample:\n${examples.map((example) => `  sr-tape ${example}`).join('\n')}`);
+    .option('--config <file>', 'the config (default: the nearest sr-tape.yaml, if any)');
 }
 
-export function withRules(command: Command): Command {
+/** Ends a command's definition with the options that all have, and its examples. */
+export function withCommon(command: Command, ...examples: string[]): Command {
+  const lines = examples.map((example) => `  sr-tape ${example}`);
+  return withLocating(command.option('--json', 'print the result as JSON')).addHelpText(
+    'after',
+    `\nExample:\n${lines.join('\n')}`,
+  );
+}
+
+export function withBugs(command: Command): Command {
+  return command
+    .option('--bugs <dir>', 'where a mark writes its bug folder (default: "bugs" in the store)')
+    .option('--history-buffer <n>', 'how many snapshots a bug folder keeps (default: 60)', wholeNumber(1))
+    .option('--mark-port <port>', 'a fixed port for POST /mark (default: a free one)', wholeNumber(0));
+}
+
+export function withComparison(command: Command): Command {
   return command
     .option('--ignore <path>', 'hide changes under a path, such as entities[*].x (repeatable)', repeated)
     .option('--ignore-added', 'hide fields that only the second run has')
     .option('--unordered <path>', 'let the items at a path come in any order (repeatable)', repeated)
     .option('--tolerance <[path=]n>', 'let floats, or all numbers under a path, differ by n (repeatable)', repeated)
-    .option('--bytes', 'count equal values in different encodings as a difference')
+    .option('--bytes', 'count equal values in different encodings as a difference');
+}
+
+export function withRules(command: Command): Command {
+  return withComparison(command)
     .option('--until <step|mark>', 'stop after this step, or at the mark with this note')
     .option('--all', 'show the whole report, and not only one screen');
 }

@@ -6,11 +6,15 @@ import { countFindings, formatFinding } from '../report/findings.ts';
 import { formatBytes, formatDuration, plural } from '../wire/units.ts';
 import type { CommonFlags, Context } from './action.ts';
 import { EXIT } from './exit.ts';
+import { followLines, type MarkFlags, WrongButton } from './marking.ts';
 
 const STATUS_INTERVAL_MS = 250;
 
 /** The `record` command's time at the terminal: a status line, and a summary of each tape. */
-export async function recordUntilStopped(context: Context, flags: RecordOptions & CommonFlags): Promise<number> {
+export async function recordUntilStopped(
+  context: Context,
+  flags: RecordOptions & CommonFlags & MarkFlags,
+): Promise<number> {
   const { project, terminal } = context;
   let exitCode: number = EXIT.holds;
   const onTape = (outcome: RecordedTape | Error): void => {
@@ -26,10 +30,13 @@ export async function recordUntilStopped(context: Context, flags: RecordOptions 
   const { recorder, finished } = await startRecording(project, { ...flags, onTape });
   terminal.signal.addEventListener('abort', () => void recorder.stop());
   if (terminal.signal.aborted) void recorder.stop();
+  await using button = new WrongButton(project, flags, () => [...recorder.live.keys()], terminal.warn);
+  await button.listen();
+  using _keys = followLines((line) => button.press(line.trim()));
   terminal.print(`LISTENING:${recorder.port}\n`);
   const status = setInterval(() => {
     const lines = [...recorder.live.keys()].map(statusOf);
-    if (lines.length > 0) terminal.progress(lines.join(' | '));
+    if (lines.length > 0) terminal.progress(`${lines.join(' | ')}${process.stdin.isTTY ? '. Enter marks.' : ''}`);
     else if (process.stderr.isTTY) terminal.progress(`Waiting for a client on port ${recorder.port}. Ctrl-C stops.`);
   }, STATUS_INTERVAL_MS);
   await finished.finally(() => clearInterval(status));

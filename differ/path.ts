@@ -46,24 +46,29 @@ export class PathPattern {
   }
 
   selects(path: Path): boolean {
-    return this.#match(0, path, 0, false);
+    return this.#match(0, path, 0, 'exact');
   }
 
   /** True for the selected paths and everything under them. */
   covers(path: Path): boolean {
-    return this.#match(0, path, 0, true);
+    return this.#match(0, path, 0, 'or-below');
   }
 
-  #match(tokenAt: number, path: Path, segmentAt: number, orBelow: boolean): boolean {
+  /** True for the selected paths and everything above them. */
+  leadsThrough(path: Path): boolean {
+    return this.#match(0, path, 0, 'or-above');
+  }
+
+  #match(tokenAt: number, path: Path, segmentAt: number, reach: 'exact' | 'or-below' | 'or-above'): boolean {
     const [token, segment] = [this.#tokens[tokenAt], path[segmentAt]];
-    if (token === undefined) return orBelow || segment === undefined;
-    if (token === 'anything' && this.#match(tokenAt + 1, path, segmentAt, orBelow)) return true;
-    if (segment === undefined) return false;
+    if (token === undefined) return reach === 'or-below' || segment === undefined;
+    if (token === 'anything' && this.#match(tokenAt + 1, path, segmentAt, reach)) return true;
+    if (segment === undefined) return reach === 'or-above';
     const wantsField = token === 'any-field' || (typeof token === 'object' && 'field' in token);
     if (token === 'anything' || (wantsField && 'item' in segment)) {
-      return this.#match(tokenAt, path, segmentAt + 1, orBelow);
+      return this.#match(tokenAt, path, segmentAt + 1, reach);
     }
-    return fits(token, segment) && this.#match(tokenAt + 1, path, segmentAt + 1, orBelow);
+    return fits(token, segment) && this.#match(tokenAt + 1, path, segmentAt + 1, reach);
   }
 }
 

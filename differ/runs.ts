@@ -46,7 +46,7 @@ export interface Comparison {
 }
 
 const CHANGES_MAX = 10_000;
-const RANGES_MAX = 1000;
+const RANGES_MAX = 10_000;
 const PATHS_MAX = 64;
 const TALLIED_PATHS_MAX = 5;
 

@@ -1,6 +1,7 @@
 import { parseArgs } from 'node:util';
 import { GAME_PORT, parseAddress } from '../wire/address.ts';
 import { codeOf, messageOf, SrTapeError } from '../wire/error.ts';
+import { GAUNTLET_ROOMS } from '../wire/game-types.ts';
 import { formatLine } from '../wire/jsonl.ts';
 import { didYouMean } from '../wire/suggest.ts';
 import { FAULTS } from './faults.ts';
@@ -16,6 +17,7 @@ export interface GauntletFlags {
   fault?: string;
   listFaults?: boolean;
   tour?: string;
+  room?: string;
   json?: boolean;
 }
 
@@ -36,7 +38,7 @@ export function parseGauntletArgs(args: string[]): GauntletFlags {
 /** Gives the exit code. */
 export async function runGauntlet(flags: GauntletFlags): Promise<number> {
   if (flags.listFaults) return listFaults(flags.json);
-  if (flags.tour !== undefined) return printTour(Number(wholeNumber(flags.tour, '--tour')));
+  if (flags.tour !== undefined) return printTour(Number(wholeNumber(flags.tour, '--tour')), flags.room);
   const { fault: name, testMode: isTestMode = false } = flags;
   const fault = name !== undefined && Object.hasOwn(FAULTS, name) ? FAULTS[name] : undefined;
   if (name !== undefined && !fault) {
@@ -66,9 +68,14 @@ function listFaults(asJson = false): number {
   return 0;
 }
 
-async function printTour(steps: number): Promise<number> {
+async function printTour(steps: number, roomName: string | undefined): Promise<number> {
   const { tour } = await import('./tour.ts');
-  for (const batch of tour(steps)) process.stdout.write(`${formatLine(batch)}\n`);
+  const room = Object.values(GAUNTLET_ROOMS).find(({ name }) => name === roomName);
+  if (roomName !== undefined && !room) {
+    const names = Object.values(GAUNTLET_ROOMS).map(({ name }) => name);
+    throw new SrTapeError('bad-flag', `--room is one of ${names.join(', ')}.${didYouMean(roomName, names)}`);
+  }
+  for (const batch of tour(steps, room)) process.stdout.write(`${formatLine(batch)}\n`);
   return 0;
 }
 

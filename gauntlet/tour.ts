@@ -1,4 +1,4 @@
-import { GAUNTLET_ROOMS } from '../wire/game-types.ts';
+import { GAUNTLET_ROOMS, type RoomBounds } from '../wire/game-types.ts';
 import { type Value, WireMap } from '../wire/value.ts';
 import { encode } from '../wire/write.ts';
 import { readActions } from './actions.ts';
@@ -7,7 +7,7 @@ import { Simulation } from './simulation.ts';
 import { HEADING_NAMES, HEADINGS, plus, tileAt, tileKey, tilesBetween } from './terrain.ts';
 import type { World } from './world.ts';
 
-export type RoomKey = keyof typeof GAUNTLET_ROOMS;
+type RoomKey = keyof typeof GAUNTLET_ROOMS;
 
 /** Walk to a tile of a room, and then send these actions, one a step. `null` is an idle step. */
 type Stop = [room: RoomKey, at: Point, actions: (Value | null)[]];
@@ -46,11 +46,11 @@ const STEPS_TO_A_STOP_MAX = 200;
  * The inputs of a tour through the rooms, round and round: one batch for each step after the first. It plays
  * a simulation of its own to find its way, so the batches are always the same.
  */
-export function* tour(steps: number, rooms?: RoomKey[]): Generator<Value[]> {
+export function* tour(steps: number, only?: RoomBounds): Generator<Value[]> {
   const simulation = new Simulation();
   const actions = play(
     simulation.world,
-    STOPS.filter(([room]) => !rooms || rooms.includes(room)),
+    STOPS.filter(([room]) => !only || only === GAUNTLET_ROOMS[room]),
   );
   simulation.update([]);
   for (let step = 1; step < steps; step++) {

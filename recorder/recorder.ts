@@ -16,6 +16,8 @@ import { Recording } from './recording.ts';
 export interface Upstream {
   address: Address;
   origin: ServerOrigin;
+  /** In place of a plain connection to `address`. */
+  connect?(): Promise<Socket>;
   /** Gives what the server has printed so far, and then what it prints. */
   followLog(listener: (text: Buffer) => void): void;
   /** Gives how the server ended, if it did so by itself within `graceMs`. */
@@ -120,8 +122,8 @@ export class Recorder implements AsyncDisposable {
     return recording;
   }
 
-  async #connect(client: Socket, { address }: Upstream): Promise<Socket> {
-    if (!this.#outgoing.has(`${client.remotePort} ${client.localPort}`)) return connectTo(address);
+  async #connect(client: Socket, { address, connect }: Upstream): Promise<Socket> {
+    if (!this.#outgoing.has(`${client.remotePort} ${client.localPort}`)) return connect?.() ?? connectTo(address);
     const message = `--upstream ${formatAddress(address)} is this recorder itself. Give --listen another port.`;
     throw new SrTapeError('upstream-loop', message);
   }

@@ -61,9 +61,8 @@ export class Recording implements RelayObserver {
     if (!this.#writer.isBehind) this.#append('log', this.summary.steps, text);
   }
 
-  /** Marks the newest step, and resolves once a reader would find the mark. */
-  async mark(text: string): Promise<number> {
-    const step = Math.max(0, this.summary.steps - 1);
+  /** Resolves once a reader would find the mark. */
+  async mark(text: string, step: number = Math.max(0, this.summary.steps - 1)): Promise<number> {
     this.#note({ type: 'mark', text }, step);
     await this.#writer.flush();
     return step;

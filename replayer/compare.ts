@@ -1,48 +1,16 @@
 import { findHints, standsStill } from '../differ/hints.ts';
 import { generalPath } from '../differ/path.ts';
 import { IGNORE_ADDED } from '../differ/rules.ts';
-import { RunComparison } from '../differ/runs.ts';
+import type { RunComparison } from '../differ/runs.ts';
 import { type Criteria, diffSnapshots } from '../differ/snapshot.ts';
+import { compareTapes } from '../differ/tapes.ts';
 import type { DiffResult } from '../differ/verdict.ts';
 import type { Tape } from '../store/tape.ts';
 import { SrTapeError } from '../wire/error.ts';
 import { formatJson } from '../wire/json-write.ts';
 import { readBatch } from '../wire/jsonl.ts';
 import { snapshotNumber } from '../wire/profile.ts';
-import type { Reporter } from './reporter.ts';
 import type { Script } from './script.ts';
-
-export interface CompareOptions {
-  criteria: Criteria;
-  /** The most steps to compare. */
-  steps?: number;
-  stopsAtFirst?: boolean;
-  reporter?: Reporter;
-}
-
-/** Compares as many steps as both tapes have. */
-export async function compareTapes(expected: Tape, actual: Tape, options: CompareOptions): Promise<RunComparison> {
-  const { criteria, stopsAtFirst, reporter } = options;
-  const steps = Math.min(expected.steps, actual.steps, options.steps ?? Number.POSITIVE_INFINITY);
-  const comparison = new RunComparison(criteria);
-  const { result } = comparison;
-  const isDone = (): boolean => result.steps >= steps || (stopsAtFirst === true && result.divergentSteps > 0);
-  while (!isDone()) {
-    const [left, right] = [expected.blockAt(result.steps), actual.blockAt(result.steps)];
-    const end = Math.min(left.firstStep + left.steps, right.firstStep + right.steps, steps);
-    if (left.firstStep === right.firstStep && left.digest === right.digest) {
-      comparison.skipEqual(end - result.steps);
-      continue;
-    }
-    reporter?.signal?.throwIfAborted();
-    reporter?.progress(`Comparing: step ${result.steps} of ${steps}`);
-    const [before, after] = await Promise.all([expected.snapshotsOf(left), actual.snapshotsOf(right)]);
-    while (result.steps < end && !isDone()) {
-      comparison.add(before[result.steps - left.firstStep] as Buffer, after[result.steps - right.firstStep] as Buffer);
-    }
-  }
-  return comparison;
-}
 
 /** Compares two runs with each other, up to their first difference. A field that `reference` lacks is an added one here too. */
 export async function compareRuns(
@@ -111,7 +79,11 @@ export async function describeScene(scene: Scene): Promise<Pick<DiffResult, 'las
 }
 
 /** How many steps `--until` asks for: up to and with a step, or a mark found by its note. */
-export async function stepsUntil(until: string | number | undefined, tape: Tape | undefined): Promise<number> {
+export async function stepsUntil(
+  until: string | number | undefined,
+  tape: Tape | undefined,
+  flag = '--until',
+): Promise<number> {
   if (until === undefined) return Number.POSITIVE_INFINITY;
   if (/^\d+$/.test(String(until))) return Number(until) + 1;
   const marks = (await tape?.marks()) ?? [];
@@ -122,5 +94,5 @@ export async function stepsUntil(until: string | number | undefined, tape: Tape 
   if (mark) return mark.step + 1;
   const known =
     marks.length === 0 ? 'there are no marks' : `the marks are ${formatJson(marks.map((known) => known.text))}`;
-  throw new SrTapeError('no-such-mark', `--until takes a step or a mark's note, not "${text}": ${known}.`);
+  throw new SrTapeError('no-such-mark', `${flag} takes a step or a mark's note, not "${text}": ${known}.`);
 }

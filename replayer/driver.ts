@@ -93,6 +93,10 @@ export class Driver {
     return this.#channel ? 'step' : 'realtime';
   }
 
+  get isInMidFrame(): boolean {
+    return this.#cadence.begun > this.steps;
+  }
+
   stop(): void {
     this.#end({ kind: 'finished' });
   }

@@ -1,5 +1,6 @@
 import { changesValues } from '../differ/hints.ts';
 import { RunComparison } from '../differ/runs.ts';
+import { compareTapes } from '../differ/tapes.ts';
 import type { ReplayResult } from '../differ/verdict.ts';
 import type { Store } from '../store/store.ts';
 import type { Tape } from '../store/tape.ts';
@@ -7,7 +8,7 @@ import { messageOf, SrTapeError } from '../wire/error.ts';
 import { printable } from '../wire/json-write.ts';
 import type { Build } from './builds/build.ts';
 import { isRecordedBuild, serverArgsFor, startOf, startsAlike } from './builds/origin.ts';
-import { compareRuns, compareTapes, describeScene, stepsUntil } from './compare.ts';
+import { compareRuns, describeScene, stepsUntil } from './compare.ts';
 import { againstBuild, againstItself, againstRecording, type Decision } from './decide.ts';
 import type { Run } from './run.ts';
 import { Runner, type RunnerSettings } from './runner.ts';
@@ -23,6 +24,8 @@ export interface ReplayRequest extends RunnerSettings, ReplaySource {
   name?: string;
   trustsStepping?: boolean;
   believesStalls?: boolean;
+  /** Called while the two compared runs can still be read. `expected` is absent if there was nothing to compare with. */
+  onRuns?(result: ReplayResult, expected: Tape | undefined, actual: Tape): Promise<void>;
   /** Where runs are kept. Without it, nothing is saved. */
   store?: Store;
 }
@@ -48,6 +51,7 @@ export async function replay(request: ReplayRequest): Promise<ReplayResult> {
   const result = await describe(decision, request, runner);
   result.runs = runner.count + (good?.count ?? 0);
   if (request.store) await save(result, decision, request, request.store);
+  await request.onRuns?.(result, decision.reference, decision.run.tape);
   return result;
 }
 

@@ -1,4 +1,4 @@
-import { AUDIT_STEPS } from '../proxy/audit.ts';
+import { NEIGHBOURS } from '../proxy/cadence.ts';
 import type { Move } from '../store/metadata.ts';
 import { noteOf } from '../store/note.ts';
 import type { Tape } from '../store/tape.ts';
@@ -28,7 +28,7 @@ export interface ScriptSource {
   label: string;
   steps: number;
   prefix: Prefix | undefined;
-  /** The server closed first, so one more step is asked for: the input that crashed it comes after its last snapshot. */
+  /** The server closed first, or hung. The input that did it comes after its last snapshot, so one more step is asked for. */
   hasTail: boolean;
   /** By input index. */
   uncertain: ReadonlyMap<number, Uncertainty>;
@@ -53,7 +53,7 @@ export class Script {
     const { prefix, closedBy, cutShort } = tape.summary;
     const source: ScriptSource = {
       ...{ label: tape.label, steps: tape.steps, prefix: isPrefix(prefix) ? prefix : undefined },
-      hasTail: closedBy === 'server' && cutShort === null,
+      hasTail: cutShort === null && (closedBy === 'server' || (await silenceBeforeClose(tape)) > HANG_MS),
       uncertain: await uncertainInputsOf(tape),
       plans: () => plansOf(tape),
     };
@@ -84,6 +84,17 @@ export class Script {
   cutTo(steps: number): Script {
     const source = steps <= this.source.steps ? { ...this.source, hasTail: false } : this.source;
     return new Script(source, Math.min(steps, this.steps), this.moves);
+  }
+
+  /** Exactly `steps` long, with an empty batch on each step after its own. */
+  idleUntil(steps: number): Script {
+    const own = this.cutTo(this.steps);
+    async function* plans(): AsyncGenerator<StepPlan> {
+      let step = 0;
+      for await (const plan of own.plans()) if (step < own.steps) yield { ...plan, step: step++ };
+      for (; step < steps; step++) yield { step, inputs: [{ index: -1, payload: Buffer.of(EMPTY_ARRAY) }], gapMs: 0 };
+    }
+    return new Script({ ...own.source, steps, uncertain: new Map(), plans });
   }
 
   moved(moves: Move[]): Script {
@@ -117,6 +128,16 @@ export class Script {
     }
     return found;
   }
+}
+
+/** A player who quits after this long without a snapshot has quit a frozen game. */
+const HANG_MS = 1000;
+
+async function silenceBeforeClose(tape: Tape): Promise<number> {
+  for await (const record of tape.events(tape.steps)) {
+    if (noteOf(record)?.type === 'close') return record.timeUs / 1000 - tape.summary.durationMs;
+  }
+  return 0;
 }
 
 const EMPTY_ARRAY = 0x90;
@@ -153,7 +174,7 @@ async function uncertainInputsOf(tape: Tape): Promise<Map<number, Uncertainty>> 
     if (note?.type === 'doubt') uncertain.set(note.input, { step, latestStep: note.latestStep });
     if (kind !== 'input') continue;
     // A tape that breaks off lacks the verdicts on its last inputs.
-    if (!complete && step >= tape.steps - AUDIT_STEPS) uncertain.set(index, { step, latestStep: step + 1 });
+    if (!complete && step >= tape.steps - NEIGHBOURS) uncertain.set(index, { step, latestStep: step + 1 });
     index++;
   }
   return uncertain;

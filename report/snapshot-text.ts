@@ -1,38 +1,11 @@
+import { field, items, type Maybe, tileOf, whole, word } from '../wire/access.ts';
 import { isInside } from '../wire/game-types.ts';
 import { formatJson, printable } from '../wire/json-write.ts';
 import type { Profile } from '../wire/profile.ts';
-import { Float, isInteger, type Value, WireMap } from '../wire/value.ts';
-
-type Maybe = Value | undefined;
+import { isInteger, type Value } from '../wire/value.ts';
 
 const KIND_LABELS = new Map(Object.entries({ Player: 'player', Npc: 'npc', Object: 'obj', Terrain: 'terrain' }));
 const SHORT_LABELS = new Map(Object.entries({ Peripheral: 'Periph', PersonOfInterest: 'POI' }));
-
-export function field(value: Maybe, name: string): Maybe {
-  return value instanceof WireMap ? value.get(name) : undefined;
-}
-
-export function items(value: Maybe): Value[] {
-  return Array.isArray(value) ? value : [];
-}
-
-/** A name or a number as it is, and the name alone of a variant with a payload. */
-export function word(value: Maybe): string {
-  if (value === undefined) return '?';
-  const [variant, ...others] = value instanceof WireMap ? value.entries : [];
-  if (variant && others.length === 0) return word(variant[0]);
-  if (value instanceof Float && Number.isInteger(value.value)) return String(value.value);
-  return typeof value === 'string' ? printable(value) : formatJson(value);
-}
-
-/** Cuts toward zero, as Rust's `as i32` does. */
-function whole(value: Maybe): number {
-  return Math.trunc(value instanceof Float ? value.value : Number(isInteger(value) ? value : 0)) || 0;
-}
-
-export function tileOf(thing: Maybe): [x: number, y: number] {
-  return [whole(field(thing, 'x')), whole(field(thing, 'y'))];
-}
 
 export function playerTile(snapshot: Value): [x: number, y: number] {
   const player = items(field(snapshot, 'entities')).find((entity) => word(field(entity, 'kind')) === 'Player');

@@ -4,7 +4,7 @@ import { expect, it } from 'vitest';
 import { PACKAGE_ROOT } from '../wire/package.ts';
 
 const CORE = ['wire', 'store', 'proxy', 'differ', 'recorder'];
-const BELOW_CHECKS = [...CORE, 'replayer', 'report'];
+const BELOW_CHECKS = [...CORE, 'replayer', 'report', 'viewer'];
 const MAY_IMPORT = {
   wire: [],
   store: [],
@@ -13,6 +13,7 @@ const MAY_IMPORT = {
   recorder: ['wire', 'store', 'proxy'],
   replayer: CORE,
   report: ['wire', 'differ'],
+  viewer: ['wire', 'store', 'differ'],
   checks: BELOW_CHECKS,
   gauntlet: ['wire'],
   api: [...BELOW_CHECKS, 'checks', 'gauntlet'],

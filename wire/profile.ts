@@ -14,6 +14,8 @@ export interface Profile {
   prefix: Prefix | undefined;
   /** How long the server sleeps after an update. */
   sleepMs: number;
+  /** The protocol version that `smoke` expects. */
+  version: number;
   limits: Limits;
   /** What each side sends in one frame. */
   shapes: Record<Direction, Shape>;
@@ -24,6 +26,7 @@ export interface Profile {
 export interface ProfileSpec {
   prefix?: Prefix | 'auto';
   sleepMs?: number;
+  version?: number;
   types?: Record<string, TypeSpec>;
   rooms?: RoomBounds[];
 }
@@ -43,6 +46,7 @@ export function buildProfile(spec: ProfileSpec = {}, limits: Partial<Limits> = {
   return {
     prefix: spec.prefix === 'auto' ? undefined : spec.prefix,
     sleepMs: spec.sleepMs ?? 50,
+    version: spec.version ?? 7,
     limits: { ...DEFAULT_LIMITS, ...limits },
     shapes: { client: parseType('PlayerInput[]', types, []), server: parseType('ObserverSnapshot', types, []) },
     fieldNames: { tick: 'tick', version: 'version', action: 'action' },

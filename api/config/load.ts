@@ -21,10 +21,10 @@ function readAsMeant({ document }: YamlFile): void {
   const isUnder = (ancestors: readonly unknown[], ...names: string[]): boolean =>
     ancestors.some((node) => isPair(node) && isScalar(node.key) && names.includes(String(node.key.value)));
   visit(document, {
-    // A key whose lines are all commented out is as good as absent. A variant needs no value.
+    // A key whose lines are all commented out is as good as absent. A variant or a scenario needs no value.
     Pair: (_, { value }, ancestors) => {
       const isEmpty = value === null || (isScalar(value) && value.value === null);
-      return isEmpty && !isUnder(ancestors, 'variants', 'env') ? visit.REMOVE : undefined;
+      return isEmpty && !isUnder(ancestors.slice(-2), 'variants', 'env', 'scenarios') ? visit.REMOVE : undefined;
     },
     // A server gets its arguments as they were typed, where YAML would turn 007 into 7 and round a long seed.
     Scalar: (_, scalar, ancestors) => {

@@ -1,27 +1,10 @@
 import { z } from 'zod';
+import { listOf, parsedText } from '../../checks/yaml/fields.ts';
 import { Rules } from '../../differ/rules.ts';
 import { splitWords } from '../../replayer/builds/build.ts';
-import { messageOf } from '../../wire/error.ts';
 import { HIGHEST_LIMITS } from '../../wire/limits.ts';
 import { PREFIXES } from '../../wire/prefix.ts';
 import { parseDuration } from '../../wire/units.ts';
-
-/** Text that `parse` accepts. What it throws becomes the message. */
-export function parsedText<Result>(parse: (text: string) => Result) {
-  return z.union([z.string(), z.number()], 'must be text').transform((value, context) => {
-    try {
-      return parse(String(value));
-    } catch (error) {
-      context.addIssue({ code: 'custom', message: `is wrong: ${messageOf(error).replace(/\.$/, '')}` });
-      return z.NEVER;
-    }
-  });
-}
-
-/** One item can stand without its list. */
-export function listOf<Item extends z.ZodType>(item: Item) {
-  return z.preprocess((value) => (Array.isArray(value) ? value : [value]), z.array(item));
-}
 
 const text = z.string().trim().min(1);
 
@@ -68,6 +51,7 @@ const corner = z.tuple([z.int(), z.int()]);
 
 const profile = z.strictObject({
   prefix: z.enum(['auto', ...PREFIXES]).optional(),
+  version: z.int().optional(),
   sleepMs: z.number().positive().optional(),
   types: z.record(z.string(), type).optional(),
   rooms: z.array(z.strictObject({ name: text, from: corner, to: corner })).optional(),
@@ -83,6 +67,22 @@ const fixtures = z.strictObject({
   generators: listOf(z.strictObject({ command: text, dir: text })).optional(),
 });
 
+const scenario = z.preprocess(
+  (value) => (typeof value === 'string' ? { inputs: value } : (value ?? {})),
+  z.strictObject({
+    inputs: text.optional(),
+    ticks: listOf(z.int().min(0))
+      .refine((ticks) => ticks.length > 0, 'must not be empty')
+      .optional(),
+  }),
+);
+
+const golden = z.strictObject({
+  dir: text.optional(),
+  against: text.optional(),
+  scenarios: z.record(z.string().regex(/^[\p{L}\p{N}_-]+$/u), scenario).optional(),
+});
+
 export const CONFIG_SCHEMA = z.strictObject({
   store: text.optional(),
   builds: z.record(z.string(), build).optional(),
@@ -92,6 +92,7 @@ export const CONFIG_SCHEMA = z.strictObject({
   profile: profile.optional(),
   limits: limits.optional(),
   fixtures: fixtures.optional(),
+  golden: golden.optional(),
 });
 
 export type Config = z.output<typeof CONFIG_SCHEMA>;

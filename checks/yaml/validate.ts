@@ -50,6 +50,8 @@ function explain(issue: z.core.$ZodRawIssue): string | undefined {
       return Object.keys(issue.inst && 'shape' in issue.inst ? Object(issue.inst.shape) : {}).join(' ');
     case 'invalid_type':
       return issue.input === undefined ? 'is missing' : `must be ${TYPE_NAMES[issue.expected] ?? issue.expected}`;
+    case 'invalid_key':
+      return 'must be named with letters, digits, _ and - alone';
     case 'invalid_value':
       return `must be one of ${issue.values.join(', ')}`;
     case 'too_small':

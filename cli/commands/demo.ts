@@ -31,7 +31,10 @@ async function demo({ project, terminal, command }: Context, flags: CommonFlags)
     },
     replayed: (replayed) => {
       const step = replayed.firstDivergence?.step;
-      const next = step === undefined || !replayed.run ? [] : [command('show', replayed.run, '--step', String(step))];
+      const next =
+        step === undefined || !replayed.run
+          ? []
+          : [command('show', replayed.run, '--step', String(step)), command('view', replayed.run)];
       say(formatVerdict(replayed, next, terminal.style()));
       if (replayed.actual === DEMO.sound) announce(DEMO.faulty);
     },

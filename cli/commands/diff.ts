@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import type { DiffOptions } from '../../api/diff.ts';
 import { act, type CommonFlags, type Context } from '../action.ts';
 import { exitCodeOf } from '../exit.ts';
-import { TAPE_HELP, withCommon, withRules } from '../options.ts';
+import { sameFlags, TAPE_HELP, withCommon, withRules } from '../options.ts';
 
 export function addDiff(program: Command): void {
   const command = program
@@ -10,7 +10,8 @@ export function addDiff(program: Command): void {
     .description('compare two tapes, tick by tick')
     .argument('<expected>', `${TAPE_HELP}, or a golden .json file`)
     .argument('<actual>', TAPE_HELP)
-    .option('--first', 'stop at the first divergence');
+    .option('--first', 'stop at the first divergence')
+    .option('--html <file>', 'also write the viewer, around the divergence, as one offline file');
   withCommon(withRules(command), 'diff before after --unordered visible_tiles').action(
     (expected: string, actual: string, flags: DiffOptions & CommonFlags & { all?: boolean }) => {
       const work = async ({ project, terminal, command: suggest }: Context): Promise<number> => {
@@ -20,7 +21,14 @@ export function addDiff(program: Command): void {
         ]);
         const result = await diffTapes(project, expected, actual, flags);
         const step = result.firstDivergence?.step;
-        const next = step === undefined ? [] : [suggest('show', result.actual, '--step', String(step))];
+        const next =
+          step === undefined
+            ? []
+            : [
+                /\.json$/i.test(result.expected)
+                  ? suggest('show', result.actual, '--step', String(step))
+                  : suggest('view', result.expected, result.actual, ...sameFlags(flags)),
+              ];
         terminal.show(flags.json, result, () => formatVerdict(result, next, terminal.style(flags.all)));
         return exitCodeOf(result.verdict);
       };

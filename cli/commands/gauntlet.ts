@@ -13,7 +13,8 @@ export function addGauntlet(program: Command): void {
     .option('--seed <n>', 'the seed (default: 42 in test mode, otherwise 0)')
     .option('--fault <name>', 'switch on a planted fault')
     .option('--list-faults', 'describe the faults')
-    .option('--tour <steps>', 'print the inputs of a tour through every room, as JSONL');
+    .option('--tour <steps>', 'print the inputs of a tour through every room, as JSONL')
+    .option('--room <name>', 'with --tour: visit only this room');
   withCommon(command, 'gauntlet --test-mode --port 0', 'gauntlet --tour 600 > tour.jsonl').action(
     (address: string | undefined, flags: GauntletFlags & CommonFlags) =>
       act(flags, async () => (await import('../../gauntlet/command.ts')).runGauntlet({ ...flags, address })),

@@ -1,12 +1,12 @@
 import { type Command, Option } from 'commander';
 import type { RecordOptions } from '../../api/record.ts';
 import { act, type CommonFlags } from '../action.ts';
-import { BUILD_HELP, withCommon, withStart } from '../options.ts';
+import { BUILD_HELP, withBugs, withCommon, withStart } from '../options.ts';
 
 export function addRecord(program: Command): void {
   const command = program
     .command('record')
-    .description('stand between the client and the server, and make a tape of each connection')
+    .description('stand between the client and the server, and make a tape of each connection; Enter marks a moment')
     .option('--listen <[host:]port>', 'where the client connects (default: 9876)')
     .option('--upstream <host:port>', 'a running server')
     .option('--server <build>', `a build to start for each connection: ${BUILD_HELP}`)
@@ -16,10 +16,12 @@ export function addRecord(program: Command): void {
     .addOption(
       new Option('--gate <mode>', 'when inputs may pass').choices(['window', 'hold', 'off']).default('window'),
     );
-  withCommon(withStart(command), 'record --server server/target/debug/settled-reach-server --name bug-12').action(
-    (flags: RecordOptions & CommonFlags) =>
-      act(flags, async (context) => (await import('../recording.ts')).recordUntilStopped(context, flags), {
-        isInterruptible: true,
-      }),
+  withCommon(
+    withBugs(withStart(command)),
+    'record --server server/target/debug/settled-reach-server --name bug-12',
+  ).action((flags: RecordOptions & CommonFlags) =>
+    act(flags, async (context) => (await import('../recording.ts')).recordUntilStopped(context, flags), {
+      isInterruptible: true,
+    }),
   );
 }

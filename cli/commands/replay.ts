@@ -17,6 +17,7 @@ export function addReplay(program: Command): void {
     .option('--runs <n>', 'run n times, to see whether the build agrees with itself', wholeNumber(1))
     .option('--first', 'stop at the first divergence')
     .option('--name <name>', 'keep the run under this name, even if it is identical')
+    .option('--html <file>', 'also write the viewer, around the divergence, as one offline file')
     .option('--git-bisect', 'for "git bisect run": exit with 125, and not 2, when it cannot tell');
   withCommon(withRules(withPace(command)), 'replay latest --against target/debug/server').action(
     (tape: string, flags: Flags) => {
@@ -55,9 +56,9 @@ function nextCommands(result: ReplayResult, tape: string, flags: ReplayOptions, 
   if (run === null || verdict === 'identical') return [];
   if (verdict === 'recorded') return [command('show', run, '--step', String(result.steps - 1))];
   if (verdict === 'crashed' || verdict === 'stalled') return [command('show', run, '--log'), shrink];
-  if (verdict === 'nondeterministic' && otherRun) return [command('diff', otherRun, run, '--all', ...rules)];
+  if (verdict === 'nondeterministic' && otherRun) return [command('view', otherRun, run, ...rules)];
   if (!firstDivergence) return [];
-  const show = command('show', run, '--step', String(firstDivergence.step));
+  const show = command('view', otherRun ?? result.expected, run, ...rules);
   if (verdict !== 'diverged') return [show];
   return [
     show,

@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { createReadStream, statSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
+import { text } from 'node:stream/consumers';
 import type { ServerOrigin } from '../../store/metadata.ts';
 import { type Address, formatAddress } from '../../wire/address.ts';
 import { SrTapeError } from '../../wire/error.ts';
@@ -16,11 +17,13 @@ export interface BuildSpec {
   cwd?: string;
   env?: Record<string, string>;
   startTimeoutMs?: number;
+  /** In place of the default, for a server that need not be compiled first. */
+  usualStartMs?: number;
 }
 
-/** A server that we can start, or one that is already running. */
+/** A server that we can start, or one that is already running. Behind a wrapper, any binary may hide. */
 export type Build = { origin: ServerOrigin } & (
-  | { kind: 'process'; command: Command; startTimeoutMs: number; speaksStepChannel: boolean }
+  | { kind: 'process'; command: Command; startTimeoutMs: number; speaksStepChannel: boolean; isWrapped: boolean }
   | { kind: 'running'; address: Address }
 );
 
@@ -59,8 +62,9 @@ export async function gauntletBuild(
   return {
     kind: 'process',
     command: { program: process.execPath, args: [main, ...own, ...args], cwd: process.cwd(), env: spec.env ?? {} },
-    startTimeoutMs: spec.startTimeoutMs ?? START_TIMEOUT_MS,
+    startTimeoutMs: spec.startTimeoutMs ?? spec.usualStartMs ?? START_TIMEOUT_MS,
     speaksStepChannel: true,
+    isWrapped: false,
     origin: { build: label, command: ['gauntlet', ...own].join(' '), args, cwd: null, binaryHash, gitCommit: null },
   };
 }
@@ -87,8 +91,9 @@ export async function processBuild(label: string, spec: BuildSpec, base: string)
   return {
     kind: 'process',
     command: { ...start, cwd, env },
-    startTimeoutMs: spec.startTimeoutMs ?? (isCargo ? CARGO_START_TIMEOUT_MS : START_TIMEOUT_MS),
+    startTimeoutMs: spec.startTimeoutMs ?? (isCargo ? CARGO_START_TIMEOUT_MS : (spec.usualStartMs ?? START_TIMEOUT_MS)),
     speaksStepChannel: false,
+    isWrapped: (await Promise.all(files.map(isShellScript))).includes(true),
     origin: { build: label, command: file ?? spec.command, args, cwd, binaryHash, gitCommit },
   };
 }
@@ -102,6 +107,11 @@ function defaultArgs(words: string[]): string[] {
 function fileCommand(file: string, args: string[]): Pick<Command, 'program' | 'args'> {
   if (/\.[cm]?js$/.test(file)) return { program: process.execPath, args: [file, ...args] };
   return /\.(bat|cmd)$/i.test(file) ? shellCommand(`"${file}"`, args) : { program: file, args };
+}
+
+async function isShellScript(file: string): Promise<boolean> {
+  const head = await text(createReadStream(file, { end: 80 })).catch(() => '');
+  return /\.(sh|bat|cmd|ps1)$/i.test(file) || /^#!.*sh\b/.test(head);
 }
 
 /** For one file and no variables, this is what sha256sum prints. */

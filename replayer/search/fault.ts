@@ -1,7 +1,7 @@
 import { generalPath } from '../../differ/path.ts';
+import { compareTapes } from '../../differ/tapes.ts';
 import { recordBaseline } from '../baseline.ts';
 import { describeExit } from '../builds/process-tree.ts';
-import { compareTapes } from '../compare.ts';
 import { againstBuild, againstItself, type Decision } from '../decide.ts';
 import type { Runner } from '../runner.ts';
 import type { Script } from '../script.ts';

@@ -41,7 +41,7 @@ How it goes on:
   steps 310–319  ticks 311–320  up to 2 changes, spreads to mood
   steps 320–599                 agrees again
 Mark at step 305: he jumped
-Next: sr-tape show ${after} --step 300
+Next: sr-tape view ${before} ${after}
 `,
   });
   expect(await box.json('diff', before, after, '--until', 'jumped')).toMatchObject({ steps: 306, divergentSteps: 6 });

@@ -1,7 +1,11 @@
 import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect } from 'vitest';
+import { PACKAGE_ROOT } from '../../wire/package.ts';
 import { it } from '../support/fixtures.ts';
 import { appliedSteps, RUST_PEER, runGodot } from '../support/peers.ts';
+import { framed } from '../support/player.ts';
+import { payloadsOf } from '../support/tapes.ts';
 
 const playGodot = (box, ticks, variables = {}) =>
   box.record(['--server', `${RUST_PEER} --dump server`], (port) =>
@@ -55,4 +59,21 @@ it('records 300 ticks of Godot against Rust, byte for byte, and replays them', a
 it('finds no error in what Godot sends with Bug #4 switched off', async ({ box }) => {
   const { id } = await playGodot(box, 140);
   expect(await box.json('lint', id)).toMatchObject({ exit: 0, findings: [] });
+});
+
+it('plays the recorded bytes to Godot, which answers with the recorded inputs', async ({ box }) => {
+  const tape = join(PACKAGE_ROOT, 'recordings', 'godot.srtape');
+  const server = box.start('serve', tape, '--listen', '0', '--once', '--json');
+  await runGodot('client.gd', {
+    PEER_PORT: String(await server.port()),
+    PEER_TICKS: '100',
+    PEER_DUMP: box.path('client'),
+  });
+  const recorded = Buffer.concat((await payloadsOf(box.dir, tape, 'snapshot')).slice(0, 100).map(framed));
+  expect(readFileSync(box.path('client.received')).equals(recorded)).toBe(true);
+  const { differences } = JSON.parse((await server.finished).stdout.split('\n')[1]);
+  // A busy machine can make an input late, but not different. Godot has quit before the answer to tick 100.
+  expect(
+    differences.filter(({ recorded: input, sent }) => input?.action !== sent?.action && !(input?.step > 100)),
+  ).toEqual([]);
 });

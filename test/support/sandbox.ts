@@ -7,6 +7,8 @@ import { PACKAGE_ROOT } from '../../wire/package.ts';
 
 export const CLI = join(PACKAGE_ROOT, 'dist', 'cli', 'main.js');
 
+export const TEST_CLIENT = join(PACKAGE_ROOT, 'dist', 'cli', 'test-client.js');
+
 export interface Finished {
   code: number | null;
   stdout: string;

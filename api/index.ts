@@ -1,0 +1,77 @@
+// All that `import … from 'sr-tape'` gives. Every later release must keep it working, so it stays small.
+import type * as Verdicts from '../differ/verdict.ts';
+import { type DiffOptions, diffTapes } from './diff.ts';
+import { type Plain, toPlain } from './plain.ts';
+import { openProject, type Project, type ProjectOptions } from './project.ts';
+import { readerOf, type TapeReader } from './reader.ts';
+import { type RecordedTape, type RecordOptions, startRecording } from './record.ts';
+import { type ReplayOptions, replayTape } from './replay.ts';
+
+export type { Verdict } from '../differ/verdict.ts';
+export type { Step } from './reader.ts';
+export type { DiffOptions, RecordedTape, RecordOptions, ReplayOptions, TapeReader };
+
+/** The same keys as `replay --json`. */
+export type ReplayResult = Plain<Verdicts.ReplayResult>;
+/** The same keys as `diff --json`. */
+export type DiffResult = Plain<Verdicts.DiffResult>;
+
+/** What every function takes. A failure is an `Error` whose `code` is stable, and whose message names the cause. */
+export interface CommonOptions extends ProjectOptions {
+  /** Gets what the command would print on stderr, but for progress. */
+  onNotice?(message: string): void;
+  /** Ends the work, with every process that it started. */
+  signal?: AbortSignal;
+}
+
+/** A listening recorder. */
+export interface RecorderHandle extends AsyncDisposable {
+  port: number;
+  /** Resolves with the tapes once it has stopped: after the first connection with `once`, and otherwise after `stop`. */
+  finished: Promise<RecordedTape[]>;
+  /** Ends every connection, and seals its tape. */
+  stop(): Promise<RecordedTape[]>;
+}
+
+function projectOf(options: CommonOptions): Promise<Project> {
+  return openProject(options, {
+    warn: options.onNotice ?? (() => undefined),
+    progress: () => undefined,
+    signal: options.signal,
+  });
+}
+
+/** Starts the proxy, as `sr-tape record` does, and resolves once it listens. */
+export async function record(options: RecordOptions & CommonOptions): Promise<RecorderHandle> {
+  const tapes: RecordedTape[] = [];
+  const onTape = (outcome: RecordedTape | Error): void => {
+    if (outcome instanceof Error) options.onNotice?.(outcome.message);
+    else tapes.push(outcome);
+    options.onTape?.(outcome);
+  };
+  const { recorder, finished: ended } = await startRecording(await projectOf(options), { ...options, onTape });
+  const finished = ended.then(() => tapes);
+  const stop = (): Promise<RecordedTape[]> => recorder.stop().then(() => finished);
+  options.signal?.addEventListener('abort', () => void recorder.stop());
+  return { port: recorder.port, finished, stop, [Symbol.asyncDispose]: () => stop().then(() => undefined) };
+}
+
+/** Opens a tape by id, start of id, name, `latest` or path. Close it when you are done. */
+export async function openTape(tape: string, options: CommonOptions = {}): Promise<TapeReader> {
+  const { store, profile } = await projectOf(options);
+  return readerOf(await store.open(tape), profile);
+}
+
+/** Replays a tape or a JSONL file against a build, as `sr-tape replay` does. A difference is a verdict, and not an error. */
+export async function replay(tape: string, options: ReplayOptions & CommonOptions): Promise<ReplayResult> {
+  return toPlain(await replayTape(await projectOf(options), tape, options));
+}
+
+/** Compares two tapes, as `sr-tape diff` does. */
+export async function diff(
+  expected: string,
+  actual: string,
+  options: DiffOptions & CommonOptions = {},
+): Promise<DiffResult> {
+  return toPlain(await diffTapes(await projectOf(options), expected, actual, options));
+}

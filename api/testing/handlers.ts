@@ -1,0 +1,79 @@
+import type { Socket } from 'node:net';
+import type { GateMode } from '../../proxy/gate.ts';
+import { type Address, parseAddress } from '../../wire/address.ts';
+import { Framer } from '../../wire/framer.ts';
+import { readBatch } from '../../wire/jsonl.ts';
+import { toWireForm } from '../../wire/naming.ts';
+import { frame } from '../../wire/prefix.ts';
+import { encode } from '../../wire/write.ts';
+import { fromPlain, toPlain } from '../plain.ts';
+import { firstStepOf, type PlaybackOptions, playTo, type Served } from '../playback.ts';
+import type { Project } from '../project.ts';
+
+/** What to do with connections to one address. Make one with `fromTape`, `respond` or `passthrough`. */
+export type Handler = { readonly address: Address } & (
+  | { readonly answer: (socket: Socket, project: Project) => Promise<void> }
+  | { readonly record: PassthroughOptions['record'] }
+);
+
+/** The server's end of an intercepted connection. */
+export interface Connection {
+  /** Sends a snapshot: bytes as they are, or a plain value. The length prefix is added. */
+  send(snapshot: unknown): void;
+  /** Calls back for each frame from the client, with its inputs as plain values. A batch that a server would reject has none. */
+  onBatch(listener: (inputs: unknown[], bytes: Buffer) => void): void;
+  close(): void;
+}
+
+export interface TapeOptions extends Pick<PlaybackOptions, 'from'> {
+  /** 1 is the recorded pace. By default there is no waiting. */
+  speed?: number;
+  /** Called after the last snapshot, with where the client's inputs differed from the recorded ones. */
+  onEnd?(served: Served): void;
+}
+
+export interface PassthroughOptions {
+  /** Also makes a tape of each connection, through a recorder on a loopback port. */
+  record?: { name?: string; gate?: GateMode };
+}
+
+/** Answers with a tape's snapshots, and then closes. */
+export function fromTape(address: string, tape: string, options: TapeOptions = {}): Handler {
+  const answer = async (socket: Socket, { store, profile }: Project): Promise<void> => {
+    await using opened = await store.open(tape);
+    const firstStep = await firstStepOf(opened, options.from);
+    const served = await playTo(socket, opened, firstStep, profile, {
+      speed: options.speed ?? Number.POSITIVE_INFINITY,
+    }).served;
+    options.onEnd?.(served);
+  };
+  return { address: parseAddress(address, 'fromTape'), answer };
+}
+
+/** Answers as `resolver` says. It is called once for each connection. */
+export function respond(address: string, resolver: (connection: Connection) => void | Promise<void>): Handler {
+  const answer = async (socket: Socket, { profile }: Project): Promise<void> => {
+    const listeners: Parameters<Connection['onBatch']>[0][] = [];
+    const framer = new Framer({ prefix: profile.prefix ?? 'u32be', limits: profile.limits });
+    socket.on('data', (chunk: Buffer) => {
+      for (const event of framer.push(Buffer.from(chunk))) {
+        if (event.type !== 'frame') continue;
+        for (const listener of listeners)
+          listener(readBatch(event.payload, profile).inputs.map(toPlain), event.payload);
+      }
+    });
+    const bytesOf = (snapshot: unknown): Uint8Array =>
+      snapshot instanceof Uint8Array ? snapshot : encode(toWireForm(fromPlain(snapshot), profile.shapes.server));
+    await resolver({
+      send: (snapshot) => void socket.write(frame(bytesOf(snapshot), profile.prefix)),
+      onBatch: (listener) => void listeners.push(listener),
+      close: () => void socket.end(),
+    });
+  };
+  return { address: parseAddress(address, 'respond'), answer };
+}
+
+/** Lets the connection reach the real server. */
+export function passthrough(address: string, options: PassthroughOptions = {}): Handler {
+  return { address: parseAddress(address, 'passthrough'), record: options.record };
+}

@@ -1,0 +1,60 @@
+import { refuseInCi } from '../../checks/ci.ts';
+import { compareWithGolden } from '../../checks/golden/compare.ts';
+import { formatGolden, readGolden } from '../../checks/golden/file.ts';
+import type { RuleSpec } from '../../differ/rules.ts';
+import { SILENT } from '../../replayer/reporter.ts';
+import { formatGoldenChanges } from '../../report/golden.ts';
+import { toWireForm, withNames } from '../../wire/naming.ts';
+import { writeFileWhole } from '../../wire/output.ts';
+import { decode } from '../../wire/read.ts';
+import { encode } from '../../wire/write.ts';
+import { fromPlain } from '../plain.ts';
+import { openProject, rulesOf } from '../project.ts';
+
+/** For `declare module 'vitest' { interface Matchers extends GoldenMatchers {} }`. */
+export interface GoldenMatchers {
+  /** Compares a snapshot, as bytes or as a plain value, with a golden JSON file. `SR_TAPE_UPDATE=1` rewrites the file. */
+  toMatchGolden(path: string, rules?: RuleSpec): Promise<void>;
+}
+
+/** For `expect.extend`. */
+export const goldenMatchers = {
+  async toMatchGolden(
+    received: unknown,
+    path: string,
+    rules: RuleSpec = {},
+  ): Promise<{ pass: boolean; message(): string }> {
+    const project = await openProject({}, SILENT);
+    const { profile } = project;
+    const payload =
+      received instanceof Uint8Array
+        ? Buffer.from(received)
+        : encode(toWireForm(fromPlain(received), profile.shapes.server));
+    if (process.env.SR_TAPE_UPDATE === '1') {
+      refuseInCi('SR_TAPE_UPDATE=1');
+      await writeFileWhole(
+        path,
+        formatGolden(withNames(decode(payload, profile.limits.depthMax), profile.shapes.server)),
+      );
+    }
+    const { comparison, notes } = compareWithGolden(
+      await readGolden(path, profile, SILENT.warn),
+      payload,
+      profile,
+      rulesOf(project, rules),
+    );
+    const pass = comparison.result.firstDivergence === null;
+    const lines = [
+      `The snapshot differs from ${path}:`,
+      ...formatGoldenChanges(comparison.result, { showsAll: true }),
+      ...notes,
+    ];
+    return {
+      pass,
+      message: () =>
+        pass
+          ? `The snapshot matches ${path}.`
+          : [...lines, 'If that is intended, run with SR_TAPE_UPDATE=1.'].join('\n'),
+    };
+  },
+};

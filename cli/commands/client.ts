@@ -1,0 +1,42 @@
+import { type Command, Option } from 'commander';
+import { act } from '../action.ts';
+import type { ClientFlags } from '../client/run.ts';
+import { duration, wholeNumber, withBugs, withLocating, withStart } from '../options.ts';
+
+export function addClient(program: Command): void {
+  defineClient(program.command('client'), 'sr-tape client');
+}
+
+/** Also the whole of the program `settled-reach-test-client`. */
+export function defineClient(command: Command, typedAs: string): Command {
+  const exclusive = (flag: string, description: string, ...others: string[]): Option =>
+    new Option(flag, description).conflicts(others);
+  command
+    .description('a headless client: send inputs, print snapshots, compare the last with a golden file')
+    .option('--connect <host:port>', 'the server', '127.0.0.1:9876')
+    .addOption(exclusive('--server <build>', 'start a build, and connect to that', 'connect'))
+    .option('--replay <file>', 'send the inputs of a JSONL file, a line after each snapshot')
+    .addOption(exclusive('--text', 'print each snapshot as text (the default)', 'json', 'quiet', 'live'))
+    .addOption(exclusive('--json', 'print each snapshot as a line of JSON', 'quiet', 'live'))
+    .addOption(exclusive('--quiet', 'print no snapshots', 'live'))
+    .option('--golden <file>', 'compare the last snapshot with a JSON file')
+    .option('--ticks <n>', 'disconnect after n snapshots', wholeNumber(1))
+    .addOption(exclusive('--interactive', 'read inputs from stdin: an action, a JSONL line, or "wrong <note>"', 'live'))
+    .option('--live', 'play from the keyboard, with a map')
+    .option('--log <file>', 'append the text form of each snapshot to a file')
+    .option('--checklist <file>', 'tick off a YAML checklist during play')
+    .option('--checklist-out <file>', 'write that checklist as Markdown at the end')
+    .option(
+      '--stats <file>',
+      'where --live and --interactive keep the best time for each room',
+      'tests/gauntlet-stats.json',
+    )
+    .option('--stall-timeout <time>', 'how long to wait for a snapshot (default: 5s)', duration)
+    .addHelpText('after', `\nExample:\n  ${typedAs} --connect 127.0.0.1:9876 --ticks 5 --golden tick5.json --quiet`);
+  return withLocating(withBugs(withStart(command))).action((flags: ClientFlags) =>
+    // Here --json is a stream of snapshots, in which an error has no place.
+    act({ ...flags, json: false }, async (context) => (await import('../client/run.ts')).runClient(context, flags), {
+      isInterruptible: true,
+    }),
+  );
+}

@@ -1,0 +1,84 @@
+import type { Socket } from 'node:net';
+import { firstStepOf, type PlaybackOptions, playTo, type SentInput, type Served } from '../api/playback.ts';
+import type { Playback } from '../proxy/playback.ts';
+import { listenOn } from '../proxy/sockets.ts';
+import { clip, fold } from '../report/text.ts';
+import { parseAddress } from '../wire/address.ts';
+import { messageOf } from '../wire/error.ts';
+import { plural } from '../wire/units.ts';
+import type { CommonFlags, Context } from './action.ts';
+import { EXIT } from './exit.ts';
+import { followLines } from './marking.ts';
+
+export interface ServeFlags extends CommonFlags, PlaybackOptions {
+  listen: string;
+  once?: boolean;
+}
+
+const STATUS_INTERVAL_MS = 100;
+const DIFFERENCES_SHOWN = 15;
+
+export async function serveUntilStopped(
+  { project, terminal }: Context,
+  reference: string,
+  flags: ServeFlags,
+): Promise<number> {
+  await using tape = await project.store.open(reference);
+  const firstStep = await firstStepOf(tape, flags.from);
+  const playbacks = new Set<Playback>();
+  const sessions: Promise<void>[] = [];
+  let exitCode: number = EXIT.holds;
+  let stopListening = (): void => undefined;
+  const stopped = new Promise<void>((resolve) => {
+    stopListening = resolve;
+  });
+  const serve = async (client: Socket): Promise<void> => {
+    const { playback, served } = playTo(client.resume(), tape, firstStep, project.profile, flags);
+    playbacks.add(playback);
+    if (flags.once) stopListening();
+    try {
+      const result = await served;
+      terminal.show(flags.json, result, () => formatServed(result));
+      if (flags.once && result.differences.length > 0) exitCode = EXIT.differs;
+    } catch (error) {
+      terminal.warn(messageOf(error));
+      exitCode = EXIT.cannotTell;
+    }
+    playbacks.delete(playback);
+    // A client that is still reading gets the rest, unless we are told to stop.
+    if (terminal.signal.aborted) client.destroy();
+    else client.destroySoon();
+  };
+  const listener = await listenOn(parseAddress(flags.listen, '--listen'), (client) => sessions.push(serve(client)));
+  terminal.signal.addEventListener('abort', () => {
+    stopListening();
+    for (const playback of playbacks) playback.stop();
+  });
+  using _keys = followLines((line) => {
+    for (const playback of playbacks) playback[/^\s*p/i.test(line) ? 'togglePause' : 'stepOnce']();
+  });
+  const status = setInterval(() => {
+    for (const { step, isPaused } of playbacks)
+      terminal.progress(`${isPaused ? 'Paused at' : 'Playing'} step ${step ?? '-'} of ${tape.steps - 1}`);
+  }, STATUS_INTERVAL_MS);
+  terminal.print(`LISTENING:${listener.port}\n`);
+  await stopped;
+  listener.close();
+  await Promise.all(sessions);
+  clearInterval(status);
+  return exitCode;
+}
+
+function formatServed({ firstStep, steps, differences }: Served): string {
+  const describe = (input: SentInput | null): string =>
+    input ? `${clip(input.action, 60)} for step ${input.step}` : 'nothing';
+  const lines = differences.map(
+    ({ recorded, sent }) => `  recorded ${describe(recorded)}; the client sent ${describe(sent)}`,
+  );
+  const outcome =
+    differences.length === 0
+      ? 'match the recorded ones'
+      : `differ from the recorded ones in ${plural(differences.length, 'place')}`;
+  const listed = fold(lines, DIFFERENCES_SHOWN, {}).map((line) => line.replace('--all', '--json'));
+  return `${[`Played ${plural(steps, 'step')} from step ${firstStep}. The client's inputs ${outcome}.`, ...listed].join('\n')}\n`;
+}

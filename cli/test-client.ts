@@ -1,0 +1,9 @@
+#!/usr/bin/env node
+import { Command } from 'commander';
+import { VERSION } from '../wire/package.ts';
+import { defineClient } from './commands/client.ts';
+import { runProgram } from './program.ts';
+
+const NAME = 'settled-reach-test-client';
+
+await runProgram(defineClient(new Command(NAME).version(VERSION).exitOverride(), NAME), process.argv.slice(2));

@@ -1,0 +1,56 @@
+import { RunComparison } from './runs.ts';
+import type { Criteria } from './snapshot.ts';
+
+interface Block {
+  firstStep: number;
+  steps: number;
+  /** Of the block's snapshots alone. */
+  digest: string;
+}
+
+/** A run's snapshots, in blocks. A stored tape is one. */
+export interface BlockedRun {
+  steps: number;
+  blockAt(step: number): Block;
+  snapshotsOf(block: Block): Promise<Buffer[]>;
+}
+
+export interface CompareOptions {
+  criteria: Criteria;
+  /** The most steps to compare. */
+  steps?: number;
+  stopsAtFirst?: boolean;
+  reporter?: { progress(text: string): void; signal?: AbortSignal };
+  /** Called after each step whose block differs. While its result is pending, the comparison waits. */
+  onStep?(soFar: RunComparison): Promise<void> | undefined;
+}
+
+/** Compares as many steps as both runs have. Equal blocks are skipped without being read. */
+export async function compareTapes(
+  expected: BlockedRun,
+  actual: BlockedRun,
+  options: CompareOptions,
+): Promise<RunComparison> {
+  const { criteria, stopsAtFirst, reporter, onStep } = options;
+  const steps = Math.min(expected.steps, actual.steps, options.steps ?? Number.POSITIVE_INFINITY);
+  const comparison = new RunComparison(criteria);
+  const { result } = comparison;
+  const isDone = (): boolean => result.steps >= steps || (stopsAtFirst === true && result.divergentSteps > 0);
+  while (!isDone()) {
+    const [left, right] = [expected.blockAt(result.steps), actual.blockAt(result.steps)];
+    const end = Math.min(left.firstStep + left.steps, right.firstStep + right.steps, steps);
+    if (left.firstStep === right.firstStep && left.digest === right.digest) {
+      comparison.skipEqual(end - result.steps);
+      continue;
+    }
+    reporter?.signal?.throwIfAborted();
+    reporter?.progress(`Comparing: step ${result.steps} of ${steps}`);
+    const [before, after] = await Promise.all([expected.snapshotsOf(left), actual.snapshotsOf(right)]);
+    while (result.steps < end && !isDone()) {
+      comparison.add(before[result.steps - left.firstStep] as Buffer, after[result.steps - right.firstStep] as Buffer);
+      const pause = onStep?.(comparison);
+      if (pause) await pause;
+    }
+  }
+  return comparison;
+}

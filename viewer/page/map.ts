@@ -1,0 +1,66 @@
+import type { MapData } from '../model.ts';
+import { svg } from './dom.ts';
+
+const TILE_MARKS = new Map(Object.entries({ Fog: '~', ResetPlate: 'R' }));
+const ENTITY_MARKS = new Map(Object.entries({ Player: '@', Npc: 'N', Object: 'o', Terrain: '*' }));
+const LEAST_SIZE = { width: 24, height: 14 };
+
+/** One frame for all the maps, so that the same tile is in the same place in each. */
+export function frameOf(maps: MapData[]): string {
+  const things = maps.flatMap(({ tiles, entities }) => [...tiles, ...entities]);
+  const span = (values: number[], least: number): [number, number] => {
+    const [low, high] = [Math.floor(Math.min(...values)) - 1, Math.floor(Math.max(...values)) + 2];
+    const size = Math.max(high - low, least);
+    return [(low + high - size) / 2, size];
+  };
+  const [[x, width], [y, height]] = [
+    span(
+      things.map((thing) => thing.x),
+      LEAST_SIZE.width,
+    ),
+    span(
+      things.map((thing) => thing.y),
+      LEAST_SIZE.height,
+    ),
+  ];
+  return `${x} ${y} ${width} ${height}`;
+}
+
+/** A difference has a heavy outline and a ≠, so that it shows without colour. */
+export function drawMap({ tiles, entities }: MapData, viewBox: string, label: string): SVGElement {
+  const text = (x: number, y: number, kind: string, content: string): SVGElement =>
+    svg('text', { x, y, class: kind }, content);
+  const drawn = tiles.flatMap(({ x, y, kind, isPeripheral }) => {
+    const classes = `tile ${kind === 'Wall' ? 'wall' : 'floor'} ${isPeripheral ? 'peripheral' : 'forward'}`;
+    const mark = TILE_MARKS.get(kind) ?? (isPeripheral || kind === 'Wall' ? '' : '·');
+    return [
+      svg('rect', { x, y, width: 1, height: 1, class: classes }),
+      ...(mark ? [text(x + 0.5, y + 0.5, 'tile-mark', mark)] : []),
+    ];
+  });
+  const lit = tiles
+    .filter(({ differs }) => differs)
+    .map(({ x, y }) =>
+      svg(
+        'g',
+        { class: 'differs' },
+        svg('rect', { x: x + 0.08, y: y + 0.08, width: 0.84, height: 0.84 }),
+        text(x + 0.5, y + 0.5, 'sign', '≠'),
+      ),
+    );
+  const figures = entities.map(({ id, x, y, kind, observation, differs }) =>
+    svg(
+      'g',
+      {
+        class: `entity${kind === 'Player' ? ' player' : ''}${observation === 'Visible' ? '' : ' unsure'}${differs ? ' differs' : ''}`,
+        'data-id': id,
+      },
+      svg('title', {}, `${kind} ${id} at (${x.toFixed(2)}, ${y.toFixed(2)}), ${observation}`),
+      differs && svg('rect', { x: x - 0.58, y: y - 0.58, width: 1.16, height: 1.16 }),
+      svg('circle', { cx: x, cy: y, r: 0.42 }),
+      text(x, y, 'figure', observation === 'Fogged' ? '?' : (ENTITY_MARKS.get(kind) ?? 'e')),
+      differs && text(x, y - 0.9, 'sign', `≠${id}`),
+    ),
+  );
+  return svg('svg', { viewBox, class: 'map', role: 'img', 'aria-label': label }, ...drawn, ...lit, ...figures);
+}

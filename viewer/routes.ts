@@ -1,0 +1,140 @@
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import type { Criteria } from '../differ/snapshot.ts';
+import type { Store } from '../store/store.ts';
+import type { Tape } from '../store/tape.ts';
+import { codeOf, messageOf, SrTapeError } from '../wire/error.ts';
+import { pageDocument } from './document.ts';
+import type { Overview, TapeCard } from './model.ts';
+import { cardOf, Pair } from './pair.ts';
+import { Survey } from './survey.ts';
+
+interface Opened {
+  pair: Pair;
+  survey(): Promise<Survey>;
+  close(): Promise<void>;
+}
+
+const PAIRS_OPEN_MAX = 4;
+const HEADERS = { 'cache-control': 'no-store', 'x-content-type-options': 'nosniff', 'x-frame-options': 'DENY' };
+
+/** Answers the page's requests: from the store's tapes and from the files that it was given, and from nothing else. */
+export class ViewerRoutes implements AsyncDisposable {
+  /** The `Host` values that are ours. Any other means that a foreign page has had its name pointed at us. */
+  readonly hosts = new Set<string>();
+  /** Paths by the id under which the page knows them. */
+  readonly files = new Map<string, string>();
+  readonly #store: Store;
+  readonly #criteria: Criteria;
+  readonly #opened = new Map<string, Promise<Opened>>();
+
+  constructor(store: Store, criteria: Criteria) {
+    this.#store = store;
+    this.#criteria = criteria;
+  }
+
+  async handle(request: IncomingMessage, response: ServerResponse): Promise<void> {
+    const send = (status: number, type: string, body: string): void =>
+      void response.writeHead(status, { ...HEADERS, 'content-type': `${type}; charset=utf-8` }).end(body);
+    const { host = '', origin = `http://${host}` } = request.headers;
+    if (!this.hosts.has(host) || origin !== `http://${host}`)
+      return send(403, 'text/plain', 'This Host or Origin is not allowed.');
+    if (request.method !== 'GET') return send(405, 'text/plain', 'Only GET is allowed.');
+    try {
+      const { pathname, searchParams } = new URL(request.url ?? '', 'http://viewer');
+      if (pathname === '/') return send(200, 'text/html', await pageDocument());
+      send(200, 'application/json', JSON.stringify(await this.#answer(pathname, searchParams)));
+    } catch (error) {
+      send(codeOf(error)?.startsWith('no-such') ? 404 : 400, 'text/plain', messageOf(error));
+    }
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    for (const key of [...this.#opened.keys()]) await this.#close(key);
+  }
+
+  async #answer(route: string, query: URLSearchParams): Promise<unknown> {
+    if (route === '/api/tapes') return this.#cards();
+    const ids = ['a', 'b'].flatMap((name) => query.get(name) || []);
+    const step = async (): Promise<[Pair, number]> => {
+      const [{ pair }, number] = [await this.#open(ids), Number(query.get('n'))];
+      if (Number.isInteger(number) && number >= 0 && number < pair.steps) return [pair, number];
+      throw new SrTapeError('no-such-step', `There is no step ${query.get('n')}.`);
+    };
+    switch (route) {
+      case '/api/overview': {
+        const { pair } = await this.#open(ids);
+        const sides = pair.tapes.map((tape, side) => cardOf(ids[side] ?? '', tape));
+        return { sides, firstStep: 0, lastStep: pair.steps - 1 } satisfies Overview;
+      }
+      case '/api/timeline':
+        return (await (await this.#open(ids)).survey()).timeline;
+      case '/api/step':
+        return step().then(([pair, number]) => pair.step(number));
+      case '/api/bytes':
+        return step().then(([pair, number]) => pair.bytes(number));
+      case '/api/history':
+        return step().then(([pair, number]) => pair.history(query.get('path') ?? '', number));
+      default:
+        throw new SrTapeError('no-such-route', 'There is nothing here.');
+    }
+  }
+
+  async #cards(): Promise<TapeCard[]> {
+    const stored = (await this.#store.entries()).flatMap(({ id, manifest }) =>
+      manifest ? [cardOf(id, manifest)] : [],
+    );
+    for (const [id, path] of this.files) {
+      await using tape = await this.#store.open(path);
+      stored.push({ ...cardOf(id, tape), name: path });
+    }
+    return stored;
+  }
+
+  #open(ids: string[]): Promise<Opened> {
+    const key = ids.join(' ');
+    const opened = this.#opened.get(key) ?? this.#openAnew(ids);
+    this.#opened.delete(key);
+    this.#opened.set(key, opened);
+    opened.catch(() => this.#opened.delete(key));
+    const [oldest] = this.#opened.keys();
+    if (oldest !== undefined && this.#opened.size > PAIRS_OPEN_MAX) void this.#close(oldest);
+    return opened;
+  }
+
+  async #openAnew(ids: string[]): Promise<Opened> {
+    const pair = await this.#pairOf(ids);
+    let started: Promise<{ survey: Survey; own: Pair }> | undefined;
+    // With its own handles, a survey does not push the shown block out of the cache.
+    const survey = async (): Promise<Survey> => {
+      started ??= this.#pairOf(ids).then((own) => ({ own, survey: new Survey(own, 0, pair.steps - 1) }));
+      return (await started).survey;
+    };
+    const close = async (): Promise<void> => {
+      const background = await started?.catch(() => undefined);
+      await background?.survey.stop();
+      for (const tape of [...pair.tapes, ...(background?.own.tapes ?? [])]) await tape.close();
+    };
+    return { pair, survey, close };
+  }
+
+  async #pairOf(ids: string[]): Promise<Pair> {
+    const open = async (id: string): Promise<Tape> => {
+      const reference = this.files.get(id) ?? ((await this.#store.has(id)) ? id : undefined);
+      if (reference === undefined) throw new SrTapeError('no-such-tape', `There is no tape ${id} in the store.`);
+      return this.#store.open(reference);
+    };
+    const first = await open(ids[0] ?? '');
+    try {
+      return new Pair(ids[1] === undefined ? [first] : [first, await open(ids[1])], this.#criteria);
+    } catch (error) {
+      await first.close();
+      throw error;
+    }
+  }
+
+  async #close(key: string): Promise<void> {
+    const opened = this.#opened.get(key);
+    this.#opened.delete(key);
+    await opened?.then(({ close }) => close()).catch(() => undefined);
+  }
+}

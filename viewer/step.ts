@@ -1,0 +1,104 @@
+import { toChange } from '../differ/change.ts';
+import { keyOf, namedMembers } from '../differ/identity.ts';
+import { formatPath, type Path } from '../differ/path.ts';
+import { isNumber, toNumber } from '../differ/scalars.ts';
+import { type Criteria, diffSnapshots } from '../differ/snapshot.ts';
+import { field, items, type Maybe, word } from '../wire/access.ts';
+import { formatJson } from '../wire/json-write.ts';
+import { withNames } from '../wire/naming.ts';
+import { type Profile, snapshotNumber } from '../wire/profile.ts';
+import { Span } from '../wire/read.ts';
+import { hasMembers, itemShape, memberShape, type Shape, withoutOption } from '../wire/shape.ts';
+import type { Value } from '../wire/value.ts';
+import type { MapData, StepChange, StepSide, StepView, TreeNode } from './model.ts';
+
+const CHANGES_MAX = 500;
+const TEXT_LENGTH_MAX = 2000;
+const CHILDREN_MAX = 10_000;
+
+export function textOf(value: Value): string {
+  const text = formatJson(value);
+  return text.length > TEXT_LENGTH_MAX ? `${text.slice(0, TEXT_LENGTH_MAX)}…` : text;
+}
+
+/** All but the inputs. `payloads` has each side's snapshot, if that side gets this far. */
+export function viewStep(step: number, payloads: (Buffer | undefined)[], criteria: Criteria): Omit<StepView, 'inputs'> {
+  const [expected, actual] = payloads;
+  const differences = expected && actual ? diffSnapshots(expected, actual, criteria).differences : [];
+  const changedItems = new Set(differences.map(({ path }) => formatPath(path.slice(0, 2))));
+  const changes = differences.slice(0, CHANGES_MAX).map((difference): StepChange => {
+    const { path, kind, expected: before, actual: after } = toChange(difference);
+    const [left, right] = [before, after].map((value) => (value === undefined ? undefined : textOf(value)));
+    return {
+      segments: difference.path.map((segment) => formatPath([segment])),
+      path,
+      kind,
+      expected: left,
+      actual: right,
+    };
+  });
+  const sides = payloads.map((payload) => (payload ? viewSide(payload, criteria.profile, changedItems) : null));
+  return { step, sides, changes, omittedChanges: differences.length - changes.length };
+}
+
+function viewSide(payload: Buffer, profile: Profile, changedItems: Set<string>): StepSide {
+  const span = Span.of(payload, profile.limits.depthMax);
+  if (!span)
+    return { tick: null, map: null, tree: { label: 'snapshot', path: '', text: 'not MessagePack: see its bytes' } };
+  const tree = treeOf(span, profile.shapes.server, []);
+  const tick = snapshotNumber(payload, 'tick', profile);
+  return {
+    tick: tick === null ? null : String(tick),
+    map: mapOf(withNames(span.value(), profile.shapes.server), tree, changedItems),
+    tree,
+  };
+}
+
+function treeOf(span: Span, shape: Shape, path: Path): TreeNode {
+  const node: TreeNode = { label: formatPath(path.slice(-1)) || 'snapshot', path: formatPath(path) };
+  if (hasMembers(span, shape)) {
+    node.children = [...namedMembers(span, shape).values()]
+      .slice(0, CHILDREN_MAX)
+      .map(({ segment, value }) =>
+        treeOf(value, memberShape(shape, 'field' in segment ? segment.field : undefined), [...path, segment]),
+      );
+  } else if (span.kind === 'array') {
+    const item = withoutOption(itemShape(shape));
+    node.children = [...span.children()].slice(0, CHILDREN_MAX).map((child, index) => {
+      const key = item.kind === 'struct' && item.key.length > 0 ? keyOf(child, item, item.key) : undefined;
+      return treeOf(child, item, [...path, { item: key ?? String(index) }]);
+    });
+  } else {
+    node.text = textOf(span.value());
+  }
+  return node;
+}
+
+function mapOf(snapshot: Value, tree: TreeNode, changedItems: Set<string>): MapData | null {
+  const placed = (list: string) => {
+    const nodes = tree.children?.find(({ path }) => path === list)?.children ?? [];
+    return items(field(snapshot, list)).flatMap((thing, index) => {
+      const [x, y] = [coordinate(field(thing, 'x')), coordinate(field(thing, 'y'))];
+      const text = (name: string): string => word(field(thing, name));
+      return Number.isFinite(x + y)
+        ? [{ text, place: { x, y, differs: changedItems.has(nodes[index]?.path ?? '') } }]
+        : [];
+    });
+  };
+  const tiles = placed('visible_tiles').map(({ text, place }) => ({
+    ...place,
+    kind: text('tile_kind'),
+    isPeripheral: text('visibility') === 'Peripheral',
+  }));
+  const entities = placed('entities').map(({ text, place }) => ({
+    ...place,
+    id: text('entity_id'),
+    kind: text('kind'),
+    observation: text('observation'),
+  }));
+  return tiles.length + entities.length > 0 ? { tiles, entities } : null;
+}
+
+function coordinate(value: Maybe): number {
+  return isNumber(value) ? toNumber(value) : Number.NaN;
+}
