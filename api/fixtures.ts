@@ -104,12 +104,16 @@ export interface FixturesChecked {
 }
 
 /** Without `given` folders, it checks every folder of ours in the project, and runs the configured generators. */
-export async function checkFixtures(project: Project, given: string[], update: boolean): Promise<FixturesChecked> {
+export async function checkFixtures(
+  project: Project,
+  given: string[],
+  { update = false, ifAny = false }: { update?: boolean; ifAny?: boolean },
+): Promise<FixturesChecked> {
   const { config, base, reporter } = project;
   const fromBase = (path: string): string => relative('.', resolve(base, path)) || '.';
   const folders = given.length > 0 ? [...given] : (await findFolders(base)).map(fromBase);
   const generators = given.length > 0 ? [] : (config.fixtures?.generators ?? []);
-  if (folders.length + generators.length === 0) {
+  if (folders.length + generators.length === 0 && !ifAny) {
     throw new SrTapeError(
       'no-fixtures',
       'There are no fixtures to check. Make some with "sr-tape fixtures harvest", or set fixtures.generators.',

@@ -46,6 +46,7 @@ export function formatEncoderReport({ checked, wrong, unusual, missing }: Encode
 }
 
 export function formatChecked({ ok, folders, problems }: FixturesChecked): string {
+  if (folders.length === 0) return 'There are no fixtures yet.\n';
   if (ok) return `Fixtures are up to date in ${folders.join(', ')}\n`;
   const rows = problems.map(({ problem, file, mend }) => [problem, printable(file), `to mend: ${printable(mend)}`]);
   return `${[`${plural(problems.length, 'fixture file')} out of date`, ...table(rows, '  ')].join('\n')}\n`;

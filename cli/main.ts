@@ -4,6 +4,7 @@ import { VERSION } from '../wire/package.ts';
 import { addBisect } from './commands/bisect.ts';
 import { addChecklist } from './commands/checklist.ts';
 import { addClient } from './commands/client.ts';
+import { addContent } from './commands/content.ts';
 import { addDemo } from './commands/demo.ts';
 import { addDiff } from './commands/diff.ts';
 import { addExport } from './commands/export.ts';
@@ -11,10 +12,12 @@ import { addFixtures } from './commands/fixtures.ts';
 import { addGauntlet } from './commands/gauntlet.ts';
 import { addGolden } from './commands/golden.ts';
 import { addImport } from './commands/import.ts';
+import { addInit } from './commands/init.ts';
 import { addInputs } from './commands/inputs.ts';
 import { addLint } from './commands/lint.ts';
 import { addList } from './commands/list.ts';
 import { addMark } from './commands/mark.ts';
+import { addPerf } from './commands/perf.ts';
 import { addRecord } from './commands/record.ts';
 import { addRecover } from './commands/recover.ts';
 import { addReplay } from './commands/replay.ts';
@@ -23,6 +26,7 @@ import { addServe } from './commands/serve.ts';
 import { addShow } from './commands/show.ts';
 import { addShrink } from './commands/shrink.ts';
 import { addSmoke } from './commands/smoke.ts';
+import { addSuite } from './commands/suite.ts';
 import { addVerify } from './commands/verify.ts';
 import { addView } from './commands/view.ts';
 import { runProgram } from './program.ts';
@@ -31,7 +35,18 @@ import { runProgram } from './program.ts';
 const GROUPS = {
   'Find a desync:': [addRecord, addMark, addReplay, addDiff, addView, addBisect, addShrink],
   'Look after tapes:': [addList, addShow, addInputs, addLint, addRm, addExport, addImport, addVerify, addRecover],
-  'Check a build:': [addSmoke, addGolden, addFixtures, addClient, addChecklist, addServe],
+  'Check a build:': [
+    addInit,
+    addSuite,
+    addSmoke,
+    addGolden,
+    addPerf,
+    addContent,
+    addFixtures,
+    addClient,
+    addChecklist,
+    addServe,
+  ],
   'Try it out:': [addDemo, addGauntlet],
 };
 

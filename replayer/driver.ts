@@ -15,6 +15,8 @@ export interface DriveObserver {
   sent?(plan: StepPlan, step: number): void;
   /** `send` is the plan's step. In real time only. */
   doubt?(doubt: Doubt): void;
+  /** When stepping: how long the server took from the grant to this snapshot's first byte. */
+  updated?(step: number, ms: number): void;
   /** The server turned out not to be held, before that could matter. The run goes on in real time. */
   unstepped?(reason: string | undefined): void;
   /** While the result is pending, nothing more is read. */
@@ -57,7 +59,7 @@ export class Driver {
   #settle: { resolve(ending: Ending): void; reject(error: unknown): void } | undefined;
   #nextPlan = 0;
   #bytes = { received: 0, written: 0 };
-  #grants = { total: 0, sinceBegin: 0 };
+  #grants = { total: 0, sinceBegin: 0, lastAt: 0 };
   /** How many things of ours the server may be waiting for. */
   #ownWaits = 0;
   #isFeeding = false;
@@ -145,6 +147,7 @@ export class Driver {
         channel.isConnected ? 'it sends snapshots without a read or a sleep to hold it at' : undefined,
       );
     }
+    if (this.#grants.sinceBegin > 0) this.#setup.observer.updated?.(this.#cadence.begun, now - this.#grants.lastAt);
     this.#grants.sinceBegin = 0;
     this.#cadence.snapshotBegan(now);
     this.#audit.snapshotBegan(now);
@@ -173,6 +176,7 @@ export class Driver {
     if (this.#channel?.quitReason !== undefined) this.#loseStepping(undefined);
     const heldAfter = this.#channel?.heldAfter;
     if (heldAfter === undefined || heldAfter > this.#bytes.received || this.#isFeeding || !this.#settle) return;
+    this.#grants.lastAt = performance.now();
     this.#channel?.grant(this.#bytes.written);
     this.#grants.total++;
     this.#grants.sinceBegin++;

@@ -7,7 +7,7 @@ import { newHeader } from '../recorder/header.ts';
 import { readTapeFile } from '../store/file-read.ts';
 import { FileSink } from '../store/file-sink.ts';
 import { type Exit, type Note, noteRecord } from '../store/note.ts';
-import type { RecordKind } from '../store/record.ts';
+import { NO_DATA, type RecordKind } from '../store/record.ts';
 import { Tape } from '../store/tape.ts';
 import { TapeWriter } from '../store/writer.ts';
 import { messageOf, SrTapeError } from '../wire/error.ts';
@@ -47,6 +47,8 @@ export interface RunOptions {
   /** Asked at the horizon. Without it, the run stops there. */
   goesOn?(divergedAt: number, late: number[]): boolean;
   stallMs?: number;
+  /** Gets the server's time for each step. Snapshots are then not kept, since storing them would disturb the timing. */
+  onUpdate?(step: number, ms: number): void;
 }
 
 export interface RunSetup extends RunOptions {
@@ -152,7 +154,11 @@ class RunLog implements DriveObserver {
   snapshot(step: number, payload: Buffer): void {
     const { script, reporter, purpose, horizon = Number.POSITIVE_INFINITY, goesOn } = this.#setup;
     if (step === 0) this.#noteFirstSnapshot(payload);
-    this.#append(step < script.steps ? 'snapshot' : 'uncounted-snapshot', step, payload);
+    this.#append(
+      step < script.steps ? 'snapshot' : 'uncounted-snapshot',
+      step,
+      this.#setup.onUpdate ? NO_DATA : payload,
+    );
     if (step < script.steps) this.#watch?.add(step, payload);
     reporter.progress(`${purpose}: step ${step + 1} of ${script.steps}`);
     if (this.divergedAt === undefined || this.#isPastHorizon || step < this.divergedAt + horizon) return;
@@ -180,6 +186,10 @@ class RunLog implements DriveObserver {
     this.late.push(send);
     for (const input of this.#recentSends.get(send) ?? [])
       this.#note({ type: 'doubt', input, latestStep, reason }, step);
+  }
+
+  updated(step: number, ms: number): void {
+    this.#setup.onUpdate?.(step, ms);
   }
 
   unstepped(reason: string | undefined): void {

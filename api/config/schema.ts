@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { DEFAULT_FOLDERS, type FolderKind } from '../../checks/content/layout.ts';
 import { listOf, parsedText } from '../../checks/yaml/fields.ts';
 import { Rules } from '../../differ/rules.ts';
 import { splitWords } from '../../replayer/builds/build.ts';
@@ -83,6 +84,12 @@ const golden = z.strictObject({
   scenarios: z.record(z.string().regex(/^[\p{L}\p{N}_-]+$/u), scenario).optional(),
 });
 
+const content = z.strictObject({
+  folders: z.partialRecord(z.enum(Object.keys(DEFAULT_FOLDERS) as FolderKind[]), text).optional(),
+  districtFile: text.optional(),
+  schemas: text.optional(),
+});
+
 export const CONFIG_SCHEMA = z.strictObject({
   store: text.optional(),
   builds: z.record(z.string(), build).optional(),
@@ -93,6 +100,7 @@ export const CONFIG_SCHEMA = z.strictObject({
   limits: limits.optional(),
   fixtures: fixtures.optional(),
   golden: golden.optional(),
+  content: content.optional(),
 });
 
 export type Config = z.output<typeof CONFIG_SCHEMA>;

@@ -50,14 +50,16 @@ export function addFixtures(program: Command): void {
     .command('check')
     .description('make the fixtures again, and name each that is stale, missing, orphaned or untracked')
     .argument('[dir...]', "the folders (default: all of the project's, and the config's generators)")
-    .option('--update', 'rewrite them, and remove orphans');
-  withCommon(check, 'fixtures check').action((folders: string[], flags: CommonFlags & { update?: boolean }) =>
-    act(flags, async ({ project, terminal }) => {
-      const [{ checkFixtures }, { formatChecked }] = await load();
-      const result = await checkFixtures(project, folders, flags.update ?? false);
-      terminal.show(flags.json, result, () => formatChecked(result));
-      return result.ok ? EXIT.holds : EXIT.differs;
-    }),
+    .option('--update', 'rewrite them, and remove orphans')
+    .option('--if-any', 'pass if the project has no fixtures yet');
+  withCommon(check, 'fixtures check').action(
+    (folders: string[], flags: CommonFlags & { update?: boolean; ifAny?: boolean }) =>
+      act(flags, async ({ project, terminal }) => {
+        const [{ checkFixtures }, { formatChecked }] = await load();
+        const result = await checkFixtures(project, folders, flags);
+        terminal.show(flags.json, result, () => formatChecked(result));
+        return result.ok ? EXIT.holds : EXIT.differs;
+      }),
   );
 }
 

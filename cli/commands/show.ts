@@ -1,4 +1,5 @@
 import { StringDecoder } from 'node:string_decoder';
+import { stripVTControlCharacters } from 'node:util';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { Tape } from '../../store/tape.ts';
 import { SrTapeError } from '../../wire/error.ts';
@@ -74,8 +75,12 @@ async function showLog(tape: Tape, flags: Flags, { terminal }: Context): Promise
     if (kind !== 'log') continue;
     const text = decoder.write(data);
     if (flags.json) log.push({ step, text });
-    // biome-ignore lint/suspicious/noControlCharactersInRegex: colour codes start with ESC
-    else terminal.print(text.replace(/\x1b\[[\d;]*m|\r(?=\n)/g, '').replace(/[^\n\t]+/g, printable));
+    else
+      terminal.print(
+        stripVTControlCharacters(text)
+          .replaceAll('\r\n', '\n')
+          .replace(/[^\n\t]+/g, printable),
+      );
   }
   if (flags.json) terminal.print(`${formatJson({ log })}\n`);
   else if (tape.header.server.command === null)

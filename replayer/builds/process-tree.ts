@@ -1,5 +1,6 @@
 import { type ChildProcess, spawn, spawnSync } from 'node:child_process';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { stripVTControlCharacters } from 'node:util';
 import type { Exit } from '../../store/note.ts';
 import { codeOf } from '../../wire/error.ts';
 import { printable } from '../../wire/json-write.ts';
@@ -64,8 +65,7 @@ export class ProcessTree {
   /** The last lines of stderr, or of stdout if that is all there is, made safe to print. */
   tail(): string[] {
     const text = Buffer.from(this.#tails.stderr.trim() || this.#tails.stdout.trim(), 'latin1').toString();
-    // biome-ignore lint/suspicious/noControlCharactersInRegex: colour codes start with ESC
-    const lines = text.replace(/\x1b\[[\d;]*m/g, '').split(/\r?\n/);
+    const lines = stripVTControlCharacters(text).split(/\r?\n/);
     const telling = lines.filter((line) => line.trim() !== '' && !line.startsWith('LISTENING:'));
     return telling.slice(-TAIL_LINES).map((line) => printable(line.replaceAll('\t', '  ').slice(0, 300)));
   }

@@ -14,7 +14,7 @@ export function storeIn(dir: string): Store {
 export interface TapePlan {
   name?: string;
   /** Payloads, or values to encode. */
-  snapshots: Iterable<unknown>;
+  snapshots: Iterable<unknown> | AsyncIterable<unknown>;
   inputs?: [step: number, payload: Uint8Array][];
   notes?: [step: number, note: Note][];
   server?: Partial<ServerOrigin>;
@@ -34,7 +34,7 @@ export async function writeTape(dir: string, plan: TapePlan): Promise<string> {
     for (const [at, payload] of plan.inputs ?? []) if (at === step) add('input', payload);
     for (const [at, note] of plan.notes ?? []) if (at === step) writer.append(noteRecord(note, step, step * 50_000));
   };
-  for (const snapshot of plan.snapshots) {
+  for await (const snapshot of plan.snapshots) {
     addEvents();
     add('snapshot', snapshot instanceof Uint8Array ? snapshot : encode(snapshot, { useBigInt64: true }));
     step++;

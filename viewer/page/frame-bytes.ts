@@ -10,7 +10,7 @@ export function drawBytes(sides: ByteRow[][]): HTMLElement {
       { class: zone && 'overlap' },
       html('td', {}, String(offset)),
       html('td', { class: 'hex' }, html('b', {}, hex.slice(0, 2)), hex.slice(2).replace(/../g, ' $&')),
-      html('td', {}, `${'\u00a0'.repeat(2 * depth)}${marker}`),
+      html('td', {}, `${'\u00a0'.repeat(depth)}${marker}`),
       html('td', {}, meaning, zone && html('b', {}, ` ◆ overlap ${zone}`)),
     );
   const columns = sides.map((rows, side) => {

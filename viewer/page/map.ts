@@ -7,7 +7,13 @@ const LEAST_SIZE = { width: 24, height: 14 };
 
 /** One frame for all the maps, so that the same tile is in the same place in each. */
 export function frameOf(maps: MapData[]): string {
-  const things = maps.flatMap(({ tiles, entities }) => [...tiles, ...entities]);
+  // Someone remembered from far away would shrink all that is in sight.
+  const matters = ({ observation, differs }: MapData['entities'][number]): boolean =>
+    differs || observation !== 'Remembered';
+  const things = maps.flatMap(({ tiles, entities }) => [
+    ...tiles,
+    ...entities.filter((entity) => tiles.length === 0 || matters(entity)),
+  ]);
   const span = (values: number[], least: number): [number, number] => {
     const [low, high] = [Math.floor(Math.min(...values)) - 1, Math.floor(Math.max(...values)) + 2];
     const size = Math.max(high - low, least);

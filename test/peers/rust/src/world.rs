@@ -83,7 +83,7 @@ impl World {
 
     fn snapshot(&self) -> ObserverSnapshot {
         let (x, y) = self.player;
-        let mut seen: Vec<_> = (x - SIGHT..=x + SIGHT).flat_map(|x| (y - SIGHT..=y + SIGHT).map(move |y| (x, y))).collect();
+        let mut seen: Vec<_> = (x - SIGHT..=x + SIGHT).flat_map(|x| (y - SIGHT - 1..=y + SIGHT + 1).map(move |y| (x, y))).collect();
         if self.fault == "hash-set" {
             seen = seen.into_iter().collect::<HashSet<_>>().into_iter().collect();
         }

@@ -1,0 +1,39 @@
+import { openBrowser } from '../test/support/browser.ts';
+import { seeded } from '../test/support/player.ts';
+import type { Sandbox } from '../test/support/sandbox.ts';
+import { HOUR_STEPS } from './hour.ts';
+import { median, type Scoreboard, timed } from './measure.ts';
+
+const JUMPS = 40;
+
+/** In the page: the time from moving the slider until that step is drawn. */
+const jumpTo = (step: number): string => `new Promise((resolve) => {
+  const [slider, moment, startedAt] = [document.querySelector('input'), document.querySelector('#moment'), performance.now()];
+  new MutationObserver(() => requestAnimationFrame(() => resolve(performance.now() - startedAt))).observe(moment, { childList: true });
+  slider.value = ${step};
+  slider.dispatchEvent(new Event('input'));
+})`;
+
+/** Two hour-long tapes side by side, while the timeline is still being filled in. */
+export async function measureViewer(box: Sandbox, board: Scoreboard): Promise<void> {
+  const viewer = box.start('view', 'hour', 'late');
+  const [[url], browser] = await Promise.all([viewer.waitFor(/http:\S+/), openBrowser()]);
+  try {
+    const page = await browser.newPage();
+    const opening = await timed(() => page.goto(`${url}&step=0`).then(() => page.waitForSelector('.map')));
+    board.add('Viewer usable', `${opening.toFixed(0)} ms`, '', opening < 1000);
+    const random = seeded(1);
+    const times: number[] = [];
+    for (let jump = 0; jump < JUMPS; jump++)
+      times.push(await page.evaluate<number>(jumpTo(Math.floor(random() * HOUR_STEPS))));
+    const slowest = Math.max(...times);
+    board.add(
+      'Viewer jump to any step',
+      `median ${median(times).toFixed(0)} ms, slowest ${slowest.toFixed(0)} ms`,
+      '',
+      slowest < 100,
+    );
+  } finally {
+    await Promise.all([browser.close(), viewer.stop()]);
+  }
+}

@@ -1,0 +1,46 @@
+import { type Command, InvalidArgumentError } from 'commander';
+import type { SuiteOptions } from '../../api/suite.ts';
+import type { Shard } from '../../checks/suite/corpus.ts';
+import { act, type CommonFlags, type Context } from '../action.ts';
+import { EXIT } from '../exit.ts';
+import { BUILD_HELP, wholeNumber, withCommon, withPace, withRules } from '../options.ts';
+
+export function addSuite(program: Command): void {
+  const command = program
+    .command('suite')
+    .description('replay every .srtape file in a folder')
+    .argument('<dir|file...>', 'folders to search, or .srtape files')
+    .requiredOption('--against <build>', BUILD_HELP)
+    .option('--jobs <n>', 'how many at a time (default: the number of cores)', wholeNumber(1))
+    .option('--runs <n>', 'run each tape n times', wholeNumber(1))
+    .option('--shard <i/n>', 'run the i-th of n parts of about equal length', parseShard)
+    .option('--junit <file>', 'write JUnit XML')
+    .option('--markdown <file>', 'write a summary for a pull request')
+    .option('--html <dir>', 'write the offline viewer for each failure')
+    .option('--update', "accept a change: replace each divergent tape's snapshots with the build's");
+  withCommon(withRules(withPace(command)), 'suite tests/tapes --against current --junit junit.xml').action(
+    (paths: string[], flags: SuiteOptions & CommonFlags & { all?: boolean }) => {
+      const work = async ({ project, terminal }: Context): Promise<number> => {
+        const [{ runSuite }, { formatSuite, isUndecided, passes }] = await Promise.all([
+          import('../../api/suite.ts'),
+          import('../../report/suite.ts'),
+        ]);
+        const tapes = await runSuite(project, paths, flags);
+        const ok = tapes.every(passes);
+        terminal.show(flags.json, { ok, tapes }, () => formatSuite(tapes, terminal.style(flags.all)));
+        return ok
+          ? EXIT.holds
+          : tapes.every((tape) => passes(tape) || isUndecided(tape))
+            ? EXIT.cannotTell
+            : EXIT.differs;
+      };
+      return act(flags, work, { isInterruptible: true });
+    },
+  );
+}
+
+function parseShard(text: string): Shard {
+  const [index = 0, count = 0] = /^(\d+)\/(\d+)$/.exec(text)?.slice(1).map(Number) ?? [];
+  if (index >= 1 && index <= count) return { index, count };
+  throw new InvalidArgumentError('It must be like 2/3, counting from 1.');
+}

@@ -1,0 +1,110 @@
+import { readFileSync } from 'node:fs';
+import { expect } from 'vitest';
+import { readActions } from '../../gauntlet/actions.ts';
+import { Simulation } from '../../gauntlet/simulation.ts';
+import { encode } from '../../wire/write.ts';
+import { it } from '../support/fixtures.ts';
+import { batch } from '../support/player.ts';
+import { writeTape } from '../support/tapes.ts';
+
+async function writeCorpus(box, lengths) {
+  const input = batch(1, 'ToggleStanceDown');
+  for (const [name, length] of Object.entries(lengths)) {
+    const simulation = new Simulation();
+    const snapshots = Array.from(
+      { length },
+      (_, step) => simulation.update(step === 2 ? readActions(input) : []) ?? encode(simulation.snapshot()),
+    );
+    const id = await writeTape(box.dir, {
+      name: 'kept',
+      snapshots,
+      inputs: [[2, input]],
+      notes: [[3, { type: 'mark', text: '<b>&"here"' }]],
+    });
+    await box.run('export', id, '--out', `tapes/${name}.srtape`);
+  }
+}
+
+it('replays every tape, goes on past a damaged one, and writes its reports', async ({ box }) => {
+  await writeCorpus(box, { short: 10, 'deep/long <1>': 20 });
+  expect(await box.run('suite', 'tapes', '--against', 'gauntlet')).toMatchObject({
+    code: 0,
+    stdout: expect.stringMatching(/\n2 passed, 0 failed\n$/),
+  });
+  box.write('tapes/hurt.srtape', readFileSync(box.path('tapes/short.srtape')).subarray(0, 900));
+  expect((await box.run('suite', 'tapes', '--against', 'gauntlet')).code).toBe(2);
+  const { code, stdout } = await box.run(
+    'suite',
+    'tapes',
+    '--against',
+    'gauntlet:mover-order',
+    '--junit',
+    'junit.xml',
+    '--markdown',
+    'pr.md',
+    '--html',
+    'reports',
+  );
+  expect([code, stdout]).toEqual([
+    1,
+    expect.stringMatching(/long <1>.srtape +diverged +20 .*tick 15[\s\S]*1 passed, 1 failed, 1 undecided/),
+  ]);
+  expect(box.read('junit.xml')).toMatch(
+    /tests="3" failures="1" errors="1"[\s\S]*long &#60;1&#62;.srtape[\s\S]*<failure type="diverged"[\s\S]*&#60;b&#62;&#38;&#34;here/,
+  );
+  expect(box.read('pr.md')).toContain('| tapes/deep/long \\<1\\>.srtape | diverged |');
+  expect(box.read('reports/long <1>.html')).toContain('<!doctype html>');
+});
+
+it('makes it an error to find no tape', async ({ box }) => {
+  box.write('tapes/notes.txt', '');
+  expect(await box.json('suite', 'tapes', '--against', 'gauntlet')).toMatchObject({
+    exit: 2,
+    error: { code: 'no-tapes' },
+  });
+});
+
+it('runs each tape exactly once in three shards of about equal length', async ({ box }) => {
+  await writeCorpus(box, { a: 5, b: 30, c: 10, d: 20, e: 15, f: 10 });
+  const shards = await Promise.all(
+    [1, 2, 3].map(
+      async (index) => (await box.json('suite', 'tapes', '--against', 'gauntlet', '--shard', `${index}/3`)).tapes,
+    ),
+  );
+  expect(
+    shards
+      .flat()
+      .map(({ file }) => file)
+      .sort(),
+  ).toEqual([...'abcdef'].map((name) => `tapes/${name}.srtape`));
+  expect(shards.map((tapes) => tapes.reduce((steps, { result }) => steps + result.steps, 0))).toEqual([30, 30, 30]);
+});
+
+it('accepts a change with --update, keeping inputs, name and marks; but not in CI or from an unsound build', async ({
+  box,
+}) => {
+  await writeCorpus(box, { short: 10, long: 20 });
+  const bytesOf = (name) => readFileSync(box.path(`tapes/${name}.srtape`)).toString('hex');
+  const [before, inputs] = [[bytesOf('short'), bytesOf('long')], (await box.run('inputs', 'tapes/long.srtape')).stdout];
+  const update = (build) => box.run('suite', 'tapes', '--against', build, '--update');
+  expect(await update('gauntlet:tile-order')).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('Nothing was updated'),
+  });
+  box.env.CI = '1';
+  expect((await update('gauntlet:mover-order')).code).toBe(2);
+  expect([bytesOf('short'), bytesOf('long')]).toEqual(before);
+  box.env.CI = undefined;
+  expect(await update('gauntlet:mover-order')).toMatchObject({
+    code: 0,
+    stdout: expect.stringMatching(/updated[\s\S]*entities\[entity_id=100\].x +changed/),
+  });
+  expect([bytesOf('short'), (await box.run('inputs', 'tapes/long.srtape')).stdout]).toEqual([before[0], inputs]);
+  expect(await box.json('show', 'tapes/long.srtape')).toMatchObject({
+    name: 'kept',
+    steps: 20,
+    complete: true,
+    marks: [{ step: 3, text: '<b>&"here"' }],
+  });
+  expect((await box.run('suite', 'tapes', '--against', 'gauntlet:mover-order')).code).toBe(0);
+});
