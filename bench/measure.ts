@@ -23,9 +23,10 @@ export async function race(repeats: number, ...works: (() => Promise<unknown>)[]
 
 /** Starts the command so that it prints its peak memory as it exits. */
 export function startWatched(box: Sandbox, ...args: string[]): Running {
+  // Not maxRSS, which a child inherits from this process.
   const hook = box.write(
     'peak.cjs',
-    "process.on('exit', () => console.error('PEAK', process.resourceUsage().maxRSS));",
+    "process.on('exit', () => console.error(require('fs').readFileSync('/proc/self/status', 'utf8')));",
   );
   return box.spawn(process.execPath, '--require', hook, CLI, ...args);
 }
@@ -33,7 +34,7 @@ export function startWatched(box: Sandbox, ...args: string[]): Running {
 export async function peakMb(running: Running): Promise<number> {
   const { stderr, code } = await running.finished;
   if (code !== 0 && code !== 1) throw new Error(stderr);
-  return (Number(/PEAK (\d+)/.exec(stderr)?.[1]) * 1024) / 1e6;
+  return (Number(/VmHWM:\s+(\d+)/.exec(stderr)?.[1]) * 1024) / 1e6;
 }
 
 /** User and system time so far, from Linux's count of hundredths of a second. */

@@ -1,3 +1,4 @@
+import type { Span } from '../wire/read.ts';
 import type { Value } from '../wire/value.ts';
 import { formatPath, type Path } from './path.ts';
 
@@ -30,4 +31,6 @@ export interface SnapshotDiff {
   hidden: [rule: string, difference: Difference][];
   /** Where equal values have different bytes. */
   encodings: Path[];
+  /** The expected snapshot, if it had to be scanned. */
+  expected?: Span;
 }

@@ -73,7 +73,7 @@ export class RunComparison {
   add(expected: Buffer, actual: Buffer): void {
     const step = this.result.steps++;
     if (expected.equals(actual)) return;
-    const { differences, hidden, encodings } = diffSnapshots(expected, actual, this.#criteria);
+    const { differences, hidden, encodings, expected: scanned } = diffSnapshots(expected, actual, this.#criteria);
     for (const tally of this.result.hidden) {
       const paths = hidden.flatMap(([rule, { path }]) => (rule === tally.rule ? [generalPath(path)] : []));
       count(tally, step, paths);
@@ -81,7 +81,7 @@ export class RunComparison {
     count(this.result.encodings, step, encodings.map(generalPath));
     if (differences.length === 0) return;
     const { profile } = this.#criteria;
-    const tick = snapshotNumber(expected, 'tick', profile) ?? snapshotNumber(actual, 'tick', profile);
+    const tick = snapshotNumber(scanned, 'tick', profile) ?? snapshotNumber(actual, 'tick', profile);
     if (this.result.divergentSteps++ === 0) {
       this.firstDifferences = differences.slice(0, CHANGES_MAX);
       const changes = this.firstDifferences.map(toChange);

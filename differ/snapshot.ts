@@ -1,3 +1,4 @@
+import { formatJson } from '../wire/json-write.ts';
 import { withNames } from '../wire/naming.ts';
 import type { Profile } from '../wire/profile.ts';
 import { Span } from '../wire/read.ts';
@@ -25,7 +26,9 @@ export function diffSnapshots(expected: Buffer, actual: Buffer, criteria: Criter
   const walk = new Walk(criteria);
   if (expected.equals(actual)) return walk.result;
   const { limits, shapes } = criteria.profile;
-  const [left, right] = [Span.of(expected, limits.depthMax), Span.of(actual, limits.depthMax)];
+  const left = Span.of(expected, limits.depthMax);
+  const right = Span.of(actual, limits.depthMax, left);
+  walk.result.expected = left;
   if (left && right) {
     walk.compare(left, right, shapes.server, []);
     const [leftRest, rightRest] = [expected.subarray(left.end), actual.subarray(right.end)];
@@ -113,6 +116,7 @@ class Walk {
   }
 
   #compareMembers(expected: Span, actual: Span, shape: Shape, path: Path): void {
+    if (this.#compareInPlace(expected, actual, shape, path)) return;
     const [left, right] = [namedMembers(expected, shape), namedMembers(actual, shape)];
     const haveSharedKey = [...left.keys()].some((id) => right.has(id));
     // One variant in place of another is a changed value, which --ignore-added must not hide half of.
@@ -134,6 +138,25 @@ class Walk {
     if (this.#criteria.expectedIsJson) return;
     const reordering = findReordering([...left.keys()], [...right.keys()]);
     if (reordering) this.#addReordering(path, reordering, (id) => id.replace(/^\d*[.[]/, ''));
+  }
+
+  /** The usual case: two maps with the same string keys in the same order. No key is decoded unless its value differs. */
+  #compareInPlace(expected: Span, actual: Span, shape: Shape, path: Path): boolean {
+    if (expected.kind !== 'map' || actual.kind !== 'map') return false;
+    const [left, right] = [[...expected.children()], [...actual.children()]];
+    const isSameKey = (key: Span, index: number): boolean =>
+      index % 2 === 1 || (key.kind === 'str' && key.sameBytes(right[index] as Span));
+    if (left.length !== right.length || !left.every(isSameKey)) return false;
+    for (let index = 1; index < left.length; index += 2) {
+      const [key, before, after] = [left[index - 1], left[index], right[index]] as [Span, Span, Span];
+      if (before.sameBytes(after)) continue;
+      const name = key.value();
+      this.compare(before, after, memberShape(shape, name), [
+        ...path,
+        typeof name === 'string' ? { field: name } : { item: `key=${formatJson(name)}` },
+      ]);
+    }
+    return true;
   }
 
   #compareLists(expectedList: Span, actualList: Span, shape: Shape, path: Path): void {
@@ -172,9 +195,12 @@ class Walk {
     if (new Set(left).size < stretch.expected.length || new Set(right).size < stretch.actual.length) return false;
     const keyed = (keys: string[], items: Span[]) =>
       items.map((item, index) => ({ key: keys[index] as string, fingerprint: fingerprintOf(item) }));
-    const pairs = alignByKey(keyed(left, stretch.expected), keyed(right, stretch.actual));
+    const isInPlace = left.length === right.length && left.every((key, index) => key === right[index]);
+    const pairs = isInPlace
+      ? left.map((_, index): Pair => [index, index])
+      : alignByKey(keyed(left, stretch.expected), keyed(right, stretch.actual));
     this.#comparePairs(stretch, pairs, [left, right]);
-    const reordering = findReordering(left, right);
+    const reordering = !isInPlace && findReordering(left, right);
     if (reordering) this.#addReordering(stretch.path, reordering, (key) => key);
     return true;
   }

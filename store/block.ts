@@ -135,7 +135,8 @@ export class Block {
     return events;
   }
 
-  async snapshots(): Promise<Buffer[]> {
+  /** The CRC has vouched for these bytes, so only a full reading also checks the digest. */
+  async snapshots(checksDigest = false): Promise<Buffer[]> {
     const bytes = await inflate(this.#body.subarray(this.#snapshotsAt), this.#body.readUInt32BE(AT.snapshotsRaw));
     const payloads: Buffer[] = [];
     let offset = 0;
@@ -144,15 +145,16 @@ export class Block {
       payloads.push(bytes.subarray(offset + LENGTH_SIZE, end));
       offset = end;
     }
-    const digest = createHash('sha256').update(bytes).digest('hex');
-    if (offset !== bytes.length || payloads.length !== this.header.steps || digest !== this.header.digest) {
+    if (offset !== bytes.length || payloads.length !== this.header.steps)
+      throw damage("a block's snapshots do not match its header");
+    if (checksDigest && createHash('sha256').update(bytes).digest('hex') !== this.header.digest) {
       throw damage("a block's snapshots do not match its digest");
     }
     return payloads;
   }
 
   async records(): Promise<TapeRecord[]> {
-    const [events, snapshots] = await Promise.all([this.events(), this.snapshots()]);
+    const [events, snapshots] = await Promise.all([this.events(), this.snapshots(true)]);
     for (const record of events) {
       if (record.kind === 'snapshot') record.data = snapshots[record.step - this.header.firstStep] as Buffer;
     }

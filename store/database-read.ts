@@ -1,3 +1,4 @@
+import { writeFileSync } from 'node:fs';
 import { chmod, copyFile, link, mkdir, open, readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
@@ -112,11 +113,14 @@ class DatabaseReader {
     const database = await openDatabase(path, false);
     try {
       const options = { highWaterMarkBytes: 1024 * 1024 };
-      for await (const [key, value] of database.iterator<string, Buffer>({ valueEncoding: 'buffer', ...options })) {
-        await this.#take(key, value).catch((error: unknown) => {
-          if (!(error instanceof StoreError)) throw error;
-          this.#contents.problems.push(error.message);
-        });
+      const iterator = database.iterator<string, Buffer>({ valueEncoding: 'buffer', ...options });
+      for (let entries = await iterator.nextv(1000); entries.length > 0; entries = await iterator.nextv(1000)) {
+        for (const [key, value] of entries) {
+          await this.#take(key, value).catch((error: unknown) => {
+            if (!(error instanceof StoreError)) throw error;
+            this.#contents.problems.push(error.message);
+          });
+        }
       }
     } finally {
       await database.close();
@@ -126,7 +130,7 @@ class DatabaseReader {
   async finishBlock(): Promise<void> {
     const draft = this.#draft;
     this.#draft = undefined;
-    if (draft) await this.#addBlock(await encodeBlock(draft));
+    if (draft) this.#addBlock(await encodeBlock(draft));
   }
 
   async #take(key: string, value: Buffer): Promise<void> {
@@ -138,9 +142,10 @@ class DatabaseReader {
     else this.#contents.problems.push('its database holds an entry that fails its checksum');
   }
 
-  async #addBlock(bytes: Buffer): Promise<void> {
+  #addBlock(bytes: Buffer): void {
     const { header } = new Block(bytes, this.#frameBytesMax);
-    await this.#contents.file.appendFile(bytes);
+    // A turn of the event loop for each block would take longer than the writes.
+    writeFileSync(this.#contents.file.fd, bytes);
     this.#contents.blocks.push({ ...header, offset: this.#size, size: bytes.length });
     this.#size += bytes.length;
   }

@@ -17,7 +17,7 @@ export const KEYS = {
 export async function openDatabase(path: string, createIfMissing: boolean): Promise<Database> {
   // Loaded here, so that a command on a .srtape file does not pay for the native module.
   const { Level } = await import('level');
-  const options = { createIfMissing, compression: false, cacheSize: 0, writeBufferSize: 16 * 1024 * 1024 };
+  const options = { createIfMissing, compression: false, cacheSize: 0, writeBufferSize: 8 * 1024 * 1024 };
   const database = new Level<string, Buffer>(path, { valueEncoding: 'buffer', ...options });
   await database.open();
   return database;

@@ -1,3 +1,4 @@
+import { writeSync } from 'node:fs';
 import { type FileHandle, open, readFile, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { appendCrc, stripCrc } from './checksum.ts';
@@ -26,7 +27,8 @@ export class ProgressFile {
     counts.writeUIntBE(steps, COUNT_SIZE, COUNT_SIZE);
     const bytes = appendCrc(counts);
     this.#file ??= await open(this.#path, 'w');
-    await this.#file.write(bytes, 0, bytes.length, 0);
+    // Sixteen bytes into the page cache take less time than a trip through the thread pool.
+    writeSync(this.#file.fd, bytes, 0, bytes.length, 0);
   }
 
   async close(): Promise<void> {

@@ -11,13 +11,18 @@ export interface Mark {
   text: string;
 }
 
+interface Inflated {
+  entry: BlockEntry;
+  snapshots: Promise<Buffer[]>;
+}
+
 export function damagedTape(label: string, problems: string[]): StoreError {
   const more = problems.length > 1 ? `, and ${problems.length - 1} more` : '';
   const advice = '"sr-tape verify" lists every problem, and "sr-tape recover" saves what is whole.';
   return new StoreError('damaged-tape', `The tape ${label} is damaged: ${problems[0]}${more}.\n${advice}`);
 }
 
-/** A tape with no known damage, as it stood when it was opened. Only one block's data is in memory at a time. */
+/** A tape with no known damage, as it stood when it was opened. At most two blocks' data is in memory at a time. */
 export class Tape implements AsyncDisposable {
   /** The id, or the path of the file. */
   readonly label: string;
@@ -27,7 +32,8 @@ export class Tape implements AsyncDisposable {
   readonly summary: TapeSummary;
   readonly #contents: Contents;
   readonly #frameBytesMax: number;
-  #cached: { entry: BlockEntry; snapshots: Promise<Buffer[]> } | undefined;
+  #cached: Inflated | undefined;
+  #ahead: Inflated | undefined;
 
   private constructor(contents: Contents, header: TapeHeader, frameBytesMax: number) {
     this.label = contents.label;
@@ -91,10 +97,19 @@ export class Tape implements AsyncDisposable {
     throw new StoreError('no-such-step', `There is no step ${step}: ${this.label} has ${range}.`);
   }
 
+  /** A reader that goes from one block to the next finds the one after that already being inflated. */
   snapshotsOf(entry: BlockEntry): Promise<Buffer[]> {
-    if (this.#cached?.entry !== entry) {
-      this.#cached = { entry, snapshots: this.#read(entry, (block) => block.snapshots()) };
-    }
+    if (this.#cached?.entry === entry) return this.#cached.snapshots;
+    const inflate = (block: BlockEntry): Inflated => ({
+      entry: block,
+      snapshots: this.#read(block, (read) => read.snapshots()),
+    });
+    const [last, end] = [this.#cached?.entry, entry.firstStep + entry.steps];
+    this.#cached = this.#ahead?.entry === entry ? this.#ahead : inflate(entry);
+    const isInOrder = last !== undefined && last.firstStep + last.steps === entry.firstStep;
+    this.#ahead = isInOrder && end < this.steps ? inflate(this.blockAt(end)) : undefined;
+    // A failure is reported to whoever comes to need that block.
+    this.#ahead?.snapshots.catch(() => undefined);
     return this.#cached.snapshots;
   }
 

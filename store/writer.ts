@@ -6,13 +6,16 @@ import type { TapeRecord } from './record.ts';
 import type { JournalEntry, TapeSink } from './sink.ts';
 
 /** A kill loses at most this, and the time of one write. */
-const JOURNAL_DELAY_MS = 20;
-const BACKLOG_BYTES = 24 * 1024 * 1024;
+const JOURNAL_DELAY_MS = 55;
+const TIMER_SLACK_MS = 2;
+const BACKLOG_BYTES = 10 * 1024 * 1024;
 
 interface Unstored {
   draft: BlockDraft;
   journaledCount: number;
   journalPositions: number[];
+  /** When its oldest record that is not in the journal came. */
+  waitingSince?: number;
 }
 
 /** Takes records without ever waiting or throwing, and stores them in order behind the caller's back. */
@@ -52,7 +55,8 @@ export class TapeWriter {
     tally(this.summary, record);
     this.#open.draft.add(record);
     if (this.#open.draft.isFull) this.#closeBlock();
-    this.#journalTimer ??= setTimeout(() => void this.flush(), JOURNAL_DELAY_MS);
+    this.#open.waitingSince ??= performance.now();
+    this.#journalTimer ??= setTimeout(() => void this.#journal(JOURNAL_DELAY_MS), JOURNAL_DELAY_MS);
   }
 
   /** Ends the tape here, although the connection goes on. What came before is still stored. */
@@ -63,12 +67,21 @@ export class TapeWriter {
 
   /** Resolves once a reader would find every record so far. */
   flush(): Promise<void> {
+    return this.#journal(0);
+  }
+
+  /** Writes the journal if a record has waited for `ageMs`. In a flood, blocks are often stored sooner than that. */
+  #journal(ageMs: number): Promise<void> {
     clearTimeout(this.#journalTimer);
     return this.#write(async (sink) => {
       // Set here and not above, so that a slow disk queues one flush and not one for each delay.
       this.#journalTimer = undefined;
-      const entries = [...this.#full, this.#open].flatMap(takeUnjournaled);
-      if (entries.length > 0) await sink.putJournal?.(entries, { ...this.summary });
+      const blocks = [...this.#full, this.#open];
+      const since = blocks.find(({ waitingSince }) => waitingSince !== undefined)?.waitingSince;
+      if (since === undefined || !sink.putJournal) return;
+      const dueInMs = since + ageMs - performance.now();
+      if (dueInMs > TIMER_SLACK_MS) this.#journalTimer = setTimeout(() => void this.#journal(ageMs), dueInMs);
+      else await sink.putJournal(blocks.flatMap(takeUnjournaled), { ...this.summary });
     });
   }
 
@@ -90,9 +103,11 @@ export class TapeWriter {
     this.#full.push(block);
     this.#open = { draft: draft.next(), journaledCount: 0, journalPositions: [] };
     this.#backlogBytes += draft.bytes;
+    // Blocks are compressed side by side, and stored in order.
+    const encoding = encodeBlock(draft);
+    encoding.catch(() => undefined);
     const store = async (): Promise<void> => {
-      if (this.failure !== undefined) return;
-      const bytes = await encodeBlock(draft);
+      const bytes = await encoding;
       await this.#write((sink) => {
         this.#full.shift();
         return sink.putBlock(draft.firstRecord, bytes, block.journalPositions);
@@ -131,6 +146,7 @@ export class TapeWriter {
 
 function takeUnjournaled(block: Unstored): JournalEntry[] {
   const records = block.draft.records.slice(block.journaledCount);
+  block.waitingSince = undefined;
   if (records.length === 0) return [];
   const firstRecord = block.draft.firstRecord + block.journaledCount;
   block.journaledCount += records.length;

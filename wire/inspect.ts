@@ -75,7 +75,7 @@ export function inspectFrame(
     });
     return undefined;
   }
-  const span = new Span(payload, 0, result.end);
+  const span = new Span(payload, 0, result.end, result.childEnds);
   new Inspector(direction, observe).visit(span, profile.shapes[direction], '', 0);
   if (result.end < payload.length) {
     const message = `${payload.length - result.end} bytes follow the value, and rmp-serde ignores them`;
@@ -215,6 +215,8 @@ function holdsOnlyPlainValues({ bytes, start, end }: Span): boolean {
     const byte = bytes[offset] as number;
     if (byte < 0x90) {
       offset++;
+    } else if (byte >= 0xa0 && byte < 0xc0) {
+      offset += 1 + (byte & 0x1f);
     } else if (byte >= 0xca && byte <= 0xd3 && !(byte === 0xcc && (bytes[offset + 1] as number) >= 0x80)) {
       return false;
     } else if ((FIXED_SIZE[byte] as number) > 0) {

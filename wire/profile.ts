@@ -112,8 +112,12 @@ function parseType(text: string, types: Types, keys: string[]): Shape {
 }
 
 /** A snapshot's tick or version, where it has one. */
-export function snapshotNumber(payload: Buffer, field: 'tick' | 'version', profile: Profile): Integer | null {
-  const span = Span.of(payload, profile.limits.depthMax);
+export function snapshotNumber(
+  snapshot: Buffer | Span | undefined,
+  field: 'tick' | 'version',
+  profile: Profile,
+): Integer | null {
+  const span = Buffer.isBuffer(snapshot) ? Span.of(snapshot, profile.limits.depthMax) : snapshot;
   const value = span && fieldOf(span, profile.shapes.server, profile.fieldNames[field])?.value();
   return isInteger(value) ? value : null;
 }

@@ -10,17 +10,19 @@ export class Span {
   readonly bytes: Buffer;
   readonly start: number;
   readonly end: number;
+  readonly childEnds: number[] | undefined;
 
-  constructor(bytes: Buffer, start: number, end: number) {
+  constructor(bytes: Buffer, start: number, end: number, childEnds?: number[]) {
     this.bytes = bytes;
     this.start = start;
     this.end = end;
+    this.childEnds = childEnds;
   }
 
-  /** The value that a frame starts with, or nothing when it has none. */
-  static of(payload: Buffer, depthMax: number): Span | undefined {
-    const result = scan(payload, depthMax);
-    return result.ok ? new Span(payload, 0, result.end) : undefined;
+  /** The value that a frame starts with, or nothing when it has none. Where `like` has the same bytes, this is quicker. */
+  static of(payload: Buffer, depthMax: number, like?: Span): Span | undefined {
+    const result = scan(payload, depthMax, like);
+    return result.ok ? new Span(payload, 0, result.end, result.childEnds) : undefined;
   }
 
   get marker(): number {
@@ -42,8 +44,8 @@ export class Span {
   /** An array's items, or a map's keys and values in turn. */
   *children(): Generator<Span> {
     let offset = this.start + ownSize(this.bytes, this.start);
-    while (offset < this.end) {
-      const end = endOf(this.bytes, offset);
+    for (let index = 0; offset < this.end; index++) {
+      const end = this.childEnds?.[index] ?? endOf(this.bytes, offset);
       yield new Span(this.bytes, offset, end);
       offset = end;
     }

@@ -1,16 +1,51 @@
 import { childCount, FIXED_SIZE, markerOf, ownSize } from './markers.ts';
 
-export type Scan = { ok: true; end: number } | { ok: false; offset: number; reason: string };
+/** `childEnds` says where each of the value's own children ends, which spares its reader a second pass. */
+export type Scan =
+  { ok: true; end: number; childEnds: number[] | undefined } | { ok: false; offset: number; reason: string };
+
+/** Scanned bytes, whose children another value may repeat. */
+export interface Scanned {
+  bytes: Buffer;
+  childEnds: number[] | undefined;
+}
+
+const INDEXED_CHILDREN_MAX = 256;
+const WORTH_COMPARING_BYTES = 128;
 
 /**
  * Checks that `bytes` starts with one whole value. It neither recurses nor trusts a declared length,
  * so hostile input costs one pass. Every other reader takes only bytes that passed here.
+ * A large child that `like` has in the same position is known to be whole, and is only compared.
  */
-export function scan(bytes: Buffer, depthMax: number): Scan {
+export function scan(bytes: Buffer, depthMax: number, like?: Scanned): Scan {
+  const { kind, lengthBytes } = markerOf(bytes[0] ?? 0);
+  const count =
+    (kind === 'array' || kind === 'map') && lengthBytes < bytes.length && depthMax > 0 ? childCount(bytes, 0) : 0;
+  if (count === 0 || count > INDEXED_CHILDREN_MAX) {
+    const end = scanValue(bytes, 0, 0, depthMax);
+    return typeof end === 'number' ? { ok: true, end, childEnds: undefined } : end;
+  }
+  const childEnds: number[] = [];
+  let offset = ownSize(bytes, 0);
+  for (let index = 0; index < count; index++) {
+    const [from = 0, to = 0] = [like?.childEnds?.[index - 1], like?.childEnds?.[index]];
+    const isLarge = index > 0 && to - from >= WORTH_COMPARING_BYTES && offset + to - from <= bytes.length;
+    const isRepeat = isLarge && like?.bytes.compare(bytes, offset, offset + to - from, from, to) === 0;
+    const end = isRepeat ? offset + to - from : scanValue(bytes, offset, 1, depthMax);
+    if (typeof end !== 'number') return end;
+    childEnds.push(end);
+    offset = end;
+  }
+  return { ok: true, end: offset, childEnds };
+}
+
+/** The end of the value at `start`, or why it has none. */
+function scanValue(bytes: Buffer, start: number, depth: number, depthMax: number): number | Scan {
   const size = bytes.length;
   const outerCounts: number[] = [];
   let remaining = 1;
-  let offset = 0;
+  let offset = start;
   for (;;) {
     while (remaining > 0) {
       if (offset >= size) return cutShort(size);
@@ -21,11 +56,18 @@ export function scan(bytes: Buffer, depthMax: number): Scan {
         offset += fixedSize;
         continue;
       }
+      // Small maps are most of what is left, and need no table.
+      if (byte < 0x90 && depth + outerCounts.length < depthMax) {
+        outerCounts.push(remaining);
+        remaining = (byte & 0x0f) * 2;
+        offset++;
+        continue;
+      }
       const { kind, lengthBytes } = markerOf(byte);
       if (kind === 'reserved') return { ok: false, offset, reason: 'the byte c1 is not a MessagePack marker' };
       if (offset + lengthBytes >= size) return cutShort(size);
       if (kind === 'array' || kind === 'map') {
-        if (outerCounts.length >= depthMax) {
+        if (depth + outerCounts.length >= depthMax) {
           return { ok: false, offset, reason: `it is nested more than ${depthMax} deep (limits.depthMax)` };
         }
         outerCounts.push(remaining);
@@ -34,7 +76,7 @@ export function scan(bytes: Buffer, depthMax: number): Scan {
       offset += ownSize(bytes, offset);
     }
     const outer = outerCounts.pop();
-    if (outer === undefined) return offset > size ? cutShort(size) : { ok: true, end: offset };
+    if (outer === undefined) return offset > size ? cutShort(size) : offset;
     remaining = outer;
   }
 }

@@ -22,9 +22,7 @@ golden:
 ${targets.has('fixtures') ? `\n${generator}` : ''}`;
 }
 
-export function formatWorkflow({ crate, workflows }: Game): string {
-  // Gitea does not have the newer artifact service.
-  const upload = `actions/upload-artifact@${workflows.startsWith('.gitea') ? 'v3' : 'v4'}`;
+export function formatWorkflow({ crate }: Game): string {
   const checkout = '      - uses: actions/checkout@v4';
   const make = (...targets: string[]): string => targets.map((target) => `      - run: make ${target}`).join('\n');
   const cache = `      - uses: actions/cache@v4
@@ -83,7 +81,7 @@ ${cache}
       - if: always()
         run: if [ -f reports/summary.md ]; then cat reports/summary.md >> "$GITHUB_STEP_SUMMARY"; fi
       - if: always()
-        uses: ${upload}
+        uses: actions/upload-artifact@v4
         with:
           name: tapes-\${{ matrix.shard }}
           path: reports

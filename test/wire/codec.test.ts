@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { parseJsonValues } from '../../wire/json-read.ts';
 import { formatJson } from '../../wire/json-write.ts';
-import { decode } from '../../wire/read.ts';
+import { decode, Span } from '../../wire/read.ts';
 import { scan } from '../../wire/scan.ts';
 import { encode } from '../../wire/write.ts';
 import { hex } from '../support/fixtures.ts';
@@ -91,4 +91,17 @@ it.each([
   ['the reserved byte', hex('91 c1'), /byte 1: the byte c1/],
 ])('refuses %s', (_, bytes, message) => {
   expect(() => decode(bytes)).toThrow(message);
+});
+
+it('scans to the same result when it is told of a like value', () => {
+  fc.assert(
+    fc.property(anyValue, anyValue, fc.nat(), (first, second, position) => {
+      const around = (value) => encode([value, 'x'.repeat(200), [['y'.repeat(200)]], value]);
+      const like = Span.of(around(first), 128);
+      const bytes = around(second);
+      for (const tried of [bytes, bytes.subarray(0, position % bytes.length)])
+        expect(scan(tried, 128, like)).toEqual(scan(tried, 128));
+    }),
+    { ...SEED, numRuns: 300 },
+  );
 });

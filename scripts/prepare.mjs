@@ -1,0 +1,37 @@
+// Builds the package after `npm ci`, before `npm pack`, and in an install from a git URL.
+import { execFileSync } from 'node:child_process';
+import { existsSync, lstatSync, mkdirSync, realpathSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+
+// Under `npm install -g`, these would make our own calls global too.
+const inherited = Object.entries(process.env).filter(
+  ([name]) => !/^npm_config_(global|location|prefix|omit|dry_run)$/i.test(name),
+);
+const npm = (...args) =>
+  execFileSync(process.execPath, [process.env.npm_execpath, ...args], {
+    env: Object.fromEntries(inherited),
+    stdio: ['ignore', 2, 2],
+  });
+
+if (!existsSync(join('node_modules', 'typescript')))
+  npm('ci', '--include=dev', '--ignore-scripts', '--no-audit', '--no-fund');
+rmSync('dist', { recursive: true, force: true });
+npm('run', 'build');
+replaceLinkToClone();
+
+/**
+ * For a git URL, npm runs `npm install` in a temporary clone. Under -g that is global too, and links the clone in
+ * where the package belongs. The package would then be unpacked through the link, and deleted with the clone.
+ */
+function replaceLinkToClone() {
+  const { npm_config_global_prefix: prefix, npm_package_name: name, _PACOTE_NO_PREPARE_: isGitInstall } = process.env;
+  if (!isGitInstall || !prefix) return;
+  const installed = join(prefix, process.platform === 'win32' ? '' : 'lib', 'node_modules', name);
+  if (
+    !lstatSync(installed, { throwIfNoEntry: false })?.isSymbolicLink() ||
+    realpathSync(installed) !== realpathSync('.')
+  )
+    return;
+  rmSync(installed);
+  mkdirSync(installed);
+}

@@ -1,0 +1,85 @@
+import { execFileSync } from 'node:child_process';
+import { cpSync, existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { afterAll, beforeAll, expect } from 'vitest';
+import { PACKAGE_ROOT } from '../../wire/package.ts';
+import { it } from '../support/fixtures.ts';
+import { RUST_PEER } from '../support/peers.ts';
+import { repositoryIn } from '../support/repository.ts';
+import { Sandbox } from '../support/sandbox.ts';
+
+const source = new Sandbox();
+const made = {};
+
+/** npm may need a proxy to reach its registry. What the npm that runs these tests sets for them is left out. */
+const NPM_ENVIRONMENT = Object.fromEntries(
+  Object.entries(process.env).filter(
+    ([name]) => !/^npm_(?!config_(registry|cache|userconfig))/i.test(name) && name !== 'PATH',
+  ),
+);
+const PATH = process.env.PATH.split(':')
+  .filter((folder) => !folder.includes('node_modules'))
+  .join(':');
+
+function npm(cwd, ...args) {
+  const env = { ...NPM_ENVIRONMENT, PATH };
+  return execFileSync('npm', [...args, '--prefer-offline', '--no-audit', '--no-fund'], {
+    cwd,
+    env,
+    encoding: 'utf8',
+    stdio: 'pipe',
+  });
+}
+
+beforeAll(() => {
+  // The working tree as it is, so that uncommitted changes are tested too.
+  const names = execFileSync('git', ['ls-files', '-z', '--cached', '--others', '--exclude-standard'], {
+    cwd: PACKAGE_ROOT,
+    encoding: 'utf8',
+  });
+  for (const name of names.split('\0').filter((path) => path && existsSync(join(PACKAGE_ROOT, path))))
+    cpSync(join(PACKAGE_ROOT, name), source.path(name));
+  repositoryIn(source).commit('everything');
+  const [{ filename, files }] = JSON.parse(npm(source.dir, 'pack', '--json', '--pack-destination', source.root));
+  Object.assign(made, {
+    files: files.map(({ path }) => path),
+    tarball: join(source.root, filename),
+    git: `git+file://${source.dir}`,
+  });
+});
+afterAll(() => source[Symbol.asyncDispose]());
+
+it('packs only what it needs', () => {
+  const needed =
+    /^(package.json|README.md|docs\/[\w-]+\.md|replayer\/stepping\/shim.c|dist\/(?!test|bench).*\.(js|css|d\.ts))$/;
+  expect(made.files.filter((path) => !needed.test(path))).toEqual([]);
+});
+
+it.for([
+  ['tarball', 'a project'],
+  ['tarball', 'the global folder'],
+  ['git', 'a project'],
+  ['git', 'the global folder'],
+])('installs from a %s into %s, and works from elsewhere', { timeout: 300_000 }, async ([from, into], { box }) => {
+  const home = join(box.root, 'home');
+  box.write('../home/package.json', '{"private": true}');
+  npm(home, 'install', ...(into === 'a project' ? [] : ['--global', '--prefix', home]), made[from]);
+  const bin = (name) => join(home, into === 'a project' ? 'node_modules/.bin' : 'bin', name);
+  const run = (...args) => box.spawn(bin('sr-tape'), ...args);
+  box.write('idle.jsonl', '\n\n');
+  const [demo, stepped] = await Promise.all([
+    run('demo').finished,
+    run('replay', 'idle.jsonl', '--against', RUST_PEER, '--pace', 'step').finished,
+  ]);
+  expect([demo, stepped]).toMatchObject([{ code: 0 }, { code: 0, stdout: expect.stringContaining('stepped') }]);
+  const origin = `http://127.0.0.1:${await run('view').port()}`;
+  expect(await (await fetch(origin)).text()).toContain('Next divergence');
+  expect((await box.spawn(bin('settled-reach-test-client'), '--help').finished).code).toBe(0);
+  if (into !== 'a project') return;
+  // The optional peer is absent here, and the rest must do without it.
+  const script =
+    "for (const name of ['sr-tape', 'sr-tape/testing']) console.log(Object.keys(await import(name)).length)";
+  expect(execFileSync(process.execPath, ['--input-type=module', '-e', script], { cwd: home, encoding: 'utf8' })).toBe(
+    '4\n5\n',
+  );
+});
