@@ -38,12 +38,21 @@ export async function diffTapes(
   if (isGolden(second)) return diffWithGolden(project, second, first, options);
   const { store, profile, reporter } = project;
   const criteria = { profile, rules: new Rules(rulesOf(project, options)) };
+  const opening = store.open(second);
+  opening.catch(() => undefined);
+  await using _second = {
+    [Symbol.asyncDispose]: () =>
+      opening.then(
+        (tape) => tape.close(),
+        () => undefined,
+      ),
+  };
   await using expected = await store.open(first);
-  await using actual = await store.open(second);
+  const actual = await opening;
   const marked = expected.summary.marks > 0 ? expected : actual;
   const steps = await stepsUntil(options.until, marked);
   const comparison = await compareTapes(expected, actual, { criteria, steps, stopsAtFirst: options.first, reporter });
-  const script = await Script.ofTape(expected);
+  const script = await Script.ofTape(expected, false);
   const divergedAt = comparison.result.firstDivergence?.step;
   const reason = divergedAt === undefined ? doubtAbout(expected, actual, steps) : null;
   const result: DiffResult = {
@@ -68,14 +77,17 @@ function doubtAbout(expected: Tape, actual: Tape, steps: number): string | null 
   return `They agree as far as both go, but ${lengths}. --until ${Math.min(left, right) - 1} compares only that far.`;
 }
 
+/** Two separate sessions part long before this. Past it, a pass over their inputs would only cost time. */
+const INPUTS_COMPARED_STEPS_MAX = 10_000;
+
 /** Reasons for a divergence that are no fault of either build. */
 async function caveats(expected: Tape, actual: Tape, script: Script, step: number): Promise<string[]> {
   const notes: string[] = [];
   const [left, right] = [expected.header.server, actual.header.server];
   if (startOf(left) && startOf(right) && !startsAlike(left, right))
     notes.push('The two servers were started with different arguments.');
-  const others = (await Script.ofTape(actual)).plans();
-  if (actual.header.role === 'run' || expected.header.role === 'run') return notes;
+  if (actual.header.role === 'run' || expected.header.role === 'run' || step > INPUTS_COMPARED_STEPS_MAX) return notes;
+  const others = (await Script.ofTape(actual, false)).plans();
   for await (const plan of script.cutTo(step).plans()) {
     const other = (await others.next()).value;
     const bytesOf = (inputs: { payload: Buffer }[] = []): Buffer => Buffer.concat(inputs.map(({ payload }) => payload));

@@ -62,7 +62,7 @@ export async function describeScene(scene: Scene): Promise<Pick<DiffResult, 'las
   const agreed = Math.min(step, comparison.result.steps) - 1;
   const lastAgreed =
     agreed < 0 ? null : { step: agreed, tick: snapshotNumber(await expected.snapshot(agreed), 'tick', profile) };
-  const sends = await script.lastSends(step, INPUT_STEPS_SHOWN);
+  const sends = await script.recentSends(step, INPUT_STEPS_SHOWN);
   const inputsBefore = sends.map((plan) => ({
     step: plan.step,
     inputs: plan.inputs.flatMap(({ payload }) => {

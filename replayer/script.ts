@@ -34,6 +34,8 @@ export interface ScriptSource {
   uncertain: ReadonlyMap<number, Uncertainty>;
   /** One for each step from 0, and one more with the inputs that came after the last snapshot. */
   plans(): AsyncIterable<StepPlan> | Iterable<StepPlan>;
+  /** The same from about this step on, where that is quicker. Their inputs' positions are wrong. */
+  plansFrom?(step: number): AsyncIterable<StepPlan>;
 }
 
 /** What to send to a server, step by step. It is read as a stream, however long it is. */
@@ -49,13 +51,15 @@ export class Script {
     this.moves = moves;
   }
 
-  static async ofTape(tape: Tape): Promise<Script> {
+  /** Finding the uncertain inputs takes a pass over the tape, which only a replay needs. */
+  static async ofTape(tape: Tape, withDoubts = true): Promise<Script> {
     const { prefix, closedBy, cutShort } = tape.summary;
     const source: ScriptSource = {
       ...{ label: tape.label, steps: tape.steps, prefix: isPrefix(prefix) ? prefix : undefined },
       hasTail: cutShort === null && (closedBy === 'server' || (await silenceBeforeClose(tape)) > HANG_MS),
-      uncertain: await uncertainInputsOf(tape),
-      plans: () => plansOf(tape),
+      uncertain: withDoubts ? await uncertainInputsOf(tape) : new Map(),
+      plans: () => plansOf(tape, 0),
+      plansFrom: (step) => plansOf(tape, step),
     };
     return new Script(source).moved(tape.annotations.moves);
   }
@@ -94,7 +98,7 @@ export class Script {
       for await (const plan of own.plans()) if (step < own.steps) yield { ...plan, step: step++ };
       for (; step < steps; step++) yield { step, inputs: [{ index: -1, payload: Buffer.of(EMPTY_ARRAY) }], gapMs: 0 };
     }
-    return new Script({ ...own.source, steps, uncertain: new Map(), plans });
+    return new Script({ ...own.source, steps, uncertain: new Map(), plans, plansFrom: undefined });
   }
 
   moved(moves: Move[]): Script {
@@ -119,6 +123,14 @@ export class Script {
     }
   }
 
+  /** The last `count` plans with an input, within some hundred steps up to `step`. For showing only. */
+  async recentSends(step: number, count: number): Promise<StepPlan[]> {
+    const [{ plansFrom }, from] = [this.source, Math.max(0, step - RECENT_STEPS)];
+    const near =
+      plansFrom && this.moves.size === 0 ? new Script({ ...this.source, plans: () => plansFrom(from) }) : this;
+    return (await near.lastSends(step, count)).filter((plan) => plan.step >= from);
+  }
+
   /** The last `count` plans up to `step` that have an input which `counts`. */
   async lastSends(step: number, count: number, counts: (payload: Buffer) => boolean = hasInputs): Promise<StepPlan[]> {
     const found: StepPlan[] = [];
@@ -140,16 +152,17 @@ async function silenceBeforeClose(tape: Tape): Promise<number> {
   return 0;
 }
 
+const RECENT_STEPS = 600;
 const EMPTY_ARRAY = 0x90;
 
 export function hasInputs(payload: Buffer): boolean {
   return payload.length !== 1 || payload[0] !== EMPTY_ARRAY;
 }
 
-async function* plansOf(tape: Tape): AsyncGenerator<StepPlan> {
+async function* plansOf(tape: Tape, fromStep: number): AsyncGenerator<StepPlan> {
   const waiting: (ScriptInput & { step: number })[] = [];
   let [index, lastTimeUs] = [0, 0];
-  for await (const { kind, step, timeUs, data } of tape.events()) {
+  for await (const { kind, step, timeUs, data } of tape.events(fromStep)) {
     if (kind === 'input') waiting.push({ index: index++, step, payload: data });
     if (kind !== 'snapshot') continue;
     const firstLater = waiting.findIndex((input) => input.step > step);
