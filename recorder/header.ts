@@ -2,7 +2,11 @@ import { arch, platform, release } from 'node:os';
 import { newTapeId, type TapeHeader } from '../store/metadata.ts';
 import { VERSION } from '../wire/package.ts';
 
+let lastCreatedMs = 0;
+
 export function newHeader(fields: Pick<TapeHeader, 'name' | 'role' | 'timing' | 'source' | 'server'>): TapeHeader {
   const os = `${platform()} ${release()} ${arch()}`;
-  return { id: newTapeId(), createdAt: new Date().toISOString(), toolVersion: VERSION, os, ...fields };
+  // `list` and `latest` go by this time, so connections within one millisecond must not share it.
+  lastCreatedMs = Math.max(Date.now(), lastCreatedMs + 1);
+  return { id: newTapeId(), createdAt: new Date(lastCreatedMs).toISOString(), toolVersion: VERSION, os, ...fields };
 }
