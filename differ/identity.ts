@@ -1,6 +1,6 @@
 import { formatJson } from '../wire/json-write.ts';
 import type { Span } from '../wire/read.ts';
-import { hasMembers, itemShape, memberShape, membersOf, type Shape } from '../wire/shape.ts';
+import { hasMembers, itemShape, memberShape, membersOf, type Shape, withoutOption } from '../wire/shape.ts';
 import { Float } from '../wire/value.ts';
 import type { Path, Segment } from './path.ts';
 import type { Rules } from './rules.ts';
@@ -46,6 +46,15 @@ export function namedMembers(span: Span, shape: Shape): Map<string, NamedMember>
     members.set(repeats === 0 ? id : `${repeats}${id}`, { segment, value });
   }
   return members;
+}
+
+/** A list's items, each under its key where it has one, and otherwise under its position. */
+export function namedItems(span: Span, shape: Shape): NamedMember[] {
+  const item = withoutOption(itemShape(shape));
+  return (span.kind === 'array' ? [...span.children()] : []).map((value, index) => {
+    const key = item.kind === 'struct' && item.key.length > 0 ? keyOf(value, item, item.key) : undefined;
+    return { segment: { item: key ?? String(index) }, value };
+  });
 }
 
 /** Text that is the same for any two values that are equal under the rules. It narrows a search for equal items. */

@@ -1,8 +1,8 @@
 import { withNames } from '../wire/naming.ts';
 import type { Span } from '../wire/read.ts';
-import { hasMembers, itemShape, memberShape, type Shape, withoutOption } from '../wire/shape.ts';
+import { hasMembers, itemShape, memberShape, type Shape } from '../wire/shape.ts';
 import type { Value } from '../wire/value.ts';
-import { keyOf, namedMembers } from './identity.ts';
+import { namedItems, namedMembers } from './identity.ts';
 import type { Path, PathPattern } from './path.ts';
 
 /** The values that a pattern selects, with named fields. Paths are those that reports print. */
@@ -17,9 +17,7 @@ export function selectValues(span: Span, shape: Shape, pattern: PathPattern, pat
       ]),
     );
   }
-  const item = withoutOption(itemShape(shape));
-  return (span.kind === 'array' ? [...span.children()] : []).flatMap((child, index) => {
-    const key = item.kind === 'struct' && item.key.length > 0 ? keyOf(child, item, item.key) : undefined;
-    return selectValues(child, item, pattern, [...path, { item: key ?? String(index) }]);
-  });
+  return namedItems(span, shape).flatMap(({ segment, value }) =>
+    selectValues(value, itemShape(shape), pattern, [...path, segment]),
+  );
 }

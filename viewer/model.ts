@@ -59,7 +59,6 @@ export interface StepSide {
   tick: string | null;
   /** Null for a snapshot without the game's usual fields. */
   map: MapData | null;
-  tree: TreeNode;
 }
 
 export interface StepView {

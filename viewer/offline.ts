@@ -23,7 +23,10 @@ export async function offlineDocument(pair: Pair, result: DiffResult, focusStep:
   nearestFirst.sort((left, right) => Math.abs(left - focusStep) - Math.abs(right - focusStep));
   let [data, firstStep, lastStep] = ['', focusStep, focusStep];
   for (const step of nearestFirst) {
-    const packed = pack(`step?n=${step}`, await pair.step(step)) + pack(`bytes?n=${step}`, await pair.bytes(step));
+    const packed =
+      pack(`trees?n=${step}`, await pair.trees(step)) +
+      pack(`step?n=${step}`, await pair.step(step)) +
+      pack(`bytes?n=${step}`, await pair.bytes(step));
     if (data !== '' && data.length + packed.length > DATA_BYTES_MAX) break;
     data += packed;
     [firstStep, lastStep] = [Math.min(firstStep, step), Math.max(lastStep, step)];

@@ -6,8 +6,8 @@ import type { Tape } from '../store/tape.ts';
 import { readBatch } from '../wire/jsonl.ts';
 import { Span } from '../wire/read.ts';
 import { explainBytes } from './bytes.ts';
-import type { ByteRow, History, StepView, TapeCard, Timeline } from './model.ts';
-import { textOf, viewStep } from './step.ts';
+import type { ByteRow, History, StepView, TapeCard, Timeline, TreeNode } from './model.ts';
+import { textOf, viewStep, viewTree } from './step.ts';
 
 const INPUT_STEPS_SHOWN = 20;
 const HISTORY_RADIUS = 100;
@@ -35,6 +35,10 @@ export class Pair {
   async step(step: number): Promise<StepView> {
     const [payloads, inputs] = await Promise.all([this.#payloads(step), this.#inputs(step)]);
     return { ...viewStep(step, payloads, this.criteria), inputs };
+  }
+
+  async trees(step: number): Promise<(TreeNode | null)[]> {
+    return (await this.#payloads(step)).map((payload) => (payload ? viewTree(payload, this.criteria.profile) : null));
   }
 
   async bytes(step: number): Promise<ByteRow[][]> {

@@ -11,6 +11,7 @@ import { Survey } from './survey.ts';
 interface Opened {
   pair: Pair;
   survey(): Promise<Survey>;
+  giveWay(): void;
   close(): Promise<void>;
 }
 
@@ -56,7 +57,8 @@ export class ViewerRoutes implements AsyncDisposable {
     if (route === '/api/tapes') return this.#cards();
     const ids = ['a', 'b'].flatMap((name) => query.get(name) || []);
     const step = async (): Promise<[Pair, number]> => {
-      const [{ pair }, number] = [await this.#open(ids), Number(query.get('n'))];
+      const [{ pair, giveWay }, number] = [await this.#open(ids), Number(query.get('n'))];
+      giveWay();
       if (Number.isInteger(number) && number >= 0 && number < pair.steps) return [pair, number];
       throw new SrTapeError('no-such-step', `There is no step ${query.get('n')}.`);
     };
@@ -70,6 +72,8 @@ export class ViewerRoutes implements AsyncDisposable {
         return (await (await this.#open(ids)).survey()).timeline;
       case '/api/step':
         return step().then(([pair, number]) => pair.step(number));
+      case '/api/trees':
+        return step().then(([pair, number]) => pair.trees(number));
       case '/api/bytes':
         return step().then(([pair, number]) => pair.bytes(number));
       case '/api/history':
@@ -114,7 +118,8 @@ export class ViewerRoutes implements AsyncDisposable {
       await background?.survey.stop();
       for (const tape of [...pair.tapes, ...(background?.own.tapes ?? [])]) await tape.close();
     };
-    return { pair, survey, close };
+    const giveWay = (): void => void started?.then((background) => background.survey.giveWay()).catch(() => undefined);
+    return { pair, survey, giveWay, close };
   }
 
   async #pairOf(ids: string[]): Promise<Pair> {

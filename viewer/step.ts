@@ -1,14 +1,14 @@
 import { toChange } from '../differ/change.ts';
-import { keyOf, namedMembers } from '../differ/identity.ts';
+import { namedItems, namedMembers } from '../differ/identity.ts';
 import { formatPath, type Path } from '../differ/path.ts';
 import { isNumber, toNumber } from '../differ/scalars.ts';
 import { type Criteria, diffSnapshots } from '../differ/snapshot.ts';
-import { field, items, type Maybe, word } from '../wire/access.ts';
+import { field, type Maybe, word } from '../wire/access.ts';
 import { formatJson } from '../wire/json-write.ts';
 import { withNames } from '../wire/naming.ts';
 import { type Profile, snapshotNumber } from '../wire/profile.ts';
 import { Span } from '../wire/read.ts';
-import { hasMembers, itemShape, memberShape, type Shape, withoutOption } from '../wire/shape.ts';
+import { fieldOf, hasMembers, itemShape, memberShape, type Shape } from '../wire/shape.ts';
 import type { Value } from '../wire/value.ts';
 import type { MapData, StepChange, StepSide, StepView, TreeNode } from './model.ts';
 
@@ -43,15 +43,18 @@ export function viewStep(step: number, payloads: (Buffer | undefined)[], criteri
 
 function viewSide(payload: Buffer, profile: Profile, changedItems: Set<string>): StepSide {
   const span = Span.of(payload, profile.limits.depthMax);
-  if (!span)
-    return { tick: null, map: null, tree: { label: 'snapshot', path: '', text: 'not MessagePack: see its bytes' } };
-  const tree = treeOf(span, profile.shapes.server, []);
-  const tick = snapshotNumber(payload, 'tick', profile);
+  const tick = snapshotNumber(span, 'tick', profile);
   return {
     tick: tick === null ? null : String(tick),
-    map: mapOf(withNames(span.value(), profile.shapes.server), tree, changedItems),
-    tree,
+    map: span ? mapOf(span, profile.shapes.server, changedItems) : null,
   };
+}
+
+export function viewTree(payload: Buffer, { limits, shapes }: Profile): TreeNode {
+  const span = Span.of(payload, limits.depthMax);
+  return span
+    ? treeOf(span, shapes.server, [])
+    : { label: 'snapshot', path: '', text: 'not MessagePack: see its bytes' };
 }
 
 function treeOf(span: Span, shape: Shape, path: Path): TreeNode {
@@ -63,25 +66,24 @@ function treeOf(span: Span, shape: Shape, path: Path): TreeNode {
         treeOf(value, memberShape(shape, 'field' in segment ? segment.field : undefined), [...path, segment]),
       );
   } else if (span.kind === 'array') {
-    const item = withoutOption(itemShape(shape));
-    node.children = [...span.children()].slice(0, CHILDREN_MAX).map((child, index) => {
-      const key = item.kind === 'struct' && item.key.length > 0 ? keyOf(child, item, item.key) : undefined;
-      return treeOf(child, item, [...path, { item: key ?? String(index) }]);
-    });
+    node.children = namedItems(span, shape)
+      .slice(0, CHILDREN_MAX)
+      .map(({ segment, value }) => treeOf(value, itemShape(shape), [...path, segment]));
   } else {
     node.text = textOf(span.value());
   }
   return node;
 }
 
-function mapOf(snapshot: Value, tree: TreeNode, changedItems: Set<string>): MapData | null {
+function mapOf(snapshot: Span, shape: Shape, changedItems: Set<string>): MapData | null {
   const placed = (list: string) => {
-    const nodes = tree.children?.find(({ path }) => path === list)?.children ?? [];
-    return items(field(snapshot, list)).flatMap((thing, index) => {
+    const [span, listShape] = [fieldOf(snapshot, shape, list), memberShape(shape, list)];
+    return (span ? namedItems(span, listShape) : []).flatMap(({ segment, value }) => {
+      const thing = withNames(value.value(), itemShape(listShape));
       const [x, y] = [coordinate(field(thing, 'x')), coordinate(field(thing, 'y'))];
       const text = (name: string): string => word(field(thing, name));
       return Number.isFinite(x + y)
-        ? [{ text, place: { x, y, differs: changedItems.has(nodes[index]?.path ?? '') } }]
+        ? [{ text, place: { x, y, differs: changedItems.has(list + formatPath([segment])) } }]
         : [];
     });
   };

@@ -1,4 +1,4 @@
-import { setImmediate as nextTurn } from 'node:timers/promises';
+import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import type { Comparison } from '../differ/runs.ts';
 import { compareTapes } from '../differ/tapes.ts';
 import { messageOf } from '../wire/error.ts';
@@ -8,6 +8,7 @@ import type { Pair } from './pair.ts';
 
 /** Long work gives way this often, so that a jump to a step never waits for it. */
 const SLICE_MS = 2;
+const REST_MS = 150;
 
 /** Consecutive divergent steps as one range, however the difference spreads within it. */
 export function mergeRanges({ ranges }: Comparison): Timeline['ranges'] {
@@ -36,6 +37,7 @@ export class Survey {
   readonly #findings: Findings;
   #comparison: Comparison | undefined;
   #breathedAt = 0;
+  #restsUntil = 0;
 
   /** With `known`, the runs are not compared again. */
   constructor(pair: Pair, first: number, last: number, known?: Comparison) {
@@ -59,6 +61,11 @@ export class Survey {
       compared: comparison?.steps ?? 0,
       ranges: comparison ? mergeRanges(comparison) : [],
     };
+  }
+
+  /** Rests while the reader is being served. */
+  giveWay(): void {
+    this.#restsUntil = performance.now() + REST_MS;
   }
 
   stop(): Promise<void> {
@@ -89,6 +96,7 @@ export class Survey {
 
   #breathe(): Promise<void> | undefined {
     this.#stopping.signal.throwIfAborted();
+    if (performance.now() < this.#restsUntil) return sleep(REST_MS).then(() => this.#breathe());
     if (performance.now() - this.#breathedAt < SLICE_MS) return undefined;
     return nextTurn().then(() => {
       this.#breathedAt = performance.now();

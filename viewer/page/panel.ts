@@ -87,7 +87,7 @@ export class Panel {
     };
     const draw = {
       Changes: async () => drawChanges(view, pick),
-      Snapshot: async () => drawSnapshots(view, this.#opened, pick),
+      Snapshot: async () => drawSnapshots(await this.#source.trees(view.step), this.#opened, pick),
       Bytes: async () => drawBytes(await this.#source.bytes(view.step)),
       Notes: async () => this.#drawNotes(),
     };

@@ -29,6 +29,10 @@ export class Source {
     return this.#get(`step?n=${step}`);
   }
 
+  trees(step: number): Promise<(TreeNode | null)[]> {
+    return this.#get(`trees?n=${step}`);
+  }
+
   bytes(step: number): Promise<ByteRow[][]> {
     return this.#get(`bytes?n=${step}`);
   }
@@ -36,8 +40,8 @@ export class Source {
   async history(path: string, step: number, { firstStep, lastStep, sides }: Overview): Promise<History> {
     if (!EMBEDDED) return this.#get(`history?n=${step}&path=${encodeURIComponent(path)}`);
     const steps = Array.from({ length: lastStep - firstStep + 1 }, (_, offset) => firstStep + offset);
-    const views = await Promise.all(steps.map((each) => this.step(each)));
-    return { steps, sides: sides.map((_, side) => views.map((view) => textAt(view.sides[side]?.tree, path))) };
+    const views = await Promise.all(steps.map((each) => this.trees(each)));
+    return { steps, sides: sides.map((_, side) => views.map((view) => textAt(view[side], path))) };
   }
 
   async #get<Result>(route: string): Promise<Result> {
@@ -51,7 +55,7 @@ export class Source {
   }
 }
 
-function textAt(node: TreeNode | undefined, path: string): string | null {
+function textAt(node: TreeNode | null | undefined, path: string): string | null {
   if (!node || !path.startsWith(node.path)) return null;
   if (node.path === path) return node.text ?? `${node.children?.length} items`;
   return node.children?.map((child) => textAt(child, path)).find((text) => text !== null) ?? null;

@@ -59,7 +59,7 @@ function branches(changes: StepChange[], depth: number, pick: Pick): HTMLElement
 }
 
 /** `opened` holds the paths of the branches that the reader has opened, which stay so from step to step. */
-export function drawSnapshots({ sides }: StepView, opened: Set<string>, pick: Pick): HTMLElement {
+export function drawSnapshots(sides: (TreeNode | null)[], opened: Set<string>, pick: Pick): HTMLElement {
   const draw = ({ label, path, text, children }: TreeNode): HTMLElement => {
     if (!children) return html('div', {}, fieldButton(label, path, pick), ` ${text}`);
     const details = html(
@@ -80,7 +80,7 @@ export function drawSnapshots({ sides }: StepView, opened: Set<string>, pick: Pi
       'div',
       { class: 'tree' },
       sides.length > 1 && html('h3', {}, SIDE_NAMES[index]),
-      side ? draw(side.tree) : 'It has ended.',
+      side ? draw(side) : 'It has ended.',
     ),
   );
   return html('div', { class: 'columns' }, ...columns);
