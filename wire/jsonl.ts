@@ -33,7 +33,7 @@ export function formatLine(inputs: Value[]): string {
   return formatJson(inputs, { widenFloats: true });
 }
 
-/** The frame that the workshop's test client would send for these inputs. */
+/** The frame that the test client sends for these inputs. */
 export function encodeBatch(inputs: Value[], profile: Profile): Buffer {
   return encode(toWireForm(inputs, profile.shapes.client));
 }

@@ -43,7 +43,7 @@ export async function readBaseline(path: string, warn: Warn): Promise<Baseline |
   }
 }
 
-/** Keeps each benchmark's description. Gives the names that are no longer there. */
+/** Keeps each benchmark's description. Gives the names that it drops. */
 export async function writeBaseline(
   path: string,
   results: Map<string, Measurement>,

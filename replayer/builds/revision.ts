@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { realpath, rm } from 'node:fs/promises';
-import { isAbsolute, join, resolve } from 'node:path';
+import { isAbsolute, join, resolve, sep } from 'node:path';
 import { SrTapeError } from '../../wire/error.ts';
 import { type Build, type BuildSpec, isFile, processBuild } from './build.ts';
 import { environmentWithoutGit, git } from './git.ts';
@@ -50,7 +50,7 @@ export async function buildRevision(
 
 function rebased(spec: BuildSpec, worktree: Worktree): BuildSpec {
   // A path left pointing into the user's checkout would test the same binary at every commit.
-  const command = spec.command.replaceAll(`${worktree.repository}/`, `${worktree.path}/`);
+  const command = spec.command.replaceAll(worktree.repository + sep, worktree.path + sep);
   return { ...spec, command, cwd: spec.cwd && isAbsolute(spec.cwd) ? worktree.rebase(spec.cwd) : spec.cwd };
 }
 
