@@ -1,7 +1,7 @@
 // Builds the package after `npm ci`, before `npm pack`, and in an install from a git URL.
 import { execFileSync } from 'node:child_process';
-import { cpSync, existsSync, lstatSync, mkdirSync, readdirSync, realpathSync, renameSync, rmSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { existsSync, lstatSync, mkdirSync, realpathSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
 
 // Under `npm install -g`, these would make our own calls global too.
 const inherited = Object.entries(process.env).filter(
@@ -20,8 +20,9 @@ rmSync('dist', { recursive: true, force: true });
 npm('run', 'build');
 
 /**
- * For a git URL, npm runs `npm install` in a temporary clone. Under -g that is global too: it sets the package's
- * folder aside, with the dependencies unpacked so far, and links the clone in its place. Both would be deleted.
+ * For a git URL, npm runs `npm install` in a temporary clone. Under -g that is global too, and puts a link to the clone
+ * where the package belongs. Dependencies that were being unpacked there meanwhile would lose files. That is why
+ * package.json bundles one: npm unpacks a package with a bundle alone, before all else.
  */
 function undoLinkToClone() {
   const { npm_config_global_prefix: prefix, npm_package_name: name, _PACOTE_NO_PREPARE_: isGitInstall } = process.env;
@@ -33,9 +34,5 @@ function undoLinkToClone() {
   )
     return;
   rmSync(installed);
-  const setAside = readdirSync(dirname(installed)).filter((entry) => entry.startsWith(`.${name}-`));
-  if (setAside.length === 1) renameSync(join(dirname(installed), setAside[0]), installed);
-  else mkdirSync(installed);
-  // What was unpacked through the link meanwhile.
-  if (existsSync('node_modules')) cpSync('node_modules', join(installed, 'node_modules'), { recursive: true });
+  mkdirSync(installed);
 }

@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { cpSync, existsSync } from 'node:fs';
+import { cpSync, existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect } from 'vitest';
 import { PACKAGE_ROOT } from '../../wire/package.ts';
@@ -31,6 +31,16 @@ function npm(cwd, ...args) {
   });
 }
 
+/** Files of a dependency that the checkout has and an install lacks, where both have the same version. */
+function lostFiles(modules) {
+  const manifest = (folder) => JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'));
+  return Object.keys(manifest(PACKAGE_ROOT).dependencies).flatMap((name) => {
+    const [ours, theirs] = [join(PACKAGE_ROOT, 'node_modules', name), join(modules, name)];
+    if (name === 'nanoid' || manifest(ours).version !== manifest(theirs).version) return [];
+    return readdirSync(ours, { recursive: true }).filter((file) => !existsSync(join(theirs, file)));
+  });
+}
+
 beforeAll(() => {
   // The working tree as it is, so that uncommitted changes are tested too.
   const names = execFileSync('git', ['ls-files', '-z', '--cached', '--others', '--exclude-standard'], {
@@ -51,7 +61,7 @@ afterAll(() => source[Symbol.asyncDispose]());
 
 it('packs only what it needs', () => {
   const needed =
-    /^(package.json|README.md|docs\/[\w-]+\.md|replayer\/stepping\/shim.c|dist\/(?!test|bench).*\.(js|css|d\.ts))$/;
+    /^(package.json|README.md|docs\/[\w-]+\.md|replayer\/stepping\/shim.c|node_modules\/nanoid\/.*|dist\/(?!test|bench).*\.(js|css|d\.ts))$/;
   expect(made.files.filter((path) => !needed.test(path))).toEqual([]);
 });
 
@@ -64,6 +74,7 @@ it.for([
   const home = join(box.root, 'home');
   box.write('../home/package.json', '{"private": true}');
   npm(home, 'install', ...(into === 'a project' ? [] : ['--global', '--prefix', home]), made[from]);
+  expect(lostFiles(join(home, into === 'a project' ? '' : 'lib/node_modules/sr-tape', 'node_modules'))).toEqual([]);
   const bin = (name) => join(home, into === 'a project' ? 'node_modules/.bin' : 'bin', name);
   const run = (...args) => box.spawn(bin('sr-tape'), ...args);
   box.write('idle.jsonl', '\n\n');
@@ -71,7 +82,10 @@ it.for([
     run('demo').finished,
     run('replay', 'idle.jsonl', '--against', RUST_PEER, '--pace', 'step').finished,
   ]);
-  expect([demo, stepped]).toMatchObject([{ code: 0 }, { code: 0, stdout: expect.stringContaining('stepped') }]);
+  expect([demo, stepped], demo.stderr + stepped.stderr).toMatchObject([
+    { code: 0 },
+    { code: 0, stdout: expect.stringContaining('stepped') },
+  ]);
   const origin = `http://127.0.0.1:${await run('view').port()}`;
   expect(await (await fetch(origin)).text()).toContain('Next divergence');
   expect((await box.spawn(bin('settled-reach-test-client'), '--help').finished).code).toBe(0);
