@@ -7,7 +7,8 @@ import type { Integer } from '../wire/value.ts';
 export async function stepOfTick(tape: Tape, tick: Integer, profile: Profile): Promise<number> {
   let last: Integer | null = null;
   for (const block of tape.blocks) {
-    for (const [offset, payload] of (await tape.snapshotsOf(block)).entries()) {
+    using snapshots = await tape.borrowSnapshots(block);
+    for (const [offset, payload] of snapshots.entries()) {
       last = snapshotNumber(payload, 'tick', profile);
       if (last === tick) return block.firstStep + offset;
     }

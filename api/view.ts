@@ -35,6 +35,7 @@ export async function startViewer(project: Project, references: string[], option
     server.emit('connection', socket.resume());
   });
   const { port } = listener;
+  if (ids.length > 0) void routes.warmUp(ids);
   for (const host of [address.host, LOOPBACK, 'localhost', '::1']) routes.hosts.add(formatAddress({ host, port }));
   const query = ids.map((id, side) => `${'ab'[side]}=${id}`).join('&');
   const close = async (): Promise<void> => {

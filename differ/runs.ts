@@ -70,6 +70,7 @@ export class RunComparison {
     this.result.steps += steps;
   }
 
+  /** Keeps no view of either buffer. */
   add(expected: Buffer, actual: Buffer): void {
     const step = this.result.steps++;
     if (expected.equals(actual)) return;
@@ -83,7 +84,8 @@ export class RunComparison {
     const { profile } = this.#criteria;
     const tick = snapshotNumber(scanned, 'tick', profile) ?? snapshotNumber(actual, 'tick', profile);
     if (this.result.divergentSteps++ === 0) {
-      this.firstDifferences = differences.slice(0, CHANGES_MAX);
+      const ofCopies = diffSnapshots(Buffer.from(expected), Buffer.from(actual), this.#criteria);
+      this.firstDifferences = ofCopies.differences.slice(0, CHANGES_MAX);
       const changes = this.firstDifferences.map(toChange);
       this.result.firstDivergence = { step, tick, changes, omittedChanges: differences.length - changes.length };
     }

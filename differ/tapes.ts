@@ -12,7 +12,8 @@ interface Block {
 export interface BlockedRun {
   steps: number;
   blockAt(step: number): Block;
-  snapshotsOf(block: Block): Promise<Buffer[]>;
+  /** They can be read only until they are disposed of. */
+  borrowSnapshots(block: Block): Promise<Buffer[] & Disposable>;
 }
 
 export interface CompareOptions {
@@ -45,7 +46,9 @@ export async function compareTapes(
     }
     reporter?.signal?.throwIfAborted();
     reporter?.progress(`Comparing: step ${result.steps} of ${steps}`);
-    const [before, after] = await Promise.all([expected.snapshotsOf(left), actual.snapshotsOf(right)]);
+    const borrowed = await Promise.all([expected.borrowSnapshots(left), actual.borrowSnapshots(right)]);
+    using before = borrowed[0];
+    using after = borrowed[1];
     while (result.steps < end && !isDone()) {
       comparison.add(before[result.steps - left.firstStep] as Buffer, after[result.steps - right.firstStep] as Buffer);
       const pause = onStep?.(comparison);

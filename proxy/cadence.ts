@@ -17,6 +17,7 @@ export class Cadence {
   sleepsFixed = false;
   readonly #sleepMs: number;
   readonly #times: number[] = [];
+  readonly #intervals = new Float64Array(INTERVALS_KEPT);
 
   constructor(sleepMs: number) {
     this.#sleepMs = sleepMs;
@@ -41,8 +42,10 @@ export class Cadence {
     const times = this.#times;
     this.begun++;
     if (times.push(now) > INTERVALS_KEPT + 1) times.shift();
-    const sorted = times.slice(1).map((time, index) => time - (times[index] as number));
-    sorted.sort((left, right) => left - right);
+    const sorted = this.#intervals.subarray(0, times.length - 1);
+    for (let index = 0; index < sorted.length; index++)
+      sorted[index] = (times[index + 1] as number) - (times[index] as number);
+    sorted.sort();
     this.period = sorted[sorted.length >> 1] ?? this.#sleepMs;
     this.sleepsFixed = sorted.length >= INTERVALS_TO_JUDGE && (sorted[0] ?? 0) > this.#sleepMs + SLEEP_MARGIN_MS;
   }

@@ -1,4 +1,5 @@
 import type { Socket } from 'node:net';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { Framer, type FramerEvent, type Framing } from '../wire/framer.ts';
 import type { Direction, Profile } from '../wire/profile.ts';
 import type { Doubt } from './audit.ts';
@@ -23,6 +24,7 @@ export interface RelayObserver {
 
 /** Pausing the server blurs our view of its timing, so a client may first fall this far behind. */
 const UNSENT_BYTES_MAX = 8 * 1024 * 1024;
+const FULL_CHUNK_BYTES = 64 * 1024;
 /** A first frame that takes this long is checked for signs of another framing. */
 const SUSPICION_DELAY_MS = 1000;
 /** Once one side has ended, the other may be silent for this long. A hung server would never close. */
@@ -94,7 +96,8 @@ export class Relay {
     else this.#gate.clientBytes(chunk);
     this.#suspicionTimers[direction] ??= setTimeout(() => this.#checkSuspicion(direction), SUSPICION_DELAY_MS);
     this.#handle(direction, this.#framers[direction].push(chunk), now);
-    const pause = this.#observer.pause();
+    // In a flood Node reads 32 chunks in a row, while timers and the store's writes wait.
+    const pause = this.#observer.pause() ?? (chunk.length >= FULL_CHUNK_BYTES ? nextTurn() : undefined);
     if (pause) this.#pauseUntil(direction, pause);
   }
 

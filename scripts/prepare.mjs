@@ -16,7 +16,6 @@ const npm = (...args) =>
 undoLinkToClone();
 if (!existsSync(join('node_modules', 'typescript')))
   npm('ci', '--include=dev', '--ignore-scripts', '--no-audit', '--no-fund');
-rmSync('dist', { recursive: true, force: true });
 npm('run', 'build');
 
 /**

@@ -1,18 +1,19 @@
 import { createHash } from 'node:crypto';
-import { promisify } from 'node:util';
-import { brotliCompress, brotliDecompress, constants } from 'node:zlib';
+import { BLOCK_BYTES, BLOCK_RECORDS_MAX, BLOCK_STEPS, type BlockDraft, LENGTH_SIZE } from './block-draft.ts';
+import { compress, inflate } from './brotli.ts';
 import { appendCrc, stripCrc } from './checksum.ts';
 import { damage, StoreError } from './error.ts';
-import { decodeRecords, encodeRecords, NO_DATA, recordSize, type TapeRecord } from './record.ts';
-
-/** Blocks end on multiples of this step, so that equal stretches of two tapes have equal digests. */
-export const BLOCK_STEPS = 256;
-export const BLOCK_RECORDS_MAX = 65_536;
-const BLOCK_BYTES = 8 * 1024 * 1024;
+import { decodeRecords, encodeRecords, NO_DATA, type TapeRecord } from './record.ts';
 
 /** A block closes once it has `BLOCK_BYTES`, so only its last frame can take it past that. */
 export function blockBytesMax(frameBytesMax: number): number {
   return BLOCK_BYTES + frameBytesMax + 1024 * 1024;
+}
+
+export function checkedBlockSize(size: number, frameBytesMax: number): number {
+  if (size <= blockBytesMax(frameBytesMax)) return size;
+  const limit = `frames of up to ${frameBytesMax} bytes (limits.frameBytesMax)`;
+  throw new StoreError('tape-too-large', `a block expands to ${size} bytes, too many for ${limit}`);
 }
 
 export interface BlockHeader {
@@ -25,53 +26,17 @@ export interface BlockHeader {
   digest: string;
 }
 
-/** Records on their way into one block. */
-export class BlockDraft {
-  readonly records: TapeRecord[] = [];
-  readonly firstRecord: number;
-  readonly firstStep: number;
-  steps = 0;
-  bytes = 0;
-
-  constructor(firstRecord: number, firstStep: number) {
-    this.firstRecord = firstRecord;
-    this.firstStep = firstStep;
-  }
-
-  get isFull(): boolean {
-    const atBoundary = this.steps > 0 && (this.firstStep + this.steps) % BLOCK_STEPS === 0;
-    return atBoundary || this.bytes >= BLOCK_BYTES || this.records.length >= BLOCK_RECORDS_MAX;
-  }
-
-  add(record: TapeRecord): void {
-    this.records.push(record);
-    this.bytes += recordSize(record);
-    if (record.kind === 'snapshot') this.steps++;
-  }
-
-  next(): BlockDraft {
-    return new BlockDraft(this.firstRecord + this.records.length, this.firstStep + this.steps);
-  }
-}
-
 const AT = { firstRecord: 0, records: 6, firstStep: 10, steps: 14, eventsRaw: 18, snapshotsRaw: 22, eventsStored: 26 };
 const DIGEST_AT = 30;
 const HEADER_SIZE = DIGEST_AT + 32;
-const LENGTH_SIZE = 4;
 
 /** Snapshots are compressed apart from the rest, so that reading a tape's inputs never inflates them. */
-export async function encodeBlock(draft: BlockDraft): Promise<Buffer> {
-  const payloads = draft.records.filter(({ kind }) => kind === 'snapshot').map(({ data }) => data);
-  const snapshots = Buffer.allocUnsafe(payloads.reduce((size, payload) => size + LENGTH_SIZE + payload.length, 0));
-  let offset = 0;
-  for (const payload of payloads) {
-    offset = snapshots.writeUInt32BE(payload.length, offset);
-    offset += payload.copy(snapshots, offset);
-  }
+export async function encodeBlock(draft: BlockDraft, isHurried = false): Promise<Buffer> {
+  const { snapshots } = draft;
   const events = encodeRecords(
     draft.records.map((record) => (record.kind === 'snapshot' ? { ...record, data: NO_DATA } : record)),
   );
-  const compressing = Promise.all([compress(events), compress(snapshots)]);
+  const compressing = Promise.all([compress(events, 1, isHurried), compress(snapshots, draft.steps, isHurried)]);
   const header = Buffer.alloc(HEADER_SIZE);
   createHash('sha256').update(snapshots).digest().copy(header, DIGEST_AT);
   const [storedEvents, storedSnapshots] = await compressing;
@@ -83,15 +48,6 @@ export async function encodeBlock(draft: BlockDraft): Promise<Buffer> {
   header.writeUInt32BE(snapshots.length, AT.snapshotsRaw);
   header.writeUInt32BE(storedEvents.length, AT.eventsStored);
   return appendCrc(header, storedEvents, storedSnapshots);
-}
-
-function compress(bytes: Buffer): Promise<Buffer> {
-  const params = {
-    [constants.BROTLI_PARAM_QUALITY]: 5,
-    [constants.BROTLI_PARAM_LGWIN]: 22,
-    [constants.BROTLI_PARAM_SIZE_HINT]: bytes.length,
-  };
-  return promisify(brotliCompress)(bytes, { params, chunkSize: 256 * 1024 });
 }
 
 /** A stored block whose CRC matches. */
@@ -117,11 +73,7 @@ export class Block {
     if (records === 0 || records > BLOCK_RECORDS_MAX || steps > Math.min(records, BLOCK_STEPS)) {
       throw damage('a block has impossible counts');
     }
-    const size = body.readUInt32BE(AT.eventsRaw) + body.readUInt32BE(AT.snapshotsRaw);
-    if (size > blockBytesMax(frameBytesMax)) {
-      const limit = `frames of up to ${frameBytesMax} bytes (limits.frameBytesMax)`;
-      throw new StoreError('tape-too-large', `a block expands to ${size} bytes, too many for ${limit}`);
-    }
+    checkedBlockSize(body.readUInt32BE(AT.eventsRaw) + body.readUInt32BE(AT.snapshotsRaw), frameBytesMax);
   }
 
   /** Every record, but snapshots without their data. */
@@ -164,12 +116,4 @@ export class Block {
   get #snapshotsAt(): number {
     return HEADER_SIZE + this.#body.readUInt32BE(AT.eventsStored);
   }
-}
-
-async function inflate(stored: Buffer, size: number): Promise<Buffer> {
-  // One output chunk of the right size spares a copy, and the maximum stops a stream that lies about it.
-  const options = { maxOutputLength: size + 1, chunkSize: Math.max(size + 1, constants.Z_MIN_CHUNK) };
-  const bytes = await promisify(brotliDecompress)(stored, options).catch(() => undefined);
-  if (bytes?.length !== size) throw damage('a block does not expand to its stated size');
-  return bytes;
 }

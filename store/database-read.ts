@@ -2,17 +2,21 @@ import { writeFileSync } from 'node:fs';
 import { chmod, copyFile, link, mkdir, open, readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
-import { Block, BlockDraft, encodeBlock } from './block.ts';
+import { Block, encodeBlock } from './block.ts';
+import { BlockDraft } from './block-draft.ts';
 import { type Contents, checkContinuity } from './contents.ts';
-import { decodeJournalEntry, decodeJsonValue, KEYS, openDatabase } from './database.ts';
+import { type Database, decodeJournalEntry, decodeJsonValue, KEYS, openDatabase } from './database.ts';
 import { causeOf, hasCode, StoreError } from './error.ts';
 import { databasePath, type Manifest, readAnnotations, readManifest } from './folder.ts';
 import { isHeader, isSummary, NO_ANNOTATIONS } from './metadata.ts';
 import { readProgress } from './progress.ts';
+import { NO_DATA } from './record.ts';
+import { release } from './release.ts';
 import { ScratchFolder } from './scratch.ts';
 import type { JournalEntry } from './sink.ts';
 
 const ATTEMPTS_MAX = 40;
+const BYTES_PER_OPENING = 8 * 1024 * 1024;
 
 /**
  * Reads a stored tape, carrying on past damage. LevelDB allows one process and writes when it opens, so
@@ -109,22 +113,33 @@ class DatabaseReader {
     this.#frameBytesMax = frameBytesMax;
   }
 
+  /** LevelDB keeps each table that it has read mapped in memory until it closes, so a long tape takes several openings. */
   async read(path: string): Promise<void> {
-    const database = await openDatabase(path, false);
-    try {
-      const options = { highWaterMarkBytes: 1024 * 1024 };
-      const iterator = database.iterator<string, Buffer>({ valueEncoding: 'buffer', ...options });
-      for (let entries = await iterator.nextv(1000); entries.length > 0; entries = await iterator.nextv(1000)) {
-        for (const [key, value] of entries) {
-          await this.#take(key, value).catch((error: unknown) => {
-            if (!(error instanceof StoreError)) throw error;
-            this.#contents.problems.push(error.message);
-          });
-        }
+    let lastKey: Buffer | undefined;
+    do {
+      const database = await openDatabase(path, false);
+      lastKey = await this.#readSome(database, lastKey).finally(() => database.close());
+    } while (lastKey);
+  }
+
+  /** Gives the last key read, if more may follow. */
+  async #readSome(database: Database, after: Buffer | undefined): Promise<Buffer | undefined> {
+    const options = { highWaterMarkBytes: 1024 * 1024, ...(after && { gt: after }) };
+    const iterator = database.iterator<Buffer, Buffer>({ keyEncoding: 'buffer', valueEncoding: 'buffer', ...options });
+    let bytes = 0;
+    for (let entries = await iterator.nextv(1000); entries.length > 0; entries = await iterator.nextv(1000)) {
+      for (const [key, value] of entries) {
+        bytes += value.length;
+        await this.#take(key.toString(), value).catch((error: unknown) => {
+          if (!(error instanceof StoreError)) throw error;
+          this.#contents.problems.push(error.message);
+        });
       }
-    } finally {
-      await database.close();
+      const [lastKey] = entries.at(-1) ?? [];
+      // A damaged key may be out of order, and a new start from it could go round in circles.
+      if (bytes > BYTES_PER_OPENING && lastKey?.compare(after ?? NO_DATA) === 1) return lastKey;
     }
+    return undefined;
   }
 
   async finishBlock(): Promise<void> {
@@ -135,7 +150,7 @@ class DatabaseReader {
 
   async #take(key: string, value: Buffer): Promise<void> {
     if (key.startsWith('block:')) return this.#addBlock(value);
-    if (key.startsWith('journal:')) return this.#addJournal(decodeJournalEntry(value));
+    if (key.startsWith('journal:')) return this.#addJournal(await decodeJournalEntry(value, this.#frameBytesMax));
     const content = decodeJsonValue(value);
     if (key === KEYS.header && isHeader(content)) this.#contents.header = content;
     else if (key === KEYS.seal && isSummary(content)) this.#contents.summary = content;
@@ -148,6 +163,7 @@ class DatabaseReader {
     writeFileSync(this.#contents.file.fd, bytes);
     this.#contents.blocks.push({ ...header, offset: this.#size, size: bytes.length });
     this.#size += bytes.length;
+    release(bytes);
   }
 
   async #addJournal({ firstRecord, records }: JournalEntry): Promise<void> {

@@ -13,7 +13,6 @@ export class DatabaseSink implements TapeSink {
   readonly #header: TapeHeader;
   readonly #database: Database;
   readonly #progress: ProgressFile;
-  #usedJournal = false;
 
   private constructor(folder: string, header: TapeHeader, database: Database) {
     this.#folder = folder;
@@ -40,7 +39,6 @@ export class DatabaseSink implements TapeSink {
   }
 
   async putJournal(entries: JournalEntry[], stored: Progress): Promise<void> {
-    this.#usedJournal = true;
     await this.#database.batch(
       entries.map((entry) => ({ type: 'put', key: KEYS.journal(entry.firstRecord), value: encodeJournalEntry(entry) })),
     );
@@ -57,7 +55,7 @@ export class DatabaseSink implements TapeSink {
   async seal(summary: TapeSummary, annotations: Annotations): Promise<void> {
     if (annotations.moves.length > 0 || annotations.settledSteps > 0) await writeAnnotations(this.#folder, annotations);
     await this.#database.put(KEYS.seal, encodeJsonValue(summary), { sync: true });
-    await this.#dropDeletedJournal();
+    await this.#compact();
     await this.#database.close();
     await writeManifest(this.#folder, { header: this.#header, summary, writer: null });
     await this.#progress.remove();
@@ -67,9 +65,10 @@ export class DatabaseSink implements TapeSink {
     await Promise.all([this.#database.close(), this.#progress.close()]);
   }
 
-  async #dropDeletedJournal(): Promise<void> {
+  /** Drops the deleted journal, and spares every reader a replay of the log. */
+  async #compact(): Promise<void> {
     const compact: unknown = Reflect.get(this.#database, 'compactRange');
     // `level` leaves this method of its Node build out of its types.
-    if (this.#usedJournal && typeof compact === 'function') await compact.call(this.#database, 'a', 'z');
+    if (typeof compact === 'function') await compact.call(this.#database, 'a', 'z');
   }
 }

@@ -1,7 +1,10 @@
-import { BLOCK_RECORDS_MAX } from './block.ts';
+import { checkedBlockSize } from './block.ts';
+import { BLOCK_RECORDS_MAX } from './block-draft.ts';
+import { compressAtOnce, inflate } from './brotli.ts';
 import { appendCrc, parseJson, stripCrc } from './checksum.ts';
 import { damage } from './error.ts';
 import { decodeRecords, encodeRecords } from './record.ts';
+import { release } from './release.ts';
 import type { JournalEntry } from './sink.ts';
 
 export type Database = import('level').Level<string, Buffer>;
@@ -17,7 +20,7 @@ export const KEYS = {
 export async function openDatabase(path: string, createIfMissing: boolean): Promise<Database> {
   // Loaded here, so that a command on a .srtape file does not pay for the native module.
   const { Level } = await import('level');
-  const options = { createIfMissing, compression: false, cacheSize: 0, writeBufferSize: 8 * 1024 * 1024 };
+  const options = { createIfMissing, compression: false, cacheSize: 0 };
   const database = new Level<string, Buffer>(path, { valueEncoding: 'buffer', ...options });
   await database.open();
   return database;
@@ -34,15 +37,30 @@ export function decodeJsonValue(value: Buffer): unknown {
 // A value repeats its own position, because LevelDB does not check its keys either.
 const POSITION_SIZE = 6;
 
+/** No record starts with this byte. After it come the records' size, and the records in Brotli. */
+const PACKED = 0xff;
+const PACKED_HEAD_SIZE = 5;
+/** From this size on, LevelDB takes longer over the bytes than the quickest Brotli does. */
+const PACKED_BYTES_MIN = 256 * 1024;
+
 export function encodeJournalEntry({ firstRecord, records }: JournalEntry): Buffer {
   const position = Buffer.alloc(POSITION_SIZE);
   position.writeUIntBE(firstRecord, 0, POSITION_SIZE);
-  return appendCrc(position, encodeRecords(records));
+  const bytes = encodeRecords(records);
+  if (bytes.length < PACKED_BYTES_MIN) return appendCrc(position, bytes);
+  const head = Buffer.alloc(PACKED_HEAD_SIZE, PACKED);
+  head.writeUInt32BE(bytes.length, 1);
+  const packed = compressAtOnce(bytes);
+  release(bytes);
+  return appendCrc(position, head, packed);
 }
 
-export function decodeJournalEntry(value: Buffer): JournalEntry {
+export async function decodeJournalEntry(value: Buffer, frameBytesMax: number): Promise<JournalEntry> {
   const body = stripCrc(value);
   if (!body || body.length < POSITION_SIZE) throw damage('a journal entry fails its checksum');
-  const records = decodeRecords(body.subarray(POSITION_SIZE), BLOCK_RECORDS_MAX);
-  return { firstRecord: body.readUIntBE(0, POSITION_SIZE), records };
+  let bytes = body.subarray(POSITION_SIZE);
+  if (bytes[0] === PACKED && bytes.length > PACKED_HEAD_SIZE) {
+    bytes = await inflate(bytes.subarray(PACKED_HEAD_SIZE), checkedBlockSize(bytes.readUInt32BE(1), frameBytesMax));
+  }
+  return { firstRecord: body.readUIntBE(0, POSITION_SIZE), records: decodeRecords(bytes, BLOCK_RECORDS_MAX) };
 }

@@ -3,6 +3,7 @@ import { dirname } from 'node:path';
 import { causeOf, StoreError } from './error.ts';
 import { encodePreamble, encodeSection, type SectionTag } from './file-format.ts';
 import { type Annotations, newTapeId, type TapeHeader, type TapeSummary } from './metadata.ts';
+import { release } from './release.ts';
 import type { TapeSink } from './sink.ts';
 
 /** Writes a `.srtape`. It takes its name only once it is whole, so a failure spoils no older file. */
@@ -36,7 +37,9 @@ export class FileSink implements TapeSink {
   }
 
   async putBlock(_firstRecord: number, block: Buffer): Promise<void> {
-    await this.#file.appendFile(encodeSection('BLCK', block));
+    const section = encodeSection('BLCK', block);
+    await this.#file.appendFile(section);
+    release(section);
   }
 
   async seal(summary: TapeSummary, annotations: Annotations): Promise<void> {

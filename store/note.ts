@@ -51,6 +51,7 @@ export function noteRecord(note: Note, step: number, timeUs: number): TapeRecord
 
 /** Nothing for other records, and for notes of a type that a later release added. */
 export function noteOf(record: TapeRecord): Note | undefined {
-  const note = record.kind === 'note' ? parseJson(record.data.toString()) : undefined;
+  if (record.kind !== 'note') return undefined;
+  const note = parseJson(record.data.toString());
   return isNote(note) ? note : undefined;
 }

@@ -42,7 +42,9 @@ export class Store {
       );
     }
     const createdAt = (entry: StoreEntry): string => entry.manifest?.header.createdAt ?? '';
-    return entries.sort((left, right) => createdAt(left).localeCompare(createdAt(right)));
+    return entries.sort(
+      (left, right) => Number(createdAt(left) > createdAt(right)) - Number(createdAt(left) < createdAt(right)),
+    );
   }
 
   /** Finds a tape by path, id, `latest`, name (the newest that has it) or unique id prefix, in that order. */

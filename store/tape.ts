@@ -4,16 +4,12 @@ import { causeOf, StoreError } from './error.ts';
 import { type Annotations, emptySummary, type TapeHeader, type TapeSummary, tally } from './metadata.ts';
 import { noteOf } from './note.ts';
 import type { TapeRecord } from './record.ts';
+import { release } from './release.ts';
 import type { TapeSink } from './sink.ts';
 
 export interface Mark {
   step: number;
   text: string;
-}
-
-interface Inflated {
-  entry: BlockEntry;
-  snapshots: Promise<Buffer[]>;
 }
 
 export function damagedTape(label: string, problems: string[]): StoreError {
@@ -22,7 +18,7 @@ export function damagedTape(label: string, problems: string[]): StoreError {
   return new StoreError('damaged-tape', `The tape ${label} is damaged: ${problems[0]}${more}.\n${advice}`);
 }
 
-/** A tape with no known damage, as it stood when it was opened. At most two blocks' data is in memory at a time. */
+/** A tape with no known damage, as it stood when it was opened. It keeps one block's snapshots in memory. */
 export class Tape implements AsyncDisposable {
   /** The id, or the path of the file. */
   readonly label: string;
@@ -32,8 +28,7 @@ export class Tape implements AsyncDisposable {
   readonly summary: TapeSummary;
   readonly #contents: Contents;
   readonly #frameBytesMax: number;
-  #cached: Inflated | undefined;
-  #ahead: Inflated | undefined;
+  #cached: { entry: BlockEntry; snapshots: Promise<Buffer[]> } | undefined;
 
   private constructor(contents: Contents, header: TapeHeader, frameBytesMax: number) {
     this.label = contents.label;
@@ -61,16 +56,14 @@ export class Tape implements AsyncDisposable {
     return this.summary.steps;
   }
 
-  /** Every record in order. */
-  async *records(): AsyncGenerator<TapeRecord> {
-    for (const entry of this.blocks) yield* await this.#read(entry, (block) => block.records());
+  /** Every record in order, from the block of `fromStep` on. */
+  records(fromStep = 0): AsyncGenerator<TapeRecord> {
+    return this.#walk(fromStep, (block) => block.records());
   }
 
-  /** Every record from the block of `fromStep` on, but snapshots without their data. Far quicker than `records`. */
-  async *events(fromStep = 0): AsyncGenerator<TapeRecord> {
-    for (const entry of this.blocks) {
-      if (entry.firstStep + entry.steps >= fromStep) yield* await this.#read(entry, (block) => block.events());
-    }
+  /** The same, but snapshots without their data, which is far quicker. */
+  events(fromStep = 0): AsyncGenerator<TapeRecord> {
+    return this.#walk(fromStep, (block) => block.events());
   }
 
   async marks(): Promise<Mark[]> {
@@ -97,32 +90,31 @@ export class Tape implements AsyncDisposable {
     throw new StoreError('no-such-step', `There is no step ${step}: ${this.label} has ${range}.`);
   }
 
-  /** A reader that goes from one block to the next finds the one after that already being inflated. */
-  snapshotsOf(entry: BlockEntry): Promise<Buffer[]> {
-    if (this.#cached?.entry === entry) return this.#cached.snapshots;
-    const inflate = (block: BlockEntry): Inflated => ({
-      entry: block,
-      snapshots: this.#read(block, (read) => read.snapshots()),
-    });
-    const [last, end] = [this.#cached?.entry, entry.firstStep + entry.steps];
-    this.#cached = this.#ahead?.entry === entry ? this.#ahead : inflate(entry);
-    const isInOrder = last !== undefined && last.firstStep + last.steps === entry.firstStep;
-    this.#ahead = isInOrder && end < this.steps ? inflate(this.blockAt(end)) : undefined;
-    // A failure is reported to whoever comes to need that block.
-    this.#ahead?.snapshots.catch(() => undefined);
+  /** For a pass over many blocks. Disposing of the result empties its buffers, so copy any that must outlive it. */
+  async borrowSnapshots(entry: BlockEntry): Promise<Buffer[] & Disposable> {
+    const snapshots = await this.#read(entry, (block) => block.snapshots());
+    // They are all views of one buffer.
+    return Object.assign(snapshots, { [Symbol.dispose]: () => snapshots[0] && release(snapshots[0]) });
+  }
+
+  #snapshotsOf(entry: BlockEntry): Promise<Buffer[]> {
+    if (this.#cached?.entry !== entry)
+      this.#cached = { entry, snapshots: this.#read(entry, (block) => block.snapshots()) };
     return this.#cached.snapshots;
   }
 
   async snapshot(step: number): Promise<Buffer> {
     const entry = this.blockAt(step);
-    return (await this.snapshotsOf(entry))[step - entry.firstStep] as Buffer;
+    return (await this.#snapshotsOf(entry))[step - entry.firstStep] as Buffer;
   }
 
   /** Copies the stored blocks as they are, so that every copy of a tape has the same bytes. */
   async copyTo(sink: TapeSink, destination: string): Promise<void> {
     try {
       for (const entry of this.blocks) {
-        await sink.putBlock(entry.firstRecord, await this.#read(entry, async (block) => block.bytes), []);
+        const bytes = await this.#read(entry, async (block) => block.bytes);
+        await sink.putBlock(entry.firstRecord, bytes, []);
+        release(bytes);
       }
       await sink.seal(this.summary, this.annotations);
     } catch (error) {
@@ -139,6 +131,12 @@ export class Tape implements AsyncDisposable {
 
   [Symbol.asyncDispose](): Promise<void> {
     return this.close();
+  }
+
+  async *#walk(fromStep: number, read: (block: Block) => Promise<TapeRecord[]>): AsyncGenerator<TapeRecord> {
+    for (const entry of this.blocks) {
+      if (entry.firstStep + entry.steps >= fromStep) yield* await this.#read(entry, read);
+    }
   }
 
   async #addUpRecords(): Promise<void> {

@@ -1,4 +1,5 @@
-import { BlockDraft, encodeBlock } from './block.ts';
+import { encodeBlock } from './block.ts';
+import { BlockDraft } from './block-draft.ts';
 import { causeOf } from './error.ts';
 import { type Annotations, emptySummary, NO_ANNOTATIONS, type TapeSummary, tally } from './metadata.ts';
 import { noteRecord } from './note.ts';
@@ -8,12 +9,14 @@ import type { JournalEntry, TapeSink } from './sink.ts';
 /** A kill loses at most this, and the time of one write. */
 const JOURNAL_DELAY_MS = 55;
 const TIMER_SLACK_MS = 2;
+/** Faster than this, a block is compressed in a hurry, so that it is stored before the journal is due. */
+const FLOOD_BYTES_PER_MS = 64 * 1024;
 const BACKLOG_BYTES = 10 * 1024 * 1024;
 
 interface Unstored {
   draft: BlockDraft;
-  journaledCount: number;
-  journalPositions: number[];
+  openedAt: number;
+  journaled: { records: number; positions: number[] };
   /** When its oldest record that is not in the journal came. */
   waitingSince?: number;
 }
@@ -26,7 +29,7 @@ export class TapeWriter {
   readonly #sink: Promise<TapeSink>;
   readonly #onFailure: (cause: string) => void;
   #full: Unstored[] = [];
-  #open: Unstored = { draft: new BlockDraft(0, 0), journaledCount: 0, journalPositions: [] };
+  #open: Unstored = unstored(new BlockDraft(0, 0));
   #backlogBytes = 0;
   #blocksStored: Promise<void> = Promise.resolve();
   #lastWrite: Promise<void> = Promise.resolve();
@@ -101,18 +104,17 @@ export class TapeWriter {
     const block = this.#open;
     const { draft } = block;
     this.#full.push(block);
-    this.#open = { draft: draft.next(), journaledCount: 0, journalPositions: [] };
+    this.#open = unstored(draft.next());
     this.#backlogBytes += draft.bytes;
-    // Blocks are compressed side by side, and stored in order.
-    const encoding = encodeBlock(draft);
-    encoding.catch(() => undefined);
+    const isFlood = draft.bytes / (performance.now() - block.openedAt) > FLOOD_BYTES_PER_MS;
     const store = async (): Promise<void> => {
-      const bytes = await encoding;
+      const bytes = await encodeBlock(draft, isFlood || this.#full.length > 1);
       await this.#write((sink) => {
         this.#full.shift();
-        return sink.putBlock(draft.firstRecord, bytes, block.journalPositions);
+        return sink.putBlock(draft.firstRecord, bytes, block.journaled.positions);
       });
       this.#backlogBytes -= draft.bytes;
+      draft.recycle();
       this.#wakeWaiters();
     };
     this.#blocksStored = this.#blocksStored.then(store).catch((error: unknown) => this.#fail(error));
@@ -144,12 +146,17 @@ export class TapeWriter {
   }
 }
 
+function unstored(draft: BlockDraft): Unstored {
+  return { draft, openedAt: performance.now(), journaled: { records: 0, positions: [] } };
+}
+
 function takeUnjournaled(block: Unstored): JournalEntry[] {
-  const records = block.draft.records.slice(block.journaledCount);
+  const { draft, journaled } = block;
+  const records = draft.records.slice(journaled.records);
   block.waitingSince = undefined;
   if (records.length === 0) return [];
-  const firstRecord = block.draft.firstRecord + block.journaledCount;
-  block.journaledCount += records.length;
-  block.journalPositions.push(firstRecord);
+  const firstRecord = draft.firstRecord + journaled.records;
+  journaled.records += records.length;
+  journaled.positions.push(firstRecord);
   return [{ firstRecord, records }];
 }

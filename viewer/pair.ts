@@ -1,17 +1,17 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { PathPattern } from '../differ/path.ts';
 import { selectValues } from '../differ/select.ts';
 import type { Criteria } from '../differ/snapshot.ts';
-import { noteOf } from '../store/note.ts';
 import type { Tape } from '../store/tape.ts';
 import { readBatch } from '../wire/jsonl.ts';
 import { Span } from '../wire/read.ts';
 import { explainBytes } from './bytes.ts';
-import type { ByteRow, History, StepView, TapeCard, Timeline, TreeNode } from './model.ts';
+import type { ByteRow, History, StepView, TapeCard, TreeNode } from './model.ts';
 import { textOf, viewStep, viewTree } from './step.ts';
 
 const INPUT_STEPS_SHOWN = 20;
 const HISTORY_RADIUS = 100;
-const BINS = 600;
+const HISTORY_SLICE_STEPS = 16;
 
 export function cardOf(id: string, { header, summary }: Pick<Tape, 'header' | 'summary'>): TapeCard {
   const { name, createdAt, role, source, server } = header;
@@ -57,6 +57,8 @@ export class Pair {
       step++
     ) {
       history.steps.push(step);
+      // A jump must not wait for a plot.
+      if (step % HISTORY_SLICE_STEPS === 0) await nextTurn();
       for (const [side, payload] of (await this.#payloads(step)).entries()) {
         const span = payload && Span.of(payload, limits.depthMax);
         const [value] = span ? selectValues(span, shapes.server, pattern) : [];
@@ -64,21 +66,6 @@ export class Pair {
       }
     }
     return history;
-  }
-
-  /** The inputs and marks between two steps, both included. */
-  async events(first: number, last: number): Promise<Pick<Timeline, 'inputBins' | 'marks'>> {
-    const count = last - first + 1;
-    const inputBins = Array.from({ length: Math.max(0, Math.min(BINS, count)) }, () => 0);
-    const marks: Timeline['marks'] = [];
-    for await (const record of this.tapes[0].events(first)) {
-      const { kind, step, data } = record;
-      const [note, bin] = [noteOf(record), Math.floor(((step - first) * inputBins.length) / count)];
-      if (step < first || step > last) continue;
-      if (note?.type === 'mark') marks.push({ step, text: note.text });
-      if (kind === 'input' && data.length > 1) inputBins[bin] = (inputBins[bin] ?? 0) + 1;
-    }
-    return { inputBins, marks };
   }
 
   #payloads(step: number): Promise<(Buffer | undefined)[]> {

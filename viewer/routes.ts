@@ -1,4 +1,5 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Criteria } from '../differ/snapshot.ts';
 import type { Store } from '../store/store.ts';
 import type { Tape } from '../store/tape.ts';
@@ -10,12 +11,12 @@ import { Survey } from './survey.ts';
 
 interface Opened {
   pair: Pair;
-  survey(): Promise<Survey>;
-  giveWay(): void;
-  close(): Promise<void>;
+  /** Started when the page first asks for the timeline. */
+  survey?: Survey;
 }
 
 const PAIRS_OPEN_MAX = 4;
+const WARM_UP_STEPS = 20;
 const HEADERS = { 'cache-control': 'no-store', 'x-content-type-options': 'nosniff', 'x-frame-options': 'DENY' };
 
 /** Answers the page's requests: from the store's tapes and from the files that it was given, and from nothing else. */
@@ -49,6 +50,20 @@ export class ViewerRoutes implements AsyncDisposable {
     }
   }
 
+  /** Cold code takes several times as long over a step, so this reads some while the browser starts. It never rejects. */
+  async warmUp(ids: string[]): Promise<void> {
+    const readSome = async ({ pair }: Opened): Promise<void> => {
+      for (let left = WARM_UP_STEPS - 1; left >= 0; left--) {
+        await pair.step(Math.floor((pair.steps * left) / WARM_UP_STEPS));
+        await nextTurn();
+      }
+    };
+    // A failure is reported when the page asks.
+    await this.#open(ids)
+      .then(readSome)
+      .catch(() => undefined);
+  }
+
   async [Symbol.asyncDispose](): Promise<void> {
     for (const key of [...this.#opened.keys()]) await this.#close(key);
   }
@@ -57,8 +72,8 @@ export class ViewerRoutes implements AsyncDisposable {
     if (route === '/api/tapes') return this.#cards();
     const ids = ['a', 'b'].flatMap((name) => query.get(name) || []);
     const step = async (): Promise<[Pair, number]> => {
-      const [{ pair, giveWay }, number] = [await this.#open(ids), Number(query.get('n'))];
-      giveWay();
+      const [{ pair, survey }, number] = [await this.#open(ids), Number(query.get('n'))];
+      survey?.giveWay();
       if (Number.isInteger(number) && number >= 0 && number < pair.steps) return [pair, number];
       throw new SrTapeError('no-such-step', `There is no step ${query.get('n')}.`);
     };
@@ -68,8 +83,11 @@ export class ViewerRoutes implements AsyncDisposable {
         const sides = pair.tapes.map((tape, side) => cardOf(ids[side] ?? '', tape));
         return { sides, firstStep: 0, lastStep: pair.steps - 1 } satisfies Overview;
       }
-      case '/api/timeline':
-        return (await (await this.#open(ids)).survey()).timeline;
+      case '/api/timeline': {
+        const opened = await this.#open(ids);
+        opened.survey ??= new Survey(opened.pair, 0, opened.pair.steps - 1);
+        return opened.survey.timeline;
+      }
       case '/api/step':
         return step().then(([pair, number]) => pair.step(number));
       case '/api/trees':
@@ -96,30 +114,13 @@ export class ViewerRoutes implements AsyncDisposable {
 
   #open(ids: string[]): Promise<Opened> {
     const key = ids.join(' ');
-    const opened = this.#opened.get(key) ?? this.#openAnew(ids);
+    const opened = this.#opened.get(key) ?? this.#pairOf(ids).then((pair): Opened => ({ pair }));
     this.#opened.delete(key);
     this.#opened.set(key, opened);
     opened.catch(() => this.#opened.delete(key));
     const [oldest] = this.#opened.keys();
     if (oldest !== undefined && this.#opened.size > PAIRS_OPEN_MAX) void this.#close(oldest);
     return opened;
-  }
-
-  async #openAnew(ids: string[]): Promise<Opened> {
-    const pair = await this.#pairOf(ids);
-    let started: Promise<{ survey: Survey; own: Pair }> | undefined;
-    // With its own handles, a survey does not push the shown block out of the cache.
-    const survey = async (): Promise<Survey> => {
-      started ??= this.#pairOf(ids).then((own) => ({ own, survey: new Survey(own, 0, pair.steps - 1) }));
-      return (await started).survey;
-    };
-    const close = async (): Promise<void> => {
-      const background = await started?.catch(() => undefined);
-      await background?.survey.stop();
-      for (const tape of [...pair.tapes, ...(background?.own.tapes ?? [])]) await tape.close();
-    };
-    const giveWay = (): void => void started?.then((background) => background.survey.giveWay()).catch(() => undefined);
-    return { pair, survey, giveWay, close };
   }
 
   async #pairOf(ids: string[]): Promise<Pair> {
@@ -140,6 +141,10 @@ export class ViewerRoutes implements AsyncDisposable {
   async #close(key: string): Promise<void> {
     const opened = this.#opened.get(key);
     this.#opened.delete(key);
-    await opened?.then(({ close }) => close()).catch(() => undefined);
+    const close = async ({ pair, survey }: Opened): Promise<void> => {
+      await survey?.stop();
+      for (const tape of pair.tapes) await tape.close();
+    };
+    await opened?.then(close).catch(() => undefined);
   }
 }

@@ -1,16 +1,14 @@
-import { toChange } from '../differ/change.ts';
+import { type Difference, toChange } from '../differ/change.ts';
 import { namedItems, namedMembers } from '../differ/identity.ts';
 import { formatPath, type Path } from '../differ/path.ts';
-import { isNumber, toNumber } from '../differ/scalars.ts';
 import { type Criteria, diffSnapshots } from '../differ/snapshot.ts';
-import { field, type Maybe, word } from '../wire/access.ts';
 import { formatJson } from '../wire/json-write.ts';
-import { withNames } from '../wire/naming.ts';
 import { type Profile, snapshotNumber } from '../wire/profile.ts';
 import { Span } from '../wire/read.ts';
-import { fieldOf, hasMembers, itemShape, memberShape, type Shape } from '../wire/shape.ts';
+import { hasMembers, itemShape, memberShape, type Shape } from '../wire/shape.ts';
 import type { Value } from '../wire/value.ts';
-import type { MapData, StepChange, StepSide, StepView, TreeNode } from './model.ts';
+import { mapOf } from './map.ts';
+import type { StepChange, StepSide, StepView, TreeNode } from './model.ts';
 
 const CHANGES_MAX = 500;
 const TEXT_LENGTH_MAX = 2000;
@@ -25,7 +23,6 @@ export function textOf(value: Value): string {
 export function viewStep(step: number, payloads: (Buffer | undefined)[], criteria: Criteria): Omit<StepView, 'inputs'> {
   const [expected, actual] = payloads;
   const differences = expected && actual ? diffSnapshots(expected, actual, criteria).differences : [];
-  const changedItems = new Set(differences.map(({ path }) => formatPath(path.slice(0, 2))));
   const changes = differences.slice(0, CHANGES_MAX).map((difference): StepChange => {
     const { path, kind, expected: before, actual: after } = toChange(difference);
     const [left, right] = [before, after].map((value) => (value === undefined ? undefined : textOf(value)));
@@ -37,16 +34,22 @@ export function viewStep(step: number, payloads: (Buffer | undefined)[], criteri
       actual: right,
     };
   });
-  const sides = payloads.map((payload) => (payload ? viewSide(payload, criteria.profile, changedItems) : null));
+  const viewOf = (payload: Buffer | undefined): StepSide | null =>
+    payload ? viewSide(payload, criteria.profile, differences) : null;
+  const first = viewOf(expected);
+  const sides = [
+    first,
+    ...payloads.slice(1).map((other) => (other && expected?.equals(other) ? first : viewOf(other))),
+  ];
   return { step, sides, changes, omittedChanges: differences.length - changes.length };
 }
 
-function viewSide(payload: Buffer, profile: Profile, changedItems: Set<string>): StepSide {
+function viewSide(payload: Buffer, profile: Profile, differences: Difference[]): StepSide {
   const span = Span.of(payload, profile.limits.depthMax);
   const tick = snapshotNumber(span, 'tick', profile);
   return {
     tick: tick === null ? null : String(tick),
-    map: span ? mapOf(span, profile.shapes.server, changedItems) : null,
+    map: span ? mapOf(span, profile.shapes.server, differences) : null,
   };
 }
 
@@ -73,34 +76,4 @@ function treeOf(span: Span, shape: Shape, path: Path): TreeNode {
     node.text = textOf(span.value());
   }
   return node;
-}
-
-function mapOf(snapshot: Span, shape: Shape, changedItems: Set<string>): MapData | null {
-  const placed = (list: string) => {
-    const [span, listShape] = [fieldOf(snapshot, shape, list), memberShape(shape, list)];
-    return (span ? namedItems(span, listShape) : []).flatMap(({ segment, value }) => {
-      const thing = withNames(value.value(), itemShape(listShape));
-      const [x, y] = [coordinate(field(thing, 'x')), coordinate(field(thing, 'y'))];
-      const text = (name: string): string => word(field(thing, name));
-      return Number.isFinite(x + y)
-        ? [{ text, place: { x, y, differs: changedItems.has(list + formatPath([segment])) } }]
-        : [];
-    });
-  };
-  const tiles = placed('visible_tiles').map(({ text, place }) => ({
-    ...place,
-    kind: text('tile_kind'),
-    isPeripheral: text('visibility') === 'Peripheral',
-  }));
-  const entities = placed('entities').map(({ text, place }) => ({
-    ...place,
-    id: text('entity_id'),
-    kind: text('kind'),
-    observation: text('observation'),
-  }));
-  return tiles.length + entities.length > 0 ? { tiles, entities } : null;
-}
-
-function coordinate(value: Maybe): number {
-  return isNumber(value) ? toNumber(value) : Number.NaN;
 }

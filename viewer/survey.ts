@@ -1,6 +1,8 @@
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import type { Comparison } from '../differ/runs.ts';
 import { compareTapes } from '../differ/tapes.ts';
+import { noteOf } from '../store/note.ts';
+import type { Tape } from '../store/tape.ts';
 import { messageOf } from '../wire/error.ts';
 import { Findings } from '../wire/findings.ts';
 import type { Timeline } from './model.ts';
@@ -9,9 +11,10 @@ import type { Pair } from './pair.ts';
 /** Long work gives way this often, so that a jump to a step never waits for it. */
 const SLICE_MS = 2;
 const REST_MS = 150;
+const BINS = 600;
 
 /** Consecutive divergent steps as one range, however the difference spreads within it. */
-export function mergeRanges({ ranges }: Comparison): Timeline['ranges'] {
+function mergeRanges({ ranges }: Comparison): Timeline['ranges'] {
   const merged: Timeline['ranges'] = [];
   for (const { firstStep, lastStep } of ranges) {
     const last = merged.at(-1);
@@ -83,15 +86,29 @@ export class Survey {
       };
       this.#comparison = (await compareTapes(expected, actual, { criteria, onStep })).result;
     }
-    Object.assign(this.#timeline, await pair.events(first, last));
+    await this.#countEvents(expected, first, last);
     this.#setPending('checking the bytes');
-    for await (const { kind, step, data } of expected.events(first)) {
+    for await (const { kind, step, data } of expected.records(first)) {
       if (step > last && kind === 'snapshot') break;
       if (step < first || (kind !== 'snapshot' && kind !== 'input')) continue;
-      if (kind === 'input') this.#findings.addFrame('client', step, data);
-      else this.#findings.addFrame('server', step, await expected.snapshot(step));
+      this.#findings.addFrame(kind === 'input' ? 'client' : 'server', step, data);
       await this.#breathe();
     }
+  }
+
+  async #countEvents(tape: Tape, first: number, last: number): Promise<void> {
+    const count = last - first + 1;
+    const inputBins = Array.from({ length: Math.max(0, Math.min(BINS, count)) }, () => 0);
+    const marks: Timeline['marks'] = [];
+    for await (const record of tape.events(first)) {
+      const { kind, step, data } = record;
+      const [note, bin] = [noteOf(record), Math.floor(((step - first) * inputBins.length) / count)];
+      if (step < first || step > last) continue;
+      if (note?.type === 'mark') marks.push({ step, text: note.text });
+      if (kind === 'input' && data.length > 1) inputBins[bin] = (inputBins[bin] ?? 0) + 1;
+      await this.#breathe();
+    }
+    Object.assign(this.#timeline, { inputBins, marks });
   }
 
   #breathe(): Promise<void> | undefined {

@@ -23,10 +23,14 @@ export class ByteQueue {
   /** Up to `size` bytes from the front, left in the queue. */
   peek(size: number): Buffer {
     const wanted = Math.min(size, this.#size);
-    let count = 0;
-    for (let covered = 0; covered < wanted; count++) covered += (this.#chunks[count] as Buffer).length;
+    let [count, covered] = [0, 0];
+    while (covered < wanted) covered += (this.#chunks[count++] as Buffer).length;
     if (count > 1) {
-      this.#chunks.unshift(Buffer.concat(this.#chunks.splice(0, count)));
+      const parts = this.#chunks.splice(0, count);
+      const last = parts.at(-1) as Buffer;
+      // The rest of the last chunk is often several whole frames, which need no copy.
+      if (covered > wanted) this.#chunks.unshift(last.subarray(wanted - covered));
+      this.#chunks.unshift(Buffer.concat(parts, wanted));
       this.#joinedCount = 0;
     }
     return this.#chunks[0]?.subarray(0, wanted) ?? Buffer.alloc(0);

@@ -82,7 +82,7 @@ export class Findings {
     }
   }
 
-  #add(direction: Direction, step: number, { rejectsBatch: _, ...seen }: Observation): void {
+  #add(direction: Direction, step: number, seen: Observation): void {
     const keyFor = (path: string): string => `${seen.kind} ${direction} ${seen.zone ?? seen.meant} ${path}`;
     const isFull = this.#found.size >= DISTINCT_FINDINGS_MAX;
     const path = isFull && !this.#found.has(keyFor(seen.path)) ? '(other paths)' : seen.path;
@@ -91,7 +91,8 @@ export class Findings {
       known.count++;
       return;
     }
-    const finding: Finding = { ...seen, path, direction, count: 1, firstStep: step, firstTick: null };
+    const { rejectsBatch: _, ...kept } = seen;
+    const finding: Finding = { ...kept, path, direction, count: 1, firstStep: step, firstTick: null };
     this.#found.set(keyFor(path), finding);
     this.#newest.push(finding);
   }

@@ -1,9 +1,9 @@
 import { formatJson, printable } from './json-write.ts';
-import { childCount, FIXED_SIZE, markerOf, ownSize } from './markers.ts';
+import { type Kind, markerOf } from './markers.ts';
 import type { Direction, Profile } from './profile.ts';
 import { Span } from './read.ts';
 import { scan } from './scan.ts';
-import { hasMembers, itemShape, memberShape, membersOf, type Shape, withoutOption } from './shape.ts';
+import { ANY, hasMembers, itemShape, memberShape, membersOf, type Shape, withoutOption } from './shape.ts';
 import { I64_MAX, type Integer, toHex } from './value.ts';
 import { integerMarker } from './write.ts';
 
@@ -62,7 +62,8 @@ export function inspectFrame(
   profile: Profile,
   observe: (observation: Observation) => void,
 ): Span | undefined {
-  const result = scan(payload, profile.limits.depthMax);
+  const plainLists: number[] = [];
+  const result = scan(payload, profile.limits.depthMax, undefined, plainLists);
   if (!result.ok) {
     const message = `${result.reason}, at byte ${result.offset}`;
     observe({
@@ -76,7 +77,8 @@ export function inspectFrame(
     return undefined;
   }
   const span = new Span(payload, 0, result.end, result.childEnds);
-  new Inspector(direction, observe).visit(span, profile.shapes[direction], '', 0);
+  // Most of a snapshot is a plain list of tiles.
+  new Inspector(direction, direction === 'server' ? plainLists : [], observe).visit(span, profile.shapes[direction]);
   if (result.end < payload.length) {
     const message = `${payload.length - result.end} bytes follow the value, and rmp-serde ignores them`;
     observe({
@@ -99,38 +101,69 @@ const WRAPPED = new Map([
 /** A batch is at depth 0, an input at 1, and its tick and action at 2. */
 const INPUT_FIELD_DEPTH = 2;
 
+/** A field's name, or a suffix for any other way into a value. */
+type Turn = string | { suffix: string };
+
+const ITEM = { suffix: '[]' };
+const KEY = { suffix: '{key}' };
+
+function formatTrail(trail: Turn[]): string {
+  let path = '';
+  for (const turn of trail) {
+    path += typeof turn === 'string' ? `${path && '.'}${printable(turn.slice(0, 64))}` : turn.suffix;
+  }
+  return path;
+}
+
 class Inspector {
   readonly #direction: Direction;
+  /** Where the lists start whose items need no visit. */
+  readonly #skipped: number[];
   readonly #observe: (observation: Observation) => void;
+  /** The way to the value in hand. It becomes a path only if there is something to report. */
+  readonly #trail: Turn[] = [];
+  #nextSkipped = 0;
 
-  constructor(direction: Direction, observe: (observation: Observation) => void) {
+  constructor(direction: Direction, skipped: number[], observe: (observation: Observation) => void) {
     this.#direction = direction;
+    this.#skipped = skipped;
     this.#observe = observe;
   }
 
-  visit(span: Span, declared: Shape, path: string, depth: number): void {
-    if (span.kind === 'nil' && declared.kind === 'option') return;
+  visit(span: Span, declared: Shape): void {
+    const { kind } = span;
+    if (kind === 'nil' && declared.kind === 'option') return;
     const shape = withoutOption(declared);
     const mismatch = describeMismatch(span, shape);
-    if (span.kind === 'float' && (shape.kind === 'uint' || shape.kind === 'int')) {
+    if (kind === 'float' && (shape.kind === 'uint' || shape.kind === 'int')) {
       const message = `the float ${formatJson(span.value())} stands where an integer belongs`;
-      this.#fault('float-for-int', span, path, { message, rejectsBatch: true });
+      this.#fault('float-for-int', span, { message, rejectsBatch: true });
     } else if (mismatch) {
-      this.#fault('shape', span, path, { message: mismatch, rejectsBatch: depth <= INPUT_FIELD_DEPTH });
+      this.#fault('shape', span, { message: mismatch, rejectsBatch: this.#trail.length <= INPUT_FIELD_DEPTH });
     }
-    if (span.kind === 'int') this.#integer(span, shape, path);
+    if (kind === 'int') this.#integer(span, shape);
     else if (hasMembers(span, shape)) {
       for (const { key, value } of membersOf(span, shape)) {
-        if (typeof key !== 'string') this.visit(key, memberShape(shape, key), `${path}{key}`, depth + 1);
-        const name = typeof key === 'string' ? printable(key.slice(0, 64)) : '*';
-        this.visit(value, memberShape(shape, key), path ? `${path}.${name}` : name, depth + 1);
+        if (typeof key !== 'string') this.#enter(KEY, key, ANY);
+        this.#enter(typeof key === 'string' ? key : '*', value, memberShape(shape, key));
       }
-    } else if (span.kind === 'array' && !(this.#direction === 'server' && holdsOnlyPlainValues(span))) {
-      for (const item of span.children()) this.visit(item, itemShape(shape), `${path}[]`, depth + 1);
+    } else if (kind === 'array' && !this.#skips(span)) {
+      for (const item of span.children()) this.#enter(ITEM, item, itemShape(shape));
     }
   }
 
-  #integer(span: Span, shape: Shape, path: string): void {
+  #enter(turn: Turn, span: Span, shape: Shape): void {
+    this.#trail.push(turn);
+    this.visit(span, shape);
+    this.#trail.pop();
+  }
+
+  #skips({ start }: Span): boolean {
+    while ((this.#skipped[this.#nextSkipped] ?? start) < start) this.#nextSkipped++;
+    return this.#skipped[this.#nextSkipped] === start;
+  }
+
+  #integer(span: Span, shape: Shape): void {
     if (span.marker < 0x80) return;
     const value = span.value() as Integer;
     const written = `${value} as ${markerOf(span.marker).name}`;
@@ -140,31 +173,31 @@ class Inspector {
       const meant = WRAPPED.get(span.marker);
       if (meant === -value) {
         const message = `${written} in an unsigned field; ${meant} was probably meant`;
-        this.#fault('sign-wrap', span, path, { message, value, meant, rejectsBatch: true });
+        this.#fault('sign-wrap', span, { message, value, meant, rejectsBatch: true });
       } else {
-        this.#fault('shape', span, path, { message: `${value} in an unsigned field`, value, rejectsBatch: true });
+        this.#fault('shape', span, { message: `${value} in an unsigned field`, value, rejectsBatch: true });
       }
     } else if (!isUsual) {
-      this.#report('non-minimal', 'note', span, path, { message: `${written} takes more bytes than it needs`, value });
+      this.#report('non-minimal', 'note', span, { message: `${written} takes more bytes than it needs`, value });
     } else if (zone) {
-      this.#report('overlap', 'note', span, path, {
+      this.#report('overlap', 'note', span, {
         message: `${written}; both sides read either marker`,
         zone,
         value,
       });
     } else if (value > I64_MAX && this.#direction === 'server') {
       const message = `${value} does not fit Godot's signed integers`;
-      this.#report('beyond-int64', 'note', span, path, { message, value });
+      this.#report('beyond-int64', 'note', span, { message, value });
     }
   }
 
   /** Rust's types make a snapshot well-formed, so one that surprises the profile has most likely outgrown it. */
-  #fault(kind: FindingKind, span: Span, path: string, details: Details): void {
-    this.#report(kind, this.#direction === 'client' || kind === 'sign-wrap' ? 'error' : 'note', span, path, details);
+  #fault(kind: FindingKind, span: Span, details: Details): void {
+    this.#report(kind, this.#direction === 'client' || kind === 'sign-wrap' ? 'error' : 'note', span, details);
   }
 
-  #report(kind: FindingKind, severity: Observation['severity'], span: Span, path: string, details: Details): void {
-    this.#observe({ kind, severity, path, bytes: sampleOf(span.raw), ...details });
+  #report(kind: FindingKind, severity: Observation['severity'], span: Span, details: Details): void {
+    this.#observe({ kind, severity, path: formatTrail(this.#trail), bytes: sampleOf(span.raw), ...details });
   }
 }
 
@@ -172,31 +205,30 @@ type Details = Omit<Observation, 'kind' | 'severity' | 'path' | 'bytes'>;
 
 function describeMismatch(span: Span, shape: Shape): string | undefined {
   const { kind } = span;
-  const found = (expected: string): string => `expected ${expected}, found ${kind}`;
   switch (shape.kind) {
     case 'uint':
     case 'int':
-      return kind === 'int' ? undefined : found('an integer');
+      return kind === 'int' ? undefined : expected(kind, 'an integer');
     case 'float':
-      return kind === 'float' || kind === 'int' ? undefined : found('a number');
+      return kind === 'float' || kind === 'int' ? undefined : expected(kind, 'a number');
     case 'str':
-      return kind === 'str' || kind === 'bin' ? undefined : found('a string');
+      return kind === 'str' || kind === 'bin' ? undefined : expected(kind, 'a string');
     case 'bool':
-      return kind === 'bool' ? undefined : found('true or false');
+      return kind === 'bool' ? undefined : expected(kind, 'true or false');
     case 'list':
-      return kind === 'array' ? undefined : found('an array');
+      return kind === 'array' ? undefined : expected(kind, 'an array');
     case 'enum':
       // serde also takes a variant's index, or its name as bytes.
       if (kind === 'str' || kind === 'int' || kind === 'bin' || (kind === 'map' && span.childCount === 2))
         return undefined;
-      return found(`a ${shape.name} (a name, or a map with one entry)`);
+      return expected(kind, `a ${shape.name} (a name, or a map with one entry)`);
     case 'struct': {
       if (kind === 'array') {
         if (!shape.order) return `${shape.name} is positional, and profile.types.${shape.name}.fields is not set`;
         if (shape.order.length === span.childCount) return undefined;
         return `${shape.name} has ${span.childCount} elements, and the profile has ${shape.order.length} fields`;
       }
-      if (kind !== 'map') return found(`a ${shape.name}`);
+      if (kind !== 'map') return expected(kind, `a ${shape.name}`);
       if (!shape.order) return undefined;
       const present = new Set(Array.from(membersOf(span, shape), (member) => member.key));
       // So it does for fields, and then we cannot tell which are there.
@@ -209,22 +241,6 @@ function describeMismatch(span: Span, shape: Shape): string | undefined {
   }
 }
 
-/** True where a list has no wide number and no nested array. Most of a snapshot is such a list of tiles. */
-function holdsOnlyPlainValues({ bytes, start, end }: Span): boolean {
-  for (let offset = start + ownSize(bytes, start); offset < end; ) {
-    const byte = bytes[offset] as number;
-    if (byte < 0x90) {
-      offset++;
-    } else if (byte >= 0xa0 && byte < 0xc0) {
-      offset += 1 + (byte & 0x1f);
-    } else if (byte >= 0xca && byte <= 0xd3 && !(byte === 0xcc && (bytes[offset + 1] as number) >= 0x80)) {
-      return false;
-    } else if ((FIXED_SIZE[byte] as number) > 0) {
-      offset += FIXED_SIZE[byte] as number;
-    } else {
-      if (markerOf(byte).kind === 'array' && childCount(bytes, offset) > 0) return false;
-      offset += ownSize(bytes, offset);
-    }
-  }
-  return true;
+function expected(found: Kind, what: string): string {
+  return `expected ${what}, found ${found}`;
 }

@@ -41,13 +41,21 @@ export class Span {
     return this.bytes.subarray(this.start, this.end);
   }
 
+  get firstChildAt(): number {
+    return this.start + ownSize(this.bytes, this.start);
+  }
+
+  /** The child with this index, which starts where the one before it ends. */
+  child(index: number, start: number): Span {
+    return new Span(this.bytes, start, this.childEnds?.[index] ?? endOf(this.bytes, start));
+  }
+
   /** An array's items, or a map's keys and values in turn. */
   *children(): Generator<Span> {
-    let offset = this.start + ownSize(this.bytes, this.start);
-    for (let index = 0; offset < this.end; index++) {
-      const end = this.childEnds?.[index] ?? endOf(this.bytes, offset);
-      yield new Span(this.bytes, offset, end);
-      offset = end;
+    for (let index = 0, offset = this.firstChildAt; offset < this.end; index++) {
+      const child = this.child(index, offset);
+      yield child;
+      offset = child.end;
     }
   }
 
@@ -63,7 +71,8 @@ export class Span {
   }
 
   value(): Value {
-    return readNext({ bytes: this.bytes, offset: this.start });
+    const { bytes, start } = this;
+    return (this.marker & 0xe0) === 0xa0 ? readText(bytes, start + 1, this.end) : readNext({ bytes, offset: start });
   }
 }
 
@@ -94,11 +103,16 @@ function readNext(cursor: { bytes: Buffer; offset: number }): Value {
       return bytes.subarray(body, end);
     case 'ext':
       return new Ext(bytes.readInt8(body), bytes.subarray(body + 1, end));
-    case 'array':
-      return Array.from({ length: childCount(bytes, offset) }, () => readNext(cursor));
+    case 'array': {
+      const items: Value[] = [];
+      for (let count = childCount(bytes, offset); count > 0; count--) items.push(readNext(cursor));
+      return items;
+    }
     case 'map': {
-      const readEntry = (): Entry => [readNext(cursor), readNext(cursor)];
-      return new WireMap(Array.from({ length: childCount(bytes, offset) / 2 }, readEntry));
+      const entries: Entry[] = [];
+      for (let count = childCount(bytes, offset); count > 0; count -= 2)
+        entries.push([readNext(cursor), readNext(cursor)]);
+      return new WireMap(entries);
     }
     default:
       return null;
@@ -115,7 +129,26 @@ function readInteger(bytes: Buffer, offset: number): Integer {
   return byte < 0xd0 ? bytes.readUIntBE(offset + 1, width) : bytes.readIntBE(offset + 1, width);
 }
 
+const NAME_BYTES_MAX = 31;
+const recentNames: string[] = new Array(1024).fill('');
+
+/** The same few ASCII names make up most of a snapshot, and finding one again is quicker than a native call. */
 function readText(bytes: Buffer, start: number, end: number): string | BadText {
+  if (end - start > NAME_BYTES_MAX) return decodeText(bytes, start, end);
+  let slot = 0;
+  for (let at = start; at < end; at++) {
+    const byte = bytes[at] as number;
+    if (byte >= 0x80) return decodeText(bytes, start, end);
+    slot = (slot * 31 + byte) & (recentNames.length - 1);
+  }
+  const known = recentNames[slot] as string;
+  let isKnown = known.length === end - start;
+  for (let at = start; at < end && isKnown; at++) isKnown = known.charCodeAt(at - start) === bytes[at];
+  if (!isKnown) recentNames[slot] = bytes.toString('latin1', start, end);
+  return recentNames[slot] as string;
+}
+
+function decodeText(bytes: Buffer, start: number, end: number): string | BadText {
   const text = bytes.toString('utf8', start, end);
   if (!text.includes('\ufffd')) return text;
   const raw = bytes.subarray(start, end);

@@ -65,13 +65,12 @@ export function hasMembers(span: Span, shape: Shape): boolean {
 /** The entries of a map, or of a struct in either form. Nothing for any other value. */
 export function* membersOf(span: Span, shape: Shape): Generator<Member> {
   if (span.kind === 'map') {
-    let key: Span | undefined;
-    for (const child of span.children()) {
-      if (key) {
-        const name = key.kind === 'str' ? key.value() : null;
-        yield { key: typeof name === 'string' ? name : key, value: child };
-      }
-      key = key ? undefined : child;
+    for (let index = 0, offset = span.firstChildAt; offset < span.end; index += 2) {
+      const key = span.child(index, offset);
+      const value = span.child(index + 1, key.end);
+      const name = key.kind === 'str' ? key.value() : null;
+      yield { key: typeof name === 'string' ? name : key, value };
+      offset = value.end;
     }
     return;
   }

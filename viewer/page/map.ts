@@ -32,28 +32,41 @@ export function frameOf(maps: MapData[]): string {
   return `${x} ${y} ${width} ${height}`;
 }
 
+type Tile = MapData['tiles'][number];
+
+// One element draws many tiles, since a browser takes tens of milliseconds over an element for each.
+function squares(tiles: Tile[], inset: number, classes: string): SVGElement {
+  const side = 1 - 2 * inset;
+  const d = tiles.map(({ x, y }) => `M${x + inset} ${y + inset}h${side}v${side}h${-side}z`).join('');
+  return svg('path', { d, class: classes });
+}
+
+/** `markOf` gives one character. */
+function marks(tiles: Tile[], markOf: (tile: Tile) => string, classes: string): SVGElement {
+  const centres = (axis: 'x' | 'y'): string => tiles.map((tile) => tile[axis] + 0.5).join(' ');
+  return svg('text', { x: centres('x'), y: centres('y'), class: classes }, tiles.map(markOf).join(''));
+}
+
+function groundOf({ kind, isPeripheral }: Tile): string {
+  if (kind === 'Wall') return 'wall';
+  return isPeripheral ? 'peripheral' : 'forward';
+}
+
+function markOf(tile: Tile): string {
+  return TILE_MARKS.get(tile.kind) ?? (groundOf(tile) === 'forward' ? '·' : '');
+}
+
 /** A difference has a heavy outline and a ≠, so that it shows without colour. */
 export function drawMap({ tiles, entities }: MapData, viewBox: string, label: string): SVGElement {
   const text = (x: number, y: number, kind: string, content: string): SVGElement =>
     svg('text', { x, y, class: kind }, content);
-  const drawn = tiles.flatMap(({ x, y, kind, isPeripheral }) => {
-    const classes = `tile ${kind === 'Wall' ? 'wall' : 'floor'} ${isPeripheral ? 'peripheral' : 'forward'}`;
-    const mark = TILE_MARKS.get(kind) ?? (isPeripheral || kind === 'Wall' ? '' : '·');
-    return [
-      svg('rect', { x, y, width: 1, height: 1, class: classes }),
-      ...(mark ? [text(x + 0.5, y + 0.5, 'tile-mark', mark)] : []),
-    ];
+  const grounds = ['forward', 'peripheral', 'wall'].map((ground) => {
+    const alike = tiles.filter((tile) => groundOf(tile) === ground);
+    return squares(alike, 0.02, ground);
   });
-  const lit = tiles
-    .filter(({ differs }) => differs)
-    .map(({ x, y }) =>
-      svg(
-        'g',
-        { class: 'differs' },
-        svg('rect', { x: x + 0.08, y: y + 0.08, width: 0.84, height: 0.84 }),
-        text(x + 0.5, y + 0.5, 'sign', '≠'),
-      ),
-    );
+  const drawn = [...grounds, marks(tiles.filter(markOf), markOf, 'tile-mark')];
+  const changed = tiles.filter(({ differs }) => differs);
+  const lit = changed.length === 0 ? [] : [squares(changed, 0.08, 'lit'), marks(changed, () => '≠', 'sign')];
   const figures = entities.map(({ id, x, y, kind, observation, differs }) =>
     svg(
       'g',
@@ -62,7 +75,7 @@ export function drawMap({ tiles, entities }: MapData, viewBox: string, label: st
         'data-id': id,
       },
       svg('title', {}, `${kind} ${id} at (${x.toFixed(2)}, ${y.toFixed(2)}), ${observation}`),
-      differs && svg('rect', { x: x - 0.58, y: y - 0.58, width: 1.16, height: 1.16 }),
+      differs && svg('rect', { x: x - 0.58, y: y - 0.58, width: 1.16, height: 1.16, class: 'lit' }),
       svg('circle', { cx: x, cy: y, r: 0.42 }),
       text(x, y, 'figure', observation === 'Fogged' ? '?' : (ENTITY_MARKS.get(kind) ?? 'e')),
       differs && text(x, y - 0.9, 'sign', `≠${id}`),

@@ -149,8 +149,10 @@ export class Player {
   #drawTimeline(timeline: Timeline): void {
     const { ranges, compared, pending } = timeline;
     const { verdict, sides, lastStep } = this.#overview;
+    const lanesOf = (known?: Timeline): string => JSON.stringify({ ...known, compared: 0, pending: null });
+    const isNews = lanesOf(timeline) !== lanesOf(this.#panel.timeline);
     this.#panel.timeline = timeline;
-    this.#lanes.replaceChildren(...drawLanes(timeline, this.#overview, (step) => this.goTo(step)));
+    if (isNews) this.#lanes.replaceChildren(...drawLanes(timeline, this.#overview, (step) => this.goTo(step)));
     const found = ranges[0] ? `first divergence at step ${ranges[0][0]}` : `no divergence in ${compared} steps`;
     const parts = [verdict, sides.length > 1 ? found : `${lastStep + 1} steps`, pending && `${pending}…`];
     this.#summary.textContent = parts.filter(Boolean).join(' · ');
