@@ -31,23 +31,41 @@ import { addVerify } from './commands/verify.ts';
 import { addView } from './commands/view.ts';
 import { runProgram } from './program.ts';
 
-// Each command loads its work only when it runs, which keeps --help and the short commands quick.
+// Only the command that was typed is defined, and it loads its work only when it runs. That keeps short ones quick.
 const GROUPS = {
-  'Find a desync:': [addRecord, addMark, addReplay, addDiff, addView, addBisect, addShrink],
-  'Look after tapes:': [addList, addShow, addInputs, addLint, addRm, addExport, addImport, addVerify, addRecover],
-  'Check a build:': [
-    addInit,
-    addSuite,
-    addSmoke,
-    addGolden,
-    addPerf,
-    addContent,
-    addFixtures,
-    addClient,
-    addChecklist,
-    addServe,
-  ],
-  'Try it out:': [addDemo, addGauntlet],
+  'Find a desync:': {
+    record: addRecord,
+    mark: addMark,
+    replay: addReplay,
+    diff: addDiff,
+    view: addView,
+    bisect: addBisect,
+    shrink: addShrink,
+  },
+  'Look after tapes:': {
+    list: addList,
+    show: addShow,
+    inputs: addInputs,
+    lint: addLint,
+    rm: addRm,
+    export: addExport,
+    import: addImport,
+    verify: addVerify,
+    recover: addRecover,
+  },
+  'Check a build:': {
+    init: addInit,
+    suite: addSuite,
+    smoke: addSmoke,
+    golden: addGolden,
+    perf: addPerf,
+    content: addContent,
+    fixtures: addFixtures,
+    client: addClient,
+    checklist: addChecklist,
+    serve: addServe,
+  },
+  'Try it out:': { demo: addDemo, gauntlet: addGauntlet },
 };
 
 const program = new Command('sr-tape')
@@ -59,11 +77,14 @@ const program = new Command('sr-tape')
   )
   .addHelpText('after', '\nExample:\n  sr-tape demo')
   .exitOverride();
+const args = withCommandFirst(process.argv.slice(2));
+const [typed = ''] = args;
+const isKnown = Object.values(GROUPS).some((commands) => Object.hasOwn(commands, typed));
 for (const [heading, commands] of Object.entries(GROUPS)) {
   program.commandsGroup(heading);
-  for (const add of commands) add(program);
+  for (const [name, add] of Object.entries(commands)) if (name === typed || !isKnown) add(program);
 }
-await runProgram(program, withCommandFirst(process.argv.slice(2)));
+await runProgram(program, args);
 
 /** `sr-tape --store DIR list` means `sr-tape list --store DIR`. */
 function withCommandFirst(args: string[]): string[] {

@@ -8,7 +8,7 @@ import type { CommonFlags, Context } from './action.ts';
 import { EXIT } from './exit.ts';
 import { followLines, type MarkFlags, WrongButton } from './marking.ts';
 
-const STATUS_INTERVAL_MS = 250;
+const STATUS_INTERVAL_MS = 500;
 
 /** The `record` command's time at the terminal: a status line, and a summary of each tape. */
 export async function recordUntilStopped(

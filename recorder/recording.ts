@@ -13,13 +13,17 @@ import type { Warn } from '../wire/text.ts';
 
 /** Play waits this long for a store that has fallen behind. After that the tape ends, and play goes on. */
 const CATCH_UP_MS = 1000;
+/** A process that has just woken runs on cold caches, so frames cost far less to check in a row than as they come. */
+const CHECKED_TOGETHER = { frames: 32, bytes: 256 * 1024 };
 
 /** Turns what a relay sees into a tape. Nothing that goes wrong here reaches the relay. */
 export class Recording implements RelayObserver {
   readonly header: TapeHeader;
-  readonly findings: Findings;
   /** Set by whoever makes the relay. */
   framing: Framing | undefined;
+  readonly #findings: Findings;
+  readonly #unchecked: [direction: Direction, step: number, payload: Buffer][] = [];
+  #uncheckedBytes = 0;
   readonly #writer: TapeWriter;
   readonly #warn: Warn;
   readonly #startedAt = performance.now();
@@ -28,13 +32,18 @@ export class Recording implements RelayObserver {
 
   constructor(store: Store, header: TapeHeader, profile: Profile, warn: Warn) {
     this.header = header;
-    this.findings = new Findings(profile);
+    this.#findings = new Findings(profile);
     this.#warn = warn;
     this.#writer = store.create(header, (cause) => this.#tellOfEnd(cause));
   }
 
   get summary(): TapeSummary {
     return this.#writer.summary;
+  }
+
+  get findings(): Findings {
+    this.#checkFrames();
+    return this.#findings;
   }
 
   /** Why the tape ends before its connection did. */
@@ -111,9 +120,21 @@ export class Recording implements RelayObserver {
     // What the server does once the client has gone cannot be replayed, and neither can inputs to a closed server.
     const kind = direction === 'server' ? 'snapshot' : 'input';
     this.#append(closedBy === null ? kind : `uncounted-${kind}`, step, payload);
-    this.findings.addFrame(direction, step, payload);
+    this.#unchecked.push([direction, step, payload]);
+    this.#uncheckedBytes += payload.length;
+    const isDue = this.#unchecked.length >= CHECKED_TOGETHER.frames || this.#uncheckedBytes >= CHECKED_TOGETHER.bytes;
+    if (!isDue && protocolVersion !== null) return;
     const { version } = this.findings;
     if (protocolVersion === null && typeof version === 'number') this.#note({ type: 'protocol', version });
+  }
+
+  #checkFrames(): void {
+    this.#uncheckedBytes = 0;
+    try {
+      for (const frame of this.#unchecked.splice(0)) this.#findings.addFrame(...frame);
+    } catch (error) {
+      this.#cut(`recording failed: ${messageOf(error)}`);
+    }
   }
 
   #findUnframed(direction: Direction, step: number, bytes: Buffer): void {

@@ -63,9 +63,10 @@ async function readOnce(folder: string, label: string, frameBytesMax: number): P
   try {
     await reader.read(await copyDatabase(databasePath(folder), join(scratch.path, 'db')));
   } catch (error) {
-    if (causeOf(error) === 'the disk is full') {
+    const fault = faultOfOurs(error, label);
+    if (fault) {
       await contents.file.close();
-      throw new StoreError('no-scratch', `Cannot read ${label}: the temporary folder is full. Set TMPDIR to another.`);
+      throw fault;
     }
     problems.push(`its database cannot be read: ${causeOf(error).replaceAll(`${scratch.path}/`, '')}`);
   }
@@ -73,6 +74,16 @@ async function readOnce(folder: string, label: string, frameBytesMax: number): P
   reconcile(contents, manifest);
   checkContinuity(contents);
   return contents;
+}
+
+/** A failure that says nothing about the tape. Calling it damage could get a sound tape deleted. */
+function faultOfOurs(error: unknown, label: string): StoreError | undefined {
+  const cause = causeOf(error);
+  if (error instanceof StoreError && error.code === 'no-leveldb') return error;
+  if (cause === 'the disk is full')
+    return new StoreError('no-scratch', `Cannot read ${label}: the temporary folder is full. Set TMPDIR to another.`);
+  const isOurs = /permission denied|too many open files|file too large|quota exceeded|allocate memory/i.test(cause);
+  return isOurs ? new StoreError('unreadable-store', `Cannot read ${label}: ${cause}.`) : undefined;
 }
 
 async function copyDatabase(from: string, to: string): Promise<string> {

@@ -39,9 +39,7 @@ export class DatabaseSink implements TapeSink {
   }
 
   async putJournal(entries: JournalEntry[], stored: Progress): Promise<void> {
-    await this.#database.batch(
-      entries.map((entry) => ({ type: 'put', key: KEYS.journal(entry.firstRecord), value: encodeJournalEntry(entry) })),
-    );
+    for (const entry of entries) await this.#database.put(KEYS.journal(entry.firstRecord), encodeJournalEntry(entry));
     await this.#progress.write(stored);
   }
 

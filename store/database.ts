@@ -1,8 +1,9 @@
+import { createRequire } from 'node:module';
 import { checkedBlockSize } from './block.ts';
 import { BLOCK_RECORDS_MAX } from './block-draft.ts';
 import { compressAtOnce, inflate } from './brotli.ts';
 import { appendCrc, parseJson, stripCrc } from './checksum.ts';
-import { damage } from './error.ts';
+import { causeOf, damage, StoreError } from './error.ts';
 import { decodeRecords, encodeRecords } from './record.ts';
 import { release } from './release.ts';
 import type { JournalEntry } from './sink.ts';
@@ -17,9 +18,18 @@ export const KEYS = {
   journal: (firstRecord: number): string => `journal:${firstRecord.toString(16).padStart(12, '0')}`,
 };
 
+/** Loaded late, so that a command on a .srtape file does not pay for it. Importing CommonJS takes longer than this. */
+function loadLevel(): typeof import('level') {
+  try {
+    return createRequire(import.meta.url)('level');
+  } catch (error) {
+    const [cause] = causeOf(error).split('\n');
+    throw new StoreError('no-leveldb', `LevelDB does not load (${cause}). Install sr-tape again.`);
+  }
+}
+
 export async function openDatabase(path: string, createIfMissing: boolean): Promise<Database> {
-  // Loaded here, so that a command on a .srtape file does not pay for the native module.
-  const { Level } = await import('level');
+  const { Level } = loadLevel();
   const options = { createIfMissing, compression: false, cacheSize: 0 };
   const database = new Level<string, Buffer>(path, { valueEncoding: 'buffer', ...options });
   await database.open();

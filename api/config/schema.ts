@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { DEFAULT_FOLDERS, type FolderKind } from '../../checks/content/layout.ts';
 import { listOf, parsedText } from '../../checks/yaml/fields.ts';
 import { Rules } from '../../differ/rules.ts';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { PathPattern } from '../../differ/path.ts';
 import { listOf, parsedText } from '../yaml/fields.ts';
 

@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { z } from 'zod';
+import * as z from 'zod';
 import { SrTapeError } from '../../wire/error.ts';
 import { writeFileWhole } from '../../wire/output.ts';
 import { readTextFile } from '../../wire/text.ts';

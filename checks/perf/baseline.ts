@@ -2,7 +2,7 @@ import { execFile } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { promisify } from 'node:util';
-import { z } from 'zod';
+import * as z from 'zod';
 import { git } from '../../replayer/builds/git.ts';
 import { messageOf, SrTapeError } from '../../wire/error.ts';
 import { JsonError, parseJsonValues } from '../../wire/json-read.ts';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { messageOf } from '../../wire/error.ts';
 
 /** Text that `parse` accepts. What it throws becomes the message. */

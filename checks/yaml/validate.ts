@@ -1,4 +1,4 @@
-import type { z } from 'zod';
+import type * as z from 'zod';
 import { SrTapeError } from '../../wire/error.ts';
 import { printable } from '../../wire/json-write.ts';
 import { didYouMean } from '../../wire/suggest.ts';
