@@ -38,17 +38,9 @@ export async function diffTapes(
   if (isGolden(second)) return diffWithGolden(project, second, first, options);
   const { store, profile, reporter } = project;
   const criteria = { profile, rules: new Rules(rulesOf(project, options)) };
-  const opening = store.open(second);
-  opening.catch(() => undefined);
-  await using _second = {
-    [Symbol.asyncDispose]: () =>
-      opening.then(
-        (tape) => tape.close(),
-        () => undefined,
-      ),
-  };
-  await using expected = await store.open(first);
-  const actual = await opening;
+  const tapes = await store.openPair(first, second);
+  await using expected = tapes[0];
+  await using actual = tapes[1];
   const marked = expected.summary.marks > 0 ? expected : actual;
   const steps = await stepsUntil(options.until, marked);
   const comparison = await compareTapes(expected, actual, { criteria, steps, stopsAtFirst: options.first, reporter });
@@ -57,7 +49,10 @@ export async function diffTapes(
   const reason = divergedAt === undefined ? doubtAbout(expected, actual, steps) : null;
   const result: DiffResult = {
     verdict: divergedAt !== undefined ? 'diverged' : reason ? 'inconclusive' : 'identical',
-    ...{ reason, ...comparison.result, expected: expected.label, actual: actual.label },
+    reason,
+    ...comparison.result,
+    expected: expected.label,
+    actual: actual.label,
     ...(await describeScene({ comparison, expected, actual, script, criteria })),
     marks: await marked.marks(),
     notes: divergedAt === undefined ? [] : await caveats(expected, actual, script, divergedAt),
@@ -115,8 +110,17 @@ async function diffWithGolden(
   );
   const { firstDivergence } = comparison.result;
   return {
-    ...{ verdict: firstDivergence ? 'diverged' : 'identical', reason: null, ...comparison.result, ranges: [] },
+    verdict: firstDivergence ? 'diverged' : 'identical',
+    reason: null,
+    ...comparison.result,
+    ranges: [],
     firstDivergence: firstDivergence && { ...firstDivergence, step },
-    ...{ expected: path, actual: tape.label, lastAgreed: null, inputsBefore: [], marks: [], hints: [], notes },
+    expected: path,
+    actual: tape.label,
+    lastAgreed: null,
+    inputsBefore: [],
+    marks: [],
+    hints: [],
+    notes,
   };
 }

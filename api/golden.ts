@@ -12,9 +12,8 @@ import type { Comparison } from '../differ/runs.ts';
 import { Script } from '../replayer/script.ts';
 import { openSource } from '../replayer/source.ts';
 import { SrTapeError } from '../wire/error.ts';
-import { withNames } from '../wire/naming.ts';
 import { writeFileWhole } from '../wire/output.ts';
-import { decode } from '../wire/read.ts';
+import { decodeSnapshot } from '../wire/profile.ts';
 import { didYouMean } from '../wire/suggest.ts';
 import { buildResolver } from './builds.ts';
 import { type Project, rulesOf } from './project.ts';
@@ -115,7 +114,7 @@ async function settleFile(
   // A file with conflict markers is just what an update is for.
   const golden = await (update ? reading?.catch(() => undefined) : reading);
   const { comparison, notes = [] } = golden ? compareWithGolden(golden, payload, profile, rules) : {};
-  const text = formatGolden(withNames(decode(payload, profile.limits.depthMax), profile.shapes.server));
+  const text = formatGolden(decodeSnapshot(payload, profile));
   const written = update && (await stateOf(file, text)) !== 'current';
   if (written) await writeFileWhole(file, text);
   const state = !comparison ? 'missing' : comparison.result.firstDivergence ? 'differs' : 'same';

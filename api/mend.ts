@@ -1,5 +1,6 @@
 import { newHeader } from '../recorder/header.ts';
 import type { Contents } from '../store/contents.ts';
+import { unknownOrigin } from '../store/metadata.ts';
 import { checkEveryRecord, type Salvage, salvage } from '../store/repair.ts';
 import { SrTapeError } from '../wire/error.ts';
 import { checkedName } from './names.ts';
@@ -48,7 +49,7 @@ export function recoverTape(project: Project, reference: string, name?: string):
   return withContents(project, reference, async (contents) => {
     const { label, header: old, annotations } = contents;
     await store.prepare();
-    const unknown = { build: 'unknown', command: null, args: null, cwd: null, binaryHash: null, gitCommit: null };
+    const unknown = unknownOrigin('unknown');
     const fields = { role: old?.role ?? 'recording', timing: old?.timing ?? 'unknown', server: old?.server ?? unknown };
     const header = newHeader({ ...fields, name: name ?? null, source: label });
     const writer = store.create(header);

@@ -1,5 +1,8 @@
 import { formatJson } from '../wire/json-write.ts';
+import { toWireForm } from '../wire/naming.ts';
+import type { Profile } from '../wire/profile.ts';
 import { BadText, Ext, Float, type Value, WireMap } from '../wire/value.ts';
+import { encode } from '../wire/write.ts';
 
 /** `Exact` with each wire value in it as plain JavaScript. */
 export type Plain<Exact> = Value extends Exact
@@ -25,8 +28,15 @@ function convert(value: unknown): unknown {
   );
 }
 
-/** The other way. A whole number becomes an integer, and any other a float64. */
-export function fromPlain(value: unknown): Value {
+/** A snapshot as the server would send it. Bytes are taken as they are. */
+export function snapshotBytes(snapshot: unknown, { shapes }: Profile): Buffer {
+  return snapshot instanceof Uint8Array
+    ? Buffer.from(snapshot)
+    : encode(toWireForm(fromPlain(snapshot), shapes.server));
+}
+
+/** A whole number becomes an integer, and any other a float64. */
+function fromPlain(value: unknown): Value {
   if (typeof value === 'number')
     return Number.isSafeInteger(value) && !Object.is(value, -0) ? value : new Float(value, 64);
   if (

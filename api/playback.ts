@@ -33,6 +33,7 @@ export interface Served {
 /** A client needs a frame or two to react, so its input may be this many steps off. */
 const STEP_SLACK = 2;
 const CLOSE_WAIT_MS = 2000;
+const STEPPED_PERIOD_MS = 50;
 
 export async function firstStepOf(tape: Tape, from: PlaybackOptions['from']): Promise<number> {
   const step = from === undefined ? 0 : (await stepsUntil(from, tape, '--from')) - 1;
@@ -52,7 +53,10 @@ export function playTo(
   const sent: SentInput[] = [];
   const closed = new Promise((resolve) => client.once('end', resolve).once('close', resolve));
   const playback = new Playback(client, {
-    ...{ frames: framesOf(tape, firstStep), limits: profile.limits, speed, startsPaused: paused },
+    frames: framesOf(tape, firstStep),
+    limits: profile.limits,
+    speed,
+    startsPaused: paused,
     prefix: isPrefix(tape.summary.prefix) ? tape.summary.prefix : (profile.prefix ?? 'u32be'),
     onClientFrame: (step, payload) => sent.push(...actionsIn(Math.max(step, firstStep), payload, profile)),
   });
@@ -86,8 +90,6 @@ async function* framesOf(tape: Tape, firstStep: number): AsyncGenerator<TimedFra
     };
   }
 }
-
-const STEPPED_PERIOD_MS = 50;
 
 function actionsIn(step: number, payload: Buffer, profile: Profile): SentInput[] {
   const { inputs, error } = readBatch(payload, profile);

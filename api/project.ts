@@ -46,7 +46,10 @@ function findConfig(): string | undefined {
 export function rulesOf({ config: { rules = {} } }: Project, given: RuleSpec): RuleSpec {
   const both = (key: 'ignore' | 'unordered' | 'tolerance'): string[] => [...(rules[key] ?? []), ...(given[key] ?? [])];
   return {
-    ...{ ignore: both('ignore'), unordered: both('unordered'), tolerance: both('tolerance') },
-    ...{ ignoreAdded: given.ignoreAdded ?? rules.ignoreAdded, bytes: given.bytes ?? rules.bytes },
+    ignore: both('ignore'),
+    unordered: both('unordered'),
+    tolerance: both('tolerance'),
+    ignoreAdded: given.ignoreAdded ?? rules.ignoreAdded,
+    bytes: given.bytes ?? rules.bytes,
   };
 }

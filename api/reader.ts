@@ -1,9 +1,7 @@
 import { Script } from '../replayer/script.ts';
 import type { Tape } from '../store/tape.ts';
 import { readBatch } from '../wire/jsonl.ts';
-import { withNames } from '../wire/naming.ts';
-import { type Profile, snapshotNumber } from '../wire/profile.ts';
-import { decode } from '../wire/read.ts';
+import { decodeSnapshot, type Profile, snapshotNumber } from '../wire/profile.ts';
 import { toPlain } from './plain.ts';
 
 /** One step of a tape. */
@@ -33,14 +31,15 @@ export interface TapeReader extends AsyncIterable<Step>, AsyncDisposable {
 }
 
 export function readerOf(tape: Tape, profile: Profile): TapeReader {
-  const plain = (bytes: Buffer): unknown =>
-    toPlain(withNames(decode(bytes, profile.limits.depthMax), profile.shapes.server));
+  const plain = (bytes: Buffer): unknown => toPlain(decodeSnapshot(bytes, profile));
   async function* steps(): AsyncGenerator<Step> {
     for await (const { step, inputs } of (await Script.ofTape(tape)).plans()) {
       if (step >= tape.steps) return;
       const bytes = await tape.snapshot(step);
       yield {
-        ...{ step, bytes, tick: snapshotNumber(bytes, 'tick', profile) },
+        step,
+        bytes,
+        tick: snapshotNumber(bytes, 'tick', profile),
         inputs: inputs.flatMap(({ payload }) => readBatch(payload, profile).inputs.map(toPlain)),
         get snapshot() {
           return plain(bytes);
@@ -49,7 +48,10 @@ export function readerOf(tape: Tape, profile: Profile): TapeReader {
     }
   }
   return {
-    ...{ id: tape.header.id, name: tape.header.name, steps: tape.steps, complete: tape.summary.complete },
+    id: tape.header.id,
+    name: tape.header.name,
+    steps: tape.steps,
+    complete: tape.summary.complete,
     marks: () => tape.marks(),
     snapshot: async (step) => plain(await tape.snapshot(step)),
     close: () => tape.close(),

@@ -7,7 +7,7 @@ import { storeIn, writeTape } from '../test/support/tapes.ts';
 
 export const HOUR_STEPS = 72_000;
 export const LATE_STEP = HOUR_STEPS - 100;
-export const QUICK_PEER = `${RUST_PEER} --update-us 0`;
+const QUICK_PEER = `${RUST_PEER} --update-us 0`;
 
 const HEADINGS = { North: [0, -1], East: [1, 0], South: [0, 1], West: [-1, 0] };
 const ROAMING_TILES = 100;

@@ -1,6 +1,7 @@
 // Speed and size on an hour of play, side by side with the tools that one would use otherwise.
 import { parseArgs } from 'node:util';
 import { Sandbox } from '../test/support/sandbox.ts';
+import { measureContent } from './content.ts';
 import { makeHour } from './hour.ts';
 import { Scoreboard } from './measure.ts';
 import { measureMemory } from './memory.ts';
@@ -13,6 +14,7 @@ const PARTS: Record<string, (box: Sandbox, board: Scoreboard) => Promise<void>> 
   start: measureStart,
   diff: measureDiff,
   viewer: measureViewer,
+  content: measureContent,
   latency: measureRoundTrip,
   cpu: measureCpu,
   'flat-out': measureFlatOut,

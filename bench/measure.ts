@@ -1,10 +1,7 @@
 import { readFileSync } from 'node:fs';
+import { median } from '../checks/perf/run.ts';
 import { table } from '../report/text.ts';
 import { CLI, type Running, type Sandbox } from '../test/support/sandbox.ts';
-
-export function median(values: number[]): number {
-  return values.toSorted((left, right) => left - right)[values.length >> 1] ?? Number.NaN;
-}
 
 export async function timed(work: () => Promise<unknown>): Promise<number> {
   const startedAt = performance.now();

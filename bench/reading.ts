@@ -69,17 +69,19 @@ export async function measureDiff(box: Sandbox, board: Scoreboard): Promise<void
 
 export async function measureStart(box: Sandbox, board: Scoreboard): Promise<void> {
   let step = 0;
-  const show = (): Promise<unknown> => {
+  const show = (...flags: string[]): Promise<unknown> => {
     step = (step + 31_337) % HOUR_STEPS;
-    return box.run('show', 'hour', '--step', String(step));
+    return box.run('show', 'hour', '--step', String(step), ...flags);
   };
+  box.write('config.yaml', 'builds:\n  current: { command: cargo run }\n');
   const [bare = 0, ...ours] = await race(
-    15,
+    31,
     () => box.spawn(process.execPath, '-e', '').finished,
-    show,
+    () => show(),
+    () => show('--config', 'config.yaml'),
     () => box.run('--help'),
   );
-  for (const [index, what] of ['show --step', '--help'].entries()) {
+  for (const [index, what] of ['show --step', 'show --step, with a config', '--help'].entries()) {
     const ms = ours[index] ?? 0;
     board.add(what, `${ms.toFixed(0)} ms`, `bare node ${bare.toFixed(0)} ms`, ms - bare <= 150);
   }

@@ -2,13 +2,16 @@ import { once } from 'node:events';
 import { statSync } from 'node:fs';
 import { connect } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { median } from '../checks/perf/run.ts';
 import { RUST_PEER } from '../test/support/peers.ts';
 import { atRandomMoments, batch, framed, onFrames, play, seeded } from '../test/support/player.ts';
 import type { Running, Sandbox } from '../test/support/sandbox.ts';
-import { cpuMs, median, peakMb, type Scoreboard, socat, startWatched, timed } from './measure.ts';
+import { cpuMs, peakMb, type Scoreboard, socat, startWatched, timed } from './measure.ts';
 
 const ROUND_TRIPS = 300;
-const CPU_STEPS = { warmUp: 100, measured: 512 };
+const FLOODS = 5;
+/** Half a minute, in which Node is still compiling, and five minutes. */
+const CPU_STEPS = { early: 600, all: 6000 };
 const SOCAT_RECORDING = ['-r', 'socat.up', '-R', 'socat.down'];
 /** Answers each input with the first snapshot of the file that it is given. */
 const ECHO = `const file = fs.openSync(process.argv[1]), head = Buffer.alloc(65536);
@@ -49,18 +52,22 @@ export async function measureRoundTrip(box: Sandbox, board: Scoreboard): Promise
 export async function measureCpu(box: Sandbox, board: Scoreboard): Promise<void> {
   const recorder = box.start('record', '--server', RUST_PEER, '--listen', '0', '--once');
   const press = atRandomMoments(seeded(1), 50);
-  const samples: [cpu: number, wall: number][] = [];
+  const samples = new Map<number, [cpu: number, wall: number]>();
   await play(await recorder.port(), {
-    steps: CPU_STEPS.warmUp + CPU_STEPS.measured + 2,
+    steps: CPU_STEPS.all + 2,
     onStep: (step, send) => {
-      if ((step - CPU_STEPS.warmUp) % CPU_STEPS.measured === 0) samples.push([cpuMs(recorder), performance.now()]);
+      if (step % CPU_STEPS.early === 0) samples.set(step, [cpuMs(recorder), performance.now()]);
       press?.(step, send);
     },
   });
   await recorder.finished;
-  const [[cpuBefore, before] = [0, 0], [cpuAfter, after] = [0, 0]] = samples;
-  const share = (100 * (cpuAfter - cpuBefore)) / (after - before);
-  board.add('CPU while recording at 20 ticks a second', `${share.toFixed(1)} %`, '', share < 3);
+  const shareUntil = (step: number): number => {
+    const [[cpuBefore, before] = [0, 0], [cpuAfter, after] = [0, 0]] = [samples.get(0), samples.get(step)];
+    return (100 * (cpuAfter - cpuBefore)) / (after - before);
+  };
+  const [early, all] = [shareUntil(CPU_STEPS.early), shareUntil(CPU_STEPS.all)];
+  board.add('CPU while recording, first five minutes', `${all.toFixed(1)} %`, '', all < 3);
+  board.add('CPU while recording, first half minute', `${early.toFixed(1)} %`, '', early < 3);
 }
 
 /** A server that sends a raw dump `times` over, as fast as it is read. */
@@ -90,10 +97,14 @@ export async function recordFlood(box: Sandbox, name: string, times: number): Pr
 }
 
 export async function measureFlatOut(box: Sandbox, board: Scoreboard): Promise<void> {
-  const { ms } = await recordFlood(box, 'hour', 1);
-  const relay = await socat(box, SOCAT_RECORDING, `TCP:127.0.0.1:${(await flood(box, 'hour', 1)).port},nodelay`);
-  const theirs = await timed(() => Promise.all([drain(box, relay.port), relay.running.finished]));
-  box.write('socat.down', '');
+  const times: [ours: number[], theirs: number[]] = [[], []];
+  for (let repeat = 0; repeat < FLOODS; repeat++) {
+    times[0].push((await recordFlood(box, 'hour', 1)).ms);
+    const relay = await socat(box, SOCAT_RECORDING, `TCP:127.0.0.1:${(await flood(box, 'hour', 1)).port},nodelay`);
+    times[1].push(await timed(() => Promise.all([drain(box, relay.port), relay.running.finished])));
+    box.write('socat.down', '');
+  }
+  const [ours = 0, theirs = 0] = times.map(median);
   const speed = (time: number): string => `${(statSync(box.path('hour.raw')).size / 1000 / time).toFixed(0)} MB/s`;
-  board.add('Recording flat out', speed(ms), `socat ${speed(theirs)}`, ms <= 1.05 * theirs);
+  board.add('Recording flat out', speed(ours), `socat ${speed(theirs)}`, ours <= 1.05 * theirs);
 }

@@ -56,7 +56,10 @@ async function playRound(number: number): Promise<Round> {
   return {
     loop: `${isSlow ? '28' : '1.4'} ms, ${isFixedRate ? 'fixed rate' : 'fixed sleep'}`,
     verdict: result.verdict,
-    ...{ inputs: inputs.length, uncertain: doubted.size, misplaced: misplaced.length, runs: result.runs },
+    inputs: inputs.length,
+    uncertain: doubted.size,
+    misplaced: misplaced.length,
+    runs: result.runs,
     unnoticed: misplaced.filter((index) => !doubted.has(index)).length,
   };
 }

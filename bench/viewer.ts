@@ -1,8 +1,9 @@
+import { median } from '../checks/perf/run.ts';
 import { openBrowser } from '../test/support/browser.ts';
 import { seeded } from '../test/support/player.ts';
 import type { Sandbox } from '../test/support/sandbox.ts';
 import { HOUR_STEPS } from './hour.ts';
-import { median, type Scoreboard, timed } from './measure.ts';
+import { type Scoreboard, timed } from './measure.ts';
 
 const JUMPS = 40;
 
@@ -14,21 +15,25 @@ const jumpTo = (step: number): string => `new Promise((resolve) => {
   slider.dispatchEvent(new Event('input'));
 })`;
 
-/** Two hour-long tapes side by side, while the timeline is still being filled in. */
 export async function measureViewer(box: Sandbox, board: Scoreboard): Promise<void> {
-  const viewer = box.start('view', 'hour', 'late');
+  for (const other of ['late', 'always']) await measurePair(box, board, other);
+}
+
+/** Two hour-long tapes side by side, while the timeline is still being filled in. */
+async function measurePair(box: Sandbox, board: Scoreboard, other: string): Promise<void> {
+  const viewer = box.start('view', 'hour', other);
   const [[url], browser] = await Promise.all([viewer.waitFor(/http:\S+/), openBrowser()]);
   try {
     const page = await browser.newPage();
     const opening = await timed(() => page.goto(`${url}&step=0`).then(() => page.waitForSelector('.map')));
-    board.add('Viewer usable', `${opening.toFixed(0)} ms`, '', opening < 1000);
+    board.add(`Viewer usable, beside ${other}`, `${opening.toFixed(0)} ms`, '', opening < 1000);
     const random = seeded(1);
     const times: number[] = [];
     for (let jump = 0; jump < JUMPS; jump++)
       times.push(await page.evaluate<number>(jumpTo(Math.floor(random() * HOUR_STEPS))));
     const slowest = Math.max(...times);
     board.add(
-      'Viewer jump to any step',
+      `Viewer jump to any step, beside ${other}`,
       `median ${median(times).toFixed(0)} ms, slowest ${slowest.toFixed(0)} ms`,
       '',
       slowest < 100,

@@ -22,7 +22,7 @@ export function duration(text: string): number {
   }
 }
 
-export function repeated(value: string, earlier: string[] = []): string[] {
+function repeated(value: string, earlier: string[] = []): string[] {
   return [...earlier, value];
 }
 
@@ -88,7 +88,9 @@ export function sameFlags(flags: RuleSpec & { serverArgs?: string }): string[] {
   const each = (name: 'ignore' | 'unordered' | 'tolerance'): string[] =>
     (flags[name] ?? []).flatMap((value) => [`--${name}`, value]);
   return [
-    ...[...each('ignore'), ...each('unordered'), ...each('tolerance')],
+    ...each('ignore'),
+    ...each('unordered'),
+    ...each('tolerance'),
     ...(flags.ignoreAdded ? ['--ignore-added'] : []),
     ...(flags.bytes ? ['--bytes'] : []),
     ...(flags.serverArgs === undefined ? [] : ['--server-args', flags.serverArgs]),

@@ -2,8 +2,7 @@ import { ByteQueue } from '../wire/byte-queue.ts';
 import { type Doubt, SendAudit } from './audit.ts';
 import { Cadence } from './cadence.ts';
 
-export const GATE_MODES = ['window', 'hold', 'off'] as const;
-export type GateMode = (typeof GATE_MODES)[number];
+export type GateMode = 'window' | 'hold' | 'off';
 
 export interface GatePorts {
   now(): number;

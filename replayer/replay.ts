@@ -63,19 +63,24 @@ function obstacleIn({ label, summary }: Tape, script: Script): string | undefine
 
 function resultWithoutRun(request: ReplayRequest, reason: string): ReplayResult {
   return {
-    ...{ verdict: 'inconclusive', reason, ...new RunComparison(request.criteria).result, run: null, otherRun: null },
-    ...{ pace: request.pace === 'step' ? 'step' : 'realtime', runs: 0, confirmed: false },
-    ...{ expected: request.script.source.label, actual: request.build.origin.build },
-    ...{
-      lastAgreed: null,
-      inputsBefore: [],
-      marks: [],
-      hints: [],
-      notes: [],
-      selfDivergence: null,
-      failure: null,
-      moves: [],
-    },
+    verdict: 'inconclusive',
+    reason,
+    ...new RunComparison(request.criteria).result,
+    run: null,
+    otherRun: null,
+    pace: request.pace === 'step' ? 'step' : 'realtime',
+    runs: 0,
+    confirmed: false,
+    expected: request.script.source.label,
+    actual: request.build.origin.build,
+    lastAgreed: null,
+    inputsBefore: [],
+    marks: [],
+    hints: [],
+    notes: [],
+    selfDivergence: null,
+    failure: null,
+    moves: [],
   };
 }
 
@@ -98,8 +103,14 @@ async function describe(decision: Decision, request: ReplayRequest, runner: Runn
     isNondeterministic,
   };
   const result: ReplayResult = {
-    ...{ verdict, reason: decision.reason ?? null, ...comparison.result, run: null, otherRun: null, pace: run.pace },
-    ...{ runs: 0, confirmed: !decision.isUnconfirmed },
+    verdict,
+    reason: decision.reason ?? null,
+    ...comparison.result,
+    run: null,
+    otherRun: null,
+    pace: run.pace,
+    runs: 0,
+    confirmed: !decision.isUnconfirmed,
     expected: request.good?.origin.build ?? script.source.label,
     actual: request.build.origin.build,
     ...(await describeScene({ ...scene, agreesWithoutInput: (step) => agreesWithoutInput(runner, decision, step) })),

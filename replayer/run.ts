@@ -110,7 +110,11 @@ export async function performRun(setup: RunSetup): Promise<Run> {
     stderr: server.tail(),
   };
   return {
-    ...{ tape, pace: driver.pace, ending, late: log.late, divergedAt: log.divergedAt },
+    tape,
+    pace: driver.pace,
+    ending,
+    late: log.late,
+    divergedAt: log.divergedAt,
     failure: ending.kind === 'closed' || ending.kind === 'stalled' ? failure : undefined,
     ranUnprompted: log.ranUnprompted,
     discard: () => tape.close().then(() => rm(path, { force: true })),

@@ -14,10 +14,8 @@ import { Script } from './script.ts';
 import { StepChannel } from './stepping/channel.ts';
 import { prepareShim } from './stepping/shim.ts';
 
-export const PACES = ['auto', 'step', 'realtime'] as const;
-
 export interface RunnerSettings {
-  pace: (typeof PACES)[number];
+  pace: Pace | 'auto';
   criteria: Criteria;
   stallMs?: number;
   reporter: Reporter;

@@ -55,7 +55,9 @@ export class Script {
   static async ofTape(tape: Tape, withDoubts = true): Promise<Script> {
     const { prefix, closedBy, cutShort } = tape.summary;
     const source: ScriptSource = {
-      ...{ label: tape.label, steps: tape.steps, prefix: isPrefix(prefix) ? prefix : undefined },
+      label: tape.label,
+      steps: tape.steps,
+      prefix: isPrefix(prefix) ? prefix : undefined,
       hasTail: cutShort === null && (closedBy === 'server' || (await silenceBeforeClose(tape)) > HANG_MS),
       uncertain: withDoubts ? await uncertainInputsOf(tape) : new Map(),
       plans: () => plansOf(tape, 0),

@@ -14,7 +14,7 @@ export interface ReplaySource {
 /** Notepad adds `.txt` to a name without showing it. */
 const JSONL_NAME = /\.(jsonl|ndjson|txt)$/i;
 
-export async function readJsonlScript(path: string, profile: Profile, warn: Warn): Promise<Script> {
+async function readJsonlScript(path: string, profile: Profile, warn: Warn): Promise<Script> {
   return Script.ofBatches(path, parseJsonl(await readTextFile(path, warn), path, profile, warn));
 }
 

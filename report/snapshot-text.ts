@@ -17,7 +17,7 @@ export function roomName(snapshot: Value, profile: Profile): string | undefined 
   return name && printable(name);
 }
 
-export function kindLabel(kind: Maybe): string {
+function kindLabel(kind: Maybe): string {
   return KIND_LABELS.get(word(kind)) ?? word(kind).toLowerCase();
 }
 

@@ -71,7 +71,7 @@ export function formatChanges({ changes, omittedChanges }: Divergence, style: Te
   return fold(table(rows, '  '), ON_ONE_SCREEN.changes, style, changes.length - listed.length + omittedChanges);
 }
 
-export function describeValues({ expected, actual }: Change, { showsAll }: TextStyle): string {
+function describeValues({ expected, actual }: Change, { showsAll }: TextStyle): string {
   const texts = [expected, actual].flatMap((value) => (value === undefined ? [] : [formatJson(value)]));
   if (showsAll) return texts.join(' → ');
   const [first = '', second] = texts;

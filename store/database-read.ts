@@ -55,7 +55,12 @@ async function readOnce(folder: string, label: string, frameBytesMax: number): P
   const annotations = (await readAnnotations(folder).catch(noteDamage)) ?? NO_ANNOTATIONS;
   using scratch = new ScratchFolder();
   const contents: Contents = {
-    ...{ label, annotations, problems, header: undefined, summary: undefined, blocks: [] },
+    label,
+    annotations,
+    problems,
+    header: undefined,
+    summary: undefined,
+    blocks: [],
     atLeast: manifest?.writer === null ? manifest.summary : progress,
     file: await open(join(scratch.path, 'blocks'), 'w+'),
   };

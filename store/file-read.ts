@@ -22,8 +22,14 @@ export async function readTapeFile(path: string, frameBytesMax: number, label: s
     throw new StoreError('no-such-tape', `Cannot open ${label}: ${cause}.`);
   });
   const contents: Contents = {
-    ...{ label, file, header: undefined, summary: undefined, annotations: NO_ANNOTATIONS },
-    ...{ atLeast: { records: 0, steps: 0 }, blocks: [], problems: [] },
+    label,
+    file,
+    header: undefined,
+    summary: undefined,
+    annotations: NO_ANNOTATIONS,
+    atLeast: { records: 0, steps: 0 },
+    blocks: [],
+    problems: [],
   };
   try {
     const stats = await file.stat();

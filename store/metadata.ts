@@ -28,6 +28,11 @@ export interface ServerOrigin {
   gitCommit: string | null;
 }
 
+/** For a server of which only the name is known. */
+export function unknownOrigin(build: string): ServerOrigin {
+  return { build, command: null, args: null, cwd: null, binaryHash: null, gitCommit: null };
+}
+
 /** What is known when a tape begins. */
 export interface TapeHeader {
   id: string;
@@ -103,9 +108,21 @@ export const isSummary: Check<TapeSummary> = objectOf<TapeSummary>({
 
 export function emptySummary(): TapeSummary {
   return {
-    ...{ records: 0, steps: 0, inputs: 0, uncertainInputs: 0, marks: 0, bytes: 0, durationMs: 0, complete: false },
-    ...{ prefix: null, protocolVersion: null, closedBy: null, serverExit: null, serverWaits: false },
-    ...{ unframed: null, cutShort: null },
+    records: 0,
+    steps: 0,
+    inputs: 0,
+    uncertainInputs: 0,
+    marks: 0,
+    bytes: 0,
+    durationMs: 0,
+    complete: false,
+    prefix: null,
+    protocolVersion: null,
+    closedBy: null,
+    serverExit: null,
+    serverWaits: false,
+    unframed: null,
+    cutShort: null,
   };
 }
 

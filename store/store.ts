@@ -80,6 +80,14 @@ export class Store {
     return Tape.open(await this.survey(reference), this.frameBytesMax);
   }
 
+  /** Opens both at once. If either fails, neither stays open. */
+  async openPair(first: string, second: string): Promise<[Tape, Tape]> {
+    const [left, right] = await Promise.allSettled([this.open(first), this.open(second)]);
+    if (left.status === 'fulfilled' && right.status === 'fulfilled') return [left.value, right.value];
+    for (const result of [left, right]) if (result.status === 'fulfilled') await result.value.close();
+    throw [left, right].find((result) => result.status === 'rejected')?.reason;
+  }
+
   create(header: TapeHeader, onFailure?: (cause: string) => void): TapeWriter {
     return new TapeWriter(DatabaseSink.create(this.path, header), onFailure);
   }

@@ -12,7 +12,7 @@ export interface Mark {
   text: string;
 }
 
-export function damagedTape(label: string, problems: string[]): StoreError {
+function damagedTape(label: string, problems: string[]): StoreError {
   const more = problems.length > 1 ? `, and ${problems.length - 1} more` : '';
   const advice = '"sr-tape verify" lists every problem, and "sr-tape recover" saves what is whole.';
   return new StoreError('damaged-tape', `The tape ${label} is damaged: ${problems[0]}${more}.\n${advice}`);

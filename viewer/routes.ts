@@ -2,7 +2,6 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Criteria } from '../differ/snapshot.ts';
 import type { Store } from '../store/store.ts';
-import type { Tape } from '../store/tape.ts';
 import { codeOf, messageOf, SrTapeError } from '../wire/error.ts';
 import { pageDocument } from './document.ts';
 import type { Overview, TapeCard } from './model.ts';
@@ -123,19 +122,19 @@ export class ViewerRoutes implements AsyncDisposable {
     return opened;
   }
 
-  async #pairOf(ids: string[]): Promise<Pair> {
-    const open = async (id: string): Promise<Tape> => {
-      const reference = this.files.get(id) ?? ((await this.#store.has(id)) ? id : undefined);
-      if (reference === undefined) throw new SrTapeError('no-such-tape', `There is no tape ${id} in the store.`);
-      return this.#store.open(reference);
-    };
-    const first = await open(ids[0] ?? '');
-    try {
-      return new Pair(ids[1] === undefined ? [first] : [first, await open(ids[1])], this.#criteria);
-    } catch (error) {
-      await first.close();
-      throw error;
-    }
+  async #pairOf([first = '', second]: string[]): Promise<Pair> {
+    const reference = await this.#referenceOf(first);
+    const tapes: Pair['tapes'] =
+      second === undefined
+        ? [await this.#store.open(reference)]
+        : await this.#store.openPair(reference, await this.#referenceOf(second));
+    return new Pair(tapes, this.#criteria);
+  }
+
+  async #referenceOf(id: string): Promise<string> {
+    const reference = this.files.get(id) ?? ((await this.#store.has(id)) ? id : undefined);
+    if (reference === undefined) throw new SrTapeError('no-such-tape', `There is no tape ${id} in the store.`);
+    return reference;
   }
 
   async #close(key: string): Promise<void> {

@@ -54,7 +54,8 @@ export class Survey {
 
   get timeline(): Timeline {
     const findings = this.#findings.list().map(({ firstStep, severity, kind, direction, path, count, message }) => ({
-      ...{ step: firstStep, severity },
+      step: firstStep,
+      severity,
       text: `${kind} from the ${direction}${path && ` at ${path}`} (${count}×): ${message}`,
     }));
     const comparison = this.#comparison;

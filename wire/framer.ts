@@ -31,10 +31,6 @@ export class Framer {
     this.#framing = framing;
   }
 
-  get pendingSize(): number {
-    return this.#queue.size;
-  }
-
   push(chunk: Buffer): FramerEvent[] {
     if (this.#unframed) return [{ type: 'raw', bytes: chunk }];
     const events: FramerEvent[] = [];

@@ -1,10 +1,11 @@
 import { SrTapeError } from './error.ts';
 import { GAUNTLET_ROOMS, INPUT_TYPES, type RoomBounds, SNAPSHOT_TYPES, type TypeSpec } from './game-types.ts';
 import { DEFAULT_LIMITS, type Limits } from './limits.ts';
+import { withNames } from './naming.ts';
 import type { Prefix } from './prefix.ts';
-import { Span } from './read.ts';
+import { decode, Span } from './read.ts';
 import { ANY, type EnumShape, fieldOf, type Shape, type StructShape } from './shape.ts';
-import { type Integer, isInteger } from './value.ts';
+import { type Integer, isInteger, type Value } from './value.ts';
 
 export type Direction = 'client' | 'server';
 
@@ -120,4 +121,9 @@ export function snapshotNumber(
   const span = Buffer.isBuffer(snapshot) ? Span.of(snapshot, profile.limits.depthMax) : snapshot;
   const value = span && fieldOf(span, profile.shapes.server, profile.fieldNames[field])?.value();
   return isInteger(value) ? value : null;
+}
+
+/** A snapshot with named fields. It throws for bytes that are not MessagePack. */
+export function decodeSnapshot(payload: Buffer, { limits, shapes }: Profile): Value {
+  return withNames(decode(payload, limits.depthMax), shapes.server);
 }

@@ -3,10 +3,8 @@ import type { GateMode } from '../../proxy/gate.ts';
 import { type Address, parseAddress } from '../../wire/address.ts';
 import { Framer } from '../../wire/framer.ts';
 import { readBatch } from '../../wire/jsonl.ts';
-import { toWireForm } from '../../wire/naming.ts';
 import { frame } from '../../wire/prefix.ts';
-import { encode } from '../../wire/write.ts';
-import { fromPlain, toPlain } from '../plain.ts';
+import { snapshotBytes, toPlain } from '../plain.ts';
 import { firstStepOf, type PlaybackOptions, playTo, type Served } from '../playback.ts';
 import type { Project } from '../project.ts';
 
@@ -62,10 +60,8 @@ export function respond(address: string, resolver: (connection: Connection) => v
           listener(readBatch(event.payload, profile).inputs.map(toPlain), event.payload);
       }
     });
-    const bytesOf = (snapshot: unknown): Uint8Array =>
-      snapshot instanceof Uint8Array ? snapshot : encode(toWireForm(fromPlain(snapshot), profile.shapes.server));
     await resolver({
-      send: (snapshot) => void socket.write(frame(bytesOf(snapshot), profile.prefix)),
+      send: (snapshot) => void socket.write(frame(snapshotBytes(snapshot, profile), profile.prefix)),
       onBatch: (listener) => void listeners.push(listener),
       close: () => void socket.end(),
     });

@@ -4,11 +4,9 @@ import { formatGolden, readGolden } from '../../checks/golden/file.ts';
 import type { RuleSpec } from '../../differ/rules.ts';
 import { SILENT } from '../../replayer/reporter.ts';
 import { formatGoldenChanges } from '../../report/golden.ts';
-import { toWireForm, withNames } from '../../wire/naming.ts';
 import { writeFileWhole } from '../../wire/output.ts';
-import { decode } from '../../wire/read.ts';
-import { encode } from '../../wire/write.ts';
-import { fromPlain } from '../plain.ts';
+import { decodeSnapshot } from '../../wire/profile.ts';
+import { snapshotBytes } from '../plain.ts';
 import { openProject, rulesOf } from '../project.ts';
 
 /** For `declare module 'vitest' { interface Matchers extends GoldenMatchers {} }`. */
@@ -26,16 +24,10 @@ export const goldenMatchers = {
   ): Promise<{ pass: boolean; message(): string }> {
     const project = await openProject({}, SILENT);
     const { profile } = project;
-    const payload =
-      received instanceof Uint8Array
-        ? Buffer.from(received)
-        : encode(toWireForm(fromPlain(received), profile.shapes.server));
+    const payload = snapshotBytes(received, profile);
     if (process.env.SR_TAPE_UPDATE === '1') {
       refuseInCi('SR_TAPE_UPDATE=1');
-      await writeFileWhole(
-        path,
-        formatGolden(withNames(decode(payload, profile.limits.depthMax), profile.shapes.server)),
-      );
+      await writeFileWhole(path, formatGolden(decodeSnapshot(payload, profile)));
     }
     const { comparison, notes } = compareWithGolden(
       await readGolden(path, profile, SILENT.warn),

@@ -99,15 +99,13 @@ function startRecorder(
 ): Promise<Recorder> {
   const connect = (): Promise<Socket> => ownConnection.run({ isUsed: false }, () => connectTo(address));
   return Recorder.start({
-    ...{
-      listen: { host: LOOPBACK, port: 0 },
-      store,
-      profile,
-      gate,
-      name: checkedName(name) ?? null,
-      once: true,
-      warn: reporter.warn,
-    },
+    listen: { host: LOOPBACK, port: 0 },
+    store,
+    profile,
+    gate,
+    name: checkedName(name) ?? null,
+    once: true,
+    warn: reporter.warn,
     startUpstream: async () => ({ ...(await launch(runningBuild(address))), connect }),
     onEnd: async (outcome) => (outcome instanceof Error ? reporter.warn(outcome.message) : undefined),
   });

@@ -5,9 +5,7 @@ import { hasInputs, type StepPlan } from '../../replayer/script.ts';
 import { type Address, formatAddress } from '../../wire/address.ts';
 import { messageOf, SrTapeError } from '../../wire/error.ts';
 import { encodeBatch } from '../../wire/jsonl.ts';
-import { withNames } from '../../wire/naming.ts';
-import { type Profile, snapshotNumber } from '../../wire/profile.ts';
-import { decode } from '../../wire/read.ts';
+import { decodeSnapshot, type Profile, snapshotNumber } from '../../wire/profile.ts';
 import { formatDuration, plural } from '../../wire/units.ts';
 import { type Integer, type Value, WireMap } from '../../wire/value.ts';
 
@@ -147,7 +145,7 @@ export class ClientSession {
     const { profile, onSnapshot } = this.#setup;
     this.recording?.observe({ type: 'frame', direction: 'server', step, bytes: payload });
     try {
-      this.last = { step, payload, value: withNames(decode(payload, profile.limits.depthMax), profile.shapes.server) };
+      this.last = { step, payload, value: decodeSnapshot(payload, profile) };
     } catch (error) {
       throw new SrTapeError('protocol-error', `Snapshot ${step} cannot be read. ${messageOf(error)}`);
     }

@@ -65,14 +65,13 @@ export function checkSchemas(
 
 function readSchemas(folder: string | undefined, warn: Warn): Map<string, AnySchemaObject> {
   const schemas = new Map<string, AnySchemaObject>();
-  let path = folder ?? '';
+  if (folder === undefined) return schemas;
+  let path = folder;
   try {
-    for (const name of folder === undefined
-      ? []
-      : readdirSync(folder)
-          .filter((file) => file.endsWith('.json'))
-          .sort()) {
-      path = join(folder ?? '', name);
+    for (const name of readdirSync(folder)
+      .filter((file) => file.endsWith('.json'))
+      .sort()) {
+      path = join(folder, name);
       schemas.set(name, JSON.parse(decodeText(readFileSync(path), path, warn)));
     }
   } catch (error) {

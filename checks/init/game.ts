@@ -34,7 +34,9 @@ export function surveyGame(crateFolder: string | undefined): Game {
   const rules = makefile ? readFileSync(makefile, 'utf8').matchAll(/^([\w -]+):(?!=)/gm) : [];
   const hasTapes = (folder: string): boolean => readdirSync(folder).some((name) => name.endsWith('.srtape'));
   return {
-    ...{ crate, makefile, targets: new Set(Array.from(rules, ([, names = '']) => names.split(' ')).flat()) },
+    crate,
+    makefile,
+    targets: new Set(Array.from(rules, ([, names = '']) => names.split(' ')).flat()),
     content: ['content', `${crate}/content`].find(existsSync),
     tapes: folders.find(hasTapes) ?? 'tests/tapes',
     hasPerfTest: existsSync(`${crate}/tests/gauntlet_perf.rs`),

@@ -68,14 +68,14 @@ export function formatFragment(game: Game, builds: { debug: string; release: str
     ([name]) => !game.targets.has(name),
   );
   const variables = {
-    ...{
-      SR_TAPE: 'sr-tape',
-      SR_BUILD: builds.debug,
-      SR_RELEASE: builds.release,
-      SERVER: game.crate,
-      CONTENT: game.content ?? '',
-    },
-    ...{ TAPES: game.tapes, CHECKLIST: 'tests/checklist.yaml', PERF_RESULTS: '.cache/perf.txt' },
+    SR_TAPE: 'sr-tape',
+    SR_BUILD: builds.debug,
+    SR_RELEASE: builds.release,
+    SERVER: game.crate,
+    CONTENT: game.content ?? '',
+    TAPES: game.tapes,
+    CHECKLIST: 'tests/checklist.yaml',
+    PERF_RESULTS: '.cache/perf.txt',
   };
   return `${[
     `# Written by "sr-tape init", and yours to edit. End the Makefile with: include ${shellWord(FRAGMENT_NAME)}`,

@@ -15,7 +15,8 @@ export interface TapeTiming extends Measurement {
 
 const SLOWEST_SHOWN = 5;
 
-const median = (values: number[]): number => values.toSorted((left, right) => left - right)[values.length >> 1] ?? 0;
+export const median = (values: number[]): number =>
+  values.toSorted((left, right) => left - right)[values.length >> 1] ?? 0;
 
 /** The server's mean time for a step, from the grant to its snapshot's first byte, over some stepped runs. */
 export async function timeScript(

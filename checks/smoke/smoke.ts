@@ -7,9 +7,7 @@ import { Driver } from '../../replayer/driver.ts';
 import { field, items, word } from '../../wire/access.ts';
 import { codeOf, messageOf } from '../../wire/error.ts';
 import { encodeBatch } from '../../wire/jsonl.ts';
-import { withNames } from '../../wire/naming.ts';
-import type { Profile } from '../../wire/profile.ts';
-import { decode } from '../../wire/read.ts';
+import { decodeSnapshot, type Profile } from '../../wire/profile.ts';
 import { plural } from '../../wire/units.ts';
 import { type Value, WireMap } from '../../wire/value.ts';
 
@@ -78,7 +76,7 @@ async function converse(server: Server, profile: Profile, note: Note): Promise<b
 function checkSnapshot(payload: Buffer, profile: Profile, note: Note): void {
   let snapshot: Value;
   try {
-    snapshot = withNames(decode(payload, profile.limits.depthMax), profile.shapes.server);
+    snapshot = decodeSnapshot(payload, profile);
   } catch (error) {
     note('the snapshot decodes', messageOf(error));
     return;

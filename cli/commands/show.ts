@@ -4,8 +4,7 @@ import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { Tape } from '../../store/tape.ts';
 import { SrTapeError } from '../../wire/error.ts';
 import { formatJson, printable } from '../../wire/json-write.ts';
-import { withNames } from '../../wire/naming.ts';
-import { decode } from '../../wire/read.ts';
+import { decodeSnapshot } from '../../wire/profile.ts';
 import { type Integer, narrowInteger } from '../../wire/value.ts';
 import { act, type CommonFlags, type Context } from '../action.ts';
 import { EXIT } from '../exit.ts';
@@ -63,7 +62,7 @@ async function showSnapshot(tape: Tape, flags: Flags, { project: { profile }, te
   const { snapshotAt, stepOfTick } = await import('../../api/steps.ts');
   const payload = await snapshotAt(tape, flags.step ?? (await stepOfTick(tape, flags.tick ?? 0, profile)));
   if (flags.hex) return terminal.print(`${payload.toString('hex')}\n`);
-  const snapshot = withNames(decode(payload, profile.limits.depthMax), profile.shapes.server);
+  const snapshot = decodeSnapshot(payload, profile);
   if (flags.json) return terminal.print(`${formatJson(snapshot, { pretty: true })}\n`);
   terminal.print((await import('../../report/snapshot-text.ts')).formatSnapshotText(snapshot, profile));
 }

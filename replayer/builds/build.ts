@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { createReadStream, statSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { text } from 'node:stream/consumers';
-import type { ServerOrigin } from '../../store/metadata.ts';
+import { type ServerOrigin, unknownOrigin } from '../../store/metadata.ts';
 import { type Address, formatAddress } from '../../wire/address.ts';
 import { SrTapeError } from '../../wire/error.ts';
 import { PACKAGE_ROOT } from '../../wire/package.ts';
@@ -46,8 +46,7 @@ export function splitWords(line: string): string[] {
 }
 
 export function runningBuild(address: Address): Build {
-  const unknown = { command: null, args: null, cwd: null, binaryHash: null, gitCommit: null };
-  return { kind: 'running', address, origin: { build: formatAddress(address), ...unknown } };
+  return { kind: 'running', address, origin: unknownOrigin(formatAddress(address)) };
 }
 
 export async function gauntletBuild(

@@ -38,8 +38,12 @@ export class ProcessTree {
 
   constructor({ program, args, cwd, env }: Command, onOutput: (text: Buffer, stream: 'stdout' | 'stderr') => void) {
     const child = spawn(program, args, {
-      ...{ cwd, env, stdio: ['ignore', 'pipe', 'pipe'], detached: !IS_WINDOWS },
-      ...{ windowsHide: true, windowsVerbatimArguments: args[0] === '/d' },
+      cwd,
+      env,
+      stdio: ['ignore', 'pipe', 'pipe'],
+      detached: !IS_WINDOWS,
+      windowsHide: true,
+      windowsVerbatimArguments: args[0] === '/d',
     });
     this.#child = child;
     this.exited = new Promise((resolve, reject) => {

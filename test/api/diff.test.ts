@@ -93,3 +93,12 @@ it('names what differs from a golden file, and the line on which one is broken',
   box.write('golden.json', GOLDEN.replace('3.0', '3.0,'));
   expect((await box.run('diff', 'golden.json', id)).stderr).toMatch(/^golden.json:5:1: .*comma/);
 });
+
+it('keeps the bytes of the first divergence while it reads on through later blocks', async ({ box }) => {
+  const tapeWith = (byte) =>
+    writeTape(box.dir, { snapshots: walk(600, () => ({ filler: 'tile '.repeat(200), key: Buffer.of(byte) })) });
+  expect(await box.json('diff', await tapeWith(1), await tapeWith(2))).toMatchObject({
+    divergentSteps: 600,
+    firstDivergence: { changes: [{ path: 'key', expected: { $bin: '01' }, actual: { $bin: '02' } }] },
+  });
+});

@@ -39,7 +39,8 @@ it('sends a batch in array form after each snapshot, empty on idle ticks, under 
     'logs/session.txt',
   ];
   expect(await box.spawn(process.execPath, TEST_CLIENT, ...flags).finished).toEqual({
-    ...{ code: 0, stderr: '' },
+    code: 0,
+    stderr: '',
     stdout: ticks(5)
       .map((snapshot) => `${JSON.stringify(snapshot)}\n`)
       .join(''),
@@ -61,7 +62,8 @@ it('reports a golden mismatch on stderr, and exits with 1', async ({ box }) => {
     { tick: 0, entities: [{ entity_id: 2, x: 19 }], visible_tiles: [tile(1)], stamina: 3 },
   ]);
   expect(await box.run('client', ...server, '--golden', 'golden/tick0.json', '--quiet')).toEqual({
-    ...{ code: 1, stdout: '' },
+    code: 1,
+    stdout: '',
     stderr: `GOLDEN FILE MISMATCH: tick0.json
   .entities[entity_id=2].x: expected 18, got 19 (CHANGED)
   .visible_tiles: 2 expected, 1 actual

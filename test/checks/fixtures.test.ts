@@ -175,7 +175,9 @@ it('writes the 41 boundary values in both dialects, and judges another encoder',
   }))
     box.write(`other/${name}.msgpack`, hex(bytes));
   expect(await box.json('fixtures', 'boundaries', '--check', 'other')).toMatchObject({
-    ...{ exit: 1, checked: 4, unusual: [{ value: 129 }] },
+    exit: 1,
+    checked: 4,
+    unusual: [{ value: 129 }],
     wrong: [
       { value: 128, readsAs: '-128' },
       { value: 256, readsAs: '256.0' },

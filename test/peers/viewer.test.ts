@@ -51,6 +51,10 @@ describe.for(['served', 'offline'])('the viewer, %s', (kind) => {
       'Player 1 at (40.50, 28.50), Visible',
       'Player 1 at (40.50, 29.50), Visible',
     ]);
+    expect(await page.locator('.map > .sign').allTextContents()).toEqual([
+      expect.stringMatching(/^≠+$/),
+      expect.stringMatching(/^≠+$/),
+    ]);
     await shows('[data-path="entities[entity_id=1].y"]', /^≠ changed y 28.5 → 29.5/);
     await shows('#inputs', /▶ step 209 .*MoveSouth/);
     await page.locator('[data-path="entities[entity_id=1].y"] button').click();
@@ -91,7 +95,9 @@ it('lists each tape with its runs, and opens one', async () => {
 it('shows markup from the wire as text, and a tree without a map for an unknown game', async ({ box }) => {
   const markup = '</script><img src=x onerror="document.title=1"><b id="made">';
   const plan = (text) => ({
-    ...{ name: markup, inputs: [[1, batch(0, markup)]], notes: [[1, { type: 'mark', text: markup }]] },
+    name: markup,
+    inputs: [[1, batch(0, markup)]],
+    notes: [[1, { type: 'mark', text: markup }]],
     snapshots: [{ [markup]: 0 }, { [markup]: 1, current_monologue: { text } }],
   });
   const ids = [await writeTape(box.dir, plan('plain')), await writeTape(box.dir, plan(markup))];

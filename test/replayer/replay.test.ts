@@ -183,7 +183,9 @@ it('replays the input that crashed the recorded server, which came after its las
 it('replays play outside test mode with the flag that the report names', async ({ box }) => {
   await box.record(['--server', 'gauntlet', '--server-args', '--port 0'], (port) => play(port, { steps: 10 }));
   expect(await box.json('replay', 'latest', '--against', 'gauntlet')).toMatchObject({
-    ...{ verdict: 'inconclusive', exit: 2, hints: [{ cause: 'different-start' }] },
+    verdict: 'inconclusive',
+    exit: 2,
+    hints: [{ cause: 'different-start' }],
     reason: expect.stringContaining('--server-args "--port 0"'),
   });
   expect(await box.json('replay', 'latest', '--against', 'gauntlet', '--server-args', '--port 0')).toMatchObject({

@@ -89,7 +89,9 @@ it('calls a build that applies inputs a step late diverged, and hints at it', as
   expect(
     await box.json('replay', 'walk.jsonl', '--against', toy('--variant late-input'), '--good', toy()),
   ).toMatchObject({
-    ...{ verdict: 'diverged', firstDivergence: { step: 3 }, hints: [{ cause: 'dropped-input' }] },
+    verdict: 'diverged',
+    firstDivergence: { step: 3 },
+    hints: [{ cause: 'dropped-input' }],
     inputsBefore: [{ step: 3, inputs: [{ tick: 2, action: 'MoveEast' }] }],
   });
 });

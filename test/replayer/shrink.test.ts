@@ -45,7 +45,8 @@ it('shrinks a build that disagrees with itself from the start to no input', asyn
   expect(
     await box.json('shrink', 'walk.jsonl', '--against', 'gauntlet:tile-order', '--out', 'small.jsonl'),
   ).toMatchObject({
-    ...{ after: { inputs: 0, steps: 1 }, verified: true },
+    after: { inputs: 0, steps: 1 },
+    verified: true,
     fault: expect.stringContaining('visible_tiles'),
   });
 });

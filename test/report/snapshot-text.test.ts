@@ -16,20 +16,16 @@ const entity = (entity_id, kind, x, y, visibility, relationship, observation) =>
 });
 
 const BARE = {
-  ...{
-    tick: 9,
-    game_time: { day: 1, time_of_day: 1507, day_phase: 'Night', tick_rate: 'Half' },
-    player_facing: 'West',
-    player_stance: 'Crouch',
-  },
-  ...{
-    entities: [],
-    visible_tiles: [],
-    nearby_interactions: [],
-    player_inventory: [],
-    pending_recognitions: [],
-    current_monologue: null,
-  },
+  tick: 9,
+  game_time: { day: 1, time_of_day: 1507, day_phase: 'Night', tick_rate: 'Half' },
+  player_facing: 'West',
+  player_stance: 'Crouch',
+  entities: [],
+  visible_tiles: [],
+  nearby_interactions: [],
+  player_inventory: [],
+  pending_recognitions: [],
+  current_monologue: null,
 };
 
 it('renders every section, nearest entity first and ties by id', () => {

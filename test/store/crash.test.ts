@@ -6,7 +6,7 @@ import { expect } from 'vitest';
 import { Recording } from '../../recorder/recording.ts';
 import { TapeWriter } from '../../store/writer.ts';
 import { buildProfile } from '../../wire/profile.ts';
-import { IS_SOAK, it, serveHere } from '../support/fixtures.ts';
+import { AS_USER, IS_SOAK, it, serveHere } from '../support/fixtures.ts';
 import { batch, framed, play, seeded } from '../support/player.ts';
 import { CLI } from '../support/sandbox.ts';
 import { payloadsOf, storeIn, writeTape } from '../support/tapes.ts';
@@ -102,9 +102,7 @@ it('reads and replays in a read-only store, and says that nothing was saved', as
   await box.run('replay', 'idle.jsonl', '--against', 'gauntlet', '--name', 'old');
   const store = box.path('recordings');
   const paths = [store, ...readdirSync(store, { recursive: true }).map((name) => join(store, name))];
-  // Root writes anywhere until it gives that up.
-  const asUser = process.getuid() === 0 ? ['setpriv', '--bounding-set=-dac_override', '--inh-caps=-dac_override'] : [];
-  const run = (...args) => box.spawn(...asUser, process.execPath, CLI, ...args).finished;
+  const run = (...args) => box.spawn(...AS_USER, process.execPath, CLI, ...args).finished;
   for (const path of paths) chmodSync(path, 0o555);
   try {
     expect(await run('show', 'old', '--step', '1')).toMatchObject({ code: 0, stderr: '' });

@@ -1,11 +1,12 @@
-import { cpSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { chmodSync, cpSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { brotliCompressSync, constants } from 'node:zlib';
 import { expect } from 'vitest';
 import { appendCrc } from '../../store/checksum.ts';
 import { encodeSection } from '../../store/file-format.ts';
-import { IS_SOAK, it } from '../support/fixtures.ts';
+import { AS_USER, IS_SOAK, it } from '../support/fixtures.ts';
 import { batch, seeded } from '../support/player.ts';
+import { CLI } from '../support/sandbox.ts';
 import { recordsOf, storeIn, writeTape } from '../support/tapes.ts';
 
 const MUTATIONS = IS_SOAK ? 1000 : 120;
@@ -25,11 +26,11 @@ async function storeLongTape(box) {
   return id;
 }
 
-/** As a killed recorder leaves it: the last steps are in the journal, and nothing is sealed. */
+/** As a killed recorder leaves it: the last steps are in the journal, one entry packed, and nothing is sealed. */
 async function storeUnsealedTape(box, header) {
   const writer = storeIn(box.root).create({ ...header, id: 'unsealed00' });
   for (let step = 0; step < 300; step++) {
-    writer.append({ kind: 'snapshot', step, timeUs: step, data: batch(step, 'x') });
+    writer.append({ kind: 'snapshot', step, timeUs: step, data: batch(step, 'x'.repeat(step === 270 ? 300_000 : 1)) });
     if (step % 20 === 19) await writer.flush();
   }
   cpSync(join(box.root, 'recordings', 'unsealed00'), box.path('recordings', 'unsealed00'), { recursive: true });
@@ -92,7 +93,9 @@ it('gives no verdict from a damaged tape, lists its problems, and recovers what 
   for (const args of readers)
     expect(await box.run(...args)).toEqual({ code: 2, stdout: '', stderr: expect.stringContaining('is damaged') });
   expect(await box.json('verify', 'hurt.srtape')).toMatchObject({
-    ...{ exit: 1, ok: false, steps: 544 },
+    exit: 1,
+    ok: false,
+    steps: 544,
     problems: [expect.stringMatching(/^bytes \d+ to \d+ are damaged/), 'missing: steps 256 to 511'],
   });
   const { id, ...recovered } = await box.json('recover', 'hurt.srtape');
@@ -109,6 +112,22 @@ it('lists a tape whose manifest is gone as damaged, and recovers all of it', asy
   expect((await box.run('list')).stdout).toMatch(new RegExp(`${id}.*DAMAGED`));
   const recovered = await box.json('recover', id);
   expect(await box.json('diff', 'long.srtape', recovered.id)).toMatchObject({ verdict: 'identical', steps: 800 });
+});
+
+it('does not call a tape damaged when LevelDB is missing, or its files may not be read', async ({ box }) => {
+  const id = await writeTape(box.dir, { snapshots: [{ tick: 0 }] });
+  const breakLevel = box.write('break.cjs', "require.extensions['.node'] = () => { throw new Error('no binary'); };");
+  expect(await box.spawn(process.execPath, '--require', breakLevel, CLI, 'recover', id).finished).toEqual({
+    code: 2,
+    stdout: '',
+    stderr: 'LevelDB does not load (no binary). Install sr-tape again.\n',
+  });
+  chmodSync(box.path('recordings', id, 'db', 'CURRENT'), 0);
+  expect(await box.spawn(...AS_USER, process.execPath, CLI, 'verify', id).finished).toEqual({
+    code: 2,
+    stdout: '',
+    stderr: expect.stringMatching(/^Cannot read \w+: .*permission denied/),
+  });
 });
 
 it('stops a file that expands without end, even with right checksums', async ({ box }) => {

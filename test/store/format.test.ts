@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { createHash, randomBytes } from 'node:crypto';
 import { cpSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
@@ -6,7 +6,7 @@ import { appendCrc, formatCheckedJson } from '../../store/checksum.ts';
 import { PACKAGE_ROOT } from '../../wire/package.ts';
 import { it } from '../support/fixtures.ts';
 import { repositoryIn } from '../support/repository.ts';
-import { recordsOf, writeTape } from '../support/tapes.ts';
+import { payloadsOf, recordsOf, writeTape } from '../support/tapes.ts';
 
 const SAMPLES = join(PACKAGE_ROOT, 'fixtures', 'tapes', 'v1');
 const SAMPLE_FILE = join(SAMPLES, 'sealed.srtape');
@@ -23,6 +23,7 @@ it.for([
   ['sealed', { steps: 280, complete: true }, '5f50e22da3a05ff1b513dd49246d97be7b3df6d8ed764e99f6f7003f93825944'],
   [SAMPLE_FILE, { steps: 280, complete: true }, '5f50e22da3a05ff1b513dd49246d97be7b3df6d8ed764e99f6f7003f93825944'],
   ['killed', { steps: 12, complete: false }, 'a685c12a33a1ec04cbe5353eb1fbf3e58d8462b7a074d68dc3d0ec807813e67c'],
+  ['flooded', { steps: 250, complete: false }, 'd4b70dde061673c64156bdc786145dabc35fa5cb7e3d6c6a5027b06da23140f6'],
 ])('opens the version 1 sample %s, whole', async ([reference, expected, digest], { box }) => {
   cpSync(SAMPLES, box.path('recordings'), { recursive: true });
   expect(await box.json('verify', reference)).toMatchObject({ ok: true, ...expected });
@@ -31,6 +32,12 @@ it.for([
     protocolVersion: 7,
     marks: [{ text: 'the sentry turned here' }],
   });
+});
+
+it('reads back every snapshot of a tape that takes several openings of its database', async ({ box }) => {
+  const snapshots = Array.from({ length: 2600 }, () => randomBytes(8000));
+  const read = await payloadsOf(box.dir, await writeTape(box.dir, { snapshots }), 'snapshot');
+  expect(Buffer.concat(read).equals(Buffer.concat(snapshots))).toBe(true);
 });
 
 it('exports the same bytes every time, also after an import', async ({ box }) => {

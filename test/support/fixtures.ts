@@ -51,3 +51,9 @@ export function bytesUntilEnd(socket: Socket): Promise<Buffer> {
 export function hex(text: string): Buffer {
   return Buffer.from(text.replace(/\s/g, ''), 'hex');
 }
+
+const OVERRIDES = '-dac_override,-dac_read_search';
+
+/** Goes before a command that permissions must bind. Root reads and writes anywhere until it gives that up. */
+export const AS_USER =
+  process.getuid?.() === 0 ? ['setpriv', `--bounding-set=${OVERRIDES}`, `--inh-caps=${OVERRIDES}`] : [];

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { encode } from '@msgpack/msgpack';
 import { newHeader } from '../../recorder/header.ts';
-import type { ServerOrigin } from '../../store/metadata.ts';
+import { type ServerOrigin, unknownOrigin } from '../../store/metadata.ts';
 import { type Note, noteRecord } from '../../store/note.ts';
 import type { TapeRecord } from '../../store/record.ts';
 import { Store } from '../../store/store.ts';
@@ -23,8 +23,7 @@ export interface TapePlan {
 
 /** Stores a tape with just these records, and gives its id. */
 export async function writeTape(dir: string, plan: TapePlan): Promise<string> {
-  const unknown = { build: 'planned', command: null, args: null, cwd: null, binaryHash: null, gitCommit: null };
-  const server = { ...unknown, ...plan.server };
+  const server = { ...unknownOrigin('planned'), ...plan.server };
   const header = newHeader({ name: plan.name ?? null, role: 'recording', timing: 'window', source: null, server });
   const writer = storeIn(dir).create(header);
   let step = 0;

@@ -105,3 +105,8 @@ it('scans to the same result when it is told of a like value', () => {
     { ...SEED, numRuns: 300 },
   );
 });
+
+it('tells apart more short names than it remembers', () => {
+  const names = Array.from({ length: 5000 }, (_, index) => `n${index}`);
+  expect(decode(encode([...names, ...names]))).toEqual([...names, ...names]);
+});

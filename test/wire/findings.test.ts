@@ -81,3 +81,9 @@ it('notes a new version and a tick that goes back, but not one that stands still
     { kind: 'tick-regression', firstStep: 3 },
   ]);
 });
+
+it('finds a wide number before, inside and after lists that hold none', () => {
+  const plain = [{ x: 1, y: 200 }];
+  const snapshot = { a: plain, b: [...plain, { x: 300 }], c: [plain, { y: 301 }, plain], d: { e: plain, f: [302] } };
+  expect(findingsIn('server', encode(snapshot)).map(({ path }) => path)).toEqual(['b[].x', 'c[].y', 'd.f[]']);
+});
