@@ -24,7 +24,7 @@ export interface RelayObserver {
 
 /** Pausing the server blurs our view of its timing, so a client may first fall this far behind. */
 const UNSENT_BYTES_MAX = 8 * 1024 * 1024;
-const FULL_CHUNK_BYTES = 64 * 1024;
+const FLOOD = { chunkBytes: 64 * 1024, bytesInARow: 512 * 1024 };
 /** A first frame that takes this long is checked for signs of another framing. */
 const SUSPICION_DELAY_MS = 1000;
 /** Once one side has ended, the other may be silent for this long. A hung server would never close. */
@@ -43,6 +43,7 @@ export class Relay {
   readonly #pauses = { client: 0, server: 0 };
   readonly #suspicionTimers: Partial<Record<Direction, NodeJS.Timeout>> = {};
   #snapshots = 0;
+  #floodBytes = 0;
   #deadlineTimer: NodeJS.Timeout | undefined;
   /** How the client's end is passed on, once the frames before it have gone. */
   #passOnEnd: (() => void) | undefined;
@@ -96,9 +97,16 @@ export class Relay {
     else this.#gate.clientBytes(chunk);
     this.#suspicionTimers[direction] ??= setTimeout(() => this.#checkSuspicion(direction), SUSPICION_DELAY_MS);
     this.#handle(direction, this.#framers[direction].push(chunk), now);
-    // In a flood Node reads 32 chunks in a row, while timers and the store's writes wait.
-    const pause = this.#observer.pause() ?? (chunk.length >= FULL_CHUNK_BYTES ? nextTurn() : undefined);
+    const pause = this.#observer.pause() ?? this.#breathe(chunk);
     if (pause) this.#pauseUntil(direction, pause);
+  }
+
+  /** In a flood Node reads 2 MB in a row, while timers and the store's writes wait. */
+  #breathe(chunk: Buffer): Promise<void> | undefined {
+    this.#floodBytes = chunk.length < FLOOD.chunkBytes ? 0 : this.#floodBytes + chunk.length;
+    if (this.#floodBytes < FLOOD.bytesInARow) return undefined;
+    this.#floodBytes = 0;
+    return nextTurn();
   }
 
   #handle(direction: Direction, events: FramerEvent[], now: number): void {
