@@ -1,5 +1,5 @@
-import { writeFileSync } from 'node:fs';
-import { chmod, copyFile, link, mkdir, open, readdir, stat } from 'node:fs/promises';
+import { constants, writeFileSync } from 'node:fs';
+import { chmod, copyFile, mkdir, open, readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { Block, encodeBlock } from './block.ts';
@@ -91,17 +91,19 @@ function faultOfOurs(error: unknown, label: string): StoreError | undefined {
   return isOurs ? new StoreError('unreadable-store', `Cannot read ${label}: ${cause}.`) : undefined;
 }
 
+/** Nothing is linked. Our LevelDB may give a new table the number of one that the recorder is writing, and overwrite it. */
 async function copyDatabase(from: string, to: string): Promise<string> {
   await mkdir(to);
-  const names = (await readdir(from)).filter((name) => /^(CURRENT|MANIFEST-\d+|\d+\.(log|ldb))$/.test(name));
-  const copyOne = async (name: string): Promise<void> => {
-    const [source, target] = [join(from, name), join(to, name)];
-    const copy = (): Promise<void> => copyFile(source, target).then(() => chmod(target, 0o600));
-    // Tables never change, so a link is as good as a copy.
-    await (name.endsWith('.ldb') ? link(source, target).catch(copy) : copy());
+  const copy = async (name: string): Promise<void> => {
+    await copyFile(join(from, name), join(to, name), constants.COPYFILE_FICLONE);
+    await chmod(join(to, name), 0o600);
   };
-  const failure = (await Promise.allSettled(names.map(copyOne))).find((result) => result.status === 'rejected');
-  if (failure) throw failure.reason;
+  // The list of tables goes first, so that each table on it is whole by the time it is copied.
+  for (const pattern of [/^(CURRENT|MANIFEST-\d+)$/, /^\d+\.(log|ldb)$/]) {
+    const names = (await readdir(from)).filter((name) => pattern.test(name));
+    const failure = (await Promise.allSettled(names.map(copy))).find((result) => result.status === 'rejected');
+    if (failure) throw failure.reason;
+  }
   return to;
 }
 

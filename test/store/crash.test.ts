@@ -1,10 +1,11 @@
 import { randomBytes } from 'node:crypto';
-import { chmodSync, readdirSync, readFileSync, statSync } from 'node:fs';
+import { chmodSync, cpSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { encode } from '@msgpack/msgpack';
 import { expect } from 'vitest';
 import { Recording } from '../../recorder/recording.ts';
 import { TapeWriter } from '../../store/writer.ts';
+import { PACKAGE_ROOT } from '../../wire/package.ts';
 import { buildProfile } from '../../wire/profile.ts';
 import { AS_USER, IS_SOAK, it, serveHere } from '../support/fixtures.ts';
 import { batch, framed, play, seeded } from '../support/player.ts';
@@ -95,6 +96,16 @@ it('reads a tape from several processes while it is recorded, and replays it aft
   });
   expect(contentsOf(box.path('recordings'))).toEqual(before);
   expect(readdirSync(join(box.root, 'tmp'))).toEqual([]);
+});
+
+it('leaves alone the tables that a recorder has begun and not yet listed', async ({ box }) => {
+  cpSync(join(PACKAGE_ROOT, 'fixtures', 'tapes', 'v1'), box.path('recordings'), { recursive: true });
+  const { id } = await box.json('show', 'killed');
+  for (let number = 7; number < 12; number++)
+    box.write(`recordings/${id}/db/${String(number).padStart(6, '0')}.ldb`, 'half a table');
+  const before = contentsOf(box.path('recordings'));
+  expect(await box.json('verify', id)).toMatchObject({ ok: true, steps: 12 });
+  expect(contentsOf(box.path('recordings'))).toEqual(before);
 });
 
 it('reads and replays in a read-only store, and says that nothing was saved', async ({ box }) => {
