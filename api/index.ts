@@ -1,5 +1,7 @@
+/// <reference types="node" preserve="true" />
 // All that `import … from 'sr-tape'` gives. Every later release must keep it working, so it stays small.
 import type * as Verdicts from '../differ/verdict.ts';
+import { checkedOptions, checkedReference, OPTIONS } from './arguments.ts';
 import { type DiffOptions, diffTapes } from './diff.ts';
 import { type Plain, toPlain } from './plain.ts';
 import { openProject, type Project, type ProjectOptions } from './project.ts';
@@ -42,7 +44,8 @@ function projectOf(options: CommonOptions): Promise<Project> {
 }
 
 /** Starts the proxy, as `sr-tape record` does, and resolves once it listens. */
-export async function record(options: RecordOptions & CommonOptions): Promise<RecorderHandle> {
+export async function record(given: RecordOptions & CommonOptions): Promise<RecorderHandle> {
+  const options = checkedOptions(OPTIONS.record, given);
   const tapes: RecordedTape[] = [];
   const onTape = (outcome: RecordedTape | Error): void => {
     if (outcome instanceof Error) options.onNotice?.(outcome.message);
@@ -58,13 +61,14 @@ export async function record(options: RecordOptions & CommonOptions): Promise<Re
 
 /** Opens a tape by id, start of id, name, `latest` or path. Close it when you are done. */
 export async function openTape(tape: string, options: CommonOptions = {}): Promise<TapeReader> {
-  const { store, profile } = await projectOf(options);
-  return readerOf(await store.open(tape), profile);
+  const { store, profile } = await projectOf(checkedOptions(OPTIONS.openTape, options));
+  return readerOf(await store.open(checkedReference(tape)), profile);
 }
 
 /** Replays a tape or a JSONL file against a build, as `sr-tape replay` does. A difference is a verdict, and not an error. */
 export async function replay(tape: string, options: ReplayOptions & CommonOptions): Promise<ReplayResult> {
-  return toPlain(await replayTape(await projectOf(options), tape, options));
+  const checked = checkedOptions(OPTIONS.replay, options);
+  return toPlain(await replayTape(await projectOf(checked), checkedReference(tape), checked));
 }
 
 /** Compares two tapes, as `sr-tape diff` does. */
@@ -73,5 +77,8 @@ export async function diff(
   actual: string,
   options: DiffOptions & CommonOptions = {},
 ): Promise<DiffResult> {
-  return toPlain(await diffTapes(await projectOf(options), expected, actual, options));
+  const checked = checkedOptions(OPTIONS.diff, options);
+  return toPlain(
+    await diffTapes(await projectOf(checked), checkedReference(expected), checkedReference(actual), checked),
+  );
 }

@@ -45,14 +45,14 @@ export async function recordUntilStopped(
 
 function statusOf({ header, summary, findings, failure }: Recording): string {
   if (failure) return `${header.id} NOT RECORDING: ${failure}`;
-  const counts = `${plural(summary.steps, 'step')}, ${plural(summary.inputs, 'input')}, ${formatBytes(summary.bytes)}`;
+  const counts = `${plural(summary.steps, 'step')}, ${plural(summary.inputs, 'batch', 'batches')}, ${formatBytes(summary.bytes)}`;
   return `Recording ${header.id}: tick ${findings.tick ?? '-'}, ${counts}, ${countFindings(findings.list())}`;
 }
 
 function formatTape(tape: RecordedTape, { command }: Context, flags: RecordOptions): string {
   const { id, name, steps, inputs, uncertainInputs, serverExit, failure, file } = tape;
   const uncertain = uncertainInputs > 0 && !tape.serverWaits ? ` (${uncertainInputs} uncertain)` : '';
-  const size = `${plural(steps, 'step')} and ${plural(inputs, 'input')}${uncertain} in ${formatDuration(tape.durationMs)}`;
+  const size = `${plural(steps, 'step')} and ${plural(inputs, 'input batch', 'input batches')}${uncertain} in ${formatDuration(tape.durationMs)}`;
   const serverArgs = flags.serverArgs === undefined ? undefined : serverArgsFor(tape.server);
   const replay = command(
     'replay',

@@ -47,7 +47,7 @@ export function formatOverview({ header, summary, annotations }: Tape, marks: Ma
       'Length',
       `${plural(summary.steps, 'step')}, ${formatDuration(summary.durationMs)}, ${formatBytes(summary.bytes)} uncompressed`,
     ],
-    ['Inputs', `${summary.inputs}${doubts}`],
+    ['Inputs', `${plural(summary.inputs, 'batch', 'batches')}${doubts}`],
     [
       'End',
       summary.complete ? closed : `incomplete: ${summary.cutShort ?? 'its recorder was killed, or is still running'}`,

@@ -19,6 +19,8 @@ export interface Overview {
   lastStep: number;
   /** An offline file's verdict, and where it opens. */
   verdict?: string;
+  /** What the steps cannot show, such as a crash and the server's last output. */
+  explanation?: { reason: string; output: string[] };
   focusStep?: number;
 }
 

@@ -1,5 +1,5 @@
 import { gzipSync } from 'node:zlib';
-import type { DiffResult } from '../differ/verdict.ts';
+import type { DiffResult, ReplayResult } from '../differ/verdict.ts';
 import { pageDocument } from './document.ts';
 import type { Overview } from './model.ts';
 import { cardOf, type Pair } from './pair.ts';
@@ -14,7 +14,11 @@ const pack = (route: string, content: unknown): string =>
   `${route} ${gzipSync(JSON.stringify(content)).toString('base64')}\n`;
 
 /** The viewer as one file, with as many steps around `focusStep` as fit. */
-export async function offlineDocument(pair: Pair, result: DiffResult, focusStep: number): Promise<string> {
+export async function offlineDocument(
+  pair: Pair,
+  result: DiffResult | ReplayResult,
+  focusStep: number,
+): Promise<string> {
   const reach = {
     first: Math.max(0, focusStep - STEPS.before),
     last: Math.min(pair.steps - 1, focusStep + STEPS.after),
@@ -33,13 +37,15 @@ export async function offlineDocument(pair: Pair, result: DiffResult, focusStep:
   }
   const survey = new Survey(pair, firstStep, lastStep, result);
   await survey.done;
-  const verdict = [result.verdict, result.reason].filter(Boolean).join(': ');
+  const { verdict, reason } = result;
+  const output = ('failure' in result && result.failure?.stderr) || [];
   const overview: Overview = {
     sides: pair.tapes.map((tape) => cardOf(tape.header.id, tape)),
     firstStep,
     lastStep,
     focusStep,
     verdict,
+    explanation: reason === null ? undefined : { reason, output },
   };
   return pageDocument(pack('overview', overview) + pack('timeline', survey.timeline) + data);
 }

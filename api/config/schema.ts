@@ -93,7 +93,7 @@ const content = z.strictObject({
 export const CONFIG_SCHEMA = z.strictObject({
   store: text.optional(),
   builds: z.record(z.string(), build).optional(),
-  build: text.optional(),
+  build: z.string('must be one command line. Named builds go under "builds"').trim().min(1).optional(),
   server: text.optional(),
   rules: rules.optional(),
   profile: profile.optional(),

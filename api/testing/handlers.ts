@@ -1,16 +1,17 @@
-import type { Socket } from 'node:net';
+import type { Duplex } from 'node:stream';
 import type { GateMode } from '../../proxy/gate.ts';
 import { type Address, parseAddress } from '../../wire/address.ts';
 import { Framer } from '../../wire/framer.ts';
 import { readBatch } from '../../wire/jsonl.ts';
 import { frame } from '../../wire/prefix.ts';
+import { checkedReference } from '../arguments.ts';
 import { snapshotBytes, toPlain } from '../plain.ts';
 import { firstStepOf, type PlaybackOptions, playTo, type Served } from '../playback.ts';
 import type { Project } from '../project.ts';
 
 /** What to do with connections to one address. Make one with `fromTape`, `respond` or `passthrough`. */
 export type Handler = { readonly address: Address } & (
-  | { readonly answer: (socket: Socket, project: Project) => Promise<void> }
+  | { readonly answer: (socket: Duplex, project: Project) => Promise<void> }
   | { readonly record: PassthroughOptions['record'] }
 );
 
@@ -37,8 +38,8 @@ export interface PassthroughOptions {
 
 /** Answers with a tape's snapshots, and then closes. */
 export function fromTape(address: string, tape: string, options: TapeOptions = {}): Handler {
-  const answer = async (socket: Socket, { store, profile }: Project): Promise<void> => {
-    await using opened = await store.open(tape);
+  const answer = async (socket: Duplex, { store, profile }: Project): Promise<void> => {
+    await using opened = await store.open(checkedReference(tape));
     const firstStep = await firstStepOf(opened, options.from);
     const served = await playTo(socket, opened, firstStep, profile, {
       speed: options.speed ?? Number.POSITIVE_INFINITY,
@@ -50,19 +51,22 @@ export function fromTape(address: string, tape: string, options: TapeOptions = {
 
 /** Answers as `resolver` says. It is called once for each connection. */
 export function respond(address: string, resolver: (connection: Connection) => void | Promise<void>): Handler {
-  const answer = async (socket: Socket, { profile }: Project): Promise<void> => {
+  const answer = async (socket: Duplex, { profile }: Project): Promise<void> => {
     const listeners: Parameters<Connection['onBatch']>[0][] = [];
     const framer = new Framer({ prefix: profile.prefix ?? 'u32be', limits: profile.limits });
-    socket.on('data', (chunk: Buffer) => {
-      for (const event of framer.push(Buffer.from(chunk))) {
+    const receive = (chunk: Buffer): void => {
+      for (const event of framer.push(chunk)) {
         if (event.type !== 'frame') continue;
         for (const listener of listeners)
           listener(readBatch(event.payload, profile).inputs.map(toPlain), event.payload);
       }
-    });
+    };
     await resolver({
       send: (snapshot) => void socket.write(frame(snapshotBytes(snapshot, profile), profile.prefix)),
-      onBatch: (listener) => void listeners.push(listener),
+      onBatch: (listener) => {
+        // Until the first listener, batches wait.
+        if (listeners.push(listener) === 1) socket.on('data', receive);
+      },
       close: () => void socket.end(),
     });
   };

@@ -1,3 +1,4 @@
+/// <reference types="node" preserve="true" />
 // All that `import … from 'sr-tape/testing'` gives.
 export type { Served } from '../playback.ts';
 export {

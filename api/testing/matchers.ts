@@ -6,6 +6,7 @@ import { SILENT } from '../../replayer/reporter.ts';
 import { formatGoldenChanges } from '../../report/golden.ts';
 import { writeFileWhole } from '../../wire/output.ts';
 import { decodeSnapshot } from '../../wire/profile.ts';
+import { checkedOptions, OPTIONS } from '../arguments.ts';
 import { snapshotBytes } from '../plain.ts';
 import { openProject, rulesOf } from '../project.ts';
 
@@ -33,7 +34,7 @@ export const goldenMatchers = {
       await readGolden(path, profile, SILENT.warn),
       payload,
       profile,
-      rulesOf(project, rules),
+      rulesOf(project, checkedOptions(OPTIONS.rules, rules)),
     );
     const pass = comparison.result.firstDivergence === null;
     const lines = [

@@ -1,5 +1,6 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import type { Socket } from 'node:net';
+import { Duplex } from 'node:stream';
 import { connectTo } from '../../proxy/sockets.ts';
 import { Recorder } from '../../recorder/recorder.ts';
 import { runningBuild } from '../../replayer/builds/build.ts';
@@ -61,10 +62,11 @@ export function setupServer(...initial: Handler[]): MockServer {
           `No handler is for ${formatAddress(address)}. Add one with use(), or let it pass with passthrough().`,
         );
       } else if ('answer' in handler) {
+        const serverEnd = buffered(socket);
         const opened = await open();
         mocked.add(socket.on('close', () => mocked.delete(socket)));
         controller.claim();
-        await handler.answer(socket, opened);
+        await handler.answer(serverEnd, opened);
       } else {
         const recorder = handler.record && startRecorder(await open(), address, handler.record);
         if (recorder) recorders.push(recorder);
@@ -90,6 +92,17 @@ export function setupServer(...initial: Handler[]): MockServer {
       await Promise.allSettled(recorders.splice(0).map(async (recorder) => (await recorder).stop()));
     },
   };
+}
+
+/** The interceptor's socket drops what the client writes while nobody listens. This end keeps it. */
+function buffered(socket: Socket): Duplex {
+  const end = new Duplex({
+    read: () => undefined,
+    write: (chunk: Buffer, _, done) => void socket.write(chunk, () => done()),
+    final: (done) => void socket.end(() => done()),
+  });
+  socket.on('data', (chunk: Buffer) => end.push(Buffer.from(chunk))).on('close', () => end.push(null));
+  return end;
 }
 
 function startRecorder(

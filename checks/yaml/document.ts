@@ -20,8 +20,12 @@ export class YamlFile {
     if (!error) return;
     const cause =
       error.code === 'MULTIPLE_DOCS' ? 'A second document starts here, and only one is read' : error.message;
-    const advice = error.code === 'BAD_DQ_ESCAPE' ? ' Put a Windows path in single quotes.' : '';
-    throw new SrTapeError('bad-yaml', `${name}:${this.#lines.linePos(error.pos[0]).line}: ${cause}.${advice}`);
+    const { line } = this.#lines.linePos(error.pos[0]);
+    const advice =
+      error.code === 'BAD_DQ_ESCAPE'
+        ? ' Put a Windows path in single quotes.'
+        : quotingAdvice(source.split('\n')[line - 1]);
+    throw new SrTapeError('bad-yaml', `${name}:${line}: ${cause}.${advice}`);
   }
 
   static async read(path: string, warn: Warn, name: string = path): Promise<YamlFile> {
@@ -32,10 +36,9 @@ export class YamlFile {
     try {
       return this.document.toJS();
     } catch (error) {
-      throw new SrTapeError(
-        'bad-yaml',
-        `${this.name}:${this.#lineOfLooseAlias(messageOf(error))}: ${messageOf(error)}.`,
-      );
+      const message = messageOf(error);
+      const advice = quotingAdvice(`*${message.split(': ').at(-1)}`);
+      throw new SrTapeError('bad-yaml', `${this.name}:${this.#lineOfLooseAlias(message)}: ${message}.${advice}`);
     }
   }
 
@@ -67,6 +70,11 @@ export class YamlFile {
     });
     return this.#lines.linePos(offset).line;
   }
+}
+
+/** YAML takes the brackets and stars of a rule's path for its own. */
+function quotingAdvice(text = ''): string {
+  return /\w\[[^\]]*\]|\*\./.test(text) ? ' Put a path with [ ] or * in quotes.' : '';
 }
 
 export function formatKeys(keys: Keys): string {

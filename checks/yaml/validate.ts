@@ -14,6 +14,8 @@ const TYPE_NAMES: Record<string, string> = {
   object: 'keys with values',
   record: 'keys with values',
 };
+/** Spelling alone would take these for another key. */
+const SHORT_FORMS = new Map([['cmd', 'command']]);
 const PROBLEMS_SHOWN = 5;
 
 export function yamlError(file: YamlFile, keys: Keys, problem: string): SrTapeError {
@@ -32,7 +34,7 @@ export function validate<Schema extends z.ZodType>(file: YamlFile, schema: Schem
       if (issue.code !== 'unrecognized_keys') return [describe(file, issue.path, `${issue.message}.`)];
       const known = issue.message.split(' ');
       return issue.keys.map((key) => {
-        const advice = didYouMean(key, known) || ` The keys here are ${known.join(', ')}.`;
+        const advice = didYouMean(SHORT_FORMS.get(key) ?? key, known) || ` The keys here are ${known.join(', ')}.`;
         return describe(file, [...issue.path, key], `is not a known key.${advice}`);
       });
     });

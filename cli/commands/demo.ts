@@ -25,7 +25,7 @@ async function demo({ project, terminal, command }: Context, flags: CommonFlags)
   const result = await runDemo(project, {
     recorded: ({ id, steps, inputs }) => {
       say(
-        `Recorded ${id} (${DEMO.name}) in ${project.store.path}: ${plural(steps, 'step')} and ${plural(inputs, 'input')}\n`,
+        `Recorded ${id} (${DEMO.name}) in ${project.store.path}: ${plural(steps, 'step')} and ${plural(inputs, 'input batch', 'input batches')}\n`,
       );
       announce(DEMO.sound);
     },

@@ -1,9 +1,12 @@
+import { basename } from 'node:path';
 import type { Command } from 'commander';
 import type { ReplayOptions } from '../../api/replay.ts';
 import type { ReplayResult } from '../../differ/verdict.ts';
 import { act, type CommonFlags, type Context } from '../action.ts';
 import { EXIT, exitCodeOf } from '../exit.ts';
 import { BUILD_HELP, sameFlags, TAPE_HELP, wholeNumber, withCommon, withPace, withRules } from '../options.ts';
+
+const SHRUNK_NAME = 'small.jsonl';
 
 type Flags = ReplayOptions & CommonFlags & { all?: boolean; gitBisect?: boolean };
 
@@ -42,28 +45,23 @@ export function addReplay(program: Command): void {
 function nextCommands(result: ReplayResult, tape: string, flags: ReplayOptions, { command }: Context): string[] {
   const { verdict, run, otherRun, firstDivergence } = result;
   const good = flags.good === undefined ? [] : ['--good', flags.good];
-  const shrink = command(
-    'shrink',
-    tape,
-    '--against',
-    flags.against,
-    ...good,
-    '--out',
-    'small.jsonl',
-    ...sameFlags(flags),
-  );
+  const against = ['--against', flags.against, ...good];
+  const shrink =
+    basename(tape) === SHRUNK_NAME
+      ? []
+      : [command('shrink', tape, ...against, '--out', SHRUNK_NAME, ...sameFlags(flags))];
   const rules = sameFlags({ ...flags, serverArgs: undefined });
   if (run === null || verdict === 'identical') return [];
   if (verdict === 'recorded') return [command('show', run, '--step', String(result.steps - 1))];
-  if (verdict === 'crashed' || verdict === 'stalled') return [command('show', run, '--log'), shrink];
+  if (verdict === 'crashed' || verdict === 'stalled') return [command('show', run, '--log'), ...shrink];
   if (verdict === 'nondeterministic' && otherRun) return [command('view', otherRun, run, ...rules)];
   if (!firstDivergence) return [];
   const show = command('view', otherRun ?? result.expected, run, ...rules);
   if (verdict !== 'diverged') return [show];
-  return [
-    show,
-    flags.good === undefined
-      ? command('bisect', tape, '--good', 'GOOD_REV', '--bad', 'HEAD', ...sameFlags(flags))
-      : shrink,
-  ];
+  if (flags.good !== undefined) return [show, ...shrink];
+  // The Gauntlet has no history to search, but a sound build to compare with.
+  if (flags.against.startsWith('gauntlet:')) {
+    return [show, command('shrink', tape, ...against, '--good', 'gauntlet', '--out', SHRUNK_NAME, ...sameFlags(flags))];
+  }
+  return [show, command('bisect', tape, '--good', 'GOOD_REV', '--bad', 'HEAD', ...sameFlags(flags))];
 }

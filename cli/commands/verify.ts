@@ -19,7 +19,9 @@ export function addVerify(program: Command): void {
         : [
             `damaged: ${result.tape} has ${plural(problems.length, 'problem')}, and ${plural(steps, 'whole step')}`,
             ...problems.map((problem) => `  ${printable(problem)}`),
-            `Next: ${suggest('recover', result.tape)}`,
+            steps > 0
+              ? `Next: ${suggest('recover', result.tape)}`
+              : 'No snapshot is left to recover. Look for another copy.',
           ];
       terminal.show(flags.json, result, () => `${lines.join('\n')}\n`);
       return ok ? EXIT.holds : EXIT.differs;

@@ -1,13 +1,14 @@
 import { once } from 'node:events';
 import { connect } from 'node:net';
 import { join } from 'node:path';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { decode } from '@msgpack/msgpack';
 import * as library from 'sr-tape';
 import * as testing from 'sr-tape/testing';
 import { afterEach, describe, expect, vi } from 'vitest';
 import { PACKAGE_ROOT } from '../../wire/package.ts';
 import { it } from '../support/fixtures.ts';
-import { batch, play } from '../support/player.ts';
+import { batch, framed, play } from '../support/player.ts';
 import { payloadsOf, writeTape } from '../support/tapes.ts';
 
 const { diff, openTape, record, replay } = library;
@@ -47,6 +48,18 @@ it('records, reads, replays and diffs', async ({ box }) => {
   });
   expect((await diff(id, result.run, { store, until: 14 })).verdict).toBe('identical');
   await expect(openTape('no-such', { store })).rejects.toMatchObject({ code: 'no-such-tape' });
+});
+
+it('refuses arguments that would change a verdict in silence, and takes the forms that the config takes', async ({
+  box,
+}) => {
+  const store = box.path('recordings');
+  const [one, other] = await Promise.all([1.5, 1.55].map((x) => writeTape(box.dir, { snapshots: [{ x }] })));
+  for (const rules of [{ ignore: 'x' }, { tolerance: 0.1 }])
+    expect((await diff(one, other, { store, ...rules })).verdict).toBe('identical');
+  await expect(diff(one, null, { store })).rejects.toMatchObject({ code: 'no-such-tape' });
+  await expect(diff(one, other, { store, tolerence: ['1'] })).rejects.toThrow('Did you mean "tolerance"?');
+  await expect(replay(one)).rejects.toMatchObject({ code: 'bad-flag', message: expect.stringContaining('against') });
 });
 
 it('matches golden files, says what differs, and writes only when told to', async ({ box }) => {
@@ -100,6 +113,21 @@ describe('the interceptor', () => {
     expect(await ticksFrom(9, (step, send) => send(batch(step, ['MoveEast', 'Pause'][step])))).toEqual([0, 'MoveEast']);
     server.resetHandlers();
     expect(await firstTick()).toBe('first');
+  });
+
+  it('keeps a batch that is written before the connection opens, until the handler listens', async () => {
+    server.listen();
+    server.use(
+      respond('game.invalid:9876', async (connection) => {
+        await nextTurn();
+        connection.onBatch(([{ action }]) => connection.send({ tick: action }));
+      }),
+    );
+    const socket = connect(GAME);
+    socket.write(framed(batch(0, 'Pause')));
+    const [bytes] = await once(socket, 'data');
+    socket.destroy();
+    expect(decode(bytes.subarray(4))).toEqual({ tick: 'Pause' });
   });
 
   it('fails a connection that no handler is for, and lets it pass once closed', async ({ box }) => {

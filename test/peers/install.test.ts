@@ -96,4 +96,12 @@ it.for([
   expect(execFileSync(process.execPath, ['--input-type=module', '-e', script], { cwd: home, encoding: 'utf8' })).toBe(
     '4\n5\n',
   );
+  box.write(
+    '../home/use.mts',
+    "import { replay } from 'sr-tape';\nimport 'sr-tape/testing';\nawait replay('a', { against: 'b' });",
+  );
+  const typeRoots = join(PACKAGE_ROOT, 'node_modules', '@types');
+  const checking = ['--noEmit', '--strict', '--module', 'nodenext', '--typeRoots', typeRoots, join(home, 'use.mts')];
+  const tsc = join(PACKAGE_ROOT, 'node_modules', '.bin', 'tsc');
+  expect(await box.spawn(tsc, ...checking).finished).toMatchObject({ code: 0, stdout: '' });
 });

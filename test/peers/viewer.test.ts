@@ -85,6 +85,13 @@ describe.for(['served', 'offline'])('the viewer, %s', (kind) => {
   });
 });
 
+it('opens the file for a crash at the fatal input, with the last output of the server', async () => {
+  await shared.run('replay', 'tour', '--against', 'gauntlet:teleport-crash', '--html', 'crash.html');
+  const { shows } = await open(pathToFileURL(shared.path('crash.html')).href);
+  await shows('#verdict', /^crashed: The server exited with code 101[\s\S]*the sprint has no path/);
+  await shows('#inputs', /▶ step 284 .*TeleportToHub/);
+});
+
 it('lists each tape with its runs, and opens one', async () => {
   const { page, shows } = await open(urls.served.split('#')[0]);
   await shows('#tapes', /tour[\s\S]*↳ leaky/);

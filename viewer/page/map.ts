@@ -3,6 +3,7 @@ import { svg } from './dom.ts';
 
 const TILE_MARKS = new Map(Object.entries({ Fog: '~', ResetPlate: 'R' }));
 const ENTITY_MARKS = new Map(Object.entries({ Player: '@', Npc: 'N', Object: 'o', Terrain: '*' }));
+const LABEL = { width: 1.7, height: 0.55, offsets: [-0.9, 0.95, -1.5, 1.55] };
 const LEAST_SIZE = { width: 24, height: 14 };
 
 /** One frame for all the maps, so that the same tile is in the same place in each. */
@@ -56,6 +57,18 @@ function markOf(tile: Tile): string {
   return TILE_MARKS.get(tile.kind) ?? (groundOf(tile) === 'forward' ? '·' : '');
 }
 
+/** Above its entity, or where that would cover another label, below it or further off. */
+function placeLabels(entities: MapData['entities']): { id: string; x: number; y: number }[] {
+  const placed: ReturnType<typeof placeLabels> = [];
+  for (const { id, x, y } of entities) {
+    const isFree = (row: number): boolean =>
+      placed.every((other) => Math.abs(other.x - x) > LABEL.width || Math.abs(other.y - row) > LABEL.height);
+    const rows = LABEL.offsets.map((offset) => y + offset);
+    placed.push({ id, x, y: rows.find(isFree) ?? rows[0] ?? y });
+  }
+  return placed;
+}
+
 /** A difference has a heavy outline and a ≠, so that it shows without colour. */
 export function drawMap({ tiles, entities }: MapData, viewBox: string, label: string): SVGElement {
   const text = (x: number, y: number, kind: string, content: string): SVGElement =>
@@ -78,8 +91,17 @@ export function drawMap({ tiles, entities }: MapData, viewBox: string, label: st
       differs && svg('rect', { x: x - 0.58, y: y - 0.58, width: 1.16, height: 1.16, class: 'lit' }),
       svg('circle', { cx: x, cy: y, r: 0.42 }),
       text(x, y, 'figure', observation === 'Fogged' ? '?' : (ENTITY_MARKS.get(kind) ?? 'e')),
-      differs && text(x, y - 0.9, 'sign', `≠${id}`),
     ),
   );
-  return svg('svg', { viewBox, class: 'map', role: 'img', 'aria-label': label }, ...drawn, ...lit, ...figures);
+  const labels = placeLabels(entities.filter(({ differs }) => differs)).map(({ id, x, y }) =>
+    text(x, y, 'sign label', `≠${id}`),
+  );
+  return svg(
+    'svg',
+    { viewBox, class: 'map', role: 'img', 'aria-label': label },
+    ...drawn,
+    ...lit,
+    ...figures,
+    ...labels,
+  );
 }

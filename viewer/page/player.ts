@@ -51,7 +51,7 @@ export class Player {
       this.#summary,
     );
     const timeline = html('div', { id: 'timeline' }, html('span', {}, 'Step'), this.#slider, this.#lanes);
-    this.element = html('div', {}, controls, timeline, this.#maps, this.#panel.element);
+    this.element = html('div', {}, drawExplanation(overview), controls, timeline, this.#maps, this.#panel.element);
   }
 
   /** Without a step, it goes to the first divergence once that is known, unless the reader has moved by then. */
@@ -126,7 +126,9 @@ export class Player {
         'figure',
         {},
         html('figcaption', {}, title),
-        side?.map ? drawMap(side.map, frame, title) : html('p', {}, 'Nothing to draw on this step.'),
+        side?.map
+          ? drawMap(side.map, frame, title)
+          : html('p', {}, side ? 'Nothing to draw on this step.' : 'It has ended.'),
       );
     });
     this.#maps.replaceChildren(...(maps.length > 0 ? [...figures, html('p', { class: 'legend' }, LEGEND)] : []));
@@ -173,4 +175,10 @@ export class Player {
     this.#playButton.textContent = this.#playTimer === undefined ? 'Play' : 'Pause';
     this.#onStep(this.#wanted);
   }
+}
+
+function drawExplanation({ verdict, explanation }: Overview): HTMLElement | undefined {
+  if (!explanation) return undefined;
+  const output = explanation.output.length > 0 && html('pre', {}, explanation.output.join('\n'));
+  return html('div', { id: 'verdict' }, html('b', {}, `${verdict}: `), explanation.reason, output);
 }

@@ -35,6 +35,7 @@ function branches(changes: StepChange[], depth: number, pick: Pick): HTMLElement
       expected && html('del', {}, expected),
       expected && actual && ' → ',
       actual && html('ins', {}, actual),
+      kind === 'reordered' && ' (the first few that differ)',
     ];
     leaves.push(
       html(
