@@ -51,10 +51,8 @@ describe.for(['served', 'offline'])('the viewer, %s', (kind) => {
       'Player 1 at (40.50, 28.50), Visible',
       'Player 1 at (40.50, 29.50), Visible',
     ]);
-    expect(await page.locator('.map > .sign').allTextContents()).toEqual([
-      expect.stringMatching(/^≠+$/),
-      expect.stringMatching(/^≠+$/),
-    ]);
+    const signs = [expect.stringMatching(/^≠+$/), '≠1', '≠141'];
+    expect(await page.locator('.map > .sign').allTextContents()).toEqual([...signs, ...signs]);
     await shows('[data-path="entities[entity_id=1].y"]', /^≠ changed y 28.5 → 29.5/);
     await shows('#inputs', /▶ step 209 .*MoveSouth/);
     await page.locator('[data-path="entities[entity_id=1].y"] button').click();
