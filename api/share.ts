@@ -1,8 +1,8 @@
 import { stat } from 'node:fs/promises';
 import { join } from 'node:path';
+import { newTapeId } from '../recorder/header.ts';
 import { readTapeFile } from '../store/file-read.ts';
 import { FileSink } from '../store/file-sink.ts';
-import { newTapeId } from '../store/metadata.ts';
 import { checkEveryRecord } from '../store/repair.ts';
 import { ScratchFolder } from '../store/scratch.ts';
 import type { Store } from '../store/store.ts';

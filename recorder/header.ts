@@ -1,6 +1,9 @@
 import { arch, platform, release } from 'node:os';
-import { newTapeId, type TapeHeader } from '../store/metadata.ts';
+import { customAlphabet } from 'nanoid';
+import type { TapeHeader } from '../store/metadata.ts';
 import { VERSION } from '../wire/package.ts';
+
+export const newTapeId: () => string = customAlphabet('0123456789abcdefghijklmnopqrstuvwxyz', 10);
 
 let lastCreatedMs = 0;
 

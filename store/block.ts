@@ -1,4 +1,3 @@
-import { createHash } from 'node:crypto';
 import { BLOCK_BYTES, BLOCK_RECORDS_MAX, BLOCK_STEPS, type BlockDraft, LENGTH_SIZE } from './block-draft.ts';
 import { compress, inflate } from './brotli.ts';
 import { appendCrc, stripCrc } from './checksum.ts';
@@ -36,10 +35,13 @@ export async function encodeBlock(draft: BlockDraft, isHurried = false): Promise
   const events = encodeRecords(
     draft.records.map((record) => (record.kind === 'snapshot' ? { ...record, data: NO_DATA } : record)),
   );
-  const compressing = Promise.all([compress(events, 1, isHurried), compress(snapshots, draft.steps, isHurried)]);
+  const [storedEvents, storedSnapshots, digest] = await Promise.all([
+    compress(events, 1, isHurried),
+    compress(snapshots, draft.steps, isHurried),
+    digestOf(snapshots),
+  ]);
   const header = Buffer.alloc(HEADER_SIZE);
-  createHash('sha256').update(snapshots).digest().copy(header, DIGEST_AT);
-  const [storedEvents, storedSnapshots] = await compressing;
+  digest.copy(header, DIGEST_AT);
   header.writeUIntBE(draft.firstRecord, AT.firstRecord, 6);
   header.writeUInt32BE(draft.records.length, AT.records);
   header.writeUInt32BE(draft.firstStep, AT.firstStep);
@@ -48,6 +50,11 @@ export async function encodeBlock(draft: BlockDraft, isHurried = false): Promise
   header.writeUInt32BE(snapshots.length, AT.snapshotsRaw);
   header.writeUInt32BE(storedEvents.length, AT.eventsStored);
   return appendCrc(header, storedEvents, storedSnapshots);
+}
+
+/** Most readers hash nothing, and need not wait for the module. */
+async function digestOf(bytes: Buffer): Promise<Buffer> {
+  return (await import('node:crypto')).createHash('sha256').update(bytes).digest();
 }
 
 /** A stored block whose CRC matches. */
@@ -99,7 +106,7 @@ export class Block {
     }
     if (offset !== bytes.length || payloads.length !== this.header.steps)
       throw damage("a block's snapshots do not match its header");
-    if (checksDigest && createHash('sha256').update(bytes).digest('hex') !== this.header.digest) {
+    if (checksDigest && (await digestOf(bytes)).toString('hex') !== this.header.digest) {
       throw damage("a block's snapshots do not match its digest");
     }
     return payloads;

@@ -1,11 +1,11 @@
-import { constants, writeFileSync } from 'node:fs';
-import { chmod, copyFile, mkdir, open, readdir, stat } from 'node:fs/promises';
+import { writeFileSync } from 'node:fs';
+import { open, readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { Block, encodeBlock } from './block.ts';
 import { BlockDraft } from './block-draft.ts';
 import { type Contents, checkContinuity } from './contents.ts';
-import { type Database, decodeJournalEntry, decodeJsonValue, KEYS, openDatabase } from './database.ts';
+import { copyDatabase, type Database, decodeJournalEntry, decodeJsonValue, KEYS, openDatabase } from './database.ts';
 import { causeOf, hasCode, StoreError } from './error.ts';
 import { databasePath, type Manifest, readAnnotations, readManifest } from './folder.ts';
 import { isHeader, isSummary, NO_ANNOTATIONS } from './metadata.ts';
@@ -89,22 +89,6 @@ function faultOfOurs(error: unknown, label: string): StoreError | undefined {
     return new StoreError('no-scratch', `Cannot read ${label}: the temporary folder is full. Set TMPDIR to another.`);
   const isOurs = /permission denied|too many open files|file too large|quota exceeded|allocate memory/i.test(cause);
   return isOurs ? new StoreError('unreadable-store', `Cannot read ${label}: ${cause}.`) : undefined;
-}
-
-/** Nothing is linked. Our LevelDB may give a new table the number of one that the recorder is writing, and overwrite it. */
-async function copyDatabase(from: string, to: string): Promise<string> {
-  await mkdir(to);
-  const copy = async (name: string): Promise<void> => {
-    await copyFile(join(from, name), join(to, name), constants.COPYFILE_FICLONE);
-    await chmod(join(to, name), 0o600);
-  };
-  // The list of tables goes first, so that each table on it is whole by the time it is copied.
-  for (const pattern of [/^(CURRENT|MANIFEST-\d+)$/, /^\d+\.(log|ldb)$/]) {
-    const names = (await readdir(from)).filter((name) => pattern.test(name));
-    const failure = (await Promise.allSettled(names.map(copy))).find((result) => result.status === 'rejected');
-    if (failure) throw failure.reason;
-  }
-  return to;
 }
 
 function reconcile(contents: Contents, manifest: Manifest | undefined): void {

@@ -1,4 +1,7 @@
+import { constants } from 'node:fs';
+import { chmod, copyFile, mkdir, readdir } from 'node:fs/promises';
 import { createRequire } from 'node:module';
+import { join } from 'node:path';
 import { checkedBlockSize } from './block.ts';
 import { BLOCK_RECORDS_MAX } from './block-draft.ts';
 import { compressAtOnce, inflate } from './brotli.ts';
@@ -34,6 +37,22 @@ export async function openDatabase(path: string, createIfMissing: boolean): Prom
   const database = new Level<string, Buffer>(path, { valueEncoding: 'buffer', ...options });
   await database.open();
   return database;
+}
+
+/** Nothing is linked. Our LevelDB may give a new table the number of one that the recorder is writing, and overwrite it. */
+export async function copyDatabase(from: string, to: string): Promise<string> {
+  await mkdir(to);
+  const copy = async (name: string): Promise<void> => {
+    await copyFile(join(from, name), join(to, name), constants.COPYFILE_FICLONE);
+    await chmod(join(to, name), 0o600);
+  };
+  // The list of tables goes first, so that each table on it is whole by the time it is copied.
+  for (const pattern of [/^(CURRENT|MANIFEST-\d+)$/, /^\d+\.(log|ldb)$/]) {
+    const names = (await readdir(from)).filter((name) => pattern.test(name));
+    const failure = (await Promise.allSettled(names.map(copy))).find((result) => result.status === 'rejected');
+    if (failure) throw failure.reason;
+  }
+  return to;
 }
 
 export function encodeJsonValue(content: object): Buffer {

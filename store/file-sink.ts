@@ -2,8 +2,9 @@ import { type FileHandle, mkdir, open, rename, rm } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { causeOf, StoreError } from './error.ts';
 import { encodePreamble, encodeSection, type SectionTag } from './file-format.ts';
-import { type Annotations, newTapeId, type TapeHeader, type TapeSummary } from './metadata.ts';
+import type { Annotations, TapeHeader, TapeSummary } from './metadata.ts';
 import { release } from './release.ts';
+import { nameBeside } from './scratch.ts';
 import type { TapeSink } from './sink.ts';
 
 /** Writes a `.srtape`. It takes its name only once it is whole, so a failure spoils no older file. */
@@ -22,7 +23,7 @@ export class FileSink implements TapeSink {
 
   /** A scratch file need not be `durable`, which spares a wait for the disk. */
   static async create(path: string, header: TapeHeader, durable = true): Promise<FileSink> {
-    const draftPath = `${path}.${newTapeId()}.part`;
+    const draftPath = nameBeside(path, 'part');
     let sink: FileSink | undefined;
     try {
       await mkdir(dirname(path), { recursive: true });

@@ -12,11 +12,10 @@ import {
   isSummary,
   NO_ANNOTATIONS,
   newerFormat,
-  newTapeId,
   type TapeHeader,
   type TapeSummary,
 } from './metadata.ts';
-import { isRunning } from './scratch.ts';
+import { isRunning, nameBeside } from './scratch.ts';
 
 const MANIFEST = 'manifest.json';
 const ANNOTATIONS = 'annotations.json';
@@ -87,7 +86,7 @@ export function writeAnnotations(folder: string, annotations: Annotations): Prom
 
 /** A reader sees the old file or the new one, never half of either. */
 async function replaceFile(path: string, content: object, flush: boolean): Promise<void> {
-  const draft = `${path}.${newTapeId()}.part`;
+  const draft = nameBeside(path, 'part');
   try {
     await writeFile(draft, formatCheckedJson(content), { flush });
     await rename(draft, path);

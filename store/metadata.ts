@@ -1,4 +1,3 @@
-import { customAlphabet } from 'nanoid';
 import { type Check, isCount, isFlag, isText, isWhole, listOf, objectOf, oneOf, orNull } from './check.ts';
 import { StoreError } from './error.ts';
 import { type Closer, type Exit, isCloser, isExit, noteOf } from './note.ts';
@@ -10,8 +9,6 @@ export function newerFormat(label: string, version: number): StoreError {
   const message = `${label} is in tape format ${version}, and this sr-tape reads up to ${FORMAT_VERSION}.`;
   return new StoreError('newer-format', `${message} Upgrade sr-tape to open it.`);
 }
-
-export const newTapeId: () => string = customAlphabet('0123456789abcdefghijklmnopqrstuvwxyz', 10);
 
 /** An id names a folder, so one from a stranger's file must be nothing else. */
 export const isTapeId: Check<string> = (value): value is string => isText(value) && /^[0-9a-z]{10}$/.test(value);

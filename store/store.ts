@@ -3,11 +3,13 @@ import { access, mkdir, readdir, rename, rm, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Contents } from './contents.ts';
 import { readTapeFolder } from './database-read.ts';
+import { seekSnapshot } from './database-seek.ts';
 import { DatabaseSink } from './database-sink.ts';
 import { causeOf, hasCode, StoreError } from './error.ts';
 import { readTapeFile } from './file-read.ts';
 import { isBeingWritten, type Manifest, readManifest, writeAnnotations } from './folder.ts';
-import { type Annotations, isTapeId, newTapeId, type TapeHeader } from './metadata.ts';
+import { type Annotations, isTapeId, type TapeHeader } from './metadata.ts';
+import { nameBeside } from './scratch.ts';
 import { Tape } from './tape.ts';
 import { TapeWriter } from './writer.ts';
 
@@ -80,6 +82,13 @@ export class Store {
     return Tape.open(await this.survey(reference), this.frameBytesMax);
   }
 
+  /** One snapshot without reading the whole tape. Where that gives nothing, `open` has the snapshot or the reason. */
+  async peek(reference: string, step: number): Promise<Buffer | undefined> {
+    const location = await this.locate(reference);
+    if (location.kind === 'file') return undefined;
+    return seekSnapshot(join(this.path, location.id), step, this.frameBytesMax).catch(() => undefined);
+  }
+
   /** Opens both at once. If either fails, neither stays open. */
   async openPair(first: string, second: string): Promise<[Tape, Tape]> {
     const [left, right] = await Promise.allSettled([this.open(first), this.open(second)]);
@@ -118,7 +127,7 @@ export class Store {
     }
     try {
       // Renamed first, so that an interrupted removal does not leave what looks like a damaged tape.
-      const doomed = `${folder}.${newTapeId()}.removed`;
+      const doomed = nameBeside(folder, 'removed');
       await rename(folder, doomed);
       await rm(doomed, { recursive: true, force: true });
     } catch (error) {

@@ -1,6 +1,7 @@
 import { StringDecoder } from 'node:string_decoder';
 import { stripVTControlCharacters } from 'node:util';
 import { type Command, InvalidArgumentError, Option } from 'commander';
+import type { Project } from '../../api/project.ts';
 import type { Tape } from '../../store/tape.ts';
 import { SrTapeError } from '../../wire/error.ts';
 import { formatJson, printable } from '../../wire/json-write.ts';
@@ -34,12 +35,13 @@ export function addShow(program: Command): void {
     .addOption(new Option('--log', "print the server's log").conflicts(['step', 'tick', 'hex']));
   withCommon(command, 'show latest', 'show latest --tick 37 --json').action((reference: string, flags: Flags) =>
     act(flags, async (context) => {
-      await using tape = await context.project.store.open(reference);
-      if (flags.log) await showLog(tape, flags, context);
-      else if (flags.step !== undefined || flags.tick !== undefined) await showSnapshot(tape, flags, context);
+      if (flags.step !== undefined || flags.tick !== undefined) await showSnapshot(reference, flags, context);
       else if (flags.hex)
         throw new SrTapeError('bad-flag', '--hex shows one snapshot. Choose it with --step or --tick.');
-      else await showOverview(tape, flags, context);
+      else {
+        await using tape = await context.project.store.open(reference);
+        await (flags.log ? showLog : showOverview)(tape, flags, context);
+      }
       return EXIT.holds;
     }),
   );
@@ -58,9 +60,20 @@ async function showOverview(tape: Tape, flags: Flags, { terminal }: Context): Pr
   );
 }
 
-async function showSnapshot(tape: Tape, flags: Flags, { project: { profile }, terminal }: Context): Promise<void> {
+async function findSnapshot(
+  reference: string,
+  { step, tick = 0 }: Flags,
+  { store, profile }: Project,
+): Promise<Buffer> {
+  const found = step === undefined ? undefined : await store.peek(reference, step);
+  if (found) return found;
   const { snapshotAt, stepOfTick } = await import('../../api/steps.ts');
-  const payload = await snapshotAt(tape, flags.step ?? (await stepOfTick(tape, flags.tick ?? 0, profile)));
+  await using tape = await store.open(reference);
+  return await snapshotAt(tape, step ?? (await stepOfTick(tape, tick, profile)));
+}
+
+async function showSnapshot(reference: string, flags: Flags, { project, terminal }: Context): Promise<void> {
+  const [payload, { profile }] = [await findSnapshot(reference, flags, project), project];
   if (flags.hex) return terminal.print(`${payload.toString('hex')}\n`);
   const snapshot = decodeSnapshot(payload, profile);
   if (flags.json) return terminal.print(`${formatJson(snapshot, { pretty: true })}\n`);

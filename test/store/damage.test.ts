@@ -7,7 +7,7 @@ import { encodeSection } from '../../store/file-format.ts';
 import { AS_USER, IS_SOAK, it } from '../support/fixtures.ts';
 import { batch, seeded } from '../support/player.ts';
 import { CLI } from '../support/sandbox.ts';
-import { recordsOf, storeIn, writeTape } from '../support/tapes.ts';
+import { payloadsOf, recordsOf, storeIn, writeTape } from '../support/tapes.ts';
 
 const MUTATIONS = IS_SOAK ? 1000 : 120;
 
@@ -104,6 +104,20 @@ it('gives no verdict from a damaged tape, lists its problems, and recovers what 
   expect(await box.json('diff', 'long', id)).toMatchObject({ verdict: 'inconclusive', steps: 256, divergentSteps: 0 });
   expect(await box.json('show', id, '--step', '700')).toMatchObject({ tick: 700 });
   expect(await box.json('recover', 'long.srtape')).toMatchObject({ exit: 0, steps: 800, lost: [] });
+});
+
+it('finds any step of a stored tape by itself, and never one from a damaged block', async ({ box }) => {
+  const [id, store] = [await storeLongTape(box), storeIn(box.dir)];
+  const [snapshots, steps] = [await payloadsOf(box.dir, id, 'snapshot'), [0, 255, 256, 511, 512, 799, 800]];
+  expect(await Promise.all(steps.map((step) => store.peek(id, step)))).toEqual(steps.map((step) => snapshots[step]));
+  await using tape = await store.open(id);
+  const digest = Buffer.from(tape.blockAt(300).digest, 'hex');
+  for (const name of readdirSync(box.path('recordings', id, 'db'))) {
+    const bytes = readFileSync(box.path('recordings', id, 'db', name));
+    if (bytes.includes(digest)) bytes[bytes.indexOf(digest) + 500] ^= 1;
+    box.write(`recordings/${id}/db/${name}`, bytes);
+  }
+  expect(await box.json('show', id, '--step', '300')).toMatchObject({ exit: 2, error: { code: 'damaged-tape' } });
 });
 
 it('lists a tape whose manifest is gone as damaged, and recovers all of it', async ({ box }) => {
