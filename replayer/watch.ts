@@ -11,7 +11,6 @@ export class Watch {
   readonly #criteria: Criteria;
   readonly #onError: (error: unknown) => void;
   readonly #queue: { step: number; payload: Buffer }[] = [];
-  #block: { firstStep: number; snapshots: Buffer[] & Disposable } | undefined;
   #backlogBytes = 0;
   #working: Promise<void> | undefined;
 
@@ -44,20 +43,9 @@ export class Watch {
     for (let next = this.#queue.shift(); next; next = this.#queue.shift()) {
       this.#backlogBytes -= next.payload.length;
       if (this.divergedAt !== undefined) continue;
-      const expected = await this.#expectedAt(next.step);
+      const expected = await this.#reference.snapshot(next.step);
       if (!snapshotsAgree(expected, next.payload, this.#criteria)) this.divergedAt = next.step;
     }
     this.#working = undefined;
-  }
-
-  /** It can be read until the next call. */
-  async #expectedAt(step: number): Promise<Buffer> {
-    const entry = this.#reference.blockAt(step);
-    if (this.#block?.firstStep !== entry.firstStep) {
-      const snapshots = await this.#reference.borrowSnapshots(entry);
-      this.#block?.snapshots[Symbol.dispose]();
-      this.#block = { firstStep: entry.firstStep, snapshots };
-    }
-    return this.#block.snapshots[step - entry.firstStep] as Buffer;
   }
 }

@@ -44,6 +44,7 @@ export class Store {
       );
     }
     const createdAt = (entry: StoreEntry): string => entry.manifest?.header.createdAt ?? '';
+    // Not localeCompare, whose first call loads collation data and slows every short command.
     return entries.sort(
       (left, right) => Number(createdAt(left) > createdAt(right)) - Number(createdAt(left) < createdAt(right)),
     );

@@ -97,15 +97,11 @@ export class Tape implements AsyncDisposable {
     return Object.assign(snapshots, { [Symbol.dispose]: () => snapshots[0] && release(snapshots[0]) });
   }
 
-  #snapshotsOf(entry: BlockEntry): Promise<Buffer[]> {
-    if (this.#cached?.entry !== entry)
-      this.#cached = { entry, snapshots: this.#read(entry, (block) => block.snapshots()) };
-    return this.#cached.snapshots;
-  }
-
   async snapshot(step: number): Promise<Buffer> {
     const entry = this.blockAt(step);
-    return (await this.#snapshotsOf(entry))[step - entry.firstStep] as Buffer;
+    if (this.#cached?.entry !== entry)
+      this.#cached = { entry, snapshots: this.#read(entry, (block) => block.snapshots()) };
+    return (await this.#cached.snapshots)[step - entry.firstStep] as Buffer;
   }
 
   /** Copies the stored blocks as they are, so that every copy of a tape has the same bytes. */

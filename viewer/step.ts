@@ -37,10 +37,7 @@ export function viewStep(step: number, payloads: (Buffer | undefined)[], criteri
   const viewOf = (payload: Buffer | undefined): StepSide | null =>
     payload ? viewSide(payload, criteria.profile, differences) : null;
   const first = viewOf(expected);
-  const sides = [
-    first,
-    ...payloads.slice(1).map((other) => (other && expected?.equals(other) ? first : viewOf(other))),
-  ];
+  const sides = payloads.map((payload) => (payload && expected?.equals(payload) ? first : viewOf(payload)));
   return { step, sides, changes, omittedChanges: differences.length - changes.length };
 }
 

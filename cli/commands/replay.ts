@@ -44,12 +44,11 @@ export function addReplay(program: Command): void {
 
 function nextCommands(result: ReplayResult, tape: string, flags: ReplayOptions, { command }: Context): string[] {
   const { verdict, run, otherRun, firstDivergence } = result;
-  const good = flags.good === undefined ? [] : ['--good', flags.good];
-  const against = ['--against', flags.against, ...good];
-  const shrink =
-    basename(tape) === SHRUNK_NAME
-      ? []
-      : [command('shrink', tape, ...against, '--out', SHRUNK_NAME, ...sameFlags(flags))];
+  const shrinkWith = (good: string | undefined): string => {
+    const builds = ['--against', flags.against, ...(good === undefined ? [] : ['--good', good])];
+    return command('shrink', tape, ...builds, '--out', SHRUNK_NAME, ...sameFlags(flags));
+  };
+  const shrink = basename(tape) === SHRUNK_NAME ? [] : [shrinkWith(flags.good)];
   const rules = sameFlags({ ...flags, serverArgs: undefined });
   if (run === null || verdict === 'identical') return [];
   if (verdict === 'recorded') return [command('show', run, '--step', String(result.steps - 1))];
@@ -60,8 +59,6 @@ function nextCommands(result: ReplayResult, tape: string, flags: ReplayOptions, 
   if (verdict !== 'diverged') return [show];
   if (flags.good !== undefined) return [show, ...shrink];
   // The Gauntlet has no history to search, but a sound build to compare with.
-  if (flags.against.startsWith('gauntlet:')) {
-    return [show, command('shrink', tape, ...against, '--good', 'gauntlet', '--out', SHRUNK_NAME, ...sameFlags(flags))];
-  }
+  if (flags.against.startsWith('gauntlet:')) return [show, shrinkWith('gauntlet')];
   return [show, command('bisect', tape, '--good', 'GOOD_REV', '--bad', 'HEAD', ...sameFlags(flags))];
 }
