@@ -1,15 +1,13 @@
-import { cpSync, mkdirSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { mkdirSync, readFileSync } from 'node:fs';
 import { expect } from 'vitest';
 import { BOUNDARY_VALUES, spelled } from '../../checks/fixtures/boundary-values.ts';
 import { it } from '../support/fixtures.ts';
-import { askSerde, cargoEnvironment, RUST_CRATE, RUST_PEER, runGodot } from '../support/peers.ts';
+import { askSerde, copyGodotPeer, copyRustPeer, RUST_PEER, runGodot } from '../support/peers.ts';
 
 const VALUES = [...BOUNDARY_VALUES];
 
 it('passes the generated tests under cargo, and fails them when a field of the Rust type changes', async ({ box }) => {
-  Object.assign(box.env, cargoEnvironment());
-  for (const name of ['Cargo.toml', 'src']) cpSync(join(RUST_CRATE, name), box.path(name), { recursive: true });
+  copyRustPeer(box.dir);
   await box.record(['--server', RUST_PEER], (port) =>
     runGodot('client.gd', { PEER_PORT: String(port), PEER_TICKS: '270', PEER_SIGN_BUG: '1' }),
   );
@@ -72,4 +70,34 @@ it('has real rmp-serde and real Godot read all 41 values in both dialects, and w
 
   const snapshot = readFileSync(box.path('ours/rust/snapshot_tick_65536.msgpack')).toString('hex');
   expect(askSerde('reencode-snapshot', [snapshot])).toEqual([snapshot]);
+});
+
+it('passes the generated Godot tests with any valid encoder, and says what a faulty one reads back as', async ({
+  box,
+}) => {
+  box.write('idle.jsonl', '\n'.repeat(260));
+  await box.run('replay', 'idle.jsonl', '--against', RUST_PEER, '--name', 'idle');
+  const { fixtures } = await box.json('fixtures', 'harvest', 'idle', '--direction', 'server', '--out', 'snapshots');
+  await box.run('fixtures', 'boundaries', '--out', 'boundaries');
+  await copyGodotPeer(box.dir);
+  const runSuite = async (folder, variables = {}) => {
+    const suite = { PEER_SUITE: `res://${folder}/test_fixtures.gd`, ...variables };
+    const { stdout, stderr } = await runGodot('run_suite.gd', suite, box.dir);
+    return { passed: stdout.match(/^passed /gm)?.length, failed: stdout.match(/(?<=^failed: ).*/gm) ?? [], stderr };
+  };
+  expect(await runSuite('snapshots')).toEqual({ passed: fixtures, failed: [], stderr: '' });
+  expect(await runSuite('boundaries')).toEqual({ passed: 47, failed: [], stderr: '' });
+  expect(await runSuite('boundaries', { PEER_WIDE: '1' })).toEqual({ passed: 47, failed: [], stderr: '' });
+  expect((await runSuite('boundaries', { PEER_SIGN_BUG: '1' })).failed).toEqual([
+    '128 reads back as -128: the encoder wrote d080',
+    '32768 reads back as -32768: the encoder wrote d18000',
+    '2147483648 reads back as -2147483648: the encoder wrote d280000000',
+  ]);
+
+  box.write(
+    'msgpack.gd',
+    box.read('msgpack.gd').replace(/(0xcc:\s+return source.get_)u8/, (_, start) => `${start}8`),
+  );
+  expect((await runSuite('boundaries')).failed).toContainEqual(expect.stringMatching(/^255 reads back as -1: the decoder was given ccff/));
+  expect((await runSuite('snapshots')).failed).toContain('snapshot.tick is -128, expected 128.0');
 });

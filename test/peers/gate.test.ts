@@ -1,9 +1,7 @@
-import { cpSync } from 'node:fs';
-import { join } from 'node:path';
 import { expect } from 'vitest';
 import { CONTENT_PACK, inDistrict } from '../support/content-pack.ts';
 import { it } from '../support/fixtures.ts';
-import { cargoEnvironment, RUST_CRATE } from '../support/peers.ts';
+import { copyRustPeer } from '../support/peers.ts';
 import { batch, play } from '../support/player.ts';
 import { repositoryIn } from '../support/repository.ts';
 import { CLI } from '../support/sandbox.ts';
@@ -11,9 +9,8 @@ import { CLI } from '../support/sandbox.ts';
 const GAME_MAKEFILE = 'lint-server:\n\t! grep -r "dbg!" server/src\n';
 
 it('sets up a game whose make pre-pr passes, and fails at each link that is broken', async ({ box }) => {
-  Object.assign(box.env, cargoEnvironment(), { SR_TAPE: `"${process.execPath}" "${CLI}"` });
-  for (const name of ['Cargo.toml', 'src'])
-    cpSync(join(RUST_CRATE, name), box.path('server', name), { recursive: true });
+  box.env.SR_TAPE = `"${process.execPath}" "${CLI}"`;
+  copyRustPeer(box.path('server'));
   const { commit, git } = repositoryIn(box);
   commit('the game', { ...CONTENT_PACK, '.gitignore': 'target\n.cache\n', Makefile: GAME_MAKEFILE });
 

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect } from 'vitest';
 import { PACKAGE_ROOT } from '../../wire/package.ts';
 import { it } from '../support/fixtures.ts';
-import { appliedSteps, RUST_PEER, runGodot } from '../support/peers.ts';
+import { appliedSteps, RUST_PEER, runGodot, THREADED_PEER } from '../support/peers.ts';
 import { framed } from '../support/player.ts';
 import { payloadsOf } from '../support/tapes.ts';
 
@@ -39,6 +39,10 @@ it('records 300 ticks of Godot against Rust, byte for byte, and replays them', a
       tick: 37,
       changes: [{ path: 'entities[entity_id=102].x', kind: 'changed', expected: 8.75, actual: 9.75 }],
     },
+  });
+
+  expect(await box.json('replay', id, '--against', THREADED_PEER, '--until', '40')).toMatchObject({
+    verdict: 'identical',
   });
 
   const { findings, exit } = await box.json('lint', id);

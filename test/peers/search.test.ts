@@ -1,15 +1,11 @@
-import { cpSync } from 'node:fs';
-import { join } from 'node:path';
 import { expect } from 'vitest';
 import { it } from '../support/fixtures.ts';
-import { cargoEnvironment, RUST_CRATE, RUST_PEER } from '../support/peers.ts';
+import { copyRustPeer, RUST_PEER } from '../support/peers.ts';
 import { seeded } from '../support/player.ts';
 import { repositoryIn } from '../support/repository.ts';
 
 it('names the planted commit among 30, two of which do not build, with no config', async ({ box }) => {
-  Object.assign(box.env, cargoEnvironment());
-  for (const name of ['Cargo.toml', 'src'])
-    cpSync(join(RUST_CRATE, name), box.path('server', name), { recursive: true });
+  copyRustPeer(box.path('server'));
   const { commit } = repositoryIn(box);
   const options = box.read('server/src/options.rs');
   const commits = Array.from({ length: 30 }, (_, number) => {

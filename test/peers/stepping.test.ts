@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect } from 'vitest';
 import { noteOf } from '../../store/note.ts';
 import { it } from '../support/fixtures.ts';
-import { appliedSteps, cargoEnvironment, RUST_CRATE, RUST_PEER } from '../support/peers.ts';
+import { appliedSteps, RUST_CRATE, RUST_PEER } from '../support/peers.ts';
 import { atRandomMoments, play, seeded } from '../support/player.ts';
 import { recordsOf } from '../support/tapes.ts';
 
@@ -23,7 +23,6 @@ it.for([
   ['through a shell script', './start.sh'],
   ['through cargo run', `cargo run --release --manifest-path ${join(RUST_CRATE, 'Cargo.toml')}`],
 ])('steps the Rust server %s, with every input on its step', async ([, build], { box }) => {
-  Object.assign(box.env, cargoEnvironment());
   box.write('start.sh', `#!/bin/sh\nsleep 0.1\n${RUST_PEER} "$@" | cat\n`, 0o755);
   box.write('walk.jsonl', walk(60));
   const { run, ...result } = await box.json('replay', 'walk.jsonl', '--against', build, '--pace', 'step');

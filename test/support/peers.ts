@@ -1,34 +1,29 @@
 import { execFile, execFileSync } from 'node:child_process';
-import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { copyFileSync, cpSync } from 'node:fs';
+import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { PACKAGE_ROOT } from '../../wire/package.ts';
 
+const run = promisify(execFile);
+
+const GODOT_PROJECT = join(PACKAGE_ROOT, 'test', 'peers', 'godot');
 export const RUST_CRATE = join(PACKAGE_ROOT, 'test', 'peers', 'rust');
 export const RUST_PEER = join(RUST_CRATE, 'target', 'release', 'settled-reach-server');
-
-/** Variables under which cargo takes Debian's crates, and needs no network. Without those, it uses its own source. */
-export function cargoEnvironment(): Record<string, string> {
-  const manifest = debianFiles('librust-rmp-serde-dev').find((path) => path.endsWith('/Cargo.toml'));
-  if (!manifest) return {};
-  const home = join(RUST_CRATE, 'target', 'cargo-home');
-  const config = `[source.crates-io]\nreplace-with = "debian"\n[source.debian]\ndirectory = "${dirname(dirname(manifest))}"\n`;
-  mkdirSync(home, { recursive: true });
-  if (!existsSync(join(home, 'config.toml'))) writeFileSync(join(home, 'config.toml'), config);
-  return { CARGO_HOME: home, CARGO_NET_OFFLINE: 'true' };
-}
-
-function debianFiles(name: string): string[] {
-  try {
-    return execFileSync('dpkg', ['-L', name], { encoding: 'utf8', stdio: 'pipe' }).split('\n');
-  } catch {
-    return [];
-  }
-}
+/** The same, built with Bevy's `multi_threaded`. */
+export const THREADED_PEER = `${RUST_PEER}-threaded`;
 
 export async function buildRustPeer(): Promise<void> {
-  const env = { ...process.env, ...cargoEnvironment(), CARGO_TARGET_DIR: join(RUST_CRATE, 'target') };
-  await promisify(execFile)('cargo', ['build', '--release', '--quiet'], { cwd: RUST_CRATE, env });
+  const options = { cwd: RUST_CRATE, env: { ...process.env, CARGO_TARGET_DIR: join(RUST_CRATE, 'target') } };
+  const build = (...flags: string[]) => run('cargo', ['build', '--release', '--locked', '--quiet', ...flags], options);
+  await build('--features', 'multi_threaded');
+  copyFileSync(RUST_PEER, THREADED_PEER);
+  await build();
+}
+
+/** Makes `folder` a crate with the peer's source. */
+export function copyRustPeer(folder: string): void {
+  for (const name of ['Cargo.toml', 'Cargo.lock', 'src'])
+    cpSync(join(RUST_CRATE, name), join(folder, name), { recursive: true });
 }
 
 /** One line of output for each line of input. `src/tools.rs` lists the tools. */
@@ -42,11 +37,17 @@ export function appliedSteps(log: string): number[] {
   return Array.from(log.matchAll(/applied a batch on step (\d+)/g), ([, step]) => Number(step));
 }
 
-export function runGodot(script: string, variables: Record<string, string>): Promise<{ stdout: string }> {
-  const options = {
-    cwd: join(PACKAGE_ROOT, 'test', 'peers', 'godot'),
-    env: { ...process.env, ...variables },
-    timeout: 90_000,
-  };
-  return promisify(execFile)('godot3-server', ['-s', script], options);
+export function runGodot(
+  script: string,
+  variables: Record<string, string>,
+  project = GODOT_PROJECT,
+): Promise<{ stdout: string; stderr: string }> {
+  const options = { env: { ...process.env, ...variables }, timeout: 90_000 };
+  return run('godot', ['--headless', '--path', project, '--script', script], options);
+}
+
+/** Makes `folder` a Godot project in which `Messagepack` and `GdUnitTestSuite` are known by name. */
+export async function copyGodotPeer(folder: string): Promise<void> {
+  cpSync(GODOT_PROJECT, folder, { recursive: true });
+  await run('godot', ['--headless', '--path', folder, '--import'], { timeout: 90_000 });
 }

@@ -8,8 +8,8 @@ const ACTIONS = [
 	{"Interact": {"target_entity_id": 102, "verb": "Talk"}}, {"SetTickRate": "Full"}, "MoveSouth",
 ]
 const TICKS_BETWEEN_INPUTS = 4
+const Codec = preload("res://msgpack.gd")
 
-var codec = load("res://msgpack.gd").new()
 var socket = StreamPeerTCP.new()
 var sent = StreamPeerBuffer.new()
 var received = StreamPeerBuffer.new()
@@ -19,22 +19,21 @@ var batches = 0
 
 
 func _initialize():
-	Engine.target_fps = 60
-	codec.has_sign_bug = OS.has_environment("PEER_SIGN_BUG")
+	Engine.max_fps = 60
 	socket.big_endian = true
 	sent.big_endian = true
 	received.big_endian = true
 	socket.connect_to_host("127.0.0.1", int(OS.get_environment("PEER_PORT")))
 
 
-func _idle(_delta):
+func _process(_delta):
+	socket.poll()
 	var status = socket.get_status()
 	if status == StreamPeerTCP.STATUS_CONNECTING:
 		return
 	if status != StreamPeerTCP.STATUS_CONNECTED:
 		printerr("the server has gone after %d snapshots" % snapshots)
-		OS.exit_code = 1
-		quit()
+		quit(1)
 		return
 	socket.set_no_delay(true)
 	while socket.get_available_bytes() >= (4 if body_size < 0 else body_size):
@@ -49,7 +48,7 @@ func _idle(_delta):
 		if snapshots == int(OS.get_environment("PEER_TICKS")):
 			quit()
 			return
-		_answer(codec.decode(payload).tick)
+		_answer(Codec.decode(payload).value.tick)
 
 
 func _finalize():
@@ -64,7 +63,7 @@ func _answer(tick):
 	if tick % TICKS_BETWEEN_INPUTS != 0:
 		return
 	var action = ACTIONS[batches % ACTIONS.size()]
-	var payload = codec.encode([{"tick": tick, "action": action} if batches % 2 == 0 else [tick, action]])
+	var payload = Codec.encode([{"tick": tick, "action": action} if batches % 2 == 0 else [tick, action]]).value
 	batches += 1
 	for stream in [socket, sent]:
 		stream.put_u32(payload.size())
@@ -72,7 +71,4 @@ func _answer(tick):
 
 
 func _save(suffix, buffer):
-	var file = File.new()
-	file.open(OS.get_environment("PEER_DUMP") + suffix, File.WRITE)
-	file.store_buffer(buffer.data_array)
-	file.close()
+	FileAccess.open(OS.get_environment("PEER_DUMP") + suffix, FileAccess.WRITE).store_buffer(buffer.data_array)

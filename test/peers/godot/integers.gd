@@ -1,23 +1,17 @@
 # For each int_<value>.msgpack in PEER_IN: prints what it decodes to, and encodes the value into PEER_OUT.
 extends SceneTree
 
+const Codec = preload("res://msgpack.gd")
+
 
 func _initialize():
-	var codec = load("res://msgpack.gd").new()
-	codec.has_sign_bug = OS.has_environment("PEER_SIGN_BUG")
-	var folder = Directory.new()
-	folder.open(OS.get_environment("PEER_IN"))
-	folder.list_dir_begin(true)
-	var file_name = folder.get_next()
-	while file_name != "":
-		if file_name.ends_with(".msgpack"):
-			var file = File.new()
-			file.open(OS.get_environment("PEER_IN").plus_file(file_name), File.READ)
-			var value = codec.decode(file.get_buffer(file.get_len()))
-			print("decoded ", file_name, " ", value.tick if value is Dictionary else value)
-			if file_name.begins_with("int_"):
-				file.open(OS.get_environment("PEER_OUT").plus_file(file_name), File.WRITE)
-				file.store_buffer(codec.encode(value))
-			file.close()
-		file_name = folder.get_next()
+	var folder = OS.get_environment("PEER_IN")
+	for file_name in DirAccess.get_files_at(folder):
+		if not file_name.ends_with(".msgpack"):
+			continue
+		var value = Codec.decode(FileAccess.get_file_as_bytes(folder.path_join(file_name))).value
+		print("decoded ", file_name, " ", value.tick if value is Dictionary else value)
+		if file_name.begins_with("int_"):
+			var file = FileAccess.open(OS.get_environment("PEER_OUT").path_join(file_name), FileAccess.WRITE)
+			file.store_buffer(Codec.encode(value).value)
 	quit()

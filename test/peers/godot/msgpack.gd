@@ -1,25 +1,27 @@
 # MessagePack as the game's client writes it: the smallest signed marker wins over the unsigned one.
-extends Reference
+class_name Messagepack
 
 # The game's Bug #4: a signed range that ends one too high, so that 128 is sent as -128.
-var has_sign_bug = false
+static var has_sign_bug := OS.has_environment("PEER_SIGN_BUG")
+# As valid as the game's way, and unlike it: every integer takes eight bytes, unsigned where it can be.
+static var writes_wide := OS.has_environment("PEER_WIDE")
 
 
-func encode(value) -> PoolByteArray:
+static func encode(value) -> Dictionary:
 	var out = StreamPeerBuffer.new()
 	out.big_endian = true
 	_write(out, value)
-	return out.data_array
+	return {"value": out.data_array}
 
 
-func decode(bytes: PoolByteArray):
+static func decode(bytes: PackedByteArray) -> Dictionary:
 	var source = StreamPeerBuffer.new()
 	source.big_endian = true
 	source.data_array = bytes
-	return _read(source)
+	return {"value": _read(source)}
 
 
-func _write(out, value):
+static func _write(out, value):
 	match typeof(value):
 		TYPE_NIL:
 			out.put_u8(0xc0)
@@ -27,11 +29,11 @@ func _write(out, value):
 			out.put_u8(0xc3 if value else 0xc2)
 		TYPE_INT:
 			_write_integer(out, value)
-		TYPE_REAL:
+		TYPE_FLOAT:
 			out.put_u8(0xca)
 			out.put_float(value)
 		TYPE_STRING:
-			var text = value.to_utf8()
+			var text = value.to_utf8_buffer()
 			_write_length(out, text.size(), 0xa0, 32, 0xda)
 			out.put_data(text)
 		TYPE_ARRAY:
@@ -45,7 +47,7 @@ func _write(out, value):
 				_write(out, value[key])
 
 
-func _write_length(out, length, fix_marker, fix_limit, marker16):
+static func _write_length(out, length, fix_marker, fix_limit, marker16):
 	if length < fix_limit:
 		out.put_u8(fix_marker | length)
 	else:
@@ -53,7 +55,10 @@ func _write_length(out, length, fix_marker, fix_limit, marker16):
 		out.put_u16(length)
 
 
-func _write_integer(out, value):
+static func _write_integer(out, value):
+	if writes_wide:
+		_write_bytes(out, 0xd3 if value < 0 else 0xcf, value, 8)
+		return
 	if value >= -32 and value <= 127:
 		out.put_8(value)
 		return
@@ -69,13 +74,12 @@ func _write_integer(out, value):
 	_write_bytes(out, 0xd3, value, 8)
 
 
-func _write_bytes(out, marker, value, width):
+static func _write_bytes(out, marker, value, width):
 	out.put_u8(marker)
-	for index in range(width - 1, -1, -1):
-		out.put_u8((value >> (8 * index)) & 0xff)
+	out.call("put_%d" % (8 * width), value)
 
 
-func _read(source):
+static func _read(source):
 	var marker = source.get_u8()
 	if marker < 0x80:
 		return marker

@@ -1,6 +1,7 @@
-//! A stand-in for the game's server. It shares no code with sr-tape.
+//! A stand-in for the game's server, on the game's own stack. It shares no code with sr-tape.
 
 pub mod bridge;
+pub mod observer;
 pub mod options;
+pub mod simulation;
 pub mod tools;
-pub mod world;

@@ -1,7 +1,7 @@
 use std::env;
 
 /// A test's repository changes this from one commit to the next.
-pub const BUILT_IN_FAULT: &str = "";
+const BUILT_IN_FAULT: &str = "";
 
 pub fn has(flag: &str) -> bool {
     env::args().any(|arg| arg == flag)
@@ -13,4 +13,12 @@ pub fn value(flag: &str) -> Option<String> {
 
 pub fn number(flag: &str) -> Option<u64> {
     value(flag).map(|text| text.parse().expect("a whole number"))
+}
+
+pub fn seed() -> u64 {
+    number("--seed").unwrap_or(if has("--test-mode") { 42 } else { 0 })
+}
+
+pub fn is_faulty(fault: &str) -> bool {
+    value("--fault").as_deref().unwrap_or(BUILT_IN_FAULT) == fault
 }

@@ -1,129 +1,119 @@
-use crate::bridge::types::*;
-use std::collections::HashSet;
+//! An open plain. Every move shows in the very next snapshot, so an input on the wrong step cannot hide.
 
-const SIGHT: i32 = 8;
+use crate::bridge::Step;
+use crate::bridge::types::{EntityKind, Facing, PlayerAction, Stance, TickRate};
+use crate::options::{has, is_faulty, seed};
+use bevy_app::{App, Update};
+use bevy_ecs::prelude::*;
+use bevy_time::{Real, Time};
+use std::time::Duration;
 
-/// An open plain. Every move shows in the very next snapshot, so an input on the wrong step cannot hide.
-pub struct World {
-    fault: String,
-    seed: u64,
-    tick: u64,
-    rate: TickRate,
-    stance: Stance,
-    facing: Facing,
-    player: (i32, i32),
-    guard_x: f32,
-    delayed: Vec<PlayerAction>,
+const HUB: Position = Position { x: 20.5, y: 20.5 };
+
+#[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Simulation;
+
+/// What the player asked for since the last update.
+#[derive(Resource, Default)]
+pub struct Actions(pub Vec<PlayerAction>);
+
+#[derive(Resource)]
+pub struct GameClock {
+    pub tick: u64,
+    pub day: u64,
+    pub rate: TickRate,
 }
 
-impl World {
-    pub fn new(seed: u64, fault: String) -> World {
-        World {
-            fault,
-            seed,
-            tick: 0,
-            rate: TickRate::Full,
-            stance: Stance::Walk,
-            facing: Facing::North,
-            player: (20, 20),
-            guard_x: (seed % 7) as f32 + 8.5,
-            delayed: Vec::new(),
-        }
-    }
+#[derive(Component)]
+pub struct Identity(pub u64, pub EntityKind);
 
-    pub fn update(&mut self, mut actions: Vec<PlayerAction>) -> ObserverSnapshot {
-        if self.fault == "late-input" {
-            std::mem::swap(&mut actions, &mut self.delayed);
-        }
-        for action in actions {
-            self.apply(action);
-        }
-        let snapshot = self.snapshot();
-        if self.rate != TickRate::Paused {
-            self.tick += 1;
-            self.guard_x += if self.tick / 20 % 2 == 0 { 0.25 } else { -0.25 };
-            if self.fault == "guard-jumps" && self.tick == 37 {
-                self.guard_x += 1.0;
-            }
-        }
-        snapshot
-    }
+#[derive(Component, Clone, Copy)]
+pub struct Position {
+    pub x: f32,
+    pub y: f32,
+}
 
-    fn apply(&mut self, action: PlayerAction) {
-        use PlayerAction::*;
+#[derive(Component)]
+pub struct Player {
+    pub stance: Stance,
+    pub facing: Facing,
+}
+
+#[derive(Component)]
+struct Guard;
+
+pub fn plugin(app: &mut App) {
+    app.init_resource::<Actions>().insert_resource(GameClock { tick: 0, day: 0, rate: TickRate::Full });
+    let world = app.world_mut();
+    world.spawn((Identity(1, EntityKind::Player), HUB, Player { stance: Stance::Walk, facing: Facing::North }));
+    world.spawn((Identity(102, EntityKind::Npc), Position { x: (seed() % 7) as f32 + 8.5, y: 18.1 }, Guard));
+    let advance = (advance_clock, patrol).chain().run_if(is_running);
+    let delay = delay_actions.run_if(|| is_faulty("late-input"));
+    let days = count_days.run_if(|| has("--reads-clock"));
+    app.add_systems(Update, (advance, days, delay, apply_actions).chain().in_set(Simulation));
+}
+
+fn is_running(clock: Res<GameClock>, step: Res<Step>) -> bool {
+    step.0 > 0 && clock.rate != TickRate::Paused
+}
+
+fn advance_clock(mut clock: ResMut<GameClock>) {
+    clock.tick += 1;
+}
+
+fn patrol(clock: Res<GameClock>, mut guard: Single<&mut Position, With<Guard>>) {
+    guard.x += if clock.tick / 20 % 2 == 0 { 0.25 } else { -0.25 };
+    if is_faulty("guard-jumps") && clock.tick == 37 {
+        guard.x += 1.0;
+    }
+}
+
+fn count_days(time: Res<Time<Real>>, step: Res<Step>, mut clock: ResMut<GameClock>) {
+    clock.day = u64::from(step.0 >= 30 && time.elapsed() > Duration::from_millis(1250));
+}
+
+fn delay_actions(mut actions: ResMut<Actions>, mut delayed: Local<Vec<PlayerAction>>) {
+    std::mem::swap(&mut actions.0, &mut delayed);
+}
+
+fn apply_actions(mut actions: ResMut<Actions>, mut clock: ResMut<GameClock>, player: Single<(&mut Player, &mut Position)>) {
+    use PlayerAction::*;
+    let (mut player, mut position) = player.into_inner();
+    for action in actions.0.drain(..) {
+        if let Some((facing, dx, dy)) = direction_of(&action).filter(|_| clock.rate != TickRate::Paused) {
+            player.facing = facing;
+            *position = Position { x: position.x + dx, y: position.y + dy };
+        }
         match action {
-            MoveNorth => self.walk(Facing::North, 0, -1),
-            MoveSouth => self.walk(Facing::South, 0, 1),
-            MoveEast => self.walk(Facing::East, 1, 0),
-            MoveWest => self.walk(Facing::West, -1, 0),
-            MoveNortheast => self.walk(Facing::Northeast, 1, -1),
-            MoveNorthwest => self.walk(Facing::Northwest, -1, -1),
-            MoveSoutheast => self.walk(Facing::Southeast, 1, 1),
-            MoveSouthwest => self.walk(Facing::Southwest, -1, 1),
-            ToggleStanceUp => self.stance = Stance::Sprint,
-            ToggleStanceDown => self.stance = Stance::Walk,
-            Pause => self.rate = TickRate::Paused,
-            Unpause => self.rate = TickRate::Full,
-            SetTickRate(rate) => self.rate = rate,
+            ToggleStanceUp => player.stance = Stance::Sprint,
+            ToggleStanceDown => player.stance = Stance::Walk,
+            Pause => clock.rate = TickRate::Paused,
+            Unpause => clock.rate = TickRate::Full,
+            SetTickRate(rate) => clock.rate = rate,
             TeleportToHub => {
-                let is_sprinting = self.stance == Stance::Sprint;
-                assert!(!(is_sprinting && self.fault == "teleport-crash"), "no path to the hub");
-                self.player = if is_sprinting && self.fault == "teleport-overshoots" { (21, 20) } else { (20, 20) };
+                let is_sprinting = player.stance == Stance::Sprint;
+                assert!(!(is_sprinting && is_faulty("teleport-crash")), "no path to the hub");
+                *position = HUB;
+                if is_sprinting && is_faulty("teleport-overshoots") {
+                    position.x += 1.0;
+                }
             }
-            Interact { .. } | UsePerceptionMode(_) => {}
+            _ => {}
         }
     }
+}
 
-    fn walk(&mut self, facing: Facing, dx: i32, dy: i32) {
-        if self.rate != TickRate::Paused {
-            self.facing = facing;
-            self.player = (self.player.0 + dx, self.player.1 + dy);
-        }
-    }
-
-    fn snapshot(&self) -> ObserverSnapshot {
-        let (x, y) = self.player;
-        let mut seen: Vec<_> = (x - SIGHT..=x + SIGHT).flat_map(|x| (y - SIGHT - 1..=y + SIGHT + 1).map(move |y| (x, y))).collect();
-        if self.fault == "hash-set" {
-            seen = seen.into_iter().collect::<HashSet<_>>().into_iter().collect();
-        }
-        let entity = |entity_id, x, y, kind| VisibleEntity {
-            entity_id,
-            x,
-            y,
-            z: 0,
-            kind,
-            visibility: Sector::Forward,
-            relationship: Relationship::Known,
-            observation: Observation::Visible,
-        };
-        let tile = |(tile_x, tile_y): (i32, i32)| VisibleTile {
-            x: tile_x,
-            y: tile_y,
-            z: 0,
-            visibility: if tile_y <= y { Sector::Forward } else { Sector::Peripheral },
-            tile_kind: if (tile_x * 7 + tile_y * 13) % 11 == 0 { TileKind::Wall } else { TileKind::Floor },
-        };
-        ObserverSnapshot {
-            version: 7,
-            tick: self.tick,
-            game_time: GameTime {
-                day: 0,
-                time_of_day: self.seed % 60 + self.tick / 10,
-                day_phase: DayPhase::Morning,
-                tick_rate: self.rate.clone(),
-            },
-            player_facing: self.facing.clone(),
-            player_stance: self.stance.clone(),
-            player_inventory: Vec::new(),
-            entities: vec![
-                entity(1, x as f32 + 0.5, y as f32 + 0.5, EntityKind::Player),
-                entity(102, self.guard_x, 18.1, EntityKind::Npc),
-            ],
-            visible_tiles: seen.into_iter().map(tile).collect(),
-            nearby_interactions: Vec::new(),
-            current_monologue: None,
-            pending_recognitions: Vec::new(),
-        }
-    }
+fn direction_of(action: &PlayerAction) -> Option<(Facing, f32, f32)> {
+    use PlayerAction::*;
+    Some(match action {
+        MoveNorth => (Facing::North, 0.0, -1.0),
+        MoveSouth => (Facing::South, 0.0, 1.0),
+        MoveEast => (Facing::East, 1.0, 0.0),
+        MoveWest => (Facing::West, -1.0, 0.0),
+        MoveNortheast => (Facing::Northeast, 1.0, -1.0),
+        MoveNorthwest => (Facing::Northwest, -1.0, -1.0),
+        MoveSoutheast => (Facing::Southeast, 1.0, 1.0),
+        MoveSouthwest => (Facing::Southwest, -1.0, 1.0),
+        _ => return None,
+    })
 }
