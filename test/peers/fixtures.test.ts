@@ -98,6 +98,8 @@ it('passes the generated Godot tests with any valid encoder, and says what a fau
     'msgpack.gd',
     box.read('msgpack.gd').replace(/(0xcc:\s+return source.get_)u8/, (_, start) => `${start}8`),
   );
-  expect((await runSuite('boundaries')).failed).toContainEqual(expect.stringMatching(/^255 reads back as -1: the decoder was given ccff/));
+  expect((await runSuite('boundaries')).failed).toContainEqual(
+    expect.stringMatching(/^255 reads back as -1: the decoder was given ccff/),
+  );
   expect((await runSuite('snapshots')).failed).toContain('snapshot.tick is -128, expected 128.0');
 });
