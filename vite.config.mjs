@@ -21,8 +21,9 @@ export default {
         codeSplitting: {
           includeDependenciesRecursively: false,
           groups: [
-            { name: 'wire', test: /[/\\]wire[/\\](?!suggest|jsonl)[^/\\]+$/ },
-            { name: 'store', test: /[/\\]store[/\\][^/\\]+$/ },
+            { name: 'base', test: /[/\\]base[/\\](?!suggest|text-file|output|pool)[^/\\]+$/ },
+            { name: 'wire', test: /[/\\]wire[/\\](?!jsonl)[^/\\]+$/ },
+            { name: 'store', test: /[/\\]store[/\\](?!header|script|input-lines)[^/\\]+$/ },
           ],
         },
       },

@@ -1,7 +1,7 @@
 import * as z from 'zod';
-import { listOf } from '../checks/yaml/fields.ts';
-import { SrTapeError } from '../wire/error.ts';
-import { didYouMean } from '../wire/suggest.ts';
+import { SrTapeError } from '../base/error.ts';
+import { didYouMean } from '../base/suggest.ts';
+import { listOf } from '../config/yaml/fields.ts';
 
 // JavaScript callers have no type checker, and a rule that is passed over in silence would change a verdict.
 

@@ -1,6 +1,6 @@
-import { splitWords } from '../replayer/builds/build.ts';
-import { BuildResolver } from '../replayer/builds/resolver.ts';
-import type { Project } from './project.ts';
+import type { Project } from '../config/project.ts';
+import { splitWords } from '../runtime/build.ts';
+import { BuildResolver } from '../runtime/resolver.ts';
 
 export interface StartOptions {
   /** Replaces the server's arguments, which are `--test-mode --port 0` unless its `builds:` entry has others. */

@@ -1,15 +1,16 @@
 /// <reference types="node" preserve="true" />
 // All that `import … from 'sr-tape'` gives. Every later release must keep it working, so it stays small.
-import type * as Verdicts from '../differ/verdict.ts';
-import { checkedOptions, checkedReference, OPTIONS } from './arguments.ts';
-import { type DiffOptions, diffTapes } from './diff.ts';
-import { type Plain, toPlain } from './plain.ts';
-import { openProject, type Project, type ProjectOptions } from './project.ts';
-import { readerOf, type TapeReader } from './reader.ts';
-import { type RecordedTape, type RecordOptions, startRecording } from './record.ts';
-import { type ReplayOptions, replayTape } from './replay.ts';
 
-export type { Verdict } from '../differ/verdict.ts';
+import { openProject, type Project, type ProjectOptions } from '../config/project.ts';
+import { type RecordedTape, type RecordOptions, startRecording } from '../recorder/record.ts';
+import { type ReplayOptions, replayTape } from '../replayer/options.ts';
+import { type DiffOptions, diffTapes } from '../verdict/diff.ts';
+import type * as Verdicts from '../verdict/result.ts';
+import { checkedOptions, checkedReference, OPTIONS } from './arguments.ts';
+import { type Plain, toPlain } from './plain.ts';
+import { readerOf, type TapeReader } from './reader.ts';
+
+export type { Verdict } from '../verdict/result.ts';
 export type { Step } from './reader.ts';
 export type { DiffOptions, RecordedTape, RecordOptions, ReplayOptions, TapeReader };
 

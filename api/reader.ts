@@ -1,4 +1,4 @@
-import { Script } from '../replayer/script.ts';
+import { Script } from '../store/script.ts';
 import type { Tape } from '../store/tape.ts';
 import { readBatch } from '../wire/jsonl.ts';
 import { decodeSnapshot, type Profile, snapshotNumber } from '../wire/profile.ts';

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
-import { median } from '../checks/perf/run.ts';
-import { table } from '../report/text.ts';
+import { table } from '../base/wording.ts';
 import { CLI, type Running, type Sandbox } from '../test/support/sandbox.ts';
+import { median } from '../workshop/perf/run.ts';
 
 export async function timed(work: () => Promise<unknown>): Promise<number> {
   const startedAt = performance.now();

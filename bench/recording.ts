@@ -2,10 +2,10 @@ import { once } from 'node:events';
 import { statSync } from 'node:fs';
 import { connect } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { median } from '../checks/perf/run.ts';
 import { RUST_PEER } from '../test/support/peers.ts';
 import { atRandomMoments, batch, framed, onFrames, play, seeded } from '../test/support/player.ts';
 import type { Running, Sandbox } from '../test/support/sandbox.ts';
+import { median } from '../workshop/perf/run.ts';
 import { cpuMs, peakMb, type Scoreboard, socat, startWatched, timed } from './measure.ts';
 
 const ROUND_TRIPS = 300;

@@ -3,7 +3,7 @@
 import { spawn } from 'node:child_process';
 import { availableParallelism } from 'node:os';
 import { parseArgs } from 'node:util';
-import { table } from '../report/text.ts';
+import { table } from '../base/wording.ts';
 import { noteOf } from '../store/note.ts';
 import { appliedSteps, buildRustPeer, RUST_PEER } from '../test/support/peers.ts';
 import { atRandomMoments, play, seeded } from '../test/support/player.ts';

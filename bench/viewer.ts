@@ -1,7 +1,7 @@
-import { median } from '../checks/perf/run.ts';
 import { openBrowser } from '../test/support/browser.ts';
 import { seeded } from '../test/support/player.ts';
 import type { Sandbox } from '../test/support/sandbox.ts';
+import { median } from '../workshop/perf/run.ts';
 import { HOUR_STEPS } from './hour.ts';
 import { type Scoreboard, timed } from './measure.ts';
 

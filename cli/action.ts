@@ -1,6 +1,6 @@
-import { openProject, type Project, type ProjectOptions } from '../api/project.ts';
-import { shellWord } from '../report/text.ts';
-import { codeOf, messageOf } from '../wire/error.ts';
+import { codeOf, messageOf } from '../base/error.ts';
+import { shellWord } from '../base/wording.ts';
+import { openProject, type Project, type ProjectOptions } from '../config/project.ts';
 import { formatJson } from '../wire/json-write.ts';
 import { EXIT } from './exit.ts';
 import { Terminal } from './terminal.ts';

@@ -1,4 +1,4 @@
-import type { Verdict } from '../differ/verdict.ts';
+import type { Verdict } from '../verdict/result.ts';
 
 export const EXIT = { holds: 0, differs: 1, cannotTell: 2, gitBisectSkip: 125, interrupted: 130 } as const;
 

@@ -1,8 +1,8 @@
 import { basename } from 'node:path';
-import type { GoldenFile, GoldenScenario } from '../api/golden.ts';
-import { formatGoldenChanges, formatHidden } from '../report/golden.ts';
-import type { TextStyle } from '../report/text.ts';
-import { plural } from '../wire/units.ts';
+import { plural } from '../base/units.ts';
+import type { TextStyle } from '../base/wording.ts';
+import type { GoldenFile, GoldenScenario } from '../corpus/golden/golden.ts';
+import { formatGoldenChanges, formatHidden } from '../corpus/golden/report.ts';
 
 export function formatScenarios(
   scenarios: GoldenScenario[],

@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 import { Command } from 'commander';
-import { VERSION } from '../wire/package.ts';
+import { VERSION } from '../base/package.ts';
 import { addBisect } from './commands/bisect.ts';
 import { addChecklist } from './commands/checklist.ts';
 import { addClient } from './commands/client.ts';

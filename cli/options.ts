@@ -1,7 +1,7 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
+import { messageOf } from '../base/error.ts';
+import { parseDuration } from '../base/units.ts';
 import type { RuleSpec } from '../differ/rules.ts';
-import { messageOf } from '../wire/error.ts';
-import { parseDuration } from '../wire/units.ts';
 
 export const TAPE_HELP = 'an id, the start of one, a name, "latest" or a .srtape file';
 export const BUILD_HELP = 'a name under builds:, gauntlet[:fault], host:port, a file, a command line or a git revision';

@@ -1,5 +1,5 @@
 import { type Command, CommanderError } from 'commander';
-import { messageOf } from '../wire/error.ts';
+import { messageOf } from '../base/error.ts';
 import { EXIT } from './exit.ts';
 
 /** Runs a program that has `exitOverride` set. Wrong usage and our own faults exit with 2, since 1 means a difference. */

@@ -1,12 +1,12 @@
-import { type RecordedTape, type RecordOptions, startRecording } from '../api/record.ts';
+import { formatBytes, formatDuration, plural } from '../base/units.ts';
+import { followLines, type MarkFlags, WrongButton } from '../recorder/marks/button.ts';
+import { type RecordedTape, type RecordOptions, startRecording } from '../recorder/record.ts';
 import type { Recording } from '../recorder/recording.ts';
-import { serverArgsFor } from '../replayer/builds/origin.ts';
-import { describeExit } from '../replayer/builds/process-tree.ts';
-import { countFindings, formatFinding } from '../report/findings.ts';
-import { formatBytes, formatDuration, plural } from '../wire/units.ts';
+import { serverArgsFor } from '../runtime/origin.ts';
+import { describeExit } from '../runtime/process-tree.ts';
+import { countFindings, formatFinding } from '../wire/findings-text.ts';
 import type { CommonFlags, Context } from './action.ts';
 import { EXIT } from './exit.ts';
-import { followLines, type MarkFlags, WrongButton } from './marking.ts';
 
 const STATUS_INTERVAL_MS = 500;
 

@@ -1,14 +1,14 @@
 import type { Socket } from 'node:net';
-import { firstStepOf, type PlaybackOptions, playTo, type SentInput, type Served } from '../api/playback.ts';
+import { parseAddress } from '../base/address.ts';
+import { messageOf } from '../base/error.ts';
+import { plural } from '../base/units.ts';
+import { clip, fold } from '../base/wording.ts';
 import type { Playback } from '../proxy/playback.ts';
 import { listenOn } from '../proxy/sockets.ts';
-import { clip, fold } from '../report/text.ts';
-import { parseAddress } from '../wire/address.ts';
-import { messageOf } from '../wire/error.ts';
-import { plural } from '../wire/units.ts';
+import { followLines } from '../recorder/marks/button.ts';
+import { firstStepOf, type PlaybackOptions, playTo, type SentInput, type Served } from '../workshop/serve/serve.ts';
 import type { CommonFlags, Context } from './action.ts';
 import { EXIT } from './exit.ts';
-import { followLines } from './marking.ts';
 
 export interface ServeFlags extends CommonFlags, PlaybackOptions {
   listen: string;

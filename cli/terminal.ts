@@ -1,6 +1,6 @@
 import { styleText } from 'node:util';
-import type { Reporter } from '../replayer/reporter.ts';
-import type { TextStyle } from '../report/text.ts';
+import type { Reporter } from '../base/reporter.ts';
+import type { TextStyle } from '../base/wording.ts';
 import { formatJson, printable } from '../wire/json-write.ts';
 
 const PROGRESS_INTERVAL_MS = { terminal: 100, log: 5000 };

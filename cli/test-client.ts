@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 import { Command } from 'commander';
-import { VERSION } from '../wire/package.ts';
+import { VERSION } from '../base/package.ts';
 import { defineClient } from './commands/client.ts';
 import { runProgram } from './program.ts';
 

@@ -1,8 +1,8 @@
+import type { Hint } from '../verdict/result.ts';
 import { Float } from '../wire/value.ts';
 import type { Difference } from './change.ts';
 import { formatPath, generalPath } from './path.ts';
 import type { RunComparison } from './runs.ts';
-import type { Hint } from './verdict.ts';
 
 export interface Evidence {
   comparison: RunComparison;

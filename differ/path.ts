@@ -1,4 +1,4 @@
-import { SrTapeError } from '../wire/error.ts';
+import { SrTapeError } from '../base/error.ts';
 import { formatJson } from '../wire/json-write.ts';
 
 /** A field's name, or what stands between an item's brackets: `3`, or `entity_id=102`. */

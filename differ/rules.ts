@@ -1,4 +1,4 @@
-import { SrTapeError } from '../wire/error.ts';
+import { SrTapeError } from '../base/error.ts';
 import { type Path, PathPattern } from './path.ts';
 
 /** What may differ without counting. With none of these, a comparison is exact. */

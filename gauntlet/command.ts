@@ -1,9 +1,9 @@
 import { parseArgs } from 'node:util';
-import { GAME_PORT, parseAddress } from '../wire/address.ts';
-import { codeOf, messageOf, SrTapeError } from '../wire/error.ts';
+import { GAME_PORT, parseAddress } from '../base/address.ts';
+import { codeOf, messageOf, SrTapeError } from '../base/error.ts';
+import { didYouMean } from '../base/suggest.ts';
 import { GAUNTLET_ROOMS } from '../wire/game-types.ts';
 import { formatLine } from '../wire/jsonl.ts';
-import { didYouMean } from '../wire/suggest.ts';
 import { FAULTS } from './faults.ts';
 import { SOUND_RULES } from './rules.ts';
 import { serve } from './server.ts';

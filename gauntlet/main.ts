@@ -1,5 +1,5 @@
 // What the build `gauntlet` runs. A replay starts it many times, so it loads nothing that it does not need.
-import { messageOf } from '../wire/error.ts';
+import { messageOf } from '../base/error.ts';
 import { parseGauntletArgs, runGauntlet } from './command.ts';
 
 try {

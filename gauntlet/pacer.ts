@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { connect, type Socket } from 'node:net';
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
-import { matchAddress } from '../wire/address.ts';
+import { matchAddress } from '../base/address.ts';
 import { formatStepMessage, STEP_CHANNEL_VARIABLE, type StepMessage, StepMessageReader } from '../wire/step-channel.ts';
 
 const SLEEP_MS = 50;

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { createServer, type Socket } from 'node:net';
-import type { Address } from '../wire/address.ts';
-import { messageOf } from '../wire/error.ts';
+import type { Address } from '../base/address.ts';
+import { messageOf } from '../base/error.ts';
 import { Framer } from '../wire/framer.ts';
 import { DEFAULT_LIMITS } from '../wire/limits.ts';
 import { frame } from '../wire/prefix.ts';

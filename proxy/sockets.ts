@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { connect, createServer, type LookupFunction, type Server, type Socket } from 'node:net';
-import { type Address, formatAddress } from '../wire/address.ts';
-import { codeOf, messageOf, SrTapeError } from '../wire/error.ts';
+import { type Address, formatAddress } from '../base/address.ts';
+import { codeOf, messageOf, SrTapeError } from '../base/error.ts';
 
 const CONNECT_TIMEOUT_MS = 10_000;
 

@@ -1,15 +1,15 @@
 import type { Socket } from 'node:net';
+import { type Address, formatAddress } from '../base/address.ts';
+import { SrTapeError } from '../base/error.ts';
+import type { Warn } from '../base/text-file.ts';
 import type { GateMode } from '../proxy/gate.ts';
 import { Relay } from '../proxy/relay.ts';
 import { connectTo, type Listener, listenOn } from '../proxy/sockets.ts';
+import { newHeader } from '../store/header.ts';
 import type { ServerOrigin } from '../store/metadata.ts';
 import type { Exit } from '../store/note.ts';
 import type { Store } from '../store/store.ts';
-import { type Address, formatAddress } from '../wire/address.ts';
-import { SrTapeError } from '../wire/error.ts';
 import type { Profile } from '../wire/profile.ts';
-import type { Warn } from '../wire/text.ts';
-import { newHeader } from './header.ts';
 import { Recording } from './recording.ts';
 
 /** A server for one connection. */

@@ -1,15 +1,15 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { messageOf } from '../base/error.ts';
+import type { Warn } from '../base/text-file.ts';
 import type { RelayEvent, RelayObserver } from '../proxy/relay.ts';
 import type { TapeHeader, TapeSummary } from '../store/metadata.ts';
 import { type Exit, type Note, noteRecord } from '../store/note.ts';
 import type { RecordKind } from '../store/record.ts';
 import type { Store } from '../store/store.ts';
 import type { TapeWriter } from '../store/writer.ts';
-import { messageOf } from '../wire/error.ts';
 import { Findings } from '../wire/findings.ts';
 import type { Framing } from '../wire/framer.ts';
 import type { Direction, Profile } from '../wire/profile.ts';
-import type { Warn } from '../wire/text.ts';
 
 /** Play waits this long for a store that has fallen behind. After that the tape ends, and play goes on. */
 const CATCH_UP_MS = 1000;

@@ -1,13 +1,13 @@
 import type { Socket } from 'node:net';
-import type { Pace } from '../differ/verdict.ts';
 import { type Doubt, SendAudit } from '../proxy/audit.ts';
 import { Cadence } from '../proxy/cadence.ts';
+import type { StepChannel } from '../runtime/stepping/channel.ts';
+import type { StepPlan } from '../store/script.ts';
+import type { Pace } from '../verdict/result.ts';
 import { Framer, type Framing } from '../wire/framer.ts';
 import { frame, type Prefix, prefixSize } from '../wire/prefix.ts';
 import type { Profile } from '../wire/profile.ts';
 import type { Feed } from './feed.ts';
-import type { StepPlan } from './script.ts';
-import type { StepChannel } from './stepping/channel.ts';
 
 export interface DriveObserver {
   snapshot(step: number, payload: Buffer): void;

@@ -1,4 +1,4 @@
-import type { StepPlan } from './script.ts';
+import type { StepPlan } from '../store/script.ts';
 
 /** Gives a driver each step's plan in turn. A promise makes the step late in real time. */
 export interface Feed {

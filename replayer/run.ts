@@ -1,24 +1,24 @@
 import { rm } from 'node:fs/promises';
+import { messageOf, SrTapeError } from '../base/error.ts';
+import type { Reporter } from '../base/reporter.ts';
 import type { Criteria } from '../differ/snapshot.ts';
-import type { Pace, ServerFailure } from '../differ/verdict.ts';
 import type { Doubt } from '../proxy/audit.ts';
 import { connectTo } from '../proxy/sockets.ts';
-import { newHeader } from '../recorder/header.ts';
+import { type Server, withOutput } from '../runtime/launch.ts';
+import { describeExit } from '../runtime/process-tree.ts';
+import type { StepChannel } from '../runtime/stepping/channel.ts';
 import { readTapeFile } from '../store/file-read.ts';
 import { FileSink } from '../store/file-sink.ts';
+import { newHeader } from '../store/header.ts';
 import { type Exit, type Note, noteRecord } from '../store/note.ts';
 import { NO_DATA, type RecordKind } from '../store/record.ts';
+import type { Script, StepPlan } from '../store/script.ts';
 import { Tape } from '../store/tape.ts';
 import { TapeWriter } from '../store/writer.ts';
-import { messageOf, SrTapeError } from '../wire/error.ts';
+import type { Pace, ServerFailure } from '../verdict/result.ts';
 import { snapshotNumber } from '../wire/profile.ts';
-import { type Server, withOutput } from './builds/launch.ts';
-import { describeExit } from './builds/process-tree.ts';
 import { type DriveObserver, Driver, type Ending } from './driver.ts';
 import type { Feed } from './feed.ts';
-import type { Reporter } from './reporter.ts';
-import type { Script, StepPlan } from './script.ts';
-import type { StepChannel } from './stepping/channel.ts';
 import { Watch } from './watch.ts';
 
 /** One run of a script against a server. */

@@ -1,18 +1,18 @@
 import { join } from 'node:path';
+import { SrTapeError } from '../base/error.ts';
+import type { Reporter } from '../base/reporter.ts';
+import { ScratchFolder } from '../base/scratch.ts';
+import { formatDuration } from '../base/units.ts';
 import type { Criteria } from '../differ/snapshot.ts';
-import type { Pace } from '../differ/verdict.ts';
-import { ScratchFolder } from '../store/scratch.ts';
-import { SrTapeError } from '../wire/error.ts';
+import type { Build } from '../runtime/build.ts';
+import { launch } from '../runtime/launch.ts';
+import { StepChannel } from '../runtime/stepping/channel.ts';
+import { prepareShim } from '../runtime/stepping/shim.ts';
+import { Script } from '../store/script.ts';
+import type { Pace } from '../verdict/result.ts';
 import { printable } from '../wire/json-write.ts';
-import { formatDuration } from '../wire/units.ts';
-import type { Build } from './builds/build.ts';
-import { launch } from './builds/launch.ts';
 import { PrefetchingFeed } from './feed.ts';
-import type { Reporter } from './reporter.ts';
 import { performRun, type Run, type RunOptions } from './run.ts';
-import { Script } from './script.ts';
-import { StepChannel } from './stepping/channel.ts';
-import { prepareShim } from './stepping/shim.ts';
 
 export interface RunnerSettings {
   pace: Pace | 'auto';

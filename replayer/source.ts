@@ -1,9 +1,9 @@
+import { readTextFile, type Warn } from '../base/text-file.ts';
+import { Script } from '../store/script.ts';
 import type { Store } from '../store/store.ts';
 import type { Tape } from '../store/tape.ts';
 import { parseJsonl } from '../wire/jsonl.ts';
 import type { Profile } from '../wire/profile.ts';
-import { readTextFile, type Warn } from '../wire/text.ts';
-import { Script } from './script.ts';
 
 /** Inputs to replay, and the recording that they come from, if they come from one. */
 export interface ReplaySource {

@@ -2,6 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { open, readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
+import { ScratchFolder } from '../base/scratch.ts';
 import { Block, encodeBlock } from './block.ts';
 import { BlockDraft } from './block-draft.ts';
 import { type Contents, checkContinuity } from './contents.ts';
@@ -12,7 +13,6 @@ import { isHeader, isSummary, NO_ANNOTATIONS } from './metadata.ts';
 import { readProgress } from './progress.ts';
 import { NO_DATA } from './record.ts';
 import { release } from './release.ts';
-import { ScratchFolder } from './scratch.ts';
 import type { JournalEntry } from './sink.ts';
 
 const ATTEMPTS_MAX = 40;

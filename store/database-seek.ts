@@ -1,10 +1,10 @@
 import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
+import { ScratchFolder } from '../base/scratch.ts';
 import { Block } from './block.ts';
 import { copyDatabase, type Database, decodeJsonValue, KEYS, openDatabase } from './database.ts';
 import { databasePath, readManifest } from './folder.ts';
 import { NO_DATA } from './record.ts';
-import { ScratchFolder } from './scratch.ts';
 
 /** One snapshot of a sealed tape, found by bisecting its blocks. It checks those that it reads, and no others. */
 export async function seekSnapshot(folder: string, step: number, frameBytesMax: number): Promise<Buffer | undefined> {

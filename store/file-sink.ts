@@ -1,10 +1,10 @@
 import { type FileHandle, mkdir, open, rename, rm } from 'node:fs/promises';
 import { dirname } from 'node:path';
+import { nameBeside } from '../base/scratch.ts';
 import { causeOf, StoreError } from './error.ts';
 import { encodePreamble, encodeSection, type SectionTag } from './file-format.ts';
 import type { Annotations, TapeHeader, TapeSummary } from './metadata.ts';
 import { release } from './release.ts';
-import { nameBeside } from './scratch.ts';
 import type { TapeSink } from './sink.ts';
 
 /** Writes a `.srtape`. It takes its name only once it is whole, so a failure spoils no older file. */

@@ -1,6 +1,7 @@
 import { readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { hostname } from 'node:os';
 import { join } from 'node:path';
+import { isRunning, nameBeside } from '../base/scratch.ts';
 import { isCount, isText, objectOf, orNull } from './check.ts';
 import { formatCheckedJson, parseCheckedJson } from './checksum.ts';
 import { causeOf, damage, hasCode } from './error.ts';
@@ -15,7 +16,6 @@ import {
   type TapeHeader,
   type TapeSummary,
 } from './metadata.ts';
-import { isRunning, nameBeside } from './scratch.ts';
 
 const MANIFEST = 'manifest.json';
 const ANNOTATIONS = 'annotations.json';

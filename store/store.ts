@@ -1,6 +1,7 @@
 import { constants } from 'node:fs';
 import { access, mkdir, readdir, rename, rm, stat } from 'node:fs/promises';
 import { join } from 'node:path';
+import { nameBeside } from '../base/scratch.ts';
 import type { Contents } from './contents.ts';
 import { readTapeFolder } from './database-read.ts';
 import { seekSnapshot } from './database-seek.ts';
@@ -9,7 +10,6 @@ import { causeOf, hasCode, StoreError } from './error.ts';
 import { readTapeFile } from './file-read.ts';
 import { isBeingWritten, type Manifest, readManifest, writeAnnotations } from './folder.ts';
 import { type Annotations, isTapeId, type TapeHeader } from './metadata.ts';
-import { nameBeside } from './scratch.ts';
 import { Tape } from './tape.ts';
 import { TapeWriter } from './writer.ts';
 

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join, relative, sep } from 'node:path';
 import { expect, it } from 'vitest';
-import { PACKAGE_ROOT } from '../wire/package.ts';
+import { PACKAGE_ROOT } from '../base/package.ts';
 
 const CORE = ['wire', 'store', 'proxy', 'differ', 'recorder'];
 const BELOW_CHECKS = [...CORE, 'replayer', 'report', 'viewer'];

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
-import { PACKAGE_ROOT } from '../wire/package.ts';
+import { PACKAGE_ROOT } from '../base/package.ts';
 import { it } from './support/fixtures.ts';
 import { batch, play } from './support/player.ts';
 import { repositoryIn } from './support/repository.ts';

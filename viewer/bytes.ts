@@ -1,8 +1,8 @@
+import { plural } from '../base/units.ts';
 import { overlapZone, sampleOf } from '../wire/inspect.ts';
 import { markerOf, ownSize } from '../wire/markers.ts';
 import { Span } from '../wire/read.ts';
 import { scan } from '../wire/scan.ts';
-import { plural } from '../wire/units.ts';
 import { isInteger } from '../wire/value.ts';
 import type { ByteRow } from './model.ts';
 import { textOf } from './step.ts';

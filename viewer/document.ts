@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { PACKAGE_ROOT } from '../wire/package.ts';
+import { PACKAGE_ROOT } from '../base/package.ts';
 
 const BUILT = join(PACKAGE_ROOT, 'dist', 'viewer', 'page');
 

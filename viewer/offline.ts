@@ -1,5 +1,5 @@
 import { gzipSync } from 'node:zlib';
-import type { DiffResult, ReplayResult } from '../differ/verdict.ts';
+import type { DiffResult, ReplayResult } from '../verdict/result.ts';
 import { pageDocument } from './document.ts';
 import type { Overview } from './model.ts';
 import { cardOf, type Pair } from './pair.ts';

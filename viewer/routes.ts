@@ -1,8 +1,8 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import { codeOf, messageOf, SrTapeError } from '../base/error.ts';
 import type { Criteria } from '../differ/snapshot.ts';
 import type { Store } from '../store/store.ts';
-import { codeOf, messageOf, SrTapeError } from '../wire/error.ts';
 import { pageDocument } from './document.ts';
 import type { Overview, TapeCard } from './model.ts';
 import { cardOf, Pair } from './pair.ts';

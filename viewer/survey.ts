@@ -1,9 +1,9 @@
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
+import { messageOf } from '../base/error.ts';
 import type { Comparison } from '../differ/runs.ts';
 import { compareTapes } from '../differ/tapes.ts';
 import { noteOf } from '../store/note.ts';
 import type { Tape } from '../store/tape.ts';
-import { messageOf } from '../wire/error.ts';
 import { Findings } from '../wire/findings.ts';
 import type { Timeline } from './model.ts';
 import type { Pair } from './pair.ts';

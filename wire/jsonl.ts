@@ -1,12 +1,12 @@
-import { SrTapeError } from './error.ts';
+import { SrTapeError } from '../base/error.ts';
+import { didYouMean } from '../base/suggest.ts';
+import type { Warn } from '../base/text-file.ts';
 import { inspectFrame, type Observation } from './inspect.ts';
 import { JsonError, parseJsonValues } from './json-read.ts';
 import { formatJson } from './json-write.ts';
 import { toWireForm, withNames } from './naming.ts';
 import type { Profile } from './profile.ts';
 import { itemShape, memberShape, type Shape, withoutOption } from './shape.ts';
-import { didYouMean } from './suggest.ts';
-import type { Warn } from './text.ts';
 import { type Value, WireMap } from './value.ts';
 import { encode } from './write.ts';
 

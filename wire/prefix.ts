@@ -1,4 +1,4 @@
-import { SrTapeError } from './error.ts';
+import { SrTapeError } from '../base/error.ts';
 
 export const PREFIXES = ['u32be', 'u32le', 'u16be', 'u16le'] as const;
 

@@ -1,4 +1,4 @@
-import { SrTapeError } from './error.ts';
+import { SrTapeError } from '../base/error.ts';
 import { GAUNTLET_ROOMS, INPUT_TYPES, type RoomBounds, SNAPSHOT_TYPES, type TypeSpec } from './game-types.ts';
 import { DEFAULT_LIMITS, type Limits } from './limits.ts';
 import { withNames } from './naming.ts';

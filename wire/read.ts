@@ -1,5 +1,5 @@
 import { isUtf8 } from 'node:buffer';
-import { SrTapeError } from './error.ts';
+import { SrTapeError } from '../base/error.ts';
 import { DEFAULT_LIMITS } from './limits.ts';
 import { childCount, type Kind, markerOf, ownSize } from './markers.ts';
 import { endOf, scan } from './scan.ts';

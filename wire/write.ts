@@ -1,4 +1,4 @@
-import { SrTapeError } from './error.ts';
+import { SrTapeError } from '../base/error.ts';
 import { markerOf } from './markers.ts';
 import { BadText, Ext, Float, I64_MAX, I64_MIN, type Integer, U64_MAX, type Value, WireMap } from './value.ts';
 

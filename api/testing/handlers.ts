@@ -1,13 +1,13 @@
 import type { Duplex } from 'node:stream';
+import { type Address, parseAddress } from '../../base/address.ts';
+import type { Project } from '../../config/project.ts';
 import type { GateMode } from '../../proxy/gate.ts';
-import { type Address, parseAddress } from '../../wire/address.ts';
 import { Framer } from '../../wire/framer.ts';
 import { readBatch } from '../../wire/jsonl.ts';
 import { frame } from '../../wire/prefix.ts';
+import { firstStepOf, type PlaybackOptions, playTo, type Served } from '../../workshop/serve/serve.ts';
 import { checkedReference } from '../arguments.ts';
 import { snapshotBytes, toPlain } from '../plain.ts';
-import { firstStepOf, type PlaybackOptions, playTo, type Served } from '../playback.ts';
-import type { Project } from '../project.ts';
 
 /** What to do with connections to one address. Make one with `fromTape`, `respond` or `passthrough`. */
 export type Handler = { readonly address: Address } & (

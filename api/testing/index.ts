@@ -1,6 +1,6 @@
 /// <reference types="node" preserve="true" />
 // All that `import … from 'sr-tape/testing'` gives.
-export type { Served } from '../playback.ts';
+export type { Served } from '../../workshop/serve/serve.ts';
 export {
   type Connection,
   fromTape,

@@ -1,5 +1,5 @@
 import type * as Interceptors from '@mswjs/interceptors/net';
-import { codeOf, SrTapeError } from '../../wire/error.ts';
+import { codeOf, SrTapeError } from '../../base/error.ts';
 
 // The interceptor needs this, and Node 20 lacks it.
 if (!('withResolvers' in Promise)) {

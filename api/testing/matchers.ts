@@ -1,14 +1,14 @@
-import { refuseInCi } from '../../checks/ci.ts';
-import { compareWithGolden } from '../../checks/golden/compare.ts';
-import { formatGolden, readGolden } from '../../checks/golden/file.ts';
+import { writeFileWhole } from '../../base/output.ts';
+import { SILENT } from '../../base/reporter.ts';
+import { openProject, rulesOf } from '../../config/project.ts';
+import { refuseInCi } from '../../corpus/ci.ts';
+import { compareWithGolden } from '../../corpus/golden/compare.ts';
+import { formatGolden, readGolden } from '../../corpus/golden/file.ts';
+import { formatGoldenChanges } from '../../corpus/golden/report.ts';
 import type { RuleSpec } from '../../differ/rules.ts';
-import { SILENT } from '../../replayer/reporter.ts';
-import { formatGoldenChanges } from '../../report/golden.ts';
-import { writeFileWhole } from '../../wire/output.ts';
 import { decodeSnapshot } from '../../wire/profile.ts';
 import { checkedOptions, OPTIONS } from '../arguments.ts';
 import { snapshotBytes } from '../plain.ts';
-import { openProject, rulesOf } from '../project.ts';
 
 /** For `declare module 'vitest' { interface Matchers extends GoldenMatchers {} }`. */
 export interface GoldenMatchers {

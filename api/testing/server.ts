@@ -1,14 +1,14 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import type { Socket } from 'node:net';
 import { Duplex } from 'node:stream';
+import { type Address, formatAddress, LOOPBACK } from '../../base/address.ts';
+import { SrTapeError } from '../../base/error.ts';
+import { openProject, type Project, type ProjectOptions } from '../../config/project.ts';
 import { connectTo } from '../../proxy/sockets.ts';
 import { Recorder } from '../../recorder/recorder.ts';
-import { runningBuild } from '../../replayer/builds/build.ts';
-import { launch } from '../../replayer/builds/launch.ts';
-import { type Address, formatAddress, LOOPBACK } from '../../wire/address.ts';
-import { SrTapeError } from '../../wire/error.ts';
-import { checkedName } from '../names.ts';
-import { openProject, type Project, type ProjectOptions } from '../project.ts';
+import { runningBuild } from '../../runtime/build.ts';
+import { launch } from '../../runtime/launch.ts';
+import { checkedName } from '../../store/names.ts';
 import type { Handler, PassthroughOptions } from './handlers.ts';
 import { newInterceptor, type SocketInterceptor } from './interceptor.ts';
 

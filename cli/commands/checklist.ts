@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { writeFileWhole } from '../../wire/output.ts';
+import { writeFileWhole } from '../../base/output.ts';
 import { act, type CommonFlags } from '../action.ts';
 import { EXIT } from '../exit.ts';
 import { TAPE_HELP, withCommon } from '../options.ts';
@@ -16,7 +16,7 @@ export function addChecklist(program: Command): void {
   withCommon(command, 'checklist golden/checklist.yaml latest').action(
     (path: string, reference: string | undefined, flags: CommonFlags & { out?: string }) =>
       act(flags, async ({ project: { store, profile }, terminal }) => {
-        const checklist = await (await import('../../checks/checklist/checklist.ts')).Checklist.read(
+        const checklist = await (await import('../../workshop/checklist/checklist.ts')).Checklist.read(
           path,
           profile,
           terminal.warn,

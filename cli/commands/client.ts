@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander';
+import type { ClientFlags } from '../../workshop/client/run.ts';
 import { act } from '../action.ts';
-import type { ClientFlags } from '../client/run.ts';
 import { duration, wholeNumber, withBugs, withLocating, withStart } from '../options.ts';
 
 export function addClient(program: Command): void {
@@ -35,8 +35,12 @@ export function defineClient(command: Command, typedAs: string): Command {
     .addHelpText('after', `\nExample:\n  ${typedAs} --connect 127.0.0.1:9876 --ticks 5 --golden tick5.json --quiet`);
   return withLocating(withBugs(withStart(command))).action((flags: ClientFlags) =>
     // Here --json is a stream of snapshots, in which an error has no place.
-    act({ ...flags, json: false }, async (context) => (await import('../client/run.ts')).runClient(context, flags), {
-      isInterruptible: true,
-    }),
+    act(
+      { ...flags, json: false },
+      async (context) => (await import('../../workshop/client/run.ts')).runClient(context, flags),
+      {
+        isInterruptible: true,
+      },
+    ),
   );
 }

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
+import { plural } from '../../base/units.ts';
 import { printable } from '../../wire/json-write.ts';
-import { plural } from '../../wire/units.ts';
 import { act, type CommonFlags } from '../action.ts';
 import { EXIT } from '../exit.ts';
 import { withCommon } from '../options.ts';
@@ -13,7 +13,7 @@ export function addContent(program: Command): void {
     .option('--fact-ids-only', 'check only that each fact_id is in a catalog');
   withCommon(command, 'content content').action((root: string, flags: CommonFlags & { factIdsOnly?: boolean }) =>
     act(flags, async ({ project, terminal }) => {
-      const result = await (await import('../../api/content.ts')).checkContent(
+      const result = await (await import('../../workshop/content/content.ts')).checkContent(
         project,
         root,
         flags.factIdsOnly ?? false,

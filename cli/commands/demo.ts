@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { plural } from '../../wire/units.ts';
+import { plural } from '../../base/units.ts';
 import { act, type CommonFlags, type Context } from '../action.ts';
 import { EXIT } from '../exit.ts';
 import { withCommon } from '../options.ts';
@@ -15,8 +15,8 @@ export function addDemo(program: Command): void {
 
 async function demo({ project, terminal, command }: Context, flags: CommonFlags): Promise<number> {
   const [{ DEMO, runDemo }, { formatVerdict }] = await Promise.all([
-    import('../../api/demo.ts'),
-    import('../../report/verdict.ts'),
+    import('../../workshop/demo/demo.ts'),
+    import('../../verdict/report.ts'),
   ]);
   const say = (text: string): void => (flags.json ? undefined : terminal.print(text));
   const announce = (build: string): void => say(`\n$ ${command('replay', DEMO.name, '--against', build)}\n`);

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { DiffOptions } from '../../api/diff.ts';
+import type { DiffOptions } from '../../verdict/diff.ts';
 import { act, type CommonFlags, type Context } from '../action.ts';
 import { exitCodeOf } from '../exit.ts';
 import { sameFlags, TAPE_HELP, withCommon, withRules } from '../options.ts';
@@ -16,8 +16,8 @@ export function addDiff(program: Command): void {
     (expected: string, actual: string, flags: DiffOptions & CommonFlags & { all?: boolean }) => {
       const work = async ({ project, terminal, command: suggest }: Context): Promise<number> => {
         const [{ diffTapes }, { formatVerdict }] = await Promise.all([
-          import('../../api/diff.ts'),
-          import('../../report/verdict.ts'),
+          import('../../verdict/diff.ts'),
+          import('../../verdict/report.ts'),
         ]);
         const result = await diffTapes(project, expected, actual, flags);
         const step = result.firstDivergence?.step;

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { formatBytes, plural } from '../../wire/units.ts';
+import { formatBytes, plural } from '../../base/units.ts';
 import { act, type CommonFlags } from '../action.ts';
 import { EXIT } from '../exit.ts';
 import { TAPE_HELP, withCommon } from '../options.ts';
@@ -13,7 +13,7 @@ export function addExport(program: Command): void {
   withCommon(command, 'export latest --out bug-12.srtape').action(
     (tape: string, flags: CommonFlags & { out: string }) =>
       act(flags, async ({ project, terminal }) => {
-        const result = await (await import('../../api/share.ts')).exportTape(project, tape, flags.out);
+        const result = await (await import('../../store/care/share.ts')).exportTape(project, tape, flags.out);
         terminal.show(
           flags.json,
           result,

@@ -1,7 +1,7 @@
 import { type Command, Option } from 'commander';
-import type { FixtureOptions } from '../../api/fixtures.ts';
-import { SrTapeError } from '../../wire/error.ts';
-import { plural } from '../../wire/units.ts';
+import { SrTapeError } from '../../base/error.ts';
+import { plural } from '../../base/units.ts';
+import type { FixtureOptions } from '../../workshop/harvest/fixtures.ts';
 import { act, type CommonFlags, type Context } from '../action.ts';
 import { EXIT } from '../exit.ts';
 import { TAPE_HELP, withCommon } from '../options.ts';
@@ -9,7 +9,8 @@ import { TAPE_HELP, withCommon } from '../options.ts';
 const RUST_TYPE_HELP =
   'what the Rust test decodes into (default: Vec<settled_reach_server::bridge::types::PlayerInput>)';
 
-const load = () => Promise.all([import('../../api/fixtures.ts'), import('../fixture-text.ts')]);
+const load = () =>
+  Promise.all([import('../../workshop/harvest/fixtures.ts'), import('../../workshop/harvest/report.ts')]);
 
 export function addFixtures(program: Command): void {
   const fixtures = program
@@ -68,7 +69,7 @@ type BoundaryFlags = Partial<FixtureOptions> & CommonFlags & { check?: string };
 async function writeOrJudge({ project, terminal }: Context, flags: BoundaryFlags): Promise<number> {
   const [{ writeBoundaries }, { formatEncoderReport }] = await load();
   if (flags.check !== undefined) {
-    const report = await (await import('../../checks/fixtures/boundaries.ts')).checkEncoder(flags.check);
+    const report = await (await import('../../workshop/harvest/boundaries.ts')).checkEncoder(flags.check);
     terminal.show(flags.json, report, () => formatEncoderReport(report));
     return report.wrong.length > 0 ? EXIT.differs : EXIT.holds;
   }

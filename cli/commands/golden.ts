@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { GoldenOptions } from '../../api/golden.ts';
+import type { GoldenOptions } from '../../corpus/golden/golden.ts';
 import { act, type CommonFlags, type Context } from '../action.ts';
 import { EXIT } from '../exit.ts';
 import { BUILD_HELP, withCommon, withComparison, withPace } from '../options.ts';
@@ -25,7 +25,7 @@ export function addGolden(program: Command): void {
     ).action((names: string[], flags: GoldenOptions & CommonFlags & { all?: boolean }) => {
       const work = async ({ project, terminal, command: suggest }: Context): Promise<number> => {
         const [{ runGolden }, { formatScenarios }] = await Promise.all([
-          import('../../api/golden.ts'),
+          import('../../corpus/golden/golden.ts'),
           import('../golden-text.ts'),
         ]);
         const scenarios = await runGolden(project, names, flags, name === 'update');

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
+import { plural } from '../../base/units.ts';
 import { printable } from '../../wire/json-write.ts';
-import { plural } from '../../wire/units.ts';
 import { act, type CommonFlags, type Context } from '../action.ts';
 import { EXIT } from '../exit.ts';
 import { withCommon } from '../options.ts';
@@ -13,7 +13,7 @@ export function addImport(program: Command): void {
     .option('--name <name>', 'a name in place of its own');
   withCommon(command, 'import bug-12.srtape').action((from: string, flags: CommonFlags & { name?: string }) => {
     const work = async ({ project, terminal }: Context): Promise<number> => {
-      const result = await (await import('../../api/share.ts')).importTape(project, from, flags.name);
+      const result = await (await import('../../store/care/share.ts')).importTape(project, from, flags.name);
       const tape = `${result.id}${result.name === null ? '' : ` (${printable(result.name)})`}`;
       terminal.show(
         flags.json,

@@ -11,8 +11,8 @@ export function addInit(program: Command): void {
   withCommon(command, 'init').action((flags: CommonFlags & { crate?: string }) => {
     const work = async ({ project, terminal, command: suggest }: Context): Promise<number> => {
       const [{ initialise }, { formatVerdict }] = await Promise.all([
-        import('../../api/init.ts'),
-        import('../../report/verdict.ts'),
+        import('../../workshop/init/init.ts'),
+        import('../../verdict/report.ts'),
       ]);
       const result = await initialise(project, flags.crate);
       const { crate, written, kept, notes, selfCheck, record } = result;

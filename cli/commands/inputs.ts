@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import type { Command } from 'commander';
-import { plural } from '../../wire/units.ts';
+import { plural } from '../../base/units.ts';
 import { act, type CommonFlags } from '../action.ts';
 import { EXIT } from '../exit.ts';
 import { TAPE_HELP, withCommon } from '../options.ts';
@@ -14,7 +14,7 @@ export function addInputs(program: Command): void {
   withCommon(command, 'inputs latest --out walk.jsonl').action(
     (reference: string, flags: CommonFlags & { out?: string }) =>
       act(flags, async ({ project, terminal }) => {
-        const { jsonlOf, writeInputs } = await import('../../api/inputs.ts');
+        const { jsonlOf, writeInputs } = await import('../../replayer/inputs.ts');
         if (flags.out !== undefined) {
           const result = await writeInputs(project, reference, flags.out);
           terminal.show(flags.json, result, () => `Wrote ${plural(result.lines, 'line')} to ${result.out}\n`);

@@ -11,8 +11,8 @@ export function addLint(program: Command): void {
   withCommon(command, 'lint latest').action((tape: string, flags: CommonFlags) =>
     act(flags, async ({ project, terminal }) => {
       const [{ lintTape }, { formatFindings }] = await Promise.all([
-        import('../../api/lint.ts'),
-        import('../../report/findings.ts'),
+        import('../../store/care/lint.ts'),
+        import('../../wire/findings-text.ts'),
       ]);
       const result = await lintTape(project, tape);
       terminal.show(flags.json, result, () => formatFindings(result.findings, result.steps));

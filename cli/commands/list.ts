@@ -8,8 +8,8 @@ export function addList(program: Command): void {
     (flags: CommonFlags) =>
       act(flags, async ({ project, terminal }) => {
         const [{ listTapes }, { formatListing }] = await Promise.all([
-          import('../../api/listing.ts'),
-          import('../tape-text.ts'),
+          import('../../store/care/listing.ts'),
+          import('../../store/care/report.ts'),
         ]);
         const tapes = await listTapes(project);
         terminal.show(flags.json, tapes, () => formatListing(tapes, project.store.path));

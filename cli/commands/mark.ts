@@ -11,8 +11,8 @@ export function addMark(program: Command): void {
   withCommon(command, 'mark "the guard walked through the door"').action((words: string[], flags: CommonFlags) =>
     act(flags, async ({ project, terminal }) => {
       const [{ sendMark }, { describeMark }] = await Promise.all([
-        import('../../api/marks/send.ts'),
-        import('../marking.ts'),
+        import('../../recorder/marks/send.ts'),
+        import('../../recorder/marks/button.ts'),
       ]);
       const marks = await sendMark(project, words.join(' '));
       terminal.show(flags.json, { marks }, () => marks.map((mark) => `${describeMark(mark)}\n`).join(''));

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
-import type { PerfRunOptions } from '../../api/perf.ts';
-import { describeMoment } from '../../report/text.ts';
-import { plural } from '../../wire/units.ts';
+import { plural } from '../../base/units.ts';
+import { describeMoment } from '../../base/wording.ts';
+import type { PerfRunOptions } from '../../workshop/perf/perf.ts';
 import { act, type CommonFlags, type Context } from '../action.ts';
 import { EXIT } from '../exit.ts';
 import { BUILD_HELP, TAPE_HELP, wholeNumber, withCommon, withStart } from '../options.ts';
@@ -49,7 +49,7 @@ async function compare(
   path: string,
   flags: CommonFlags,
 ): Promise<number> {
-  const { comparePerf, formatPerf, readBaseline, readResults } = await import('../../api/perf.ts');
+  const { comparePerf, formatPerf, readBaseline, readResults } = await import('../../workshop/perf/perf.ts');
   const [results, baseline] = [await readResults(project, resultsPath), await readBaseline(path, terminal.warn)];
   const comparison = comparePerf(results, baseline ?? { _meta: { format_version: 1 }, benchmarks: {} });
   const absent = `No baseline at ${path}. To make one: ${command('perf', 'update', resultsPath, path)}\n`;
@@ -63,7 +63,7 @@ async function update(
   path: string,
   flags: CommonFlags,
 ): Promise<number> {
-  const { readBaseline, readResults, writeBaseline } = await import('../../api/perf.ts');
+  const { readBaseline, readResults, writeBaseline } = await import('../../workshop/perf/perf.ts');
   const results = await readResults(project, resultsPath);
   const dropped = await writeBaseline(path, results, await readBaseline(path, terminal.warn));
   const text = `Wrote ${plural(results.size, 'benchmark')} to ${path}${dropped.length > 0 ? `, and dropped ${dropped.join(', ')}` : ''}\n`;
@@ -76,7 +76,7 @@ async function time(
   tape: string,
   flags: PerfRunOptions & CommonFlags,
 ): Promise<number> {
-  const { formatResult, timeTape } = await import('../../api/perf.ts');
+  const { formatResult, timeTape } = await import('../../workshop/perf/perf.ts');
   const timing = await timeTape(project, tape, flags);
   const slowest = timing.slowest.map(({ step, tick, ms }) => `  ${describeMoment(step, tick)}  ${ms.toFixed(3)} ms`);
   const lines = [

@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import type { RecordOptions } from '../../api/record.ts';
+import type { RecordOptions } from '../../recorder/record.ts';
 import { act, type CommonFlags } from '../action.ts';
 import { BUILD_HELP, withBugs, withCommon, withStart } from '../options.ts';
 

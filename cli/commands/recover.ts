@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { plural } from '../../wire/units.ts';
+import { plural } from '../../base/units.ts';
 import { act, type CommonFlags } from '../action.ts';
 import { EXIT } from '../exit.ts';
 import { TAPE_HELP, withCommon } from '../options.ts';
@@ -13,7 +13,7 @@ export function addRecover(program: Command): void {
   withCommon(command, 'recover bug-12.srtape --name mended').action(
     (tape: string, flags: CommonFlags & { name?: string }) =>
       act(flags, async ({ project, terminal }) => {
-        const result = await (await import('../../api/mend.ts')).recoverTape(project, tape, flags.name);
+        const result = await (await import('../../store/care/mend.ts')).recoverTape(project, tape, flags.name);
         const { id, steps, strandedSteps, lost } = result;
         const lines = [
           `Recovered ${plural(steps, 'step')} as ${id}`,

@@ -1,7 +1,7 @@
 import { basename } from 'node:path';
 import type { Command } from 'commander';
-import type { ReplayOptions } from '../../api/replay.ts';
-import type { ReplayResult } from '../../differ/verdict.ts';
+import type { ReplayOptions } from '../../replayer/options.ts';
+import type { ReplayResult } from '../../verdict/result.ts';
 import { act, type CommonFlags, type Context } from '../action.ts';
 import { EXIT, exitCodeOf } from '../exit.ts';
 import { BUILD_HELP, sameFlags, TAPE_HELP, wholeNumber, withCommon, withPace, withRules } from '../options.ts';
@@ -28,8 +28,8 @@ export function addReplay(program: Command): void {
       const work = async (context: Context): Promise<number> => {
         const { project, terminal } = context;
         const [{ replayTape }, { formatVerdict }] = await Promise.all([
-          import('../../api/replay.ts'),
-          import('../../report/verdict.ts'),
+          import('../../replayer/options.ts'),
+          import('../../verdict/report.ts'),
         ]);
         const result = await replayTape(project, tape, flags);
         terminal.show(flags.json, result, () =>

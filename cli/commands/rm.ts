@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { SrTapeError } from '../../wire/error.ts';
+import { SrTapeError } from '../../base/error.ts';
 import { act, type CommonFlags } from '../action.ts';
 import { EXIT } from '../exit.ts';
 import { withCommon } from '../options.ts';

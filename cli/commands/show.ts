@@ -1,9 +1,9 @@
 import { StringDecoder } from 'node:string_decoder';
 import { stripVTControlCharacters } from 'node:util';
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import type { Project } from '../../api/project.ts';
+import { SrTapeError } from '../../base/error.ts';
+import type { Project } from '../../config/project.ts';
 import type { Tape } from '../../store/tape.ts';
-import { SrTapeError } from '../../wire/error.ts';
 import { formatJson, printable } from '../../wire/json-write.ts';
 import { decodeSnapshot } from '../../wire/profile.ts';
 import { type Integer, narrowInteger } from '../../wire/value.ts';
@@ -54,7 +54,7 @@ function parseTick(text: string): Integer {
 }
 
 async function showOverview(tape: Tape, flags: Flags, { terminal }: Context): Promise<void> {
-  const [{ formatOverview }, marks] = await Promise.all([import('../tape-text.ts'), tape.marks()]);
+  const [{ formatOverview }, marks] = await Promise.all([import('../../store/care/report.ts'), tape.marks()]);
   terminal.show(flags.json, { ...tape.header, ...tape.summary, ...tape.annotations, marks }, () =>
     formatOverview(tape, marks),
   );
@@ -67,7 +67,7 @@ async function findSnapshot(
 ): Promise<Buffer> {
   const found = step === undefined ? undefined : await store.peek(reference, step);
   if (found) return found;
-  const { snapshotAt, stepOfTick } = await import('../../api/steps.ts');
+  const { snapshotAt, stepOfTick } = await import('../../store/steps.ts');
   await using tape = await store.open(reference);
   return await snapshotAt(tape, step ?? (await stepOfTick(tape, tick, profile)));
 }
@@ -77,7 +77,7 @@ async function showSnapshot(reference: string, flags: Flags, { project, terminal
   if (flags.hex) return terminal.print(`${payload.toString('hex')}\n`);
   const snapshot = decodeSnapshot(payload, profile);
   if (flags.json) return terminal.print(`${formatJson(snapshot, { pretty: true })}\n`);
-  terminal.print((await import('../../report/snapshot-text.ts')).formatSnapshotText(snapshot, profile));
+  terminal.print((await import('../../wire/snapshot-text.ts')).formatSnapshotText(snapshot, profile));
 }
 
 async function showLog(tape: Tape, flags: Flags, { terminal }: Context): Promise<void> {

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { ShrinkOptions } from '../../api/replay.ts';
+import type { ShrinkOptions } from '../../replayer/options.ts';
 import { act, type CommonFlags, type Context } from '../action.ts';
 import { EXIT } from '../exit.ts';
 import { BUILD_HELP, sameFlags, TAPE_HELP, withCommon, withPace, withRules } from '../options.ts';
@@ -16,8 +16,8 @@ export function addShrink(program: Command): void {
     (tape: string, flags: ShrinkOptions & CommonFlags & { all?: boolean }) => {
       const work = async ({ project, terminal, command: suggest }: Context): Promise<number> => {
         const [{ shrinkTape }, { formatShrink }] = await Promise.all([
-          import('../../api/replay.ts'),
-          import('../../report/search.ts'),
+          import('../../replayer/options.ts'),
+          import('../../search/bisect/report.ts'),
         ]);
         const result = await shrinkTape(project, tape, flags);
         const against = [

@@ -14,7 +14,7 @@ export function addSmoke(program: Command): void {
       const work = async ({ project, terminal }: Context): Promise<number> => {
         const [{ buildResolver }, { smoke, SMOKE_LIMIT_MS }] = await Promise.all([
           import('../../api/builds.ts'),
-          import('../../checks/smoke/smoke.ts'),
+          import('../../workshop/smoke/smoke.ts'),
         ]);
         await using resolver = buildResolver(project, flags, SMOKE_LIMIT_MS);
         const result = await smoke(await resolver.resolve(text), project.profile, terminal.signal);

@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError } from 'commander';
-import type { SuiteOptions } from '../../api/suite.ts';
-import type { Shard } from '../../checks/suite/corpus.ts';
+import type { Shard } from '../../corpus/suite/corpus.ts';
+import type { SuiteOptions } from '../../corpus/suite/suite.ts';
 import { act, type CommonFlags, type Context } from '../action.ts';
 import { EXIT } from '../exit.ts';
 import { BUILD_HELP, wholeNumber, withCommon, withPace, withRules } from '../options.ts';
@@ -22,8 +22,8 @@ export function addSuite(program: Command): void {
     (paths: string[], flags: SuiteOptions & CommonFlags & { all?: boolean }) => {
       const work = async ({ project, terminal }: Context): Promise<number> => {
         const [{ runSuite }, { formatSuite, isUndecided, passes }] = await Promise.all([
-          import('../../api/suite.ts'),
-          import('../../report/suite.ts'),
+          import('../../corpus/suite/suite.ts'),
+          import('../../corpus/suite/report.ts'),
         ]);
         const tapes = await runSuite(project, paths, flags);
         const ok = tapes.every(passes);

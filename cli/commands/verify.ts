@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
+import { plural } from '../../base/units.ts';
 import { printable } from '../../wire/json-write.ts';
-import { plural } from '../../wire/units.ts';
 import { act, type CommonFlags } from '../action.ts';
 import { EXIT } from '../exit.ts';
 import { TAPE_HELP, withCommon } from '../options.ts';
@@ -12,7 +12,7 @@ export function addVerify(program: Command): void {
     .argument('<tape>', TAPE_HELP);
   withCommon(command, 'verify bug-12.srtape').action((tape: string, flags: CommonFlags) =>
     act(flags, async ({ project, terminal, command: suggest }) => {
-      const result = await (await import('../../api/mend.ts')).verifyTape(project, tape);
+      const result = await (await import('../../store/care/mend.ts')).verifyTape(project, tape);
       const { ok, problems, steps, complete } = result;
       const lines = ok
         ? [`ok: ${result.tape} is sound, with ${plural(steps, 'step')}${complete ? '' : ', but incomplete'}`]

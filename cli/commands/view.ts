@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import type { Command } from 'commander';
-import type { ViewOptions } from '../../api/view.ts';
+import type { ViewOptions } from '../../viewer/view.ts';
 import { act, type CommonFlags, type Context } from '../action.ts';
 import { EXIT } from '../exit.ts';
 import { TAPE_HELP, withCommon, withComparison } from '../options.ts';
@@ -16,7 +16,7 @@ export function addView(program: Command): void {
     (tape: string | undefined, other: string | undefined, flags: ViewOptions & CommonFlags) => {
       const work = async ({ project, terminal }: Context): Promise<number> => {
         const references = [tape, other].filter((reference) => reference !== undefined);
-        await using viewer = await (await import('../../api/view.ts')).startViewer(project, references, flags);
+        await using viewer = await (await import('../../viewer/view.ts')).startViewer(project, references, flags);
         const { port, url } = viewer;
         terminal.show(flags.json, { port, url }, () => `LISTENING:${port}\n${url}\n`);
         terminal.warn('Open that in a browser. Ctrl-C stops.');

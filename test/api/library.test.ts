@@ -6,7 +6,7 @@ import { decode } from '@msgpack/msgpack';
 import * as library from 'sr-tape';
 import * as testing from 'sr-tape/testing';
 import { afterEach, describe, expect, vi } from 'vitest';
-import { PACKAGE_ROOT } from '../../wire/package.ts';
+import { PACKAGE_ROOT } from '../../base/package.ts';
 import { it } from '../support/fixtures.ts';
 import { batch, framed, play } from '../support/player.ts';
 import { payloadsOf, writeTape } from '../support/tapes.ts';

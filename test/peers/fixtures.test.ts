@@ -1,6 +1,6 @@
 import { mkdirSync, readFileSync } from 'node:fs';
 import { expect } from 'vitest';
-import { BOUNDARY_VALUES, spelled } from '../../checks/fixtures/boundary-values.ts';
+import { BOUNDARY_VALUES, spelled } from '../../workshop/harvest/boundary-values.ts';
 import { it } from '../support/fixtures.ts';
 import { askSerde, copyGodotPeer, copyRustPeer, RUST_PEER, runGodot } from '../support/peers.ts';
 

@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { cpSync, existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect } from 'vitest';
-import { PACKAGE_ROOT } from '../../wire/package.ts';
+import { PACKAGE_ROOT } from '../../base/package.ts';
 import { it } from '../support/fixtures.ts';
 import { RUST_PEER } from '../support/peers.ts';
 import { repositoryIn } from '../support/repository.ts';

@@ -1,7 +1,7 @@
 // What a program can rely on in a release, found by using it. Each fact is one line of text.
 import { cpSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { PACKAGE_ROOT } from '../../wire/package.ts';
+import { PACKAGE_ROOT } from '../../base/package.ts';
 import { CONTENT_PACK } from '../support/content-pack.ts';
 import { play } from '../support/player.ts';
 import { repositoryIn } from '../support/repository.ts';

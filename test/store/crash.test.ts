@@ -3,9 +3,9 @@ import { chmodSync, cpSync, readdirSync, readFileSync, statSync } from 'node:fs'
 import { join } from 'node:path';
 import { encode } from '@msgpack/msgpack';
 import { expect } from 'vitest';
+import { PACKAGE_ROOT } from '../../base/package.ts';
 import { Recording } from '../../recorder/recording.ts';
 import { TapeWriter } from '../../store/writer.ts';
-import { PACKAGE_ROOT } from '../../wire/package.ts';
 import { buildProfile } from '../../wire/profile.ts';
 import { AS_USER, IS_SOAK, it, serveHere } from '../support/fixtures.ts';
 import { batch, framed, play, seeded } from '../support/player.ts';

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { createServer, type Socket } from 'node:net';
 import { join } from 'node:path';
 import { onTestFinished, test } from 'vitest';
-import { PACKAGE_ROOT } from '../../wire/package.ts';
+import { PACKAGE_ROOT } from '../../base/package.ts';
 import { Sandbox } from './sandbox.ts';
 
 /** A test that gets a sandbox as `box`. */

@@ -2,7 +2,7 @@ import { execFile, execFileSync } from 'node:child_process';
 import { copyFileSync, cpSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import { PACKAGE_ROOT } from '../../wire/package.ts';
+import { PACKAGE_ROOT } from '../../base/package.ts';
 
 const run = promisify(execFile);
 

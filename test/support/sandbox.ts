@@ -3,7 +3,7 @@ import { EventEmitter, once } from 'node:events';
 import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
-import { PACKAGE_ROOT } from '../../wire/package.ts';
+import { PACKAGE_ROOT } from '../../base/package.ts';
 
 export const CLI = join(PACKAGE_ROOT, 'dist', 'cli', 'main.js');
 

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { encode } from '@msgpack/msgpack';
-import { newHeader } from '../../recorder/header.ts';
+import { newHeader } from '../../store/header.ts';
 import { type ServerOrigin, unknownOrigin } from '../../store/metadata.ts';
 import { type Note, noteRecord } from '../../store/note.ts';
 import type { TapeRecord } from '../../store/record.ts';

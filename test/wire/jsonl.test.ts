@@ -1,8 +1,8 @@
 import { encode } from '@msgpack/msgpack';
 import { expect, it } from 'vitest';
+import { decodeText } from '../../base/text-file.ts';
 import { formatLine, parseJsonl, readBatch } from '../../wire/jsonl.ts';
 import { buildProfile } from '../../wire/profile.ts';
-import { decodeText } from '../../wire/text.ts';
 import { SAVED_FORMS } from '../support/saved-forms.ts';
 
 const profile = buildProfile();

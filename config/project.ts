@@ -1,0 +1,55 @@
+import { existsSync } from 'node:fs';
+import { dirname, join, relative, resolve } from 'node:path';
+import type { Reporter } from '../base/reporter.ts';
+import type { RuleSpec } from '../differ/rules.ts';
+import { Store } from '../store/store.ts';
+import { buildProfile, type Profile } from '../wire/profile.ts';
+import type { Config } from './schema.ts';
+
+export interface ProjectOptions {
+  /** The folder of tapes. Otherwise `SR_TAPE_STORE`, the config's `store`, or `./recordings`. */
+  store?: string;
+  /** The config file. Otherwise the nearest `sr-tape.yaml` from the working directory up, if there is one. */
+  config?: string;
+}
+
+/** The config, and what follows from it. Every command starts from one. */
+export interface Project {
+  config: Config;
+  /** The config's folder, from which its paths count. */
+  base: string;
+  profile: Profile;
+  store: Store;
+  reporter: Reporter;
+}
+
+export async function openProject(options: ProjectOptions, reporter: Reporter): Promise<Project> {
+  const path = options.config ?? findConfig();
+  // The YAML and schema libraries take longer to load than most commands take to run.
+  const config = path === undefined ? {} : await (await import('./load.ts')).loadConfig(path, reporter.warn);
+  const base = resolve(dirname(path ?? '.'));
+  const profile = buildProfile(config.profile, config.limits);
+  const store =
+    options.store ?? (process.env.SR_TAPE_STORE || (config.store && resolve(base, config.store)) || 'recordings');
+  return { config, base, profile, store: new Store(store, profile.limits.frameBytesMax), reporter };
+}
+
+function findConfig(): string | undefined {
+  for (let folder = process.cwd(); ; folder = dirname(folder)) {
+    const path = ['sr-tape.yaml', 'sr-tape.yml'].map((name) => join(folder, name)).find(existsSync);
+    if (path) return relative(process.cwd(), path);
+    if (folder === dirname(folder)) return undefined;
+  }
+}
+
+/** The config's rules, and the given ones after them. */
+export function rulesOf({ config: { rules = {} } }: Project, given: RuleSpec): RuleSpec {
+  const both = (key: 'ignore' | 'unordered' | 'tolerance'): string[] => [...(rules[key] ?? []), ...(given[key] ?? [])];
+  return {
+    ignore: both('ignore'),
+    unordered: both('unordered'),
+    tolerance: both('tolerance'),
+    ignoreAdded: given.ignoreAdded ?? rules.ignoreAdded,
+    bytes: given.bytes ?? rules.bytes,
+  };
+}

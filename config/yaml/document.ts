@@ -1,0 +1,84 @@
+import { type Document, isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit } from 'yaml';
+import { messageOf, SrTapeError } from '../../base/error.ts';
+import { readTextFile, type Warn } from '../../base/text-file.ts';
+
+export type Keys = readonly PropertyKey[];
+
+/** A YAML file that knows the line of each of its values. */
+export class YamlFile {
+  readonly name: string;
+  readonly document: Document;
+  readonly #lines = new LineCounter();
+
+  /** Throws for broken YAML, naming the line. */
+  constructor(text: string, name: string) {
+    this.name = name;
+    // No-break spaces come with text pasted from a web page. YAML would take them for part of a key.
+    const source = text.replace(/^[ \u00a0]+|(?<=[:-])\u00a0|[ \u00a0]+$/gm, (spaces) => ' '.repeat(spaces.length));
+    this.document = parseDocument(source, { lineCounter: this.#lines, merge: true, prettyErrors: false });
+    const [error] = this.document.errors;
+    if (!error) return;
+    const cause =
+      error.code === 'MULTIPLE_DOCS' ? 'A second document starts here, and only one is read' : error.message;
+    const { line } = this.#lines.linePos(error.pos[0]);
+    const advice =
+      error.code === 'BAD_DQ_ESCAPE'
+        ? ' Put a Windows path in single quotes.'
+        : quotingAdvice(source.split('\n')[line - 1]);
+    throw new SrTapeError('bad-yaml', `${name}:${line}: ${cause}.${advice}`);
+  }
+
+  static async read(path: string, warn: Warn, name: string = path): Promise<YamlFile> {
+    return new YamlFile(await readTextFile(path, warn), name);
+  }
+
+  value(): unknown {
+    try {
+      return this.document.toJS();
+    } catch (error) {
+      const message = messageOf(error);
+      const advice = quotingAdvice(`*${message.split(': ').at(-1)}`);
+      throw new SrTapeError('bad-yaml', `${this.name}:${this.#lineOfLooseAlias(message)}: ${message}.${advice}`);
+    }
+  }
+
+  /** The line of the value at `keys`, or of the nearest one above it that the file has. */
+  lineOf(keys: Keys): number {
+    let node: unknown = this.document.contents;
+    let offset = 0;
+    for (const key of keys) {
+      if (isAlias(node)) node = node.resolve(this.document);
+      const pair = isMap(node)
+        ? node.items.find((item) => isScalar(item.key) && String(item.key.value) === String(key))
+        : undefined;
+      const item = isSeq(node) ? node.items[Number(key)] : pair?.key;
+      if (!isNode(item)) break;
+      offset = item.range?.[0] ?? offset;
+      node = pair ? pair.value : item;
+    }
+    return this.#lines.linePos(offset).line;
+  }
+
+  #lineOfLooseAlias(message: string): number {
+    let offset = 0;
+    visit(this.document, {
+      Alias: (_, alias) => {
+        if (!message.endsWith(`: ${alias.source}`)) return undefined;
+        offset = alias.range?.[0] ?? 0;
+        return visit.BREAK;
+      },
+    });
+    return this.#lines.linePos(offset).line;
+  }
+}
+
+/** YAML takes the brackets and stars of a rule's path for its own. */
+function quotingAdvice(text = ''): string {
+  return /\w\[[^\]]*\]|\*\./.test(text) ? ' Put a path with [ ] or * in quotes.' : '';
+}
+
+export function formatKeys(keys: Keys): string {
+  return keys
+    .map((key, index) => (typeof key === 'number' ? `[${key}]` : `${index > 0 ? '.' : ''}${String(key)}`))
+    .join('');
+}

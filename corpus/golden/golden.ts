@@ -1,0 +1,122 @@
+import { existsSync } from 'node:fs';
+import { availableParallelism } from 'node:os';
+import { join, relative, resolve } from 'node:path';
+import { buildResolver } from '../../api/builds.ts';
+import { SrTapeError } from '../../base/error.ts';
+import { writeFileWhole } from '../../base/output.ts';
+import { inParallel } from '../../base/pool.ts';
+import { didYouMean } from '../../base/suggest.ts';
+import { type Project, rulesOf } from '../../config/project.ts';
+import type { RuleSpec } from '../../differ/rules.ts';
+import type { Comparison } from '../../differ/runs.ts';
+import { type RunOptions, runnerSettings } from '../../replayer/options.ts';
+import { openSource } from '../../replayer/source.ts';
+import { Script } from '../../store/script.ts';
+import { decodeSnapshot } from '../../wire/profile.ts';
+import { stateOf } from '../../workshop/harvest/files.ts';
+import { refuseInCi } from '../ci.ts';
+import { compareWithGolden } from './compare.ts';
+import { formatGolden, readGolden } from './file.ts';
+import { capture, DEFAULT_TICKS } from './scenario.ts';
+
+export interface GoldenOptions extends RunOptions {
+  against?: string;
+  dir?: string;
+}
+
+export interface GoldenFile {
+  file: string;
+  tick: number;
+  /** Against the file as it was before any update. */
+  state: 'same' | 'differs' | 'missing';
+  written: boolean;
+  comparison: Comparison | null;
+  notes: string[];
+}
+
+export interface GoldenScenario {
+  name: string;
+  files: GoldenFile[];
+  /** Why it gave no snapshots, and whether the build is to blame. */
+  failure: { message: string; isBuildsFault: boolean } | null;
+}
+
+const POSITION_TOLERANCES = ['entities', 'pending_recognitions'].flatMap((list) => [
+  `${list}[*].x=0.01`,
+  `${list}[*].y=0.01`,
+]);
+
+/** Compares each scenario with its golden files. With `update` it then rewrites them, from a build that agrees with itself. */
+export async function runGolden(
+  project: Project,
+  names: string[],
+  options: GoldenOptions,
+  update: boolean,
+): Promise<GoldenScenario[]> {
+  const {
+    config: { golden = {} },
+    base,
+    store,
+    profile,
+    reporter,
+  } = project;
+  if (update) refuseInCi('golden update');
+  const scenarios = golden.scenarios ?? { gauntlet: {} };
+  const unknown = names.find((name) => !Object.hasOwn(scenarios, name));
+  if (unknown)
+    throw new SrTapeError(
+      'no-such-scenario',
+      `There is no "${unknown}" under golden.scenarios.${didYouMean(unknown, Object.keys(scenarios))}`,
+    );
+  const against = options.against ?? golden.against;
+  if (against === undefined)
+    throw new SrTapeError('bad-flag', 'Name the build with --against, or with golden.against in sr-tape.yaml.');
+  const folder = options.dir ?? relative('.', resolve(base, golden.dir ?? 'golden'));
+  const given = rulesOf(project, options);
+  // An update records what is, so there nothing is hidden.
+  const rules = update ? {} : { ...given, tolerance: [...POSITION_TOLERANCES, ...(given.tolerance ?? [])] };
+  await using resolver = buildResolver(project, options);
+  const build = await resolver.resolve(against);
+  const chosen = Object.entries(scenarios).filter(([name]) => names.length === 0 || names.includes(name));
+  if (build.kind === 'running' && chosen.length > 1) {
+    throw new SrTapeError(
+      'cannot-restart',
+      `Each scenario needs a new server, and ${against} is already running. Name one scenario.`,
+    );
+  }
+  return await inParallel(chosen, availableParallelism(), async ([name, { inputs, ticks = DEFAULT_TICKS }]) => {
+    const reference = inputs !== undefined && /\.\w+$/.test(inputs) ? relative('.', resolve(base, inputs)) : inputs;
+    await using source =
+      reference === undefined ? undefined : await openSource(reference, store, profile, reporter.warn);
+    const script = source?.script ?? Script.ofBatches(name, []);
+    const captured = await capture({ name, script, ticks, build }, runnerSettings(project, options), update ? 2 : 1);
+    if ('failure' in captured)
+      return { name, files: [], failure: { message: captured.failure, isBuildsFault: captured.isBuildsFault } };
+    const files: GoldenFile[] = [];
+    for (const [tick, payload] of captured.snapshots) {
+      files.push({
+        tick,
+        ...(await settleFile(join(folder, `${name}_tick_${tick}.json`), payload, project, rules, update)),
+      });
+    }
+    return { name, files, failure: null };
+  });
+}
+
+async function settleFile(
+  file: string,
+  payload: Buffer,
+  { profile, reporter }: Project,
+  rules: RuleSpec,
+  update: boolean,
+): Promise<Omit<GoldenFile, 'tick'>> {
+  const reading = existsSync(file) ? readGolden(file, profile, reporter.warn) : undefined;
+  // A file with conflict markers is just what an update is for.
+  const golden = await (update ? reading?.catch(() => undefined) : reading);
+  const { comparison, notes = [] } = golden ? compareWithGolden(golden, payload, profile, rules) : {};
+  const text = formatGolden(decodeSnapshot(payload, profile));
+  const written = update && (await stateOf(file, text)) !== 'current';
+  if (written) await writeFileWhole(file, text);
+  const state = !comparison ? 'missing' : comparison.result.firstDivergence ? 'differs' : 'same';
+  return { file, state, written, comparison: comparison?.result ?? null, notes };
+}

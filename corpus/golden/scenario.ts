@@ -1,0 +1,62 @@
+import { Runner, type RunnerSettings } from '../../replayer/runner.ts';
+import type { Build } from '../../runtime/build.ts';
+import type { Script } from '../../store/script.ts';
+import type { Tape } from '../../store/tape.ts';
+import { againstItself } from '../../verdict/decide.ts';
+import { type Profile, snapshotNumber } from '../../wire/profile.ts';
+
+export const DEFAULT_TICKS = [0, 10, 100];
+
+export interface Scenario {
+  name: string;
+  script: Script;
+  ticks: number[];
+  build: Build;
+}
+
+export type Capture = { snapshots: Map<number, Buffer> } | { failure: string; isBuildsFault: boolean };
+
+/** Runs a scenario, idle after its inputs end, and gives the first snapshot with each of its ticks. */
+export async function capture(
+  { name, script, ticks, build }: Scenario,
+  settings: RunnerSettings,
+  runs: number,
+): Promise<Capture> {
+  await using runner = new Runner(build, settings);
+  const lastTick = Math.max(...ticks);
+  let failure = '';
+  // A pause or a half rate makes a tick come later than its step.
+  for (const steps of [lastTick + 1, script.steps + 2 * lastTick + 2]) {
+    const options = { runs: runner.canRestart ? runs : 1, stopsAtFirst: true };
+    const { verdict, reason, run } = await againstItself(
+      runner,
+      script.idleUntil(runner.canRestart ? steps : steps + script.steps),
+      options,
+    );
+    if (verdict === 'nondeterministic')
+      return { failure: `Two runs of ${build.origin.build} disagree at step ${run.divergedAt}.`, isBuildsFault: true };
+    if (verdict !== 'recorded' && verdict !== 'identical') {
+      return {
+        failure: [reason, ...(run.failure?.stderr ?? []).map((line) => `  | ${line}`)].join('\n'),
+        isBuildsFault: verdict !== 'inconclusive',
+      };
+    }
+    const { snapshots, seen } = await snapshotsAt(run.tape, ticks, settings.criteria.profile);
+    const absent = ticks.filter((tick) => !snapshots.has(tick));
+    if (absent.length === 0) return { snapshots };
+    failure = `${name} has no snapshot with tick ${absent.join(', ')}. Its ticks go from ${seen.first} to ${seen.last}.`;
+    if (!runner.canRestart || absent.some((tick) => seen.last === null || tick < seen.last)) break;
+  }
+  return { failure, isBuildsFault: false };
+}
+
+async function snapshotsAt(tape: Tape, ticks: number[], profile: Profile) {
+  const snapshots = new Map<number, Buffer>();
+  const tickAt = async (step: number) => snapshotNumber(await tape.snapshot(step), 'tick', profile);
+  for (let step = 0; step < tape.steps; step++) {
+    const tick = await tickAt(step);
+    if (typeof tick === 'number' && ticks.includes(tick) && !snapshots.has(tick))
+      snapshots.set(tick, await tape.snapshot(step));
+  }
+  return { snapshots, seen: { last: await tickAt(tape.steps - 1), first: await tickAt(0) } };
+}

@@ -1,0 +1,118 @@
+import { existsSync, mkdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { SrTapeError } from '../../base/error.ts';
+import { writeFileWhole } from '../../base/output.ts';
+import { shellWord } from '../../base/wording.ts';
+import type { Project } from '../../config/project.ts';
+import { formatGolden } from '../../corpus/golden/file.ts';
+import { serverArgsFor } from '../../runtime/origin.ts';
+import { FileSink } from '../../store/file-sink.ts';
+import { inputLines } from '../../store/input-lines.ts';
+import { Script } from '../../store/script.ts';
+import type { Tape } from '../../store/tape.ts';
+import { formatJson } from '../../wire/json-write.ts';
+import { formatLine } from '../../wire/jsonl.ts';
+import { withNames } from '../../wire/naming.ts';
+import { type Profile, snapshotNumber } from '../../wire/profile.ts';
+import { Span } from '../../wire/read.ts';
+import { formatSnapshotText } from '../../wire/snapshot-text.ts';
+import type { Integer, Value } from '../../wire/value.ts';
+import type { Recording } from '../recording.ts';
+
+export interface BugOptions {
+  /** Where bug folders go. By default, `bugs` in the store. */
+  bugs?: string;
+  /** How many snapshots a bug folder keeps. */
+  historyBuffer?: number;
+}
+
+export interface Marked {
+  tape: string;
+  step: number;
+  tick: Integer | null;
+  note: string;
+  folder: string;
+}
+
+const HISTORY_STEPS = 60;
+const TAPE_NAME = 'bug.srtape';
+
+/** Marks a step of a live recording, by default the newest, and writes all that it takes to see that moment again. */
+export async function captureBug(
+  project: Project,
+  recording: Recording,
+  note: string,
+  options: BugOptions,
+  at?: number,
+): Promise<Marked> {
+  const { store, profile } = project;
+  const { id } = recording.header;
+  if (recording.failure) throw new SrTapeError('not-recording', `Tape ${id} has ended early: ${recording.failure}.`);
+  if (recording.summary.steps === 0) throw new SrTapeError('not-recording', 'There is no snapshot to mark yet.');
+  const step = await recording.mark(note, at);
+  await using tape = await store.open(id);
+  const folder = newFolder(join(options.bugs ?? join(store.path, 'bugs'), `${id}-step-${step}`));
+  const snapshot = await valueAt(tape, step, profile);
+  async function* history(): AsyncGenerator<string> {
+    const first = Math.max(0, step + 1 - (options.historyBuffer ?? HISTORY_STEPS));
+    for (let past = first; past <= step; past++) yield `${formatJson(await valueAt(tape, past, profile))}\n`;
+  }
+  async function* inputs(): AsyncGenerator<string> {
+    const script = (await Script.ofTape(tape)).cutTo(step + 1);
+    for await (const batch of inputLines(script, profile, () => undefined)) yield `${formatLine(batch)}\n`;
+  }
+  // The tape goes first: all else can be made from it.
+  await tape.copyTo(await FileSink.create(join(folder, TAPE_NAME), tape.header), join(folder, TAPE_NAME));
+  const files = {
+    'note.txt': `${note}\n`,
+    'snapshot.txt': formatSnapshotText(snapshot, profile),
+    'snapshot.json': formatGolden(snapshot),
+    'history.jsonl': history(),
+    'inputs.jsonl': inputs(),
+    'reproduce.txt': howToReproduce(tape, step),
+  };
+  for (const [name, content] of Object.entries(files)) await writeFileWhole(join(folder, name), content);
+  return { tape: id, step, tick: snapshotNumber(await tape.snapshot(step), 'tick', profile), note, folder };
+}
+
+function newFolder(wanted: string): string {
+  let folder = wanted;
+  for (let number = 2; existsSync(folder); number++) folder = `${wanted}-${number}`;
+  mkdirSync(folder, { recursive: true });
+  return folder;
+}
+
+/** A frame that does not decode may be the very bug, so it is kept as bytes. */
+async function valueAt(tape: Tape, step: number, { limits, shapes }: Profile): Promise<Value> {
+  const payload = await tape.snapshot(step);
+  const span = Span.of(payload, limits.depthMax);
+  return span ? withNames(span.value(), shapes.server) : payload;
+}
+
+function howToReproduce({ header: { server } }: Tape, step: number): string {
+  const isKnown = server.command !== null;
+  // The name as typed may be a path from another folder.
+  const build = server.command?.startsWith('gauntlet') ? server.build : (server.command ?? 'BUILD');
+  const serverArgs = serverArgsFor(server);
+  const start = serverArgs === undefined || serverArgs === '--test-mode --port 0' ? [] : ['--server-args', serverArgs];
+  const replay = [
+    'sr-tape',
+    'replay',
+    TAPE_NAME,
+    '--against',
+    build,
+    ...start,
+    '--until',
+    String(step),
+    '--name',
+    'reproduced',
+  ];
+  return `${[
+    '# From this folder. "identical" means that the build reaches the same moment.',
+    ...(isKnown
+      ? []
+      : ['# BUILD is the server that was played. If that was not in test mode, add --server-args "--port 0".']),
+    replay.map(shellWord).join(' '),
+    `sr-tape show reproduced --step ${step}`,
+  ].join('\n')}\n`;
+}

@@ -1,0 +1,133 @@
+import { buildResolver, type StartOptions } from '../api/builds.ts';
+import { type Address, formatAddress, GAME_PORT, LOOPBACK, parseAddress } from '../base/address.ts';
+import { messageOf, SrTapeError } from '../base/error.ts';
+import type { Project } from '../config/project.ts';
+import type { GateMode } from '../proxy/gate.ts';
+import { type Build, runningBuild } from '../runtime/build.ts';
+import { launch } from '../runtime/launch.ts';
+import { exportTape } from '../store/care/share.ts';
+import type { ServerOrigin, TapeSummary } from '../store/metadata.ts';
+import { checkedName } from '../store/names.ts';
+import type { Finding } from '../wire/findings.ts';
+import { Recorder, type Upstream } from './recorder.ts';
+import type { Recording } from './recording.ts';
+
+export interface RecordOptions extends StartOptions {
+  /** `[host:]port`. By default the game's own port, 9876, on loopback. */
+  listen?: string;
+  /** `host:port` of a running server. Give this or `server`. */
+  upstream?: string;
+  /** A build, started anew for each connection. */
+  server?: string;
+  name?: string;
+  /** Stops after the first connection. */
+  once?: boolean;
+  /** Also writes each tape as a `.srtape`: to this path, and from the second on with `-2`, `-3` in its name. */
+  out?: string;
+  gate?: GateMode;
+  /** Called as each connection ends, with its tape or with why it had none. */
+  onTape?(outcome: RecordedTape | Error): void;
+}
+
+export interface RecordedTape extends TapeSummary {
+  id: string;
+  name: string | null;
+  server: ServerOrigin;
+  findings: Finding[];
+  /** The `.srtape` that was written. */
+  file: string | null;
+  /** Why the tape ends before its connection did, or why its file is missing. */
+  failure: string | null;
+}
+
+/** Starts the proxy. When `finished` resolves, every tape is sealed and no server is left. */
+export async function startRecording(
+  project: Project,
+  options: RecordOptions,
+): Promise<{ recorder: Recorder; finished: Promise<void> }> {
+  const { store, profile, reporter } = project;
+  const name = checkedName(options.name) ?? null;
+  if ((options.upstream === undefined) === (options.server === undefined)) {
+    throw new SrTapeError(
+      'bad-flag',
+      'Give either --upstream host:port of a running server, or --server <build> to start one.',
+    );
+  }
+  await store.prepare();
+  const resolver = buildResolver(project, options);
+  let spare: Upstream | undefined;
+  const release = async (): Promise<void> => {
+    await spare?.stop(0);
+    await resolver[Symbol.asyncDispose]();
+  };
+  try {
+    const build =
+      options.server === undefined
+        ? runningBuild(parseAddress(options.upstream ?? '', '--upstream'))
+        : await resolver.resolve(options.server);
+    const listen = listenAddress(options.listen, build, reporter.warn);
+    // The first server starts now, so that a broken build is reported before anyone plays.
+    spare = await launch(build, {}, reporter.signal);
+    const startUpstream = async (): Promise<Upstream> => {
+      const ready = spare;
+      spare = undefined;
+      return ready ?? launch(build, {}, reporter.signal);
+    };
+    let exported = 0;
+    const onEnd = async (outcome: Recording | Error): Promise<void> => {
+      const tape =
+        outcome instanceof Error ? outcome : await describe(outcome, project, numbered(options.out, ++exported));
+      options.onTape?.(tape);
+    };
+    const setup = { listen, store, profile, name, startUpstream, onEnd, warn: reporter.warn };
+    const recorder = await Recorder.start({ ...setup, gate: options.gate ?? 'window', once: options.once ?? false });
+    return { recorder, finished: recorder.done.finally(release) };
+  } catch (error) {
+    await release();
+    throw error;
+  }
+}
+
+function listenAddress(text: string | undefined, build: Build, warn: (message: string) => void): Address {
+  const upstream = build.kind === 'running' ? build.address : undefined;
+  const isLocal = ({ host }: Address): boolean => /^(localhost|127\.0\.0\.1|0\.0\.0\.0|::)$/.test(host);
+  const isTaken = (address: Address): boolean =>
+    upstream?.port === address.port && (upstream.host === address.host || (isLocal(upstream) && isLocal(address)));
+  const address = text === undefined ? { host: LOOPBACK, port: GAME_PORT } : parseAddress(text, '--listen');
+  if (!upstream || !isTaken(address)) return address;
+  if (text !== undefined) {
+    throw new SrTapeError(
+      'upstream-loop',
+      `--listen and --upstream are both ${formatAddress(upstream)}. Give --listen another port.`,
+    );
+  }
+  warn(`The server has port ${GAME_PORT}, so point the client at port ${GAME_PORT + 1}.`);
+  return { ...address, port: GAME_PORT + 1 };
+}
+
+function numbered(path: string | undefined, number: number): string | undefined {
+  return number === 1 ? path : path?.replace(/(\.srtape)?$/i, `-${number}$1`);
+}
+
+async function describe(
+  { header, summary, findings, failure }: Recording,
+  project: Project,
+  out: string | undefined,
+): Promise<RecordedTape> {
+  const { id, name, server } = header;
+  const tape: RecordedTape = {
+    id,
+    name,
+    ...summary,
+    server,
+    findings: findings.list(),
+    file: null,
+    failure: failure ?? null,
+  };
+  try {
+    if (out !== undefined) tape.file = (await exportTape(project, id, out)).out;
+  } catch (error) {
+    tape.failure ??= messageOf(error).replace(/\.$/, '');
+  }
+  return tape;
+}

@@ -1,0 +1,43 @@
+import { SrTapeError } from '../base/error.ts';
+import { writeFileWhole } from '../base/output.ts';
+import { plural } from '../base/units.ts';
+import type { Project } from '../config/project.ts';
+import { inputLines } from '../store/input-lines.ts';
+import { formatLine } from '../wire/jsonl.ts';
+import { openSource } from './source.ts';
+
+/** Each line with its line end. What JSONL cannot say goes to the reporter. */
+export async function* jsonlOf({ store, profile, reporter }: Project, reference: string): AsyncGenerator<string> {
+  await using source = await openSource(reference, store, profile, reporter.warn);
+  const { script, tape } = source;
+  for await (const batch of inputLines(script, profile, reporter.warn)) yield `${formatLine(batch)}\n`;
+  if (!tape) return;
+  if (tape.summary.unframed)
+    reporter.warn(`Inputs may be missing, since the tape lost the frames of ${tape.summary.unframed}.`);
+  const unsettled = [...script.source.uncertain.values()].filter(
+    ({ step }) => step >= tape.annotations.settledSteps && step < tape.steps,
+  );
+  if (unsettled.length > 0 && !tape.summary.serverWaits) {
+    const advice = 'A replay against the recorded build settles that.';
+    reporter.warn(
+      `${plural(unsettled.length, 'input')}, the first at step ${unsettled[0]?.step}, may belong a step later. ${advice}`,
+    );
+  }
+}
+
+export async function writeInputs(
+  project: Project,
+  reference: string,
+  out: string,
+): Promise<{ out: string; lines: number }> {
+  if (/\.srtape$/i.test(out)) throw new SrTapeError('bad-flag', `--out takes a .jsonl file, not ${out}.`);
+  let lines = 0;
+  async function* counted(): AsyncGenerator<string> {
+    for await (const line of jsonlOf(project, reference)) {
+      lines++;
+      yield line;
+    }
+  }
+  await writeFileWhole(out, counted());
+  return { out, lines };
+}

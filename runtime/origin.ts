@@ -1,0 +1,35 @@
+import type { ServerOrigin } from '../store/metadata.ts';
+import { type Build, splitWords } from './build.ts';
+
+/** The arguments that can change what a server simulates. Nothing where they are unknown. */
+export function startOf({ command, args }: ServerOrigin): string[] | undefined {
+  if (args === null) return undefined;
+  const inCommand = (command ?? '').match(/(?<=\s)(--test-mode|--seed[\s=]+\S+)(?=\s|$)/g) ?? [];
+  const words = [...inCommand.flatMap(splitWords), ...args].flatMap((word) => word.split(/(?<=^--[\w-]+)=/));
+  return words.filter((word, index) => word !== '--' && word !== '--port' && words[index - 1] !== '--port');
+}
+
+export function startsAlike(left: ServerOrigin, right: ServerOrigin): boolean {
+  const [first, second] = [startOf(left), startOf(right)];
+  const flagsOf = (words: string[]): string =>
+    words
+      .join('\0')
+      .split(/(?:^|\0)(?=--)/)
+      .sort()
+      .join('\n');
+  return first !== undefined && second !== undefined && flagsOf(first) === flagsOf(second);
+}
+
+export function isRecordedBuild(build: Build, recorded: ServerOrigin): boolean {
+  const { binaryHash, command } = build.origin;
+  const isKnown = build.kind === 'process' && !build.isWrapped && binaryHash !== null;
+  return (
+    isKnown && binaryHash === recorded.binaryHash && command === recorded.command && startsAlike(build.origin, recorded)
+  );
+}
+
+/** What to give --server-args to start a server as this one was. */
+export function serverArgsFor(origin: ServerOrigin): string | undefined {
+  const words = startOf(origin)?.map((word) => (/\s/.test(word) ? `"${word}"` : word));
+  return words && [...words, '--port', '0'].join(' ');
+}

@@ -1,0 +1,55 @@
+import { execFile } from 'node:child_process';
+import { createHash } from 'node:crypto';
+import { existsSync } from 'node:fs';
+import { copyFile, readFile, rename } from 'node:fs/promises';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
+import { codeOf, messageOf } from '../../base/error.ts';
+import { PACKAGE_ROOT } from '../../base/package.ts';
+import { cacheFolder, processFolder } from '../cache.ts';
+
+export type Shim = { path: string } | { missing: string };
+
+const SOURCE = join(PACKAGE_ROOT, 'runtime', 'stepping', 'shim.c');
+
+let prepared: Promise<Shim> | undefined;
+
+/** The compiled shim, or why there is none. It is compiled on first use, and cached. */
+export function prepareShim(): Promise<Shim> {
+  prepared ??= prepare().catch((error: unknown) => ({ missing: `the shim cannot be prepared (${messageOf(error)})` }));
+  return prepared;
+}
+
+async function prepare(): Promise<Shim> {
+  if (process.platform !== 'linux')
+    return { missing: 'the shim needs Linux, and it does not speak the step channel itself' };
+  const hash = createHash('sha256')
+    .update(await readFile(SOURCE))
+    .digest('hex');
+  const path = join(await cacheFolder('shim'), `${hash.slice(0, 16)}-${process.arch}.so`);
+  const missing = existsSync(path) ? undefined : await compile(path);
+  if (missing) return { missing };
+  if (!/[\s:]/.test(path)) return { path };
+  // LD_PRELOAD has no way to quote a space or a colon.
+  const copy = join(processFolder(), 'shim.so');
+  await copyFile(path, copy);
+  return /[\s:]/.test(copy) ? { missing: 'LD_PRELOAD cannot name a cache folder with a space in it' } : { path: copy };
+}
+
+async function compile(path: string): Promise<string | undefined> {
+  const draft = `${path}.${process.pid}.part`;
+  const flags = ['-O2', '-shared', '-fPIC', '-o', draft, SOURCE, '-ldl', '-lpthread'];
+  for (const command of process.env.CC ? [process.env.CC] : ['cc', 'gcc', 'clang']) {
+    const [program = '', ...words] = command.split(' ');
+    try {
+      await promisify(execFile)(program, [...words, ...flags]);
+      await rename(draft, path);
+      return undefined;
+    } catch (error) {
+      if (codeOf(error) === 'ENOENT') continue;
+      const lines = messageOf(error).trim().split('\n');
+      return `the C compiler ${program} failed on the shim (${lines.find((line) => line.includes('error')) ?? 'no message'})`;
+    }
+  }
+  return 'there is no C compiler to build the shim with';
+}

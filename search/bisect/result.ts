@@ -1,0 +1,38 @@
+import type { Divergence } from '../../differ/runs.ts';
+import type { ReplayResult, StepInputs } from '../../verdict/result.ts';
+
+export interface TestedCommit {
+  commit: string;
+  subject: string;
+  outcome: 'good' | 'bad' | 'skipped';
+  detail: string;
+}
+
+export interface BisectResult {
+  /** The first bad commit's full hash. Null where it cannot be named, and then `reason` says why. */
+  commit: string | null;
+  firstDivergence: Divergence | null;
+  reason: string | null;
+  /** The commits that could be the first bad one, oldest first. */
+  candidates: string[];
+  runsPerCommit: number;
+  tested: TestedCommit[];
+  /** The replay at the first bad commit, or at the one that stopped the search. */
+  replay: ReplayResult | null;
+}
+
+export interface ShrinkResult {
+  /** The JSONL file that was written. */
+  out: string;
+  /** What every kept candidate had to show. */
+  fault: string;
+  before: { inputs: number; steps: number };
+  after: { inputs: number; steps: number };
+  inputs: StepInputs[];
+  /** How many candidates were tried. */
+  tries: number;
+  /** False after an interrupt: the file then holds the best result so far. */
+  isMinimal: boolean;
+  /** The written file was read back, and showed the fault again. */
+  verified: boolean;
+}

@@ -1,0 +1,40 @@
+import { messageOf } from '../../base/error.ts';
+import type { Project } from '../../config/project.ts';
+import { isBeingWritten } from '../folder.ts';
+import { emptySummary, type TapeHeader, type TapeSummary } from '../metadata.ts';
+import type { StoreEntry } from '../store.ts';
+
+/** A tape whose manifest cannot be read has only its id and its `problem`. */
+export interface ListedTape extends Partial<Omit<TapeHeader, 'id' | 'name'>>, TapeSummary {
+  id: string;
+  name: string | null;
+  /** It is being recorded now. */
+  live: boolean;
+  problem: string | null;
+}
+
+/** Oldest first. */
+export async function listTapes(project: Project): Promise<ListedTape[]> {
+  const tapes: ListedTape[] = [];
+  for (const entry of await project.store.entries()) tapes.push(await describe(entry, project));
+  return tapes;
+}
+
+async function describe({ id, manifest, problem }: StoreEntry, { store }: Project): Promise<ListedTape> {
+  if (!manifest) return { id, name: null, ...emptySummary(), live: false, problem: problem ?? null };
+  const listed: ListedTape = {
+    ...manifest.header,
+    ...manifest.summary,
+    id,
+    live: isBeingWritten(manifest),
+    problem: null,
+  };
+  if (manifest.writer === null) return listed;
+  // Until a tape is sealed, only its database knows how long it is.
+  try {
+    await using tape = await store.open(id);
+    return { ...listed, ...tape.summary };
+  } catch (error) {
+    return { ...listed, problem: messageOf(error).split('\n')[0] ?? null };
+  }
+}

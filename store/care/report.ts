@@ -1,0 +1,70 @@
+import { formatBytes, formatDuration, plural } from '../../base/units.ts';
+import { clip, table } from '../../base/wording.ts';
+import { describeExit } from '../../runtime/process-tree.ts';
+import { printable } from '../../wire/json-write.ts';
+import type { Mark, Tape } from '../tape.ts';
+import type { ListedTape } from './listing.ts';
+
+function localTime(iso: string | undefined): string {
+  const date = new Date(iso ?? '');
+  if (Number.isNaN(date.getTime())) return '';
+  return new Date(date.getTime() - date.getTimezoneOffset() * 60_000).toISOString().slice(0, 16).replace('T', ' ');
+}
+
+export function formatListing(tapes: ListedTape[], store: string): string {
+  if (tapes.length === 0) return `There are no tapes in ${store}. "sr-tape record" or "sr-tape demo" makes one.\n`;
+  const rows = tapes.map((tape) => {
+    const state = tape.problem ? 'DAMAGED' : tape.live ? 'recording now' : tape.complete ? '' : 'incomplete';
+    const kind = tape.role === 'run' ? `run of ${clip(tape.source ?? '', 24)}` : (tape.role ?? '');
+    const cells = [
+      tape.name ?? '',
+      localTime(tape.createdAt),
+      String(tape.steps),
+      kind,
+      clip(tape.server?.build ?? '', 40),
+      state,
+    ];
+    return [tape.id, ...cells.map(printable)];
+  });
+  return `${table([['ID', 'NAME', 'MADE', 'STEPS', 'KIND', 'SERVER', ''], ...rows]).join('\n')}\n`;
+}
+
+export function formatOverview({ header, summary, annotations }: Tape, marks: Mark[]): string {
+  const { server } = header;
+  const doubts =
+    summary.uncertainInputs > 0 ? `, ${summary.uncertainInputs} uncertain, ${annotations.moves.length} moved` : '';
+  const closed = `closed by the ${summary.closedBy}${summary.serverExit ? `; the server ${describeExit(summary.serverExit)}` : ''}`;
+  const rows: [string, string | number | null][] = [
+    ['Tape', header.id],
+    ['Name', header.name],
+    [
+      'Kind',
+      header.role === 'run' ? `run of ${header.source}, pace ${header.timing}` : `recording, gate ${header.timing}`,
+    ],
+    ['From', header.role === 'run' ? null : header.source],
+    ['Made', `${localTime(header.createdAt)} on ${header.os}, by sr-tape ${header.toolVersion}`],
+    [
+      'Length',
+      `${plural(summary.steps, 'step')}, ${formatDuration(summary.durationMs)}, ${formatBytes(summary.bytes)} uncompressed`,
+    ],
+    ['Inputs', `${plural(summary.inputs, 'batch', 'batches')}${doubts}`],
+    [
+      'End',
+      summary.complete ? closed : `incomplete: ${summary.cutShort ?? 'its recorder was killed, or is still running'}`,
+    ],
+    ['Unframed', summary.unframed],
+    ['Protocol', summary.protocolVersion],
+    ['Prefix', summary.prefix],
+    ['Server', server.build],
+    [
+      'Started',
+      server.command === null
+        ? 'not by sr-tape, so how is unknown'
+        : [server.command, ...(server.args ?? [])].join(' '),
+    ],
+    ['Binary', server.binaryHash && `sha256 ${server.binaryHash}`],
+    ['Commit', server.gitCommit],
+    ...marks.map(({ step, text }): [string, string] => ['Mark', `step ${step}: ${text}`]),
+  ];
+  return `${table(rows.flatMap(([name, value]) => (value === null ? [] : [[name, printable(String(value))]]))).join('\n')}\n`;
+}

@@ -1,0 +1,60 @@
+import { stat } from 'node:fs/promises';
+import { join } from 'node:path';
+import { ScratchFolder } from '../../base/scratch.ts';
+import type { Project } from '../../config/project.ts';
+import { readTapeFile } from '../file-read.ts';
+import { FileSink } from '../file-sink.ts';
+import { newTapeId } from '../header.ts';
+import { checkedName } from '../names.ts';
+import { checkEveryRecord } from '../repair.ts';
+import type { Store } from '../store.ts';
+import { Tape } from '../tape.ts';
+
+export interface Exported {
+  id: string;
+  out: string;
+  steps: number;
+  bytes: number;
+}
+
+export async function exportTape({ store }: Project, reference: string, out: string): Promise<Exported> {
+  await using tape = await store.open(reference);
+  await tape.copyTo(await FileSink.create(out, tape.header), out);
+  return { id: tape.header.id, out, steps: tape.steps, bytes: (await stat(out)).size };
+}
+
+export interface Imported {
+  id: string;
+  name: string | null;
+  steps: number;
+  /** False where the store had this tape already. */
+  added: boolean;
+}
+
+/** `from` is a file, or an http or https URL. Every record is checked before anything is stored. */
+export async function importTape({ store, reporter }: Project, from: string, name?: string): Promise<Imported> {
+  checkedName(name);
+  await store.prepare();
+  using scratch = /^https?:\/\//i.test(from) ? new ScratchFolder() : undefined;
+  const path = scratch ? join(scratch.path, 'download.srtape') : from;
+  const label = scratch ? await (await import('./download.ts')).download(from, path, reporter) : from;
+  const contents = await readTapeFile(path, store.frameBytesMax, label);
+  if (contents.problems.length === 0) await checkEveryRecord(contents, store.frameBytesMax);
+  await using tape = await Tape.open(contents, store.frameBytesMax);
+  const header = { ...tape.header, name: name ?? tape.header.name };
+  if (await store.has(header.id)) {
+    if (await holdsAlready(store, tape, header.name))
+      return { id: header.id, name: header.name, steps: tape.steps, added: false };
+    // The stored one may be shorter, or damaged. It is not ours to replace.
+    header.id = newTapeId();
+  }
+  await store.add(tape, header);
+  return { id: header.id, name: header.name, steps: tape.steps, added: true };
+}
+
+async function holdsAlready(store: Store, tape: Tape, name: string | null): Promise<boolean> {
+  await using stored = await store.open(tape.header.id).catch(() => undefined);
+  const outline = ({ summary, blocks }: Tape): string =>
+    JSON.stringify([summary.records, summary.bytes, blocks.map(({ digest }) => digest)]);
+  return stored !== undefined && stored.header.name === name && outline(stored) === outline(tape);
+}

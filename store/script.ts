@@ -1,0 +1,196 @@
+import { NEIGHBOURS } from '../proxy/cadence.ts';
+import { isPrefix, type Prefix } from '../wire/prefix.ts';
+import type { Move } from './metadata.ts';
+import { noteOf } from './note.ts';
+import type { Tape } from './tape.ts';
+
+export interface ScriptInput {
+  /** Its position among all inputs, from 0. */
+  index: number;
+  payload: Buffer;
+}
+
+export interface StepPlan {
+  step: number;
+  /** What belongs to this step, and so is sent when the snapshot before it begins. */
+  inputs: ScriptInput[];
+  /** How long the recorded server took for this step. */
+  gapMs: number;
+}
+
+/** An uncertain input: the step on which it was recorded, and the last to which it may belong. */
+export interface Uncertainty {
+  step: number;
+  latestStep: number;
+}
+
+export interface ScriptSource {
+  label: string;
+  steps: number;
+  prefix: Prefix | undefined;
+  /** The server closed first, or hung. The input that did it comes after its last snapshot, so one more step is asked for. */
+  hasTail: boolean;
+  /** By input index. */
+  uncertain: ReadonlyMap<number, Uncertainty>;
+  /** One for each step from 0, and one more with the inputs that came after the last snapshot. */
+  plans(): AsyncIterable<StepPlan> | Iterable<StepPlan>;
+  /** The same from about this step on, where that is quicker. Their inputs' positions are wrong. */
+  plansFrom?(step: number): AsyncIterable<StepPlan>;
+}
+
+/** What to send to a server, step by step. It is read as a stream, however long it is. */
+export class Script {
+  readonly source: ScriptSource;
+  readonly steps: number;
+  /** The step of each input that is not sent where its source has it. */
+  readonly moves: ReadonlyMap<number, number>;
+
+  constructor(source: ScriptSource, steps: number = source.steps, moves: ReadonlyMap<number, number> = new Map()) {
+    this.source = source;
+    this.steps = steps;
+    this.moves = moves;
+  }
+
+  /** Finding the uncertain inputs takes a pass over the tape, which only a replay needs. */
+  static async ofTape(tape: Tape, withDoubts = true): Promise<Script> {
+    const { prefix, closedBy, cutShort } = tape.summary;
+    const source: ScriptSource = {
+      label: tape.label,
+      steps: tape.steps,
+      prefix: isPrefix(prefix) ? prefix : undefined,
+      hasTail: cutShort === null && (closedBy === 'server' || (await silenceBeforeClose(tape)) > HANG_MS),
+      uncertain: withDoubts ? await uncertainInputsOf(tape) : new Map(),
+      plans: () => plansOf(tape, 0),
+      plansFrom: (step) => plansOf(tape, step),
+    };
+    return new Script(source).moved(tape.annotations.moves);
+  }
+
+  /** `batches[k]` is sent after snapshot k, as on line k of a JSONL file. */
+  static ofBatches(label: string, batches: Buffer[]): Script {
+    function* plans(): Generator<StepPlan> {
+      yield { step: 0, inputs: [], gapMs: 0 };
+      for (const [index, payload] of batches.entries())
+        yield { step: index + 1, inputs: [{ index, payload }], gapMs: 0 };
+    }
+    return new Script({
+      label,
+      steps: batches.length + 1,
+      prefix: undefined,
+      hasTail: false,
+      uncertain: new Map(),
+      plans,
+    });
+  }
+
+  get hasTail(): boolean {
+    return this.source.hasTail && this.steps === this.source.steps;
+  }
+
+  cutTo(steps: number): Script {
+    const source = steps <= this.source.steps ? { ...this.source, hasTail: false } : this.source;
+    return new Script(source, Math.min(steps, this.steps), this.moves);
+  }
+
+  /** Exactly `steps` long, with an empty batch on each step after its own. */
+  idleUntil(steps: number): Script {
+    const own = this.cutTo(this.steps);
+    async function* plans(): AsyncGenerator<StepPlan> {
+      let step = 0;
+      for await (const plan of own.plans()) if (step < own.steps) yield { ...plan, step: step++ };
+      for (; step < steps; step++) yield { step, inputs: [{ index: -1, payload: Buffer.of(EMPTY_ARRAY) }], gapMs: 0 };
+    }
+    return new Script({ ...own.source, steps, uncertain: new Map(), plans, plansFrom: undefined });
+  }
+
+  moved(moves: Move[]): Script {
+    const added = moves.map(({ input, step }): [number, number] => [input, step]);
+    return new Script(this.source, this.steps, new Map([...this.moves, ...added]));
+  }
+
+  /** With the inputs of `step` sent one step later. */
+  async delayed(step: number): Promise<Script> {
+    const [plan] = await this.lastSends(step, 1, () => true);
+    return this.moved(plan?.step === step ? plan.inputs.map(({ index }) => ({ input: index, step: step + 1 })) : []);
+  }
+
+  /** Inputs keep their order: one that is moved takes along any that it would pass. */
+  async *plans(): AsyncGenerator<StepPlan> {
+    const waiting: ScriptInput[] = [];
+    for await (const plan of this.source.plans()) {
+      if (plan.step > this.steps) return;
+      for (const input of plan.inputs) waiting.push(input);
+      const firstLater = waiting.findIndex(({ index }) => (this.moves.get(index) ?? 0) > plan.step);
+      yield { ...plan, inputs: waiting.splice(0, firstLater < 0 ? waiting.length : firstLater) };
+    }
+  }
+
+  /** The last `count` plans with an input, within some hundred steps up to `step`. For showing only. */
+  async recentSends(step: number, count: number): Promise<StepPlan[]> {
+    const [{ plansFrom }, from] = [this.source, Math.max(0, step - RECENT_STEPS)];
+    const near =
+      plansFrom && this.moves.size === 0 ? new Script({ ...this.source, plans: () => plansFrom(from) }) : this;
+    return (await near.lastSends(step, count)).filter((plan) => plan.step >= from);
+  }
+
+  /** The last `count` plans up to `step` that have an input which `counts`. */
+  async lastSends(step: number, count: number, counts: (payload: Buffer) => boolean = hasInputs): Promise<StepPlan[]> {
+    const found: StepPlan[] = [];
+    for await (const plan of this.plans()) {
+      if (plan.step > step) break;
+      if (plan.inputs.some(({ payload }) => counts(payload)) && found.push(plan) > count) found.shift();
+    }
+    return found;
+  }
+}
+
+/** A player who quits after this long without a snapshot has quit a frozen game. */
+const HANG_MS = 1000;
+
+async function silenceBeforeClose(tape: Tape): Promise<number> {
+  for await (const record of tape.events(tape.steps)) {
+    if (noteOf(record)?.type === 'close') return record.timeUs / 1000 - tape.summary.durationMs;
+  }
+  return 0;
+}
+
+const RECENT_STEPS = 600;
+const EMPTY_ARRAY = 0x90;
+
+export function hasInputs(payload: Buffer): boolean {
+  return payload.length !== 1 || payload[0] !== EMPTY_ARRAY;
+}
+
+async function* plansOf(tape: Tape, fromStep: number): AsyncGenerator<StepPlan> {
+  const waiting: (ScriptInput & { step: number })[] = [];
+  let [index, lastTimeUs] = [0, 0];
+  for await (const { kind, step, timeUs, data } of tape.events(fromStep)) {
+    if (kind === 'input') waiting.push({ index: index++, step, payload: data });
+    if (kind !== 'snapshot') continue;
+    const firstLater = waiting.findIndex((input) => input.step > step);
+    yield {
+      step,
+      inputs: waiting.splice(0, firstLater < 0 ? waiting.length : firstLater),
+      gapMs: (timeUs - lastTimeUs) / 1000,
+    };
+    lastTimeUs = timeUs;
+  }
+  yield { step: tape.steps, inputs: waiting, gapMs: 0 };
+}
+
+async function uncertainInputsOf(tape: Tape): Promise<Map<number, Uncertainty>> {
+  const uncertain = new Map<number, Uncertainty>();
+  const { complete, uncertainInputs } = tape.summary;
+  if (complete && uncertainInputs === 0) return uncertain;
+  let index = 0;
+  for await (const record of tape.events()) {
+    const { kind, step } = record;
+    const note = noteOf(record);
+    if (note?.type === 'doubt') uncertain.set(note.input, { step, latestStep: note.latestStep });
+    if (kind !== 'input') continue;
+    // A tape that breaks off lacks the verdicts on its last inputs.
+    if (!complete && step >= tape.steps - NEIGHBOURS) uncertain.set(index, { step, latestStep: step + 1 });
+    index++;
+  }
+  return uncertain;
+}

@@ -1,0 +1,28 @@
+import { SrTapeError } from '../base/error.ts';
+import { type Profile, snapshotNumber } from '../wire/profile.ts';
+import type { Integer } from '../wire/value.ts';
+import type { Tape } from './tape.ts';
+
+/** The first step with that tick. Ticks can stand still or go back, so every step is looked at in turn. */
+export async function stepOfTick(tape: Tape, tick: Integer, profile: Profile): Promise<number> {
+  let last: Integer | null = null;
+  for (const block of tape.blocks) {
+    using snapshots = await tape.borrowSnapshots(block);
+    for (const [offset, payload] of snapshots.entries()) {
+      last = snapshotNumber(payload, 'tick', profile);
+      if (last === tick) return block.firstStep + offset;
+    }
+  }
+  const known = last === null ? 'Its snapshots have no tick, so use a step.' : `Its last tick is ${last}.`;
+  throw new SrTapeError('no-such-tick', `${tape.label} has no snapshot with tick ${tick}. ${known}`);
+}
+
+/** A step's snapshot, also where it does not count: after the client's close, or after a gap in a recovered tape. */
+export async function snapshotAt(tape: Tape, step: number): Promise<Buffer> {
+  if (step >= tape.steps) {
+    for await (const record of tape.events(tape.steps)) {
+      if (record.kind === 'uncounted-snapshot' && record.step === step) return record.data;
+    }
+  }
+  return tape.snapshot(step);
+}

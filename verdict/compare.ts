@@ -1,0 +1,98 @@
+import { SrTapeError } from '../base/error.ts';
+import { findHints, standsStill } from '../differ/hints.ts';
+import { generalPath } from '../differ/path.ts';
+import { IGNORE_ADDED } from '../differ/rules.ts';
+import type { RunComparison } from '../differ/runs.ts';
+import { type Criteria, diffSnapshots } from '../differ/snapshot.ts';
+import { compareTapes } from '../differ/tapes.ts';
+import type { Script } from '../store/script.ts';
+import type { Tape } from '../store/tape.ts';
+import { formatJson } from '../wire/json-write.ts';
+import { readBatch } from '../wire/jsonl.ts';
+import { snapshotNumber } from '../wire/profile.ts';
+import type { DiffResult } from './result.ts';
+
+/** Compares two runs with each other, up to their first difference. A field that `reference` lacks is an added one here too. */
+export async function compareRuns(
+  left: Tape,
+  right: Tape,
+  reference: Tape | undefined,
+  criteria: Criteria,
+  steps?: number,
+): Promise<RunComparison> {
+  const comparison = await compareTapes(left, right, { criteria, steps, stopsAtFirst: true });
+  const step = comparison.result.firstDivergence?.step;
+  if (step === undefined || !criteria.rules.ignoresAdded || !reference || step >= reference.steps) return comparison;
+  const added = new Set<string>();
+  for (const run of [left, right]) {
+    const { hidden } = diffSnapshots(await reference.snapshot(step), await run.snapshot(step), criteria);
+    for (const [rule, { path }] of hidden) if (rule === IGNORE_ADDED) added.add(generalPath(path));
+  }
+  if (added.size === 0) return comparison;
+  return compareRuns(left, right, reference, { ...criteria, rules: criteria.rules.alsoIgnoring([...added]) }, steps);
+}
+
+/** The first step, below `steps`, on which two runs differ. */
+export async function firstDisagreement(...args: Parameters<typeof compareRuns>): Promise<number | undefined> {
+  return (await compareRuns(...args)).result.firstDivergence?.step;
+}
+
+export interface Scene {
+  comparison: RunComparison;
+  expected: Tape;
+  actual: Tape;
+  script: Script;
+  criteria: Criteria;
+  /** The step on which the run broke off, if it did. */
+  failedAt?: number;
+  isNondeterministic?: boolean;
+  /** Runs the build again without that step's inputs. */
+  agreesWithoutInput?(step: number): Promise<boolean>;
+}
+
+const INPUT_STEPS_SHOWN = 3;
+
+/** What a report shows around the first divergence. */
+export async function describeScene(scene: Scene): Promise<Pick<DiffResult, 'lastAgreed' | 'inputsBefore' | 'hints'>> {
+  const { comparison, expected, actual, script, criteria, isNondeterministic = false } = scene;
+  const { profile } = criteria;
+  const divergedAt = comparison.result.firstDivergence?.step;
+  const step = divergedAt ?? scene.failedAt;
+  if (step === undefined) return { lastAgreed: null, inputsBefore: [], hints: [] };
+  const agreed = Math.min(step, comparison.result.steps) - 1;
+  const lastAgreed =
+    agreed < 0 ? null : { step: agreed, tick: snapshotNumber(await expected.snapshot(agreed), 'tick', profile) };
+  const sends = await script.recentSends(step, INPUT_STEPS_SHOWN);
+  const inputsBefore = sends.map((plan) => ({
+    step: plan.step,
+    inputs: plan.inputs.flatMap(({ payload }) => {
+      const batch = readBatch(payload, profile);
+      return batch.error?.rejectsBatch ? [`rejected batch: ${batch.error.message}`] : batch.inputs;
+    }),
+  }));
+  const followsInput = divergedAt !== undefined && divergedAt > 0 && sends.at(-1)?.step === divergedAt;
+  const motion = followsInput && diffSnapshots(await actual.snapshot(step - 1), await actual.snapshot(step), criteria);
+  const looksLost = motion && standsStill(comparison.firstDifferences, motion.differences);
+  const inputIsInert = looksLost && ((await scene.agreesWithoutInput?.(step)) ?? false);
+  const hints = findHints({ comparison, isNondeterministic, inputIsInert, versionField: profile.fieldNames.version });
+  return { lastAgreed, inputsBefore, hints };
+}
+
+/** How many steps `--until` asks for: up to and with a step, or a mark found by its note. */
+export async function stepsUntil(
+  until: string | number | undefined,
+  tape: Tape | undefined,
+  flag = '--until',
+): Promise<number> {
+  if (until === undefined) return Number.POSITIVE_INFINITY;
+  if (/^\d+$/.test(String(until))) return Number(until) + 1;
+  const marks = (await tape?.marks()) ?? [];
+  const text = String(until);
+  const mark =
+    marks.find((known) => known.text === text) ??
+    (text === 'mark' ? marks[0] : marks.find((known) => known.text.toLowerCase().includes(text.toLowerCase())));
+  if (mark) return mark.step + 1;
+  const known =
+    marks.length === 0 ? 'there are no marks' : `the marks are ${formatJson(marks.map((known) => known.text))}`;
+  throw new SrTapeError('no-such-mark', `${flag} takes a step or a mark's note, not "${text}": ${known}.`);
+}

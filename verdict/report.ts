@@ -1,0 +1,147 @@
+import { plural } from '../base/units.ts';
+import { clip, describeInput, describeMoment, fold, type TextStyle, table } from '../base/wording.ts';
+import type { Change } from '../differ/change.ts';
+import type { Divergence, DivergentRange, Tally } from '../differ/runs.ts';
+import { formatJson, printable } from '../wire/json-write.ts';
+import type { DiffResult, ReplayResult } from './result.ts';
+
+const ON_ONE_SCREEN = { changes: 5, ranges: 4, stderr: 6, marks: 2, valueWidth: 44, lineWidth: 118 };
+
+/** The report of `diff` and `replay`. `next` holds the commands that it ends with. */
+export function formatVerdict(result: DiffResult | ReplayResult, next: string[], style: TextStyle = {}): string {
+  const replayed = 'pace' in result ? result : undefined;
+  const { firstDivergence, lastAgreed } = result;
+  const stderr = replayed?.failure?.stderr.slice(style.showsAll ? 0 : -ON_ONE_SCREEN.stderr) ?? [];
+  const lines = [
+    headline(result, style),
+    scope(result, replayed),
+    ...(result.reason ? [result.reason] : []),
+    ...stderr.map((line) => `  | ${line}`),
+    ...(firstDivergence ? formatChanges(firstDivergence, style) : []),
+    ...(lastAgreed && firstDivergence ? [`Last agreed: ${describeMoment(lastAgreed.step, lastAgreed.tick)}`] : []),
+    ...inputsBefore(result, style),
+    ...spread(result, style),
+    ...(replayed ? selfChecks(replayed, style) : []),
+    ...fold(
+      result.marks.map(({ step, text }) => `Mark at step ${step}: ${clip(printable(text), 80)}`),
+      ON_ONE_SCREEN.marks,
+      style,
+    ),
+    ...ruleEffects(result),
+    ...result.hints.map(({ message }) => `Hint: ${message}`),
+    ...result.notes.map((note) => `Note: ${note}`),
+    ...next.map((command, index) => `${index === 0 ? 'Next:' : '     '} ${command}`),
+  ];
+  return `${lines.join('\n')}\n`;
+}
+
+function headline({ verdict, firstDivergence, steps }: DiffResult, { paint }: TextStyle): string {
+  const colour =
+    verdict === 'identical' || verdict === 'recorded' ? 'green' : verdict === 'inconclusive' ? 'yellow' : 'red';
+  const word = paint?.(colour, verdict) ?? verdict;
+  if (firstDivergence)
+    return `${word}: first visible divergence at ${describeMoment(firstDivergence.step, firstDivergence.tick)}`;
+  if (verdict === 'identical')
+    return `${word}: ${steps === 1 ? 'the 1 step agrees' : `all ${plural(steps, 'step')} agree`}`;
+  return verdict === 'recorded'
+    ? `${word}: ${plural(steps, 'step')}, with nothing to compare`
+    : `${word} after ${plural(steps, 'step')}`;
+}
+
+function scope({ expected, actual, steps, divergentSteps }: DiffResult, replayed: ReplayResult | undefined): string {
+  const parts = [`${printable(expected)} → ${printable(actual)}`];
+  if (divergentSteps > 0)
+    parts.push(`${divergentSteps} of ${plural(steps, 'step')} ${divergentSteps === 1 ? 'differs' : 'differ'}`);
+  if (replayed && replayed.runs > 0) {
+    parts.push(`${plural(replayed.runs, 'run')}, ${replayed.pace === 'step' ? 'stepped' : 'in real time'}`);
+    if (!replayed.confirmed && replayed.verdict !== 'identical')
+      parts.push('unconfirmed, since the server cannot be restarted');
+    if (replayed.run) parts.push(`kept as ${replayed.run}`);
+  }
+  return parts.join('; ');
+}
+
+export function formatChanges({ changes, omittedChanges }: Divergence, style: TextStyle): string[] {
+  const listed = style.showsAll ? changes : changes.slice(0, ON_ONE_SCREEN.changes + 2);
+  const rows = listed.map((change) => [
+    clip(change.path || '(snapshot)', 200),
+    change.kind,
+    describeValues(change, style),
+  ]);
+  return fold(table(rows, '  '), ON_ONE_SCREEN.changes, style, changes.length - listed.length + omittedChanges);
+}
+
+function describeValues({ expected, actual }: Change, { showsAll }: TextStyle): string {
+  const texts = [expected, actual].flatMap((value) => (value === undefined ? [] : [formatJson(value)]));
+  if (showsAll) return texts.join(' → ');
+  const [first = '', second] = texts;
+  if (second === undefined) return clip(first, 2 * ON_ONE_SCREEN.valueWidth);
+  // Two long values that start alike are shown from where they part.
+  let same = 0;
+  while (same < first.length && first[same] === second[same]) same++;
+  const from = same > ON_ONE_SCREEN.valueWidth - 12 ? same - 12 : 0;
+  return texts.map((text) => clip(from > 0 ? `…${text.slice(from)}` : text, ON_ONE_SCREEN.valueWidth)).join(' → ');
+}
+
+function inputsBefore({ inputsBefore: sends }: DiffResult, { showsAll }: TextStyle): string[] {
+  const parts = sends.map(({ step, inputs }) => `step ${step} ${inputs.map(describeInput).join(', ')}`);
+  return parts.length === 0
+    ? []
+    : [`Inputs before: ${parts.map((part) => (showsAll ? part : clip(part, 80))).join('; ')}`];
+}
+
+function spread({ ranges, steps }: DiffResult, style: TextStyle): string[] {
+  if (ranges.length === 0 || (ranges.length === 1 && ranges[0]?.firstStep === steps - 1)) return [];
+  const stepSpan = (first: number, last: number): string =>
+    first === last ? `step ${first}` : `steps ${first}–${last}`;
+  const rows = ranges.flatMap((range, index) => {
+    const nextStep = ranges[index + 1]?.firstStep ?? steps;
+    const spreads = ranges[index - 1]?.lastStep === range.firstStep - 1;
+    const row = [stepSpan(range.firstStep, range.lastStep), tickSpan(range), describeRange(range, spreads)];
+    return nextStep > range.lastStep + 1
+      ? [row, [stepSpan(range.lastStep + 1, nextStep - 1), '', 'agrees again']]
+      : [row];
+  });
+  const lines = table(rows, '  ').map((line) => (style.showsAll ? line : clip(line, ON_ONE_SCREEN.lineWidth)));
+  // How it ends matters as much as how it starts.
+  return ['How it goes on:', ...fold(lines.slice(0, -1), ON_ONE_SCREEN.ranges - 1, style), ...lines.slice(-1)];
+}
+
+function tickSpan({ firstTick, lastTick }: DivergentRange): string {
+  if (firstTick === null) return '';
+  return firstTick === lastTick ? `tick ${firstTick}` : `ticks ${firstTick}–${lastTick}`;
+}
+
+function describeRange(
+  { newPaths, mostChanges, divergentSteps, firstStep, lastStep }: DivergentRange,
+  spreads: boolean,
+): string {
+  if (divergentSteps <= lastStep - firstStep) return `${divergentSteps} of these differ`;
+  const size = mostChanges === 1 ? '1 change' : `up to ${mostChanges} changes`;
+  return `${size}, ${spreads ? 'spreads to' : 'in'} ${newPaths.join(', ')}`;
+}
+
+function selfChecks({ selfDivergence, moves }: ReplayResult, style: TextStyle): string[] {
+  const [change] = selfDivergence?.changes ?? [];
+  const moved = moves.map(
+    ({ input, from, to }) => `Moved: uncertain input ${input} belongs to step ${to}, not ${from}`,
+  );
+  const where = selfDivergence && describeMoment(selfDivergence.step, selfDivergence.tick);
+  const disagreement = change
+    ? [`Two runs of this build disagree with each other at ${where}, in ${change.path || 'the snapshot'}.`]
+    : [];
+  return [...disagreement, ...fold(moved, 2, style)];
+}
+
+function ruleEffects({ hidden, encodings, steps }: DiffResult): string[] {
+  const where = ({ steps: count, paths }: Tally): string =>
+    `on ${plural(count, 'step')}, in ${paths.map((path) => path || 'the snapshot').join(', ')}`;
+  const lines = hidden.map((tally) =>
+    tally.count === 0
+      ? `Rule ${tally.rule} hid nothing.`
+      : `Rule ${tally.rule} hid ${plural(tally.count, 'change')} ${where(tally)}.`,
+  );
+  if (encodings.count > 0)
+    lines.push(`Note: equal values are encoded differently ${where(encodings)}. --bytes counts that.`);
+  return steps === 0 ? [] : lines;
+}

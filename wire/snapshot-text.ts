@@ -1,0 +1,89 @@
+import { field, items, type Maybe, tileOf, whole, word } from './access.ts';
+import { isInside } from './game-types.ts';
+import { formatJson, printable } from './json-write.ts';
+import type { Profile } from './profile.ts';
+import { isInteger, type Value } from './value.ts';
+
+const KIND_LABELS = new Map(Object.entries({ Player: 'player', Npc: 'npc', Object: 'obj', Terrain: 'terrain' }));
+const SHORT_LABELS = new Map(Object.entries({ Peripheral: 'Periph', PersonOfInterest: 'POI' }));
+
+export function playerTile(snapshot: Value): [x: number, y: number] {
+  const player = items(field(snapshot, 'entities')).find((entity) => word(field(entity, 'kind')) === 'Player');
+  return player ? tileOf(player) : [-1, -1];
+}
+
+export function roomName(snapshot: Value, profile: Profile): string | undefined {
+  const name = profile.rooms.find((room) => isInside(room, ...playerTile(snapshot)))?.name;
+  return name && printable(name);
+}
+
+function kindLabel(kind: Maybe): string {
+  return KIND_LABELS.get(word(kind)) ?? word(kind).toLowerCase();
+}
+
+/** The game's own text form of a snapshot with named fields. Any other value is shown as JSON. */
+export function formatSnapshotText(snapshot: Value, profile: Profile): string {
+  if (field(snapshot, 'tick') === undefined) return `${formatJson(snapshot, { pretty: true })}\n`;
+  const get = (name: string): Maybe => field(snapshot, name);
+  const time = (name: string): Maybe => field(get('game_time'), name);
+  const minutes = whole(time('time_of_day'));
+  const clock = [Math.floor(minutes / 60) % 24, minutes % 60].map((part) => String(part).padStart(2, '0')).join(':');
+  const player = `Player (${playerTile(snapshot)}) facing ${word(get('player_facing'))}`;
+  const monologue = get('current_monologue') ?? null;
+  const lines = [
+    `=== Tick ${word(get('tick'))} | ${player} | Stance: ${word(get('player_stance'))} | TickRate: ${word(time('tick_rate'))} ===`,
+    `Game time: Day ${word(time('day'))}, ${clock} (${word(time('day_phase'))})`,
+    `Room: ${roomName(snapshot, profile) ?? '(unknown)'}`,
+    ...section('Entities', entityLines(snapshot)),
+    ...recognitionLine(items(get('pending_recognitions'))),
+    `Tiles: ${items(get('visible_tiles')).length} visible`,
+    ...section('Interactions', items(get('nearby_interactions')).map(interactionLine)),
+    ...inventoryLine(items(get('player_inventory'))),
+    ...(monologue === null ? [] : [`Monologue: "${word(field(monologue, 'text') ?? monologue)}"`]),
+    '===',
+  ];
+  return `${lines.join('\n')}\n`;
+}
+
+function section(title: string, lines: string[]): string[] {
+  return lines.length === 0 ? [] : [`${title} (${lines.length}):`, ...lines];
+}
+
+function entityLines(snapshot: Value): string[] {
+  const [playerX, playerY] = playerTile(snapshot);
+  const others = items(field(snapshot, 'entities')).filter((entity) => word(field(entity, 'kind')) !== 'Player');
+  const placed = others.map((entity) => {
+    const [[x, y], id] = [tileOf(entity), field(entity, 'entity_id')];
+    return { entity, id: isInteger(id) ? id : 0, distance: Math.abs(x - playerX) + Math.abs(y - playerY) };
+  });
+  placed.sort(
+    (left, right) => left.distance - right.distance || Number(left.id > right.id) - Number(left.id < right.id),
+  );
+  return placed.map(({ entity, distance }) => {
+    const label = (name: string, width: number): string => {
+      const text = word(field(entity, name));
+      return (SHORT_LABELS.get(text) ?? text).padEnd(width);
+    };
+    const name = `${kindLabel(field(entity, 'kind'))}:${label('entity_id', 8)}`;
+    return `  ${name} (${tileOf(entity)}) ${label('visibility', 8)} rel:${label('relationship', 16)} vis:${label('observation', 12)} d=${distance}`;
+  });
+}
+
+function recognitionLine(pending: Value[]): string[] {
+  const parts = pending.map((one) => {
+    const total = whole(field(one, 'total_delay_ticks'));
+    return ` [npc:${word(field(one, 'entity_id'))} at (${tileOf(one)}) ${total - whole(field(one, 'remaining_ticks'))}/${total} ticks]`;
+  });
+  return parts.length === 0 ? [] : [`Pending recognitions: ${parts.length}${parts.join('')}`];
+}
+
+function interactionLine(interaction: Value): string {
+  const get = (name: string): Maybe => field(interaction, name);
+  const verbs = items(get('verbs')).map((verb) => `${word(field(verb, 'label'))}(${word(field(verb, 'priority'))})`);
+  return `  ${kindLabel(get('entity_type'))}:${word(get('entity_id'))} [${verbs.join(', ')}] distance=${word(get('distance'))}`;
+}
+
+function inventoryLine(inventory: Value[]): string[] {
+  const slots = inventory.map((item) => `${word(field(item, 'name'))}(slot-${word(field(item, 'slot'))})`);
+  return slots.length === 0 ? [] : [`Inventory: ${slots.length}/9 [${slots.join(', ')}]`];
+}

@@ -1,0 +1,114 @@
+import { markdownText } from '../../base/markdown.ts';
+import { didYouMean } from '../../base/suggest.ts';
+import type { Warn } from '../../base/text-file.ts';
+import { describeMoment } from '../../base/wording.ts';
+import { YamlFile } from '../../config/yaml/document.ts';
+import { validate, yamlError } from '../../config/yaml/validate.ts';
+import { isNumber, toNumber } from '../../differ/scalars.ts';
+import { selectValues } from '../../differ/select.ts';
+import { field } from '../../wire/access.ts';
+import { withNames } from '../../wire/naming.ts';
+import { type Profile, snapshotNumber } from '../../wire/profile.ts';
+import { Span } from '../../wire/read.ts';
+import { roomName } from '../../wire/snapshot-text.ts';
+import { Float, type Integer, type Value } from '../../wire/value.ts';
+import { CHECKLIST_SCHEMA, type ChecklistSpec, type Condition } from './schema.ts';
+
+export interface ChecklistItem {
+  check: string;
+  room: string | null;
+  /** False for an item that only a person can judge. */
+  automatic: boolean;
+  ticked: { step: number; tick: Integer | null } | null;
+}
+
+/** Things to see in play. An item ticks itself off on the first snapshot that meets all its conditions. */
+export class Checklist {
+  readonly title: string;
+  readonly items: ChecklistItem[];
+  readonly #conditions: Condition[][];
+  readonly #profile: Profile;
+
+  private constructor({ title, items }: ChecklistSpec, profile: Profile) {
+    this.title = title;
+    this.items = items.map(({ check, room = null, when }) => ({
+      check,
+      room,
+      automatic: when !== undefined,
+      ticked: null,
+    }));
+    this.#conditions = items.map(({ when = [] }) => when);
+    this.#profile = profile;
+  }
+
+  static async read(path: string, profile: Profile, warn: Warn): Promise<Checklist> {
+    const file = await YamlFile.read(path, warn);
+    const spec = validate(file, CHECKLIST_SCHEMA);
+    const rooms = profile.rooms.map(({ name }) => name);
+    for (const [index, { room }] of spec.items.entries()) {
+      if (room === undefined || rooms.includes(room)) continue;
+      throw yamlError(file, ['items', index, 'room'], `is not under profile.rooms.${didYouMean(room, rooms)}`);
+    }
+    return new Checklist(spec, profile);
+  }
+
+  get progress(): string {
+    return `${this.items.filter(({ ticked }) => ticked).length} of ${this.items.length} ticked off`;
+  }
+
+  /** The automatic items still to be seen: in one room, or in all. */
+  open(room?: string): ChecklistItem[] {
+    return this.items.filter((item) => item.automatic && !item.ticked && (room === undefined || item.room === room));
+  }
+
+  /** Gives the items that this snapshot ticks off. */
+  observe(step: number, payload: Buffer): ChecklistItem[] {
+    const profile = this.#profile;
+    const span = Span.of(payload, profile.limits.depthMax);
+    if (!span) return [];
+    const holds = (condition: Condition): boolean =>
+      selectValues(span, profile.shapes.server, condition.path).some((value) => satisfies(value, condition)) !==
+      (condition.absent ?? false);
+    const isIn = (room: string | null): boolean =>
+      room === null || room === roomName(withNames(span.value(), profile.shapes.server), profile);
+    const met = this.open().filter(
+      (item) => this.#conditions[this.items.indexOf(item)]?.every(holds) && isIn(item.room),
+    );
+    for (const item of met) item.ticked = { step, tick: snapshotNumber(payload, 'tick', profile) };
+    return met;
+  }
+
+  toMarkdown(): string {
+    const rooms = [...new Set(this.items.map(({ room }) => room))].sort(
+      (left, right) => Number(right === null) - Number(left === null),
+    );
+    const line = ({ check, automatic, ticked }: ChecklistItem): string => {
+      const remark = ticked ? `, at ${describeMoment(ticked.step, ticked.tick)}` : automatic ? '' : ' (by hand)';
+      return `- [${ticked ? 'x' : ' '}] ${markdownText(check)}${remark}\n`;
+    };
+    const sections = rooms.map((room) => {
+      const lines = this.items.filter((item) => item.room === room).map(line);
+      return `${room === null ? '' : `## ${markdownText(room)}\n\n`}${lines.join('')}`;
+    });
+    return [`# ${markdownText(this.title)}\n`, `${this.progress}.\n`, ...sections].join('\n');
+  }
+}
+
+function satisfies(value: Value, { equals, not, atLeast, atMost, contains, has = {} }: Condition): boolean {
+  // A list is measured by its length.
+  const size = Array.isArray(value) ? value.length : isNumber(value) ? toNumber(value) : Number.NaN;
+  return (
+    (equals === undefined || isSame(value, equals)) &&
+    (not === undefined || !isSame(value, not)) &&
+    (atLeast === undefined || size >= atLeast) &&
+    (atMost === undefined || size <= atMost) &&
+    (contains === undefined || (typeof value === 'string' && value.includes(contains))) &&
+    Object.entries(has).every(([name, wanted]) => isSame(field(value, name), wanted))
+  );
+}
+
+function isSame(value: Value | undefined, written: string | number | boolean | null): boolean {
+  if (typeof written !== 'number') return value === written;
+  if (value instanceof Float) return value.value === new Float(written, value.bits).value;
+  return (Array.isArray(value) ? value.length : value) === written;
+}

@@ -1,0 +1,92 @@
+import { emitKeypressEvents, type Key } from 'node:readline';
+import { SrTapeError } from '../../base/error.ts';
+import type { WrongButton } from '../../recorder/marks/button.ts';
+import { actionForKey } from './keys.ts';
+import { drawScreen, type ScreenState } from './screen.ts';
+import type { ClientSession } from './session.ts';
+
+const ENTER_SCREEN = '\x1b[?1049h\x1b[?25l';
+const LEAVE_SCREEN = '\x1b[?25h\x1b[?1049l';
+/** A held key repeats faster than steps come. Beyond this many, presses are dropped so that the player stops when it is let go. */
+const QUEUED_MOVES_MAX = 4;
+
+/** The terminal's side of `--live`. */
+export class LiveView {
+  readonly #session: ClientSession;
+  readonly #state: Omit<ScreenState, 'snapshot' | 'status'>;
+  #status = '';
+  /** While a note is being typed: the step on which WRONG was pressed. */
+  #draft: { step: number; note: string } | undefined;
+
+  constructor(session: ClientSession, state: Omit<ScreenState, 'snapshot' | 'status'>) {
+    if (!process.stdin.isTTY || !process.stdout.isTTY) {
+      throw new SrTapeError('no-terminal', '--live needs a terminal. In a pipe, use --interactive.');
+    }
+    this.#session = session;
+    this.#state = state;
+  }
+
+  /** Takes the terminal over, until the result is disposed of. */
+  open(button: WrongButton): Disposable {
+    const { stdin, stdout } = process;
+    const restore = (): void => void stdout.write(LEAVE_SCREEN);
+    const onKey = (text: string | undefined, key: Key): void => {
+      this.#press(text, key, button);
+      this.draw();
+    };
+    emitKeypressEvents(stdin);
+    stdin.setRawMode(true).on('keypress', onKey);
+    stdout.write(ENTER_SCREEN);
+    process.once('exit', restore);
+    return {
+      [Symbol.dispose]: () => {
+        // A session that ends in mid-note may be ending because of that very bug.
+        this.#submit(button);
+        stdin.off('keypress', onKey).setRawMode(false).pause();
+        process.off('exit', restore);
+        restore();
+      },
+    };
+  }
+
+  /** Shows a notice now, and adds it to those that are printed once the screen has gone. */
+  tell(message: string, notices: string[]): void {
+    this.#status = message;
+    notices.push(message);
+  }
+
+  draw(): void {
+    const snapshot = this.#session.last?.value;
+    if (snapshot === undefined) return;
+    const draft = this.#draft;
+    const status = draft
+      ? `What is wrong at step ${draft.step}? (Enter saves, Esc cancels) ${draft.note}_`
+      : this.#status;
+    const lines = drawScreen(
+      { ...this.#state, snapshot, status },
+      process.stdout.columns || 80,
+      process.stdout.rows || 24,
+    );
+    process.stdout.write(`\x1b[H${lines.join('\x1b[K\r\n')}\x1b[J`);
+  }
+
+  #press(text: string | undefined, { name = text ?? '', ctrl }: Key, button: WrongButton): void {
+    const [session, draft] = [this.#session, this.#draft];
+    if ((ctrl && name === 'c') || (name === 'q' && !draft)) session.stop();
+    else if (draft && (name === 'return' || name === 'enter')) this.#submit(button);
+    else if (draft && name === 'escape') this.#draft = undefined;
+    else if (draft && name === 'backspace') draft.note = [...draft.note].slice(0, -1).join('');
+    else if (draft) draft.note += text && !/\p{Cc}/u.test(text) ? text : '';
+    else if (name === '!' || name === 'f12') this.#draft = session.last && { step: session.last.step, note: '' };
+    else {
+      const action = actionForKey(name, session.last?.value);
+      const isSurplus = typeof action === 'string' && action.startsWith('Move') && session.queued >= QUEUED_MOVES_MAX;
+      if (action !== undefined && !isSurplus) session.press(action);
+    }
+  }
+
+  #submit(button: WrongButton): void {
+    if (this.#draft) button.press(this.#draft.note, this.#draft.step);
+    this.#draft = undefined;
+  }
+}

@@ -1,0 +1,96 @@
+import { messageOf } from '../../base/error.ts';
+import { formatDuration, plural } from '../../base/units.ts';
+import { table } from '../../base/wording.ts';
+import type { Context } from '../../cli/action.ts';
+import { followLines, WrongButton } from '../../recorder/marks/button.ts';
+import type { Upstream } from '../../recorder/recorder.ts';
+import { Recording } from '../../recorder/recording.ts';
+import { newHeader } from '../../store/header.ts';
+import { parseJsonl } from '../../wire/jsonl.ts';
+import { roomName } from '../../wire/snapshot-text.ts';
+import type { Checklist } from '../checklist/checklist.ts';
+import { LiveView } from './live.ts';
+import { RoomTimer } from './room-timer.ts';
+import type { ClientFlags } from './run.ts';
+import type { ClientSession, Snapshot } from './session.ts';
+
+export interface PlaySetup extends Context {
+  flags: ClientFlags;
+  session: ClientSession;
+  server: Upstream;
+  checklist: Checklist | undefined;
+  listeners: ((snapshot: Snapshot) => void)[];
+}
+
+/** A session with a person at the keys. It is recorded, so that any moment of it can become a bug folder. */
+export async function play(setup: PlaySetup): Promise<void> {
+  const { project, terminal, flags, session, checklist, listeners } = setup;
+  const { store, profile } = project;
+  const timer = await RoomTimer.load(flags.stats);
+  await store.prepare();
+  const view = flags.live ? new LiveView(session, { profile, timer, checklist }) : undefined;
+  const notices: string[] = [];
+  const tell = (message: string): void => (view ? view.tell(message, notices) : terminal.warn(message));
+  const header = newHeader({
+    name: null,
+    role: 'recording',
+    timing: 'hold',
+    source: null,
+    server: setup.server.origin,
+  });
+  const recording = new Recording(store, header, profile, tell);
+  session.recording = recording;
+  setup.server.followLog((text) => recording.log(text));
+  // With a checklist, a room's time counts only once its items are done.
+  listeners.push(({ value }) =>
+    timer.observe(roomName(value, profile), performance.now(), (room) => !checklist?.open(room).length),
+  );
+  if (view) listeners.push(() => view.draw());
+  try {
+    await using button = new WrongButton(project, flags, () => [recording], tell);
+    await button.listen();
+    using _input = view ? view.open(button) : followCommands(setup, button);
+    await session.run();
+  } finally {
+    await recording.close(undefined);
+    for (const notice of notices) terminal.warn(notice);
+    if (recording.summary.steps === 0) await store.remove(header.id).catch(() => undefined);
+    else
+      terminal.warn(
+        [`Recorded ${header.id}: ${plural(recording.summary.steps, 'step')}`, ...roomTimes(timer)].join('\n'),
+      );
+    await timer.save();
+  }
+}
+
+function roomTimes({ times }: RoomTimer): string[] {
+  const rows = times.map(({ room, totalMs, bestMs, isNewBest }) => [
+    room,
+    formatDuration(totalMs),
+    bestMs === undefined ? '' : `${isNewBest ? 'new best' : 'best'} ${formatDuration(bestMs)}`,
+  ]);
+  return table(rows, '  ');
+}
+
+function followCommands(
+  { project: { profile }, terminal, flags, session }: PlaySetup,
+  button: WrongButton,
+): Disposable {
+  let number = 0;
+  const onLine = (typed: string): void => {
+    const [line, where] = [typed.trim(), `stdin line ${++number}`];
+    const note = /^wrong\b\s*(.*)/i.exec(line)?.[1];
+    try {
+      if (note !== undefined) session.afterQueue(() => button.press(note));
+      else if (/^quit$/i.test(line)) session.stopWhenIdle();
+      else {
+        const json = /^\w+$/.test(line) ? `{"tick":${session.tick},"action":"${line}"}` : line;
+        const warn = (message: string): void => terminal.warn(message.replace(':1', ''));
+        for (const batch of parseJsonl(`${json}\n`, where, profile, warn)) session.queue(batch);
+      }
+    } catch (error) {
+      terminal.warn(messageOf(error).replace(':1', ''));
+    }
+  };
+  return followLines(onLine, () => flags.ticks === undefined && session.stopWhenIdle());
+}

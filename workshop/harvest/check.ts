@@ -1,0 +1,136 @@
+import { existsSync } from 'node:fs';
+import { readdir, rm, stat } from 'node:fs/promises';
+import { join, resolve } from 'node:path';
+import type { Reporter } from '../../base/reporter.ts';
+import { runCommandLine } from '../../runtime/command-line.ts';
+import { git } from '../../runtime/git.ts';
+import type { Store } from '../../store/store.ts';
+import type { Profile } from '../../wire/profile.ts';
+import { boundaryFiles } from './boundaries.ts';
+import { type Files, stateOf, writeFiles } from './files.ts';
+import { Harvest } from './harvest.ts';
+import type { Manifest, ManifestEntry } from './manifest.ts';
+
+export interface FixtureProblem {
+  file: string;
+  problem: 'stale' | 'missing' | 'orphaned' | 'untracked';
+  mend: string;
+}
+
+export interface CheckSetup {
+  store: Store;
+  profile: Profile;
+  reporter: Reporter;
+  /** Mends what it can, in place of reporting it. */
+  update: boolean;
+}
+
+const UPDATE = 'sr-tape fixtures check --update';
+
+/** Makes a folder of ours again in memory, and compares. */
+export async function checkFolder(folder: string, manifest: Manifest, setup: CheckSetup): Promise<FixtureProblem[]> {
+  const { files, lost } = await regenerate(folder, manifest, setup);
+  const problems: FixtureProblem[] = [];
+  for (const { name } of lost) {
+    const file = join(folder, `${name}.msgpack`);
+    problems.push({ file, problem: existsSync(file) ? 'stale' : 'missing', mend: `git checkout -- ${file}` });
+  }
+  // Without those bytes, the rest cannot be made as it should be.
+  if (problems.length > 0) return problems;
+  const orphans = (await filesIn(folder)).filter((name) => /\.(msgpack|json)$/.test(name) && !files.has(name));
+  if (setup.update) {
+    for (const name of await writeFiles(folder, files)) setup.reporter.warn(`Wrote ${join(folder, name)}`);
+    for (const name of orphans.splice(0))
+      await rm(join(folder, name)).then(() => setup.reporter.warn(`Removed ${join(folder, name)}`));
+    return [];
+  }
+  for (const [name, content] of files) {
+    const problem = await stateOf(join(folder, name), content);
+    if (problem !== 'current') problems.push({ file: join(folder, name), problem, mend: UPDATE });
+  }
+  problems.push(
+    ...orphans.map((name): FixtureProblem => ({ file: join(folder, name), problem: 'orphaned', mend: UPDATE })),
+  );
+  const isReported = (file: string): boolean => problems.some((known) => known.file === file);
+  const inGit = await gitProblems(folder, (name) => files.has(name)).catch(() => []);
+  return [...problems, ...inGit.filter(({ file }) => !isReported(file))];
+}
+
+async function regenerate(
+  folder: string,
+  manifest: Manifest,
+  setup: CheckSetup,
+): Promise<{ files: Files; lost: ManifestEntry[] }> {
+  if (manifest.kind === 'boundaries') return { files: boundaryFiles(manifest.rustType), lost: [] };
+  const { store, profile, reporter } = setup;
+  const harvest = new Harvest(manifest, profile);
+  const references: string[] = [];
+  for (const { tape, file } of manifest.sources) {
+    if (file !== undefined && existsSync(resolve(folder, file))) references.push(resolve(folder, file));
+    else if (await store.has(tape)) references.push(tape);
+  }
+  if (references.length < manifest.sources.length) {
+    reporter.warn(
+      `${folder}: a tape that it came from is not here, so its frames are checked against the manifest alone.`,
+    );
+    const lost = await harvest.adopt(folder, manifest.fixtures);
+    return { files: harvest.files(), lost };
+  }
+  for (const reference of references) {
+    await using tape = await store.open(reference);
+    await harvest.gather(tape, reporter);
+  }
+  return { files: harvest.files(), lost: [] };
+}
+
+/** Runs another program's generator, which writes in place, and asks git what it changed. */
+export async function checkGenerator(
+  command: string,
+  cwd: string,
+  folder: string,
+  reporter: Reporter,
+): Promise<FixtureProblem[]> {
+  const writtenAt = async (): Promise<Map<string, number>> => {
+    const names = (await filesIn(folder)).filter((name) => name.endsWith('.msgpack'));
+    return new Map(
+      await Promise.all(names.map(async (name) => [name, (await stat(join(folder, name))).ctimeMs] as const)),
+    );
+  };
+  const before = await writtenAt();
+  reporter.progress(`Running ${command}`);
+  await runCommandLine(command, {
+    cwd,
+    env: process.env,
+    failure: 'The fixtures cannot be made',
+    signal: reporter.signal,
+  });
+  if (!existsSync(folder))
+    return [{ file: folder, problem: 'missing', mend: `make "${command}" write it, or correct fixtures.generators` }];
+  const after = await writtenAt();
+  const untouched = [...after.keys()].filter((name) => after.get(name) === before.get(name));
+  // A generator that skips what is up to date says nothing about orphans.
+  const orphans = untouched.length * 2 < after.size ? untouched.map((name) => join(folder, name)) : [];
+  const inGit = await gitProblems(folder, undefined);
+  return [
+    ...inGit.filter(({ file }) => !orphans.includes(file)),
+    ...orphans.map((file): FixtureProblem => ({ file, problem: 'orphaned', mend: `git rm ${file}` })),
+  ];
+}
+
+/** With `isOurs`, an ignored file counts as untracked too: it would be missing from every other checkout. */
+async function gitProblems(folder: string, isOurs: ((name: string) => boolean) | undefined): Promise<FixtureProblem[]> {
+  const list = async (...args: string[]): Promise<string[]> =>
+    (await git(folder, ...args, '-z')).split('\0').filter((name) => name !== '' && (isOurs?.(name) ?? true));
+  const untracked = await list('ls-files', '--others', ...(isOurs ? [] : ['--exclude-standard']));
+  const changed = await list('diff', '--name-only', '--relative');
+  return [...changed, ...untracked].map((name) => {
+    const file = join(folder, name);
+    const problem = untracked.includes(name) ? 'untracked' : existsSync(file) ? 'stale' : 'missing';
+    return { file, problem, mend: `git add ${folder}, and commit` };
+  });
+}
+
+async function filesIn(folder: string): Promise<string[]> {
+  const names = await readdir(folder, { recursive: true }).catch(() => []);
+  return names.map((name) => name.replaceAll('\\', '/')).sort();
+}

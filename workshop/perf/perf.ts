@@ -1,0 +1,43 @@
+import { basename } from 'node:path';
+import { buffer } from 'node:stream/consumers';
+import { buildResolver } from '../../api/builds.ts';
+import { decodeText, readTextFile } from '../../base/text-file.ts';
+import type { Project } from '../../config/project.ts';
+import { type RunOptions, runnerSettings } from '../../replayer/options.ts';
+import { openSource } from '../../replayer/source.ts';
+import { type Measurement, parseResults } from './results.ts';
+import { type TapeTiming, timeScript } from './run.ts';
+
+export { readBaseline, writeBaseline } from './baseline.ts';
+export { comparePerf, formatPerf } from './compare.ts';
+export { formatResult } from './results.ts';
+
+export interface PerfRunOptions extends RunOptions {
+  against: string;
+  runs: number;
+  name?: string;
+}
+
+/** `-` is stdin. */
+export async function readResults({ reporter: { warn } }: Project, path: string): Promise<Map<string, Measurement>> {
+  if (path === '-') return parseResults(decodeText(await buffer(process.stdin), 'stdin', warn), 'stdin');
+  return parseResults(await readTextFile(path, warn), path);
+}
+
+export async function timeTape(
+  project: Project,
+  reference: string,
+  options: PerfRunOptions,
+): Promise<TapeTiming & { name: string }> {
+  const { store, profile, reporter } = project;
+  await using source = await openSource(reference, store, profile, reporter.warn);
+  await using resolver = buildResolver(project, options);
+  const timing = await timeScript(
+    source.script,
+    await resolver.resolve(options.against),
+    runnerSettings(project, options),
+    options.runs,
+  );
+  const name = options.name ?? basename(reference).replace(/\.\w+$/, '');
+  return { name: name.replace(/[\s\p{Cc}]+/gu, '_'), ...timing };
+}

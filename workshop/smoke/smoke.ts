@@ -1,0 +1,97 @@
+import { codeOf, messageOf } from '../../base/error.ts';
+import { plural } from '../../base/units.ts';
+import { isNumber, toNumber } from '../../differ/scalars.ts';
+import { connectTo } from '../../proxy/sockets.ts';
+import { Driver } from '../../replayer/driver.ts';
+import type { Build } from '../../runtime/build.ts';
+import { launch, type Server } from '../../runtime/launch.ts';
+import { describeExit } from '../../runtime/process-tree.ts';
+import { field, items, word } from '../../wire/access.ts';
+import { encodeBatch } from '../../wire/jsonl.ts';
+import { decodeSnapshot, type Profile } from '../../wire/profile.ts';
+import { type Value, WireMap } from '../../wire/value.ts';
+
+export const SMOKE_LIMIT_MS = 5000;
+const SILENT_TICKS = 10;
+
+export interface SmokeResult {
+  ok: boolean;
+  /** In order, up to the first that nothing can follow. `problem` is null for one that passed. */
+  checks: { name: string; problem: string | null }[];
+  stderr: string[];
+}
+
+type Note = (name: string, problem: string | false | undefined) => boolean;
+
+/** Starts a build as a process, and checks that it serves a client and ends with it. */
+export async function smoke(build: Build, profile: Profile, signal: AbortSignal | undefined): Promise<SmokeResult> {
+  const checks: SmokeResult['checks'] = [];
+  const note: Note = (name, problem) => checks.push({ name, problem: problem || null }) > 0 && !problem;
+  const server = await launch(build, {}, signal).catch((error: unknown) => {
+    if (codeOf(error) !== 'never-listened' && codeOf(error) !== 'exited-at-start') throw error;
+    note('prints LISTENING:{port}', messageOf(error));
+  });
+  if (!server) return { ok: false, checks, stderr: [] };
+  try {
+    if (build.kind === 'process') note('prints LISTENING:{port}', undefined);
+    if ((await converse(server, profile, note)) && build.kind === 'process') {
+      const exit = await server.stop(SMOKE_LIMIT_MS);
+      note(
+        'exits cleanly after the disconnect',
+        exit ? exit.code !== 0 && `it ${describeExit(exit)}` : 'it is still running after 5 s',
+      );
+    }
+  } finally {
+    await server.stop(0);
+  }
+  signal?.throwIfAborted();
+  const ok = checks.every(({ problem }) => problem === null);
+  return { ok, checks, stderr: ok ? [] : server.tail() };
+}
+
+async function converse(server: Server, profile: Profile, note: Note): Promise<boolean> {
+  const payloads: Buffer[] = [];
+  const first = { index: 0, payload: encodeBatch([WireMap.of({ tick: 0, action: 'MoveNorth' })], profile) };
+  const feed = { take: (step: number) => ({ step, inputs: step === 0 ? [first] : [], gapMs: 0 }) };
+  const socket = await connectTo(server.address);
+  const setup = { feed, profile, steps: 1 + SILENT_TICKS, stallMs: SMOKE_LIMIT_MS };
+  const ending = await new Driver(socket, {
+    ...setup,
+    observer: { snapshot: (_, payload) => void payloads.push(payload) },
+  }).done;
+  socket.unref();
+  const how =
+    'reason' in ending
+      ? ending.reason
+      : ending.kind === 'closed'
+        ? 'it closed the connection'
+        : 'nothing came for 5 s, as when a read blocks';
+  const [payload] = payloads;
+  if (!note('sends a snapshot', !payload && how) || !payload) return false;
+  checkSnapshot(payload, profile, note);
+  const problem = ending.kind !== 'finished' && `after ${plural(payloads.length, 'snapshot')}, ${how}`;
+  return note(`sends ${SILENT_TICKS} more while the client is silent`, problem);
+}
+
+function checkSnapshot(payload: Buffer, profile: Profile, note: Note): void {
+  let snapshot: Value;
+  try {
+    snapshot = decodeSnapshot(payload, profile);
+  } catch (error) {
+    note('the snapshot decodes', messageOf(error));
+    return;
+  }
+  const [version, tick] = [field(snapshot, profile.fieldNames.version), field(snapshot, profile.fieldNames.tick)];
+  const player = items(field(snapshot, 'entities')).find((entity) => field(entity, 'kind') === 'Player');
+  const position = [field(player, 'x'), field(player, 'y')];
+  note(
+    `its version is ${profile.version}`,
+    version !== profile.version && `it is ${word(version)}. If that is right, set profile.version`,
+  );
+  note('its tick is 0 or 1', tick !== 0 && tick !== 1 && `it is ${word(tick)}`);
+  const isPlaced = position.every((coordinate) => isNumber(coordinate) && toNumber(coordinate) > 0);
+  note(
+    'it has a player at a positive position',
+    !player ? 'no entity is of kind Player' : !isPlaced && `the player is at (${position.map(word)})`,
+  );
+}
