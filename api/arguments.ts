@@ -2,6 +2,8 @@ import * as z from 'zod';
 import { SrTapeError } from '../base/error.ts';
 import { didYouMean } from '../base/suggest.ts';
 import { listOf } from '../config/yaml/fields.ts';
+import { GATE_MODES } from '../proxy/gate.ts';
+import { PACES } from '../replayer/options.ts';
 
 // JavaScript callers have no type checker, and a rule that is passed over in silence would change a verdict.
 
@@ -36,7 +38,7 @@ export const OPTIONS = {
     name: text,
     once: flag,
     out: text,
-    gate: z.enum(['window', 'hold', 'off']),
+    gate: z.enum(GATE_MODES),
     onTape: callback,
   }),
   replay: optional({
@@ -46,7 +48,7 @@ export const OPTIONS = {
     good: text,
     runs: z.int().min(1),
     name: text,
-    pace: z.enum(['auto', 'step', 'realtime']),
+    pace: z.enum(PACES),
     stallTimeout: ms,
   }).extend({ against: text }),
 };

@@ -1,4 +1,4 @@
-import { printable } from '../wire/json-write.ts';
+import { printable } from './wording.ts';
 
 /** Text that Markdown shows as it is. */
 export function markdownText(text: string): string {

@@ -1,4 +1,4 @@
-import { lstat, mkdir, rename, rm, writeFile } from 'node:fs/promises';
+import { lstat, mkdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { codeOf, messageOf, SrTapeError } from './error.ts';
 
@@ -21,4 +21,13 @@ export async function writeFileWhole(path: string, content: Content): Promise<vo
     ];
     throw new SrTapeError('unwritable', `Cannot write ${path}: ${cause ?? messageOf(error)}.`);
   }
+}
+
+/** Line ends may differ in text, as a checkout on Windows makes them. */
+export async function stateOf(path: string, content: Buffer | string): Promise<'current' | 'stale' | 'missing'> {
+  const found = await readFile(path).catch(() => undefined);
+  if (!found) return 'missing';
+  const isSame =
+    typeof content === 'string' ? found.toString().replaceAll('\r\n', '\n') === content : found.equals(content);
+  return isSame ? 'current' : 'stale';
 }

@@ -1,5 +1,3 @@
-import type { Warn } from './text-file.ts';
-
 /** How long work talks to whoever waits for it. */
 export interface Reporter {
   /** A line that stays. */
@@ -11,3 +9,5 @@ export interface Reporter {
 }
 
 export const SILENT: Reporter = { warn: () => undefined, progress: () => undefined };
+
+export type Warn = (message: string) => void;

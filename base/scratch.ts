@@ -1,7 +1,7 @@
 import { mkdtempSync, readdirSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { causeOf, hasCode, StoreError } from '../store/error.ts';
+import { causeOf, hasCode, SrTapeError } from './error.ts';
 
 const openFolders = new Set<string>();
 let started = false;
@@ -15,7 +15,7 @@ export class ScratchFolder implements Disposable {
     try {
       this.path = mkdtempSync(join(tmpdir(), `sr-tape-scratch-${process.pid}-`));
     } catch (error) {
-      throw new StoreError(
+      throw new SrTapeError(
         'no-scratch',
         `Cannot write to ${tmpdir()}: ${causeOf(error)}. Set TMPDIR to another folder.`,
       );

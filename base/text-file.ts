@@ -1,8 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { readFile } from 'node:fs/promises';
 import { codeOf, messageOf, SrTapeError } from './error.ts';
-
-export type Warn = (message: string) => void;
+import type { Warn } from './reporter.ts';
 
 /** The one place where a file that a person saved becomes text, with `\n` line ends and no BOM. */
 export async function readTextFile(path: string, warn: Warn): Promise<string> {

@@ -1,6 +1,3 @@
-import { formatJson } from '../wire/json-write.ts';
-import { type Integer, type Value, WireMap } from '../wire/value.ts';
-
 export interface TextStyle {
   /** Everything, and not only what fits on one screen. */
   showsAll?: boolean;
@@ -30,21 +27,14 @@ export function table(rows: string[][], indent = ''): string[] {
   );
 }
 
-export function describeMoment(step: number, tick: Integer | null): string {
+export function describeMoment(step: number, tick: number | bigint | null): string {
   return tick === null ? `step ${step}` : `tick ${tick} (step ${step})`;
 }
 
-/** An input's action alone, where it has one: `MoveNorth`, or `Interact {"verb":"Talk"}`. */
-export function describeInput(input: Value): string {
-  const action = (input instanceof WireMap ? input.get('action') : undefined) ?? input;
-  const bare = (value: Value): string =>
-    typeof value === 'string' ? formatJson(value).slice(1, -1) : formatJson(value);
-  const [variant, ...others] = action instanceof WireMap ? action.entries : [];
-  return variant && others.length === 0 ? variant.map(bare).join(' ') : bare(action);
-}
-
-/** A word as a shell needs it, for a command that can be pasted. */
-export function shellWord(word: string): string {
-  if (/^[\w@%+=:,./-]+$/.test(word)) return word;
-  return /["$`\\!]/.test(word) ? `'${word.replaceAll("'", "'\\''")}'` : `"${word}"`;
+/** Escapes what a terminal would obey, or what would reorder a line, so that text from the wire stays text. */
+export function printable(text: string): string {
+  return text.replace(
+    /[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu,
+    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  );
 }

@@ -1,5 +1,5 @@
 import { codeOf, messageOf } from '../base/error.ts';
-import { shellWord } from '../base/wording.ts';
+import { shellWord } from '../base/shell.ts';
 import { openProject, type Project, type ProjectOptions } from '../config/project.ts';
 import { formatJson } from '../wire/json-write.ts';
 import { EXIT } from './exit.ts';

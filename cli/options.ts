@@ -2,6 +2,7 @@ import { type Command, InvalidArgumentError, Option } from 'commander';
 import { messageOf } from '../base/error.ts';
 import { parseDuration } from '../base/units.ts';
 import type { RuleSpec } from '../differ/rules.ts';
+import { PACES } from '../replayer/options.ts';
 
 export const TAPE_HELP = 'an id, the start of one, a name, "latest" or a .srtape file';
 export const BUILD_HELP = 'a name under builds:, gauntlet[:fault], host:port, a file, a command line or a git revision';
@@ -75,11 +76,7 @@ export function withStart(command: Command): Command {
 
 export function withPace(command: Command): Command {
   return withStart(command)
-    .addOption(
-      new Option('--pace <pace>', 'step the server, or run in real time')
-        .choices(['auto', 'step', 'realtime'])
-        .default('auto'),
-    )
+    .addOption(new Option('--pace <pace>', 'step the server, or run in real time').choices(PACES).default('auto'))
     .option('--stall-timeout <time>', 'how long a snapshot may be overdue (default: 5s)', duration);
 }
 

@@ -1,10 +1,7 @@
-import { formatBytes, formatDuration, plural } from '../base/units.ts';
-import { followLines, type MarkFlags, WrongButton } from '../recorder/marks/button.ts';
+import { followLines } from '../base/stdin.ts';
+import { type MarkOptions, WrongButton } from '../recorder/marks/button.ts';
 import { type RecordedTape, type RecordOptions, startRecording } from '../recorder/record.ts';
-import type { Recording } from '../recorder/recording.ts';
-import { serverArgsFor } from '../runtime/origin.ts';
-import { describeExit } from '../runtime/process-tree.ts';
-import { countFindings, formatFinding } from '../wire/findings-text.ts';
+import { formatTape, statusOf } from '../recorder/report.ts';
 import type { CommonFlags, Context } from './action.ts';
 import { EXIT } from './exit.ts';
 
@@ -13,7 +10,7 @@ const STATUS_INTERVAL_MS = 500;
 /** The `record` command's time at the terminal: a status line, and a summary of each tape. */
 export async function recordUntilStopped(
   context: Context,
-  flags: RecordOptions & CommonFlags & MarkFlags,
+  flags: RecordOptions & CommonFlags & MarkOptions,
 ): Promise<number> {
   const { project, terminal } = context;
   let exitCode: number = EXIT.holds;
@@ -23,7 +20,7 @@ export async function recordUntilStopped(
       terminal.warn(`A client was turned away. ${outcome.message}`);
       if (flags.once) exitCode = EXIT.cannotTell;
     } else {
-      terminal.show(flags.json, outcome, () => formatTape(outcome, context, flags));
+      terminal.show(flags.json, outcome, () => formatTape(outcome, context.command, flags));
       if (outcome.failure) exitCode = EXIT.cannotTell;
     }
   };
@@ -41,35 +38,4 @@ export async function recordUntilStopped(
   }, STATUS_INTERVAL_MS);
   await finished.finally(() => clearInterval(status));
   return exitCode;
-}
-
-function statusOf({ header, summary, findings, failure }: Recording): string {
-  if (failure) return `${header.id} NOT RECORDING: ${failure}`;
-  const counts = `${plural(summary.steps, 'step')}, ${plural(summary.inputs, 'batch', 'batches')}, ${formatBytes(summary.bytes)}`;
-  return `Recording ${header.id}: tick ${findings.tick ?? '-'}, ${counts}, ${countFindings(findings.list())}`;
-}
-
-function formatTape(tape: RecordedTape, { command }: Context, flags: RecordOptions): string {
-  const { id, name, steps, inputs, uncertainInputs, serverExit, failure, file } = tape;
-  const uncertain = uncertainInputs > 0 && !tape.serverWaits ? ` (${uncertainInputs} uncertain)` : '';
-  const size = `${plural(steps, 'step')} and ${plural(inputs, 'input batch', 'input batches')}${uncertain} in ${formatDuration(tape.durationMs)}`;
-  const serverArgs = flags.serverArgs === undefined ? undefined : serverArgsFor(tape.server);
-  const replay = command(
-    'replay',
-    id,
-    '--against',
-    flags.server ?? 'BUILD',
-    ...(serverArgs ? ['--server-args', serverArgs] : []),
-  );
-  const lines = [
-    `Recorded ${id}${name === null ? '' : ` (${name})`}: ${size}`,
-    ...(file ? [`Wrote ${file}`] : []),
-    ...(failure ? [`Not all of it was saved: ${failure}.`] : []),
-    ...(serverExit && serverExit.code !== 0
-      ? [`The server ${describeExit(serverExit)}. Its log: ${command('show', id, '--log')}`]
-      : []),
-    ...tape.findings.filter(({ severity }) => severity === 'error').map(formatFinding),
-    `Next: ${replay}`,
-  ];
-  return `${lines.join('\n')}\n`;
 }

@@ -1,12 +1,11 @@
 import type { Socket } from 'node:net';
 import { parseAddress } from '../base/address.ts';
 import { messageOf } from '../base/error.ts';
-import { plural } from '../base/units.ts';
-import { clip, fold } from '../base/wording.ts';
+import { followLines } from '../base/stdin.ts';
 import type { Playback } from '../proxy/playback.ts';
 import { listenOn } from '../proxy/sockets.ts';
-import { followLines } from '../recorder/marks/button.ts';
-import { firstStepOf, type PlaybackOptions, playTo, type SentInput, type Served } from '../workshop/serve/serve.ts';
+import { formatServed } from '../workshop/serve/report.ts';
+import { firstStepOf, type PlaybackOptions, playTo } from '../workshop/serve/serve.ts';
 import type { CommonFlags, Context } from './action.ts';
 import { EXIT } from './exit.ts';
 
@@ -16,7 +15,6 @@ export interface ServeFlags extends CommonFlags, PlaybackOptions {
 }
 
 const STATUS_INTERVAL_MS = 100;
-const DIFFERENCES_SHOWN = 15;
 
 export async function serveUntilStopped(
   { project, terminal }: Context,
@@ -67,18 +65,4 @@ export async function serveUntilStopped(
   await Promise.all(sessions);
   clearInterval(status);
   return exitCode;
-}
-
-function formatServed({ firstStep, steps, differences }: Served): string {
-  const describe = (input: SentInput | null): string =>
-    input ? `${clip(input.action, 60)} for step ${input.step}` : 'nothing';
-  const lines = differences.map(
-    ({ recorded, sent }) => `  recorded ${describe(recorded)}; the client sent ${describe(sent)}`,
-  );
-  const outcome =
-    differences.length === 0
-      ? 'match the recorded ones'
-      : `differ from the recorded ones in ${plural(differences.length, 'place')}`;
-  const listed = fold(lines, DIFFERENCES_SHOWN, {}).map((line) => line.replace('--all', '--json'));
-  return `${[`Played ${plural(steps, 'step')} from step ${firstStep}. The client's inputs ${outcome}.`, ...listed].join('\n')}\n`;
 }

@@ -1,7 +1,8 @@
 import { styleText } from 'node:util';
 import type { Reporter } from '../base/reporter.ts';
 import type { TextStyle } from '../base/wording.ts';
-import { formatJson, printable } from '../wire/json-write.ts';
+import { printable } from '../base/wording.ts';
+import { formatJson } from '../wire/json-write.ts';
 
 const PROGRESS_INTERVAL_MS = { terminal: 100, log: 5000 };
 

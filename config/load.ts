@@ -1,5 +1,5 @@
 import { isPair, isScalar, visit } from 'yaml';
-import type { Warn } from '../base/text-file.ts';
+import type { Warn } from '../base/reporter.ts';
 import { buildProfile, ProfileError } from '../wire/profile.ts';
 import { CONFIG_SCHEMA, type Config } from './schema.ts';
 import { YamlFile } from './yaml/document.ts';

@@ -2,8 +2,11 @@ import { existsSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
 import type { Reporter } from '../base/reporter.ts';
 import type { RuleSpec } from '../differ/rules.ts';
+import { Rules } from '../differ/rules.ts';
+import type { Criteria } from '../differ/snapshot.ts';
+import type { Workspace } from '../store/store.ts';
 import { Store } from '../store/store.ts';
-import { buildProfile, type Profile } from '../wire/profile.ts';
+import { buildProfile } from '../wire/profile.ts';
 import type { Config } from './schema.ts';
 
 export interface ProjectOptions {
@@ -14,13 +17,10 @@ export interface ProjectOptions {
 }
 
 /** The config, and what follows from it. Every command starts from one. */
-export interface Project {
+export interface Project extends Workspace {
   config: Config;
   /** The config's folder, from which its paths count. */
   base: string;
-  profile: Profile;
-  store: Store;
-  reporter: Reporter;
 }
 
 export async function openProject(options: ProjectOptions, reporter: Reporter): Promise<Project> {
@@ -52,4 +52,8 @@ export function rulesOf({ config: { rules = {} } }: Project, given: RuleSpec): R
     ignoreAdded: given.ignoreAdded ?? rules.ignoreAdded,
     bytes: given.bytes ?? rules.bytes,
   };
+}
+
+export function criteriaOf(project: Project, given: RuleSpec): Criteria {
+  return { profile: project.profile, rules: new Rules(rulesOf(project, given)) };
 }

@@ -1,7 +1,7 @@
 import * as z from 'zod';
+import { splitWords } from '../base/shell.ts';
 import { parseDuration } from '../base/units.ts';
 import { Rules } from '../differ/rules.ts';
-import { splitWords } from '../runtime/build.ts';
 import { HIGHEST_LIMITS } from '../wire/limits.ts';
 import { PREFIXES } from '../wire/prefix.ts';
 import { DEFAULT_FOLDERS, type FolderKind } from './content-layout.ts';

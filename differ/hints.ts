@@ -1,4 +1,3 @@
-import type { Hint } from '../verdict/result.ts';
 import { Float } from '../wire/value.ts';
 import type { Difference } from './change.ts';
 import { formatPath, generalPath } from './path.ts';
@@ -77,4 +76,10 @@ export function standsStill(differences: Difference[], sinceLastStep: Difference
   const moved = sinceLastStep.map(({ path }) => formatPath(path));
   const hasMoved = (path: string): boolean => moved.some((other) => path.startsWith(other) || other.startsWith(path));
   return differences.every(({ path, isStructural }) => !isStructural && !hasMoved(formatPath(path)));
+}
+
+/** A likely cause. The evidence fits it, and may fit others. */
+export interface Hint {
+  cause: 'hash-order' | 'order' | 'float-drift' | 'protocol-change' | 'dropped-input' | 'different-start';
+  message: string;
 }

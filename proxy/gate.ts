@@ -2,7 +2,8 @@ import { ByteQueue } from '../wire/byte-queue.ts';
 import { type Doubt, SendAudit } from './audit.ts';
 import { Cadence } from './cadence.ts';
 
-export type GateMode = 'window' | 'hold' | 'off';
+export const GATE_MODES = ['window', 'hold', 'off'] as const;
+export type GateMode = (typeof GATE_MODES)[number];
 
 export interface GatePorts {
   now(): number;

@@ -1,15 +1,17 @@
-import { buildResolver, type StartOptions } from '../api/builds.ts';
 import { type Address, formatAddress, GAME_PORT, LOOPBACK, parseAddress } from '../base/address.ts';
 import { messageOf, SrTapeError } from '../base/error.ts';
 import type { Project } from '../config/project.ts';
 import type { GateMode } from '../proxy/gate.ts';
 import { type Build, runningBuild } from '../runtime/build.ts';
+import type { Server } from '../runtime/launch.ts';
 import { launch } from '../runtime/launch.ts';
+import type { StartOptions } from '../runtime/resolver.ts';
+import { BuildResolver } from '../runtime/resolver.ts';
 import { exportTape } from '../store/care/share.ts';
 import type { ServerOrigin, TapeSummary } from '../store/metadata.ts';
 import { checkedName } from '../store/names.ts';
 import type { Finding } from '../wire/findings.ts';
-import { Recorder, type Upstream } from './recorder.ts';
+import { Recorder } from './recorder.ts';
 import type { Recording } from './recording.ts';
 
 export interface RecordOptions extends StartOptions {
@@ -54,8 +56,8 @@ export async function startRecording(
     );
   }
   await store.prepare();
-  const resolver = buildResolver(project, options);
-  let spare: Upstream | undefined;
+  const resolver = new BuildResolver(project, options);
+  let spare: Server | undefined;
   const release = async (): Promise<void> => {
     await spare?.stop(0);
     await resolver[Symbol.asyncDispose]();
@@ -68,7 +70,7 @@ export async function startRecording(
     const listen = listenAddress(options.listen, build, reporter.warn);
     // The first server starts now, so that a broken build is reported before anyone plays.
     spare = await launch(build, {}, reporter.signal);
-    const startUpstream = async (): Promise<Upstream> => {
+    const startUpstream = async (): Promise<Server> => {
       const ready = spare;
       spare = undefined;
       return ready ?? launch(build, {}, reporter.signal);

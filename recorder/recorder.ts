@@ -1,28 +1,15 @@
 import type { Socket } from 'node:net';
 import { type Address, formatAddress } from '../base/address.ts';
 import { SrTapeError } from '../base/error.ts';
-import type { Warn } from '../base/text-file.ts';
+import type { Warn } from '../base/reporter.ts';
 import type { GateMode } from '../proxy/gate.ts';
 import { Relay } from '../proxy/relay.ts';
 import { connectTo, type Listener, listenOn } from '../proxy/sockets.ts';
+import type { Server } from '../runtime/launch.ts';
 import { newHeader } from '../store/header.ts';
-import type { ServerOrigin } from '../store/metadata.ts';
-import type { Exit } from '../store/note.ts';
 import type { Store } from '../store/store.ts';
 import type { Profile } from '../wire/profile.ts';
 import { Recording } from './recording.ts';
-
-/** A server for one connection. */
-export interface Upstream {
-  address: Address;
-  origin: ServerOrigin;
-  /** In place of a plain connection to `address`. */
-  connect?(): Promise<Socket>;
-  /** Gives what the server has printed so far, and then what it prints. */
-  followLog(listener: (text: Buffer) => void): void;
-  /** Gives how the server ended, if it did so by itself within `graceMs`. */
-  stop(graceMs: number): Promise<Exit | undefined>;
-}
 
 export interface RecorderSetup {
   listen: Address;
@@ -32,7 +19,7 @@ export interface RecorderSetup {
   name: string | null;
   /** Takes one connection and no more. */
   once: boolean;
-  startUpstream(): Promise<Upstream>;
+  startUpstream(): Promise<Server>;
   warn: Warn;
   /** Called as each connection ends: with its sealed tape, or with why it had none. */
   onEnd(outcome: Recording | Error): Promise<void>;
@@ -122,7 +109,7 @@ export class Recorder implements AsyncDisposable {
     return recording;
   }
 
-  async #connect(client: Socket, { address, connect }: Upstream): Promise<Socket> {
+  async #connect(client: Socket, { address, connect }: Server): Promise<Socket> {
     if (!this.#outgoing.has(`${client.remotePort} ${client.localPort}`)) return connect?.() ?? connectTo(address);
     const message = `--upstream ${formatAddress(address)} is this recorder itself. Give --listen another port.`;
     throw new SrTapeError('upstream-loop', message);

@@ -1,15 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../base/error.ts';
-import type { Warn } from '../base/text-file.ts';
+import type { Warn } from '../base/reporter.ts';
 import type { RelayEvent, RelayObserver } from '../proxy/relay.ts';
-import type { TapeHeader, TapeSummary } from '../store/metadata.ts';
-import { type Exit, type Note, noteRecord } from '../store/note.ts';
-import type { RecordKind } from '../store/record.ts';
+import type { TapeHeader } from '../store/metadata.ts';
 import type { Store } from '../store/store.ts';
-import type { TapeWriter } from '../store/writer.ts';
 import { Findings } from '../wire/findings.ts';
 import type { Framing } from '../wire/framer.ts';
 import type { Direction, Profile } from '../wire/profile.ts';
+import { TapeLog } from './tape-log.ts';
 
 /** Play waits this long for a store that has fallen behind. After that the tape ends, and play goes on. */
 const CATCH_UP_MS = 1000;
@@ -17,28 +15,22 @@ const CATCH_UP_MS = 1000;
 const CHECKED_TOGETHER = { frames: 32, bytes: 256 * 1024 };
 
 /** Turns what a relay sees into a tape. Nothing that goes wrong here reaches the relay. */
-export class Recording implements RelayObserver {
+export class Recording extends TapeLog implements RelayObserver {
   readonly header: TapeHeader;
   /** Set by whoever makes the relay. */
   framing: Framing | undefined;
   readonly #findings: Findings;
   readonly #unchecked: [direction: Direction, step: number, payload: Buffer][] = [];
   #uncheckedBytes = 0;
-  readonly #writer: TapeWriter;
   readonly #warn: Warn;
-  readonly #startedAt = performance.now();
   readonly #unframed: Partial<Record<Direction, string>> = {};
   #catchingUp: Promise<void> | undefined;
 
   constructor(store: Store, header: TapeHeader, profile: Profile, warn: Warn) {
+    super(store.create(header, (cause) => this.#tellOfEnd(cause)));
     this.header = header;
     this.#findings = new Findings(profile);
     this.#warn = warn;
-    this.#writer = store.create(header, (cause) => this.#tellOfEnd(cause));
-  }
-
-  get summary(): TapeSummary {
-    return this.#writer.summary;
   }
 
   get findings(): Findings {
@@ -48,38 +40,28 @@ export class Recording implements RelayObserver {
 
   /** Why the tape ends before its connection did. */
   get failure(): string | undefined {
-    return this.#writer.failure ?? this.summary.cutShort ?? undefined;
+    return this.writer.failure ?? this.summary.cutShort ?? undefined;
   }
 
   observe(event: RelayEvent): void {
     try {
       this.#record(event);
     } catch (error) {
-      this.#cut(`recording failed: ${messageOf(error)}`);
+      this.cut(`recording failed: ${messageOf(error)}`);
     }
   }
 
   pause(): Promise<void> | undefined {
-    if (!this.#writer.isBehind) return undefined;
+    if (!this.writer.isBehind) return undefined;
     this.#catchingUp ??= this.#catchUp();
     return this.#catchingUp;
   }
 
-  log(text: Buffer): void {
-    // The log gives way to the frames.
-    if (!this.#writer.isBehind) this.#append('log', this.summary.steps, text);
-  }
-
   /** Resolves once a reader would find the mark. */
   async mark(text: string, step: number = Math.max(0, this.summary.steps - 1)): Promise<number> {
-    this.#note({ type: 'mark', text }, step);
-    await this.#writer.flush();
+    this.note({ type: 'mark', text }, step);
+    await this.writer.flush();
     return step;
-  }
-
-  async close(exit: Exit | undefined): Promise<void> {
-    if (exit) this.#note({ type: 'exit', ...exit });
-    await this.#writer.close();
   }
 
   #record(event: RelayEvent): void {
@@ -88,17 +70,17 @@ export class Recording implements RelayObserver {
         this.#frame(event.direction, event.step, event.bytes);
         break;
       case 'raw':
-        this.#append(`${event.direction}-raw`, event.step, event.bytes);
+        this.append(`${event.direction}-raw`, event.step, event.bytes);
         this.#findUnframed(event.direction, event.step, event.bytes);
         break;
       case 'partial':
-        this.#append(`${event.direction}-partial`, event.step, event.bytes);
+        this.append(`${event.direction}-partial`, event.step, event.bytes);
         this.findings.addPartial(event.direction, event.step, event.bytes);
         break;
       case 'unframed': {
         const { direction, reason } = event;
         this.#unframed[direction] = reason;
-        this.#note({ type: 'unframed', direction, reason }, event.step);
+        this.note({ type: 'unframed', direction, reason }, event.step);
         this.#warn(
           `The ${direction}'s stream is not framed as expected: ${reason}. It is forwarded and kept as raw bytes.`,
         );
@@ -106,26 +88,26 @@ export class Recording implements RelayObserver {
       }
       case 'doubt': {
         const { send, step, latestStep, reason } = event.doubt;
-        if (send < this.summary.inputs) this.#note({ type: 'doubt', input: send, latestStep, reason }, step);
+        if (send < this.summary.inputs) this.note({ type: 'doubt', input: send, latestStep, reason }, step);
         break;
       }
       default:
-        this.#note(event);
+        this.note(event);
     }
   }
 
   #frame(direction: Direction, step: number, payload: Buffer): void {
     const { prefix, closedBy, protocolVersion } = this.summary;
-    if (prefix === null && this.framing?.prefix) this.#note({ type: 'framing', prefix: this.framing.prefix });
+    if (prefix === null && this.framing?.prefix) this.note({ type: 'framing', prefix: this.framing.prefix });
     // What the server does once the client has gone cannot be replayed, and neither can inputs to a closed server.
     const kind = direction === 'server' ? 'snapshot' : 'input';
-    this.#append(closedBy === null ? kind : `uncounted-${kind}`, step, payload);
+    this.append(closedBy === null ? kind : `uncounted-${kind}`, step, payload);
     this.#unchecked.push([direction, step, payload]);
     this.#uncheckedBytes += payload.length;
     const isDue = this.#unchecked.length >= CHECKED_TOGETHER.frames || this.#uncheckedBytes >= CHECKED_TOGETHER.bytes;
     if (!isDue && protocolVersion !== null) return;
     const { version } = this.findings;
-    if (protocolVersion === null && typeof version === 'number') this.#note({ type: 'protocol', version });
+    if (protocolVersion === null && typeof version === 'number') this.note({ type: 'protocol', version });
   }
 
   #checkFrames(): void {
@@ -133,7 +115,7 @@ export class Recording implements RelayObserver {
     try {
       for (const frame of this.#unchecked.splice(0)) this.#findings.addFrame(...frame);
     } catch (error) {
-      this.#cut(`recording failed: ${messageOf(error)}`);
+      this.cut(`recording failed: ${messageOf(error)}`);
     }
   }
 
@@ -144,30 +126,18 @@ export class Recording implements RelayObserver {
   }
 
   async #catchUp(): Promise<void> {
-    await Promise.race([this.#writer.caughtUp(), sleep(CATCH_UP_MS, undefined, { ref: false })]);
-    if (this.#writer.isBehind) this.#cut('the store could not keep up');
+    await Promise.race([this.writer.caughtUp(), sleep(CATCH_UP_MS, undefined, { ref: false })]);
+    if (this.writer.isBehind) this.cut('the store could not keep up');
     this.#catchingUp = undefined;
   }
 
-  #cut(reason: string): void {
+  override cut(reason: string): void {
     if (this.failure !== undefined) return;
-    this.#writer.cut(reason, this.#nowUs());
+    super.cut(reason);
     this.#tellOfEnd(reason);
   }
 
   #tellOfEnd(cause: string): void {
     this.#warn(`Tape ${this.header.id} ends near step ${this.summary.steps}: ${cause}. Play goes on, unrecorded.`);
-  }
-
-  #note(note: Note, step: number = this.summary.steps): void {
-    this.#writer.append(noteRecord(note, step, this.#nowUs()));
-  }
-
-  #append(kind: RecordKind, step: number, data: Buffer): void {
-    this.#writer.append({ kind, step, timeUs: this.#nowUs(), data });
-  }
-
-  #nowUs(): number {
-    return Math.round((performance.now() - this.#startedAt) * 1000);
   }
 }

@@ -3,11 +3,11 @@ import { type Doubt, SendAudit } from '../proxy/audit.ts';
 import { Cadence } from '../proxy/cadence.ts';
 import type { StepChannel } from '../runtime/stepping/channel.ts';
 import type { StepPlan } from '../store/script.ts';
-import type { Pace } from '../verdict/result.ts';
 import { Framer, type Framing } from '../wire/framer.ts';
 import { frame, type Prefix, prefixSize } from '../wire/prefix.ts';
 import type { Profile } from '../wire/profile.ts';
 import type { Feed } from './feed.ts';
+import type { Pace } from './options.ts';
 
 export interface DriveObserver {
   snapshot(step: number, payload: Buffer): void;

@@ -1,17 +1,22 @@
-import { buildResolver, type StartOptions } from '../api/builds.ts';
 import { SrTapeError } from '../base/error.ts';
 import { type Project, rulesOf } from '../config/project.ts';
 import { type RuleSpec, Rules } from '../differ/rules.ts';
+import type { StartOptions } from '../runtime/resolver.ts';
+import { BuildResolver } from '../runtime/resolver.ts';
 import { bisect } from '../search/bisect/bisect.ts';
-import type { BisectResult, ShrinkResult } from '../search/bisect/result.ts';
+import type { BisectResult } from '../search/bisect/result.ts';
+import type { ShrinkResult } from '../search/shrink/result.ts';
 import { shrink } from '../search/shrink/shrink.ts';
 import { checkedName } from '../store/names.ts';
-import { stepsUntil } from '../verdict/compare.ts';
+import { stepsUntil } from '../store/steps.ts';
 import { replay } from '../verdict/replay.ts';
 import type { ReplayResult } from '../verdict/result.ts';
 import { htmlWriter } from '../viewer/html.ts';
 import type { RunnerSettings } from './runner.ts';
 import { openSource } from './source.ts';
+
+export const PACES = ['auto', 'step', 'realtime'] as const;
+export type Pace = Exclude<(typeof PACES)[number], 'auto'>;
 
 export interface RunOptions extends StartOptions, RuleSpec {
   /** `auto` steps the server where it can, and otherwise runs in real time. */
@@ -47,7 +52,7 @@ export async function replayTape(project: Project, reference: string, options: R
   const { store, profile, reporter } = project;
   const [settings, name] = [runnerSettings(project, options), checkedName(options.name)];
   await using source = await openSource(reference, store, profile, reporter.warn);
-  await using resolver = buildResolver(project, options);
+  await using resolver = new BuildResolver(project, options);
   const build = await resolver.resolve(options.against);
   const good = options.good === undefined ? undefined : await resolver.resolve(options.good);
   const { runs, first, until, html } = options;
@@ -71,7 +76,7 @@ export async function bisectTape(project: Project, reference: string, options: B
     const advice = `Make a tape of it first: sr-tape replay ${reference} --against ${options.good} --name good`;
     throw new SrTapeError('no-snapshots', `${reference} has no snapshots to compare with. ${advice}`);
   }
-  await using resolver = buildResolver(project, options);
+  await using resolver = new BuildResolver(project, options);
   const recipe = resolver.recipe({ build: options.build, server: options.against });
   const { good, bad, runs, until } = options;
   return await bisect({ ...settings, source, good, bad, runs, until, recipe, worktree: await resolver.openWorktree() });
@@ -89,7 +94,7 @@ export async function shrinkTape(project: Project, reference: string, options: S
   if (/\.srtape$/i.test(options.out))
     throw new SrTapeError('bad-flag', `--out takes a .jsonl file, not ${options.out}.`);
   await using source = await openSource(reference, store, profile, reporter.warn);
-  await using resolver = buildResolver(project, options);
+  await using resolver = new BuildResolver(project, options);
   const script = source.script.cutTo(await stepsUntil(options.until, source.tape));
   const build = await resolver.resolve(options.against);
   const good = options.good === undefined ? undefined : await resolver.resolve(options.good);

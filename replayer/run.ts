@@ -4,22 +4,33 @@ import type { Reporter } from '../base/reporter.ts';
 import type { Criteria } from '../differ/snapshot.ts';
 import type { Doubt } from '../proxy/audit.ts';
 import { connectTo } from '../proxy/sockets.ts';
+import { TapeLog } from '../recorder/tape-log.ts';
 import { type Server, withOutput } from '../runtime/launch.ts';
-import { describeExit } from '../runtime/process-tree.ts';
 import type { StepChannel } from '../runtime/stepping/channel.ts';
 import { readTapeFile } from '../store/file-read.ts';
 import { FileSink } from '../store/file-sink.ts';
 import { newHeader } from '../store/header.ts';
-import { type Exit, type Note, noteRecord } from '../store/note.ts';
-import { NO_DATA, type RecordKind } from '../store/record.ts';
+import type { Exit } from '../store/note.ts';
+import { describeExit } from '../store/note.ts';
+import { NO_DATA } from '../store/record.ts';
 import type { Script, StepPlan } from '../store/script.ts';
 import { Tape } from '../store/tape.ts';
 import { TapeWriter } from '../store/writer.ts';
-import type { Pace, ServerFailure } from '../verdict/result.ts';
 import { snapshotNumber } from '../wire/profile.ts';
 import { type DriveObserver, Driver, type Ending } from './driver.ts';
 import type { Feed } from './feed.ts';
+import type { Pace } from './options.ts';
 import { Watch } from './watch.ts';
+
+/** How a build stopped before the end of its run. */
+export interface ServerFailure {
+  /** The first step whose snapshot never came. */
+  step: number;
+  exitCode: number | null;
+  signal: string | null;
+  /** The end of its stderr. */
+  stderr: string[];
+}
 
 /** One run of a script against a server. */
 export interface Run {
@@ -78,7 +89,7 @@ export async function performRun(setup: RunSetup): Promise<Run> {
     throw new SrTapeError('cannot-connect', withOutput(message, server.tail()));
   });
   const log = new RunLog(setup);
-  const steps = script.steps + (script.hasTail ? 1 : 0);
+  const steps = script.steps + (script.expectsExtraSnapshot ? 1 : 0);
   const driver = new Driver(socket, {
     ...setup,
     steps,
@@ -98,7 +109,7 @@ export async function performRun(setup: RunSetup): Promise<Run> {
     reporter.signal?.removeEventListener('abort', abort);
     exit = await server.stop(ending?.kind === 'closed' ? EXIT_GRACE_MS.unexpected : EXIT_GRACE_MS.expected);
     socket.destroy();
-    await log.close(ending, exit);
+    await log.finish(ending, exit);
   }
   const { frameBytesMax } = criteria.profile.limits;
   const tape = await Tape.open(await readTapeFile(path, frameBytesMax, server.origin.build), frameBytesMax);
@@ -122,13 +133,11 @@ export async function performRun(setup: RunSetup): Promise<Run> {
 }
 
 /** Writes what a driver sees to the run's tape, and stops the driver when the run has shown enough. */
-class RunLog implements DriveObserver {
+class RunLog extends TapeLog implements DriveObserver {
   readonly late: number[] = [];
   driver: Driver | undefined;
   readonly #setup: RunSetup;
-  readonly #writer: TapeWriter;
   readonly #watch: Watch | undefined;
-  readonly #startedAt = performance.now();
   /** The sends that the audit has yet to judge: by step, the index of each input in this tape. */
   readonly #recentSends = new Map<number, number[]>();
   #promptedSteps = 0;
@@ -139,12 +148,10 @@ class RunLog implements DriveObserver {
     const { script, server, channel, reference, criteria, path } = setup;
     const timing = channel ? 'step' : 'realtime';
     const header = newHeader({ name: null, role: 'run', timing, source: script.source.label, server: server.origin });
+    super(new TapeWriter(FileSink.create(path, header, false), () => this.driver?.stop()));
     this.#setup = setup;
-    this.#writer = new TapeWriter(FileSink.create(path, header, false), () => this.driver?.stop());
     this.#watch = reference && new Watch(reference, criteria, (error) => this.driver?.fail(error));
-    server.followLog((text) => {
-      if (!this.#writer.isBehind) this.#append('log', this.#writer.summary.steps, text);
-    });
+    server.followLog((text) => this.log(text));
   }
 
   get divergedAt(): number | undefined {
@@ -152,13 +159,13 @@ class RunLog implements DriveObserver {
   }
 
   get ranUnprompted(): boolean {
-    return this.#writer.summary.steps - 1 > this.#promptedSteps;
+    return this.summary.steps - 1 > this.#promptedSteps;
   }
 
   snapshot(step: number, payload: Buffer): void {
     const { script, reporter, purpose, horizon = Number.POSITIVE_INFINITY, goesOn } = this.#setup;
     if (step === 0) this.#noteFirstSnapshot(payload);
-    this.#append(
+    this.append(
       step < script.steps ? 'snapshot' : 'uncounted-snapshot',
       step,
       this.#setup.onUpdate ? NO_DATA : payload,
@@ -171,8 +178,8 @@ class RunLog implements DriveObserver {
   }
 
   sent(plan: StepPlan, step: number): void {
-    const first = this.#writer.summary.inputs;
-    for (const { payload } of plan.inputs) this.#append('input', step, payload);
+    const first = this.summary.inputs;
+    for (const { payload } of plan.inputs) this.append('input', step, payload);
     this.#recentSends.set(
       plan.step,
       plan.inputs.map((_, offset) => first + offset),
@@ -189,7 +196,7 @@ class RunLog implements DriveObserver {
     if (send === 0 && this.#isHandshake) return;
     this.late.push(send);
     for (const input of this.#recentSends.get(send) ?? [])
-      this.#note({ type: 'doubt', input, latestStep, reason }, step);
+      this.note({ type: 'doubt', input, latestStep, reason }, step);
   }
 
   updated(step: number, ms: number): void {
@@ -201,17 +208,16 @@ class RunLog implements DriveObserver {
   }
 
   pause(): Promise<void> | undefined {
-    if (this.#writer.isBehind) return this.#writer.caughtUp();
+    if (this.writer.isBehind) return this.writer.caughtUp();
     return this.#watch?.isBehind ? this.#watch.caughtUp() : undefined;
   }
 
-  async close(ending: Ending | undefined, exit: Exit | undefined): Promise<void> {
-    if (ending?.kind === 'unframed') this.#note({ type: 'unframed', direction: 'server', reason: ending.reason });
-    this.#note({ type: 'close', by: ending?.kind === 'closed' ? 'server' : 'client' });
-    if (exit) this.#note({ type: 'exit', ...exit });
-    await this.#writer.close();
+  async finish(ending: Ending | undefined, exit: Exit | undefined): Promise<void> {
+    if (ending?.kind === 'unframed') this.note({ type: 'unframed', direction: 'server', reason: ending.reason });
+    this.note({ type: 'close', by: ending?.kind === 'closed' ? 'server' : 'client' });
+    await this.close(exit);
     await this.#watch?.caughtUp();
-    const { failure } = this.#writer;
+    const { failure } = this.writer;
     if (failure)
       throw new SrTapeError('no-scratch', `Cannot keep a run: ${failure}. Set TMPDIR to a folder with room.`);
   }
@@ -219,19 +225,7 @@ class RunLog implements DriveObserver {
   #noteFirstSnapshot(payload: Buffer): void {
     const prefix = this.driver?.framing.prefix;
     const version = snapshotNumber(payload, 'version', this.#setup.criteria.profile);
-    if (prefix) this.#note({ type: 'framing', prefix });
-    if (typeof version === 'number') this.#note({ type: 'protocol', version });
-  }
-
-  #note(note: Note, step: number = this.#writer.summary.steps): void {
-    this.#writer.append(noteRecord(note, step, this.#nowUs()));
-  }
-
-  #append(kind: RecordKind, step: number, data: Buffer): void {
-    this.#writer.append({ kind, step, timeUs: this.#nowUs(), data });
-  }
-
-  #nowUs(): number {
-    return Math.round((performance.now() - this.#startedAt) * 1000);
+    if (prefix) this.note({ type: 'framing', prefix });
+    if (typeof version === 'number') this.note({ type: 'protocol', version });
   }
 }

@@ -3,15 +3,15 @@ import { SrTapeError } from '../base/error.ts';
 import type { Reporter } from '../base/reporter.ts';
 import { ScratchFolder } from '../base/scratch.ts';
 import { formatDuration } from '../base/units.ts';
+import { printable } from '../base/wording.ts';
 import type { Criteria } from '../differ/snapshot.ts';
 import type { Build } from '../runtime/build.ts';
 import { launch } from '../runtime/launch.ts';
 import { StepChannel } from '../runtime/stepping/channel.ts';
 import { prepareShim } from '../runtime/stepping/shim.ts';
 import { Script } from '../store/script.ts';
-import type { Pace } from '../verdict/result.ts';
-import { printable } from '../wire/json-write.ts';
 import { PrefetchingFeed } from './feed.ts';
+import type { Pace } from './options.ts';
 import { performRun, type Run, type RunOptions } from './run.ts';
 
 export interface RunnerSettings {
@@ -77,7 +77,7 @@ export class Runner implements AsyncDisposable {
   async waitsForInput(script: Script): Promise<boolean> {
     if (this.#waits !== undefined || !this.canRestart) return this.#waits ?? false;
     const plans = () => script.cutTo(0).plans();
-    const silent = new Script({ ...script.source, steps: PROBE.steps, hasTail: false, plans });
+    const silent = new Script({ ...script.source, steps: PROBE.steps, expectsExtraSnapshot: false, plans });
     const run = await this.run(silent, {
       purpose: 'Asking whether the server waits for input',
       stallMs: PROBE.stallMs,

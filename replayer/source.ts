@@ -1,4 +1,5 @@
-import { readTextFile, type Warn } from '../base/text-file.ts';
+import type { Warn } from '../base/reporter.ts';
+import { readTextFile } from '../base/text-file.ts';
 import { Script } from '../store/script.ts';
 import type { Store } from '../store/store.ts';
 import type { Tape } from '../store/tape.ts';

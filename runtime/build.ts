@@ -5,6 +5,7 @@ import { text } from 'node:stream/consumers';
 import { type Address, formatAddress } from '../base/address.ts';
 import { SrTapeError } from '../base/error.ts';
 import { PACKAGE_ROOT } from '../base/package.ts';
+import { splitWords } from '../base/shell.ts';
 import { type ServerOrigin, unknownOrigin } from '../store/metadata.ts';
 import { git } from './git.ts';
 import { type Command, shellCommand } from './process-tree.ts';
@@ -37,12 +38,6 @@ export function isFile(path: string): boolean {
   } catch {
     return false;
   }
-}
-
-/** Splits as a shell would, for quotes and spaces alone. */
-export function splitWords(line: string): string[] {
-  const words = line.match(/(?:"[^"]*"|'[^']*'|\S)+/g) ?? [];
-  return words.map((word) => word.replace(/"([^"]*)"|'([^']*)'/g, '$1$2'));
 }
 
 export function runningBuild(address: Address): Build {

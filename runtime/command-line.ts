@@ -1,6 +1,8 @@
 import { SrTapeError } from '../base/error.ts';
+import { within } from '../base/wait.ts';
+import { describeExit } from '../store/note.ts';
 import { withOutput } from './launch.ts';
-import { describeExit, ProcessTree, shellCommand, within } from './process-tree.ts';
+import { ProcessTree, shellCommand } from './process-tree.ts';
 
 export const BUILD_FAILED = 'build-failed';
 

@@ -1,10 +1,24 @@
+import type { Socket } from 'node:net';
+import type { Address } from '../base/address.ts';
 import { LOOPBACK } from '../base/address.ts';
 import { codeOf, messageOf, SrTapeError } from '../base/error.ts';
-import type { Upstream } from '../recorder/recorder.ts';
+import { within } from '../base/wait.ts';
+import type { ServerOrigin } from '../store/metadata.ts';
+import type { Exit } from '../store/note.ts';
+import { describeExit } from '../store/note.ts';
 import type { Build } from './build.ts';
-import { describeExit, ProcessTree, within } from './process-tree.ts';
+import { ProcessTree } from './process-tree.ts';
 
-export interface Server extends Upstream {
+/** A server for one connection. */
+export interface Server {
+  address: Address;
+  origin: ServerOrigin;
+  /** In place of a plain connection to `address`. */
+  connect?(): Promise<Socket>;
+  /** Gives what the server has printed so far, and then what it prints. */
+  followLog(listener: (text: Buffer) => void): void;
+  /** Gives how the server ended, if it did so by itself within `graceMs`. */
+  stop(graceMs: number): Promise<Exit | undefined>;
   /** The end of its stderr. */
   tail(): string[];
 }

@@ -1,5 +1,6 @@
+import { splitWords } from '../base/shell.ts';
 import type { ServerOrigin } from '../store/metadata.ts';
-import { type Build, splitWords } from './build.ts';
+import type { Build } from './build.ts';
 
 /** The arguments that can change what a server simulates. Nothing where they are unknown. */
 export function startOf({ command, args }: ServerOrigin): string[] | undefined {

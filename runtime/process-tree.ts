@@ -1,9 +1,9 @@
 import { type ChildProcess, spawn, spawnSync } from 'node:child_process';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { stripVTControlCharacters } from 'node:util';
 import { codeOf } from '../base/error.ts';
+import { within } from '../base/wait.ts';
+import { printable } from '../base/wording.ts';
 import type { Exit } from '../store/note.ts';
-import { printable } from '../wire/json-write.ts';
 
 export interface Command {
   program: string;
@@ -106,26 +106,4 @@ export class ProcessTree {
       if (codeOf(error) !== 'ESRCH' && codeOf(error) !== 'EPERM') throw error;
     }
   }
-}
-
-/** The promise's value, or nothing if it takes longer than `ms`. */
-export async function within<Result>(
-  ms: number,
-  promise: Promise<Result>,
-  signal?: AbortSignal,
-): Promise<Result | undefined> {
-  const timer = new AbortController();
-  const cancel = (): void => timer.abort();
-  signal?.throwIfAborted();
-  signal?.addEventListener('abort', cancel);
-  try {
-    return await Promise.race([promise, sleep(Math.min(ms, 2 ** 31 - 1), undefined, { signal: timer.signal })]);
-  } finally {
-    signal?.removeEventListener('abort', cancel);
-    cancel();
-  }
-}
-
-export function describeExit({ code, signal }: Exit): string {
-  return signal ? `was killed by ${signal}` : `exited with code ${code}`;
 }

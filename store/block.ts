@@ -1,7 +1,7 @@
+import { SrTapeError } from '../base/error.ts';
 import { BLOCK_BYTES, BLOCK_RECORDS_MAX, BLOCK_STEPS, type BlockDraft, LENGTH_SIZE } from './block-draft.ts';
 import { compress, inflate } from './brotli.ts';
-import { appendCrc, stripCrc } from './checksum.ts';
-import { damage, StoreError } from './error.ts';
+import { appendCrc, damage, stripCrc } from './checksum.ts';
 import { decodeRecords, encodeRecords, NO_DATA, type TapeRecord } from './record.ts';
 
 /** A block closes once it has `BLOCK_BYTES`, so only its last frame can take it past that. */
@@ -12,7 +12,7 @@ export function blockBytesMax(frameBytesMax: number): number {
 export function checkedBlockSize(size: number, frameBytesMax: number): number {
   if (size <= blockBytesMax(frameBytesMax)) return size;
   const limit = `frames of up to ${frameBytesMax} bytes (limits.frameBytesMax)`;
-  throw new StoreError('tape-too-large', `a block expands to ${size} bytes, too many for ${limit}`);
+  throw new SrTapeError('tape-too-large', `a block expands to ${size} bytes, too many for ${limit}`);
 }
 
 export interface BlockHeader {

@@ -1,6 +1,6 @@
 import { promisify } from 'node:util';
 import { type BrotliOptions, brotliCompress, brotliCompressSync, brotliDecompress, constants } from 'node:zlib';
-import { damage } from './error.ts';
+import { damage } from './checksum.ts';
 
 /** On snapshots, each is about twice as quick as the one before, and its output half as large again or more. */
 const QUALITY = { usual: 5, hurried: 3, quickest: 0 };

@@ -1,4 +1,5 @@
 import { crc32 } from 'node:zlib';
+import { SrTapeError } from '../base/error.ts';
 
 export const CRC_SIZE = 4;
 
@@ -36,4 +37,9 @@ export function parseJson(text: string): unknown {
   } catch {
     return undefined;
   }
+}
+
+/** Stored bytes that do not hold what they should. Whoever catches it adds which tape they are from. */
+export function damage(what: string): SrTapeError {
+  return new SrTapeError('damaged-tape', what);
 }

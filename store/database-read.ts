@@ -2,12 +2,12 @@ import { writeFileSync } from 'node:fs';
 import { open, readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
+import { causeOf, hasCode, SrTapeError } from '../base/error.ts';
 import { ScratchFolder } from '../base/scratch.ts';
 import { Block, encodeBlock } from './block.ts';
 import { BlockDraft } from './block-draft.ts';
 import { type Contents, checkContinuity } from './contents.ts';
 import { copyDatabase, type Database, decodeJournalEntry, decodeJsonValue, KEYS, openDatabase } from './database.ts';
-import { causeOf, hasCode, StoreError } from './error.ts';
 import { databasePath, type Manifest, readAnnotations, readManifest } from './folder.ts';
 import { isHeader, isSummary, NO_ANNOTATIONS } from './metadata.ts';
 import { readProgress } from './progress.ts';
@@ -82,13 +82,13 @@ async function readOnce(folder: string, label: string, frameBytesMax: number): P
 }
 
 /** A failure that says nothing about the tape. Calling it damage could get a sound tape deleted. */
-function faultOfOurs(error: unknown, label: string): StoreError | undefined {
+function faultOfOurs(error: unknown, label: string): SrTapeError | undefined {
   const cause = causeOf(error);
-  if (error instanceof StoreError && error.code === 'no-leveldb') return error;
+  if (error instanceof SrTapeError && error.code === 'no-leveldb') return error;
   if (cause === 'the disk is full')
-    return new StoreError('no-scratch', `Cannot read ${label}: the temporary folder is full. Set TMPDIR to another.`);
+    return new SrTapeError('no-scratch', `Cannot read ${label}: the temporary folder is full. Set TMPDIR to another.`);
   const isOurs = /permission denied|too many open files|file too large|quota exceeded|allocate memory/i.test(cause);
-  return isOurs ? new StoreError('unreadable-store', `Cannot read ${label}: ${cause}.`) : undefined;
+  return isOurs ? new SrTapeError('unreadable-store', `Cannot read ${label}: ${cause}.`) : undefined;
 }
 
 function reconcile(contents: Contents, manifest: Manifest | undefined): void {
@@ -133,7 +133,7 @@ class DatabaseReader {
       for (const [key, value] of entries) {
         bytes += value.length;
         await this.#take(key.toString(), value).catch((error: unknown) => {
-          if (!(error instanceof StoreError)) throw error;
+          if (!(error instanceof SrTapeError)) throw error;
           this.#contents.problems.push(error.message);
         });
       }

@@ -1,7 +1,7 @@
 import { mkdir, rename, rm } from 'node:fs/promises';
 import { join } from 'node:path';
+import { causeOf, SrTapeError } from '../base/error.ts';
 import { type Database, encodeJournalEntry, encodeJsonValue, KEYS, openDatabase } from './database.ts';
-import { causeOf, StoreError } from './error.ts';
 import { databasePath, thisWriter, writeAnnotations, writeManifest } from './folder.ts';
 import { type Annotations, emptySummary, type TapeHeader, type TapeSummary } from './metadata.ts';
 import { type Progress, ProgressFile } from './progress.ts';
@@ -34,7 +34,7 @@ export class DatabaseSink implements TapeSink {
       return new DatabaseSink(folder, header, await openDatabase(databasePath(folder), false));
     } catch (error) {
       await rm(draft, { recursive: true, force: true }).catch(() => undefined);
-      throw new StoreError('unwritable', `Cannot write a tape in ${storePath}: ${causeOf(error)}.`);
+      throw new SrTapeError('unwritable', `Cannot write a tape in ${storePath}: ${causeOf(error)}.`);
     }
   }
 

@@ -2,11 +2,11 @@ import { constants } from 'node:fs';
 import { chmod, copyFile, mkdir, readdir } from 'node:fs/promises';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
+import { causeOf, SrTapeError } from '../base/error.ts';
 import { checkedBlockSize } from './block.ts';
 import { BLOCK_RECORDS_MAX } from './block-draft.ts';
 import { compressAtOnce, inflate } from './brotli.ts';
-import { appendCrc, parseJson, stripCrc } from './checksum.ts';
-import { causeOf, damage, StoreError } from './error.ts';
+import { appendCrc, damage, parseJson, stripCrc } from './checksum.ts';
 import { decodeRecords, encodeRecords } from './record.ts';
 import { release } from './release.ts';
 import type { JournalEntry } from './sink.ts';
@@ -27,7 +27,7 @@ function loadLevel(): typeof import('level') {
     return createRequire(import.meta.url)('level');
   } catch (error) {
     const [cause] = causeOf(error).split('\n');
-    throw new StoreError('no-leveldb', `LevelDB does not load (${cause}). Install sr-tape again.`);
+    throw new SrTapeError('no-leveldb', `LevelDB does not load (${cause}). Install sr-tape again.`);
   }
 }
 

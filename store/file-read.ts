@@ -1,8 +1,8 @@
 import { type FileHandle, open } from 'node:fs/promises';
+import { causeOf, hasCode, SrTapeError } from '../base/error.ts';
 import { Block, blockBytesMax } from './block.ts';
 import { CRC_SIZE, parseJson, stripCrc } from './checksum.ts';
 import { type Contents, checkContinuity, readBytes } from './contents.ts';
-import { causeOf, hasCode, StoreError } from './error.ts';
 import { MAGIC, PREAMBLE_SIZE, SECTION_HEAD_SIZE, SECTION_TAGS, type SectionTag } from './file-format.ts';
 import { FORMAT_VERSION, isAnnotations, isHeader, isSummary, NO_ANNOTATIONS, newerFormat } from './metadata.ts';
 
@@ -19,7 +19,7 @@ interface Section {
 export async function readTapeFile(path: string, frameBytesMax: number, label: string = path): Promise<Contents> {
   const file = await open(path).catch((error: unknown) => {
     const cause = hasCode(error, 'ENOENT') ? 'there is no such file' : causeOf(error);
-    throw new StoreError('no-such-tape', `Cannot open ${label}: ${cause}.`);
+    throw new SrTapeError('no-such-tape', `Cannot open ${label}: ${cause}.`);
   });
   const contents: Contents = {
     label,
@@ -33,7 +33,7 @@ export async function readTapeFile(path: string, frameBytesMax: number, label: s
   };
   try {
     const stats = await file.stat();
-    if (stats.isDirectory()) throw new StoreError('not-a-tape', `${label} is a folder, not a .srtape file.`);
+    if (stats.isDirectory()) throw new SrTapeError('not-a-tape', `${label} is a folder, not a .srtape file.`);
     const window = new FileWindow(file, stats.size);
     checkPreamble(await window.read(0, 256), contents);
     await readSections(window, contents, frameBytesMax);
@@ -46,7 +46,7 @@ export async function readTapeFile(path: string, frameBytesMax: number, label: s
 }
 
 function checkPreamble(head: Buffer, { label, problems }: Contents): void {
-  const refuse = (why: string): StoreError => new StoreError('not-a-tape', `${label} ${why}.`);
+  const refuse = (why: string): SrTapeError => new SrTapeError('not-a-tape', `${label} ${why}.`);
   const text = head.toString('latin1');
   if (head.length === 0) throw refuse('is empty');
   if (text.startsWith('version https://git-lfs')) throw refuse('is a Git LFS pointer. Run "git lfs pull"');

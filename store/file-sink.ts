@@ -1,7 +1,7 @@
 import { type FileHandle, mkdir, open, rename, rm } from 'node:fs/promises';
 import { dirname } from 'node:path';
+import { causeOf, SrTapeError } from '../base/error.ts';
 import { nameBeside } from '../base/scratch.ts';
-import { causeOf, StoreError } from './error.ts';
 import { encodePreamble, encodeSection, type SectionTag } from './file-format.ts';
 import type { Annotations, TapeHeader, TapeSummary } from './metadata.ts';
 import { release } from './release.ts';
@@ -33,7 +33,7 @@ export class FileSink implements TapeSink {
       return sink;
     } catch (error) {
       await sink?.close();
-      throw new StoreError('unwritable', `Cannot write ${path}: ${causeOf(error)}.`);
+      throw new SrTapeError('unwritable', `Cannot write ${path}: ${causeOf(error)}.`);
     }
   }
 

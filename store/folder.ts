@@ -1,10 +1,10 @@
 import { readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { hostname } from 'node:os';
 import { join } from 'node:path';
+import { causeOf, hasCode } from '../base/error.ts';
 import { isRunning, nameBeside } from '../base/scratch.ts';
 import { isCount, isText, objectOf, orNull } from './check.ts';
-import { formatCheckedJson, parseCheckedJson } from './checksum.ts';
-import { causeOf, damage, hasCode } from './error.ts';
+import { damage, formatCheckedJson, parseCheckedJson } from './checksum.ts';
 import {
   type Annotations,
   FORMAT_VERSION,

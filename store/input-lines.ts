@@ -1,4 +1,4 @@
-import type { Warn } from '../base/text-file.ts';
+import type { Warn } from '../base/reporter.ts';
 import { readBatch } from '../wire/jsonl.ts';
 import type { Profile } from '../wire/profile.ts';
 import type { Value } from '../wire/value.ts';
@@ -29,7 +29,7 @@ export async function* inputLines(script: Script, profile: Profile, warn: Warn):
       if (!isIdle) lose('inputs sent before the first snapshot have no line, and are left out', 0);
     } else if (plan.step < script.steps) {
       yield read(plan);
-    } else if (script.hasTail && !isIdle) {
+    } else if (script.expectsExtraSnapshot && !isIdle) {
       lose('the server closed or hung before this step, so one more line holds the inputs that it last got', plan.step);
       yield read(plan);
     }

@@ -1,13 +1,13 @@
+import { SrTapeError } from '../base/error.ts';
 import { type Check, isCount, isFlag, isText, isWhole, listOf, objectOf, oneOf, orNull } from './check.ts';
-import { StoreError } from './error.ts';
 import { type Closer, type Exit, isCloser, isExit, noteOf } from './note.ts';
 import type { TapeRecord } from './record.ts';
 
 export const FORMAT_VERSION = 1;
 
-export function newerFormat(label: string, version: number): StoreError {
+export function newerFormat(label: string, version: number): SrTapeError {
   const message = `${label} is in tape format ${version}, and this sr-tape reads up to ${FORMAT_VERSION}.`;
-  return new StoreError('newer-format', `${message} Upgrade sr-tape to open it.`);
+  return new SrTapeError('newer-format', `${message} Upgrade sr-tape to open it.`);
 }
 
 /** An id names a folder, so one from a stranger's file must be nothing else. */

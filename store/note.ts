@@ -55,3 +55,7 @@ export function noteOf(record: TapeRecord): Note | undefined {
   const note = parseJson(record.data.toString());
   return isNote(note) ? note : undefined;
 }
+
+export function describeExit({ code, signal }: Exit): string {
+  return signal ? `was killed by ${signal}` : `exited with code ${code}`;
+}

@@ -1,4 +1,4 @@
-import { damage } from './error.ts';
+import { damage } from './checksum.ts';
 
 /** The position in this list is the stored code. */
 const RECORD_KINDS = [

@@ -1,5 +1,5 @@
+import { SrTapeError } from '../base/error.ts';
 import { type BlockEntry, type Contents, describeSteps } from './contents.ts';
-import { StoreError } from './error.ts';
 import { noteOf, noteRecord } from './note.ts';
 import type { RecordKind, TapeRecord } from './record.ts';
 import { loadBlock } from './tape.ts';
@@ -13,7 +13,7 @@ async function* wholeBlocks(contents: Contents, frameBytesMax: number): AsyncGen
     try {
       yield [entry, await (await loadBlock(contents, entry, frameBytesMax)).records()];
     } catch (error) {
-      if (!(error instanceof StoreError)) throw error;
+      if (!(error instanceof SrTapeError)) throw error;
       contents.problems.push(`${describeSteps(entry.firstStep, entry.firstStep + entry.steps)}: ${error.message}`);
       if (contents.problems.length >= PROBLEMS_MAX) return;
     }

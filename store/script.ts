@@ -29,7 +29,7 @@ export interface ScriptSource {
   steps: number;
   prefix: Prefix | undefined;
   /** The server closed first, or hung. The input that did it comes after its last snapshot, so one more step is asked for. */
-  hasTail: boolean;
+  expectsExtraSnapshot: boolean;
   /** By input index. */
   uncertain: ReadonlyMap<number, Uncertainty>;
   /** One for each step from 0, and one more with the inputs that came after the last snapshot. */
@@ -58,7 +58,7 @@ export class Script {
       label: tape.label,
       steps: tape.steps,
       prefix: isPrefix(prefix) ? prefix : undefined,
-      hasTail: cutShort === null && (closedBy === 'server' || (await silenceBeforeClose(tape)) > HANG_MS),
+      expectsExtraSnapshot: cutShort === null && (closedBy === 'server' || (await silenceBeforeClose(tape)) > HANG_MS),
       uncertain: withDoubts ? await uncertainInputsOf(tape) : new Map(),
       plans: () => plansOf(tape, 0),
       plansFrom: (step) => plansOf(tape, step),
@@ -77,18 +77,18 @@ export class Script {
       label,
       steps: batches.length + 1,
       prefix: undefined,
-      hasTail: false,
+      expectsExtraSnapshot: false,
       uncertain: new Map(),
       plans,
     });
   }
 
-  get hasTail(): boolean {
-    return this.source.hasTail && this.steps === this.source.steps;
+  get expectsExtraSnapshot(): boolean {
+    return this.source.expectsExtraSnapshot && this.steps === this.source.steps;
   }
 
   cutTo(steps: number): Script {
-    const source = steps <= this.source.steps ? { ...this.source, hasTail: false } : this.source;
+    const source = steps <= this.source.steps ? { ...this.source, expectsExtraSnapshot: false } : this.source;
     return new Script(source, Math.min(steps, this.steps), this.moves);
   }
 

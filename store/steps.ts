@@ -1,4 +1,5 @@
 import { SrTapeError } from '../base/error.ts';
+import { formatJson } from '../wire/json-write.ts';
 import { type Profile, snapshotNumber } from '../wire/profile.ts';
 import type { Integer } from '../wire/value.ts';
 import type { Tape } from './tape.ts';
@@ -25,4 +26,23 @@ export async function snapshotAt(tape: Tape, step: number): Promise<Buffer> {
     }
   }
   return tape.snapshot(step);
+}
+
+/** How many steps `--until` asks for: up to and with a step, or a mark found by its note. */
+export async function stepsUntil(
+  until: string | number | undefined,
+  tape: Tape | undefined,
+  flag = '--until',
+): Promise<number> {
+  if (until === undefined) return Number.POSITIVE_INFINITY;
+  if (/^\d+$/.test(String(until))) return Number(until) + 1;
+  const marks = (await tape?.marks()) ?? [];
+  const text = String(until);
+  const mark =
+    marks.find((known) => known.text === text) ??
+    (text === 'mark' ? marks[0] : marks.find((known) => known.text.toLowerCase().includes(text.toLowerCase())));
+  if (mark) return mark.step + 1;
+  const known =
+    marks.length === 0 ? 'there are no marks' : `the marks are ${formatJson(marks.map((known) => known.text))}`;
+  throw new SrTapeError('no-such-mark', `${flag} takes a step or a mark's note, not "${text}": ${known}.`);
 }

@@ -1,12 +1,14 @@
 import { constants } from 'node:fs';
 import { access, mkdir, readdir, rename, rm, stat } from 'node:fs/promises';
 import { join } from 'node:path';
+import { causeOf, hasCode, SrTapeError } from '../base/error.ts';
+import type { Reporter } from '../base/reporter.ts';
 import { nameBeside } from '../base/scratch.ts';
+import type { Profile } from '../wire/profile.ts';
 import type { Contents } from './contents.ts';
 import { readTapeFolder } from './database-read.ts';
 import { seekSnapshot } from './database-seek.ts';
 import { DatabaseSink } from './database-sink.ts';
-import { causeOf, hasCode, StoreError } from './error.ts';
 import { readTapeFile } from './file-read.ts';
 import { isBeingWritten, type Manifest, readManifest, writeAnnotations } from './folder.ts';
 import { type Annotations, isTapeId, type TapeHeader } from './metadata.ts';
@@ -18,6 +20,13 @@ export interface StoreEntry {
   id: string;
   manifest?: Manifest;
   problem?: string;
+}
+
+/** What work on stored tapes needs. */
+export interface Workspace {
+  store: Store;
+  profile: Profile;
+  reporter: Reporter;
 }
 
 export type TapeLocation = { kind: 'stored'; id: string } | { kind: 'file'; path: string };
@@ -66,10 +75,13 @@ export class Store {
     const [id, ...others] = reference === '' ? [] : ids.filter((known) => known.startsWith(reference));
     if (id && others.length === 0) return { kind: 'stored', id };
     if (id)
-      throw new StoreError('ambiguous-tape', `"${reference}" fits ${[id, ...others].join(', ')}. Give more of the id.`);
+      throw new SrTapeError(
+        'ambiguous-tape',
+        `"${reference}" fits ${[id, ...others].join(', ')}. Give more of the id.`,
+      );
     if ((await stat(reference).catch(() => undefined))?.isFile()) return { kind: 'file', path: reference };
     const what = reference === 'latest' ? 'recording' : `tape "${reference}"`;
-    throw new StoreError('no-such-tape', `There is no ${what} in ${this.path}. "sr-tape list" shows what there is.`);
+    throw new SrTapeError('no-such-tape', `There is no ${what} in ${this.path}. "sr-tape list" shows what there is.`);
   }
 
   /** Reads what it can of a tape, damaged or not. The caller closes the result's `file`. */
@@ -124,7 +136,7 @@ export class Store {
     const manifest = await readManifest(folder, id).catch(() => undefined);
     if (manifest && isBeingWritten(manifest) && !evenIfLive) {
       const message = `${id} is being recorded by process ${manifest.writer?.pid}. Stop that first, or use --force.`;
-      throw new StoreError('tape-is-live', message);
+      throw new SrTapeError('tape-is-live', message);
     }
     try {
       // Renamed first, so that an interrupted removal does not leave what looks like a damaged tape.
@@ -132,7 +144,7 @@ export class Store {
       await rename(folder, doomed);
       await rm(doomed, { recursive: true, force: true });
     } catch (error) {
-      throw new StoreError('unwritable', `Cannot remove ${id}: ${causeOf(error)}.`);
+      throw new SrTapeError('unwritable', `Cannot remove ${id}: ${causeOf(error)}.`);
     }
   }
 
@@ -142,7 +154,7 @@ export class Store {
       await mkdir(this.path, { recursive: true });
       await access(this.path, constants.W_OK);
     } catch (error) {
-      throw new StoreError(
+      throw new SrTapeError(
         'unwritable',
         `Cannot write tapes in ${this.path}: ${causeOf(error)}. Choose another --store.`,
       );
@@ -152,7 +164,7 @@ export class Store {
   async #ids(): Promise<string[]> {
     const names = await readdir(this.path).catch((error: unknown) => {
       if (hasCode(error, 'ENOENT')) return [];
-      throw new StoreError('unreadable-store', `Cannot read the store ${this.path}: ${causeOf(error)}.`);
+      throw new SrTapeError('unreadable-store', `Cannot read the store ${this.path}: ${causeOf(error)}.`);
     });
     // Any ten-letter folder has the form of an id, and `rm` must never take one that is not a tape.
     const exists = (...parts: string[]): Promise<boolean> =>
@@ -173,7 +185,7 @@ export class Store {
     for (const { id, problem } of entries) {
       if (problem === undefined || (await stat(join(this.path, id))).mtimeMs < foundAt) continue;
       const doubt = `"${reference}" could mean ${found.id}, or the newer ${id}, which cannot be read: ${problem}`;
-      throw new StoreError('ambiguous-tape', `${doubt.replace(/\.$/, '')}.\nGive the id.`);
+      throw new SrTapeError('ambiguous-tape', `${doubt.replace(/\.$/, '')}.\nGive the id.`);
     }
   }
 }

@@ -1,6 +1,6 @@
+import { causeOf, SrTapeError } from '../base/error.ts';
 import { Block } from './block.ts';
 import { type BlockEntry, type Contents, readBytes } from './contents.ts';
-import { causeOf, StoreError } from './error.ts';
 import { type Annotations, emptySummary, type TapeHeader, type TapeSummary, tally } from './metadata.ts';
 import { noteOf } from './note.ts';
 import type { TapeRecord } from './record.ts';
@@ -12,10 +12,10 @@ export interface Mark {
   text: string;
 }
 
-function damagedTape(label: string, problems: string[]): StoreError {
+function damagedTape(label: string, problems: string[]): SrTapeError {
   const more = problems.length > 1 ? `, and ${problems.length - 1} more` : '';
   const advice = '"sr-tape verify" lists every problem, and "sr-tape recover" saves what is whole.';
-  return new StoreError('damaged-tape', `The tape ${label} is damaged: ${problems[0]}${more}.\n${advice}`);
+  return new SrTapeError('damaged-tape', `The tape ${label} is damaged: ${problems[0]}${more}.\n${advice}`);
 }
 
 /** A tape with no known damage, as it stood when it was opened. It keeps one block's snapshots in memory. */
@@ -87,7 +87,7 @@ export class Tape implements AsyncDisposable {
     const entry = this.blocks[low];
     if (entry && step >= 0) return entry;
     const range = this.steps === 0 ? 'no steps' : `steps 0 to ${this.steps - 1}`;
-    throw new StoreError('no-such-step', `There is no step ${step}: ${this.label} has ${range}.`);
+    throw new SrTapeError('no-such-step', `There is no step ${step}: ${this.label} has ${range}.`);
   }
 
   /** For a pass over many blocks. Disposing of the result empties its buffers, so copy any that must outlive it. */
@@ -114,8 +114,8 @@ export class Tape implements AsyncDisposable {
       }
       await sink.seal(this.summary, this.annotations);
     } catch (error) {
-      if (error instanceof StoreError) throw error;
-      throw new StoreError('unwritable', `Cannot write ${destination}: ${causeOf(error)}.`);
+      if (error instanceof SrTapeError) throw error;
+      throw new SrTapeError('unwritable', `Cannot write ${destination}: ${causeOf(error)}.`);
     } finally {
       await sink.close();
     }
@@ -144,7 +144,7 @@ export class Tape implements AsyncDisposable {
     try {
       return await use(await loadBlock(this.#contents, entry, this.#frameBytesMax));
     } catch (error) {
-      throw error instanceof StoreError ? damagedTape(this.label, [error.message]) : error;
+      throw error instanceof SrTapeError ? damagedTape(this.label, [error.message]) : error;
     }
   }
 }
@@ -152,5 +152,5 @@ export class Tape implements AsyncDisposable {
 export async function loadBlock({ file }: Contents, entry: BlockEntry, frameBytesMax: number): Promise<Block> {
   const block = new Block(await readBytes(file, entry.offset, entry.size), frameBytesMax);
   if (block.header.digest === entry.digest && block.header.firstRecord === entry.firstRecord) return block;
-  throw new StoreError('damaged-tape', 'it was overwritten while it was being read');
+  throw new SrTapeError('damaged-tape', 'it was overwritten while it was being read');
 }

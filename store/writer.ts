@@ -1,6 +1,6 @@
+import { causeOf } from '../base/error.ts';
 import { encodeBlock } from './block.ts';
 import { BlockDraft } from './block-draft.ts';
-import { causeOf } from './error.ts';
 import { type Annotations, emptySummary, NO_ANNOTATIONS, type TapeSummary, tally } from './metadata.ts';
 import { noteRecord } from './note.ts';
 import type { TapeRecord } from './record.ts';

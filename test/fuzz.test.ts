@@ -7,7 +7,6 @@ import { Rules } from '../differ/rules.ts';
 import { diffSnapshots } from '../differ/snapshot.ts';
 import { Simulation } from '../gauntlet/simulation.ts';
 import { appendCrc } from '../store/checksum.ts';
-import { StoreError } from '../store/error.ts';
 import { encodeSection } from '../store/file-format.ts';
 import { Findings } from '../wire/findings.ts';
 import { Framer } from '../wire/framer.ts';
@@ -64,7 +63,7 @@ async function fuzz(name, samples, count, parse) {
       await parse(mutate(sample, random), sample, random);
       outcomes.taken++;
     } catch (error) {
-      if (!(error instanceof SrTapeError || error instanceof StoreError)) throw error;
+      if (!(error instanceof SrTapeError || error instanceof SrTapeError)) throw error;
       outcomes.refused++;
     }
     if (turn % 500 === 0)

@@ -1,4 +1,3 @@
-import { SrTapeError } from '../base/error.ts';
 import { findHints, standsStill } from '../differ/hints.ts';
 import { generalPath } from '../differ/path.ts';
 import { IGNORE_ADDED } from '../differ/rules.ts';
@@ -7,7 +6,6 @@ import { type Criteria, diffSnapshots } from '../differ/snapshot.ts';
 import { compareTapes } from '../differ/tapes.ts';
 import type { Script } from '../store/script.ts';
 import type { Tape } from '../store/tape.ts';
-import { formatJson } from '../wire/json-write.ts';
 import { readBatch } from '../wire/jsonl.ts';
 import { snapshotNumber } from '../wire/profile.ts';
 import type { DiffResult } from './result.ts';
@@ -76,23 +74,4 @@ export async function describeScene(scene: Scene): Promise<Pick<DiffResult, 'las
   const inputIsInert = looksLost && ((await scene.agreesWithoutInput?.(step)) ?? false);
   const hints = findHints({ comparison, isNondeterministic, inputIsInert, versionField: profile.fieldNames.version });
   return { lastAgreed, inputsBefore, hints };
-}
-
-/** How many steps `--until` asks for: up to and with a step, or a mark found by its note. */
-export async function stepsUntil(
-  until: string | number | undefined,
-  tape: Tape | undefined,
-  flag = '--until',
-): Promise<number> {
-  if (until === undefined) return Number.POSITIVE_INFINITY;
-  if (/^\d+$/.test(String(until))) return Number(until) + 1;
-  const marks = (await tape?.marks()) ?? [];
-  const text = String(until);
-  const mark =
-    marks.find((known) => known.text === text) ??
-    (text === 'mark' ? marks[0] : marks.find((known) => known.text.toLowerCase().includes(text.toLowerCase())));
-  if (mark) return mark.step + 1;
-  const known =
-    marks.length === 0 ? 'there are no marks' : `the marks are ${formatJson(marks.map((known) => known.text))}`;
-  throw new SrTapeError('no-such-mark', `${flag} takes a step or a mark's note, not "${text}": ${known}.`);
 }

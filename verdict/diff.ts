@@ -1,5 +1,6 @@
 import { SrTapeError } from '../base/error.ts';
 import { plural } from '../base/units.ts';
+import { printable } from '../base/wording.ts';
 import { type Project, rulesOf } from '../config/project.ts';
 import { compareWithGolden } from '../corpus/golden/compare.ts';
 import { readGolden } from '../corpus/golden/file.ts';
@@ -7,11 +8,10 @@ import { type RuleSpec, Rules } from '../differ/rules.ts';
 import { compareTapes } from '../differ/tapes.ts';
 import { startOf, startsAlike } from '../runtime/origin.ts';
 import { Script } from '../store/script.ts';
-import { stepOfTick } from '../store/steps.ts';
+import { stepOfTick, stepsUntil } from '../store/steps.ts';
 import type { Tape } from '../store/tape.ts';
 import { htmlWriter } from '../viewer/html.ts';
-import { printable } from '../wire/json-write.ts';
-import { describeScene, stepsUntil } from './compare.ts';
+import { describeScene } from './compare.ts';
 import type { DiffResult } from './result.ts';
 
 export interface DiffOptions extends RuleSpec {

@@ -132,7 +132,10 @@ export class Judge {
         return { verdict: 'nondeterministic', run: found.runs[0], rival: found.runs[1], script };
       case 'void': {
         const isUsable = found.run.tape.steps >= script.steps || found.run.ending.kind !== 'finished';
-        return { script, run: isUsable && !passes.includes(found.run) && !script.hasTail ? found.run : undefined };
+        return {
+          script,
+          run: isUsable && !passes.includes(found.run) && !script.expectsExtraSnapshot ? found.run : undefined,
+        };
       }
       default:
         return this.#ruleOnDivergence(longest(found.group.runs), script, moved.untried);

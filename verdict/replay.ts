@@ -1,4 +1,5 @@
 import { messageOf, SrTapeError } from '../base/error.ts';
+import { printable } from '../base/wording.ts';
 import { changesValues } from '../differ/hints.ts';
 import { RunComparison } from '../differ/runs.ts';
 import { compareTapes } from '../differ/tapes.ts';
@@ -8,10 +9,10 @@ import type { ReplaySource } from '../replayer/source.ts';
 import type { Build } from '../runtime/build.ts';
 import { isRecordedBuild, serverArgsFor, startOf, startsAlike } from '../runtime/origin.ts';
 import type { Script } from '../store/script.ts';
+import { stepsUntil } from '../store/steps.ts';
 import type { Store } from '../store/store.ts';
 import type { Tape } from '../store/tape.ts';
-import { printable } from '../wire/json-write.ts';
-import { compareRuns, describeScene, stepsUntil } from './compare.ts';
+import { compareRuns, describeScene } from './compare.ts';
 import { againstBuild, againstItself, againstRecording, type Decision } from './decide.ts';
 import type { ReplayResult } from './result.ts';
 
@@ -148,7 +149,7 @@ function qualifyByRecording(
   const { header, summary, label } = decision.reference as Tape;
   const { origin } = request.build;
   if (!summary.complete) result.notes.push(`${label} is incomplete, so it was replayed as far as it goes.`);
-  if (result.verdict === 'identical' && decision.script.hasTail && !decision.run.failure) {
+  if (result.verdict === 'identical' && decision.script.expectsExtraSnapshot && !decision.run.failure) {
     result.notes.push('The recorded server closed or hung after its last step. This one went on.');
   }
   if (result.verdict !== 'diverged') return;

@@ -1,11 +1,11 @@
 import { plural } from '../base/units.ts';
-import { clip, describeInput, describeMoment, fold, type TextStyle, table } from '../base/wording.ts';
-import type { Change } from '../differ/change.ts';
-import type { Divergence, DivergentRange, Tally } from '../differ/runs.ts';
-import { formatJson, printable } from '../wire/json-write.ts';
+import { clip, describeMoment, fold, printable, type TextStyle, table } from '../base/wording.ts';
+import { formatChanges } from '../differ/report.ts';
+import type { DivergentRange, Tally } from '../differ/runs.ts';
+import { describeInput } from '../wire/jsonl.ts';
 import type { DiffResult, ReplayResult } from './result.ts';
 
-const ON_ONE_SCREEN = { changes: 5, ranges: 4, stderr: 6, marks: 2, valueWidth: 44, lineWidth: 118 };
+const ON_ONE_SCREEN = { ranges: 4, stderr: 6, marks: 2, lineWidth: 118 };
 
 /** The report of `diff` and `replay`. `next` holds the commands that it ends with. */
 export function formatVerdict(result: DiffResult | ReplayResult, next: string[], style: TextStyle = {}): string {
@@ -59,28 +59,6 @@ function scope({ expected, actual, steps, divergentSteps }: DiffResult, replayed
     if (replayed.run) parts.push(`kept as ${replayed.run}`);
   }
   return parts.join('; ');
-}
-
-export function formatChanges({ changes, omittedChanges }: Divergence, style: TextStyle): string[] {
-  const listed = style.showsAll ? changes : changes.slice(0, ON_ONE_SCREEN.changes + 2);
-  const rows = listed.map((change) => [
-    clip(change.path || '(snapshot)', 200),
-    change.kind,
-    describeValues(change, style),
-  ]);
-  return fold(table(rows, '  '), ON_ONE_SCREEN.changes, style, changes.length - listed.length + omittedChanges);
-}
-
-function describeValues({ expected, actual }: Change, { showsAll }: TextStyle): string {
-  const texts = [expected, actual].flatMap((value) => (value === undefined ? [] : [formatJson(value)]));
-  if (showsAll) return texts.join(' → ');
-  const [first = '', second] = texts;
-  if (second === undefined) return clip(first, 2 * ON_ONE_SCREEN.valueWidth);
-  // Two long values that start alike are shown from where they part.
-  let same = 0;
-  while (same < first.length && first[same] === second[same]) same++;
-  const from = same > ON_ONE_SCREEN.valueWidth - 12 ? same - 12 : 0;
-  return texts.map((text) => clip(from > 0 ? `…${text.slice(from)}` : text, ON_ONE_SCREEN.valueWidth)).join(' → ');
 }
 
 function inputsBefore({ inputsBefore: sends }: DiffResult, { showsAll }: TextStyle): string[] {

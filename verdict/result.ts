@@ -1,16 +1,11 @@
+import type { Hint } from '../differ/hints.ts';
 import type { Comparison, Divergence } from '../differ/runs.ts';
+import type { Pace } from '../replayer/options.ts';
+import type { ServerFailure } from '../replayer/run.ts';
 import type { Integer, Value } from '../wire/value.ts';
 
 export type Verdict =
   'identical' | 'recorded' | 'diverged' | 'nondeterministic' | 'crashed' | 'stalled' | 'inconclusive';
-
-export type Pace = 'step' | 'realtime';
-
-/** A likely cause. The evidence fits it, and may fit others. */
-export interface Hint {
-  cause: 'hash-order' | 'order' | 'float-drift' | 'protocol-change' | 'dropped-input' | 'different-start';
-  message: string;
-}
 
 export interface StepInputs {
   step: number;
@@ -31,16 +26,6 @@ export interface DiffResult extends Comparison {
   marks: { step: number; text: string }[];
   hints: Hint[];
   notes: string[];
-}
-
-/** How a build stopped before the end of its run. */
-export interface ServerFailure {
-  /** The first step whose snapshot never came. */
-  step: number;
-  exitCode: number | null;
-  signal: string | null;
-  /** The end of its stderr. */
-  stderr: string[];
 }
 
 export interface ReplayResult extends DiffResult {

@@ -1,6 +1,6 @@
 import { formatDuration } from '../base/units.ts';
 import type { Run } from '../replayer/run.ts';
-import { describeExit } from '../runtime/process-tree.ts';
+import { describeExit } from '../store/note.ts';
 import type { Script } from '../store/script.ts';
 import type { Tape } from '../store/tape.ts';
 import type { Verdict } from './result.ts';

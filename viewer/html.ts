@@ -1,6 +1,6 @@
 import { messageOf } from '../base/error.ts';
 import { writeFileWhole } from '../base/output.ts';
-import type { Warn } from '../base/text-file.ts';
+import type { Warn } from '../base/reporter.ts';
 import type { Criteria } from '../differ/snapshot.ts';
 import type { Tape } from '../store/tape.ts';
 import type { DiffResult, ReplayResult } from '../verdict/result.ts';

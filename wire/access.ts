@@ -1,4 +1,5 @@
-import { formatJson, printable } from './json-write.ts';
+import { printable } from '../base/wording.ts';
+import { formatJson } from './json-write.ts';
 import { Float, isInteger, type Value, WireMap } from './value.ts';
 
 /** These read decoded values forgivingly, since any field may be absent in another protocol version. */

@@ -1,4 +1,5 @@
-import { formatJson, printable } from './json-write.ts';
+import { printable } from '../base/wording.ts';
+import { formatJson } from './json-write.ts';
 import { type Kind, markerOf } from './markers.ts';
 import type { Direction, Profile } from './profile.ts';
 import { Span } from './read.ts';

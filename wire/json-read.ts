@@ -1,5 +1,6 @@
 import { SrTapeError } from '../base/error.ts';
-import { JSON_TAGS, printable } from './json-write.ts';
+import { printable } from '../base/wording.ts';
+import { JSON_TAGS } from './json-write.ts';
 import { DEFAULT_LIMITS } from './limits.ts';
 import { BadText, type Entry, Ext, Float, I64_MIN, narrowInteger, U64_MAX, type Value, WireMap } from './value.ts';
 

@@ -1,3 +1,5 @@
+import { printable } from '../base/wording.ts';
+import type { Value } from './value.ts';
 import { BadText, Ext, Float, toHex, WireMap } from './value.ts';
 
 export interface JsonStyle {
@@ -69,10 +71,6 @@ function quote(text: string): string {
   return printable(JSON.stringify(text));
 }
 
-/** Escapes what a terminal would obey, or what would reorder a line, so that text from the wire stays text. */
-export function printable(text: string): string {
-  return text.replace(
-    /[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu,
-    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
-  );
+export function formatGolden(snapshot: Value): string {
+  return `${formatJson(snapshot, { pretty: true, sortKeys: true })}\n`;
 }

@@ -1,6 +1,6 @@
 import { SrTapeError } from '../base/error.ts';
+import type { Warn } from '../base/reporter.ts';
 import { didYouMean } from '../base/suggest.ts';
-import type { Warn } from '../base/text-file.ts';
 import { inspectFrame, type Observation } from './inspect.ts';
 import { JsonError, parseJsonValues } from './json-read.ts';
 import { formatJson } from './json-write.ts';
@@ -93,4 +93,13 @@ function unknownNames(value: Value, declared: Shape): string[] {
 
 function badLine(where: string, message: string): SrTapeError {
   return new SrTapeError('bad-jsonl', `${where}: ${message}`);
+}
+
+/** An input's action alone, where it has one: `MoveNorth`, or `Interact {"verb":"Talk"}`. */
+export function describeInput(input: Value): string {
+  const action = (input instanceof WireMap ? input.get('action') : undefined) ?? input;
+  const bare = (value: Value): string =>
+    typeof value === 'string' ? formatJson(value).slice(1, -1) : formatJson(value);
+  const [variant, ...others] = action instanceof WireMap ? action.entries : [];
+  return variant && others.length === 0 ? variant.map(bare).join(' ') : bare(action);
 }

@@ -1,6 +1,7 @@
+import { printable } from '../base/wording.ts';
 import { field, items, type Maybe, tileOf, whole, word } from './access.ts';
 import { isInside } from './game-types.ts';
-import { formatJson, printable } from './json-write.ts';
+import { formatJson } from './json-write.ts';
 import type { Profile } from './profile.ts';
 import { isInteger, type Value } from './value.ts';
 

@@ -1,6 +1,8 @@
 import { type Command, Option } from 'commander';
-import type { ClientFlags } from '../../workshop/client/run.ts';
+import type { ClientOptions } from '../../workshop/client/options.ts';
+import type { CommonFlags, Context } from '../action.ts';
 import { act } from '../action.ts';
+import { EXIT } from '../exit.ts';
 import { duration, wholeNumber, withBugs, withLocating, withStart } from '../options.ts';
 
 export function addClient(program: Command): void {
@@ -33,14 +35,12 @@ export function defineClient(command: Command, typedAs: string): Command {
     )
     .option('--stall-timeout <time>', 'how long to wait for a snapshot (default: 5s)', duration)
     .addHelpText('after', `\nExample:\n  ${typedAs} --connect 127.0.0.1:9876 --ticks 5 --golden tick5.json --quiet`);
-  return withLocating(withBugs(withStart(command))).action((flags: ClientFlags) =>
+  return withLocating(withBugs(withStart(command))).action((flags: ClientOptions & CommonFlags) => {
+    const work = async (context: Context): Promise<number> => {
+      const { runClient } = await import('../../workshop/client/run.ts');
+      return (await runClient(context, flags)) ? EXIT.holds : EXIT.differs;
+    };
     // Here --json is a stream of snapshots, in which an error has no place.
-    act(
-      { ...flags, json: false },
-      async (context) => (await import('../../workshop/client/run.ts')).runClient(context, flags),
-      {
-        isInterruptible: true,
-      },
-    ),
-  );
+    return act({ ...flags, json: false }, work, { isInterruptible: true });
+  });
 }

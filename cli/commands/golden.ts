@@ -26,7 +26,7 @@ export function addGolden(program: Command): void {
       const work = async ({ project, terminal, command: suggest }: Context): Promise<number> => {
         const [{ runGolden }, { formatScenarios }] = await Promise.all([
           import('../../corpus/golden/golden.ts'),
-          import('../golden-text.ts'),
+          import('../../corpus/golden/report.ts'),
         ]);
         const scenarios = await runGolden(project, names, flags, name === 'update');
         const differs = name === 'diff' && scenarios.some(({ files }) => files.some(({ state }) => state !== 'same'));

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { plural } from '../../base/units.ts';
-import { printable } from '../../wire/json-write.ts';
+import { printable } from '../../base/wording.ts';
 import { act, type CommonFlags, type Context } from '../action.ts';
 import { EXIT } from '../exit.ts';
 import { withCommon } from '../options.ts';

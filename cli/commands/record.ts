@@ -1,4 +1,5 @@
 import { type Command, Option } from 'commander';
+import { GATE_MODES } from '../../proxy/gate.ts';
 import type { RecordOptions } from '../../recorder/record.ts';
 import { act, type CommonFlags } from '../action.ts';
 import { BUILD_HELP, withBugs, withCommon, withStart } from '../options.ts';
@@ -13,9 +14,7 @@ export function addRecord(program: Command): void {
     .option('--name <name>', 'a name to find the tape by')
     .option('--once', 'exit after the first connection')
     .option('--out <file>', 'also write the tape as a .srtape file')
-    .addOption(
-      new Option('--gate <mode>', 'when inputs may pass').choices(['window', 'hold', 'off']).default('window'),
-    );
+    .addOption(new Option('--gate <mode>', 'when inputs may pass').choices(GATE_MODES).default('window'));
   withCommon(
     withBugs(withStart(command)),
     'record --server server/target/debug/settled-reach-server --name bug-12',

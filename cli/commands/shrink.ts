@@ -17,7 +17,7 @@ export function addShrink(program: Command): void {
       const work = async ({ project, terminal, command: suggest }: Context): Promise<number> => {
         const [{ shrinkTape }, { formatShrink }] = await Promise.all([
           import('../../replayer/options.ts'),
-          import('../../search/bisect/report.ts'),
+          import('../../search/shrink/report.ts'),
         ]);
         const result = await shrinkTape(project, tape, flags);
         const against = [

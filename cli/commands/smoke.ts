@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { StartOptions } from '../../api/builds.ts';
+import type { StartOptions } from '../../runtime/resolver.ts';
 import { act, type CommonFlags, type Context } from '../action.ts';
 import { EXIT } from '../exit.ts';
 import { BUILD_HELP, withCommon, withStart } from '../options.ts';
@@ -12,11 +12,11 @@ export function addSmoke(program: Command): void {
   withCommon(withStart(command), 'smoke target/debug/settled-reach-server').action(
     (text: string, flags: StartOptions & CommonFlags) => {
       const work = async ({ project, terminal }: Context): Promise<number> => {
-        const [{ buildResolver }, { smoke, SMOKE_LIMIT_MS }] = await Promise.all([
-          import('../../api/builds.ts'),
+        const [{ BuildResolver }, { smoke, SMOKE_LIMIT_MS }] = await Promise.all([
+          import('../../runtime/resolver.ts'),
           import('../../workshop/smoke/smoke.ts'),
         ]);
-        await using resolver = buildResolver(project, flags, SMOKE_LIMIT_MS);
+        await using resolver = new BuildResolver(project, flags, SMOKE_LIMIT_MS);
         const result = await smoke(await resolver.resolve(text), project.profile, terminal.signal);
         const lines = result.checks.map(({ name, problem }) =>
           problem === null ? `  ok    ${name}` : `  FAIL  ${name}: ${problem}`,

@@ -1,6 +1,7 @@
 import { type Document, isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit } from 'yaml';
 import { messageOf, SrTapeError } from '../../base/error.ts';
-import { readTextFile, type Warn } from '../../base/text-file.ts';
+import type { Warn } from '../../base/reporter.ts';
+import { readTextFile } from '../../base/text-file.ts';
 
 export type Keys = readonly PropertyKey[];
 

@@ -1,7 +1,7 @@
 import type * as z from 'zod';
 import { SrTapeError } from '../../base/error.ts';
 import { didYouMean } from '../../base/suggest.ts';
-import { printable } from '../../wire/json-write.ts';
+import { printable } from '../../base/wording.ts';
 import { formatKeys, type Keys, type YamlFile } from './document.ts';
 
 const TYPE_NAMES: Record<string, string> = {

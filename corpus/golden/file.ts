@@ -1,7 +1,7 @@
 import { SrTapeError } from '../../base/error.ts';
-import { readTextFile, type Warn } from '../../base/text-file.ts';
+import type { Warn } from '../../base/reporter.ts';
+import { readTextFile } from '../../base/text-file.ts';
 import { JsonError, parseJsonValues } from '../../wire/json-read.ts';
-import { formatJson } from '../../wire/json-write.ts';
 import type { Profile } from '../../wire/profile.ts';
 import { Float, type Integer, isInteger, type Value, WireMap } from '../../wire/value.ts';
 
@@ -25,10 +25,6 @@ export async function readGolden(path: string, profile: Profile, warn: Warn): Pr
   const tick = snapshot instanceof WireMap ? snapshot.get(profile.fieldNames.tick) : undefined;
   const isWhole = tick instanceof Float && Number.isSafeInteger(tick.value);
   return { path, snapshot, tick: isWhole ? tick.value : isInteger(tick) ? tick : undefined };
-}
-
-export function formatGolden(snapshot: Value): string {
-  return `${formatJson(snapshot, { pretty: true, sortKeys: true })}\n`;
 }
 
 function badGolden(where: string, cause: string): SrTapeError {

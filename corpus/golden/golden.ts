@@ -1,9 +1,8 @@
 import { existsSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { join, relative, resolve } from 'node:path';
-import { buildResolver } from '../../api/builds.ts';
 import { SrTapeError } from '../../base/error.ts';
-import { writeFileWhole } from '../../base/output.ts';
+import { stateOf, writeFileWhole } from '../../base/output.ts';
 import { inParallel } from '../../base/pool.ts';
 import { didYouMean } from '../../base/suggest.ts';
 import { type Project, rulesOf } from '../../config/project.ts';
@@ -11,12 +10,13 @@ import type { RuleSpec } from '../../differ/rules.ts';
 import type { Comparison } from '../../differ/runs.ts';
 import { type RunOptions, runnerSettings } from '../../replayer/options.ts';
 import { openSource } from '../../replayer/source.ts';
+import { BuildResolver } from '../../runtime/resolver.ts';
 import { Script } from '../../store/script.ts';
+import { formatGolden } from '../../wire/json-write.ts';
 import { decodeSnapshot } from '../../wire/profile.ts';
-import { stateOf } from '../../workshop/harvest/files.ts';
 import { refuseInCi } from '../ci.ts';
 import { compareWithGolden } from './compare.ts';
-import { formatGolden, readGolden } from './file.ts';
+import { readGolden } from './file.ts';
 import { capture, DEFAULT_TICKS } from './scenario.ts';
 
 export interface GoldenOptions extends RunOptions {
@@ -75,7 +75,7 @@ export async function runGolden(
   const given = rulesOf(project, options);
   // An update records what is, so there nothing is hidden.
   const rules = update ? {} : { ...given, tolerance: [...POSITION_TOLERANCES, ...(given.tolerance ?? [])] };
-  await using resolver = buildResolver(project, options);
+  await using resolver = new BuildResolver(project, options);
   const build = await resolver.resolve(against);
   const chosen = Object.entries(scenarios).filter(([name]) => names.length === 0 || names.includes(name));
   if (build.kind === 'running' && chosen.length > 1) {

@@ -1,37 +1,21 @@
+import { basename } from 'node:path';
 import { plural } from '../../base/units.ts';
 import { clip, fold, type TextStyle } from '../../base/wording.ts';
-import type { Change } from '../../differ/change.ts';
 import type { Comparison } from '../../differ/runs.ts';
-import { field } from '../../wire/access.ts';
-import { formatJson, printable } from '../../wire/json-write.ts';
+import { formatJson } from '../../wire/json-write.ts';
 import type { Value } from '../../wire/value.ts';
+import type { GoldenFile, GoldenScenario } from './golden.ts';
 
 const VALUE_WIDTH = 100;
 const CHANGES_SHOWN = 20;
 
-const shown = (value: Value | undefined, absent: string): string =>
+export const valueText = (value: Value | undefined, absent: string): string =>
   value === undefined ? absent : clip(formatJson(value), VALUE_WIDTH);
-
-/** The test client's report. */
-export function formatClientMismatch(name: string, changes: Change[], golden: Value, actual: Value): string {
-  const counted = new Set<string>();
-  const lines = changes.flatMap(({ path, kind, expected, actual: got }) => {
-    const label = kind === 'changed' || kind === 'reordered' ? ` (${kind.toUpperCase()})` : '';
-    const line = `  .${path}: expected ${shown(expected, 'ABSENT')}, got ${shown(got, 'MISSING')}${label}`;
-    const [list = ''] = path.split('[');
-    const [before, after] = [field(golden, list), field(actual, list)];
-    if (!Array.isArray(before) || !Array.isArray(after) || before.length === after.length || counted.has(list))
-      return [line];
-    counted.add(list);
-    return [`  .${list}: ${before.length} expected, ${after.length} actual`, line];
-  });
-  return [`GOLDEN FILE MISMATCH: ${printable(name)}`, ...lines].join('\n');
-}
 
 export function formatGoldenChanges({ firstDivergence }: Comparison, style: TextStyle): string[] {
   const lines = (firstDivergence?.changes ?? []).map(({ path, kind, expected, actual }) => {
     if (kind === 'added' || kind === 'removed')
-      return `  ${kind.toUpperCase()}: ${path} ${shown(kind === 'added' ? actual : expected, '')}`;
+      return `  ${kind.toUpperCase()}: ${path} ${valueText(kind === 'added' ? actual : expected, '')}`;
     const label =
       kind === 'reordered'
         ? 'ORDER'
@@ -40,11 +24,50 @@ export function formatGoldenChanges({ firstDivergence }: Comparison, style: Text
           : path.endsWith('.visibility')
             ? 'VISIBILITY'
             : '';
-    return `  ${path}: ${shown(expected, '')} -> ${shown(actual, '')}${label && `  <- ${label}`}`;
+    return `  ${path}: ${valueText(expected, '')} -> ${valueText(actual, '')}${label && `  <- ${label}`}`;
   });
   return fold(lines, CHANGES_SHOWN, style, firstDivergence?.omittedChanges);
 }
 
 export function formatHidden({ hidden }: Comparison): string[] {
   return hidden.flatMap(({ rule, count }) => (count > 0 ? [`  Rule ${rule} hid ${plural(count, 'change')}.`] : []));
+}
+
+export function formatScenarios(
+  scenarios: GoldenScenario[],
+  mode: 'diff' | 'update',
+  next: string | undefined,
+  style: TextStyle,
+): string {
+  const files = scenarios.flatMap((scenario) => scenario.files);
+  const failures = scenarios.flatMap(({ name, failure }) => (failure ? [`${name} failed: ${failure.message}`] : []));
+  const count = files.filter(({ state, written }) => (mode === 'diff' ? state === 'same' : written)).length;
+  const failed = failures.length > 0 ? `; ${plural(failures.length, 'scenario')} failed` : '';
+  const lines = [
+    ...files.flatMap((file) => formatFile(file, mode, style)),
+    ...failures,
+    `${count} of ${plural(files.length, 'golden file')} ${mode === 'diff' ? 'match' : 'written'}${failed}`,
+    ...(next ? [`Next, if the change is intended: ${next}`] : []),
+  ];
+  return `${lines.join('\n')}\n`;
+}
+
+function formatFile(
+  { file, state, written, comparison, notes }: GoldenFile,
+  mode: 'diff' | 'update',
+  style: TextStyle,
+): string[] {
+  const changes = comparison ? formatGoldenChanges(comparison, style) : [];
+  if (mode === 'update') return written ? [`${state === 'missing' ? 'Wrote' : 'Rewrote'} ${file}`, ...changes] : [];
+  if (!comparison) return [`Golden file not found: ${file}`];
+  const remarks = [...formatHidden(comparison), ...notes.map((note) => `  Note: ${note}`)];
+  if (state === 'same') return remarks.length > 0 ? [`${file} matches, but:`, ...remarks] : [];
+  const total = (comparison.firstDivergence?.changes.length ?? 0) + (comparison.firstDivergence?.omittedChanges ?? 0);
+  return [
+    `=== Golden File Mismatch: ${basename(file, '.json')} ===`,
+    `CHANGED FIELDS (${total}):`,
+    ...changes,
+    ...remarks,
+    '',
+  ];
 }

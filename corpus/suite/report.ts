@@ -1,9 +1,9 @@
 import { markdownTable, markdownText } from '../../base/markdown.ts';
 import { formatDuration, plural } from '../../base/units.ts';
-import { clip, describeMoment, type TextStyle, table } from '../../base/wording.ts';
-import { formatChanges, formatVerdict } from '../../verdict/report.ts';
+import { clip, describeMoment, printable, type TextStyle, table } from '../../base/wording.ts';
+import { formatChanges } from '../../differ/report.ts';
+import { formatVerdict } from '../../verdict/report.ts';
 import type { ReplayResult, Verdict } from '../../verdict/result.ts';
-import { printable } from '../../wire/json-write.ts';
 
 export interface SuiteEntry {
   file: string;

@@ -1,7 +1,6 @@
 import { existsSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
-import { buildResolver } from '../../api/builds.ts';
 import { messageOf, SrTapeError } from '../../base/error.ts';
 import { writeFileWhole } from '../../base/output.ts';
 import { inParallel } from '../../base/pool.ts';
@@ -11,6 +10,7 @@ import { type RunOptions, runnerSettings } from '../../replayer/options.ts';
 import type { RunnerSettings } from '../../replayer/runner.ts';
 import { openSource } from '../../replayer/source.ts';
 import type { Build } from '../../runtime/build.ts';
+import { BuildResolver } from '../../runtime/resolver.ts';
 import { exportTape } from '../../store/care/share.ts';
 import { type ReplayRequest, replay } from '../../verdict/replay.ts';
 import { htmlWriter } from '../../viewer/html.ts';
@@ -37,7 +37,7 @@ export async function runSuite(project: Project, paths: string[], options: Suite
   const { against, shard = { index: 1, count: 1 }, jobs = availableParallelism() } = options;
   if (options.update) refuseInCi('suite --update');
   const files = await takeShard(await findTapes(paths), shard, store);
-  await using resolver = buildResolver(project, options);
+  await using resolver = new BuildResolver(project, options);
   const build = await resolver.resolve(against);
   if (build.kind === 'running') {
     throw new SrTapeError(

@@ -29,7 +29,8 @@ export async function rerecord(
     const { kind, step, timeUs } = record;
     const type = noteOf(record)?.type;
     // The input that once crashed a server must go on being sent.
-    if (type === 'close' && script.hasTail) writer.append(noteRecord({ type, by: 'server' }, step, timeUs));
+    if (type === 'close' && script.expectsExtraSnapshot)
+      writer.append(noteRecord({ type, by: 'server' }, step, timeUs));
     else if (type !== 'doubt') writer.append(record);
     for (const { text } of marks.filter((mark) => kind === 'snapshot' && mark.step === step)) {
       writer.append(noteRecord({ type: 'mark', text }, step, timeUs));

@@ -1,14 +1,12 @@
-import { spawnSync } from 'node:child_process';
-import { createInterface } from 'node:readline';
 import { messageOf, SrTapeError } from '../../base/error.ts';
-import type { Warn } from '../../base/text-file.ts';
+import type { Warn } from '../../base/reporter.ts';
 import { describeMoment } from '../../base/wording.ts';
 import type { Project } from '../../config/project.ts';
 import type { Recording } from '../recording.ts';
 import { type BugOptions, captureBug, type Marked } from './bug-folder.ts';
 import { serveMarks } from './endpoint.ts';
 
-export interface MarkFlags extends BugOptions {
+export interface MarkOptions extends BugOptions {
   markPort?: number;
 }
 
@@ -19,15 +17,15 @@ export function describeMark({ step, tick, folder }: Marked): string {
 /** The WRONG button of one command, for keys and for `sr-tape mark` alike. Disposing of it waits for its folders. */
 export class WrongButton implements AsyncDisposable {
   readonly #project: Project;
-  readonly #flags: MarkFlags;
+  readonly #options: MarkOptions;
   readonly #recordings: () => Recording[];
   readonly #tell: Warn;
   readonly #captures: Promise<unknown>[] = [];
   #endpoint: Disposable | undefined;
 
-  constructor(project: Project, flags: MarkFlags, recordings: () => Recording[], tell: Warn) {
+  constructor(project: Project, options: MarkOptions, recordings: () => Recording[], tell: Warn) {
     this.#project = project;
-    this.#flags = flags;
+    this.#options = options;
     this.#recordings = recordings;
     this.#tell = tell;
   }
@@ -35,7 +33,7 @@ export class WrongButton implements AsyncDisposable {
   /** Play is worth more than the button, so a failure here is only a notice. */
   async listen(): Promise<void> {
     try {
-      this.#endpoint = await serveMarks(this.#project.store.path, this.#flags.markPort ?? 0, (note) =>
+      this.#endpoint = await serveMarks(this.#project.store.path, this.#options.markPort ?? 0, (note) =>
         this.#capture(note),
       );
     } catch (error) {
@@ -54,7 +52,7 @@ export class WrongButton implements AsyncDisposable {
 
   async #capture(note: string, step?: number): Promise<Marked[]> {
     const captures = this.#recordings().map((recording) =>
-      captureBug(this.#project, recording, note, this.#flags, step),
+      captureBug(this.#project, recording, note, this.#options, step),
     );
     if (captures.length === 0) throw new SrTapeError('not-recording', 'No client is connected.');
     this.#captures.push(...captures);
@@ -62,27 +60,4 @@ export class WrongButton implements AsyncDisposable {
     for (const mark of marks) this.#tell(describeMark(mark));
     return marks;
   }
-}
-
-/** Calls back with each line of stdin, until it is disposed of. */
-export function followLines(onLine: (line: string) => void, onEnd: () => void = () => undefined): Disposable {
-  // A background job that reads its terminal is stopped, and the game would freeze with it.
-  const isReadable = (): boolean => !process.stdin.isTTY || process.platform === 'win32' || isInForeground();
-  if (!isReadable()) return { [Symbol.dispose]: () => undefined };
-  const lines = createInterface({ input: process.stdin, terminal: false }).on('line', onLine).on('close', onEnd);
-  const onContinue = (): void => void (isReadable() ? lines.resume() : lines.pause());
-  lines.on('error', () => undefined);
-  process.on('SIGCONT', onContinue);
-  return {
-    [Symbol.dispose]: () => {
-      process.off('SIGCONT', onContinue);
-      lines.off('close', onEnd).close();
-      process.stdin.destroy();
-    },
-  };
-}
-
-function isInForeground(): boolean {
-  const { stdout } = spawnSync('ps', ['-o', 'stat=', '-p', String(process.pid)], { encoding: 'utf8' });
-  return stdout?.includes('+') ?? false;
 }

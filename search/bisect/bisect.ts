@@ -1,5 +1,6 @@
 import { codeOf, messageOf, SrTapeError } from '../../base/error.ts';
 import { plural } from '../../base/units.ts';
+import { printable } from '../../base/wording.ts';
 import type { Divergence } from '../../differ/runs.ts';
 import type { RunnerSettings } from '../../replayer/runner.ts';
 import type { ReplaySource } from '../../replayer/source.ts';
@@ -10,7 +11,6 @@ import { buildRevision, type Recipe } from '../../runtime/revision.ts';
 import type { Worktree } from '../../runtime/worktree.ts';
 import { replay } from '../../verdict/replay.ts';
 import type { ReplayResult } from '../../verdict/result.ts';
-import { printable } from '../../wire/json-write.ts';
 import type { BisectResult, TestedCommit } from './result.ts';
 
 export interface BisectRequest extends RunnerSettings {

@@ -1,7 +1,7 @@
 import { generalPath } from '../../differ/path.ts';
 import { compareTapes } from '../../differ/tapes.ts';
 import type { Runner } from '../../replayer/runner.ts';
-import { describeExit } from '../../runtime/process-tree.ts';
+import { describeExit } from '../../store/note.ts';
 import type { Script } from '../../store/script.ts';
 import { recordBaseline } from '../../verdict/baseline.ts';
 import { againstBuild, againstItself, type Decision } from '../../verdict/decide.ts';

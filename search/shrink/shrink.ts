@@ -8,9 +8,9 @@ import { inputLines } from '../../store/input-lines.ts';
 import { Script } from '../../store/script.ts';
 import { encodeBatch, formatLine, parseJsonl } from '../../wire/jsonl.ts';
 import type { Value } from '../../wire/value.ts';
-import type { ShrinkResult } from '../bisect/result.ts';
 import { lookForFault, type Sighting } from './fault.ts';
 import { type Candidate, Reducer } from './reduce.ts';
+import type { ShrinkResult } from './result.ts';
 
 export interface ShrinkRequest extends RunnerSettings {
   script: Script;

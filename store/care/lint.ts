@@ -1,14 +1,14 @@
-import type { Project } from '../../config/project.ts';
 import { type Finding, Findings } from '../../wire/findings.ts';
 import type { Direction } from '../../wire/profile.ts';
 import { noteOf } from '../note.ts';
+import type { Workspace } from '../store.ts';
 
 export interface LintResult {
   findings: Finding[];
   steps: number;
 }
 
-export async function lintTape({ store, profile, reporter }: Project, reference: string): Promise<LintResult> {
+export async function lintTape({ store, profile, reporter }: Workspace, reference: string): Promise<LintResult> {
   await using tape = await store.open(reference);
   const findings = new Findings(profile);
   const unframed = new Map<Direction, string>();

@@ -1,8 +1,7 @@
 import { messageOf } from '../../base/error.ts';
-import type { Project } from '../../config/project.ts';
 import { isBeingWritten } from '../folder.ts';
 import { emptySummary, type TapeHeader, type TapeSummary } from '../metadata.ts';
-import type { StoreEntry } from '../store.ts';
+import type { StoreEntry, Workspace } from '../store.ts';
 
 /** A tape whose manifest cannot be read has only its id and its `problem`. */
 export interface ListedTape extends Partial<Omit<TapeHeader, 'id' | 'name'>>, TapeSummary {
@@ -14,13 +13,13 @@ export interface ListedTape extends Partial<Omit<TapeHeader, 'id' | 'name'>>, Ta
 }
 
 /** Oldest first. */
-export async function listTapes(project: Project): Promise<ListedTape[]> {
+export async function listTapes(workspace: Workspace): Promise<ListedTape[]> {
   const tapes: ListedTape[] = [];
-  for (const entry of await project.store.entries()) tapes.push(await describe(entry, project));
+  for (const entry of await workspace.store.entries()) tapes.push(await describe(entry, workspace));
   return tapes;
 }
 
-async function describe({ id, manifest, problem }: StoreEntry, { store }: Project): Promise<ListedTape> {
+async function describe({ id, manifest, problem }: StoreEntry, { store }: Workspace): Promise<ListedTape> {
   if (!manifest) return { id, name: null, ...emptySummary(), live: false, problem: problem ?? null };
   const listed: ListedTape = {
     ...manifest.header,

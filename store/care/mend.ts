@@ -1,10 +1,10 @@
 import { SrTapeError } from '../../base/error.ts';
-import type { Project } from '../../config/project.ts';
 import type { Contents } from '../contents.ts';
 import { newHeader } from '../header.ts';
 import { unknownOrigin } from '../metadata.ts';
 import { checkedName } from '../names.ts';
 import { checkEveryRecord, type Salvage, salvage } from '../repair.ts';
+import type { Workspace } from '../store.ts';
 
 export interface Verified {
   tape: string;
@@ -17,7 +17,7 @@ export interface Verified {
 }
 
 async function withContents<Result>(
-  { store }: Project,
+  { store }: Workspace,
   reference: string,
   use: (contents: Contents) => Promise<Result>,
 ): Promise<Result> {
@@ -29,9 +29,9 @@ async function withContents<Result>(
   }
 }
 
-export function verifyTape(project: Project, reference: string): Promise<Verified> {
-  return withContents(project, reference, async (contents) => {
-    const steps = await checkEveryRecord(contents, project.store.frameBytesMax);
+export function verifyTape(workspace: Workspace, reference: string): Promise<Verified> {
+  return withContents(workspace, reference, async (contents) => {
+    const steps = await checkEveryRecord(contents, workspace.store.frameBytesMax);
     const { label, problems, summary } = contents;
     return { tape: label, ok: problems.length === 0, problems, steps, complete: summary?.complete ?? false };
   });
@@ -43,10 +43,10 @@ export interface Recovered extends Salvage {
 }
 
 /** Writes what is whole to a new tape. The old one is left as it is. */
-export function recoverTape(project: Project, reference: string, name?: string): Promise<Recovered> {
-  const { store } = project;
+export function recoverTape(workspace: Workspace, reference: string, name?: string): Promise<Recovered> {
+  const { store } = workspace;
   checkedName(name);
-  return withContents(project, reference, async (contents) => {
+  return withContents(workspace, reference, async (contents) => {
     const { label, header: old, annotations } = contents;
     await store.prepare();
     const unknown = unknownOrigin('unknown');

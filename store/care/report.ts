@@ -1,7 +1,6 @@
 import { formatBytes, formatDuration, plural } from '../../base/units.ts';
-import { clip, table } from '../../base/wording.ts';
-import { describeExit } from '../../runtime/process-tree.ts';
-import { printable } from '../../wire/json-write.ts';
+import { clip, printable, table } from '../../base/wording.ts';
+import { describeExit } from '../note.ts';
 import type { Mark, Tape } from '../tape.ts';
 import type { ListedTape } from './listing.ts';
 

@@ -1,13 +1,12 @@
 import { stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { ScratchFolder } from '../../base/scratch.ts';
-import type { Project } from '../../config/project.ts';
 import { readTapeFile } from '../file-read.ts';
 import { FileSink } from '../file-sink.ts';
 import { newTapeId } from '../header.ts';
 import { checkedName } from '../names.ts';
 import { checkEveryRecord } from '../repair.ts';
-import type { Store } from '../store.ts';
+import type { Store, Workspace } from '../store.ts';
 import { Tape } from '../tape.ts';
 
 export interface Exported {
@@ -17,7 +16,7 @@ export interface Exported {
   bytes: number;
 }
 
-export async function exportTape({ store }: Project, reference: string, out: string): Promise<Exported> {
+export async function exportTape({ store }: Workspace, reference: string, out: string): Promise<Exported> {
   await using tape = await store.open(reference);
   await tape.copyTo(await FileSink.create(out, tape.header), out);
   return { id: tape.header.id, out, steps: tape.steps, bytes: (await stat(out)).size };
@@ -32,7 +31,7 @@ export interface Imported {
 }
 
 /** `from` is a file, or an http or https URL. Every record is checked before anything is stored. */
-export async function importTape({ store, reporter }: Project, from: string, name?: string): Promise<Imported> {
+export async function importTape({ store, reporter }: Workspace, from: string, name?: string): Promise<Imported> {
   checkedName(name);
   await store.prepare();
   using scratch = /^https?:\/\//i.test(from) ? new ScratchFolder() : undefined;

@@ -1,6 +1,6 @@
 import { markdownText } from '../../base/markdown.ts';
+import type { Warn } from '../../base/reporter.ts';
 import { didYouMean } from '../../base/suggest.ts';
-import type { Warn } from '../../base/text-file.ts';
 import { describeMoment } from '../../base/wording.ts';
 import { YamlFile } from '../../config/yaml/document.ts';
 import { validate, yamlError } from '../../config/yaml/validate.ts';

@@ -1,34 +1,34 @@
 import { messageOf } from '../../base/error.ts';
+import { followLines } from '../../base/stdin.ts';
 import { formatDuration, plural } from '../../base/units.ts';
 import { table } from '../../base/wording.ts';
-import type { Context } from '../../cli/action.ts';
-import { followLines, WrongButton } from '../../recorder/marks/button.ts';
-import type { Upstream } from '../../recorder/recorder.ts';
+import { WrongButton } from '../../recorder/marks/button.ts';
 import { Recording } from '../../recorder/recording.ts';
+import type { Server } from '../../runtime/launch.ts';
 import { newHeader } from '../../store/header.ts';
 import { parseJsonl } from '../../wire/jsonl.ts';
 import { roomName } from '../../wire/snapshot-text.ts';
 import type { Checklist } from '../checklist/checklist.ts';
 import { LiveView } from './live.ts';
+import type { ClientContext, ClientOptions } from './options.ts';
 import { RoomTimer } from './room-timer.ts';
-import type { ClientFlags } from './run.ts';
 import type { ClientSession, Snapshot } from './session.ts';
 
-export interface PlaySetup extends Context {
-  flags: ClientFlags;
+export interface PlaySetup extends ClientContext {
+  options: ClientOptions;
   session: ClientSession;
-  server: Upstream;
+  server: Server;
   checklist: Checklist | undefined;
   listeners: ((snapshot: Snapshot) => void)[];
 }
 
 /** A session with a person at the keys. It is recorded, so that any moment of it can become a bug folder. */
 export async function play(setup: PlaySetup): Promise<void> {
-  const { project, terminal, flags, session, checklist, listeners } = setup;
+  const { project, terminal, options, session, checklist, listeners } = setup;
   const { store, profile } = project;
-  const timer = await RoomTimer.load(flags.stats);
+  const timer = await RoomTimer.load(options.stats);
   await store.prepare();
-  const view = flags.live ? new LiveView(session, { profile, timer, checklist }) : undefined;
+  const view = options.live ? new LiveView(session, { profile, timer, checklist }) : undefined;
   const notices: string[] = [];
   const tell = (message: string): void => (view ? view.tell(message, notices) : terminal.warn(message));
   const header = newHeader({
@@ -47,7 +47,7 @@ export async function play(setup: PlaySetup): Promise<void> {
   );
   if (view) listeners.push(() => view.draw());
   try {
-    await using button = new WrongButton(project, flags, () => [recording], tell);
+    await using button = new WrongButton(project, options, () => [recording], tell);
     await button.listen();
     using _input = view ? view.open(button) : followCommands(setup, button);
     await session.run();
@@ -73,7 +73,7 @@ function roomTimes({ times }: RoomTimer): string[] {
 }
 
 function followCommands(
-  { project: { profile }, terminal, flags, session }: PlaySetup,
+  { project: { profile }, terminal, options, session }: PlaySetup,
   button: WrongButton,
 ): Disposable {
   let number = 0;
@@ -92,5 +92,5 @@ function followCommands(
       terminal.warn(messageOf(error).replace(':1', ''));
     }
   };
-  return followLines(onLine, () => flags.ticks === undefined && session.stopWhenIdle());
+  return followLines(onLine, () => options.ticks === undefined && session.stopWhenIdle());
 }

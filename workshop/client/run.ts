@@ -1,45 +1,29 @@
 import { appendFileSync, mkdirSync } from 'node:fs';
 import { basename, dirname } from 'node:path';
-import { buildResolver, type StartOptions } from '../../api/builds.ts';
 import { parseAddress } from '../../base/address.ts';
 import { messageOf, SrTapeError } from '../../base/error.ts';
 import { writeFileWhole } from '../../base/output.ts';
 import { readTextFile } from '../../base/text-file.ts';
-import type { CommonFlags, Context } from '../../cli/action.ts';
-import { EXIT } from '../../cli/exit.ts';
 import { rulesOf } from '../../config/project.ts';
 import { compareWithGolden } from '../../corpus/golden/compare.ts';
 import { type Golden, readGolden } from '../../corpus/golden/file.ts';
-import { formatClientMismatch, formatHidden } from '../../corpus/golden/report.ts';
-import type { MarkFlags } from '../../recorder/marks/button.ts';
+import { formatHidden } from '../../corpus/golden/report.ts';
 import { runningBuild } from '../../runtime/build.ts';
 import { launch } from '../../runtime/launch.ts';
+import { BuildResolver } from '../../runtime/resolver.ts';
 import { formatJson } from '../../wire/json-write.ts';
 import { parseJsonl } from '../../wire/jsonl.ts';
 import { formatSnapshotText } from '../../wire/snapshot-text.ts';
 import type { Checklist } from '../checklist/checklist.ts';
+import type { ClientContext, ClientOptions } from './options.ts';
+import { formatClientMismatch } from './report.ts';
 import { ClientSession, type Snapshot } from './session.ts';
-
-export interface ClientFlags extends CommonFlags, MarkFlags, StartOptions {
-  connect: string;
-  server?: string;
-  replay?: string;
-  quiet?: boolean;
-  golden?: string;
-  ticks?: number;
-  interactive?: boolean;
-  live?: boolean;
-  log?: string;
-  checklist?: string;
-  checklistOut?: string;
-  stats: string;
-  stallTimeout?: number;
-}
 
 const STALL_MS = 5000;
 const EXIT_GRACE_MS = 1000;
 
-export async function runClient(context: Context, flags: ClientFlags): Promise<number> {
+/** False if the last snapshot differs from the golden file. */
+export async function runClient(context: ClientContext, options: ClientOptions): Promise<boolean> {
   const {
     project: { profile },
     terminal,
@@ -47,58 +31,71 @@ export async function runClient(context: Context, flags: ClientFlags): Promise<n
   const { warn } = terminal;
   // Every file is read before the connection, since the server serves only one.
   const batches =
-    flags.replay === undefined ? [] : parseJsonl(await readTextFile(flags.replay, warn), flags.replay, profile, warn);
-  const golden = flags.golden === undefined ? undefined : await readGolden(flags.golden, profile, warn);
-  const checklist = await readChecklist(flags, context);
-  const log = openLog(flags.log);
-  await using resolver = buildResolver(context.project, flags);
+    options.replay === undefined
+      ? []
+      : parseJsonl(await readTextFile(options.replay, warn), options.replay, profile, warn);
+  const golden = options.golden === undefined ? undefined : await readGolden(options.golden, profile, warn);
+  const checklist = await readChecklist(options, context);
+  const log = openLog(options.log);
+  await using resolver = new BuildResolver(context.project, options);
   const build =
-    flags.server === undefined
-      ? runningBuild(parseAddress(flags.connect, '--connect'))
-      : await resolver.resolve(flags.server);
+    options.server === undefined
+      ? runningBuild(parseAddress(options.connect, '--connect'))
+      : await resolver.resolve(options.server);
   const server = await launch(build, {}, terminal.signal);
   const listeners = [
     ({ step, payload, value }: Snapshot): void => {
       log?.(formatSnapshotText(value, profile));
       const ticked = checklist?.observe(step, payload) ?? [];
-      if (flags.live) return;
-      if (!flags.quiet) terminal.print(flags.json ? `${formatJson(value)}\n` : formatSnapshotText(value, profile));
-      for (const { check } of flags.quiet ? [] : ticked) warn(`Ticked off: ${check}`);
+      if (options.live) return;
+      if (!options.quiet) terminal.print(options.json ? `${formatJson(value)}\n` : formatSnapshotText(value, profile));
+      for (const { check } of options.quiet ? [] : ticked) warn(`Ticked off: ${check}`);
       if (!process.stdout.writable && !golden) session.stop();
     },
   ];
   const onSnapshot = (snapshot: Snapshot): void => {
     for (const listener of listeners) listener(snapshot);
   };
-  const [ticks, stallMs] = [flags.ticks ?? Number.POSITIVE_INFINITY, flags.stallTimeout ?? STALL_MS];
+  const [ticks, stallMs] = [options.ticks ?? Number.POSITIVE_INFINITY, options.stallTimeout ?? STALL_MS];
   const session = new ClientSession({ address: server.address, profile, batches, ticks, stallMs, onSnapshot });
   terminal.signal.addEventListener('abort', () => session.stop());
   try {
-    if (flags.live || flags.interactive)
-      await (await import('./play.ts')).play({ ...context, flags, session, server, checklist, listeners });
+    if (options.live || options.interactive)
+      await (await import('./play.ts')).play({ ...context, options, session, server, checklist, listeners });
     else await session.run();
   } finally {
     await server.stop(EXIT_GRACE_MS);
-    if (checklist && session.last) await reportChecklist(checklist, flags, context);
+    if (checklist && session.last) await reportChecklist(checklist, options, context);
   }
   // An interrupted run has not reached the tick that it was asked for.
-  if (flags.ticks !== undefined) terminal.signal.throwIfAborted();
-  return golden ? compare(golden, session, context) : EXIT.holds;
+  if (options.ticks !== undefined) terminal.signal.throwIfAborted();
+  return !golden || matches(golden, session, context);
 }
 
-async function readChecklist(flags: ClientFlags, { project, terminal }: Context): Promise<Checklist | undefined> {
-  if (flags.checklist !== undefined) {
-    return (await import('../checklist/checklist.ts')).Checklist.read(flags.checklist, project.profile, terminal.warn);
+async function readChecklist(
+  options: ClientOptions,
+  { project, terminal }: ClientContext,
+): Promise<Checklist | undefined> {
+  if (options.checklist !== undefined) {
+    return (await import('../checklist/checklist.ts')).Checklist.read(
+      options.checklist,
+      project.profile,
+      terminal.warn,
+    );
   }
-  if (flags.checklistOut === undefined) return undefined;
+  if (options.checklistOut === undefined) return undefined;
   throw new SrTapeError('bad-flag', '--checklist-out needs a --checklist.');
 }
 
-async function reportChecklist(checklist: Checklist, flags: ClientFlags, { terminal }: Context): Promise<void> {
-  if (flags.checklistOut !== undefined) await writeFileWhole(flags.checklistOut, checklist.toMarkdown());
+async function reportChecklist(
+  checklist: Checklist,
+  options: ClientOptions,
+  { terminal }: ClientContext,
+): Promise<void> {
+  if (options.checklistOut !== undefined) await writeFileWhole(options.checklistOut, checklist.toMarkdown());
   // After --live, the whole list would push the bug folders off the screen.
   terminal.warn(
-    flags.live || flags.checklistOut ? `Checklist: ${checklist.progress}` : checklist.toMarkdown().trimEnd(),
+    options.live || options.checklistOut ? `Checklist: ${checklist.progress}` : checklist.toMarkdown().trimEnd(),
   );
 }
 
@@ -116,7 +113,11 @@ function openLog(path: string | undefined): ((text: string) => void) | undefined
   return append;
 }
 
-function compare(golden: Golden, { last, firstLateStep }: ClientSession, { project, terminal }: Context): number {
+function matches(
+  golden: Golden,
+  { last, firstLateStep }: ClientSession,
+  { project, terminal }: ClientContext,
+): boolean {
   if (!last) throw new SrTapeError('protocol-error', 'No snapshot came to compare with the golden file.');
   const { comparison, notes } = compareWithGolden(golden, last.payload, project.profile, rulesOf(project, {}));
   const changes = comparison.result.firstDivergence?.changes;
@@ -127,5 +128,5 @@ function compare(golden: Golden, { last, firstLateStep }: ClientSession, { proje
   if (changes) terminal.warn(formatClientMismatch(basename(golden.path), changes, golden.snapshot, last.value));
   for (const line of [...formatHidden(comparison.result), ...notes.map((note) => `  Note: ${note}`)])
     terminal.warn(line);
-  return changes ? EXIT.differs : EXIT.holds;
+  return !changes;
 }

@@ -1,6 +1,5 @@
 import { formatDuration } from '../../base/units.ts';
-import { clip } from '../../base/wording.ts';
-import { printable } from '../../wire/json-write.ts';
+import { clip, printable } from '../../base/wording.ts';
 import type { Profile } from '../../wire/profile.ts';
 import { formatSnapshotText } from '../../wire/snapshot-text.ts';
 import type { Value } from '../../wire/value.ts';

@@ -1,7 +1,8 @@
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import { messageOf, SrTapeError } from '../../base/error.ts';
-import { decodeText, type Warn } from '../../base/text-file.ts';
+import type { Warn } from '../../base/reporter.ts';
+import { decodeText } from '../../base/text-file.ts';
 import { DEFAULT_FOLDERS, type Kind, type Layout } from '../../config/content-layout.ts';
 import { type Keys, YamlFile } from '../../config/yaml/document.ts';
 

@@ -1,13 +1,14 @@
 import { existsSync } from 'node:fs';
 import { readdir, rm, stat } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
+import { stateOf } from '../../base/output.ts';
 import type { Reporter } from '../../base/reporter.ts';
 import { runCommandLine } from '../../runtime/command-line.ts';
 import { git } from '../../runtime/git.ts';
 import type { Store } from '../../store/store.ts';
 import type { Profile } from '../../wire/profile.ts';
 import { boundaryFiles } from './boundaries.ts';
-import { type Files, stateOf, writeFiles } from './files.ts';
+import { type Files, writeFiles } from './files.ts';
 import { Harvest } from './harvest.ts';
 import type { Manifest, ManifestEntry } from './manifest.ts';
 

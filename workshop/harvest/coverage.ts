@@ -1,7 +1,7 @@
 import { markdownTable } from '../../base/markdown.ts';
 import { formatDuration } from '../../base/units.ts';
+import { printable } from '../../base/wording.ts';
 import { overlapZone } from '../../wire/inspect.ts';
-import { printable } from '../../wire/json-write.ts';
 import { markerOf } from '../../wire/markers.ts';
 import type { Direction, Profile } from '../../wire/profile.ts';
 import { itemShape, memberShape } from '../../wire/shape.ts';

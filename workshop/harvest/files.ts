@@ -1,6 +1,5 @@
-import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { writeFileWhole } from '../../base/output.ts';
+import { stateOf, writeFileWhole } from '../../base/output.ts';
 import { formatJson } from '../../wire/json-write.ts';
 
 /** What a folder of fixtures should hold, by path within it. */
@@ -13,15 +12,6 @@ export function newFiles(): Files {
 
 export function addFixture(files: Files, name: string, payload: Buffer, expected: unknown): void {
   files.set(`${name}.msgpack`, payload).set(`${name}.json`, `${formatJson(expected, { pretty: true })}\n`);
-}
-
-/** Line ends may differ in text, as a checkout on Windows makes them. */
-export async function stateOf(path: string, content: Buffer | string): Promise<'current' | 'stale' | 'missing'> {
-  const found = await readFile(path).catch(() => undefined);
-  if (!found) return 'missing';
-  const isSame =
-    typeof content === 'string' ? found.toString().replaceAll('\r\n', '\n') === content : found.equals(content);
-  return isSame ? 'current' : 'stale';
 }
 
 /** Writes the files that are not as they should be, and gives their names. */

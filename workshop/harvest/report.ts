@@ -1,7 +1,6 @@
 import { basename, dirname, join } from 'node:path';
 import { plural } from '../../base/units.ts';
-import { clip, table } from '../../base/wording.ts';
-import { printable } from '../../wire/json-write.ts';
+import { clip, printable, table } from '../../base/wording.ts';
 import type { EncoderReport } from './boundaries.ts';
 import { coverageRows } from './coverage.ts';
 import type { FixturesChecked, Harvested } from './fixtures.ts';

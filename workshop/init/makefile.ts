@@ -1,4 +1,4 @@
-import { shellWord } from '../../base/wording.ts';
+import { shellWord } from '../../base/shell.ts';
 import type { Game } from './game.ts';
 
 export const FRAGMENT_NAME = 'sr-tape.mk';

@@ -1,5 +1,5 @@
 import { hostname } from 'node:os';
-import { printable } from '../../wire/json-write.ts';
+import { printable } from '../../base/wording.ts';
 import type { Baseline } from './baseline.ts';
 import type { Measurement } from './results.ts';
 

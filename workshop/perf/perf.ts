@@ -1,10 +1,10 @@
 import { basename } from 'node:path';
 import { buffer } from 'node:stream/consumers';
-import { buildResolver } from '../../api/builds.ts';
 import { decodeText, readTextFile } from '../../base/text-file.ts';
 import type { Project } from '../../config/project.ts';
 import { type RunOptions, runnerSettings } from '../../replayer/options.ts';
 import { openSource } from '../../replayer/source.ts';
+import { BuildResolver } from '../../runtime/resolver.ts';
 import { type Measurement, parseResults } from './results.ts';
 import { type TapeTiming, timeScript } from './run.ts';
 
@@ -31,7 +31,7 @@ export async function timeTape(
 ): Promise<TapeTiming & { name: string }> {
   const { store, profile, reporter } = project;
   await using source = await openSource(reference, store, profile, reporter.warn);
-  await using resolver = buildResolver(project, options);
+  await using resolver = new BuildResolver(project, options);
   const timing = await timeScript(
     source.script,
     await resolver.resolve(options.against),

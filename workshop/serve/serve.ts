@@ -1,12 +1,11 @@
 import type { Duplex } from 'node:stream';
-import { describeInput } from '../../base/wording.ts';
+import { within } from '../../base/wait.ts';
 import { alignBySequence } from '../../differ/align.ts';
 import { Playback, type TimedFrame } from '../../proxy/playback.ts';
-import { within } from '../../runtime/process-tree.ts';
 import { Script } from '../../store/script.ts';
+import { stepsUntil } from '../../store/steps.ts';
 import type { Tape } from '../../store/tape.ts';
-import { stepsUntil } from '../../verdict/compare.ts';
-import { readBatch } from '../../wire/jsonl.ts';
+import { describeInput, readBatch } from '../../wire/jsonl.ts';
 import { isPrefix } from '../../wire/prefix.ts';
 import type { Profile } from '../../wire/profile.ts';
 

@@ -5,7 +5,7 @@ import { connectTo } from '../../proxy/sockets.ts';
 import { Driver } from '../../replayer/driver.ts';
 import type { Build } from '../../runtime/build.ts';
 import { launch, type Server } from '../../runtime/launch.ts';
-import { describeExit } from '../../runtime/process-tree.ts';
+import { describeExit } from '../../store/note.ts';
 import { field, items, word } from '../../wire/access.ts';
 import { encodeBatch } from '../../wire/jsonl.ts';
 import { decodeSnapshot, type Profile } from '../../wire/profile.ts';

@@ -1,0 +1,24 @@
+import { plural } from '../../base/units.ts';
+import type { TextStyle } from '../../base/wording.ts';
+import { fold } from '../../base/wording.ts';
+import { describeInput } from '../../wire/jsonl.ts';
+import type { ShrinkResult } from './result.ts';
+
+export function formatShrink(result: ShrinkResult, next: string, style: TextStyle): string {
+  const { before, after, isMinimal, verified, out, fault, tries } = result;
+  const sizeOf = ({ inputs, steps }: ShrinkResult['after']): string =>
+    `${plural(inputs, 'input')} in ${plural(steps, 'step')}`;
+  const inputs = result.inputs.map(
+    ({ step, inputs: batch }) => `  step ${step}  ${batch.map(describeInput).join(', ')}`,
+  );
+  const check = verified
+    ? 'Read back, it shows the fault again.'
+    : 'Read back, it did not show the fault, which may come only now and then.';
+  return `${[
+    `${isMinimal ? 'shrunk' : 'interrupted, with the best so far'}: ${sizeOf(after)}, from ${sizeOf(before)}`,
+    `The fault: ${fault}.`,
+    ...fold(inputs, 12, style),
+    `Wrote ${out} after ${plural(tries, 'try', 'tries')}.${isMinimal ? ` ${check}` : ''}`,
+    `Next: ${next}`,
+  ].join('\n')}\n`;
+}

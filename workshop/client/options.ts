@@ -1,0 +1,26 @@
+import type { Reporter } from '../../base/reporter.ts';
+import type { Project } from '../../config/project.ts';
+import type { MarkOptions } from '../../recorder/marks/button.ts';
+import type { StartOptions } from '../../runtime/resolver.ts';
+
+export interface ClientOptions extends MarkOptions, StartOptions {
+  json?: boolean;
+  connect: string;
+  server?: string;
+  replay?: string;
+  quiet?: boolean;
+  golden?: string;
+  ticks?: number;
+  interactive?: boolean;
+  live?: boolean;
+  log?: string;
+  checklist?: string;
+  checklistOut?: string;
+  stats: string;
+  stallTimeout?: number;
+}
+
+export interface ClientContext {
+  project: Project;
+  terminal: Reporter & { signal: AbortSignal; print(text: string): void };
+}
