@@ -2,14 +2,18 @@
 // All that `import … from 'sr-tape'` gives. Every later release must keep it working, so it stays small.
 
 import { openProject, type Project, type ProjectOptions } from '../config/project.ts';
+import { diffTapesOrGolden } from '../corpus/golden/diff.ts';
 import { type RecordedTape, type RecordOptions, startRecording } from '../recorder/record.ts';
-import { type ReplayOptions, replayTape } from '../replayer/options.ts';
-import { type DiffOptions, diffTapes } from '../verdict/diff.ts';
+import type { ReplayOptions } from '../replayer/options.ts';
+import type { DiffOptions } from '../verdict/diff.ts';
+import { replayTape } from '../verdict/replay.ts';
 import type * as Verdicts from '../verdict/result.ts';
+import { writePage } from '../viewer/html.ts';
 import { checkedOptions, checkedReference, OPTIONS } from './arguments.ts';
 import { type Plain, toPlain } from './plain.ts';
 import { readerOf, type TapeReader } from './reader.ts';
 
+export type { ReasonCode } from '../verdict/reasons.ts';
 export type { Verdict } from '../verdict/result.ts';
 export type { Step } from './reader.ts';
 export type { DiffOptions, RecordedTape, RecordOptions, ReplayOptions, TapeReader };
@@ -38,7 +42,7 @@ export interface RecorderHandle extends AsyncDisposable {
 
 function projectOf(options: CommonOptions): Promise<Project> {
   return openProject(options, {
-    warn: options.onNotice ?? (() => undefined),
+    warn: (message) => options.onNotice?.(message),
     progress: () => undefined,
     signal: options.signal,
   });
@@ -56,7 +60,6 @@ export async function record(given: RecordOptions & CommonOptions): Promise<Reco
   const { recorder, finished: ended } = await startRecording(await projectOf(options), { ...options, onTape });
   const finished = ended.then(() => tapes);
   const stop = (): Promise<RecordedTape[]> => recorder.stop().then(() => finished);
-  options.signal?.addEventListener('abort', () => void recorder.stop());
   return { port: recorder.port, finished, stop, [Symbol.asyncDispose]: () => stop().then(() => undefined) };
 }
 
@@ -69,7 +72,7 @@ export async function openTape(tape: string, options: CommonOptions = {}): Promi
 /** Replays a tape or a JSONL file against a build, as `sr-tape replay` does. A difference is a verdict, and not an error. */
 export async function replay(tape: string, options: ReplayOptions & CommonOptions): Promise<ReplayResult> {
   const checked = checkedOptions(OPTIONS.replay, options);
-  return toPlain(await replayTape(await projectOf(checked), checkedReference(tape), checked));
+  return toPlain(await replayTape(await projectOf(checked), checkedReference(tape), checked, writePage));
 }
 
 /** Compares two tapes, as `sr-tape diff` does. */
@@ -80,6 +83,11 @@ export async function diff(
 ): Promise<DiffResult> {
   const checked = checkedOptions(OPTIONS.diff, options);
   return toPlain(
-    await diffTapes(await projectOf(checked), checkedReference(expected), checkedReference(actual), checked),
+    await diffTapesOrGolden(
+      await projectOf(checked),
+      [checkedReference(expected), checkedReference(actual)],
+      checked,
+      writePage,
+    ),
   );
 }

@@ -10,4 +10,13 @@ export interface Reporter {
 
 export const SILENT: Reporter = { warn: () => undefined, progress: () => undefined };
 
-export type Warn = (message: string) => void;
+/** Notices with the same `topic` say the same thing, perhaps with other figures. */
+export type Warn = (message: string, topic?: string) => void;
+
+export function withoutRepeats(warn: Warn): Warn {
+  const topics = new Set<string>();
+  return (message, topic = message) => {
+    if (!topics.has(topic)) warn(message);
+    topics.add(topic);
+  };
+}

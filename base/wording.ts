@@ -1,6 +1,8 @@
 export interface TextStyle {
   /** Everything, and not only what fits on one screen. */
   showsAll?: boolean;
+  /** The flag that shows everything, if it is not `--all`. */
+  flagForAll?: string;
   /** Colours a verdict. The words say the same without it. */
   paint?(colour: 'green' | 'red' | 'yellow', text: string): string;
 }
@@ -14,7 +16,9 @@ export function clip(text: string, width: number): string {
 export function fold(lines: string[], most: number, style: TextStyle, unlisted = 0): string[] {
   const shown = style.showsAll || lines.length <= most + 1 ? lines : lines.slice(0, most);
   const rest = lines.length - shown.length + unlisted;
-  return rest === 0 ? shown : [...shown, `  … and ${rest} more${style.showsAll ? '' : ' (--all shows them)'}`];
+  return rest === 0
+    ? shown
+    : [...shown, `  … and ${rest} more${style.showsAll ? '' : ` (${style.flagForAll ?? '--all'} shows them)`}`];
 }
 
 /** Columns as wide as their widest cell. */

@@ -25,8 +25,6 @@ export async function recordUntilStopped(
     }
   };
   const { recorder, finished } = await startRecording(project, { ...flags, onTape });
-  terminal.signal.addEventListener('abort', () => void recorder.stop());
-  if (terminal.signal.aborted) void recorder.stop();
   await using button = new WrongButton(project, flags, () => [...recorder.live.keys()], terminal.warn);
   await button.listen();
   using _keys = followLines((line) => button.press(line.trim()));

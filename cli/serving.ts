@@ -1,3 +1,4 @@
+import { addAbortListener } from 'node:events';
 import type { Socket } from 'node:net';
 import { parseAddress } from '../base/address.ts';
 import { messageOf } from '../base/error.ts';
@@ -48,7 +49,7 @@ export async function serveUntilStopped(
     else client.destroySoon();
   };
   const listener = await listenOn(parseAddress(flags.listen, '--listen'), (client) => sessions.push(serve(client)));
-  terminal.signal.addEventListener('abort', () => {
+  addAbortListener(terminal.signal, () => {
     stopListening();
     for (const playback of playbacks) playback.stop();
   });

@@ -54,6 +54,7 @@ const profile = z.strictObject({
   prefix: z.enum(['auto', ...PREFIXES]).optional(),
   version: z.int().optional(),
   sleepMs: z.number().positive().optional(),
+  fieldNames: z.strictObject({ tick: text, version: text, action: text }).partial().optional(),
   types: z.record(z.string(), type).optional(),
   rooms: z.array(z.strictObject({ name: text, from: corner, to: corner })).optional(),
 });

@@ -15,7 +15,7 @@ const CAUSES: Record<string, string> = {
   ABORT_ERR: 'it does not answer',
 };
 
-function causeOf(error: unknown): string {
+function socketProblem(error: unknown): string {
   return CAUSES[codeOf(error) ?? ''] ?? messageOf(error);
 }
 
@@ -36,7 +36,7 @@ export async function connectTo(address: Address): Promise<Socket> {
     return socket;
   } catch (error) {
     socket.destroy();
-    const message = `Cannot connect to ${formatAddress(address)}: ${causeOf(error)}. Is the server running?`;
+    const message = `Cannot connect to ${formatAddress(address)}: ${socketProblem(error)}. Is the server running?`;
     throw new SrTapeError('cannot-connect', message);
   }
 }
@@ -48,7 +48,11 @@ export interface Listener {
 }
 
 /** Connections are handed over paused, so that nothing is read before there is somewhere to send it. */
-export async function listenOn(address: Address, onConnection: (socket: Socket) => void): Promise<Listener> {
+export async function listenOn(
+  address: Address,
+  onConnection: (socket: Socket) => void,
+  flag = '--listen',
+): Promise<Listener> {
   const bind = async (host: string, port: number): Promise<Server> => {
     const server = createServer({ noDelay: true, allowHalfOpen: true, pauseOnConnect: true }, (socket) =>
       onConnection(socket.on('error', () => undefined)),
@@ -58,7 +62,7 @@ export async function listenOn(address: Address, onConnection: (socket: Socket) 
   };
   const isLocalhost = address.host === 'localhost';
   const first = await bind(isLocalhost ? '127.0.0.1' : address.host, address.port).catch((error: unknown) => {
-    const message = `Cannot listen on ${formatAddress(address)}: ${causeOf(error)}. Choose another with --listen.`;
+    const message = `Cannot listen on ${formatAddress(address)}: ${socketProblem(error)}. Choose another with ${flag}.`;
     throw new SrTapeError('cannot-listen', message);
   });
   const bound = first.address();

@@ -1,3 +1,4 @@
+import { addAbortListener } from 'node:events';
 import { type Address, formatAddress, GAME_PORT, LOOPBACK, parseAddress } from '../base/address.ts';
 import { messageOf, SrTapeError } from '../base/error.ts';
 import type { Project } from '../config/project.ts';
@@ -83,6 +84,7 @@ export async function startRecording(
     };
     const setup = { listen, store, profile, name, startUpstream, onEnd, warn: reporter.warn };
     const recorder = await Recorder.start({ ...setup, gate: options.gate ?? 'window', once: options.once ?? false });
+    if (reporter.signal) addAbortListener(reporter.signal, () => void recorder.stop());
     return { recorder, finished: recorder.done.finally(release) };
   } catch (error) {
     await release();

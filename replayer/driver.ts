@@ -43,6 +43,8 @@ export type Ending =
 
 /** A stall timer that fires this late shows that we stood still, and not the server. */
 const OWN_STALL_MS = 1000;
+/** How long the last snapshots of a dead server may take to arrive. */
+const DRAIN_MS = 250;
 
 /** Plays the client's part on one connection: each step's inputs go out as the snapshot before it begins. */
 export class Driver {
@@ -63,6 +65,7 @@ export class Driver {
   /** How many things of ours the server may be waiting for. */
   #ownWaits = 0;
   #isFeeding = false;
+  #hasDied = false;
   #gapMs = 0;
   #stallTimer: NodeJS.Timeout | undefined;
 
@@ -101,6 +104,12 @@ export class Driver {
 
   stop(): void {
     this.#end({ kind: 'finished' });
+  }
+
+  /** From now on, silence means that the connection is closed. */
+  serverDied(): void {
+    this.#hasDied = true;
+    this.#restartStallTimer();
   }
 
   fail(error: unknown): void {
@@ -220,11 +229,11 @@ export class Driver {
   #restartStallTimer(): void {
     clearTimeout(this.#stallTimer);
     if (!this.#settle) return;
-    const waitedMs = Math.min(this.#setup.stallMs + Math.max(0, this.#gapMs), 2 ** 31 - 1);
+    const waitedMs = this.#hasDied ? DRAIN_MS : Math.min(this.#setup.stallMs + Math.max(0, this.#gapMs), 2 ** 31 - 1);
     const dueAt = performance.now() + waitedMs;
     this.#stallTimer = setTimeout(() => {
       if (this.#ownWaits > 0 || performance.now() - dueAt > OWN_STALL_MS) this.#restartStallTimer();
-      else this.#endOrBlameFraming({ kind: 'stalled', waitedMs });
+      else this.#endOrBlameFraming(this.#hasDied ? { kind: 'closed' } : { kind: 'stalled', waitedMs });
     }, waitedMs);
   }
 

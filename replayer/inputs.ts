@@ -7,8 +7,9 @@ import { formatLine } from '../wire/jsonl.ts';
 import { openSource } from './source.ts';
 
 /** Each line with its line end. What JSONL cannot say goes to the reporter. */
-export async function* jsonlOf({ store, profile, reporter }: Project, reference: string): AsyncGenerator<string> {
-  await using source = await openSource(reference, store, profile, reporter.warn);
+export async function* jsonlOf(project: Project, reference: string): AsyncGenerator<string> {
+  const { profile, reporter } = project;
+  await using source = await openSource(project, reference);
   const { script, tape } = source;
   for await (const batch of inputLines(script, profile, reporter.warn)) yield `${formatLine(batch)}\n`;
   if (!tape) return;

@@ -1,3 +1,4 @@
+import { addAbortListener } from 'node:events';
 import { rm } from 'node:fs/promises';
 import { messageOf, SrTapeError } from '../base/error.ts';
 import type { Reporter } from '../base/reporter.ts';
@@ -49,20 +50,20 @@ export interface Run {
   discard(): Promise<void>;
 }
 
-export interface RunOptions {
+/** What one run is for, and how far it goes. */
+export interface RunPlan {
   /** What progress calls this run. */
   purpose: string;
   reference?: Tape;
-  /** How many steps to go on for after a divergence. */
-  horizon?: number;
-  /** Asked at the horizon. Without it, the run stops there. */
-  goesOn?(divergedAt: number, late: number[]): boolean;
+  /** By default it goes on to the end. */
+  stepsAfterDivergence?: number;
+  inRealTime?: boolean;
   stallMs?: number;
   /** Gets the server's time for each step. Snapshots are then not kept, since storing them would disturb the timing. */
   onUpdate?(step: number, ms: number): void;
 }
 
-export interface RunSetup extends RunOptions {
+export interface RunSetup extends RunPlan {
   script: Script;
   feed: Feed;
   server: Server;
@@ -97,16 +98,15 @@ export async function performRun(setup: RunSetup): Promise<Run> {
     prefix: script.source.prefix,
     observer: log,
   });
-  const abort = (): void => driver.fail(reporter.signal?.reason);
+  const { signal } = reporter;
+  using _abort = signal && addAbortListener(signal, () => driver.fail(signal.reason));
   log.driver = driver;
-  reporter.signal?.addEventListener('abort', abort);
-  if (reporter.signal?.aborted) abort();
+  void server.died?.then(() => driver.serverDied());
   let ending: Ending | undefined;
   let exit: Exit | undefined;
   try {
     ending = await driver.done;
   } finally {
-    reporter.signal?.removeEventListener('abort', abort);
     exit = await server.stop(ending?.kind === 'closed' ? EXIT_GRACE_MS.unexpected : EXIT_GRACE_MS.expected);
     socket.destroy();
     await log.finish(ending, exit);
@@ -142,7 +142,6 @@ class RunLog extends TapeLog implements DriveObserver {
   readonly #recentSends = new Map<number, number[]>();
   #promptedSteps = 0;
   #isHandshake = false;
-  #isPastHorizon = false;
 
   constructor(setup: RunSetup) {
     const { script, server, channel, reference, criteria, path } = setup;
@@ -163,7 +162,7 @@ class RunLog extends TapeLog implements DriveObserver {
   }
 
   snapshot(step: number, payload: Buffer): void {
-    const { script, reporter, purpose, horizon = Number.POSITIVE_INFINITY, goesOn } = this.#setup;
+    const { script, reporter, purpose, stepsAfterDivergence = Number.POSITIVE_INFINITY } = this.#setup;
     if (step === 0) this.#noteFirstSnapshot(payload);
     this.append(
       step < script.steps ? 'snapshot' : 'uncounted-snapshot',
@@ -172,9 +171,7 @@ class RunLog extends TapeLog implements DriveObserver {
     );
     if (step < script.steps) this.#watch?.add(step, payload);
     reporter.progress(`${purpose}: step ${step + 1} of ${script.steps}`);
-    if (this.divergedAt === undefined || this.#isPastHorizon || step < this.divergedAt + horizon) return;
-    this.#isPastHorizon = true;
-    if (!goesOn?.(this.divergedAt, this.late)) this.driver?.stop();
+    if (this.divergedAt !== undefined && step >= this.divergedAt + stepsAfterDivergence) this.driver?.stop();
   }
 
   sent(plan: StepPlan, step: number): void {

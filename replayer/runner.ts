@@ -4,6 +4,8 @@ import type { Reporter } from '../base/reporter.ts';
 import { ScratchFolder } from '../base/scratch.ts';
 import { formatDuration } from '../base/units.ts';
 import { printable } from '../base/wording.ts';
+import type { Project } from '../config/project.ts';
+import { criteriaOf } from '../config/project.ts';
 import type { Criteria } from '../differ/snapshot.ts';
 import type { Build } from '../runtime/build.ts';
 import { launch } from '../runtime/launch.ts';
@@ -11,15 +13,9 @@ import { StepChannel } from '../runtime/stepping/channel.ts';
 import { prepareShim } from '../runtime/stepping/shim.ts';
 import { Script } from '../store/script.ts';
 import { PrefetchingFeed } from './feed.ts';
-import type { Pace } from './options.ts';
-import { performRun, type Run, type RunOptions } from './run.ts';
-
-export interface RunnerSettings {
-  pace: Pace | 'auto';
-  criteria: Criteria;
-  stallMs?: number;
-  reporter: Reporter;
-}
+import type { RunOptions } from './options.ts';
+import type { RunPlan } from './run.ts';
+import { performRun, type Run } from './run.ts';
 
 const STALL_MS = 5000;
 const PROBE = { steps: 4, stallMs: 1000 };
@@ -28,7 +24,9 @@ const SHIM_NOT_LOADED = 'the shim did not reach its socket, as with a static bin
 /** Runs scripts against one build, stepped where it can be. Disposing of it discards every run. */
 export class Runner implements AsyncDisposable {
   readonly build: Build;
-  readonly settings: RunnerSettings;
+  readonly options: RunOptions;
+  readonly criteria: Criteria;
+  readonly reporter: Reporter;
   /** How many runs have been made. */
   count = 0;
   readonly #scratch = new ScratchFolder();
@@ -36,40 +34,36 @@ export class Runner implements AsyncDisposable {
   #steps: boolean;
   #waits: boolean | undefined;
 
-  constructor(build: Build, settings: RunnerSettings) {
+  constructor(build: Build, project: Project, options: RunOptions) {
     this.build = build;
-    this.settings = settings;
-    this.#steps = settings.pace !== 'realtime';
+    this.options = options;
+    this.criteria = criteriaOf(project, options);
+    this.reporter = project.reporter;
+    this.#steps = options.pace !== 'realtime';
   }
 
   get canRestart(): boolean {
     return this.build.kind === 'process';
   }
 
-  /** What the next run will try. */
-  get pace(): Pace {
-    return this.#steps ? 'step' : 'realtime';
-  }
-
-  async run(script: Script, options: RunOptions, pace?: Pace): Promise<Run> {
+  async run(script: Script, plan: RunPlan): Promise<Run> {
     if (!this.canRestart && this.#steps) this.stopStepping('it is already running', script);
-    const run = await this.#runOnce(script, options, (pace ?? this.pace) === 'step');
+    const run = await this.#runOnce(script, plan, this.#steps && !plan.inRealTime);
     if (run.ending.kind === 'stepping-lost') {
       await this.discard(run);
       this.stopStepping(run.ending.reason, script);
-      return this.run(script, options);
+      return this.run(script, plan);
     }
-    if (run.ranUnprompted) this.#waits ??= false;
     return run;
   }
 
   /** Every later run is in real time. An error under `--pace step`. */
   stopStepping(reason: string, script: Script): void {
-    const { pace, reporter, criteria } = this.settings;
+    const { options, reporter, criteria } = this;
     const problem = `Cannot step ${this.build.origin.build}: ${printable(reason)}.`;
-    if (pace === 'step') throw new SrTapeError('cannot-step', `${problem} Use --pace realtime or auto.`);
+    if (options.pace === 'step') throw new SrTapeError('cannot-step', `${problem} Use --pace realtime or auto.`);
     const duration = formatDuration(script.steps * criteria.profile.sleepMs);
-    if (this.#steps) reporter.warn(`${problem} Replaying in real time, about ${duration} a run.`);
+    if (this.#steps) reporter.warn(`${problem} Replaying in real time, about ${duration} a run.`, 'cannot-step');
     this.#steps = false;
   }
 
@@ -100,9 +94,8 @@ export class Runner implements AsyncDisposable {
     this.#scratch[Symbol.dispose]();
   }
 
-  async #runOnce(script: Script, options: RunOptions, isStepped: boolean): Promise<Run> {
-    const { criteria, reporter, stallMs = STALL_MS } = this.settings;
-    const { build } = this;
+  async #runOnce(script: Script, plan: RunPlan, isStepped: boolean): Promise<Run> {
+    const { build, criteria, reporter } = this;
     const shim = isStepped && build.kind === 'process' && !build.speaksStepChannel ? await prepareShim() : undefined;
     using channel = isStepped ? await StepChannel.open() : undefined;
     const env = channel?.environment ?? {};
@@ -110,15 +103,15 @@ export class Runner implements AsyncDisposable {
       env.LD_PRELOAD = [build.command.env.LD_PRELOAD ?? process.env.LD_PRELOAD, shim.path].filter(Boolean).join(':');
     }
     const feed = await PrefetchingFeed.open(script.plans());
-    reporter.progress(`${options.purpose}: starting ${build.origin.build}`);
+    reporter.progress(`${plan.purpose}: starting ${build.origin.build}`);
     const server = await launch(build, env, reporter.signal);
     if (channel) channel.gamePort = server.address.port;
     const onUnstepped = (reason: string | undefined): void =>
       this.stopStepping(reason ?? (shim && 'missing' in shim ? shim.missing : SHIM_NOT_LOADED), script);
     const path = join(this.#scratch.path, `${this.count++}.srtape`);
     const run = await performRun({
-      stallMs,
-      ...options,
+      stallMs: this.options.stallTimeout ?? STALL_MS,
+      ...plan,
       script,
       feed,
       server,

@@ -1,7 +1,7 @@
 import type { Warn } from '../base/reporter.ts';
 import { readTextFile } from '../base/text-file.ts';
 import { Script } from '../store/script.ts';
-import type { Store } from '../store/store.ts';
+import type { Workspace } from '../store/store.ts';
 import type { Tape } from '../store/tape.ts';
 import { parseJsonl } from '../wire/jsonl.ts';
 import type { Profile } from '../wire/profile.ts';
@@ -21,14 +21,12 @@ async function readJsonlScript(path: string, profile: Profile, warn: Warn): Prom
 
 /** Opens a tape, or reads a JSONL file. */
 export async function openSource(
+  { store, profile, reporter }: Workspace,
   reference: string,
-  store: Store,
-  profile: Profile,
-  warn: Warn,
 ): Promise<ReplaySource & AsyncDisposable> {
   if (JSONL_NAME.test(reference)) {
     return {
-      script: await readJsonlScript(reference, profile, warn),
+      script: await readJsonlScript(reference, profile, reporter.warn),
       tape: undefined,
       [Symbol.asyncDispose]: async () => undefined,
     };

@@ -119,3 +119,9 @@ async function hashOf(files: string[], env: Record<string, string>): Promise<str
   for (const entry of Object.entries(env)) hash.update(entry.join('='));
   return hash.digest('hex');
 }
+
+/** `why` says what needs more than one start. */
+export function requireRestartable(build: Build | undefined, why: string): void {
+  if (build?.kind === 'running')
+    throw new SrTapeError('cannot-restart', `${why}, and ${build.origin.build} is already running.`);
+}

@@ -19,6 +19,8 @@ export interface Server {
   followLog(listener: (text: Buffer) => void): void;
   /** Gives how the server ended, if it did so by itself within `graceMs`. */
   stop(graceMs: number): Promise<Exit | undefined>;
+  /** Resolves if its process ends with an error. A child of that may still hold the socket open. */
+  died?: Promise<unknown>;
   /** The end of its stderr. */
   tail(): string[];
 }
@@ -65,8 +67,9 @@ export async function launch(
     },
   );
   if (typeof outcome === 'number') {
+    const died = new Promise((resolve) => tree.exited.then((exit) => exit.code !== 0 && resolve(exit)));
     const [followLog, stop, tail] = [log.follow.bind(log), tree.stop.bind(tree), tree.tail.bind(tree)];
-    return { address: { host: LOOPBACK, port: outcome }, origin, followLog, stop, tail };
+    return { address: { host: LOOPBACK, port: outcome }, origin, followLog, stop, tail, died };
   }
   await tree.stop(0);
   const problem = outcome
@@ -79,9 +82,7 @@ export async function launch(
 }
 
 export function withOutput(message: string, lines: string[]): string {
-  return lines.length === 0
-    ? message
-    : [`${message} Its last output:`, ...lines.map((line) => `  | ${line}`)].join('\n');
+  return lines.length === 0 ? message : [message, 'Its last output:', ...lines.map((line) => `  | ${line}`)].join('\n');
 }
 
 /** Keeps what a server prints before anyone listens. */

@@ -1,4 +1,5 @@
 import { splitWords } from '../base/shell.ts';
+import { printable } from '../base/wording.ts';
 import type { ServerOrigin } from '../store/metadata.ts';
 import type { Build } from './build.ts';
 
@@ -33,4 +34,16 @@ export function isRecordedBuild(build: Build, recorded: ServerOrigin): boolean {
 export function serverArgsFor(origin: ServerOrigin): string | undefined {
   const words = startOf(origin)?.map((word) => (/\s/.test(word) ? `"${word}"` : word));
   return words && [...words, '--port', '0'].join(' ');
+}
+
+/** What to try if a server was not started as the recorded one was. Nothing if it was. */
+export function adviceOnStart(recorded: ServerOrigin, origin: ServerOrigin): string | undefined {
+  if (startsAlike(recorded, origin)) return undefined;
+  const recordedArgs = serverArgsFor(recorded);
+  const flag = `--server-args "${printable(recordedArgs ?? '--port 0').replaceAll('"', "'")}"`;
+  if (startOf(origin) === undefined)
+    return `How the server at ${origin.build} was started is unknown${recordedArgs ? `; the recorded one had ${flag}` : ''}.`;
+  return recordedArgs === undefined
+    ? `How the recorded server was started is unknown. If that was not in test mode, try ${flag}.`
+    : `The recorded server was started another way. Try ${flag}.`;
 }

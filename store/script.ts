@@ -52,14 +52,14 @@ export class Script {
   }
 
   /** Finding the uncertain inputs takes a pass over the tape, which only a replay needs. */
-  static async ofTape(tape: Tape, withDoubts = true): Promise<Script> {
+  static async ofTape(tape: Tape, findsUncertain = true): Promise<Script> {
     const { prefix, closedBy, cutShort } = tape.summary;
     const source: ScriptSource = {
       label: tape.label,
       steps: tape.steps,
       prefix: isPrefix(prefix) ? prefix : undefined,
       expectsExtraSnapshot: cutShort === null && (closedBy === 'server' || (await silenceBeforeClose(tape)) > HANG_MS),
-      uncertain: withDoubts ? await uncertainInputsOf(tape) : new Map(),
+      uncertain: findsUncertain ? await uncertainInputsOf(tape) : new Map(),
       plans: () => plansOf(tape, 0),
       plansFrom: (step) => plansOf(tape, step),
     };
@@ -108,12 +108,6 @@ export class Script {
     return new Script(this.source, this.steps, new Map([...this.moves, ...added]));
   }
 
-  /** With the inputs of `step` sent one step later. */
-  async delayed(step: number): Promise<Script> {
-    const [plan] = await this.lastSends(step, 1, () => true);
-    return this.moved(plan?.step === step ? plan.inputs.map(({ index }) => ({ input: index, step: step + 1 })) : []);
-  }
-
   /** Inputs keep their order: one that is moved takes along any that it would pass. */
   async *plans(): AsyncGenerator<StepPlan> {
     const waiting: ScriptInput[] = [];
@@ -133,12 +127,12 @@ export class Script {
     return (await near.lastSends(step, count)).filter((plan) => plan.step >= from);
   }
 
-  /** The last `count` plans up to `step` that have an input which `counts`. */
-  async lastSends(step: number, count: number, counts: (payload: Buffer) => boolean = hasInputs): Promise<StepPlan[]> {
+  /** The last `count` plans up to `step` that have an input. */
+  async lastSends(step: number, count: number): Promise<StepPlan[]> {
     const found: StepPlan[] = [];
     for await (const plan of this.plans()) {
       if (plan.step > step) break;
-      if (plan.inputs.some(({ payload }) => counts(payload)) && found.push(plan) > count) found.shift();
+      if (plan.inputs.some(({ payload }) => hasInputs(payload)) && found.push(plan) > count) found.shift();
     }
     return found;
   }

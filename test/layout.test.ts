@@ -1,45 +1,69 @@
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
-import { dirname, join, relative, sep } from 'node:path';
+import { readdirSync, readFileSync } from 'node:fs';
+import { dirname, join, posix } from 'node:path';
 import { expect, it } from 'vitest';
 import { PACKAGE_ROOT } from '../base/package.ts';
 
-const CORE = ['wire', 'store', 'proxy', 'differ', 'recorder'];
-const BELOW_CHECKS = [...CORE, 'replayer', 'report', 'viewer'];
-const MAY_IMPORT = {
-  wire: [],
-  store: [],
-  proxy: ['wire'],
-  differ: ['wire'],
-  recorder: ['wire', 'store', 'proxy'],
-  replayer: CORE,
-  report: ['wire', 'differ'],
-  viewer: ['wire', 'store', 'differ'],
-  checks: BELOW_CHECKS,
-  gauntlet: ['wire'],
-  api: [...BELOW_CHECKS, 'checks', 'gauntlet'],
-  cli: [...BELOW_CHECKS, 'checks', 'gauntlet', 'api'],
-};
+/** A folder imports only from those before it. */
+const LAYERS = `base wire proxy store gauntlet differ config runtime recorder replayer verdict search corpus workshop
+  viewer api cli`.split(/\s+/);
+const NOT_SOURCE = ['bench', 'build', 'dist', 'node_modules', 'test'];
 
-function importsOf(folder) {
-  const files = readdirSync(join(PACKAGE_ROOT, folder), { recursive: true }).filter((name) => name.endsWith('.ts'));
-  return files.flatMap((name) => {
-    const path = join(PACKAGE_ROOT, folder, name);
-    return Array.from(readFileSync(path, 'utf8').matchAll(/(?:from |import\()'([^']+)'/g), ([, target]) => ({
-      name,
-      target: target.startsWith('.') ? relative(PACKAGE_ROOT, join(dirname(path), target)).split(sep)[0] : target,
-    }));
-  });
+/** Each source file, with what it imports: a path from the root, or a package. */
+const IMPORTS = new Map(
+  readdirSync(PACKAGE_ROOT, { withFileTypes: true })
+    .filter((entry) => entry.isDirectory() && !entry.name.startsWith('.') && !NOT_SOURCE.includes(entry.name))
+    .flatMap(({ name }) => readdirSync(join(PACKAGE_ROOT, name), { recursive: true }).map((file) => join(name, file)))
+    .filter((file) => file.endsWith('.ts'))
+    .map((file) => file.replaceAll('\\', '/'))
+    .map((file) => [
+      file,
+      Array.from(
+        readFileSync(join(PACKAGE_ROOT, file), 'utf8').matchAll(/(?:from |import[ (])'([^']+)'/g),
+        ([, target]) => (target.startsWith('.') ? posix.join(dirname(file), target) : target),
+      ),
+    ]),
+);
+
+const folderOf = (file) => file.split('/')[0];
+
+function misplacedImports(imports, folder) {
+  // The command line is last, and shares nothing with the library but the work below both.
+  const allowed = LAYERS.slice(0, LAYERS.indexOf(folder) + 1).filter((other) => folder !== 'cli' || other !== 'api');
+  return [...imports]
+    .filter(([file]) => folderOf(file) === folder)
+    .flatMap(([file, targets]) =>
+      targets
+        .filter((target) => target.endsWith('.ts') && !allowed.includes(folderOf(target)))
+        .map((target) => `${file} imports ${target}`),
+    );
 }
 
-it.each(Object.entries(MAY_IMPORT))('%s imports only from %j', (folder, allowed) => {
-  const isOurs = ({ target }) => existsSync(join(PACKAGE_ROOT, target));
-  expect(
-    importsOf(folder)
-      .filter(isOurs)
-      .filter(({ target }) => target !== folder && !allowed.includes(target)),
-  ).toEqual([]);
+it('has a place for every folder with source in it', () => {
+  expect([...new Set([...IMPORTS.keys()].map(folderOf))].sort()).toEqual(LAYERS.toSorted());
 });
 
-it.each(['differ', 'report'])('%s does no I/O', (folder) => {
-  expect(importsOf(folder).filter(({ target }) => target.startsWith('node:') || target === 'level')).toEqual([]);
+it.each(LAYERS)('%s imports only from the folders before it', (folder) => {
+  expect(misplacedImports(IMPORTS, folder)).toEqual([]);
+  const forbidden = `${LAYERS[LAYERS.indexOf(folder) + 1] ?? 'api'}/index.ts`;
+  expect(misplacedImports([[`${folder}/planted.ts`, [forbidden]]], folder)).toHaveLength(1);
+});
+
+it('has no circle of imports', () => {
+  const [done, circles] = [new Set(), []];
+  const visit = (file, path) => {
+    if (path.includes(file)) circles.push([...path.slice(path.indexOf(file)), file].join(' > '));
+    else if (!done.has(file)) for (const target of IMPORTS.get(file) ?? []) visit(target, [...path, file]);
+    done.add(file);
+  };
+  for (const file of IMPORTS.keys()) visit(file, []);
+  expect(circles).toEqual([]);
+});
+
+it.each([
+  ['the differ', /^differ\//],
+  ['the verdict table', /^verdict\/(table|reading|evidence|moves|timing|reasons)\.ts/],
+])('keeps I/O out of %s', (_, pattern) => {
+  const targets = [...IMPORTS].flatMap(([file, imported]) => (pattern.test(file) ? imported : []));
+  expect(targets.length).toBeGreaterThan(0);
+  expect(targets.filter((target) => target.startsWith('node:') || target === 'level')).toEqual([]);
 });

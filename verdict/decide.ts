@@ -1,62 +1,108 @@
 import type { Run } from '../replayer/run.ts';
 import type { Runner } from '../replayer/runner.ts';
+import { adviceOnStart, isRecordedBuild } from '../runtime/origin.ts';
 import type { Script } from '../store/script.ts';
 import type { Tape } from '../store/tape.ts';
-import { recordBaseline } from './baseline.ts';
-import { Judge, type JudgeOptions } from './judge.ts';
-import type { Ruling } from './ruling.ts';
+import type { Conclusion, Evidence, Observation, Question } from './evidence.ts';
+import type { Subject } from './experiment.ts';
+import { perform } from './experiment.ts';
+import { Reading } from './reading.ts';
+import { REASONS } from './reasons.ts';
+import { next } from './table.ts';
+import { checkStepping } from './timing.ts';
 
-export interface Decision extends Ruling {
-  /** What the run was compared with, if anything. */
+/** What a search knows from its earlier verdicts. */
+export type Assumptions = Partial<Pick<Question, 'runs' | 'first' | 'inSearch' | 'stallsRequired'>>;
+
+/** A conclusion, with the real runs behind it. They last as long as their runners. */
+export interface Decision extends Omit<Conclusion, 'run' | 'otherRun'> {
+  /** Absent if the tape cannot be replayed. */
+  run: Run | undefined;
+  /** The run of `--good`, or the second of two that were compared with each other. */
+  otherRun: Run | undefined;
+  /** For `nondeterministic`: a run of the same build that disagrees with `run`. */
+  rival: Run | undefined;
+  /** What `run` was compared with. */
   reference: Tape | undefined;
-  /** The run that the reference is, where it is not the recording. */
-  baseline?: Run;
+  /** With the moves that were kept. */
+  script: Script;
+  confirmed: boolean;
   notes: string[];
 }
 
-type Options = Omit<JudgeOptions, 'isRecording'>;
-
-export async function againstRecording(
-  runner: Runner,
-  script: Script,
-  recording: Tape,
-  options: Options,
-): Promise<Decision> {
-  const judge = new Judge(runner, recording, { ...options, isRecording: true });
-  return { ...(await judge.rule(script)), reference: recording, notes: judge.notes };
-}
-
-/** Compares a build with the run of another, which must first stand up itself. */
-export async function againstBuild(runner: Runner, script: Script, good: Runner, options: Options): Promise<Decision> {
-  const name = `The --good build ${good.build.origin.build}`;
-  const made = await recordBaseline(good, script, `Running ${good.build.origin.build}`);
-  if (made.verdict !== 'recorded') {
-    const reason = `${name} gives nothing to compare with. ${made.reason}`;
-    return { ...made, verdict: 'inconclusive', reason, reference: undefined, notes: [] };
+/** Makes the experiments that the table asks for, until it gives a verdict. */
+export async function decide(subject: Subject, assumptions: Assumptions = {}): Promise<Decision> {
+  const { runner, script, tape, good } = subject;
+  const question = { ...questionOf(subject), ...assumptions };
+  const serverWaits = runner.canRestart ? undefined : (tape?.summary.serverWaits ?? false);
+  const evidence: Evidence = { question, runs: [], good: [], serverWaits };
+  const runs = new Map<Observation | undefined, Run>();
+  let goodRun: Run | undefined;
+  for (;;) {
+    const outcome = next(evidence);
+    const reference = good ? goodRun?.tape : tape;
+    if ('verdict' in outcome) {
+      const [run, second] = [runs.get(outcome.run), runs.get(outcome.otherRun)];
+      const { verdict, failedRuns } = outcome;
+      return {
+        ...outcome,
+        run: run ?? goodRun,
+        otherRun: second ?? (run && goodRun),
+        rival: verdict === 'nondeterministic' ? second : undefined,
+        reference: run && (reference ?? second?.tape),
+        script: script.moved(outcome.run?.experiment.round.moves ?? []),
+        confirmed:
+          verdict === 'identical' || verdict === 'recorded' || (!!run && canRepeat(subject) && failedRuns !== 1),
+        notes: notesOn(outcome, new Reading(evidence)),
+      };
+    }
+    if (outcome.kind === 'silence') {
+      evidence.serverWaits = await runner.waitsForInput(script);
+    } else if (outcome.kind === 'good') {
+      const part = { runner: good as Runner, script: script.cutTo(outcome.steps), tape: reference };
+      const { verdict, reason, run } = await decide(part, { runs: 1, first: true, inSearch: true });
+      evidence.good.push({ verdict, reason });
+      goodRun ??= run;
+    } else {
+      const [observation, run] = await perform(outcome, subject, reference, runs);
+      evidence.runs.push(observation);
+      runs.set(observation, run);
+    }
   }
-  const reference = made.run.tape;
-  const judge = new Judge(runner, reference, { ...options, isRecording: false });
-  const decision = { ...(await judge.rule(script)), reference, baseline: made.run, notes: judge.notes };
-  const step = decision.run.divergedAt;
-  if (decision.verdict !== 'diverged' || step === undefined) return decision;
-  if (!good.canRestart) return { ...decision, isUnconfirmed: true };
-  const again = new Judge(good, reference, { runs: 1, stopsAtFirst: true, isRecording: false, trustsStepping: true });
-  if ((await again.rule(script.cutTo(step + 1))).verdict === 'identical') return decision;
-  return { ...decision, verdict: 'inconclusive', reason: `${name} does not agree with itself up to step ${step}.` };
 }
 
-/** With nothing to compare with, a build is recorded, and any further runs are compared with the first. */
-export async function againstItself(runner: Runner, script: Script, options: Options): Promise<Decision> {
-  const made = await recordBaseline(runner, script, options.runs > 1 ? 'First run' : 'Replaying');
-  if (made.verdict !== 'recorded' || options.runs < 2) return { ...made, reference: undefined, notes: [] };
-  const reference = made.run.tape;
-  const judge = new Judge(runner, reference, {
-    ...options,
-    runs: options.runs - 1,
-    isRecording: false,
-    trustsStepping: true,
-  });
-  const decision = { ...(await judge.rule(script)), reference, baseline: made.run, notes: judge.notes };
-  const disagrees = decision.verdict === 'diverged' || decision.verdict === 'nondeterministic';
-  return disagrees ? { ...decision, verdict: 'nondeterministic', rival: made.run } : decision;
+function canRepeat({ runner, good }: Subject): boolean {
+  return runner.canRestart && (good?.canRestart ?? true);
+}
+
+function questionOf({ runner, script, tape, good }: Subject): Question {
+  const { build, options, canRestart } = runner;
+  const recording = good ? undefined : tape;
+  const isEmpty = tape && script.steps === 0;
+  return {
+    reference: good ? 'good' : tape ? 'tape' : 'none',
+    steps: script.steps,
+    runs: options.runs ?? 1,
+    first: options.first ?? false,
+    canRestart,
+    canRestartGood: good?.canRestart ?? false,
+    mustStep: options.pace === 'step',
+    inSearch: false,
+    // Retry one stall: the host may have paused.
+    stallsRequired: canRestart ? 2 : 1,
+    isRecordedBuild: tape !== undefined && isRecordedBuild(build, tape.header.server),
+    obstacle: tape?.summary.unframed ? REASONS.unframedTape(tape) : isEmpty ? REASONS.noSnapshots(tape) : undefined,
+    startAdvice: recording && adviceOnStart(recording.header.server, build.origin),
+  };
+}
+
+function notesOn({ verdict, run }: Conclusion, seen: Reading): string[] {
+  const notes: string[] = [];
+  if (verdict !== 'stalled' && seen.failures('stalled').length > 0)
+    notes.push('One run stalled and the others did not. Either the machine paused, or the server hangs now and then.');
+  if (checkStepping(seen).isUnchecked)
+    notes.push('Confirmed in stepped runs only. If the game reads a clock, check with --pace realtime.');
+  if (verdict !== 'diverged') return notes;
+  if (run?.failure && !seen.question.first) notes.push(run.failure.message);
+  return [...notes, ...(seen.question.startAdvice ? [seen.question.startAdvice] : [])];
 }

@@ -1,43 +1,28 @@
-import { SrTapeError } from '../base/error.ts';
-import { plural } from '../base/units.ts';
-import { printable } from '../base/wording.ts';
-import { type Project, rulesOf } from '../config/project.ts';
-import { compareWithGolden } from '../corpus/golden/compare.ts';
-import { readGolden } from '../corpus/golden/file.ts';
-import { type RuleSpec, Rules } from '../differ/rules.ts';
+import type { Project } from '../config/project.ts';
+import { criteriaOf } from '../config/project.ts';
+import type { RuleSpec } from '../differ/rules.ts';
 import { compareTapes } from '../differ/tapes.ts';
+import type { RunOptions } from '../replayer/options.ts';
 import { startOf, startsAlike } from '../runtime/origin.ts';
 import { Script } from '../store/script.ts';
-import { stepOfTick, stepsUntil } from '../store/steps.ts';
+import { stepsUntil } from '../store/steps.ts';
 import type { Tape } from '../store/tape.ts';
-import { htmlWriter } from '../viewer/html.ts';
-import { describeScene } from './compare.ts';
-import type { DiffResult } from './result.ts';
+import type { Reason } from './reasons.ts';
+import { REASONS } from './reasons.ts';
+import type { DiffResult, PageWriter } from './result.ts';
+import { describeScene } from './scene.ts';
 
-export interface DiffOptions extends RuleSpec {
-  /** Stops at the first divergence. */
-  first?: boolean;
-  /** The last step, or the note of a mark. */
-  until?: string | number;
-  /** Also writes the viewer, for the steps around the divergence, to this file. */
-  html?: string;
-}
+export type DiffOptions = RuleSpec & Pick<RunOptions, 'first' | 'until' | 'html'>;
 
-const isGolden = (reference: string): boolean => /\.json$/i.test(reference);
-
-/** Compares two tapes step by step; or a golden JSON file, in either place, with a tape's snapshot of the same tick. */
+/** Compares two tapes step by step. */
 export async function diffTapes(
   project: Project,
-  first: string,
-  second: string,
+  [first, second]: [string, string],
   options: DiffOptions,
+  writePage: PageWriter,
 ): Promise<DiffResult> {
-  if (options.html !== undefined && [first, second].some(isGolden))
-    throw new SrTapeError('bad-flag', '--html needs two tapes.');
-  if (isGolden(first)) return diffWithGolden(project, first, second, options);
-  if (isGolden(second)) return diffWithGolden(project, second, first, options);
-  const { store, profile, reporter } = project;
-  const criteria = { profile, rules: new Rules(rulesOf(project, options)) };
+  const { store, reporter } = project;
+  const criteria = criteriaOf(project, options);
   const tapes = await store.openPair(first, second);
   await using expected = tapes[0];
   await using actual = tapes[1];
@@ -46,10 +31,11 @@ export async function diffTapes(
   const comparison = await compareTapes(expected, actual, { criteria, steps, stopsAtFirst: options.first, reporter });
   const script = await Script.ofTape(expected, false);
   const divergedAt = comparison.result.firstDivergence?.step;
-  const reason = divergedAt === undefined ? doubtAbout(expected, actual, steps) : null;
+  const reason = divergedAt === undefined ? obstacleIn(expected, actual, steps) : undefined;
   const result: DiffResult = {
     verdict: divergedAt !== undefined ? 'diverged' : reason ? 'inconclusive' : 'identical',
-    reason,
+    reason: reason?.reason ?? null,
+    reasonCode: reason?.reasonCode ?? null,
     ...comparison.result,
     expected: expected.label,
     actual: actual.label,
@@ -57,19 +43,17 @@ export async function diffTapes(
     marks: await marked.marks(),
     notes: divergedAt === undefined ? [] : await caveats(expected, actual, script, divergedAt),
   };
-  if (options.html !== undefined) await htmlWriter(options.html, criteria, reporter.warn)(result, expected, actual);
+  if (options.html !== undefined) await writePage(options.html, { result, expected, actual, criteria }, reporter.warn);
   return result;
 }
 
-function doubtAbout(expected: Tape, actual: Tape, steps: number): string | null {
+function obstacleIn(expected: Tape, actual: Tape, steps: number): Reason | undefined {
   const unframed = [expected, actual].find(({ summary }) => summary.unframed !== null && summary.steps < steps);
-  if (unframed) return `${unframed.label} lost the frames of ${printable(unframed.summary.unframed ?? '')}.`;
-  const [left, right] = [Math.min(expected.steps, steps), Math.min(actual.steps, steps)];
-  if (left === 0 || right === 0)
-    return `${left === 0 ? expected.label : actual.label} has no snapshots, so nothing was compared.`;
-  if (left === right) return null;
-  const lengths = `${expected.label} has ${plural(expected.steps, 'step')} and ${actual.label} has ${actual.steps}`;
-  return `They agree as far as both go, but ${lengths}. --until ${Math.min(left, right) - 1} compares only that far.`;
+  const empty = [expected, actual].find((tape) => tape.steps === 0);
+  if (unframed) return REASONS.unframedTape(unframed);
+  if (empty) return REASONS.noSnapshots(empty);
+  const isEqual = Math.min(expected.steps, steps) === Math.min(actual.steps, steps);
+  return isEqual ? undefined : REASONS.unequalLength(expected, actual);
 }
 
 /** Two separate sessions part long before this. Past it, a pass over their inputs would only cost time. */
@@ -90,37 +74,4 @@ async function caveats(expected: Tape, actual: Tape, script: Script, step: numbe
       return [...notes, `The two tapes have different inputs from step ${plan.step} on.`];
   }
   return notes;
-}
-
-async function diffWithGolden(
-  project: Project,
-  path: string,
-  reference: string,
-  options: DiffOptions,
-): Promise<DiffResult> {
-  const { store, profile, reporter } = project;
-  const golden = await readGolden(path, profile, reporter.warn);
-  await using tape = await store.open(reference);
-  const step = golden.tick === undefined ? tape.steps - 1 : await stepOfTick(tape, golden.tick, profile);
-  const { comparison, notes } = compareWithGolden(
-    golden,
-    await tape.snapshot(step),
-    profile,
-    rulesOf(project, options),
-  );
-  const { firstDivergence } = comparison.result;
-  return {
-    verdict: firstDivergence ? 'diverged' : 'identical',
-    reason: null,
-    ...comparison.result,
-    ranges: [],
-    firstDivergence: firstDivergence && { ...firstDivergence, step },
-    expected: path,
-    actual: tape.label,
-    lastAgreed: null,
-    inputsBefore: [],
-    marks: [],
-    hints: [],
-    notes,
-  };
 }

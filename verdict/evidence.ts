@@ -1,46 +1,112 @@
-import type { Criteria } from '../differ/snapshot.ts';
-import type { Run } from '../replayer/run.ts';
-import type { Tape } from '../store/tape.ts';
-import { firstDisagreement } from './compare.ts';
+import type { RunFailure } from '../replayer/failure.ts';
+import type { Run, RunPlan } from '../replayer/run.ts';
+import type { Move } from '../store/metadata.ts';
+import type { Reason } from './reasons.ts';
+import type { Verdict } from './result.ts';
 
-/** Runs that leave the reference on the same step, in the same way. */
-export interface RunGroup {
-  /** Infinite for runs that never leave it. */
-  step: number;
-  runs: [Run, ...Run[]];
+// What a verdict is decided from. It is all plain data, so the table can be tested without a server.
+
+/** What was asked, and what is known before the first run. */
+export interface Question {
+  /** With `none`, the build's runs are compared only with each other. */
+  reference: 'tape' | 'good' | 'none';
+  steps: number;
+  /** How many whole runs must agree. */
+  runs: number;
+  /** Nothing after the first divergence is wanted. */
+  first: boolean;
+  canRestart: boolean;
+  canRestartGood: boolean;
+  /** Real time is not allowed. */
+  mustStep: boolean;
+  /** One of a search's many verdicts. The search has checked that stepping does not disturb the game. */
+  inSearch: boolean;
+  stallsRequired: number;
+  isRecordedBuild: boolean;
+  /** Why the tape cannot be replayed at all. */
+  obstacle?: Reason;
+  /** Set if the recorded server was started in another way, or in an unknown one. */
+  startAdvice?: string;
 }
 
-/** Steps up to `step` on which every one of these runs may have been late. With none, our timing did not shape them. */
-export function sharedLateSteps([first, ...others]: Run[], step: number): number[] {
+/** The conditions of a series of runs. A new round begins when inputs turn out misplaced, or stepping harmful. */
+export interface Round {
+  moves: Move[];
+  inRealTime: boolean;
+}
+
+export interface RunExperiment extends Pick<RunPlan, 'purpose' | 'stepsAfterDivergence'> {
+  /** `replay` is the script as it is. `move` and `delay` send inputs later, and `realtime` does not step. */
+  kind: 'replay' | 'move' | 'delay' | 'realtime';
+  round: Round;
+  /** Infinite for the whole script. */
+  steps: number;
+  /** For `move` and `delay`: the inputs to send on other steps. */
+  moves?: Move[];
+}
+
+export type Experiment =
+  | RunExperiment
+  /** Sends nothing, to see whether the server waits for input. */
+  | { kind: 'silence' }
+  /** Runs the `--good` build: first to make the reference, and then to compare it with that. */
+  | { kind: 'good'; steps: number };
+
+/** What one run showed. */
+export interface Observation extends Pick<Run, 'pace' | 'late' | 'divergedAt' | 'ranUnprompted'> {
+  experiment: RunExperiment;
+  /** How many snapshots came. */
+  steps: number;
+  failure: RunFailure | undefined;
+  /** The first step on which it differs from an earlier run of its round, for each that it differs from. */
+  differsFrom: Map<Observation, number>;
+  /** Values differ from the reference at step 0, as with another seed. */
+  differsAtStart: boolean;
+  /** The ways in which uncertain inputs could account for its divergence, likeliest first. */
+  possibleMoves: Move[][];
+  /** In real time: ways to send one of the inputs just before a difference a step late, latest first. */
+  possibleDelays: Move[][];
+}
+
+/** It only grows. */
+export interface Evidence {
+  question: Question;
+  runs: Observation[];
+  /** Such a server cannot get an input late. */
+  serverWaits?: boolean;
+  good: Conclusion[];
+}
+
+export interface Conclusion extends Partial<Reason> {
+  verdict: Verdict;
+  /** The run to report. */
+  run?: Observation;
+  /** For `nondeterministic`: a run that disagrees with it. */
+  otherRun?: Observation;
+  /** The step on which they disagree. */
+  step?: number;
+  /** For `crashed` and `stalled`: how many runs did that. */
+  failedRuns?: number;
+}
+
+export function firstDifference(left: Observation, right: Observation): number {
+  return left.differsFrom.get(right) ?? right.differsFrom.get(left) ?? Number.POSITIVE_INFINITY;
+}
+
+/** Whether a run matched the reference on `step`. That holds however late its inputs were. */
+export function gotPast(run: Observation, step: number): boolean {
+  return run.steps > step && (run.divergedAt === undefined || run.divergedAt > step);
+}
+
+export function divergeAlike(left: Observation, right: Observation): boolean {
+  const step = left.divergedAt;
+  return step === right.divergedAt && firstDifference(left, right) > (step ?? Number.MAX_SAFE_INTEGER);
+}
+
+/** True unless some step up to `step` was late in every one of these runs, which all gave the same snapshots. */
+export function areOnTime([first, ...others]: Observation[], step: number): boolean {
   // What is sent at connect races with the first read, and shows at once if it loses.
   const mayMatter = (late: number): boolean => late <= step && (late > 0 || step <= 1);
   const rest = others.map((run) => new Set(run.late));
-  return (first?.late ?? []).filter((late) => mayMatter(late) && rest.every((steps) => steps.has(late)));
-}
-
-export function isTrusted({ runs, step }: RunGroup): boolean {
-  return step === Number.POSITIVE_INFINITY || sharedLateSteps(runs, step).length === 0;
-}
-
-export async function divergeAlike(left: Run, right: Run, reference: Tape, criteria: Criteria): Promise<boolean> {
-  const step = left.divergedAt;
-  if (step === undefined || step !== right.divergedAt) return step === right.divergedAt;
-  return (await firstDisagreement(left.tape, right.tape, reference, criteria, step + 1)) === undefined;
-}
-
-/** Earliest first. */
-export async function groupRuns(runs: Run[], reference: Tape, criteria: Criteria): Promise<RunGroup[]> {
-  const groups: RunGroup[] = [];
-  const place = async (run: Run): Promise<unknown> => {
-    for (const group of groups)
-      if (await divergeAlike(group.runs[0], run, reference, criteria)) return group.runs.push(run);
-    return groups.push({ step: run.divergedAt ?? Number.POSITIVE_INFINITY, runs: [run] });
-  };
-  for (const run of runs) await place(run);
-  return groups.sort((left, right) => (left.step === right.step ? 0 : left.step - right.step));
-}
-
-/** The latest step on which one of these runs diverges; infinite if one never does. */
-export function furthestStep(runs: Run[]): number {
-  return Math.max(...runs.map(({ divergedAt }) => divergedAt ?? Number.POSITIVE_INFINITY));
+  return !first?.late.some((late) => mayMatter(late) && rest.every((steps) => steps.has(late)));
 }

@@ -1,9 +1,9 @@
-import type { Run } from '../replayer/run.ts';
-import type { Runner } from '../replayer/runner.ts';
 import type { Move } from '../store/metadata.ts';
 import { hasInputs, type Script } from '../store/script.ts';
-import type { Tape } from '../store/tape.ts';
-import { divergeAlike, sharedLateSteps } from './evidence.ts';
+import type { RunExperiment } from './evidence.ts';
+import { divergeAlike, gotPast } from './evidence.ts';
+import type { Reading } from './reading.ts';
+import { keyOf } from './reading.ts';
 
 interface Candidate {
   input: number;
@@ -16,12 +16,14 @@ interface Candidate {
 const BUDGET = { tries: 12, step: 60_000, realtime: 2400 };
 /** What starting a server costs, in steps. */
 const START_COST = { step: 100, realtime: 4 };
-const ATTEMPTS_MAX = 6;
+/** With fewer, a fault that comes and goes could pass for a misplaced input. */
+const RUNS_TO_KEEP = 3;
+const SPARE_TRIES = 4;
 /** One stall makes neighbouring inputs late together. */
 const CLUSTER_STEPS = 3;
 
 /** The ways in which uncertain inputs could account for a divergence at `step`, likeliest first. */
-export async function trialsFor(script: Script, step: number): Promise<Move[][]> {
+export async function movesBefore(script: Script, step: number): Promise<Move[][]> {
   const candidates = await candidatesOf(script, step);
   const heads = candidates.flatMap((head, position) => {
     const targets = Array.from(
@@ -66,74 +68,52 @@ async function candidatesOf(script: Script, step: number): Promise<Candidate[]> 
   return candidates;
 }
 
-export interface MoveSearch {
-  runner: Runner;
-  reference: Tape;
-  script: Script;
-  /** A run of the script as it is, and the step on which that diverges. */
-  diverged: Run;
-  step: number;
-}
-
-/** `silent` and `telling` trials reach the divergence and fail there: with the same snapshot as before, or with another. */
-type Outcome = 'passes' | 'fails-earlier' | 'silent' | 'telling' | 'unknown';
-
 const COMBINED_MAX = 4;
 
-/** The first trial that takes the script past the divergence twice; or how many trials could not be ruled out. */
-export async function tryMoves(search: MoveSearch): Promise<{ kept: Move[] } | { untried: number }> {
-  const trials = await trialsFor(search.script, search.step);
-  const singles = trials.length;
-  const unseen = { silent: [] as Move[][], telling: [] as Move[][] };
-  const cost = { steps: 0 };
-  let untried = 0;
+/** Tries each way to move uncertain inputs, until one takes the script past the divergence as often as it diverges without. */
+export function searchMoves(seen: Reading): { next?: RunExperiment; untried?: number } {
+  const { divergence, round, question, replays, runsByMoves } = seen;
+  if (!divergence || seen.serverWaits || seen.disagreementUnderMoves) return {};
+  const { step, runs } = divergence;
+  const [diverged] = runs;
+  // A misplaced input makes every run diverge on the same step.
+  if (replays.some((run) => gotPast(run, step))) return {};
+  const trials = [...diverged.possibleMoves];
+  if (!question.canRestart) return { untried: trials.length };
+  const required = Math.max(RUNS_TO_KEEP, seen.runsToConfirm(step));
+  const failing = { unchanged: [] as Move[][], changed: [] as Move[][] };
+  let [untried, cost] = [0, 0];
   for (const [position, moves] of trials.entries()) {
-    if (position >= BUDGET.tries && cost.steps > BUDGET[search.runner.pace])
+    const tries = runsByMoves.get(keyOf(moves)) ?? [];
+    const failures = tries.filter((run) => !gotPast(run, step) && run.divergedAt !== undefined);
+    if (tries.length === 0 && position >= BUDGET.tries && cost > BUDGET[diverged.pace])
       return { untried: untried + trials.length - position };
-    const outcome = await attempt(
-      search,
-      moves,
-      `Trying uncertain inputs a step later (${position + 1} of ${trials.length})`,
-      cost,
-    );
-    if (outcome === 'passes') return { kept: moves };
-    if (outcome === 'unknown') untried++;
-    if (outcome === 'silent' || outcome === 'telling') unseen[outcome].push(moves);
-    if (position !== singles - 1) continue;
+    if (tries.filter((run) => gotPast(run, step)).length >= required) {
+      if (replays.filter((run) => run.divergedAt === step).length >= required)
+        return { next: seen.startRound({ ...round, moves: [...round.moves, ...moves] }) };
+      return seen.isBudgetSpent ? { untried: 1 } : { next: { ...seen.again(), steps: step + 1 + CLUSTER_STEPS } };
+    }
+    const failure = failures.at(-1);
+    if (failure && seen.areOnTime(failures, Math.max(...failures.map(({ divergedAt = step }) => divergedAt)))) {
+      if (failure.divergedAt === step) failing[divergeAlike(diverged, failure) ? 'unchanged' : 'changed'].push(moves);
+    } else if (tries.length < required + SPARE_TRIES) {
+      const purpose = `Trying uncertain inputs a step later (${position + 1} of ${trials.length})`;
+      return { next: { kind: 'move', round, moves, steps: step + 1, stepsAfterDivergence: CLUSTER_STEPS, purpose } };
+    } else {
+      untried++;
+    }
+    cost += tries.reduce((sum, run) => sum + run.steps + START_COST[run.pace], 0);
+    if (position !== diverged.possibleMoves.length - 1) continue;
     // Two misplaced inputs whose effects stay out of sight can first show on the same step.
-    const { telling, silent } = unseen;
-    trials.push(
-      ...subsetsOf(telling.slice(0, COMBINED_MAX))
-        .filter((subset) => subset.length > 1)
-        .map((subset) => subset.flat()),
-    );
-    if (telling.length > COMBINED_MAX) untried += telling.length - COMBINED_MAX;
-    if (silent.length > 0 && silent.length + telling.length > 1) trials.push([...silent, ...telling].flat());
+    const { changed, unchanged } = failing;
+    const subsets = subsetsOf(changed.slice(0, COMBINED_MAX)).filter((subset) => subset.length > 1);
+    trials.push(...subsets.map((subset) => subset.flat()));
+    untried += Math.max(0, changed.length - COMBINED_MAX);
+    if (unchanged.length > 0 && unchanged.length + changed.length > 1) trials.push([...unchanged, ...changed].flat());
   }
   return { untried };
 }
 
 function subsetsOf<Item>(items: Item[]): Item[][] {
   return Array.from({ length: 2 ** items.length }, (_, bits) => items.filter((_item, index) => bits & (1 << index)));
-}
-
-async function attempt(search: MoveSearch, moves: Move[], purpose: string, cost: { steps: number }): Promise<Outcome> {
-  const { runner, reference, script, diverged, step } = search;
-  const trial = script.moved(moves).cutTo(step + 1);
-  const failures: Run[] = [];
-  for (let passes = 0; passes + failures.length < ATTEMPTS_MAX; ) {
-    const run = await runner.run(trial, { purpose, reference, horizon: CLUSTER_STEPS });
-    const isAsBefore = await divergeAlike(diverged, run, reference, runner.settings.criteria);
-    await runner.discard(run);
-    cost.steps += run.tape.steps + START_COST[run.pace];
-    if (run.divergedAt === undefined && run.tape.steps > step) {
-      if (++passes === 2) return 'passes';
-      continue;
-    }
-    failures.push(run);
-    if (sharedLateSteps(failures, Math.max(...failures.map(({ divergedAt }) => divergedAt ?? step))).length > 0)
-      continue;
-    return run.divergedAt !== step ? 'fails-earlier' : isAsBefore ? 'silent' : 'telling';
-  }
-  return 'unknown';
 }

@@ -1,122 +1,105 @@
-import { messageOf, SrTapeError } from '../base/error.ts';
-import { printable } from '../base/wording.ts';
-import { changesValues } from '../differ/hints.ts';
+import type { Project } from '../config/project.ts';
+import { criteriaOf } from '../config/project.ts';
 import { RunComparison } from '../differ/runs.ts';
 import { compareTapes } from '../differ/tapes.ts';
-import type { Run } from '../replayer/run.ts';
-import { Runner, type RunnerSettings } from '../replayer/runner.ts';
+import type { ReplayOptions, RunOptions } from '../replayer/options.ts';
+import { Runner } from '../replayer/runner.ts';
 import type { ReplaySource } from '../replayer/source.ts';
+import { openSource } from '../replayer/source.ts';
 import type { Build } from '../runtime/build.ts';
-import { isRecordedBuild, serverArgsFor, startOf, startsAlike } from '../runtime/origin.ts';
-import type { Script } from '../store/script.ts';
+import { requireRestartable } from '../runtime/build.ts';
+import { isRecordedBuild } from '../runtime/origin.ts';
+import { BuildResolver } from '../runtime/resolver.ts';
+import { checkedName } from '../store/names.ts';
 import { stepsUntil } from '../store/steps.ts';
-import type { Store } from '../store/store.ts';
 import type { Tape } from '../store/tape.ts';
-import { compareRuns, describeScene } from './compare.ts';
-import { againstBuild, againstItself, againstRecording, type Decision } from './decide.ts';
-import type { ReplayResult } from './result.ts';
+import type { Assumptions, Decision } from './decide.ts';
+import { decide } from './decide.ts';
+import type { Subject } from './experiment.ts';
+import { keepRuns } from './keep.ts';
+import type { PageWriter, ReplayResult } from './result.ts';
+import { compareRuns, describeScene } from './scene.ts';
+import { delaysBefore } from './timing.ts';
 
-export interface ReplayRequest extends RunnerSettings, ReplaySource {
+export interface Replay extends ReplaySource {
   build: Build;
   good?: Build;
-  runs?: number;
-  first?: boolean;
-  until?: string | number;
-  name?: string;
-  trustsStepping?: boolean;
-  believesStalls?: boolean;
-  /** Called while the two compared runs can still be read. `expected` is absent if there was nothing to compare with. */
-  onRuns?(result: ReplayResult, expected: Tape | undefined, actual: Tape): Promise<void>;
-  /** Where runs are kept. Without it, nothing is saved. */
-  store?: Store;
+  assumptions?: Assumptions;
+  /** Stores the runs that the report names. */
+  keepsRuns?: boolean;
+  writePage?: PageWriter;
 }
 
-export async function replay(request: ReplayRequest): Promise<ReplayResult> {
-  const { tape, build, runs = 1, first = false, trustsStepping, believesStalls } = request;
-  const steps = await stepsUntil(request.until, tape);
-  const script = request.script.cutTo(steps);
-  if (runs > 1 && build.kind === 'running') {
-    throw new SrTapeError(
-      'cannot-restart',
-      `--runs needs a build that can be started again, and ${build.origin.build} is already running.`,
-    );
+/** The `replay` command. `reference` is a tape, or a JSONL file. */
+export async function replayTape(
+  project: Project,
+  reference: string,
+  options: ReplayOptions,
+  writePage?: PageWriter,
+): Promise<ReplayResult> {
+  checkedName(options.name);
+  // A wrong rule is reported before anything is built.
+  criteriaOf(project, options);
+  await using source = await openSource(project, reference);
+  await using resolver = new BuildResolver(project, options);
+  const build = await resolver.resolve(options.against);
+  const good = options.good === undefined ? undefined : await resolver.resolve(options.good);
+  return await replay(project, { ...source, build, good, keepsRuns: true, writePage }, options);
+}
+
+export async function replay(project: Project, request: Replay, options: RunOptions): Promise<ReplayResult> {
+  const { tape, build, writePage } = request;
+  const script = request.script.cutTo(await stepsUntil(options.until, tape));
+  if ((options.runs ?? 1) > 1) requireRestartable(build, '--runs starts a build several times');
+  await using runner = new Runner(build, project, options);
+  await using good = request.good && new Runner(request.good, project, options);
+  const subject = { runner, script, tape, good };
+  const decision = await decide(subject, request.assumptions);
+  const result = await describe(decision, subject);
+  if (request.keepsRuns) await keepRuns(project, subject, decision, result);
+  if (options.html !== undefined && decision.run) {
+    const scene = { result, expected: decision.reference, actual: decision.run.tape, criteria: runner.criteria };
+    await writePage?.(options.html, scene, project.reporter.warn);
   }
-  const obstacle = tape && obstacleIn(tape, script);
-  if (obstacle) return resultWithoutRun(request, obstacle);
-  await using runner = new Runner(build, request);
-  await using good = request.good && new Runner(request.good, request);
-  const options = { runs, stopsAtFirst: first, trustsStepping, believesStalls };
-  const decision = good
-    ? await againstBuild(runner, script, good, options)
-    : await (tape ? againstRecording(runner, script, tape, options) : againstItself(runner, script, options));
-  const result = await describe(decision, request, runner);
-  result.runs = runner.count + (good?.count ?? 0);
-  if (request.store) await save(result, decision, request, request.store);
-  await request.onRuns?.(result, decision.reference, decision.run.tape);
   return result;
 }
 
-function obstacleIn({ label, summary }: Tape, script: Script): string | undefined {
-  if (summary.unframed)
-    return `${label} cannot be replayed, because it lost the frames of ${printable(summary.unframed)}.`;
-  return script.steps === 0 ? `${label} has no snapshots, so there is nothing to compare.` : undefined;
-}
-
-function resultWithoutRun(request: ReplayRequest, reason: string): ReplayResult {
-  return {
-    verdict: 'inconclusive',
-    reason,
-    ...new RunComparison(request.criteria).result,
-    run: null,
-    otherRun: null,
-    pace: request.pace === 'step' ? 'step' : 'realtime',
-    runs: 0,
-    confirmed: false,
-    expected: request.script.source.label,
-    actual: request.build.origin.build,
-    lastAgreed: null,
-    inputsBefore: [],
-    marks: [],
-    hints: [],
-    notes: [],
-    selfDivergence: null,
-    failure: null,
-    moves: [],
-  };
-}
-
-async function describe(decision: Decision, request: ReplayRequest, runner: Runner): Promise<ReplayResult> {
-  const { criteria, reporter, tape } = request;
-  const { run, rival, script, verdict } = decision;
+async function describe(decision: Decision, { runner, good, tape }: Subject): Promise<ReplayResult> {
+  const { criteria, reporter, options } = runner;
+  const { run, rival, script, verdict, reference } = decision;
+  const failure = verdict === 'identical' || verdict === 'recorded' ? undefined : run?.failure;
   // With no reference, a run is compared with itself, which counts its steps and lets a crash be described.
-  const expected = decision.reference ?? run.tape;
-  const comparison = await compareTapes(expected, run.tape, { criteria, reporter, stopsAtFirst: request.first });
-  const withItself = rival && (await compareRuns(rival.tape, run.tape, expected, criteria));
-  const failure = verdict === 'identical' || verdict === 'recorded' ? undefined : run.failure;
-  const isNondeterministic = verdict === 'nondeterministic';
-  const scene = {
+  const pair = run && { expected: reference ?? run.tape, actual: run.tape };
+  const comparison = pair
+    ? await compareTapes(pair.expected, pair.actual, { criteria, reporter, stopsAtFirst: options.first })
+    : new RunComparison(criteria);
+  const scene = pair && {
+    ...pair,
     comparison,
-    expected,
-    actual: run.tape,
     script,
     criteria,
     failedAt: failure?.step,
-    isNondeterministic,
+    isNondeterministic: verdict === 'nondeterministic',
+    agreesWithoutInput: (step: number) => agreesWithoutInput(runner, decision, step),
   };
-  const result: ReplayResult = {
+  const withItself = run && rival && (await compareRuns(rival.tape, run.tape, reference, criteria));
+  const around = scene ? await describeScene(scene) : { lastAgreed: null, inputsBefore: [], hints: [] };
+  return {
     verdict,
     reason: decision.reason ?? null,
+    reasonCode: decision.reasonCode ?? null,
     ...comparison.result,
     run: null,
     otherRun: null,
-    pace: run.pace,
-    runs: 0,
-    confirmed: !decision.isUnconfirmed,
-    expected: request.good?.origin.build ?? script.source.label,
-    actual: request.build.origin.build,
-    ...(await describeScene({ ...scene, agreesWithoutInput: (step) => agreesWithoutInput(runner, decision, step) })),
+    pace: run?.pace ?? (options.pace === 'step' ? 'step' : 'realtime'),
+    runs: runner.count + (good?.count ?? 0),
+    failedRuns: decision.failedRuns ?? 0,
+    confirmed: decision.confirmed,
+    expected: good?.build.origin.build ?? script.source.label,
+    actual: runner.build.origin.build,
+    ...around,
     marks: (await tape?.marks()) ?? [],
-    notes: [...new Set(decision.notes)],
+    notes: [...decision.notes, ...(tape && reference === tape ? notesOnRecording(tape, decision, runner.build) : [])],
     selfDivergence: withItself?.result.firstDivergence ?? null,
     failure: failure ?? null,
     moves: [...script.moves].map(([input, to]) => ({
@@ -125,89 +108,30 @@ async function describe(decision: Decision, request: ReplayRequest, runner: Runn
       to,
     })),
   };
-  if (tape && decision.reference === tape) qualifyByRecording(result, comparison, decision, request);
-  return result;
 }
 
 /** A hint is not worth a longer wait in real time. */
 const HINT_STEPS_MAX = 100;
 
 async function agreesWithoutInput(runner: Runner, { verdict, run, script }: Decision, step: number): Promise<boolean> {
-  if (verdict !== 'diverged' || !runner.canRestart || (run.pace === 'realtime' && step > HINT_STEPS_MAX)) return false;
-  const options = { purpose: 'Looking for a cause', reference: run.tape };
-  const probe = await runner.run((await script.delayed(step)).cutTo(step + 1), options);
+  const isSlow = run?.pace === 'realtime' && step > HINT_STEPS_MAX;
+  if (verdict !== 'diverged' || !run || !runner.canRestart || isSlow) return false;
+  const [delay = []] = await delaysBefore(script, step);
+  const plan = { purpose: 'Looking for a cause', reference: run.tape };
+  const probe = await runner.run(script.moved(delay).cutTo(step + 1), plan);
   return probe.tape.steps > step && probe.divergedAt === undefined;
 }
 
-/** Takes into account what the recording does not show: how its server was started, and how it ended. */
-function qualifyByRecording(
-  result: ReplayResult,
-  comparison: RunComparison,
-  decision: Decision,
-  request: ReplayRequest,
-): void {
-  const { header, summary, label } = decision.reference as Tape;
-  const { origin } = request.build;
-  if (!summary.complete) result.notes.push(`${label} is incomplete, so it was replayed as far as it goes.`);
-  if (result.verdict === 'identical' && decision.script.expectsExtraSnapshot && !decision.run.failure) {
-    result.notes.push('The recorded server closed or hung after its last step. This one went on.');
-  }
-  if (result.verdict !== 'diverged') return;
-  if (result.moves.length >= Math.max(3, summary.inputs / 2) && !isRecordedBuild(request.build, header.server)) {
-    result.notes.push('Most inputs had to move, so the recorded build may itself apply inputs a step late.');
-  }
-  if (startsAlike(header.server, origin)) return;
-  const recordedArgs = serverArgsFor(header.server);
-  const flag = `--server-args "${printable(recordedArgs ?? '--port 0').replaceAll('"', "'")}"`;
-  const note =
-    startOf(origin) === undefined
-      ? `How the server at ${origin.build} was started is unknown${recordedArgs ? `; the recorded one had ${flag}` : ''}.`
-      : recordedArgs === undefined
-        ? `How the recorded server was started is unknown. If that was not in test mode, try ${flag}.`
-        : `The recorded server was started another way. Try ${flag}.`;
-  const versionField = request.criteria.profile.fieldNames.version;
-  if (result.firstDivergence?.step === 0 && changesValues(comparison.firstDifferences, versionField)) {
-    [result.verdict, result.reason] = [
-      'inconclusive',
-      `Values differ from step 0 on, as with another seed or content. ${note}`,
-    ];
-  } else {
-    result.notes.push(note);
-  }
-}
-
-async function save(result: ReplayResult, decision: Decision, request: ReplayRequest, store: Store): Promise<void> {
-  const keep = async ({ tape, pace }: Run, name: string | null): Promise<string> => {
-    await store.add(tape, { ...tape.header, name, timing: pace });
-    return tape.header.id;
-  };
-  const other = decision.rival ?? decision.baseline;
-  try {
-    if (result.verdict !== 'identical' || request.name !== undefined) {
-      await store.prepare();
-      if (other && result.verdict !== 'identical') result.otherRun = await keep(other, null);
-      result.run = await keep(decision.run, request.name ?? null);
-    }
-    await settleInputs(result, decision, request, store);
-  } catch (error) {
-    request.reporter.warn(`Nothing was saved. ${messageOf(error)}`);
-  }
-}
-
-/** What the recorded build itself has confirmed need not be doubted again. */
-async function settleInputs(
-  result: ReplayResult,
-  decision: Decision,
-  { tape, build }: ReplayRequest,
-  store: Store,
-): Promise<void> {
-  if (!tape || decision.reference !== tape || decision.script.source.uncertain.size === 0) return;
-  if (result.verdict !== 'identical' || !isRecordedBuild(build, tape.header.server)) return;
-  const isStored = tape.label === tape.header.id && (await store.has(tape.label));
-  // A rule may have hidden just what a misplaced input changed.
-  const isExact = result.hidden.every(({ count }) => count === 0);
-  const settledSteps = Math.max(isExact ? result.steps : 0, tape.annotations.settledSteps);
-  const moves = [...decision.script.moves].map(([input, step]) => ({ input, step }));
-  const isNews = settledSteps > tape.annotations.settledSteps || moves.length > tape.annotations.moves.length;
-  if (isStored && isNews) await store.annotate(tape.label, { moves, settledSteps });
+function notesOnRecording(
+  { header, summary, label }: Tape,
+  { verdict, run, script }: Decision,
+  build: Build,
+): string[] {
+  const notes = summary.complete ? [] : [`${label} is incomplete, so it was replayed as far as it goes.`];
+  if (verdict === 'identical' && script.expectsExtraSnapshot && !run?.failure)
+    notes.push('The recorded server closed or hung after its last step. This one went on.');
+  const movedMost = script.moves.size >= Math.max(3, summary.inputs / 2);
+  if (verdict === 'diverged' && movedMost && !isRecordedBuild(build, header.server))
+    notes.push('Most inputs had to move, so the recorded build may itself apply inputs a step late.');
+  return notes;
 }

@@ -3,12 +3,18 @@ import { clip, describeMoment, fold, printable, type TextStyle, table } from '..
 import { formatChanges } from '../differ/report.ts';
 import type { DivergentRange, Tally } from '../differ/runs.ts';
 import { describeInput } from '../wire/jsonl.ts';
+import type { Profile } from '../wire/profile.ts';
 import type { DiffResult, ReplayResult } from './result.ts';
 
 const ON_ONE_SCREEN = { ranges: 4, stderr: 6, marks: 2, lineWidth: 118 };
 
 /** The report of `diff` and `replay`. `next` holds the commands that it ends with. */
-export function formatVerdict(result: DiffResult | ReplayResult, next: string[], style: TextStyle = {}): string {
+export function formatVerdict(
+  result: DiffResult | ReplayResult,
+  profile: Profile,
+  next: string[] = [],
+  style: TextStyle = {},
+): string {
   const replayed = 'pace' in result ? result : undefined;
   const { firstDivergence, lastAgreed } = result;
   const stderr = replayed?.failure?.stderr.slice(style.showsAll ? 0 : -ON_ONE_SCREEN.stderr) ?? [];
@@ -19,7 +25,7 @@ export function formatVerdict(result: DiffResult | ReplayResult, next: string[],
     ...stderr.map((line) => `  | ${line}`),
     ...(firstDivergence ? formatChanges(firstDivergence, style) : []),
     ...(lastAgreed && firstDivergence ? [`Last agreed: ${describeMoment(lastAgreed.step, lastAgreed.tick)}`] : []),
-    ...inputsBefore(result, style),
+    ...inputsBefore(result, profile, style),
     ...spread(result, style),
     ...(replayed ? selfChecks(replayed, style) : []),
     ...fold(
@@ -54,15 +60,16 @@ function scope({ expected, actual, steps, divergentSteps }: DiffResult, replayed
     parts.push(`${divergentSteps} of ${plural(steps, 'step')} ${divergentSteps === 1 ? 'differs' : 'differ'}`);
   if (replayed && replayed.runs > 0) {
     parts.push(`${plural(replayed.runs, 'run')}, ${replayed.pace === 'step' ? 'stepped' : 'in real time'}`);
-    if (!replayed.confirmed && replayed.verdict !== 'identical')
-      parts.push('unconfirmed, since the server cannot be restarted');
+    if (!replayed.confirmed) parts.push('unconfirmed by a second run');
     if (replayed.run) parts.push(`kept as ${replayed.run}`);
   }
   return parts.join('; ');
 }
 
-function inputsBefore({ inputsBefore: sends }: DiffResult, { showsAll }: TextStyle): string[] {
-  const parts = sends.map(({ step, inputs }) => `step ${step} ${inputs.map(describeInput).join(', ')}`);
+function inputsBefore({ inputsBefore: sends }: DiffResult, profile: Profile, { showsAll }: TextStyle): string[] {
+  const parts = sends.map(
+    ({ step, inputs }) => `step ${step} ${inputs.map((input) => describeInput(input, profile)).join(', ')}`,
+  );
   return parts.length === 0
     ? []
     : [`Inputs before: ${parts.map((part) => (showsAll ? part : clip(part, 80))).join('; ')}`];

@@ -1,8 +1,12 @@
+import type { Warn } from '../base/reporter.ts';
 import type { Hint } from '../differ/hints.ts';
 import type { Comparison, Divergence } from '../differ/runs.ts';
+import type { Criteria } from '../differ/snapshot.ts';
 import type { Pace } from '../replayer/options.ts';
 import type { ServerFailure } from '../replayer/run.ts';
+import type { Tape } from '../store/tape.ts';
 import type { Integer, Value } from '../wire/value.ts';
+import type { ReasonCode } from './reasons.ts';
 
 export type Verdict =
   'identical' | 'recorded' | 'diverged' | 'nondeterministic' | 'crashed' | 'stalled' | 'inconclusive';
@@ -17,6 +21,8 @@ export interface DiffResult extends Comparison {
   verdict: Verdict;
   /** One sentence, for a verdict that the comparison alone does not explain. */
   reason: string | null;
+  /** For `inconclusive`. */
+  reasonCode: ReasonCode | null;
   /** How the two sides are named in the report. */
   expected: string;
   actual: string;
@@ -36,7 +42,9 @@ export interface ReplayResult extends DiffResult {
   pace: Pace;
   /** How many times a build was run for this verdict. */
   runs: number;
-  /** False where the server could not be restarted for a second run. */
+  /** How many of them crashed or stalled, if that is the verdict. */
+  failedRuns: number;
+  /** False where the server could not be restarted for a second run, or crashed in only one. */
   confirmed: boolean;
   /** Where two runs of the build first disagree with each other. */
   selfDivergence: Divergence | null;
@@ -44,3 +52,10 @@ export interface ReplayResult extends DiffResult {
   /** Uncertain inputs, counted from 0, that turned out to belong to a later step. */
   moves: { input: number; from: number; to: number }[];
 }
+
+/** Writes the offline viewer for a result, while its tapes are open. `expected` is absent if there was nothing to compare with. */
+export type PageWriter = (
+  path: string,
+  scene: { result: DiffResult | ReplayResult; expected: Tape | undefined; actual: Tape; criteria: Criteria },
+  warn: Warn,
+) => Promise<void>;

@@ -1,25 +1,18 @@
 import { messageOf } from '../base/error.ts';
 import { writeFileWhole } from '../base/output.ts';
-import type { Warn } from '../base/reporter.ts';
-import type { Criteria } from '../differ/snapshot.ts';
-import type { Tape } from '../store/tape.ts';
-import type { DiffResult, ReplayResult } from '../verdict/result.ts';
+import type { PageWriter } from '../verdict/result.ts';
 
-type Writer = (result: DiffResult | ReplayResult, expected: Tape | undefined, actual: Tape) => Promise<void>;
-
-/** Writes the offline viewer for a result. A failure is only a notice, so that it never costs the verdict. */
-export function htmlWriter(path: string, criteria: Criteria, warn: Warn): Writer {
-  return async (result, expected, actual) => {
-    try {
-      const [{ offlineDocument }, { Pair }] = await Promise.all([import('./offline.ts'), import('./pair.ts')]);
-      const pair = new Pair(expected ? [expected, actual] : [actual], criteria);
-      if (pair.steps === 0) return warn(`${path} was not written, since there is no snapshot to show.`);
-      // After a crash, the step that never came is the one with the fatal input.
-      const lastStep = 'failure' in result && result.failure ? result.failure.step : result.steps - 1;
-      const focusStep = result.firstDivergence?.step ?? Math.max(0, Math.min(lastStep, pair.steps - 1));
-      await writeFileWhole(path, await offlineDocument(pair, result, focusStep));
-    } catch (error) {
-      warn(`${path} was not written. ${messageOf(error)}`);
-    }
-  };
-}
+/** A failure is only a notice, so that it never costs the verdict. */
+export const writePage: PageWriter = async (path, { result, expected, actual, criteria }, warn) => {
+  try {
+    const [{ offlineDocument }, { Pair }] = await Promise.all([import('./offline.ts'), import('./pair.ts')]);
+    const pair = new Pair(expected ? [expected, actual] : [actual], criteria);
+    if (pair.steps === 0) return warn(`${path} was not written, since there is no snapshot to show.`);
+    // After a crash, the step that never came is the one with the fatal input.
+    const lastStep = 'failure' in result && result.failure ? result.failure.step : result.steps - 1;
+    const focusStep = result.firstDivergence?.step ?? Math.max(0, Math.min(lastStep, pair.steps - 1));
+    await writeFileWhole(path, await offlineDocument(pair, result, focusStep));
+  } catch (error) {
+    warn(`${path} was not written. ${messageOf(error)}`);
+  }
+};

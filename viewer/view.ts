@@ -1,8 +1,9 @@
 import { createServer } from 'node:http';
 import type { Socket } from 'node:net';
 import { formatAddress, LOOPBACK, parseAddress } from '../base/address.ts';
-import { type Project, rulesOf } from '../config/project.ts';
-import { type RuleSpec, Rules } from '../differ/rules.ts';
+import type { Project } from '../config/project.ts';
+import { criteriaOf } from '../config/project.ts';
+import type { RuleSpec } from '../differ/rules.ts';
 import { listenOn } from '../proxy/sockets.ts';
 import { ViewerRoutes } from './routes.ts';
 
@@ -17,8 +18,8 @@ export interface Viewer extends AsyncDisposable {
 
 /** Serves the viewer. Given one run alone, it shows that beside the tape that it replayed. */
 export async function startViewer(project: Project, references: string[], options: ViewOptions): Promise<Viewer> {
-  const { store, profile } = project;
-  const routes = new ViewerRoutes(store, { profile, rules: new Rules(rulesOf(project, options)) });
+  const { store } = project;
+  const routes = new ViewerRoutes(store, criteriaOf(project, options));
   const ids: string[] = [];
   for (const reference of references) {
     await using tape = await store.open(reference);

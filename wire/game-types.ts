@@ -9,8 +9,12 @@ export interface TypeSpec {
 
 const units = (...names: string[]): Record<string, null> => Object.fromEntries(names.map((name) => [name, null]));
 
-export const INPUT_TYPES: Record<string, TypeSpec> = {
-  PlayerInput: { fields: { tick: 'u64', action: 'PlayerAction' } },
+export const FIELD_NAMES = { tick: 'tick', version: 'version', action: 'action' };
+/** What the game calls the fields that sr-tape looks at. */
+export type FieldNames = typeof FIELD_NAMES;
+
+export const inputTypes = ({ tick, action }: FieldNames): Record<string, TypeSpec> => ({
+  PlayerInput: { fields: { [tick]: 'u64', [action]: 'PlayerAction' } },
   PlayerAction: {
     variants: {
       ...units('MoveNorth', 'MoveSouth', 'MoveEast', 'MoveWest'),
@@ -23,14 +27,14 @@ export const INPUT_TYPES: Record<string, TypeSpec> = {
   },
   Interact: { fields: { target_entity_id: 'u64?', verb: 'str?' } },
   TickRate: { variants: units('Full', 'Half', 'Paused') },
-};
+});
 
 /** Protocol version 7. The order of these fields is not known, so they name nothing by position. */
-export const SNAPSHOT_TYPES: Record<string, TypeSpec> = {
+export const snapshotTypes = ({ tick, version }: FieldNames): Record<string, TypeSpec> => ({
   ObserverSnapshot: {
     fields: {
-      version: 'u32',
-      tick: 'u64',
+      [version]: 'u32',
+      [tick]: 'u64',
       game_time: 'GameTime',
       player_facing: 'any',
       player_stance: 'any',
@@ -52,7 +56,7 @@ export const SNAPSHOT_TYPES: Record<string, TypeSpec> = {
     fields: { entity_id: 'u64', remaining_ticks: 'u32', total_delay_ticks: 'u32' },
     key: ['entity_id'],
   },
-};
+});
 
 /** A rectangle of tiles, both corners included. */
 export interface RoomBounds {

@@ -1,5 +1,6 @@
 import { SrTapeError } from '../base/error.ts';
 import type { Warn } from '../base/reporter.ts';
+import { withoutRepeats } from '../base/reporter.ts';
 import { didYouMean } from '../base/suggest.ts';
 import { inspectFrame, type Observation } from './inspect.ts';
 import { JsonError, parseJsonValues } from './json-read.ts';
@@ -7,6 +8,7 @@ import { formatJson } from './json-write.ts';
 import { toWireForm, withNames } from './naming.ts';
 import type { Profile } from './profile.ts';
 import { itemShape, memberShape, type Shape, withoutOption } from './shape.ts';
+import type { Integer } from './value.ts';
 import { type Value, WireMap } from './value.ts';
 import { encode } from './write.ts';
 
@@ -43,23 +45,24 @@ export function parseJsonl(text: string, name: string, profile: Profile, warn: W
   const lines = text.split('\n');
   // What follows the last line end is no line, unless there is something on it.
   if (lines.at(-1)?.trim() === '') lines.pop();
-  const idle = encodeBatch([], profile);
-  const warned = new Set<string>();
-  return lines.map((line, index) => {
-    const where = `${name}:${index + 1}`;
-    const inputs = parseLine(line, where, profile);
-    if (inputs.length === 0) return idle;
-    const payload = encodeBatch(inputs, profile);
-    const { error } = readBatch(payload, profile);
-    const problem = error && `${error.path.replace(/^\[\]\.?/, '') || 'an input'}: ${error.message}`;
-    if (error?.rejectsBatch) throw badLine(where, `${problem}. The server would drop the whole line.`);
-    const unknown = inputs.flatMap((input) => unknownNames(input, itemShape(profile.shapes.client)));
-    for (const message of problem ? [`${problem}.`, ...unknown] : unknown) {
-      if (!warned.has(message)) warn(`${where}: ${message} It is sent as written.`);
-      warned.add(message);
-    }
-    return payload;
-  });
+  const warnEachOnce = withoutRepeats(warn);
+  return lines.map((line, index) => parseBatch(line, `${name}:${index + 1}`, profile, warnEachOnce));
+}
+
+const IDLE = encode([]);
+
+/** One line as the frame to send. `where` names it in messages. */
+export function parseBatch(line: string, where: string, profile: Profile, warn: Warn): Buffer {
+  const inputs = parseLine(line, where, profile);
+  if (inputs.length === 0) return IDLE;
+  const payload = encodeBatch(inputs, profile);
+  const { error } = readBatch(payload, profile);
+  const problem = error && `${error.path.replace(/^\[\]\.?/, '') || 'an input'}: ${error.message}`;
+  if (error?.rejectsBatch) throw badLine(where, `${problem}. The server would drop the whole line.`);
+  const unknown = inputs.flatMap((input) => unknownNames(input, itemShape(profile.shapes.client)));
+  for (const message of problem ? [`${problem}.`, ...unknown] : unknown)
+    warn(`${where}: ${message} It is sent as written.`, message);
+  return payload;
 }
 
 function parseLine(line: string, where: string, profile: Profile): Value[] {
@@ -68,7 +71,7 @@ function parseLine(line: string, where: string, profile: Profile): Value[] {
     values = [...parseJsonValues(line, profile.limits.depthMax)];
   } catch (error) {
     if (!(error instanceof JsonError)) throw error;
-    const hint = error.message.includes('the text ends') ? ' A batch must stand on one line.' : '';
+    const hint = error.column > line.trimEnd().length ? ' A batch must stand on one line.' : '';
     throw badLine(`${where}:${error.column}`, `${error.message}.${hint}`);
   }
   const [value = []] = values;
@@ -96,10 +99,15 @@ function badLine(where: string, message: string): SrTapeError {
 }
 
 /** An input's action alone, where it has one: `MoveNorth`, or `Interact {"verb":"Talk"}`. */
-export function describeInput(input: Value): string {
-  const action = (input instanceof WireMap ? input.get('action') : undefined) ?? input;
+export function describeInput(input: Value, { fieldNames }: Profile): string {
+  const action = (input instanceof WireMap ? input.get(fieldNames.action) : undefined) ?? input;
   const bare = (value: Value): string =>
     typeof value === 'string' ? formatJson(value).slice(1, -1) : formatJson(value);
   const [variant, ...others] = action instanceof WireMap ? action.entries : [];
   return variant && others.length === 0 ? variant.map(bare).join(' ') : bare(action);
+}
+
+/** One input with the profile's names for its fields. */
+export function inputOf(tick: Integer, action: Value, { fieldNames }: Profile): WireMap {
+  return WireMap.of({ [fieldNames.tick]: tick, [fieldNames.action]: action });
 }

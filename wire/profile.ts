@@ -1,5 +1,13 @@
 import { SrTapeError } from '../base/error.ts';
-import { GAUNTLET_ROOMS, INPUT_TYPES, type RoomBounds, SNAPSHOT_TYPES, type TypeSpec } from './game-types.ts';
+import type { FieldNames } from './game-types.ts';
+import {
+  FIELD_NAMES,
+  GAUNTLET_ROOMS,
+  inputTypes,
+  type RoomBounds,
+  snapshotTypes,
+  type TypeSpec,
+} from './game-types.ts';
 import { DEFAULT_LIMITS, type Limits } from './limits.ts';
 import { withNames } from './naming.ts';
 import type { Prefix } from './prefix.ts';
@@ -20,11 +28,12 @@ export interface Profile {
   limits: Limits;
   /** What each side sends in one frame. */
   shapes: Record<Direction, Shape>;
-  fieldNames: { tick: string; version: string; action: string };
+  fieldNames: FieldNames;
   rooms: RoomBounds[];
 }
 
 export interface ProfileSpec {
+  fieldNames?: Partial<FieldNames>;
   prefix?: Prefix | 'auto';
   sleepMs?: number;
   version?: number;
@@ -43,22 +52,23 @@ export class ProfileError extends SrTapeError {
 }
 
 export function buildProfile(spec: ProfileSpec = {}, limits: Partial<Limits> = {}): Profile {
-  const types = compileTypes(spec.types ?? {});
+  const fieldNames = { ...FIELD_NAMES, ...spec.fieldNames };
+  const types = compileTypes(spec.types ?? {}, fieldNames);
   return {
     prefix: spec.prefix === 'auto' ? undefined : spec.prefix,
     sleepMs: spec.sleepMs ?? 50,
     version: spec.version ?? 7,
     limits: { ...DEFAULT_LIMITS, ...limits },
     shapes: { client: parseType('PlayerInput[]', types, []), server: parseType('ObserverSnapshot', types, []) },
-    fieldNames: { tick: 'tick', version: 'version', action: 'action' },
+    fieldNames,
     rooms: spec.rooms ?? Object.values(GAUNTLET_ROOMS),
   };
 }
 
 type Types = Map<string, StructShape | EnumShape>;
 
-function compileTypes(userTypes: Record<string, TypeSpec>): Types {
-  const layers = [SNAPSHOT_TYPES, INPUT_TYPES, userTypes];
+function compileTypes(userTypes: Record<string, TypeSpec>, fieldNames: FieldNames): Types {
+  const layers = [snapshotTypes(fieldNames), inputTypes(fieldNames), userTypes];
   const types: Types = new Map();
   // Every name exists before any is filled in, so types can refer to each other in any order.
   for (const [name, spec] of layers.flatMap((layer) => Object.entries(layer))) {
@@ -70,7 +80,7 @@ function compileTypes(userTypes: Record<string, TypeSpec>): Types {
     for (const [name, spec] of Object.entries(layer)) {
       const shape = types.get(name);
       if (shape?.kind === 'enum') extendEnum(shape, spec, types);
-      else if (shape) extendStruct(shape, spec, types, layer !== SNAPSHOT_TYPES);
+      else if (shape) extendStruct(shape, spec, types, layer !== layers[0]);
     }
   }
   return types;

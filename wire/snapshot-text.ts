@@ -24,7 +24,7 @@ function kindLabel(kind: Maybe): string {
 
 /** The game's own text form of a snapshot with named fields. Any other value is shown as JSON. */
 export function formatSnapshotText(snapshot: Value, profile: Profile): string {
-  if (field(snapshot, 'tick') === undefined) return `${formatJson(snapshot, { pretty: true })}\n`;
+  if (field(snapshot, profile.fieldNames.tick) === undefined) return `${formatJson(snapshot, { pretty: true })}\n`;
   const get = (name: string): Maybe => field(snapshot, name);
   const time = (name: string): Maybe => field(get('game_time'), name);
   const minutes = whole(time('time_of_day'));
@@ -32,7 +32,7 @@ export function formatSnapshotText(snapshot: Value, profile: Profile): string {
   const player = `Player (${playerTile(snapshot)}) facing ${word(get('player_facing'))}`;
   const monologue = get('current_monologue') ?? null;
   const lines = [
-    `=== Tick ${word(get('tick'))} | ${player} | Stance: ${word(get('player_stance'))} | TickRate: ${word(time('tick_rate'))} ===`,
+    `=== Tick ${word(get(profile.fieldNames.tick))} | ${player} | Stance: ${word(get('player_stance'))} | TickRate: ${word(time('tick_rate'))} ===`,
     `Game time: Day ${word(time('day'))}, ${clock} (${word(time('day_phase'))})`,
     `Room: ${roomName(snapshot, profile) ?? '(unknown)'}`,
     ...section('Entities', entityLines(snapshot)),

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { BisectOptions } from '../../replayer/options.ts';
+import type { BisectOptions } from '../../search/bisect/bisect.ts';
 import { act, type CommonFlags, type Context } from '../action.ts';
 import { EXIT } from '../exit.ts';
 import { TAPE_HELP, wholeNumber, withCommon, withPace, withRules } from '../options.ts';
@@ -18,7 +18,7 @@ export function addBisect(program: Command): void {
     (tape: string, flags: BisectOptions & CommonFlags & { all?: boolean }) => {
       const work = async ({ project, terminal }: Context): Promise<number> => {
         const [{ bisectTape }, { formatBisect }] = await Promise.all([
-          import('../../replayer/options.ts'),
+          import('../../search/bisect/bisect.ts'),
           import('../../search/bisect/report.ts'),
         ]);
         const result = await bisectTape(project, tape, flags);

@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import { plural } from '../../base/units.ts';
+import { buildProfile } from '../../wire/profile.ts';
 import { act, type CommonFlags, type Context } from '../action.ts';
 import { EXIT } from '../exit.ts';
 import { withCommon } from '../options.ts';
@@ -35,7 +36,7 @@ async function demo({ project, terminal, command }: Context, flags: CommonFlags)
         step === undefined || !replayed.run
           ? []
           : [command('show', replayed.run, '--step', String(step)), command('view', replayed.run)];
-      say(formatVerdict(replayed, next, terminal.style()));
+      say(formatVerdict(replayed, buildProfile(), next, terminal.style()));
       if (replayed.actual === DEMO.sound) announce(DEMO.faulty);
     },
   });

@@ -15,11 +15,12 @@ export function addDiff(program: Command): void {
   withCommon(withRules(command), 'diff before after --unordered visible_tiles').action(
     (expected: string, actual: string, flags: DiffOptions & CommonFlags & { all?: boolean }) => {
       const work = async ({ project, terminal, command: suggest }: Context): Promise<number> => {
-        const [{ diffTapes }, { formatVerdict }] = await Promise.all([
-          import('../../verdict/diff.ts'),
+        const [{ diffTapesOrGolden }, { formatVerdict }, { writePage }] = await Promise.all([
+          import('../../corpus/golden/diff.ts'),
           import('../../verdict/report.ts'),
+          import('../../viewer/html.ts'),
         ]);
-        const result = await diffTapes(project, expected, actual, flags);
+        const result = await diffTapesOrGolden(project, [expected, actual], flags, writePage);
         const step = result.firstDivergence?.step;
         const next =
           step === undefined
@@ -29,7 +30,9 @@ export function addDiff(program: Command): void {
                   ? suggest('show', result.actual, '--step', String(step))
                   : suggest('view', result.expected, result.actual, ...sameFlags(flags)),
               ];
-        terminal.show(flags.json, result, () => formatVerdict(result, next, terminal.style(flags.all)));
+        terminal.show(flags.json, result, () =>
+          formatVerdict(result, project.profile, next, terminal.style(flags.all)),
+        );
         return exitCodeOf(result.verdict);
       };
       return act(flags, work, { isInterruptible: true });

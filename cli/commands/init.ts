@@ -21,7 +21,7 @@ export function addInit(program: Command): void {
           ? `The server could not be run. ${selfCheck.reason}`
           : selfCheck.verdict === 'identical'
             ? `The server agrees with itself over ${selfCheck.runs} idle runs.`
-            : `Mend this first, or tapes will not replay:\n${formatVerdict(selfCheck, [], terminal.style()).trimEnd()}`;
+            : `Mend this first, or tapes will not replay:\n${formatVerdict(selfCheck, project.profile, [], terminal.style()).trimEnd()}`;
       const files = [...written.map((path) => `Wrote ${path}`), ...kept.map((path) => `Kept your ${path}`)];
       terminal.show(
         flags.json,

@@ -27,13 +27,14 @@ export function addReplay(program: Command): void {
       const cannotTell = flags.gitBisect ? EXIT.gitBisectSkip : EXIT.cannotTell;
       const work = async (context: Context): Promise<number> => {
         const { project, terminal } = context;
-        const [{ replayTape }, { formatVerdict }] = await Promise.all([
-          import('../../replayer/options.ts'),
+        const [{ replayTape }, { formatVerdict }, { writePage }] = await Promise.all([
+          import('../../verdict/replay.ts'),
           import('../../verdict/report.ts'),
+          import('../../viewer/html.ts'),
         ]);
-        const result = await replayTape(project, tape, flags);
+        const result = await replayTape(project, tape, flags, writePage);
         terminal.show(flags.json, result, () =>
-          formatVerdict(result, nextCommands(result, tape, flags, context), terminal.style(flags.all)),
+          formatVerdict(result, project.profile, nextCommands(result, tape, flags, context), terminal.style(flags.all)),
         );
         return result.verdict === 'inconclusive' ? cannotTell : exitCodeOf(result.verdict);
       };

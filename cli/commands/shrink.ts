@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { ShrinkOptions } from '../../replayer/options.ts';
+import type { ShrinkOptions } from '../../search/shrink/shrink.ts';
 import { act, type CommonFlags, type Context } from '../action.ts';
 import { EXIT } from '../exit.ts';
 import { BUILD_HELP, sameFlags, TAPE_HELP, withCommon, withPace, withRules } from '../options.ts';
@@ -16,7 +16,7 @@ export function addShrink(program: Command): void {
     (tape: string, flags: ShrinkOptions & CommonFlags & { all?: boolean }) => {
       const work = async ({ project, terminal, command: suggest }: Context): Promise<number> => {
         const [{ shrinkTape }, { formatShrink }] = await Promise.all([
-          import('../../replayer/options.ts'),
+          import('../../search/shrink/shrink.ts'),
           import('../../search/shrink/report.ts'),
         ]);
         const result = await shrinkTape(project, tape, flags);
@@ -26,7 +26,7 @@ export function addShrink(program: Command): void {
           ...(flags.good === undefined ? ['--runs', '6'] : ['--good', flags.good]),
         ];
         const next = suggest('replay', flags.out, ...against, ...sameFlags(flags));
-        terminal.show(flags.json, result, () => formatShrink(result, next, terminal.style(flags.all)));
+        terminal.show(flags.json, result, () => formatShrink(result, project.profile, next, terminal.style(flags.all)));
         if (terminal.signal.aborted) return EXIT.interrupted;
         return result.verified ? EXIT.holds : EXIT.cannotTell;
       };

@@ -21,11 +21,12 @@ export function addSuite(program: Command): void {
   withCommon(withRules(withPace(command)), 'suite tests/tapes --against current --junit junit.xml').action(
     (paths: string[], flags: SuiteOptions & CommonFlags & { all?: boolean }) => {
       const work = async ({ project, terminal }: Context): Promise<number> => {
-        const [{ runSuite }, { formatSuite, isUndecided, passes }] = await Promise.all([
+        const [{ runSuite }, { formatSuite, isUndecided, passes }, { writePage }] = await Promise.all([
           import('../../corpus/suite/suite.ts'),
           import('../../corpus/suite/report.ts'),
+          import('../../viewer/html.ts'),
         ]);
-        const tapes = await runSuite(project, paths, flags);
+        const tapes = await runSuite(project, paths, flags, writePage);
         const ok = tapes.every(passes);
         terminal.show(flags.json, { ok, tapes }, () => formatSuite(tapes, terminal.style(flags.all)));
         return ok

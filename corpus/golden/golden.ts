@@ -8,8 +8,9 @@ import { didYouMean } from '../../base/suggest.ts';
 import { type Project, rulesOf } from '../../config/project.ts';
 import type { RuleSpec } from '../../differ/rules.ts';
 import type { Comparison } from '../../differ/runs.ts';
-import { type RunOptions, runnerSettings } from '../../replayer/options.ts';
+import type { RunOptions } from '../../replayer/options.ts';
 import { openSource } from '../../replayer/source.ts';
+import { requireRestartable } from '../../runtime/build.ts';
 import { BuildResolver } from '../../runtime/resolver.ts';
 import { Script } from '../../store/script.ts';
 import { formatGolden } from '../../wire/json-write.ts';
@@ -20,7 +21,6 @@ import { readGolden } from './file.ts';
 import { capture, DEFAULT_TICKS } from './scenario.ts';
 
 export interface GoldenOptions extends RunOptions {
-  against?: string;
   dir?: string;
 }
 
@@ -56,9 +56,6 @@ export async function runGolden(
   const {
     config: { golden = {} },
     base,
-    store,
-    profile,
-    reporter,
   } = project;
   if (update) refuseInCi('golden update');
   const scenarios = golden.scenarios ?? { gauntlet: {} };
@@ -78,18 +75,12 @@ export async function runGolden(
   await using resolver = new BuildResolver(project, options);
   const build = await resolver.resolve(against);
   const chosen = Object.entries(scenarios).filter(([name]) => names.length === 0 || names.includes(name));
-  if (build.kind === 'running' && chosen.length > 1) {
-    throw new SrTapeError(
-      'cannot-restart',
-      `Each scenario needs a new server, and ${against} is already running. Name one scenario.`,
-    );
-  }
+  if (chosen.length > 1) requireRestartable(build, 'Each scenario needs a new server');
   return await inParallel(chosen, availableParallelism(), async ([name, { inputs, ticks = DEFAULT_TICKS }]) => {
     const reference = inputs !== undefined && /\.\w+$/.test(inputs) ? relative('.', resolve(base, inputs)) : inputs;
-    await using source =
-      reference === undefined ? undefined : await openSource(reference, store, profile, reporter.warn);
+    await using source = reference === undefined ? undefined : await openSource(project, reference);
     const script = source?.script ?? Script.ofBatches(name, []);
-    const captured = await capture({ name, script, ticks, build }, runnerSettings(project, options), update ? 2 : 1);
+    const captured = await capture({ name, script, ticks, build }, project, options, update ? 2 : 1);
     if ('failure' in captured)
       return { name, files: [], failure: { message: captured.failure, isBuildsFault: captured.isBuildsFault } };
     const files: GoldenFile[] = [];

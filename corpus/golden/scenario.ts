@@ -1,8 +1,10 @@
-import { Runner, type RunnerSettings } from '../../replayer/runner.ts';
+import type { Project } from '../../config/project.ts';
+import type { RunOptions } from '../../replayer/options.ts';
+import { Runner } from '../../replayer/runner.ts';
 import type { Build } from '../../runtime/build.ts';
 import type { Script } from '../../store/script.ts';
 import type { Tape } from '../../store/tape.ts';
-import { againstItself } from '../../verdict/decide.ts';
+import { decide } from '../../verdict/decide.ts';
 import { type Profile, snapshotNumber } from '../../wire/profile.ts';
 
 export const DEFAULT_TICKS = [0, 10, 100];
@@ -19,29 +21,26 @@ export type Capture = { snapshots: Map<number, Buffer> } | { failure: string; is
 /** Runs a scenario, idle after its inputs end, and gives the first snapshot with each of its ticks. */
 export async function capture(
   { name, script, ticks, build }: Scenario,
-  settings: RunnerSettings,
+  project: Project,
+  options: RunOptions,
   runs: number,
 ): Promise<Capture> {
-  await using runner = new Runner(build, settings);
+  await using runner = new Runner(build, project, options);
   const lastTick = Math.max(...ticks);
   let failure = '';
   // A pause or a half rate makes a tick come later than its step.
   for (const steps of [lastTick + 1, script.steps + 2 * lastTick + 2]) {
-    const options = { runs: runner.canRestart ? runs : 1, stopsAtFirst: true };
-    const { verdict, reason, run } = await againstItself(
-      runner,
-      script.idleUntil(runner.canRestart ? steps : steps + script.steps),
-      options,
-    );
+    const subject = { runner, script: script.idleUntil(runner.canRestart ? steps : steps + script.steps) };
+    const { verdict, reason, run, step } = await decide(subject, { runs: runner.canRestart ? runs : 1, first: true });
     if (verdict === 'nondeterministic')
-      return { failure: `Two runs of ${build.origin.build} disagree at step ${run.divergedAt}.`, isBuildsFault: true };
-    if (verdict !== 'recorded' && verdict !== 'identical') {
+      return { failure: `Two runs of ${build.origin.build} disagree at step ${step}.`, isBuildsFault: true };
+    if (!run || (verdict !== 'recorded' && verdict !== 'identical')) {
       return {
-        failure: [reason, ...(run.failure?.stderr ?? []).map((line) => `  | ${line}`)].join('\n'),
+        failure: [reason, ...(run?.failure?.stderr ?? []).map((line) => `  | ${line}`)].join('\n'),
         isBuildsFault: verdict !== 'inconclusive',
       };
     }
-    const { snapshots, seen } = await snapshotsAt(run.tape, ticks, settings.criteria.profile);
+    const { snapshots, seen } = await snapshotsAt(run.tape, ticks, project.profile);
     const absent = ticks.filter((tick) => !snapshots.has(tick));
     if (absent.length === 0) return { snapshots };
     failure = `${name} has no snapshot with tick ${absent.join(', ')}. Its ticks go from ${seen.first} to ${seen.last}.`;

@@ -4,6 +4,7 @@ import { clip, describeMoment, printable, type TextStyle, table } from '../../ba
 import { formatChanges } from '../../differ/report.ts';
 import { formatVerdict } from '../../verdict/report.ts';
 import type { ReplayResult, Verdict } from '../../verdict/result.ts';
+import type { Profile } from '../../wire/profile.ts';
 
 export interface SuiteEntry {
   file: string;
@@ -62,18 +63,18 @@ export function formatSuite(entries: SuiteEntry[], style: TextStyle): string {
 
 const MARKDOWN_DETAILS_MAX = 20;
 
-export function formatSuiteMarkdown(entries: SuiteEntry[], build: string): string {
+export function formatSuiteMarkdown(entries: SuiteEntry[], build: string, profile: Profile): string {
   const failures = entries.filter((entry) => !passes(entry));
   // An indented block cannot be ended by anything in it.
   const details = failures
     .slice(0, MARKDOWN_DETAILS_MAX)
-    .map((entry) => `#### ${markdownText(entry.file)}\n\n${reportOf(entry).replace(/^(?=.)/gm, '    ')}`);
+    .map((entry) => `#### ${markdownText(entry.file)}\n\n${reportOf(entry, profile).replace(/^(?=.)/gm, '    ')}`);
   const title = `### ${plural(entries.length, 'tape')} against ${markdownText(build)}: ${tally(entries)}\n`;
   return [title, markdownTable(HEADING, [...failures, ...entries.filter(passes)].map(rowOf)), ...details].join('\n');
 }
 
-function reportOf({ result, error }: SuiteEntry): string {
-  return result ? formatVerdict(result, []) : `${error}\n`;
+function reportOf({ result, error }: SuiteEntry, profile: Profile): string {
+  return result ? formatVerdict(result, profile) : `${error}\n`;
 }
 
 function xml(text: string): string {
@@ -81,14 +82,14 @@ function xml(text: string): string {
   return allowed.replace(/[<>&"]/g, (character) => `&#${character.charCodeAt(0)};`);
 }
 
-export function formatJunit(entries: SuiteEntry[], build: string): string {
+export function formatJunit(entries: SuiteEntry[], build: string, profile: Profile): string {
   const seconds = (ms: number): string => (ms / 1000).toFixed(3);
   const cases = entries.map((entry) => {
     const start = `    <testcase classname="sr-tape" name="${xml(entry.file)}" time="${seconds(entry.durationMs)}"`;
     if (passes(entry)) return `${start}/>`;
     const tag = isUndecided(entry) ? 'error' : 'failure';
     const message = xml(`${entry.verdict}: ${summarise(entry)}`);
-    return `${start}>\n      <${tag} type="${entry.verdict}" message="${message}">${xml(reportOf(entry))}</${tag}>\n    </testcase>`;
+    return `${start}>\n      <${tag} type="${entry.verdict}" message="${message}">${xml(reportOf(entry, profile))}</${tag}>\n    </testcase>`;
   });
   const errors = entries.filter(isUndecided).length;
   const counts = `tests="${entries.length}" failures="${entries.length - entries.filter(passes).length - errors}" errors="${errors}"`;

@@ -4,25 +4,26 @@ import { join } from 'node:path';
 import { messageOf, SrTapeError } from '../../base/error.ts';
 import { writeFileWhole } from '../../base/output.ts';
 import { inParallel } from '../../base/pool.ts';
+import { withoutRepeats } from '../../base/reporter.ts';
 import { ScratchFolder } from '../../base/scratch.ts';
 import type { Project } from '../../config/project.ts';
-import { type RunOptions, runnerSettings } from '../../replayer/options.ts';
-import type { RunnerSettings } from '../../replayer/runner.ts';
+import { criteriaOf } from '../../config/project.ts';
+import type { ReplayOptions, RunOptions } from '../../replayer/options.ts';
+import { Runner } from '../../replayer/runner.ts';
 import { openSource } from '../../replayer/source.ts';
 import type { Build } from '../../runtime/build.ts';
+import { requireRestartable } from '../../runtime/build.ts';
 import { BuildResolver } from '../../runtime/resolver.ts';
 import { exportTape } from '../../store/care/share.ts';
-import { type ReplayRequest, replay } from '../../verdict/replay.ts';
-import { htmlWriter } from '../../viewer/html.ts';
+import { replay } from '../../verdict/replay.ts';
+import type { PageWriter } from '../../verdict/result.ts';
 import { refuseInCi } from '../ci.ts';
 import { findTapes, type Shard, takeShard } from './corpus.ts';
 import { formatJunit, formatSuiteMarkdown, type SuiteEntry } from './report.ts';
 import { rerecord } from './update.ts';
 
-export interface SuiteOptions extends RunOptions {
-  against: string;
+export interface SuiteOptions extends ReplayOptions {
   jobs?: number;
-  runs?: number;
   shard?: Shard;
   junit?: string;
   markdown?: string;
@@ -32,39 +33,34 @@ export interface SuiteOptions extends RunOptions {
 }
 
 /** Replays every `.srtape`. One that cannot be replayed is an entry too, and does not stop the rest. */
-export async function runSuite(project: Project, paths: string[], options: SuiteOptions): Promise<SuiteEntry[]> {
-  const { store, reporter } = project;
+export async function runSuite(
+  project: Project,
+  paths: string[],
+  options: SuiteOptions,
+  writePage: PageWriter,
+): Promise<SuiteEntry[]> {
+  const { store, profile, reporter } = project;
   const { against, shard = { index: 1, count: 1 }, jobs = availableParallelism() } = options;
   if (options.update) refuseInCi('suite --update');
+  criteriaOf(project, options);
   const files = await takeShard(await findTapes(paths), shard, store);
   await using resolver = new BuildResolver(project, options);
   const build = await resolver.resolve(against);
-  if (build.kind === 'running') {
-    throw new SrTapeError(
-      'cannot-restart',
-      `A suite starts a server for each tape, and ${against} is already running.`,
-    );
-  }
-  const warned = new Set<string>();
-  const warn = (message: string): void => {
-    const [first = ''] = message.split(', about');
-    if (!warned.has(first)) reporter.warn(message);
-    warned.add(first);
-  };
+  requireRestartable(build, 'A suite starts a server for each tape');
+  const warn = withoutRepeats(reporter.warn);
   let done = 0;
   const progress = (): void => reporter.progress(`Replayed ${done} of ${files.length} tapes`);
-  const settings = { ...runnerSettings(project, options), reporter: { warn, progress, signal: reporter.signal } };
+  const quiet = { ...project, reporter: { warn, progress, signal: reporter.signal } };
   const reportNames = new Set<string>();
   const entries = await inParallel(files, jobs, async (file) => {
     const html = options.html === undefined ? undefined : join(options.html, freeName(file, reportNames));
-    return replayOne(project, file, { ...settings, build, runs: options.runs, until: options.until }, html).finally(
-      () => done++,
-    );
+    return replayOne(quiet, file, build, { ...options, html }, writePage).finally(() => done++);
   });
   entries.sort((left, right) => (left.file < right.file ? -1 : 1));
-  if (options.update) await update(project, entries, build, settings, jobs);
-  if (options.junit !== undefined) await writeFileWhole(options.junit, formatJunit(entries, against));
-  if (options.markdown !== undefined) await writeFileWhole(options.markdown, formatSuiteMarkdown(entries, against));
+  if (options.update) await update(quiet, entries, build, options, jobs);
+  if (options.junit !== undefined) await writeFileWhole(options.junit, formatJunit(entries, against, profile));
+  if (options.markdown !== undefined)
+    await writeFileWhole(options.markdown, formatSuiteMarkdown(entries, against, profile));
   return entries;
 }
 
@@ -77,12 +73,12 @@ function freeName(file: string, taken: Set<string>): string {
 }
 
 async function replayOne(
-  { store, profile }: Project,
+  project: Project,
   file: string,
-  request: Omit<ReplayRequest, 'script' | 'tape'>,
-  html: string | undefined,
+  build: Build,
+  options: RunOptions,
+  writePage: PageWriter,
 ): Promise<SuiteEntry> {
-  const { reporter, criteria } = request;
   const startedAt = performance.now();
   const entry: SuiteEntry = {
     file,
@@ -93,18 +89,18 @@ async function replayOne(
     html: null,
     updated: false,
   };
-  const onRuns: ReplayRequest['onRuns'] = async (result, expected, actual) => {
-    if (html === undefined || result.verdict === 'identical') return;
-    await htmlWriter(html, criteria, reporter.warn)(result, expected, actual);
-    entry.html = existsSync(html) ? html : null;
+  const writeIfFailed: PageWriter = async (path, scene, warn) => {
+    if (scene.result.verdict === 'identical') return;
+    await writePage(path, scene, warn);
+    entry.html = existsSync(path) ? path : null;
   };
   try {
-    await using source = await openSource(file, store, profile, reporter.warn);
+    await using source = await openSource(project, file);
     if (!source.tape) throw new SrTapeError('no-snapshots', `${file} has no snapshots to compare with.`);
-    entry.result = await replay({ ...request, ...source, onRuns });
+    entry.result = await replay(project, { ...source, build, writePage: writeIfFailed }, options);
     entry.verdict = entry.result.verdict;
   } catch (error) {
-    reporter.signal?.throwIfAborted();
+    project.reporter.signal?.throwIfAborted();
     entry.error = messageOf(error);
   }
   return { ...entry, durationMs: Math.round(performance.now() - startedAt) };
@@ -115,7 +111,7 @@ async function update(
   project: Project,
   entries: SuiteEntry[],
   build: Build,
-  settings: RunnerSettings,
+  options: RunOptions,
   jobs: number,
 ): Promise<void> {
   const isChanged = ({ verdict, result }: SuiteEntry): boolean =>
@@ -127,7 +123,8 @@ async function update(
   const draftOf = (entry: SuiteEntry): string => join(scratch.path, `${changed.indexOf(entry)}.srtape`);
   const refusals = await inParallel(changed, jobs, async (entry) => {
     await using old = await project.store.open(entry.file);
-    const refusal = await rerecord(old, entry.result?.moves ?? [], build, settings, draftOf(entry));
+    await using runner = new Runner(build, project, options);
+    const refusal = await rerecord(old, entry.result?.moves ?? [], runner, draftOf(entry));
     return refusal && `${entry.file}: ${refusal}`;
   });
   const refusal = refusals.find(Boolean);

@@ -1,27 +1,24 @@
 import { SrTapeError } from '../../base/error.ts';
-import { Runner, type RunnerSettings } from '../../replayer/runner.ts';
-import type { Build } from '../../runtime/build.ts';
+import type { Runner } from '../../replayer/runner.ts';
 import { FileSink } from '../../store/file-sink.ts';
 import { noteOf, noteRecord } from '../../store/note.ts';
 import { Script } from '../../store/script.ts';
 import type { Tape } from '../../store/tape.ts';
 import { TapeWriter } from '../../store/writer.ts';
-import { againstItself } from '../../verdict/decide.ts';
+import { decide } from '../../verdict/decide.ts';
 import type { ReplayResult } from '../../verdict/result.ts';
 
 /** Writes a tape with the old one's inputs, name and marks and the build's snapshots. Gives why not, if two runs disagree. */
 export async function rerecord(
   old: Tape,
   moves: ReplayResult['moves'],
-  build: Build,
-  settings: RunnerSettings,
+  runner: Runner,
   path: string,
 ): Promise<string | undefined> {
   const script = (await Script.ofTape(old)).moved(moves.map(({ input, to }) => ({ input, step: to })));
-  await using runner = new Runner(build, settings);
-  const { verdict, reason, baseline } = await againstItself(runner, script, { runs: 2, stopsAtFirst: true });
-  if (verdict !== 'identical' || !baseline) return reason ?? `the build is ${verdict}`;
-  const { tape, pace } = baseline;
+  const { verdict, reason, run } = await decide({ runner, script }, { runs: 2, first: true });
+  if (verdict !== 'identical' || !run) return reason ?? `the build is ${verdict}`;
+  const { tape, pace } = run;
   const header = { ...tape.header, name: old.header.name, role: old.header.role, timing: pace, source: old.header.id };
   const writer = new TapeWriter(FileSink.create(path, header));
   const marks = await old.marks();

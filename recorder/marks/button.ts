@@ -37,7 +37,7 @@ export class WrongButton implements AsyncDisposable {
         this.#capture(note),
       );
     } catch (error) {
-      this.#tell(`"sr-tape mark" will not work. ${messageOf(error).replace('--listen', '--mark-port')}`);
+      this.#tell(`"sr-tape mark" will not work. ${messageOf(error)}`);
     }
   }
 

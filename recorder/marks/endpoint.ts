@@ -36,8 +36,10 @@ export async function serveMarks(
         response.writeHead(status, { 'content-type': 'application/json', connection: 'close' }).end(formatJson(body)),
       );
   });
-  const listener = await listenOn({ host: LOOPBACK, port }, (socket) =>
-    server.emit('connection', socket.unref().resume()),
+  const listener = await listenOn(
+    { host: LOOPBACK, port },
+    (socket) => server.emit('connection', socket.unref().resume()),
+    '--mark-port',
   );
   const path = join(storePath, `.recorder-${process.pid}.json`);
   const close = (): void => {

@@ -1,27 +1,32 @@
 import { codeOf, messageOf, SrTapeError } from '../../base/error.ts';
 import { plural } from '../../base/units.ts';
 import { printable } from '../../base/wording.ts';
+import type { Project } from '../../config/project.ts';
+import { criteriaOf } from '../../config/project.ts';
 import type { Divergence } from '../../differ/runs.ts';
-import type { RunnerSettings } from '../../replayer/runner.ts';
+import type { RunOptions } from '../../replayer/options.ts';
 import type { ReplaySource } from '../../replayer/source.ts';
+import { openSource } from '../../replayer/source.ts';
 import type { Build } from '../../runtime/build.ts';
 import { BUILD_FAILED } from '../../runtime/command-line.ts';
 import { commitOf, git } from '../../runtime/git.ts';
+import { BuildResolver } from '../../runtime/resolver.ts';
 import { buildRevision, type Recipe } from '../../runtime/revision.ts';
 import type { Worktree } from '../../runtime/worktree.ts';
 import { replay } from '../../verdict/replay.ts';
 import type { ReplayResult } from '../../verdict/result.ts';
 import type { BisectResult, TestedCommit } from './result.ts';
 
-export interface BisectRequest extends RunnerSettings {
-  source: ReplaySource;
+/** `good` and `bad` are revisions, and `against` is the server's path in a checkout. */
+export interface BisectOptions extends RunOptions {
   good: string;
   bad: string;
+  build?: string;
+}
+
+interface Checkouts {
   worktree: Worktree;
   recipe: Recipe;
-  /** How many runs a commit must pass. Without it, that follows from how steadily the bad end fails. */
-  runs?: number;
-  until?: string | number;
 }
 
 /** Where the bad end is not steady, a good commit must pass this many runs. At even odds, one in 4,000 would by luck. */
@@ -37,32 +42,46 @@ const CANNOT_TELL = new Set([
 const FAILING = new Set(['diverged', 'nondeterministic', 'crashed', 'stalled']);
 
 /** Finds the first commit on which a tape stops replaying. The user's checkout and bisect state are never touched. */
-export async function bisect(request: BisectRequest): Promise<BisectResult> {
-  return new Bisection(request).search();
+export async function bisectTape(project: Project, reference: string, options: BisectOptions): Promise<BisectResult> {
+  criteriaOf(project, options);
+  await using source = await openSource(project, reference);
+  if (!source.tape) {
+    const advice = `Make a tape of it first: sr-tape replay ${reference} --against ${options.good} --name good`;
+    throw new SrTapeError('no-snapshots', `${reference} has no snapshots to compare with. ${advice}`);
+  }
+  await using resolver = new BuildResolver(project, options);
+  const recipe = resolver.recipe({ build: options.build, server: options.against });
+  return await new Bisection(project, source, { recipe, worktree: await resolver.openWorktree() }, options).search();
 }
 
 class Bisection {
-  readonly #request: BisectRequest;
+  readonly #project: Project;
+  readonly #source: ReplaySource;
+  readonly #checkouts: Checkouts;
+  readonly #options: BisectOptions;
   readonly #tested = new Map<string, TestedCommit>();
   readonly #replays = new Map<string, ReplayResult>();
   #runs: number;
-  #pace: RunnerSettings['pace'];
-  #believesStalls = false;
+  #pace: RunOptions['pace'];
+  #stallsRequired = 2;
   /** Where the ends fork, if that commit cannot be tested. The break may then be older than it. */
   #untestedFork: string | undefined;
 
-  constructor(request: BisectRequest) {
-    this.#request = request;
-    this.#runs = request.runs ?? 1;
-    this.#pace = request.pace;
+  constructor(project: Project, source: ReplaySource, checkouts: Checkouts, options: BisectOptions) {
+    this.#project = project;
+    this.#source = source;
+    this.#checkouts = checkouts;
+    this.#options = options;
+    this.#runs = options.runs ?? 1;
+    this.#pace = options.pace;
   }
 
   async search(): Promise<BisectResult> {
-    const [good, bad] = [await this.#resolve(this.#request.good), await this.#resolve(this.#request.bad)];
+    const [good, bad] = [await this.#resolve(this.#options.good), await this.#resolve(this.#options.bad)];
     if ((await this.#git('rev-list', '--count', bad, `^${good}`)) === '0') {
       throw new SrTapeError(
         'bad-range',
-        `--bad ${this.#request.bad} has no commit that --good ${this.#request.good} lacks. Are they swapped?`,
+        `--bad ${this.#options.bad} has no commit that --good ${this.#options.good} lacks. Are they swapped?`,
       );
     }
     const obstacle = await this.#checkEnds(good, bad);
@@ -111,7 +130,7 @@ class Bisection {
     }
     if (
       this.#runs > 1 &&
-      this.#request.runs === undefined &&
+      this.#options.runs === undefined &&
       (await this.#test(good, 'the good end, again')) !== 'good'
     ) {
       return { commit: good, reason: `The good end fails too, now and then (${why(good)}). Choose an older one.` };
@@ -131,11 +150,11 @@ class Bisection {
   }
 
   #sampleSize(): number {
-    return this.#request.runs ?? (this.#pace === 'realtime' ? 3 : 8);
+    return this.#options.runs ?? (this.#pace === 'realtime' ? 3 : 8);
   }
 
   async #test(commit: string, stage: string, isBadEnd = false): Promise<TestedCommit['outcome']> {
-    const { worktree, recipe, reporter } = this.#request;
+    const [{ worktree, recipe }, { reporter }] = [this.#checkouts, this.#project];
     const label = commit.slice(0, 10);
     const subject = printable(await this.#git('log', '-1', '--format=%s', commit));
     let tested: TestedCommit;
@@ -151,53 +170,46 @@ class Bisection {
       tested = { commit, subject, outcome: 'skipped', detail: messageOf(error) };
     }
     this.#tested.set(commit, tested);
-    reporter.warn(`${label} ${tested.outcome.padEnd(7)} ${subject} (${tested.detail.split(/ Its last output|\n/)[0]})`);
+    reporter.warn(`${label} ${tested.outcome.padEnd(7)} ${subject} (${tested.detail.split('\n')[0]})`);
     return tested.outcome;
   }
 
-  #classify({ verdict, reason, firstDivergence, failure }: ReplayResult): Pick<TestedCommit, 'outcome' | 'detail'> {
+  #classify({
+    verdict,
+    reason,
+    reasonCode,
+    firstDivergence,
+    failure,
+  }: ReplayResult): Pick<TestedCommit, 'outcome' | 'detail'> {
     if (verdict === 'identical') return { outcome: 'good', detail: verdict };
     // The good end passed with the same arguments, so another start cannot be why step 0 differs.
     const hasGoodEnd = this.#goods().length > 0;
-    if (verdict === 'inconclusive' && !(hasGoodEnd && firstDivergence?.step === 0))
+    if (verdict === 'inconclusive' && !(hasGoodEnd && reasonCode === 'different-start'))
       return { outcome: 'skipped', detail: reason ?? verdict };
     const shown = verdict === 'inconclusive' ? 'diverged' : verdict;
     return { outcome: 'bad', detail: `${shown} at step ${firstDivergence?.step ?? failure?.step}` };
   }
 
-  #replay(build: Build, runs: number, trustsStepping: boolean): Promise<ReplayResult> {
-    const { source, criteria, reporter, stallMs } = this.#request;
-    const settings = { criteria, reporter, stallMs, pace: this.#pace, until: this.#request.until };
-    return replay({
-      ...source,
-      ...settings,
-      build,
-      runs,
-      first: true,
-      trustsStepping,
-      believesStalls: this.#believesStalls,
-    });
+  #replay(build: Build, runs: number, inSearch: boolean): Promise<ReplayResult> {
+    const request = { ...this.#source, build, assumptions: { inSearch, stallsRequired: this.#stallsRequired } };
+    return replay(this.#project, request, { ...this.#options, pace: this.#pace, runs, first: true });
   }
 
-  /** A replay does not ask whether a crash or a hang comes every time, so that is asked here. */
-  async #learnFromBadEnd(build: Build, { verdict, failure }: ReplayResult): Promise<void> {
-    this.#believesStalls = verdict === 'stalled';
-    let isFlaky = verdict === 'nondeterministic';
-    for (
-      let sample = 1;
-      sample < this.#sampleSize() && failure && !isFlaky && this.#request.runs === undefined;
-      sample++
-    ) {
-      isFlaky = (await this.#replay(build, 1, true)).failure?.step !== failure.step;
-    }
+  async #learnFromBadEnd(build: Build, { verdict, runs, failedRuns }: ReplayResult): Promise<void> {
+    let isFlaky = verdict === 'nondeterministic' || (failedRuns > 0 && failedRuns < runs);
+    // A replay stops at the second stall, which does not show whether it comes every time.
+    const samples = verdict === 'stalled' && this.#options.runs === undefined ? this.#sampleSize() : 0;
+    if (verdict === 'stalled') this.#stallsRequired = 1;
+    for (let sample = runs; sample < samples && !isFlaky; sample++)
+      isFlaky = (await this.#replay(build, 1, true)).verdict !== 'stalled';
     if (isFlaky) this.#expectFlakiness();
   }
 
   /** True if this raises the number of runs. */
   #expectFlakiness(): boolean {
-    if (this.#request.runs !== undefined || this.#runs === FLAKY_RUNS) return false;
+    if (this.#options.runs !== undefined || this.#runs === FLAKY_RUNS) return false;
     this.#runs = FLAKY_RUNS;
-    this.#request.reporter.warn(
+    this.#project.reporter.warn(
       `The break is nondeterministic, so a commit is good only after ${FLAKY_RUNS} identical runs.`,
     );
     return true;
@@ -237,11 +249,11 @@ class Bisection {
     if (commit) return commit;
     throw new SrTapeError(
       'no-such-revision',
-      `There is no revision "${revision}" in ${this.#request.worktree.repository}.`,
+      `There is no revision "${revision}" in ${this.#checkouts.worktree.repository}.`,
     );
   }
 
   #git(...args: string[]): Promise<string> {
-    return git(this.#request.worktree.repository, ...args);
+    return git(this.#checkouts.worktree.repository, ...args);
   }
 }

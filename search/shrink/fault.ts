@@ -3,11 +3,11 @@ import { compareTapes } from '../../differ/tapes.ts';
 import type { Runner } from '../../replayer/runner.ts';
 import { describeExit } from '../../store/note.ts';
 import type { Script } from '../../store/script.ts';
-import { recordBaseline } from '../../verdict/baseline.ts';
-import { againstBuild, againstItself, type Decision } from '../../verdict/decide.ts';
+import type { Decision } from '../../verdict/decide.ts';
+import { decide } from '../../verdict/decide.ts';
 
-/** A fault as shrinking follows it. Two sightings are of the same fault if their descriptions are equal. */
-export interface Sighting {
+/** A fault as shrinking follows it. Two are the same fault if their descriptions are equal. */
+export interface FailureSignature {
   kind: 'failure' | 'difference';
   description: string;
   step: number;
@@ -21,28 +21,23 @@ export async function lookForFault(
   runner: Runner,
   good: Runner | undefined,
   script: Script,
-  wanted: Sighting['kind'] | undefined,
-): Promise<Sighting | undefined> {
-  const options = { runs: good ? 1 : SELF_RUNS, stopsAtFirst: true, trustsStepping: true };
+  wanted: FailureSignature['kind'] | undefined,
+): Promise<FailureSignature | undefined> {
   try {
-    if (wanted === 'failure') {
-      return await sightingIn(
-        { ...(await recordBaseline(runner, script, 'Replaying')), reference: undefined, notes: [] },
-        runner,
-      );
-    }
-    return await sightingIn(
-      await (good ? againstBuild(runner, script, good, options) : againstItself(runner, script, options)),
-      runner,
-    );
+    const subject = { runner, script, good: wanted === 'failure' ? undefined : good };
+    const runs = good || wanted === 'failure' ? 1 : SELF_RUNS;
+    return await signatureOf(await decide(subject, { runs, first: true, inSearch: true }), runner);
   } finally {
     await runner.discardAll();
     await good?.discardAll();
   }
 }
 
-async function sightingIn({ verdict, run, reference }: Decision, runner: Runner): Promise<Sighting | undefined> {
-  const { failure } = run;
+async function signatureOf(
+  { verdict, run, reference }: Decision,
+  runner: Runner,
+): Promise<FailureSignature | undefined> {
+  const failure = run?.failure;
   if (failure && verdict === 'stalled')
     return { kind: 'failure', description: 'the server stalls', step: failure.step };
   if (failure && verdict === 'crashed') {
@@ -52,9 +47,9 @@ async function sightingIn({ verdict, run, reference }: Decision, runner: Runner)
     const place = /panicked at (?:'.*', )?(\S+:\d+)/.exec(stderr.join('\n'))?.[1];
     return { kind: 'failure', description: `the server ${how}${place ? ` at ${place}` : ''}`, step };
   }
-  if (!reference || (verdict !== 'diverged' && verdict !== 'nondeterministic')) return undefined;
+  if (!run || !reference || (verdict !== 'diverged' && verdict !== 'nondeterministic')) return undefined;
   const comparison = await compareTapes(reference, run.tape, {
-    criteria: runner.settings.criteria,
+    criteria: runner.criteria,
     stopsAtFirst: true,
   });
   const [[first], step] = [comparison.firstDifferences, comparison.result.firstDivergence?.step];

@@ -2,14 +2,15 @@ import { plural } from '../../base/units.ts';
 import type { TextStyle } from '../../base/wording.ts';
 import { fold } from '../../base/wording.ts';
 import { describeInput } from '../../wire/jsonl.ts';
+import type { Profile } from '../../wire/profile.ts';
 import type { ShrinkResult } from './result.ts';
 
-export function formatShrink(result: ShrinkResult, next: string, style: TextStyle): string {
+export function formatShrink(result: ShrinkResult, profile: Profile, next: string, style: TextStyle): string {
   const { before, after, isMinimal, verified, out, fault, tries } = result;
   const sizeOf = ({ inputs, steps }: ShrinkResult['after']): string =>
     `${plural(inputs, 'input')} in ${plural(steps, 'step')}`;
   const inputs = result.inputs.map(
-    ({ step, inputs: batch }) => `  step ${step}  ${batch.map(describeInput).join(', ')}`,
+    ({ step, inputs: batch }) => `  step ${step}  ${batch.map((input) => describeInput(input, profile)).join(', ')}`,
   );
   const check = verified
     ? 'Read back, it shows the fault again.'

@@ -2,22 +2,23 @@ import { SrTapeError } from '../../base/error.ts';
 import { writeFileWhole } from '../../base/output.ts';
 import { readTextFile } from '../../base/text-file.ts';
 import { plural } from '../../base/units.ts';
-import { Runner, type RunnerSettings } from '../../replayer/runner.ts';
-import type { Build } from '../../runtime/build.ts';
+import type { Project } from '../../config/project.ts';
+import { criteriaOf } from '../../config/project.ts';
+import type { ReplayOptions } from '../../replayer/options.ts';
+import { Runner } from '../../replayer/runner.ts';
+import { openSource } from '../../replayer/source.ts';
+import { requireRestartable } from '../../runtime/build.ts';
+import { BuildResolver } from '../../runtime/resolver.ts';
 import { inputLines } from '../../store/input-lines.ts';
 import { Script } from '../../store/script.ts';
+import { stepsUntil } from '../../store/steps.ts';
 import { encodeBatch, formatLine, parseJsonl } from '../../wire/jsonl.ts';
 import type { Value } from '../../wire/value.ts';
-import { lookForFault, type Sighting } from './fault.ts';
+import { type FailureSignature, lookForFault } from './fault.ts';
 import { type Candidate, Reducer } from './reduce.ts';
 import type { ShrinkResult } from './result.ts';
 
-export interface ShrinkRequest extends RunnerSettings {
-  script: Script;
-  build: Build;
-  good?: Build;
-  out: string;
-}
+export type ShrinkOptions = ReplayOptions & { out: string };
 
 interface Input {
   value: Value;
@@ -26,29 +27,27 @@ interface Input {
 const VERIFY_ATTEMPTS = 3;
 
 /** Finds the fewest inputs that still show a fault. `out` holds the best so far at every moment. */
-export async function shrink(request: ShrinkRequest): Promise<ShrinkResult> {
-  const { build, out, reporter } = request;
-  const { profile } = request.criteria;
-  const running = [build, request.good].find((given) => given?.kind === 'running');
-  if (running) {
-    throw new SrTapeError(
-      'cannot-restart',
-      `Shrinking starts a build many times, and ${running.origin.build} is already running.`,
-    );
-  }
-  const start = await toCandidate(request);
-  const settings = {
-    ...request,
-    reporter: { warn: reporter.warn, signal: reporter.signal, progress: () => undefined },
+export async function shrinkTape(project: Project, reference: string, options: ShrinkOptions): Promise<ShrinkResult> {
+  const [{ profile, reporter }, { out }] = [project, options];
+  criteriaOf(project, options);
+  if (/\.srtape$/i.test(out)) throw new SrTapeError('bad-flag', `--out takes a .jsonl file, not ${out}.`);
+  await using source = await openSource(project, reference);
+  await using resolver = new BuildResolver(project, options);
+  const start = await toCandidate(source.script.cutTo(await stepsUntil(options.until, source.tape)), project);
+  const quiet = { ...project, reporter: { warn: reporter.warn, signal: reporter.signal, progress: () => undefined } };
+  const runnerOf = async (name: string): Promise<Runner> => {
+    const build = await resolver.resolve(name);
+    requireRestartable(build, 'Shrinking starts a build many times');
+    return new Runner(build, quiet, options);
   };
-  await using runner = new Runner(build, settings);
-  await using good = request.good && new Runner(request.good, settings);
-  let fault: Sighting | undefined;
+  await using runner = await runnerOf(options.against);
+  await using good = options.good === undefined ? undefined : await runnerOf(options.good);
+  let fault: FailureSignature | undefined;
   let tries = 0;
   const stepOfFault = async (batches: Buffer[]): Promise<number | undefined> => {
-    const sighting = await lookForFault(runner, good, Script.ofBatches(out, batches), fault?.kind);
-    fault ??= sighting;
-    return sighting?.description === fault?.description ? sighting?.step : undefined;
+    const found = await lookForFault(runner, good, Script.ofBatches(out, batches), fault?.kind);
+    fault ??= found;
+    return found?.description === fault?.description ? found?.step : undefined;
   };
   const write = (candidate: Candidate<Input>): Promise<void> =>
     writeFileWhole(
@@ -62,7 +61,7 @@ export async function shrink(request: ShrinkRequest): Promise<ShrinkResult> {
     if (step !== undefined) await write({ ...candidate, lines: step });
     return step;
   });
-  if (!(await reducer.start()) || !fault) throw noFault(request);
+  if (!(await reducer.start()) || !fault) throw noFault(options);
   let [isMinimal, verified] = [false, false];
   try {
     await reducer.reduce();
@@ -89,9 +88,9 @@ export async function shrink(request: ShrinkRequest): Promise<ShrinkResult> {
   };
 }
 
-async function toCandidate({ script, criteria, reporter }: ShrinkRequest): Promise<Candidate<Input>> {
+async function toCandidate(script: Script, { profile, reporter }: Project): Promise<Candidate<Input>> {
   const candidate: Candidate<Input> = { inputs: [], lines: 0 };
-  for await (const batch of inputLines(script, criteria.profile, reporter.warn)) {
+  for await (const batch of inputLines(script, profile, reporter.warn)) {
     for (const value of batch) candidate.inputs.push({ line: candidate.lines, input: { value } });
     candidate.lines++;
   }
@@ -104,10 +103,9 @@ function batchesOf({ inputs, lines }: Candidate<Input>): Value[][] {
   return batches;
 }
 
-function noFault({ build, good }: ShrinkRequest): SrTapeError {
-  const name = build.origin.build;
+function noFault({ against: name, good }: ShrinkOptions): SrTapeError {
   const message = good
-    ? `${name} and ${good.origin.build} show no confirmed difference on these inputs, so there is nothing to shrink.`
+    ? `${name} and ${good} show no confirmed difference on these inputs, so there is nothing to shrink.`
     : `${name} neither crashes nor disagrees with itself on these inputs. To shrink a divergence, name a sound build with --good.`;
   return new SrTapeError('nothing-to-shrink', message);
 }

@@ -13,6 +13,8 @@ const options = {
   period: text,
   pids: text,
   prefix: text,
+  inputs: text,
+  stutter: text,
   'test-mode': flag,
   lockstep: flag,
 };
@@ -61,6 +63,10 @@ function serve(client) {
       console.error("thread 'main' panicked at src/world.rs:12:5");
       process.exit(101);
     }
+    if (is('orphans') && step === 8) {
+      spawn('sleep', ['600'], { stdio: ['ignore', 'ignore', 'ignore', client] });
+      process.kill(process.pid, 'SIGKILL');
+    }
     if (is('quits') && step === 8) process.exit(0);
     if (actions.includes('Pause')) secret.push(step);
     if ((is('hangs') && step === 8) || (is('brittle') && actions.includes('TeleportToHub')))
@@ -70,14 +76,18 @@ function serve(client) {
     const prefix = Buffer.alloc(prefixSize);
     prefix[`writeUInt${order}`](payload.length, 0, prefixSize);
     client.write(Buffer.concat([prefix, payload]));
-    if (!flags.lockstep) setTimeout(() => setImmediate(update), Number(flags.period ?? 50));
+    // A stutter is a long sleep and then none, as when a server catches up.
+    const stutter = [400, 0][step - Number(flags.stutter)];
+    if (!flags.lockstep) setTimeout(() => setImmediate(update), stutter ?? Number(flags.period ?? 50));
   };
   client.on('data', (chunk) => {
     unread = Buffer.concat([unread, chunk]);
     while (unread.length >= prefixSize) {
       const end = prefixSize + unread[`readUInt${order}`](0, prefixSize);
       if (unread.length < end) break;
-      arrived.push(...decode(unread.subarray(prefixSize, end)).map((input) => input.action ?? input[1]));
+      const inputs = decode(unread.subarray(prefixSize, end));
+      if (flags.inputs) appendFileSync(flags.inputs, `${JSON.stringify(inputs)}\n`);
+      arrived.push(...inputs.map((input) => input.action ?? input[1]));
       unread = unread.subarray(end);
       if (flags.lockstep) update();
     }

@@ -6,7 +6,7 @@ import { WrongButton } from '../../recorder/marks/button.ts';
 import { Recording } from '../../recorder/recording.ts';
 import type { Server } from '../../runtime/launch.ts';
 import { newHeader } from '../../store/header.ts';
-import { parseJsonl } from '../../wire/jsonl.ts';
+import { formatLine, inputOf, parseBatch } from '../../wire/jsonl.ts';
 import { roomName } from '../../wire/snapshot-text.ts';
 import type { Checklist } from '../checklist/checklist.ts';
 import { LiveView } from './live.ts';
@@ -84,12 +84,11 @@ function followCommands(
       if (note !== undefined) session.afterQueue(() => button.press(note));
       else if (/^quit$/i.test(line)) session.stopWhenIdle();
       else {
-        const json = /^\w+$/.test(line) ? `{"tick":${session.tick},"action":"${line}"}` : line;
-        const warn = (message: string): void => terminal.warn(message.replace(':1', ''));
-        for (const batch of parseJsonl(`${json}\n`, where, profile, warn)) session.queue(batch);
+        const json = /^\w+$/.test(line) ? formatLine([inputOf(session.tick, line, profile)]) : line;
+        session.queue(parseBatch(json, where, profile, terminal.warn));
       }
     } catch (error) {
-      terminal.warn(messageOf(error).replace(':1', ''));
+      terminal.warn(messageOf(error));
     }
   };
   return followLines(onLine, () => options.ticks === undefined && session.stopWhenIdle());

@@ -1,3 +1,4 @@
+import { addAbortListener } from 'node:events';
 import { appendFileSync, mkdirSync } from 'node:fs';
 import { basename, dirname } from 'node:path';
 import { parseAddress } from '../../base/address.ts';
@@ -58,7 +59,7 @@ export async function runClient(context: ClientContext, options: ClientOptions):
   };
   const [ticks, stallMs] = [options.ticks ?? Number.POSITIVE_INFINITY, options.stallTimeout ?? STALL_MS];
   const session = new ClientSession({ address: server.address, profile, batches, ticks, stallMs, onSnapshot });
-  terminal.signal.addEventListener('abort', () => session.stop());
+  addAbortListener(terminal.signal, () => session.stop());
   try {
     if (options.live || options.interactive)
       await (await import('./play.ts')).play({ ...context, options, session, server, checklist, listeners });

@@ -5,9 +5,9 @@ import { connectTo } from '../../proxy/sockets.ts';
 import type { Recording } from '../../recorder/recording.ts';
 import { type DriveObserver, Driver, type Ending } from '../../replayer/driver.ts';
 import { hasInputs, type StepPlan } from '../../store/script.ts';
-import { encodeBatch } from '../../wire/jsonl.ts';
+import { encodeBatch, inputOf } from '../../wire/jsonl.ts';
 import { decodeSnapshot, type Profile, snapshotNumber } from '../../wire/profile.ts';
-import { type Integer, type Value, WireMap } from '../../wire/value.ts';
+import type { Integer, Value } from '../../wire/value.ts';
 
 export interface Snapshot {
   step: number;
@@ -65,8 +65,7 @@ export class ClientSession {
   /** Queues one action, stamped with the last tick. */
   press(action: Value): void {
     const { profile } = this.#setup;
-    const input = WireMap.of({ [profile.fieldNames.tick]: this.tick, [profile.fieldNames.action]: action });
-    this.queue(encodeBatch([input], profile));
+    this.queue(encodeBatch([inputOf(this.tick, action, profile)], profile));
   }
 
   /** Calls back once the batches queued so far have shown their effect. */

@@ -2,7 +2,6 @@ import { mkdir, writeFile } from 'node:fs/promises';
 import { dirname, relative } from 'node:path';
 import { codeOf, messageOf } from '../../base/error.ts';
 import type { Project } from '../../config/project.ts';
-import { runnerSettings } from '../../replayer/options.ts';
 import { processBuild } from '../../runtime/build.ts';
 import { Script } from '../../store/script.ts';
 import { replay } from '../../verdict/replay.ts';
@@ -63,14 +62,7 @@ async function checkItself(project: Project, crate: string): Promise<Initialised
   project.reporter.warn(`Building ${crate}, to see whether it agrees with itself.`);
   try {
     const build = await processBuild(crate, { command: 'cargo run --quiet', cwd: crate }, process.cwd());
-    return await replay({
-      ...runnerSettings(project, {}),
-      script,
-      tape: undefined,
-      build,
-      runs: SELF_CHECK.runs,
-      first: true,
-    });
+    return await replay(project, { script, tape: undefined, build }, { runs: SELF_CHECK.runs, first: true });
   } catch (error) {
     project.reporter.signal?.throwIfAborted();
     return { verdict: 'error', reason: messageOf(error) };

@@ -2,7 +2,7 @@ import { basename } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { decodeText, readTextFile } from '../../base/text-file.ts';
 import type { Project } from '../../config/project.ts';
-import { type RunOptions, runnerSettings } from '../../replayer/options.ts';
+import type { ReplayOptions } from '../../replayer/options.ts';
 import { openSource } from '../../replayer/source.ts';
 import { BuildResolver } from '../../runtime/resolver.ts';
 import { type Measurement, parseResults } from './results.ts';
@@ -12,10 +12,8 @@ export { readBaseline, writeBaseline } from './baseline.ts';
 export { comparePerf, formatPerf } from './compare.ts';
 export { formatResult } from './results.ts';
 
-export interface PerfRunOptions extends RunOptions {
-  against: string;
+export interface PerfRunOptions extends ReplayOptions {
   runs: number;
-  name?: string;
 }
 
 /** `-` is stdin. */
@@ -29,13 +27,13 @@ export async function timeTape(
   reference: string,
   options: PerfRunOptions,
 ): Promise<TapeTiming & { name: string }> {
-  const { store, profile, reporter } = project;
-  await using source = await openSource(reference, store, profile, reporter.warn);
+  await using source = await openSource(project, reference);
   await using resolver = new BuildResolver(project, options);
   const timing = await timeScript(
     source.script,
     await resolver.resolve(options.against),
-    runnerSettings(project, options),
+    project,
+    options,
     options.runs,
   );
   const name = options.name ?? basename(reference).replace(/\.\w+$/, '');

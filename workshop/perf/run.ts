@@ -1,9 +1,11 @@
 import { SrTapeError } from '../../base/error.ts';
-import type { Run, RunOptions } from '../../replayer/run.ts';
-import { Runner, type RunnerSettings } from '../../replayer/runner.ts';
+import type { Project } from '../../config/project.ts';
+import { failureOf } from '../../replayer/failure.ts';
+import type { RunOptions } from '../../replayer/options.ts';
+import type { Run, RunPlan } from '../../replayer/run.ts';
+import { Runner } from '../../replayer/runner.ts';
 import type { Build } from '../../runtime/build.ts';
 import type { Script } from '../../store/script.ts';
-import { ruleOnEnding } from '../../verdict/ruling.ts';
 import { snapshotNumber } from '../../wire/profile.ts';
 import type { Integer } from '../../wire/value.ts';
 import type { Measurement } from './results.ts';
@@ -22,15 +24,16 @@ export const median = (values: number[]): number =>
 export async function timeScript(
   script: Script,
   build: Build,
-  settings: RunnerSettings,
+  project: Project,
+  options: RunOptions,
   runs: number,
 ): Promise<TapeTiming> {
-  await using runner = new Runner(build, { ...settings, pace: 'step' });
-  const runWhole = async (options: RunOptions): Promise<Run> => {
-    const run = await runner.run(script.cutTo(script.steps), options);
-    const failed = await ruleOnEnding(run, script);
+  await using runner = new Runner(build, project, { ...options, pace: 'step' });
+  const runWhole = async (plan: RunPlan): Promise<Run> => {
+    const run = await runner.run(script.cutTo(script.steps), plan);
+    const failed = await failureOf(run, script);
     if (failed || script.steps === 0)
-      throw new SrTapeError('run-failed', `There is nothing to time. ${failed?.reason ?? 'It has no steps.'}`);
+      throw new SrTapeError('run-failed', `There is nothing to time. ${failed?.message ?? 'It has no steps.'}`);
     return run;
   };
   // This warms the caches, and knows each step's tick.
@@ -51,7 +54,7 @@ export async function timeScript(
   }));
   const slowest: TapeTiming['slowest'] = [];
   for (const { step, ms } of steps.sort((left, right) => right.ms - left.ms).slice(0, SLOWEST_SHOWN)) {
-    slowest.push({ step, ms, tick: snapshotNumber(await tape.snapshot(step), 'tick', settings.criteria.profile) });
+    slowest.push({ step, ms, tick: snapshotNumber(await tape.snapshot(step), 'tick', project.profile) });
   }
   return {
     median_ms: median(means),

@@ -14,6 +14,6 @@ export function formatServed({ firstStep, steps, differences }: Served): string 
     differences.length === 0
       ? 'match the recorded ones'
       : `differ from the recorded ones in ${plural(differences.length, 'place')}`;
-  const listed = fold(lines, DIFFERENCES_SHOWN, {}).map((line) => line.replace('--all', '--json'));
+  const listed = fold(lines, DIFFERENCES_SHOWN, { flagForAll: '--json' });
   return `${[`Played ${plural(steps, 'step')} from step ${firstStep}. The client's inputs ${outcome}.`, ...listed].join('\n')}\n`;
 }

@@ -92,7 +92,9 @@ async function* framesOf(tape: Tape, firstStep: number): AsyncGenerator<TimedFra
 
 function actionsIn(step: number, payload: Buffer, profile: Profile): SentInput[] {
   const { inputs, error } = readBatch(payload, profile);
-  return (error?.rejectsBatch ? [`a rejected batch (${error.kind})`] : inputs.map(describeInput)).map((action) => ({
+  return (
+    error?.rejectsBatch ? [`a rejected batch (${error.kind})`] : inputs.map((input) => describeInput(input, profile))
+  ).map((action) => ({
     step,
     action,
   }));

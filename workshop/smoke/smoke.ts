@@ -7,9 +7,9 @@ import type { Build } from '../../runtime/build.ts';
 import { launch, type Server } from '../../runtime/launch.ts';
 import { describeExit } from '../../store/note.ts';
 import { field, items, word } from '../../wire/access.ts';
-import { encodeBatch } from '../../wire/jsonl.ts';
+import { encodeBatch, inputOf } from '../../wire/jsonl.ts';
 import { decodeSnapshot, type Profile } from '../../wire/profile.ts';
-import { type Value, WireMap } from '../../wire/value.ts';
+import type { Value } from '../../wire/value.ts';
 
 export const SMOKE_LIMIT_MS = 5000;
 const SILENT_TICKS = 10;
@@ -51,7 +51,7 @@ export async function smoke(build: Build, profile: Profile, signal: AbortSignal 
 
 async function converse(server: Server, profile: Profile, note: Note): Promise<boolean> {
   const payloads: Buffer[] = [];
-  const first = { index: 0, payload: encodeBatch([WireMap.of({ tick: 0, action: 'MoveNorth' })], profile) };
+  const first = { index: 0, payload: encodeBatch([inputOf(0, 'MoveNorth', profile)], profile) };
   const feed = { take: (step: number) => ({ step, inputs: step === 0 ? [first] : [], gapMs: 0 }) };
   const socket = await connectTo(server.address);
   const setup = { feed, profile, steps: 1 + SILENT_TICKS, stallMs: SMOKE_LIMIT_MS };

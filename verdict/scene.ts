@@ -16,9 +16,8 @@ export async function compareRuns(
   right: Tape,
   reference: Tape | undefined,
   criteria: Criteria,
-  steps?: number,
 ): Promise<RunComparison> {
-  const comparison = await compareTapes(left, right, { criteria, steps, stopsAtFirst: true });
+  const comparison = await compareTapes(left, right, { criteria, stopsAtFirst: true });
   const step = comparison.result.firstDivergence?.step;
   if (step === undefined || !criteria.rules.ignoresAdded || !reference || step >= reference.steps) return comparison;
   const added = new Set<string>();
@@ -27,12 +26,7 @@ export async function compareRuns(
     for (const [rule, { path }] of hidden) if (rule === IGNORE_ADDED) added.add(generalPath(path));
   }
   if (added.size === 0) return comparison;
-  return compareRuns(left, right, reference, { ...criteria, rules: criteria.rules.alsoIgnoring([...added]) }, steps);
-}
-
-/** The first step, below `steps`, on which two runs differ. */
-export async function firstDisagreement(...args: Parameters<typeof compareRuns>): Promise<number | undefined> {
-  return (await compareRuns(...args)).result.firstDivergence?.step;
+  return compareRuns(left, right, reference, { ...criteria, rules: criteria.rules.alsoIgnoring([...added]) });
 }
 
 export interface Scene {

@@ -1,0 +1,184 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import fc from 'fast-check';
+import { expect, it } from 'vitest';
+import { PACKAGE_ROOT } from '../../base/package.ts';
+import { Reading } from '../../verdict/reading.ts';
+import { next, ROWS } from '../../verdict/table.ts';
+
+const STEPS = 100;
+const QUESTION = {
+  reference: 'tape',
+  steps: STEPS,
+  runs: 1,
+  first: false,
+  canRestart: true,
+  canRestartGood: true,
+  mustStep: false,
+  inSearch: false,
+  stallsRequired: 2,
+  isRecordedBuild: false,
+};
+
+/**
+ * A server's part in one run is `{ at, way, late, fails, failsAt }`: from step `at` on it gives other snapshots, the
+ * same ones for the same `way`. The rest of the object goes into the observation.
+ */
+function observe(behaviour, experiment, { question, runs }, pace) {
+  const { at = Infinity, way = 0, late = [], fails, failsAt = 50, ...rest } = behaviour;
+  const diverges = question.reference === 'none' ? Infinity : at;
+  const wanted = Math.min(STEPS, experiment.steps, diverges + 1 + (experiment.stepsAfterDivergence ?? Infinity));
+  const failure = fails && failsAt < wanted ? { kind: fails, message: 'It broke off.' } : undefined;
+  const steps = failure ? failsAt : wanted;
+  const differsFrom = new Map();
+  for (const other of runs.filter((run) => run.experiment.round === experiment.round)) {
+    const step = at === other.at && way === other.way ? Infinity : Math.min(at, other.at);
+    if (step < Math.min(steps, other.steps)) differsFrom.set(other, step);
+  }
+  const isRealTime = pace === 'realtime' || experiment.kind === 'realtime' || experiment.round.inRealTime;
+  return {
+    ...{ at, way, experiment, steps, failure, differsFrom, ranUnprompted: false, differsAtStart: false },
+    ...{ pace: isRealTime ? 'realtime' : 'step', late: isRealTime ? late : [], possibleMoves: [], possibleDelays: [] },
+    divergedAt: diverges < steps ? diverges : undefined,
+    ...rest,
+  };
+}
+
+/** The whole loop against a scripted server. A list gives one behaviour a run, and its last from then on. */
+function decide(server, { pace = 'step', waits = false, good = ['recorded', 'identical'], ...asked } = {}) {
+  const evidence = { question: { ...QUESTION, ...asked }, runs: [], good: [] };
+  const rows = [];
+  while (rows.length < 200) {
+    const [outcome, seen] = [next(evidence), new Reading(evidence)];
+    rows.push(ROWS.find(({ apply }) => apply(seen)).when);
+    if ('verdict' in outcome) return { ...outcome, rows, runs: evidence.runs };
+    if (outcome.kind === 'silence') evidence.serverWaits = waits;
+    else if (outcome.kind === 'good') evidence.good.push({ verdict: good[evidence.good.length] });
+    else {
+      const behaviour = Array.isArray(server) ? (server[evidence.runs.length] ?? server.at(-1)) : server(outcome);
+      evidence.runs.push(observe(behaviour, outcome, evidence, pace));
+    }
+  }
+  throw new Error('It does not end.');
+}
+
+const [PASS, DIVERGE, CRASH, STALL] = [{}, { at: 20 }, { fails: 'crashed' }, { fails: 'stalled' }];
+const LATE = { at: 20, late: [18] };
+const MOVE = [{ input: 3, step: 21 }];
+const UNCERTAIN = { at: 20, possibleMoves: [MOVE] };
+const AFTER_INPUT = { possibleDelays: [MOVE] };
+const REAL = { pace: 'realtime' };
+const misplaced = ({ moves, round }) => (moves || round.moves.length > 0 ? PASS : UNCERTAIN);
+const clocked = ({ kind, round }) => (kind === 'realtime' || round.inRealTime ? PASS : DIVERGE);
+const undecided = (reasonCode) => ({ verdict: 'inconclusive', reasonCode });
+
+// One case for each row, in the table's order: the server, the question, the verdict and the number of runs.
+const CASES = [
+  [[PASS], { obstacle: { reasonCode: 'unframed', reason: 'Lost.' } }, undecided('unframed'), 0],
+  [[PASS], { reference: 'good' }, { verdict: 'identical' }, 1],
+  [[DIVERGE], { reference: 'good', good: ['recorded', 'diverged'] }, undecided('good-unsound'), 6],
+  [[CRASH, PASS], {}, { verdict: 'crashed', failedRuns: 1, reason: 'It broke off. It crashed in 1 of 5 runs.' }, 5],
+  [[{ ...DIVERGE, ...CRASH }], REAL, { verdict: 'crashed', failedRuns: 2 }, 2],
+  [[{ fails: 'unframed' }], {}, undecided('unframed'), 1],
+  [[STALL], {}, { verdict: 'stalled', failedRuns: 2 }, 2],
+  [[LATE], { ...REAL, waits: true }, { verdict: 'diverged' }, 2],
+  [misplaced, {}, { verdict: 'identical', run: { experiment: { round: { moves: MOVE } } } }, 11],
+  [clocked, {}, { verdict: 'identical', run: { pace: 'realtime' } }, 8],
+  [clocked, { mustStep: true }, undecided('stepping-disturbs'), 7],
+  [[DIVERGE, AFTER_INPUT], REAL, { verdict: 'nondeterministic' }, 4],
+  [[DIVERGE, AFTER_INPUT, AFTER_INPUT, DIVERGE], REAL, undecided('late-inputs'), 4],
+  [[DIVERGE, STALL, PASS], {}, { verdict: 'nondeterministic', step: 20 }, 2],
+  [[UNCERTAIN], { ...REAL, canRestart: false }, undecided('uncertain-inputs'), 1],
+  [[{ at: 0, differsAtStart: true }], { ...REAL, startAdvice: 'Try a flag.' }, undecided('different-start'), 2],
+  [[DIVERGE], { ...REAL, reference: 'good' }, { verdict: 'diverged' }, 2],
+  [[DIVERGE], {}, { verdict: 'diverged', run: { steps: STEPS } }, 6],
+  [[LATE], REAL, undecided('late-inputs'), 8],
+  [[STALL, LATE, PASS], REAL, { verdict: 'identical' }, 3],
+];
+
+it.each(ROWS.map(({ when }, index) => [when, index]))('has the row "%s"', (when, index) => {
+  const [server, question, expected, runs] = CASES[index];
+  const decision = decide(server, question);
+  expect(decision).toMatchObject(expected);
+  expect([decision.rows.includes(when), decision.runs.length]).toEqual([true, runs]);
+});
+
+it('is printed in the manual, row for row', () => {
+  const page = readFileSync(join(PACKAGE_ROOT, 'docs', 'verdicts.md'), 'utf8');
+  const printed = Array.from(page.matchAll(/^\| *\d+ *\| (.*?) *\| (.*?) *\|$/gm), ([, when, then]) => [when, then]);
+  expect(printed).toEqual(ROWS.map((row) => [row.when, row.next]));
+});
+
+it.each([
+  ['two late runs that agree and were late on different steps', [LATE, { at: 20, late: [9] }], REAL, 'diverged'],
+  ['runs that diverge in two ways', [DIVERGE, { at: 20, way: 1 }], REAL, 'nondeterministic'],
+  [
+    'a crash after the divergence that --first reports',
+    [{ ...DIVERGE, ...CRASH, failsAt: 22 }],
+    { first: true },
+    'diverged',
+  ],
+  ['JSONL that runs once', [PASS], { reference: 'none' }, 'recorded'],
+  ['JSONL that runs three times alike', [PASS], { reference: 'none', runs: 3 }, 'identical'],
+  [
+    'JSONL whose runs part before one is late',
+    [{ late: [60] }, DIVERGE],
+    { ...REAL, reference: 'none' },
+    'nondeterministic',
+  ],
+  ['JSONL whose runs part after one is late', [LATE, PASS], { ...REAL, reference: 'none' }, 'recorded'],
+  ['a move that passes, on a build that then passes without it', [UNCERTAIN, PASS], {}, 'nondeterministic'],
+  ['a move that passes only once', [UNCERTAIN, PASS, UNCERTAIN], {}, 'nondeterministic'],
+  ['two stepped runs that diverge, and then none that does', [DIVERGE, DIVERGE, PASS], {}, 'nondeterministic'],
+])('decides %s', (_, server, question, verdict) => {
+  expect(decide(server, question).verdict).toBe(verdict);
+});
+
+const step = fc.integer({ min: 0, max: STEPS - 1 });
+const behaviours = fc.oneof(
+  { weight: 3, arbitrary: fc.constant(PASS) },
+  fc.constantFrom(DIVERGE, LATE, UNCERTAIN, AFTER_INPUT),
+  fc.record(
+    {
+      at: step,
+      way: fc.nat(1),
+      late: fc.array(step, { maxLength: 2 }),
+      fails: fc.constantFrom('crashed', 'stalled', 'unframed'),
+      failsAt: step,
+    },
+    { requiredKeys: [] },
+  ),
+);
+const questions = fc.record({
+  pace: fc.constantFrom('step', 'realtime'),
+  reference: fc.constantFrom('tape', 'good', 'none'),
+  runs: fc.integer({ min: 1, max: 3 }),
+  first: fc.boolean(),
+  inSearch: fc.boolean(),
+  waits: fc.boolean(),
+});
+
+it('always ends, and never in "identical" after a crash or an on-time divergence', () => {
+  const verdicts = new Set();
+  const holds = (server, question) => {
+    const { verdict, run, runs } = decide(server, question);
+    verdicts.add(verdict);
+    if (verdict !== 'identical' && verdict !== 'recorded') return;
+    expect(runs.filter(({ failure }) => failure?.kind === 'crashed')).toEqual([]);
+    const isOnTime = ({ late, divergedAt }) => question.waits || late.every((at) => at > divergedAt);
+    const divergent = runs.filter((one) => one.experiment.kind === 'replay' && one.divergedAt !== undefined);
+    for (const { experiment } of divergent.filter(isOnTime)) {
+      // A run with a misplaced input, or one that stepping disturbed, was not on time. Each takes a controlled test.
+      const round = runs.filter((one) => one.experiment.round === experiment.round);
+      const plain = round.filter((one) => one.experiment.kind === 'replay' && one.divergedAt !== undefined);
+      const changed = round.filter((one) => one.experiment.kind !== 'replay' && !(one.divergedAt <= 20));
+      expect(experiment.round).not.toBe(run.experiment.round);
+      expect(Math.min(plain.length, changed.length + 1)).toBeGreaterThanOrEqual(3);
+    }
+  };
+  fc.assert(fc.property(fc.array(behaviours, { minLength: 1, maxLength: 14 }), questions, holds), {
+    seed: 1,
+    numRuns: 20_000,
+  });
+  expect(verdicts.size).toBe(7);
+});

@@ -1,0 +1,70 @@
+import { changesValues } from '../differ/hints.ts';
+import { diffSnapshots } from '../differ/snapshot.ts';
+import { failureOf } from '../replayer/failure.ts';
+import type { Run } from '../replayer/run.ts';
+import type { Runner } from '../replayer/runner.ts';
+import type { Script } from '../store/script.ts';
+import type { Tape } from '../store/tape.ts';
+import type { Observation, RunExperiment } from './evidence.ts';
+import { movesBefore } from './moves.ts';
+import { keyOf } from './reading.ts';
+import { READS_A_CLOCK } from './reasons.ts';
+import { compareRuns } from './scene.ts';
+import { delaysBefore } from './timing.ts';
+
+/** A build, a script, and what to compare them with: a tape, another build, or else the build's own runs. */
+export interface Subject {
+  runner: Runner;
+  script: Script;
+  tape?: Tape;
+  good?: Runner;
+}
+
+/** Makes one run, and reduces it to what the table needs. */
+export async function perform(
+  experiment: RunExperiment,
+  { runner, script: unmoved, good }: Subject,
+  reference: Tape | undefined,
+  earlierRuns: Map<Observation | undefined, Run>,
+): Promise<[Observation, Run]> {
+  const { kind, round, moves = [], steps } = experiment;
+  const { criteria } = runner;
+  const script = unmoved.moved([...round.moves, ...moves]).cutTo(steps);
+  if (round.inRealTime) runner.stopStepping(READS_A_CLOCK, unmoved);
+  const run = await runner.run(script, { ...experiment, reference, inRealTime: kind === 'realtime' });
+  const { pace, late, divergedAt, ranUnprompted, tape } = run;
+  const differsFrom = new Map<Observation, number>();
+  for (const [other, otherRun] of earlierRuns) {
+    const isAlike = other?.experiment.kind === 'replay' || keyOf(other?.experiment.moves) === keyOf(moves);
+    if (other?.experiment.round !== round || !isAlike) continue;
+    const shared = Math.min(tape.steps, other.steps);
+    const [one = shared, another = shared] = [divergedAt, other.divergedAt];
+    // Two runs that match the reference agree under its rules, although a tolerance may put them further apart.
+    const step =
+      reference && Math.min(one, another) >= shared
+        ? undefined
+        : (await compareRuns(otherRun.tape, tape, reference, criteria)).result.firstDivergence?.step;
+    if (step !== undefined) differsFrom.set(other, Math.max(step, reference ? Math.min(one, another) : 0));
+  }
+  const start =
+    divergedAt === 0 && reference && diffSnapshots(await reference.snapshot(0), await tape.snapshot(0), criteria);
+  // Both builds get the same inputs on the same steps, so with --good it does not matter where they were recorded.
+  const mayMove = kind === 'replay' && !good && reference?.label === script.source.label;
+  const isUnsettled = mayMove && divergedAt !== undefined && divergedAt >= reference.annotations.settledSteps;
+  const differsAt = Math.min(...differsFrom.values());
+  const mayBeLate = kind === 'replay' && pace === 'realtime' && Number.isFinite(differsAt);
+  const observation: Observation = {
+    experiment,
+    pace,
+    late,
+    divergedAt,
+    ranUnprompted,
+    steps: tape.steps,
+    failure: await failureOf(run, script, reference),
+    differsFrom,
+    differsAtStart: !!start && changesValues(start.differences, criteria.profile.fieldNames.version),
+    possibleMoves: isUnsettled ? await movesBefore(script, divergedAt) : [],
+    possibleDelays: mayBeLate ? await delaysBefore(script, differsAt) : [],
+  };
+  return [observation, run];
+}

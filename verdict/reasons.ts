@@ -1,0 +1,68 @@
+import { plural } from '../base/units.ts';
+import { printable } from '../base/wording.ts';
+import type { RunFailure } from '../replayer/failure.ts';
+import type { Tape } from '../store/tape.ts';
+
+/** Why a verdict is `inconclusive`. These never change, so programs can rely on them. */
+export type ReasonCode =
+  | 'unframed'
+  | 'no-snapshots'
+  | 'unequal-length'
+  | 'good-unsound'
+  | 'exit-unknown'
+  | 'stepping-disturbs'
+  | 'late-inputs'
+  | 'uncertain-inputs'
+  | 'different-start';
+
+export interface Reason {
+  reasonCode: ReasonCode;
+  reason: string;
+}
+
+export const READS_A_CLOCK = 'it diverges when stepped and not in real time, so it seems to read a clock';
+const TRY_QUIETER = 'Try --pace step, or a quieter machine.';
+
+const because = (reasonCode: ReasonCode, reason: string): Reason => ({ reasonCode, reason });
+
+export const REASONS = {
+  unframedTape: ({ label, summary }: Tape): Reason =>
+    because('unframed', `${label} lost the frames of ${printable(summary.unframed ?? '')}.`),
+  noSnapshots: ({ label }: Tape): Reason =>
+    because('no-snapshots', `${label} has no snapshots, so there is nothing to compare.`),
+  unequalLength: (left: Tape, right: Tape): Reason =>
+    because(
+      'unequal-length',
+      `They agree as far as both go, but ${left.label} has ${plural(left.steps, 'step')} and ${right.label} has ${right.steps}. --until ${Math.min(left.steps, right.steps) - 1} compares only that far.`,
+    ),
+  goodUnsound: (reason: string | undefined, step: number | undefined): Reason =>
+    because(
+      'good-unsound',
+      step === undefined
+        ? `The --good build gives nothing to compare with. ${reason ?? 'It does not agree with itself.'}`
+        : `The --good build does not agree with itself up to step ${step}.`,
+    ),
+  ofFailure: ({ kind, message }: RunFailure): Reason => because(kind === 'unframed' ? kind : 'exit-unknown', message),
+  steppingDisturbs: because(
+    'stepping-disturbs',
+    `Stepping disturbs this build: ${READS_A_CLOCK}. Use --pace realtime.`,
+  ),
+  allRunsLate: (canRestart: boolean): Reason =>
+    because(
+      'late-inputs',
+      canRestart
+        ? `Too many runs sent an input late, so the cause may be our timing. ${TRY_QUIETER}`
+        : 'An input went out late, and a running server cannot be restarted. Replay again.',
+    ),
+  unseenDelay: because(
+    'late-inputs',
+    `One run differs from the rest just as it would if an input had come a step late. Either the machine paused, or the build takes inputs late now and then. ${TRY_QUIETER}`,
+  ),
+  uncertainInputs: (untried: number): Reason =>
+    because(
+      'uncertain-inputs',
+      `The recorder was unsure of some inputs' steps, and ${plural(untried, 'way')} to move them could not be tried. Replay once against the recorded build to settle them, or compare two builds with --good.`,
+    ),
+  differentStart: (advice: string): Reason =>
+    because('different-start', `Values differ from step 0 on, as with another seed or content. ${advice}`),
+};

@@ -1,0 +1,74 @@
+import { NEIGHBOURS } from '../proxy/cadence.ts';
+import type { Move } from '../store/metadata.ts';
+import type { Script } from '../store/script.ts';
+import type { Observation, RunExperiment } from './evidence.ts';
+import { divergeAlike, firstDifference, gotPast } from './evidence.ts';
+import type { Reading } from './reading.ts';
+import type { Reason } from './reasons.ts';
+import { REASONS } from './reasons.ts';
+
+// Two ways in which sr-tape's own timing could make a sound build look faulty.
+
+/** The longest wait for a check in real time. Where the recorded binary itself diverges, a clock is a likely cause. */
+const CHECKED_STEPS_MAX = { anyBuild: 200, recordedBuild: 2400 };
+const CHECKS = { toPass: 2, most: 5 };
+const DELAYS_TRIED = 2;
+
+export interface SteppingCheck {
+  next?: RunExperiment;
+  problem?: Reason;
+  disagreeing?: [Observation, Observation];
+  /** The divergence was seen in stepped runs only. */
+  isUnchecked?: boolean;
+}
+
+/** A game that reads a clock can diverge only because it is stepped. */
+export function checkStepping(seen: Reading): SteppingCheck {
+  const { question, round } = seen;
+  const runs = seen.replays.filter(({ failure, divergedAt }) => !failure || divergedAt !== undefined);
+  const [[first], step] = [runs, Math.max(...runs.map(({ divergedAt = Number.POSITIVE_INFINITY }) => divergedAt))];
+  if (first?.pace !== 'step' || runs.length < 2 || !Number.isFinite(step) || question.inSearch) return {};
+  if (step > CHECKED_STEPS_MAX[question.isRecordedBuild ? 'recordedBuild' : 'anyBuild']) return { isUnchecked: true };
+  const checks = seen.ofKind('realtime');
+  const passes = checks.filter((check) => gotPast(check, step));
+  const divergesToo = (check: Observation): boolean =>
+    check.divergedAt !== undefined &&
+    !gotPast(check, step) &&
+    (seen.areOnTime([check], step) || divergeAlike(first, check));
+  if (checks.some(divergesToo)) return { disagreeing: passes[0] && [first, passes[0]] };
+  if (passes.length >= CHECKS.toPass) {
+    // A fault that comes and goes could have given this by chance.
+    if (runs.length < Math.max(CHECKS.most, seen.runsToConfirm(step))) return { next: seen.again() };
+    if (question.mustStep) return { problem: REASONS.steppingDisturbs };
+    return { next: seen.startRound({ ...round, inRealTime: true }) };
+  }
+  if (checks.length >= CHECKS.most)
+    return passes.length > 0 ? { problem: REASONS.allRunsLate(true) } : { isUnchecked: true };
+  const purpose = 'Confirming in real time';
+  return { next: { kind: 'realtime', round, steps: step + 1 + NEIGHBOURS, stepsAfterDivergence: NEIGHBOURS, purpose } };
+}
+
+/** A pause of the whole machine can make an input late and leave no trace. That is rare, so it can explain only one run. */
+export function checkOurTiming(seen: Reading): { next?: RunExperiment; lateRun?: Observation } {
+  const { disagreement, replays, round } = seen;
+  if (!disagreement || seen.serverWaits) return {};
+  const { runs, step } = disagreement;
+  const delays = runs.flatMap(({ possibleDelays }) => possibleDelays).filter(([move]) => move && move.step <= step + 1);
+  if (delays.length === 0 || !runs.every((run) => replays.includes(run))) return {};
+  const reaching = replays.filter((run) => run.steps > step && (gotPast(run, step) || seen.areOnTime([run], step)));
+  if (reaching.length < 3) return seen.isBudgetSpent ? {} : { next: { ...seen.again(), steps: step + 1 + NEIGHBOURS } };
+  const givesSame = (left: Observation, right: Observation): boolean => firstDifference(left, right) > step;
+  const odd = runs.find((run) => reaching.every((one) => one === run || !givesSame(one, run)));
+  const [usual, ...others] = reaching.filter((run) => run !== odd);
+  if (!odd || !usual || !others.every((run) => givesSame(run, usual))) return {};
+  const probes = seen.ofKind('delay');
+  if (probes.some((probe) => probe.steps > step && givesSame(probe, odd))) return { lateRun: odd };
+  const moves = delays.slice(0, DELAYS_TRIED)[probes.length];
+  return { next: moves && { kind: 'delay', round, steps: step + 1, moves, purpose: 'Checking our own timing' } };
+}
+
+/** Ways to send the last inputs up to `step` a step late. */
+export async function delaysBefore(script: Script, step: number): Promise<Move[][]> {
+  const sends = await script.lastSends(step, DELAYS_TRIED);
+  return sends.reverse().map((plan) => plan.inputs.map(({ index }) => ({ input: index, step: plan.step + 1 })));
+}
