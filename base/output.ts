@@ -1,20 +1,25 @@
-import { lstat, mkdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
+import { lstat, mkdir, readFile, stat, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { codeOf, messageOf, SrTapeError } from './error.ts';
 
 type Content = string | Uint8Array | Iterable<string> | AsyncIterable<string>;
 
-/** Writes a file that takes its name only once it is whole, so that a failure or an interrupt spoils no older one. */
+/** A reader sees the old file or the whole new one. With `fsync`, that holds after a power cut too. */
+export async function replaceFile(path: string, content: Content, fsync = false): Promise<void> {
+  const { default: writeFileAtomic } = await import('write-file-atomic');
+  // The library's own write takes no stream, and would not notice that a full disk cut it short.
+  await writeFileAtomic(path, '', { fsync, tmpfileCreated: (draft) => writeFile(draft, content) });
+}
+
+/** Writes a user's file and its folder. A failure or an interrupt spoils no older file. */
 export async function writeFileWhole(path: string, content: Content): Promise<void> {
-  const existing = await lstat(path).catch(() => undefined);
-  // A link, a pipe or a device is written through, and not replaced.
-  const draft = existing && !existing.isFile() ? path : `${path}.${process.pid}.part`;
+  const existing = await stat(path).catch(() => undefined);
+  const isDanglingLink = !existing && (await lstat(path).catch(() => undefined));
   try {
     await mkdir(dirname(path), { recursive: true });
-    await writeFile(draft, content);
-    if (draft !== path) await rename(draft, path);
+    // A pipe or a device is written to, and not replaced.
+    await (isDanglingLink || existing?.isFile() === false ? writeFile : replaceFile)(path, content);
   } catch (error) {
-    if (draft !== path) await rm(draft, { force: true }).catch(() => undefined);
     if (!(error instanceof Error && 'syscall' in error)) throw error;
     const cause = { EISDIR: 'it is a folder', ENOSPC: 'the disk is full', EACCES: 'permission is denied' }[
       codeOf(error) ?? ''

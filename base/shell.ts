@@ -1,7 +1,11 @@
+import { quote } from 'shlex';
+
 /** A word as a shell needs it, for a command that can be pasted. */
 export function shellWord(word: string): string {
-  if (/^[\w@%+=:,./-]+$/.test(word)) return word;
-  return /["$`\\!]/.test(word) ? `'${word.replaceAll("'", "'\\''")}'` : `"${word}"`;
+  // cmd.exe knows only double quotes.
+  return process.platform === 'win32' && !word.includes('"')
+    ? quote(word).replace(/^'.*'$/s, () => `"${word}"`)
+    : quote(word);
 }
 
 /** Splits as a shell would, for quotes and spaces alone. */

@@ -1,5 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import { readFile } from 'node:fs/promises';
+import { windows1252toString } from '@exodus/bytes/single-byte.js';
 import { codeOf, messageOf, SrTapeError } from './error.ts';
 import type { Warn } from './reporter.ts';
 
@@ -34,13 +35,12 @@ function utf16Order(bytes: Buffer): 'le' | 'be' | undefined {
 }
 
 function decodeUtf16(bytes: Buffer, order: 'le' | 'be', name: string): string {
-  const text = bytes.length % 2 === 0 && (order === 'le' ? bytes : Buffer.from(bytes).swap16()).toString('utf16le');
-  if (text === false || /\p{Cs}/u.test(text)) throw badText(name, 'it starts as UTF-16, but is cut or mixed');
-  return text;
+  try {
+    return new TextDecoder(`utf-16${order}`, { fatal: true }).decode(bytes);
+  } catch {
+    throw badText(name, 'it starts as UTF-16, but is cut or mixed');
+  }
 }
-
-// Node 20 decodes "windows-1252" as Latin-1, which differs in these 32 bytes.
-const WINDOWS_1252_FROM_80 = '€\x81‚ƒ„…†‡ˆ‰Š‹Œ\x8dŽ\x8f\x90‘’“”•–—˜™š›œ\x9džŸ';
 
 function decodeEightBit(bytes: Buffer, name: string, warn: Warn): string {
   if (isUtf8(bytes)) return bytes.toString('utf8');
@@ -53,7 +53,8 @@ function decodeEightBit(bytes: Buffer, name: string, warn: Warn): string {
     throw badText(where, 'this line is not UTF-8, although the rest of the file is');
   }
   warn(`${where}: not UTF-8, so the file is read as Windows-1252. Save it as UTF-8 if accents come out wrong.`);
-  return latin1.replace(/[\x80-\x9f]/g, (character) => WINDOWS_1252_FROM_80.charAt(character.charCodeAt(0) - 0x80));
+  // Node 20's own decoder takes Windows-1252 for Latin-1.
+  return windows1252toString(bytes);
 }
 
 function badText(where: string, cause: string): SrTapeError {

@@ -1,8 +1,9 @@
-import { readFile, rename, rm, writeFile } from 'node:fs/promises';
+import { readFile } from 'node:fs/promises';
 import { hostname } from 'node:os';
 import { join } from 'node:path';
 import { causeOf, hasCode } from '../base/error.ts';
-import { isRunning, nameBeside } from '../base/scratch.ts';
+import { replaceFile } from '../base/output.ts';
+import { isRunning } from '../base/scratch.ts';
 import { isCount, isText, objectOf, orNull } from './check.ts';
 import { damage, formatCheckedJson, parseCheckedJson } from './checksum.ts';
 import {
@@ -66,7 +67,11 @@ export async function readManifest(folder: string, label: string): Promise<Manif
 }
 
 export function writeManifest(folder: string, manifest: Manifest): Promise<void> {
-  return replaceFile(join(folder, MANIFEST), { format: FORMAT_VERSION, ...manifest }, manifest.writer === null);
+  return replaceFile(
+    join(folder, MANIFEST),
+    formatCheckedJson({ format: FORMAT_VERSION, ...manifest }),
+    manifest.writer === null,
+  );
 }
 
 export async function readAnnotations(folder: string): Promise<Annotations> {
@@ -81,17 +86,5 @@ export async function readAnnotations(folder: string): Promise<Annotations> {
 }
 
 export function writeAnnotations(folder: string, annotations: Annotations): Promise<void> {
-  return replaceFile(join(folder, ANNOTATIONS), annotations, true);
-}
-
-/** A reader sees the old file or the new one, never half of either. */
-async function replaceFile(path: string, content: object, flush: boolean): Promise<void> {
-  const draft = nameBeside(path, 'part');
-  try {
-    await writeFile(draft, formatCheckedJson(content), { flush });
-    await rename(draft, path);
-  } catch (error) {
-    await rm(draft, { force: true }).catch(() => undefined);
-    throw error;
-  }
+  return replaceFile(join(folder, ANNOTATIONS), formatCheckedJson(annotations), true);
 }

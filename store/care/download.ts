@@ -1,7 +1,6 @@
 import { createWriteStream } from 'node:fs';
 import { pipeline } from 'node:stream/promises';
-import { setTimeout as sleep } from 'node:timers/promises';
-import { type Dispatcher, EnvHttpProxyAgent, request } from 'undici';
+import { type Dispatcher, EnvHttpProxyAgent, errors, interceptors, request } from 'undici';
 import { codeOf, messageOf, SrTapeError } from '../../base/error.ts';
 import type { Reporter } from '../../base/reporter.ts';
 import { formatBytes } from '../../base/units.ts';
@@ -9,11 +8,15 @@ import { MAGIC } from '../file-format.ts';
 
 const TOKEN_VARIABLE = 'SR_TAPE_TOKEN';
 const REDIRECTS_MAX = 10;
-const RETRY_DELAYS_MS = [250, 1000, 3000];
+const RETRIES = {
+  maxRetries: 3,
+  minTimeout: 250,
+  timeoutFactor: 3.5,
+  statusCodes: [408, 425, 429, 500, 502, 503, 504],
+};
 const SILENCE_MS_MAX = 30_000;
 /** Enough of a file that is no tape for the reader to say what it is instead. */
 const FOREIGN_BYTES_MAX = 64 * 1024;
-const RETRIED_STATUSES = new Set([408, 425, 429, 500, 502, 503, 504]);
 
 /** Saves a URL's body to `path`, and gives a name for it without its password or query, which may be secret. */
 export async function download(address: string, path: string, reporter: Reporter): Promise<string> {
@@ -21,52 +24,45 @@ export async function download(address: string, path: string, reporter: Reporter
   const url = new URL(address);
   const label = `${url.origin}${url.pathname}`;
   // A plain request, and not a tunnel, is what proxies allow for http.
-  const dispatcher = new EnvHttpProxyAgent({
+  const agent = new EnvHttpProxyAgent({
     proxyTunnel: false,
     headersTimeout: SILENCE_MS_MAX,
     bodyTimeout: SILENCE_MS_MAX,
   });
+  // The redirect interceptor drops the token on the way to another origin.
+  const dispatcher = agent.compose(
+    interceptors.retry(RETRIES),
+    interceptors.redirect({ maxRedirections: REDIRECTS_MAX }),
+  );
+  const headers = { 'user-agent': 'sr-tape', authorization: credentialsFor(url) };
+  const attempt = async (): Promise<void> => {
+    const response = await request(url, { dispatcher, headers, signal: reporter.signal });
+    if (response.statusCode === 200) return save(response, path, reporter);
+    await response.body.dump();
+    throw new Error(refusalOf(response, headers.authorization !== undefined));
+  };
   try {
-    for (let attempt = 0; ; attempt++) {
-      try {
-        await save(await follow(url, dispatcher, reporter.signal), path, reporter);
-        return label;
-      } catch (error) {
-        reporter.signal?.throwIfAborted();
-        const [delay, cause] = [RETRY_DELAYS_MS[attempt], messageOf(error) || codeOf(error)];
-        if (error instanceof SrTapeError || delay === undefined)
-          throw new SrTapeError('download-failed', `Cannot download ${label}: ${cause}.`);
-        reporter.warn(`Trying ${label} again: ${cause}.`);
-        await sleep(delay, undefined, { signal: reporter.signal });
-      }
-    }
+    // The retry interceptor resumes a body that broke off. If the server takes no ranges, start over.
+    await attempt().catch((error: unknown) =>
+      error instanceof errors.RequestRetryError && error.statusCode === 200 ? attempt() : Promise.reject(error),
+    );
+    return label;
+  } catch (error) {
+    reporter.signal?.throwIfAborted();
+    const cause =
+      error instanceof errors.RequestRetryError && error.statusCode >= 400
+        ? `the server answers ${error.statusCode}`
+        : messageOf(error);
+    throw new SrTapeError('download-failed', `Cannot download ${label}: ${cause || codeOf(error)}.`);
   } finally {
-    await dispatcher.destroy();
+    await agent.destroy();
   }
 }
 
-async function follow(
-  first: URL,
-  dispatcher: Dispatcher,
-  signal: AbortSignal | undefined,
-): Promise<Dispatcher.ResponseData> {
-  let [url, authorization] = [first, credentialsFor(first)];
-  for (let redirects = 0; redirects <= REDIRECTS_MAX; redirects++) {
-    const response = await request(url, { dispatcher, signal, headers: { 'user-agent': 'sr-tape', authorization } });
-    const { statusCode, headers } = response;
-    if (statusCode === 200) return response;
-    await response.body.dump();
-    if (RETRIED_STATUSES.has(statusCode)) throw new Error(`the server answers ${statusCode}`);
-    if (statusCode >= 400 || typeof headers.location !== 'string') {
-      const advice =
-        [401, 403, 404].includes(statusCode) && !authorization ? `. If it needs a token, set ${TOKEN_VARIABLE}` : '';
-      throw new SrTapeError('download-failed', `the server answers ${statusCode}${advice}`);
-    }
-    url = new URL(headers.location, url);
-    // Once dropped it stays dropped, so that another host cannot steer it.
-    if (url.origin !== first.origin) authorization = undefined;
-  }
-  throw new SrTapeError('download-failed', `it redirects more than ${REDIRECTS_MAX} times`);
+function refusalOf({ statusCode, headers }: Dispatcher.ResponseData, hasCredentials: boolean): string {
+  if (statusCode < 400 && headers.location) return `it redirects more than ${REDIRECTS_MAX} times`;
+  const mayNeedToken = [401, 403, 404].includes(statusCode) && !hasCredentials;
+  return `the server answers ${statusCode}${mayNeedToken ? `. If it needs a token, set ${TOKEN_VARIABLE}` : ''}`;
 }
 
 function credentialsFor({ username, password }: URL): string | undefined {

@@ -29,15 +29,28 @@ it('follows redirects, and keeps the token for the first host', async ({ box }) 
   ]);
 });
 
-it('tries again after a 503 and after a body that breaks off', async ({ box }) => {
+it('tries again after a 503 and after a body that breaks off, first from there and then from the start', async ({
+  box,
+}) => {
   const { origin, requests } = await serveHttp((response, count) => {
     if (count === 1) response.writeHead(503).end();
     else if (count === 2)
       response.writeHead(200, { 'content-length': TAPE.length }).write(TAPE.subarray(0, 100), () => response.destroy());
     else response.end(TAPE);
   });
-  expect([(await box.json('import', `${origin}/tape`)).exit, requests.length]).toEqual([0, 3]);
+  expect([(await box.json('import', `${origin}/tape`)).exit, requests.length]).toEqual([0, 4]);
   expect(await box.json('verify', 'sealed')).toMatchObject({ ok: true });
+});
+
+it('resumes a body that breaks off, where the server takes ranges', async ({ box }) => {
+  const { origin, requests } = await serveHttp((response, count, { headers }) => {
+    const from = Number(/\d+/.exec(headers.range ?? '0'));
+    const range = { 'content-range': `bytes ${from}-${TAPE.length - 1}/${TAPE.length}` };
+    if (count > 1) response.writeHead(206, range).end(TAPE.subarray(from));
+    else
+      response.writeHead(200, { 'content-length': TAPE.length }).write(TAPE.subarray(0, 100), () => response.destroy());
+  });
+  expect([(await box.json('import', `${origin}/tape`)).exit, requests.length]).toEqual([0, 2]);
 });
 
 it('goes through the proxy that the environment names', async ({ box }) => {
@@ -57,6 +70,7 @@ it('goes through the proxy that the environment names', async ({ box }) => {
 
 it.for([
   ['a refusal', (response) => response.writeHead(401).end(), /answers 401. If it needs a token, set SR_TAPE_TOKEN/],
+  ['a server that stays down', (response) => response.writeHead(503).end(), /answers 503/],
   ['a login page', (response) => response.end('<html>Sign in</html>'), /is not a .srtape file/],
   ['a zip', (response) => response.end('PK\x03\x04...'), /is an archive. Unpack it first/],
   ['a loop', (response) => response.writeHead(302, { location: '/tape' }).end(), /redirects more than 10 times/],
