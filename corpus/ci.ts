@@ -1,6 +1,6 @@
 import { SrTapeError } from '../base/error.ts';
 
-/** Accepting a change is a person's decision. */
+/** An update in CI would accept a change that nobody has reviewed. */
 export function refuseInCi(command: string): void {
   if (/^(|0|false)$/i.test(process.env.CI ?? '')) return;
   throw new SrTapeError(

@@ -3,7 +3,7 @@ import type { Difference } from './change.ts';
 import { formatPath, generalPath } from './path.ts';
 import type { RunComparison } from './runs.ts';
 
-export interface Evidence {
+export interface Symptoms {
   comparison: RunComparison;
   /** The build's own runs disagree. */
   isNondeterministic: boolean;
@@ -15,7 +15,7 @@ export interface Evidence {
 const DRIFT_ULPS_MAX = 16;
 
 /** Likely causes of the first divergence, where the evidence supports any. */
-export function findHints({ comparison, isNondeterministic, inputIsInert, versionField }: Evidence): Hint[] {
+export function findHints({ comparison, isNondeterministic, inputIsInert, versionField }: Symptoms): Hint[] {
   const differences = comparison.firstDifferences;
   if (differences.length === 0) return [];
   const paths = listPaths(differences.map(({ path }) => generalPath(path)));

@@ -1,7 +1,7 @@
 import { type Cadence, NEIGHBOURS } from './cadence.ts';
 
 /** A send that the server may have read after the step that it was meant for. */
-export interface Doubt {
+export interface UncertainSend {
   /** The number that the sender gave it. */
   send: number;
   step: number;
@@ -9,7 +9,7 @@ export interface Doubt {
   reason: string;
 }
 
-interface Pending extends Omit<Doubt, 'reason'> {
+interface Pending extends Omit<UncertainSend, 'reason'> {
   sentAt: number;
   /** Empty once it is judged to have been in time. */
   reason: string | undefined;
@@ -22,12 +22,12 @@ const LATEST_STEP_DISTANCE_MAX = 40;
 /** Judges whether sends reached the server in time, each once a few more snapshots have shown the rhythm around it. */
 export class SendAudit {
   readonly #cadence: Cadence;
-  readonly #onDoubt: (doubt: Doubt) => void;
+  readonly #onUncertain: (uncertain: UncertainSend) => void;
   #pending: Pending[] = [];
 
-  constructor(cadence: Cadence, onDoubt: (doubt: Doubt) => void) {
+  constructor(cadence: Cadence, onUncertain: (uncertain: UncertainSend) => void) {
     this.#cadence = cadence;
-    this.#onDoubt = onDoubt;
+    this.#onUncertain = onUncertain;
   }
 
   /** `now` is taken after the write, so that a stall before the write counts. */
@@ -66,7 +66,7 @@ export class SendAudit {
     if (due.length > 0) this.#pending = this.#pending.filter((pending) => !isDue(pending));
     for (const pending of due) {
       const { send, step, latestStep, reason = this.#judge(pending) } = pending;
-      if (reason) this.#onDoubt({ send, step, latestStep, reason });
+      if (reason) this.#onUncertain({ send, step, latestStep, reason });
     }
   }
 }

@@ -1,5 +1,5 @@
 import { ByteQueue } from '../wire/byte-queue.ts';
-import { type Doubt, SendAudit } from './audit.ts';
+import { SendAudit, type UncertainSend } from './audit.ts';
 import { Cadence } from './cadence.ts';
 
 export const GATE_MODES = ['window', 'hold', 'off'] as const;
@@ -12,7 +12,7 @@ export interface GatePorts {
   /** A whole frame has gone out. */
   sent(payload: Buffer, step: number): void;
   /** `send` counts frames from 0. */
-  doubt(doubt: Doubt): void;
+  uncertain(uncertain: UncertainSend): void;
   serverWaits(waits: boolean): void;
 }
 
@@ -44,7 +44,7 @@ export class Gate {
     this.#mode = mode;
     this.#ports = ports;
     this.#cadence = new Cadence(sleepMs);
-    this.#audit = new SendAudit(this.#cadence, (doubt) => ports.doubt(doubt));
+    this.#audit = new SendAudit(this.#cadence, (uncertain) => ports.uncertain(uncertain));
   }
 
   /** When the oldest held byte must go out. Nothing while none is held. */

@@ -2,7 +2,7 @@ import type { Socket } from 'node:net';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { Framer, type FramerEvent, type Framing } from '../wire/framer.ts';
 import type { Direction, Profile } from '../wire/profile.ts';
-import type { Doubt } from './audit.ts';
+import type { UncertainSend } from './audit.ts';
 import { Gate, type GateMode } from './gate.ts';
 
 export type Closer = Direction | 'recorder';
@@ -11,7 +11,7 @@ export type Closer = Direction | 'recorder';
 export type RelayEvent =
   | { type: 'frame' | 'raw' | 'partial'; direction: Direction; step: number; bytes: Buffer }
   | { type: 'unframed'; direction: Direction; step: number; reason: string }
-  | { type: 'doubt'; doubt: Doubt }
+  | { type: 'uncertain'; uncertain: UncertainSend }
   | { type: 'server-waits'; waits: boolean }
   | { type: 'close'; by: Closer };
 
@@ -58,7 +58,7 @@ export class Relay {
       now: () => performance.now(),
       write: (bytes) => this.#forward('client', bytes),
       sent: (bytes, step) => observer.observe({ type: 'frame', direction: 'client', step, bytes }),
-      doubt: (doubt) => observer.observe({ type: 'doubt', doubt }),
+      uncertain: (uncertain) => observer.observe({ type: 'uncertain', uncertain }),
       serverWaits: (waits) => observer.observe({ type: 'server-waits', waits }),
     });
     // The server goes first: a snapshot that is already waiting decides the step of an input that is too.
@@ -189,7 +189,7 @@ export class Relay {
   #noteClose(by: Closer): void {
     if (this.#closedBy) return;
     this.#closedBy = by;
-    // Snapshots from here on do not count, so they can raise no doubt about the inputs that do.
+    // Snapshots from here on do not count, so they can raise no uncertain about the inputs that do.
     this.#gate.end();
     this.#observer.observe({ type: 'close', by });
   }

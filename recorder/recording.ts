@@ -86,8 +86,8 @@ export class Recording extends TapeLog implements RelayObserver {
         );
         break;
       }
-      case 'doubt': {
-        const { send, step, latestStep, reason } = event.doubt;
+      case 'uncertain': {
+        const { send, step, latestStep, reason } = event.uncertain;
         if (send < this.summary.inputs) this.note({ type: 'doubt', input: send, latestStep, reason }, step);
         break;
       }

@@ -1,5 +1,5 @@
 import type { Socket } from 'node:net';
-import { type Doubt, SendAudit } from '../proxy/audit.ts';
+import { SendAudit, type UncertainSend } from '../proxy/audit.ts';
 import { Cadence } from '../proxy/cadence.ts';
 import type { StepChannel } from '../runtime/stepping/channel.ts';
 import type { StepPlan } from '../store/script.ts';
@@ -14,7 +14,7 @@ export interface DriveObserver {
   /** `step` is later than the plan's where a snapshot overtook it. */
   sent?(plan: StepPlan, step: number): void;
   /** `send` is the plan's step. In real time only. */
-  doubt?(doubt: Doubt): void;
+  uncertain?(uncertain: UncertainSend): void;
   /** When stepping: how long the server took from the grant to this snapshot's first byte. */
   updated?(step: number, ms: number): void;
   /** The server turned out not to be held, before that could matter. The run goes on in real time. */
@@ -41,7 +41,7 @@ export type Ending =
   | { kind: 'stalled'; waitedMs: number }
   | { kind: 'unframed' | 'stepping-lost'; reason: string };
 
-/** A stall timer that fires this late shows that we stood still, and not the server. */
+/** A stall timer that fires this late means that this process was paused. */
 const OWN_STALL_MS = 1000;
 /** How long the last snapshots of a dead server may take to arrive. */
 const DRAIN_MS = 250;
@@ -74,15 +74,15 @@ export class Driver {
     this.#socket = socket;
     this.#setup = setup;
     this.#channel = channel;
-    // A 16-bit prefix cannot be detected, so the tape's word is taken for it.
+    // A 16-bit prefix cannot be detected, so it is taken from the tape.
     this.framing = {
       prefix: profile.prefix ?? (prefix && prefixSize(prefix) === 2 ? prefix : undefined),
       limits: profile.limits,
     };
     this.#framer = new Framer(this.framing);
     this.#cadence = new Cadence(profile.sleepMs);
-    this.#audit = new SendAudit(this.#cadence, (doubt) => {
-      if (!this.#channel) observer.doubt?.(doubt);
+    this.#audit = new SendAudit(this.#cadence, (uncertain) => {
+      if (!this.#channel) observer.uncertain?.(uncertain);
     });
     this.done = new Promise((resolve, reject) => {
       this.#settle = { resolve, reject };

@@ -3,7 +3,7 @@ import { rm } from 'node:fs/promises';
 import { messageOf, SrTapeError } from '../base/error.ts';
 import type { Reporter } from '../base/reporter.ts';
 import type { Criteria } from '../differ/snapshot.ts';
-import type { Doubt } from '../proxy/audit.ts';
+import type { UncertainSend } from '../proxy/audit.ts';
 import { connectTo } from '../proxy/sockets.ts';
 import { TapeLog } from '../recorder/tape-log.ts';
 import { type Server, withOutput } from '../runtime/launch.ts';
@@ -189,7 +189,7 @@ class RunLog extends TapeLog implements DriveObserver {
     else this.#isHandshake = plan.gapMs > HANDSHAKE_GAP_MS;
   }
 
-  doubt({ send, step, latestStep, reason }: Doubt): void {
+  uncertain({ send, step, latestStep, reason }: UncertainSend): void {
     if (send === 0 && this.#isHandshake) return;
     this.late.push(send);
     for (const input of this.#recentSends.get(send) ?? [])

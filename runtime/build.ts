@@ -22,7 +22,7 @@ export interface BuildSpec {
   usualStartMs?: number;
 }
 
-/** A server that we can start, or one that is already running. Behind a wrapper, any binary may hide. */
+/** A server that we can start, or one that is already running. `isWrapped` is for a script, whose hash says nothing of the binary. */
 export type Build = { origin: ServerOrigin } & (
   | { kind: 'process'; command: Command; startTimeoutMs: number; speaksStepChannel: boolean; isWrapped: boolean }
   | { kind: 'running'; address: Address }
@@ -76,7 +76,7 @@ export async function processBuild(label: string, spec: BuildSpec, base: string)
   const separator = isCargo && !words.includes('--') && args[0] !== '--' ? ['--'] : [];
   const env = spec.env ?? {};
   const start = file ? fileCommand(file, args) : shellCommand(spec.command.trim(), [...separator, ...args]);
-  // Cargo may build another binary from the same words, so no file stands for it.
+  // Cargo may build another binary from the same words, so there is no file to hash.
   const files = isCargo ? [] : words.map((word) => resolve(cwd, word)).filter(isFile);
   const [binaryHash, gitCommit] = await Promise.all([
     files.length > 0 ? hashOf(files, env) : null,

@@ -10,7 +10,7 @@ export function newerFormat(label: string, version: number): SrTapeError {
   return new SrTapeError('newer-format', `${message} Upgrade sr-tape to open it.`);
 }
 
-/** An id names a folder, so one from a stranger's file must be nothing else. */
+/** An id becomes a folder's name, so an imported one is checked. */
 export const isTapeId: Check<string> = (value): value is string => isText(value) && /^[0-9a-z]{10}$/.test(value);
 
 /** What a tape was recorded against. It is shown and compared, and never run. */
@@ -152,7 +152,7 @@ export interface Move {
 /** What replays against the recorded build have established. The recording itself never changes. */
 export interface Annotations {
   moves: Move[];
-  /** With `moves` applied, this many steps replayed exactly, so inputs in them are not in doubt. */
+  /** With `moves` applied, this many steps replayed exactly, so inputs in them are certain. */
   settledSteps: number;
 }
 

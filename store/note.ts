@@ -12,7 +12,7 @@ export interface Exit {
 interface NoteBodies {
   framing: { prefix: string };
   protocol: { version: number };
-  /** The server may have applied this input, counted from 0, as late as `latestStep`. */
+  /** An uncertain input. The server may have applied it, counted from 0, as late as `latestStep`. */
   doubt: { input: number; latestStep: number; reason: string };
   'server-waits': { waits: boolean };
   unframed: { direction: 'client' | 'server'; reason: string };

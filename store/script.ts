@@ -138,7 +138,7 @@ export class Script {
   }
 }
 
-/** A player who quits after this long without a snapshot has quit a frozen game. */
+/** If the client closes after this long without a snapshot, the server is taken to have hung. */
 const HANG_MS = 1000;
 
 async function silenceBeforeClose(tape: Tape): Promise<number> {
@@ -182,7 +182,7 @@ async function uncertainInputsOf(tape: Tape): Promise<Map<number, Uncertainty>> 
     const note = noteOf(record);
     if (note?.type === 'doubt') uncertain.set(note.input, { step, latestStep: note.latestStep });
     if (kind !== 'input') continue;
-    // A tape that breaks off lacks the verdicts on its last inputs.
+    // The last inputs of an incomplete tape were never audited.
     if (!complete && step >= tape.steps - NEIGHBOURS) uncertain.set(index, { step, latestStep: step + 1 });
     index++;
   }

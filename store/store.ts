@@ -184,8 +184,8 @@ export class Store {
     const foundAt = Date.parse(found.manifest?.header.createdAt ?? '');
     for (const { id, problem } of entries) {
       if (problem === undefined || (await stat(join(this.path, id))).mtimeMs < foundAt) continue;
-      const doubt = `"${reference}" could mean ${found.id}, or the newer ${id}, which cannot be read: ${problem}`;
-      throw new SrTapeError('ambiguous-tape', `${doubt.replace(/\.$/, '')}.\nGive the id.`);
+      const message = `"${reference}" could mean ${found.id}, or the newer ${id}, which cannot be read: ${problem}`;
+      throw new SrTapeError('ambiguous-tape', `${message.replace(/\.$/, '')}.\nGive the id.`);
     }
   }
 }

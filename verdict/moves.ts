@@ -30,7 +30,7 @@ export async function movesBefore(script: Script, step: number): Promise<Move[][
       { length: head.step > step ? 0 : head.latestStep - head.step },
       (_, offset) => head.step + offset + 1,
     );
-    // Past the divergence, one step is as good as another.
+    // All steps past the divergence give the same result, so try only the first.
     return targets.filter((target) => target <= step + 1).map((target) => ({ head, position, target }));
   });
   const rank = ({ head, target }: (typeof heads)[number]): number =>

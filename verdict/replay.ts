@@ -110,7 +110,7 @@ async function describe(decision: Decision, { runner, good, tape }: Subject): Pr
   };
 }
 
-/** A hint is not worth a longer wait in real time. */
+/** The most steps to run in real time for the sake of a hint. */
 const HINT_STEPS_MAX = 100;
 
 async function agreesWithoutInput(runner: Runner, { verdict, run, script }: Decision, step: number): Promise<boolean> {

@@ -88,7 +88,7 @@ function spread({ ranges, steps }: DiffResult, style: TextStyle): string[] {
       : [row];
   });
   const lines = table(rows, '  ').map((line) => (style.showsAll ? line : clip(line, ON_ONE_SCREEN.lineWidth)));
-  // How it ends matters as much as how it starts.
+  // The last range is always shown.
   return ['How it goes on:', ...fold(lines.slice(0, -1), ON_ONE_SCREEN.ranges - 1, style), ...lines.slice(-1)];
 }
 

@@ -70,7 +70,7 @@ export async function runGolden(
     throw new SrTapeError('bad-flag', 'Name the build with --against, or with golden.against in sr-tape.yaml.');
   const folder = options.dir ?? relative('.', resolve(base, golden.dir ?? 'golden'));
   const given = rulesOf(project, options);
-  // An update records what is, so there nothing is hidden.
+  // An update reports every change, so no rule applies.
   const rules = update ? {} : { ...given, tolerance: [...POSITION_TOLERANCES, ...(given.tolerance ?? [])] };
   await using resolver = new BuildResolver(project, options);
   const build = await resolver.resolve(against);
@@ -102,7 +102,7 @@ async function settleFile(
   update: boolean,
 ): Promise<Omit<GoldenFile, 'tick'>> {
   const reading = existsSync(file) ? readGolden(file, profile, reporter.warn) : undefined;
-  // A file with conflict markers is just what an update is for.
+  // An update replaces an unreadable file, such as one with conflict markers.
   const golden = await (update ? reading?.catch(() => undefined) : reading);
   const { comparison, notes = [] } = golden ? compareWithGolden(golden, payload, profile, rules) : {};
   const text = formatGolden(decodeSnapshot(payload, profile));

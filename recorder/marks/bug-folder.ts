@@ -60,7 +60,7 @@ export async function captureBug(
     const script = (await Script.ofTape(tape)).cutTo(step + 1);
     for await (const batch of inputLines(script, profile, () => undefined)) yield `${formatLine(batch)}\n`;
   }
-  // The tape goes first: all else can be made from it.
+  // Write the tape first, since the other files can be made from it.
   await tape.copyTo(await FileSink.create(join(folder, TAPE_NAME), tape.header), join(folder, TAPE_NAME));
   const files = {
     'note.txt': `${note}\n`,
@@ -81,7 +81,7 @@ function newFolder(wanted: string): string {
   return folder;
 }
 
-/** A frame that does not decode may be the very bug, so it is kept as bytes. */
+/** A frame that does not decode is kept as bytes. */
 async function valueAt(tape: Tape, step: number, { limits, shapes }: Profile): Promise<Value> {
   const payload = await tape.snapshot(step);
   const span = Span.of(payload, limits.depthMax);

@@ -30,7 +30,7 @@ export class WrongButton implements AsyncDisposable {
     this.#tell = tell;
   }
 
-  /** Play is worth more than the button, so a failure here is only a notice. */
+  /** A failure is only a notice, so that play goes on. */
   async listen(): Promise<void> {
     try {
       this.#endpoint = await serveMarks(this.#project.store.path, this.#options.markPort ?? 0, (note) =>

@@ -7,7 +7,7 @@ import type { Project } from '../../config/project.ts';
 import type { Marked } from './bug-folder.ts';
 import { ENDPOINT_FILE } from './endpoint.ts';
 
-/** The file could say anything, and the note must stay on this machine. */
+/** Only loopback is called, whatever the file says. */
 const MARK_URL = /^http:\/\/127\.0\.0\.1:\d+\/mark$/;
 
 /** Marks the current step of every connection that is being recorded into the store. */

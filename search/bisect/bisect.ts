@@ -115,10 +115,10 @@ class Bisection {
     const atGood = await this.#test(good, 'the good end');
     if (atGood === 'skipped') return { commit: good, reason: `The good end cannot be tested: ${why(good)}` };
     if (atGood === 'bad') {
-      const doubt = 'The tape itself may not be reproducible: it may come from another build, seed or content.';
-      return { commit: good, reason: `The good end fails too (${why(good)}). ${doubt}` };
+      const advice = 'The tape itself may not be reproducible: it may come from another build, seed or content.';
+      return { commit: good, reason: `The good end fails too (${why(good)}). ${advice}` };
     }
-    // Only a pace that the good end passed at is known not to disturb the game.
+    // If the good end needed real time, so does every commit.
     if (this.#replays.get(good)?.pace === 'realtime') this.#pace = 'realtime';
     const atBad = await this.#test(bad, 'the bad end', true);
     if (atBad === 'skipped') return { commit: bad, reason: `The bad end cannot be tested: ${why(bad)}` };

@@ -30,7 +30,7 @@ export function formatListing(tapes: ListedTape[], store: string): string {
 
 export function formatOverview({ header, summary, annotations }: Tape, marks: Mark[]): string {
   const { server } = header;
-  const doubts =
+  const uncertain =
     summary.uncertainInputs > 0 ? `, ${summary.uncertainInputs} uncertain, ${annotations.moves.length} moved` : '';
   const closed = `closed by the ${summary.closedBy}${summary.serverExit ? `; the server ${describeExit(summary.serverExit)}` : ''}`;
   const rows: [string, string | number | null][] = [
@@ -46,7 +46,7 @@ export function formatOverview({ header, summary, annotations }: Tape, marks: Ma
       'Length',
       `${plural(summary.steps, 'step')}, ${formatDuration(summary.durationMs)}, ${formatBytes(summary.bytes)} uncompressed`,
     ],
-    ['Inputs', `${plural(summary.inputs, 'batch', 'batches')}${doubts}`],
+    ['Inputs', `${plural(summary.inputs, 'batch', 'batches')}${uncertain}`],
     [
       'End',
       summary.complete ? closed : `incomplete: ${summary.cutShort ?? 'its recorder was killed, or is still running'}`,

@@ -44,7 +44,7 @@ export async function importTape({ store, reporter }: Workspace, from: string, n
   if (await store.has(header.id)) {
     if (await holdsAlready(store, tape, header.name))
       return { id: header.id, name: header.name, steps: tape.steps, added: false };
-    // The stored one may be shorter, or damaged. It is not ours to replace.
+    // The stored one may be shorter, or damaged. Keep both.
     header.id = newTapeId();
   }
   await store.add(tape, header);

@@ -9,7 +9,7 @@ function gateOnClock(mode = 'window') {
     now: () => now,
     write: (bytes) => seen.writes.push([now, bytes.toString()]),
     sent: (_, step) => seen.steps.push(step),
-    doubt: (doubt) => seen.doubts.push(doubt),
+    uncertain: (doubt) => seen.doubts.push(doubt),
     serverWaits: (waits) => seen.waits.push(waits),
   });
   const wait = (ms) => {

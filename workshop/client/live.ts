@@ -40,7 +40,7 @@ export class LiveView {
     process.once('exit', restore);
     return {
       [Symbol.dispose]: () => {
-        // A session that ends in mid-note may be ending because of that very bug.
+        // Save a half-typed note: the bug may be what ended the session.
         this.#submit(button);
         stdin.off('keypress', onKey).setRawMode(false).pause();
         process.off('exit', restore);

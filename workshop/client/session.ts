@@ -133,9 +133,9 @@ export class ClientSession {
         for (const { payload: bytes } of inputs)
           this.recording?.observe({ type: 'frame', direction: 'client', step, bytes });
       },
-      doubt: (doubt) => {
-        this.#lateSteps.push(doubt.send);
-        this.recording?.observe({ type: 'doubt', doubt: { ...doubt, send: doubt.send - 1 } });
+      uncertain: (uncertain) => {
+        this.#lateSteps.push(uncertain.send);
+        this.recording?.observe({ type: 'uncertain', uncertain: { ...uncertain, send: uncertain.send - 1 } });
       },
     };
   }

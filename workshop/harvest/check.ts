@@ -109,7 +109,7 @@ export async function checkGenerator(
     return [{ file: folder, problem: 'missing', mend: `make "${command}" write it, or correct fixtures.generators` }];
   const after = await writtenAt();
   const untouched = [...after.keys()].filter((name) => after.get(name) === before.get(name));
-  // A generator that skips what is up to date says nothing about orphans.
+  // If most files are untouched, the generator skips current ones, and orphans cannot be told.
   const orphans = untouched.length * 2 < after.size ? untouched.map((name) => join(folder, name)) : [];
   const inGit = await gitProblems(folder, undefined);
   return [

@@ -81,7 +81,7 @@ export function playTo(
 async function* framesOf(tape: Tape, firstStep: number): AsyncGenerator<TimedFrame> {
   for await (const { kind, step, timeUs } of tape.events(firstStep)) {
     if (kind !== 'snapshot' || step < firstStep) continue;
-    // A stepped run has no pace of its own.
+    // A stepped run's times are not real, so use the usual period.
     yield {
       step,
       timeMs: tape.header.timing === 'step' ? step * STEPPED_PERIOD_MS : timeUs / 1000,
