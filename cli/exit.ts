@@ -6,3 +6,7 @@ export function exitCodeOf(verdict: Verdict): number {
   if (verdict === 'identical' || verdict === 'recorded') return EXIT.holds;
   return verdict === 'inconclusive' ? EXIT.cannotTell : EXIT.differs;
 }
+
+export function exitIfNot(holds: boolean): number {
+  return holds ? EXIT.holds : EXIT.differs;
+}

@@ -1,71 +1,47 @@
 #!/usr/bin/env node
 import { Command } from 'commander';
 import { VERSION } from '../base/package.ts';
-import { addBisect } from './commands/bisect.ts';
-import { addChecklist } from './commands/checklist.ts';
-import { addClient } from './commands/client.ts';
-import { addContent } from './commands/content.ts';
-import { addDemo } from './commands/demo.ts';
-import { addDiff } from './commands/diff.ts';
-import { addExport } from './commands/export.ts';
-import { addFixtures } from './commands/fixtures.ts';
-import { addGauntlet } from './commands/gauntlet.ts';
-import { addGolden } from './commands/golden.ts';
-import { addImport } from './commands/import.ts';
-import { addInit } from './commands/init.ts';
-import { addInputs } from './commands/inputs.ts';
-import { addLint } from './commands/lint.ts';
-import { addList } from './commands/list.ts';
-import { addMark } from './commands/mark.ts';
-import { addPerf } from './commands/perf.ts';
-import { addRecord } from './commands/record.ts';
-import { addRecover } from './commands/recover.ts';
-import { addReplay } from './commands/replay.ts';
-import { addRm } from './commands/rm.ts';
-import { addServe } from './commands/serve.ts';
-import { addShow } from './commands/show.ts';
-import { addShrink } from './commands/shrink.ts';
-import { addSmoke } from './commands/smoke.ts';
-import { addSuite } from './commands/suite.ts';
-import { addVerify } from './commands/verify.ts';
-import { addView } from './commands/view.ts';
-import { runProgram } from './program.ts';
+import { defineCommand, runProgram } from './program.ts';
 
-// Only the command that was typed is defined, and it loads its work only when it runs. That keeps short ones quick.
+// Only the command that was typed is loaded, which keeps short ones quick.
 const GROUPS = {
   'Find a desync:': {
-    record: addRecord,
-    mark: addMark,
-    replay: addReplay,
-    diff: addDiff,
-    view: addView,
-    bisect: addBisect,
-    shrink: addShrink,
+    record: 'stand between the client and the server, and make a tape of each connection; Enter marks a moment',
+    mark: 'mark the current step of a running recording, and write a bug folder for it',
+    replay: "send a tape's inputs to a build, and name the first divergent tick",
+    diff: 'compare two tapes, tick by tick',
+    view: 'show tapes in the browser, two side by side',
+    bisect: 'find the first commit on which a tape stops replaying',
+    shrink: 'find the fewest inputs that still show a fault',
   },
   'Look after tapes:': {
-    list: addList,
-    show: addShow,
-    inputs: addInputs,
-    lint: addLint,
-    rm: addRm,
-    export: addExport,
-    import: addImport,
-    verify: addVerify,
-    recover: addRecover,
+    list: 'list the stored tapes, oldest first',
+    show: 'describe a tape, or print one of its snapshots',
+    inputs: "print a tape's inputs as JSONL: a line for each step but the last",
+    lint: 'list what is wrong or notable in the bytes of a tape',
+    rm: 'remove stored tapes',
+    export: 'write a tape as one file, to share or to commit',
+    import: 'check a .srtape and copy it into the store',
+    verify: 'read all of a tape, and list any damage',
+    recover: 'write what is whole in a damaged tape to a new one; exits with 1 if anything is lost',
   },
   'Check a build:': {
-    init: addInit,
-    suite: addSuite,
-    smoke: addSmoke,
-    golden: addGolden,
-    perf: addPerf,
-    content: addContent,
-    fixtures: addFixtures,
-    client: addClient,
-    checklist: addChecklist,
-    serve: addServe,
+    init: "set up a game's checkout: a config, make targets and a CI workflow; it overwrites nothing",
+    suite: 'replay every .srtape file in a folder',
+    smoke: 'check that a build starts, sends snapshots unasked, and exits with its client',
+    golden: 'keep chosen snapshots as JSON files, and compare builds with them',
+    perf: 'time a tape, and compare benchmarks with a baseline',
+    content: "check the game's YAML against its schemas, and every reference in it",
+    fixtures: "turn real frames into tests for the other side's decoder",
+    client: 'a headless client: send inputs, print snapshots, compare the last with a golden file',
+    checklist:
+      'print a checklist as Markdown, ticked off against a tape; exits with 1 if the tape leaves a condition unmet',
+    serve: "play a tape's snapshots to a real client; Enter steps once, and p with Enter pauses",
   },
-  'Try it out:': { demo: addDemo, gauntlet: addGauntlet },
+  'Try it out:': {
+    demo: 'record a scripted player, and replay the tape against a sound and a faulty build',
+    gauntlet: "run the bundled test world, which speaks the game's protocol, for one client",
+  },
 };
 
 const program = new Command('sr-tape')
@@ -78,11 +54,13 @@ const program = new Command('sr-tape')
   .addHelpText('after', '\nExample:\n  sr-tape demo')
   .exitOverride();
 const args = withCommandFirst(process.argv.slice(2));
-const [typed = ''] = args;
-const isKnown = Object.values(GROUPS).some((commands) => Object.hasOwn(commands, typed));
+const typed = args[args[0] === 'help' ? 1 : 0];
 for (const [heading, commands] of Object.entries(GROUPS)) {
   program.commandsGroup(heading);
-  for (const [name, add] of Object.entries(commands)) if (name === typed || !isKnown) add(program);
+  for (const [name, description] of Object.entries(commands)) {
+    const command = program.command(name).description(description);
+    if (name === typed) await defineCommand(command);
+  }
 }
 await runProgram(program, args);
 

@@ -16,3 +16,9 @@ export async function runProgram(program: Command, args: string[]): Promise<void
     process.exitCode = error.exitCode === 0 ? EXIT.holds : cannotRun;
   }
 }
+
+/** Gives a command its flags and its work, from the file of its name. */
+export async function defineCommand(command: Command): Promise<void> {
+  const { define }: { define(command: Command): void } = await import(`./commands/${command.name()}.ts`);
+  define(command);
+}

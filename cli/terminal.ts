@@ -1,8 +1,6 @@
 import { styleText } from 'node:util';
 import type { Reporter } from '../base/reporter.ts';
-import type { TextStyle } from '../base/wording.ts';
-import { printable } from '../base/wording.ts';
-import { formatJson } from '../wire/json-write.ts';
+import { printable, type TextStyle } from '../base/wording.ts';
 
 const PROGRESS_INTERVAL_MS = { terminal: 100, log: 5000 };
 
@@ -51,11 +49,6 @@ export class Terminal implements Reporter {
   print(text: string): void {
     this.clearProgress();
     process.stdout.write(text);
-  }
-
-  /** Prints `result` as one line of JSON, or else the text made for people. */
-  show(asJson: boolean | undefined, result: unknown, text: () => string): void {
-    this.print(asJson ? `${formatJson(result)}\n` : text());
   }
 
   style(showsAll?: boolean): TextStyle {

@@ -1,11 +1,9 @@
 import { existsSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
 import type { Reporter } from '../base/reporter.ts';
-import type { RuleSpec } from '../differ/rules.ts';
-import { Rules } from '../differ/rules.ts';
+import { type RuleSpec, Rules } from '../differ/rules.ts';
 import type { Criteria } from '../differ/snapshot.ts';
-import type { Workspace } from '../store/store.ts';
-import { Store } from '../store/store.ts';
+import { Store, type Workspace } from '../store/store.ts';
 import { buildProfile } from '../wire/profile.ts';
 import type { Config } from './schema.ts';
 

@@ -1,5 +1,4 @@
-import type { TextStyle } from '../base/wording.ts';
-import { clip, fold, table } from '../base/wording.ts';
+import { clip, fold, type TextStyle, table } from '../base/wording.ts';
 import { formatJson } from '../wire/json-write.ts';
 import type { Change } from './change.ts';
 import type { Divergence } from './runs.ts';

@@ -1,6 +1,5 @@
 import type { TapeSummary } from '../store/metadata.ts';
-import type { Exit, Note } from '../store/note.ts';
-import { noteRecord } from '../store/note.ts';
+import { type Exit, type Note, noteRecord } from '../store/note.ts';
 import type { RecordKind } from '../store/record.ts';
 import type { TapeWriter } from '../store/writer.ts';
 

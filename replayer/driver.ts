@@ -32,7 +32,7 @@ export interface DriveSetup {
   prefix?: Prefix;
   channel?: StepChannel;
   /** How much longer than the recorded server a step may take. */
-  stallMs: number;
+  stallMs?: number;
   observer: DriveObserver;
 }
 
@@ -41,6 +41,7 @@ export type Ending =
   | { kind: 'stalled'; waitedMs: number }
   | { kind: 'unframed' | 'stepping-lost'; reason: string };
 
+const STALL_MS = 5000;
 /** A stall timer that fires this late means that this process was paused. */
 const OWN_STALL_MS = 1000;
 /** How long the last snapshots of a dead server may take to arrive. */
@@ -229,7 +230,9 @@ export class Driver {
   #restartStallTimer(): void {
     clearTimeout(this.#stallTimer);
     if (!this.#settle) return;
-    const waitedMs = this.#hasDied ? DRAIN_MS : Math.min(this.#setup.stallMs + Math.max(0, this.#gapMs), 2 ** 31 - 1);
+    const waitedMs = this.#hasDied
+      ? DRAIN_MS
+      : Math.min((this.#setup.stallMs ?? STALL_MS) + Math.max(0, this.#gapMs), 2 ** 31 - 1);
     const dueAt = performance.now() + waitedMs;
     this.#stallTimer = setTimeout(() => {
       if (this.#ownWaits > 0 || performance.now() - dueAt > OWN_STALL_MS) this.#restartStallTimer();

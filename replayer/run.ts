@@ -11,8 +11,7 @@ import type { StepChannel } from '../runtime/stepping/channel.ts';
 import { readTapeFile } from '../store/file-read.ts';
 import { FileSink } from '../store/file-sink.ts';
 import { newHeader } from '../store/header.ts';
-import type { Exit } from '../store/note.ts';
-import { describeExit } from '../store/note.ts';
+import { describeExit, type Exit } from '../store/note.ts';
 import { NO_DATA } from '../store/record.ts';
 import type { Script, StepPlan } from '../store/script.ts';
 import { Tape } from '../store/tape.ts';
@@ -69,7 +68,6 @@ export interface RunSetup extends RunPlan {
   server: Server;
   channel: StepChannel | undefined;
   criteria: Criteria;
-  stallMs: number;
   path: string;
   reporter: Reporter;
   onUnstepped(reason: string | undefined): void;

@@ -4,8 +4,7 @@ import type { Reporter } from '../base/reporter.ts';
 import { ScratchFolder } from '../base/scratch.ts';
 import { formatDuration } from '../base/units.ts';
 import { printable } from '../base/wording.ts';
-import type { Project } from '../config/project.ts';
-import { criteriaOf } from '../config/project.ts';
+import { criteriaOf, type Project } from '../config/project.ts';
 import type { Criteria } from '../differ/snapshot.ts';
 import type { Build } from '../runtime/build.ts';
 import { launch } from '../runtime/launch.ts';
@@ -14,10 +13,8 @@ import { prepareShim } from '../runtime/stepping/shim.ts';
 import { Script } from '../store/script.ts';
 import { PrefetchingFeed } from './feed.ts';
 import type { RunOptions } from './options.ts';
-import type { RunPlan } from './run.ts';
-import { performRun, type Run } from './run.ts';
+import { performRun, type Run, type RunPlan } from './run.ts';
 
-const STALL_MS = 5000;
 const PROBE = { steps: 4, stallMs: 1000 };
 const SHIM_NOT_LOADED = 'the shim did not reach its socket, as with a static binary or a container';
 
@@ -110,7 +107,7 @@ export class Runner implements AsyncDisposable {
       this.stopStepping(reason ?? (shim && 'missing' in shim ? shim.missing : SHIM_NOT_LOADED), script);
     const path = join(this.#scratch.path, `${this.count++}.srtape`);
     const run = await performRun({
-      stallMs: this.options.stallTimeout ?? STALL_MS,
+      stallMs: this.options.stallTimeout,
       ...plan,
       script,
       feed,

@@ -1,11 +1,9 @@
 import type { Socket } from 'node:net';
-import type { Address } from '../base/address.ts';
-import { LOOPBACK } from '../base/address.ts';
+import { type Address, LOOPBACK } from '../base/address.ts';
 import { codeOf, messageOf, SrTapeError } from '../base/error.ts';
 import { within } from '../base/wait.ts';
 import type { ServerOrigin } from '../store/metadata.ts';
-import type { Exit } from '../store/note.ts';
-import { describeExit } from '../store/note.ts';
+import { describeExit, type Exit } from '../store/note.ts';
 import type { Build } from './build.ts';
 import { ProcessTree } from './process-tree.ts';
 

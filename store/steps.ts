@@ -46,3 +46,7 @@ export async function stepsUntil(
     marks.length === 0 ? 'there are no marks' : `the marks are ${formatJson(marks.map((known) => known.text))}`;
   throw new SrTapeError('no-such-mark', `${flag} takes a step or a mark's note, not "${text}": ${known}.`);
 }
+
+export async function tickAt(tape: Tape, step: number, profile: Profile): Promise<Integer | null> {
+  return snapshotNumber(await tape.snapshot(step), 'tick', profile);
+}

@@ -1,5 +1,4 @@
-import type { Project } from '../config/project.ts';
-import { criteriaOf } from '../config/project.ts';
+import { criteriaOf, type Project } from '../config/project.ts';
 import type { RuleSpec } from '../differ/rules.ts';
 import { compareTapes } from '../differ/tapes.ts';
 import type { RunOptions } from '../replayer/options.ts';
@@ -7,8 +6,7 @@ import { startOf, startsAlike } from '../runtime/origin.ts';
 import { Script } from '../store/script.ts';
 import { stepsUntil } from '../store/steps.ts';
 import type { Tape } from '../store/tape.ts';
-import type { Reason } from './reasons.ts';
-import { REASONS } from './reasons.ts';
+import { REASONS, type Reason } from './reasons.ts';
 import type { DiffResult, PageWriter } from './result.ts';
 import { describeScene } from './scene.ts';
 

@@ -1,9 +1,7 @@
 import type { Move } from '../store/metadata.ts';
 import { hasInputs, type Script } from '../store/script.ts';
-import type { RunExperiment } from './evidence.ts';
-import { divergeAlike, gotPast } from './evidence.ts';
-import type { Reading } from './reading.ts';
-import { keyOf } from './reading.ts';
+import { divergeAlike, gotPast, type RunExperiment } from './evidence.ts';
+import { keyOf, type Reading } from './reading.ts';
 
 interface Candidate {
   input: number;

@@ -1,7 +1,17 @@
 import type { RunFailure } from '../replayer/failure.ts';
 import type { Move } from '../store/metadata.ts';
-import type { Conclusion, Evidence, Observation, Question, Round, RunExperiment } from './evidence.ts';
-import { areOnTime, divergeAlike, firstDifference, gotPast } from './evidence.ts';
+import {
+  areOnTime,
+  type Conclusion,
+  divergeAlike,
+  type Evidence,
+  firstDifference,
+  gotPast,
+  type Observation,
+  type Question,
+  type Round,
+  type RunExperiment,
+} from './evidence.ts';
 
 /** Runs that diverge on the same step in the same way, or that all run to the end alike. */
 export interface Group {

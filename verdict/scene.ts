@@ -5,9 +5,9 @@ import type { RunComparison } from '../differ/runs.ts';
 import { type Criteria, diffSnapshots } from '../differ/snapshot.ts';
 import { compareTapes } from '../differ/tapes.ts';
 import type { Script } from '../store/script.ts';
+import { tickAt } from '../store/steps.ts';
 import type { Tape } from '../store/tape.ts';
 import { readBatch } from '../wire/jsonl.ts';
-import { snapshotNumber } from '../wire/profile.ts';
 import type { DiffResult } from './result.ts';
 
 /** Compares two runs with each other, up to their first difference. A field that `reference` lacks is an added one here too. */
@@ -52,8 +52,7 @@ export async function describeScene(scene: Scene): Promise<Pick<DiffResult, 'las
   const step = divergedAt ?? scene.failedAt;
   if (step === undefined) return { lastAgreed: null, inputsBefore: [], hints: [] };
   const agreed = Math.min(step, comparison.result.steps) - 1;
-  const lastAgreed =
-    agreed < 0 ? null : { step: agreed, tick: snapshotNumber(await expected.snapshot(agreed), 'tick', profile) };
+  const lastAgreed = agreed < 0 ? null : { step: agreed, tick: await tickAt(expected, agreed, profile) };
   const sends = await script.recentSends(step, INPUT_STEPS_SHOWN);
   const inputsBefore = sends.map((plan) => ({
     step: plan.step,

@@ -1,10 +1,7 @@
-import type { Conclusion, Evidence, Experiment, Observation } from './evidence.ts';
-import { firstDifference } from './evidence.ts';
+import { type Conclusion, type Evidence, type Experiment, firstDifference, type Observation } from './evidence.ts';
 import { searchMoves } from './moves.ts';
-import type { Group } from './reading.ts';
-import { Reading } from './reading.ts';
-import type { Reason } from './reasons.ts';
-import { REASONS } from './reasons.ts';
+import { type Group, Reading } from './reading.ts';
+import { REASONS, type Reason } from './reasons.ts';
 import { checkOurTiming, checkStepping } from './timing.ts';
 
 /** `when` and `next` are the row as the manual prints it. `apply` gives nothing if the row does not match. */

@@ -1,11 +1,9 @@
 import { NEIGHBOURS } from '../proxy/cadence.ts';
 import type { Move } from '../store/metadata.ts';
 import type { Script } from '../store/script.ts';
-import type { Observation, RunExperiment } from './evidence.ts';
-import { divergeAlike, firstDifference, gotPast } from './evidence.ts';
+import { divergeAlike, firstDifference, gotPast, type Observation, type RunExperiment } from './evidence.ts';
 import type { Reading } from './reading.ts';
-import type { Reason } from './reasons.ts';
-import { REASONS } from './reasons.ts';
+import { REASONS, type Reason } from './reasons.ts';
 
 // Two ways in which sr-tape's own timing could make a sound build look faulty.
 

@@ -1,6 +1,5 @@
 import { printable } from '../base/wording.ts';
-import type { Value } from './value.ts';
-import { BadText, Ext, Float, toHex, WireMap } from './value.ts';
+import { BadText, Ext, Float, toHex, type Value, WireMap } from './value.ts';
 
 export interface JsonStyle {
   /** Two-space indentation in place of one line. */

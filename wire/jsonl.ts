@@ -1,6 +1,5 @@
 import { SrTapeError } from '../base/error.ts';
-import type { Warn } from '../base/reporter.ts';
-import { withoutRepeats } from '../base/reporter.ts';
+import { type Warn, withoutRepeats } from '../base/reporter.ts';
 import { didYouMean } from '../base/suggest.ts';
 import { inspectFrame, type Observation } from './inspect.ts';
 import { JsonError, parseJsonValues } from './json-read.ts';
@@ -8,8 +7,7 @@ import { formatJson } from './json-write.ts';
 import { toWireForm, withNames } from './naming.ts';
 import type { Profile } from './profile.ts';
 import { itemShape, memberShape, type Shape, withoutOption } from './shape.ts';
-import type { Integer } from './value.ts';
-import { type Value, WireMap } from './value.ts';
+import { type Integer, type Value, WireMap } from './value.ts';
 import { encode } from './write.ts';
 
 export interface Batch {

@@ -1,7 +1,7 @@
 import { SrTapeError } from '../base/error.ts';
-import type { FieldNames } from './game-types.ts';
 import {
   FIELD_NAMES,
+  type FieldNames,
   GAUNTLET_ROOMS,
   inputTypes,
   type RoomBounds,

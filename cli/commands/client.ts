@@ -1,20 +1,16 @@
 import { type Command, Option } from 'commander';
 import type { ClientOptions } from '../../workshop/client/options.ts';
-import type { CommonFlags, Context } from '../action.ts';
-import { act } from '../action.ts';
-import { EXIT } from '../exit.ts';
+import { runClient } from '../../workshop/client/run.ts';
+import { act, type Context } from '../action.ts';
+import { exitIfNot } from '../exit.ts';
 import { duration, wholeNumber, withBugs, withLocating, withStart } from '../options.ts';
 
-export function addClient(program: Command): void {
-  defineClient(program.command('client'), 'sr-tape client');
-}
-
 /** Also the whole of the program `settled-reach-test-client`. */
-export function defineClient(command: Command, typedAs: string): Command {
+export function define(command: Command): void {
+  const typedAs = command.parent ? 'sr-tape client' : command.name();
   const exclusive = (flag: string, description: string, ...others: string[]): Option =>
     new Option(flag, description).conflicts(others);
   command
-    .description('a headless client: send inputs, print snapshots, compare the last with a golden file')
     .option('--connect <host:port>', 'the server', '127.0.0.1:9876')
     .addOption(exclusive('--server <build>', 'start a build, and connect to that', 'connect'))
     .option('--replay <file>', 'send the inputs of a JSONL file, a line after each snapshot')
@@ -35,12 +31,9 @@ export function defineClient(command: Command, typedAs: string): Command {
     )
     .option('--stall-timeout <time>', 'how long to wait for a snapshot (default: 5s)', duration)
     .addHelpText('after', `\nExample:\n  ${typedAs} --connect 127.0.0.1:9876 --ticks 5 --golden tick5.json --quiet`);
-  return withLocating(withBugs(withStart(command))).action((flags: ClientOptions & CommonFlags) => {
-    const work = async (context: Context): Promise<number> => {
-      const { runClient } = await import('../../workshop/client/run.ts');
-      return (await runClient(context, flags)) ? EXIT.holds : EXIT.differs;
-    };
-    // Here --json is a stream of snapshots, in which an error has no place.
-    return act({ ...flags, json: false }, work, { isInterruptible: true });
-  });
+  withLocating(withBugs(withStart(command)));
+  const work = async (context: Context, flags: ClientOptions): Promise<number> =>
+    exitIfNot(await runClient(context, flags));
+  // Here --json is a stream of snapshots, in which an error has no place.
+  act(command, work, { isInterruptible: true, printsJsonErrors: false });
 }

@@ -1,33 +1,17 @@
 import type { Command } from 'commander';
-import { plural } from '../../base/units.ts';
-import { printable } from '../../base/wording.ts';
-import { act, type CommonFlags } from '../action.ts';
-import { EXIT } from '../exit.ts';
+import { checkContent, formatContent } from '../../workshop/content/content.ts';
+import { act } from '../action.ts';
+import { exitIfNot } from '../exit.ts';
 import { withCommon } from '../options.ts';
 
-export function addContent(program: Command): void {
-  const command = program
-    .command('content')
-    .description("check the game's YAML against its schemas, and every reference in it")
+export function define(command: Command): void {
+  command
     .argument('<dir>', 'the content folder')
     .option('--fact-ids-only', 'check only that each fact_id is in a catalog');
-  withCommon(command, 'content content').action((root: string, flags: CommonFlags & { factIdsOnly?: boolean }) =>
-    act(flags, async ({ project, terminal }) => {
-      const result = await (await import('../../workshop/content/content.ts')).checkContent(
-        project,
-        root,
-        flags.factIdsOnly ?? false,
-      );
-      const { files, errors, warnings, problems, referencesChecked } = result;
-      const lines = [
-        ...problems.map(({ message }) => printable(message)),
-        ...(referencesChecked
-          ? []
-          : [`Schema validation failed (${plural(errors, 'error')}) -- skipping cross-references`]),
-        `Validated ${files} files: ${errors} errors, ${warnings} warnings`,
-      ];
-      terminal.show(flags.json, result, () => `${lines.join('\n')}\n`);
-      return errors > 0 ? EXIT.differs : EXIT.holds;
-    }),
-  );
+  withCommon(command, 'content content');
+  act(command, async ({ project, show }, root: string, flags: { factIdsOnly?: boolean }) => {
+    const result = await checkContent(project, root, flags.factIdsOnly ?? false);
+    show(result, () => formatContent(result));
+    return exitIfNot(result.errors === 0);
+  });
 }

@@ -1,24 +1,17 @@
 import type { Command } from 'commander';
 import { plural } from '../../base/units.ts';
+import { formatVerdict } from '../../verdict/report.ts';
 import { buildProfile } from '../../wire/profile.ts';
-import { act, type CommonFlags, type Context } from '../action.ts';
-import { EXIT } from '../exit.ts';
+import { DEMO, runDemo } from '../../workshop/demo/demo.ts';
+import { actUntilInterrupted, type CommonFlags, type Context } from '../action.ts';
+import { exitIfNot } from '../exit.ts';
 import { withCommon } from '../options.ts';
 
-export function addDemo(program: Command): void {
-  const command = program
-    .command('demo')
-    .description('record a scripted player, and replay the tape against a sound and a faulty build');
-  withCommon(command, 'demo').action((flags: CommonFlags) =>
-    act(flags, (context) => demo(context, flags), { isInterruptible: true }),
-  );
+export function define(command: Command): void {
+  actUntilInterrupted(withCommon(command, 'demo'), demo);
 }
 
-async function demo({ project, terminal, command }: Context, flags: CommonFlags): Promise<number> {
-  const [{ DEMO, runDemo }, { formatVerdict }] = await Promise.all([
-    import('../../workshop/demo/demo.ts'),
-    import('../../verdict/report.ts'),
-  ]);
+async function demo({ project, terminal, command, show, style }: Context, flags: CommonFlags): Promise<number> {
   const say = (text: string): void => (flags.json ? undefined : terminal.print(text));
   const announce = (build: string): void => say(`\n$ ${command('replay', DEMO.name, '--against', build)}\n`);
   say(`A scripted player walks through the Gauntlet, the bundled test world, while this records it.\n`);
@@ -36,10 +29,10 @@ async function demo({ project, terminal, command }: Context, flags: CommonFlags)
         step === undefined || !replayed.run
           ? []
           : [command('show', replayed.run, '--step', String(step)), command('view', replayed.run)];
-      say(formatVerdict(replayed, buildProfile(), next, terminal.style()));
+      say(formatVerdict(replayed, buildProfile(), next, style));
       if (replayed.actual === DEMO.sound) announce(DEMO.faulty);
     },
   });
-  if (flags.json) terminal.show(true, result, () => '');
-  return result.sound.verdict === 'identical' && result.faulty.verdict === 'diverged' ? EXIT.holds : EXIT.differs;
+  if (flags.json) show(result, () => '');
+  return exitIfNot(result.sound.verdict === 'identical' && result.faulty.verdict === 'diverged');
 }

@@ -1,41 +1,38 @@
 import { type Command, Option } from 'commander';
 import { SrTapeError } from '../../base/error.ts';
 import { plural } from '../../base/units.ts';
-import type { FixtureOptions } from '../../workshop/harvest/fixtures.ts';
-import { act, type CommonFlags, type Context } from '../action.ts';
-import { EXIT } from '../exit.ts';
+import { checkEncoder } from '../../workshop/harvest/boundaries.ts';
+import {
+  checkFixtures,
+  type FixtureOptions,
+  harvestFixtures,
+  writeBoundaries,
+} from '../../workshop/harvest/fixtures.ts';
+import { formatChecked, formatEncoderReport, formatHarvest } from '../../workshop/harvest/report.ts';
+import { act, type Context } from '../action.ts';
+import { EXIT, exitIfNot } from '../exit.ts';
 import { TAPE_HELP, withCommon } from '../options.ts';
 
 const RUST_TYPE_HELP =
   'what the Rust test decodes into (default: Vec<settled_reach_server::bridge::types::PlayerInput>)';
 
-const load = () =>
-  Promise.all([import('../../workshop/harvest/fixtures.ts'), import('../../workshop/harvest/report.ts')]);
+export function define(command: Command): void {
+  command.addHelpText('after', '\nExample:\n  sr-tape fixtures harvest latest --out server/tests/gdscript');
 
-export function addFixtures(program: Command): void {
-  const fixtures = program
-    .command('fixtures')
-    .description("turn real frames into tests for the other side's decoder")
-    .addHelpText('after', '\nExample:\n  sr-tape fixtures harvest latest --out server/tests/gdscript');
-
-  const harvest = fixtures
+  const harvest = command
     .command('harvest')
     .description('keep one frame of each shape, with its expected value and a test')
     .argument('<tape...>', TAPE_HELP)
     .requiredOption('--out <dir>', 'the folder to add them to')
     .addOption(new Option('--direction <side>', 'whose frames').choices(['client', 'server']).default('client'))
     .option('--rust-type <type>', RUST_TYPE_HELP);
-  withCommon(harvest, 'fixtures harvest latest --out server/tests/gdscript').action(
-    (tapes: string[], flags: FixtureOptions & CommonFlags) =>
-      act(flags, async ({ project, terminal }) => {
-        const [{ harvestFixtures }, { formatHarvest }] = await load();
-        const result = await harvestFixtures(project, tapes, flags);
-        terminal.show(flags.json, result, () => formatHarvest(result));
-        return EXIT.holds;
-      }),
-  );
+  withCommon(harvest, 'fixtures harvest latest --out server/tests/gdscript');
+  act(harvest, async ({ project, show }, tapes: string[], flags: FixtureOptions) => {
+    const result = await harvestFixtures(project, tapes, flags);
+    show(result, () => formatHarvest(result));
+  });
 
-  const boundaries = fixtures
+  const boundaries = command
     .command('boundaries')
     .description('write the 41 boundary values in both dialects, or judge how another encoder wrote them')
     .option('--out <dir>', 'the folder to write')
@@ -43,43 +40,34 @@ export function addFixtures(program: Command): void {
       new Option('--check <dir>', 'a folder of files such as int_128.msgpack, from another encoder').conflicts('out'),
     )
     .option('--rust-type <type>', RUST_TYPE_HELP);
-  withCommon(boundaries, 'fixtures boundaries --out server/tests/boundaries').action((flags: BoundaryFlags) =>
-    act(flags, (context) => writeOrJudge(context, flags)),
-  );
+  act(withCommon(boundaries, 'fixtures boundaries --out server/tests/boundaries'), writeOrJudge);
 
-  const check = fixtures
+  const check = command
     .command('check')
     .description('make the fixtures again, and name each that is stale, missing, orphaned or untracked')
     .argument('[dir...]', "the folders (default: all of the project's, and the config's generators)")
     .option('--update', 'rewrite them, and remove orphans')
     .option('--if-any', 'pass if the project has no fixtures yet');
-  withCommon(check, 'fixtures check').action(
-    (folders: string[], flags: CommonFlags & { update?: boolean; ifAny?: boolean }) =>
-      act(flags, async ({ project, terminal }) => {
-        const [{ checkFixtures }, { formatChecked }] = await load();
-        const result = await checkFixtures(project, folders, flags);
-        terminal.show(flags.json, result, () => formatChecked(result));
-        return result.ok ? EXIT.holds : EXIT.differs;
-      }),
-  );
+  withCommon(check, 'fixtures check');
+  act(check, async ({ project, show }, folders: string[], flags: { update?: boolean; ifAny?: boolean }) => {
+    const result = await checkFixtures(project, folders, flags);
+    show(result, () => formatChecked(result));
+    return exitIfNot(result.ok);
+  });
 }
 
-type BoundaryFlags = Partial<FixtureOptions> & CommonFlags & { check?: string };
-
-async function writeOrJudge({ project, terminal }: Context, flags: BoundaryFlags): Promise<number> {
-  const [{ writeBoundaries }, { formatEncoderReport }] = await load();
+async function writeOrJudge(
+  { project, show }: Context,
+  flags: Partial<FixtureOptions> & { check?: string },
+): Promise<number> {
   if (flags.check !== undefined) {
-    const report = await (await import('../../workshop/harvest/boundaries.ts')).checkEncoder(flags.check);
-    terminal.show(flags.json, report, () => formatEncoderReport(report));
-    return report.wrong.length > 0 ? EXIT.differs : EXIT.holds;
+    const report = await checkEncoder(flags.check);
+    show(report, () => formatEncoderReport(report));
+    return exitIfNot(report.wrong.length === 0);
   }
   if (flags.out === undefined)
     throw new SrTapeError('bad-flag', "Give --out to write the values, or --check to judge another encoder's.");
   const result = await writeBoundaries(project, { ...flags, out: flags.out });
-  terminal.show(
-    flags.json,
-    result,
-    () => `Wrote ${plural(result.fixtures, 'fixture')} to ${result.out}, with a Rust and a Godot test\n`,
-  );
+  show(result, () => `Wrote ${plural(result.fixtures, 'fixture')} to ${result.out}, with a Rust and a Godot test\n`);
   return EXIT.holds;
 }

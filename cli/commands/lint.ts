@@ -1,22 +1,15 @@
 import type { Command } from 'commander';
-import { act, type CommonFlags } from '../action.ts';
-import { EXIT } from '../exit.ts';
+import { lintTape } from '../../store/care/lint.ts';
+import { formatFindings } from '../../wire/findings-text.ts';
+import { act } from '../action.ts';
+import { exitIfNot } from '../exit.ts';
 import { TAPE_HELP, withCommon } from '../options.ts';
 
-export function addLint(program: Command): void {
-  const command = program
-    .command('lint')
-    .description('list what is wrong or notable in the bytes of a tape')
-    .argument('<tape>', TAPE_HELP);
-  withCommon(command, 'lint latest').action((tape: string, flags: CommonFlags) =>
-    act(flags, async ({ project, terminal }) => {
-      const [{ lintTape }, { formatFindings }] = await Promise.all([
-        import('../../store/care/lint.ts'),
-        import('../../wire/findings-text.ts'),
-      ]);
-      const result = await lintTape(project, tape);
-      terminal.show(flags.json, result, () => formatFindings(result.findings, result.steps));
-      return result.findings.some(({ severity }) => severity === 'error') ? EXIT.differs : EXIT.holds;
-    }),
-  );
+export function define(command: Command): void {
+  command.argument('<tape>', TAPE_HELP);
+  act(withCommon(command, 'lint latest'), async ({ project, show }, tape: string) => {
+    const result = await lintTape(project, tape);
+    show(result, () => formatFindings(result.findings, result.steps));
+    return exitIfNot(result.findings.every(({ severity }) => severity !== 'error'));
+  });
 }

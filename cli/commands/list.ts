@@ -1,19 +1,12 @@
 import type { Command } from 'commander';
-import { act, type CommonFlags } from '../action.ts';
-import { EXIT } from '../exit.ts';
+import { listTapes } from '../../store/care/listing.ts';
+import { formatListing } from '../../store/care/report.ts';
+import { act } from '../action.ts';
 import { withCommon } from '../options.ts';
 
-export function addList(program: Command): void {
-  withCommon(program.command('list').description('list the stored tapes, oldest first'), 'list').action(
-    (flags: CommonFlags) =>
-      act(flags, async ({ project, terminal }) => {
-        const [{ listTapes }, { formatListing }] = await Promise.all([
-          import('../../store/care/listing.ts'),
-          import('../../store/care/report.ts'),
-        ]);
-        const tapes = await listTapes(project);
-        terminal.show(flags.json, tapes, () => formatListing(tapes, project.store.path));
-        return EXIT.holds;
-      }),
-  );
+export function define(command: Command): void {
+  act(withCommon(command, 'list'), async ({ project, show }) => {
+    const tapes = await listTapes(project);
+    show(tapes, () => formatListing(tapes, project.store.path));
+  });
 }

@@ -1,19 +1,18 @@
 import { basename } from 'node:path';
 import type { Command } from 'commander';
 import type { ReplayOptions } from '../../replayer/options.ts';
+import { replayTape } from '../../verdict/replay.ts';
+import { formatVerdict } from '../../verdict/report.ts';
 import type { ReplayResult } from '../../verdict/result.ts';
-import { act, type CommonFlags, type Context } from '../action.ts';
+import { writePage } from '../../viewer/html.ts';
+import { actUntilInterrupted, type CommonFlags, type Context } from '../action.ts';
 import { EXIT, exitCodeOf } from '../exit.ts';
 import { BUILD_HELP, sameFlags, TAPE_HELP, wholeNumber, withCommon, withPace, withRules } from '../options.ts';
 
 const SHRUNK_NAME = 'small.jsonl';
 
-type Flags = ReplayOptions & CommonFlags & { all?: boolean; gitBisect?: boolean };
-
-export function addReplay(program: Command): void {
-  const command = program
-    .command('replay')
-    .description("send a tape's inputs to a build, and name the first divergent tick")
+export function define(command: Command): void {
+  command
     .argument('<tape>', `${TAPE_HELP}, or a .jsonl file of inputs`)
     .requiredOption('--against <build>', BUILD_HELP)
     .option('--good <build>', "compare with this build's run, in place of the recording")
@@ -22,25 +21,13 @@ export function addReplay(program: Command): void {
     .option('--name <name>', 'keep the run under this name, even if it is identical')
     .option('--html <file>', 'also write the viewer, around the divergence, as one offline file')
     .option('--git-bisect', 'for "git bisect run": exit with 125, and not 2, when it cannot tell');
-  withCommon(withRules(withPace(command)), 'replay latest --against target/debug/server').action(
-    (tape: string, flags: Flags) => {
-      const cannotTell = flags.gitBisect ? EXIT.gitBisectSkip : EXIT.cannotTell;
-      const work = async (context: Context): Promise<number> => {
-        const { project, terminal } = context;
-        const [{ replayTape }, { formatVerdict }, { writePage }] = await Promise.all([
-          import('../../verdict/replay.ts'),
-          import('../../verdict/report.ts'),
-          import('../../viewer/html.ts'),
-        ]);
-        const result = await replayTape(project, tape, flags, writePage);
-        terminal.show(flags.json, result, () =>
-          formatVerdict(result, project.profile, nextCommands(result, tape, flags, context), terminal.style(flags.all)),
-        );
-        return result.verdict === 'inconclusive' ? cannotTell : exitCodeOf(result.verdict);
-      };
-      return act(flags, work, { isInterruptible: true, errorCode: cannotTell });
-    },
-  );
+  withCommon(withRules(withPace(command)), 'replay latest --against target/debug/server');
+  actUntilInterrupted(command, async (context, tape: string, flags: ReplayOptions & CommonFlags) => {
+    const { project, show, style } = context;
+    const result = await replayTape(project, tape, flags, writePage);
+    show(result, () => formatVerdict(result, project.profile, nextCommands(result, tape, flags, context), style));
+    return result.verdict === 'inconclusive' && flags.gitBisect ? EXIT.gitBisectSkip : exitCodeOf(result.verdict);
+  });
 }
 
 function nextCommands(result: ReplayResult, tape: string, flags: ReplayOptions, { command }: Context): string[] {

@@ -4,12 +4,14 @@ import { type Command, InvalidArgumentError, Option } from 'commander';
 import { SrTapeError } from '../../base/error.ts';
 import { printable } from '../../base/wording.ts';
 import type { Project } from '../../config/project.ts';
+import { formatOverview } from '../../store/care/report.ts';
+import { snapshotAt, stepOfTick } from '../../store/steps.ts';
 import type { Tape } from '../../store/tape.ts';
 import { formatJson } from '../../wire/json-write.ts';
 import { decodeSnapshot } from '../../wire/profile.ts';
+import { formatSnapshotText } from '../../wire/snapshot-text.ts';
 import { type Integer, narrowInteger } from '../../wire/value.ts';
 import { act, type CommonFlags, type Context } from '../action.ts';
-import { EXIT } from '../exit.ts';
 import { TAPE_HELP, wholeNumber, withCommon } from '../options.ts';
 
 interface Flags extends CommonFlags {
@@ -20,10 +22,8 @@ interface Flags extends CommonFlags {
   log?: boolean;
 }
 
-export function addShow(program: Command): void {
-  const command = program
-    .command('show')
-    .description('describe a tape, or print one of its snapshots')
+export function define(command: Command): void {
+  command
     .argument('<tape>', TAPE_HELP)
     .addOption(
       new Option('--step <n>', 'the snapshot of this step, from 0').argParser(wholeNumber(0)).conflicts('tick'),
@@ -34,18 +34,13 @@ export function addShow(program: Command): void {
     )
     .addOption(new Option('--hex', "print a snapshot's bytes, without the prefix").conflicts('json'))
     .addOption(new Option('--log', "print the server's log").conflicts(['step', 'tick', 'hex']));
-  withCommon(command, 'show latest', 'show latest --tick 37 --json').action((reference: string, flags: Flags) =>
-    act(flags, async (context) => {
-      if (flags.step !== undefined || flags.tick !== undefined) await showSnapshot(reference, flags, context);
-      else if (flags.hex)
-        throw new SrTapeError('bad-flag', '--hex shows one snapshot. Choose it with --step or --tick.');
-      else {
-        await using tape = await context.project.store.open(reference);
-        await (flags.log ? showLog : showOverview)(tape, flags, context);
-      }
-      return EXIT.holds;
-    }),
-  );
+  withCommon(command, 'show latest', 'show latest --tick 37 --json');
+  act(command, async (context, reference: string, flags: Flags) => {
+    if (flags.step !== undefined || flags.tick !== undefined) return showSnapshot(reference, flags, context);
+    if (flags.hex) throw new SrTapeError('bad-flag', '--hex shows one snapshot. Choose it with --step or --tick.');
+    await using tape = await context.project.store.open(reference);
+    await (flags.log ? showLog : showOverview)(tape, flags, context);
+  });
 }
 
 function parseTick(text: string): Integer {
@@ -54,11 +49,9 @@ function parseTick(text: string): Integer {
   return narrowInteger(BigInt(digits));
 }
 
-async function showOverview(tape: Tape, flags: Flags, { terminal }: Context): Promise<void> {
-  const [{ formatOverview }, marks] = await Promise.all([import('../../store/care/report.ts'), tape.marks()]);
-  terminal.show(flags.json, { ...tape.header, ...tape.summary, ...tape.annotations, marks }, () =>
-    formatOverview(tape, marks),
-  );
+async function showOverview(tape: Tape, _: Flags, { show }: Context): Promise<void> {
+  const marks = await tape.marks();
+  show({ ...tape.header, ...tape.summary, ...tape.annotations, marks }, () => formatOverview(tape, marks));
 }
 
 async function findSnapshot(
@@ -68,7 +61,6 @@ async function findSnapshot(
 ): Promise<Buffer> {
   const found = step === undefined ? undefined : await store.peek(reference, step);
   if (found) return found;
-  const { snapshotAt, stepOfTick } = await import('../../store/steps.ts');
   await using tape = await store.open(reference);
   return await snapshotAt(tape, step ?? (await stepOfTick(tape, tick, profile)));
 }
@@ -78,7 +70,7 @@ async function showSnapshot(reference: string, flags: Flags, { project, terminal
   if (flags.hex) return terminal.print(`${payload.toString('hex')}\n`);
   const snapshot = decodeSnapshot(payload, profile);
   if (flags.json) return terminal.print(`${formatJson(snapshot, { pretty: true })}\n`);
-  terminal.print((await import('../../wire/snapshot-text.ts')).formatSnapshotText(snapshot, profile));
+  terminal.print(formatSnapshotText(snapshot, profile));
 }
 
 async function showLog(tape: Tape, flags: Flags, { terminal }: Context): Promise<void> {

@@ -1,14 +1,14 @@
 import { type Command, InvalidArgumentError } from 'commander';
 import type { Shard } from '../../corpus/suite/corpus.ts';
-import type { SuiteOptions } from '../../corpus/suite/suite.ts';
-import { act, type CommonFlags, type Context } from '../action.ts';
-import { EXIT } from '../exit.ts';
+import { formatSuite, isUndecided, passes } from '../../corpus/suite/report.ts';
+import { runSuite, type SuiteOptions } from '../../corpus/suite/suite.ts';
+import { writePage } from '../../viewer/html.ts';
+import { actUntilInterrupted } from '../action.ts';
+import { EXIT, exitIfNot } from '../exit.ts';
 import { BUILD_HELP, wholeNumber, withCommon, withPace, withRules } from '../options.ts';
 
-export function addSuite(program: Command): void {
-  const command = program
-    .command('suite')
-    .description('replay every .srtape file in a folder')
+export function define(command: Command): void {
+  command
     .argument('<dir|file...>', 'folders to search, or .srtape files')
     .requiredOption('--against <build>', BUILD_HELP)
     .option('--jobs <n>', 'how many at a time (default: the number of cores)', wholeNumber(1))
@@ -18,26 +18,13 @@ export function addSuite(program: Command): void {
     .option('--markdown <file>', 'write a summary for a pull request')
     .option('--html <dir>', 'write the offline viewer for each failure')
     .option('--update', "accept a change: replace each divergent tape's snapshots with the build's");
-  withCommon(withRules(withPace(command)), 'suite tests/tapes --against current --junit junit.xml').action(
-    (paths: string[], flags: SuiteOptions & CommonFlags & { all?: boolean }) => {
-      const work = async ({ project, terminal }: Context): Promise<number> => {
-        const [{ runSuite }, { formatSuite, isUndecided, passes }, { writePage }] = await Promise.all([
-          import('../../corpus/suite/suite.ts'),
-          import('../../corpus/suite/report.ts'),
-          import('../../viewer/html.ts'),
-        ]);
-        const tapes = await runSuite(project, paths, flags, writePage);
-        const ok = tapes.every(passes);
-        terminal.show(flags.json, { ok, tapes }, () => formatSuite(tapes, terminal.style(flags.all)));
-        return ok
-          ? EXIT.holds
-          : tapes.every((tape) => passes(tape) || isUndecided(tape))
-            ? EXIT.cannotTell
-            : EXIT.differs;
-      };
-      return act(flags, work, { isInterruptible: true });
-    },
-  );
+  withCommon(withRules(withPace(command)), 'suite tests/tapes --against current --junit junit.xml');
+  actUntilInterrupted(command, async ({ project, show, style }, paths: string[], flags: SuiteOptions) => {
+    const tapes = await runSuite(project, paths, flags, writePage);
+    const ok = tapes.every(passes);
+    show({ ok, tapes }, () => formatSuite(tapes, style));
+    return !ok && tapes.every((tape) => passes(tape) || isUndecided(tape)) ? EXIT.cannotTell : exitIfNot(ok);
+  });
 }
 
 function parseShard(text: string): Shard {

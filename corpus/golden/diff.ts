@@ -1,9 +1,7 @@
 import { SrTapeError } from '../../base/error.ts';
-import type { Project } from '../../config/project.ts';
-import { rulesOf } from '../../config/project.ts';
+import { type Project, rulesOf } from '../../config/project.ts';
 import { stepOfTick } from '../../store/steps.ts';
-import type { DiffOptions } from '../../verdict/diff.ts';
-import { diffTapes } from '../../verdict/diff.ts';
+import { type DiffOptions, diffTapes } from '../../verdict/diff.ts';
 import type { DiffResult, PageWriter } from '../../verdict/result.ts';
 import { compareWithGolden } from './compare.ts';
 import { readGolden } from './file.ts';

@@ -53,10 +53,7 @@ export async function runGolden(
   options: GoldenOptions,
   update: boolean,
 ): Promise<GoldenScenario[]> {
-  const {
-    config: { golden = {} },
-    base,
-  } = project;
+  const [{ base }, { golden = {} }] = [project, project.config];
   if (update) refuseInCi('golden update');
   const scenarios = golden.scenarios ?? { gauntlet: {} };
   const unknown = names.find((name) => !Object.hasOwn(scenarios, name));

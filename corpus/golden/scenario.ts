@@ -3,9 +3,10 @@ import type { RunOptions } from '../../replayer/options.ts';
 import { Runner } from '../../replayer/runner.ts';
 import type { Build } from '../../runtime/build.ts';
 import type { Script } from '../../store/script.ts';
+import { tickAt } from '../../store/steps.ts';
 import type { Tape } from '../../store/tape.ts';
 import { decide } from '../../verdict/decide.ts';
-import { type Profile, snapshotNumber } from '../../wire/profile.ts';
+import type { Profile } from '../../wire/profile.ts';
 
 export const DEFAULT_TICKS = [0, 10, 100];
 
@@ -51,11 +52,13 @@ export async function capture(
 
 async function snapshotsAt(tape: Tape, ticks: number[], profile: Profile) {
   const snapshots = new Map<number, Buffer>();
-  const tickAt = async (step: number) => snapshotNumber(await tape.snapshot(step), 'tick', profile);
   for (let step = 0; step < tape.steps; step++) {
-    const tick = await tickAt(step);
+    const tick = await tickAt(tape, step, profile);
     if (typeof tick === 'number' && ticks.includes(tick) && !snapshots.has(tick))
       snapshots.set(tick, await tape.snapshot(step));
   }
-  return { snapshots, seen: { last: await tickAt(tape.steps - 1), first: await tickAt(0) } };
+  return {
+    snapshots,
+    seen: { last: await tickAt(tape, tape.steps - 1, profile), first: await tickAt(tape, 0, profile) },
+  };
 }

@@ -8,11 +8,12 @@ import { serverArgsFor } from '../../runtime/origin.ts';
 import { FileSink } from '../../store/file-sink.ts';
 import { inputLines } from '../../store/input-lines.ts';
 import { Script } from '../../store/script.ts';
+import { tickAt } from '../../store/steps.ts';
 import type { Tape } from '../../store/tape.ts';
 import { formatGolden, formatJson } from '../../wire/json-write.ts';
 import { formatLine } from '../../wire/jsonl.ts';
 import { withNames } from '../../wire/naming.ts';
-import { type Profile, snapshotNumber } from '../../wire/profile.ts';
+import type { Profile } from '../../wire/profile.ts';
 import { Span } from '../../wire/read.ts';
 import { formatSnapshotText } from '../../wire/snapshot-text.ts';
 import type { Integer, Value } from '../../wire/value.ts';
@@ -71,7 +72,7 @@ export async function captureBug(
     'reproduce.txt': howToReproduce(tape, step),
   };
   for (const [name, content] of Object.entries(files)) await writeFileWhole(join(folder, name), content);
-  return { tape: id, step, tick: snapshotNumber(await tape.snapshot(step), 'tick', profile), note, folder };
+  return { tape: id, step, tick: await tickAt(tape, step, profile), note, folder };
 }
 
 function newFolder(wanted: string): string {

@@ -1,12 +1,10 @@
 import { codeOf, messageOf, SrTapeError } from '../../base/error.ts';
 import { plural } from '../../base/units.ts';
 import { printable } from '../../base/wording.ts';
-import type { Project } from '../../config/project.ts';
-import { criteriaOf } from '../../config/project.ts';
+import { criteriaOf, type Project } from '../../config/project.ts';
 import type { Divergence } from '../../differ/runs.ts';
 import type { RunOptions } from '../../replayer/options.ts';
-import type { ReplaySource } from '../../replayer/source.ts';
-import { openSource } from '../../replayer/source.ts';
+import { openSource, type ReplaySource } from '../../replayer/source.ts';
 import type { Build } from '../../runtime/build.ts';
 import { BUILD_FAILED } from '../../runtime/command-line.ts';
 import { commitOf, git } from '../../runtime/git.ts';
@@ -15,13 +13,32 @@ import { buildRevision, type Recipe } from '../../runtime/revision.ts';
 import type { Worktree } from '../../runtime/worktree.ts';
 import { replay } from '../../verdict/replay.ts';
 import type { ReplayResult } from '../../verdict/result.ts';
-import type { BisectResult, TestedCommit } from './result.ts';
 
 /** `good` and `bad` are revisions, and `against` is the server's path in a checkout. */
 export interface BisectOptions extends RunOptions {
   good: string;
   bad: string;
   build?: string;
+}
+
+export interface TestedCommit {
+  commit: string;
+  subject: string;
+  outcome: 'good' | 'bad' | 'skipped';
+  detail: string;
+}
+
+export interface BisectResult {
+  /** The first bad commit's full hash. Null where it cannot be named, and then `reason` says why. */
+  commit: string | null;
+  firstDivergence: Divergence | null;
+  reason: string | null;
+  /** The commits that could be the first bad one, oldest first. */
+  candidates: string[];
+  runsPerCommit: number;
+  tested: TestedCommit[];
+  /** The replay at the first bad commit, or at the one that stopped the search. */
+  replay: ReplayResult | null;
 }
 
 interface Checkouts {

@@ -1,7 +1,7 @@
 import { plural } from '../../base/units.ts';
 import { describeMoment, type TextStyle } from '../../base/wording.ts';
 import { formatChanges } from '../../differ/report.ts';
-import type { BisectResult } from './result.ts';
+import type { BisectResult } from './bisect.ts';
 
 export function formatBisect(result: BisectResult, next: string[], style: TextStyle): string {
   const { commit, reason, candidates, firstDivergence, replay, tested } = result;

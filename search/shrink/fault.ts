@@ -3,8 +3,7 @@ import { compareTapes } from '../../differ/tapes.ts';
 import type { Runner } from '../../replayer/runner.ts';
 import { describeExit } from '../../store/note.ts';
 import type { Script } from '../../store/script.ts';
-import type { Decision } from '../../verdict/decide.ts';
-import { decide } from '../../verdict/decide.ts';
+import { type Decision, decide } from '../../verdict/decide.ts';
 
 /** A fault as shrinking follows it. Two are the same fault if their descriptions are equal. */
 export interface FailureSignature {

@@ -1,9 +1,8 @@
 import { plural } from '../../base/units.ts';
-import type { TextStyle } from '../../base/wording.ts';
-import { fold } from '../../base/wording.ts';
+import { fold, type TextStyle } from '../../base/wording.ts';
 import { describeInput } from '../../wire/jsonl.ts';
 import type { Profile } from '../../wire/profile.ts';
-import type { ShrinkResult } from './result.ts';
+import type { ShrinkResult } from './shrink.ts';
 
 export function formatShrink(result: ShrinkResult, profile: Profile, next: string, style: TextStyle): string {
   const { before, after, isMinimal, verified, out, fault, tries } = result;

@@ -2,8 +2,7 @@ import { SrTapeError } from '../../base/error.ts';
 import { writeFileWhole } from '../../base/output.ts';
 import { readTextFile } from '../../base/text-file.ts';
 import { plural } from '../../base/units.ts';
-import type { Project } from '../../config/project.ts';
-import { criteriaOf } from '../../config/project.ts';
+import { criteriaOf, type Project } from '../../config/project.ts';
 import type { ReplayOptions } from '../../replayer/options.ts';
 import { Runner } from '../../replayer/runner.ts';
 import { openSource } from '../../replayer/source.ts';
@@ -12,13 +11,29 @@ import { BuildResolver } from '../../runtime/resolver.ts';
 import { inputLines } from '../../store/input-lines.ts';
 import { Script } from '../../store/script.ts';
 import { stepsUntil } from '../../store/steps.ts';
+import type { StepInputs } from '../../verdict/result.ts';
 import { encodeBatch, formatLine, parseJsonl } from '../../wire/jsonl.ts';
 import type { Value } from '../../wire/value.ts';
 import { type FailureSignature, lookForFault } from './fault.ts';
 import { type Candidate, Reducer } from './reduce.ts';
-import type { ShrinkResult } from './result.ts';
 
 export type ShrinkOptions = ReplayOptions & { out: string };
+
+export interface ShrinkResult {
+  /** The JSONL file that was written. */
+  out: string;
+  /** What every kept candidate had to show. */
+  fault: string;
+  before: { inputs: number; steps: number };
+  after: { inputs: number; steps: number };
+  inputs: StepInputs[];
+  /** How many candidates were tried. */
+  tries: number;
+  /** False after an interrupt: the file then holds the best result so far. */
+  isMinimal: boolean;
+  /** The written file was read back, and showed the fault again. */
+  verified: boolean;
+}
 
 interface Input {
   value: Value;

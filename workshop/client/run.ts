@@ -15,20 +15,17 @@ import { BuildResolver } from '../../runtime/resolver.ts';
 import { formatJson } from '../../wire/json-write.ts';
 import { parseJsonl } from '../../wire/jsonl.ts';
 import { formatSnapshotText } from '../../wire/snapshot-text.ts';
-import type { Checklist } from '../checklist/checklist.ts';
+import { Checklist } from '../checklist/checklist.ts';
 import type { ClientContext, ClientOptions } from './options.ts';
+import { play } from './play.ts';
 import { formatClientMismatch } from './report.ts';
 import { ClientSession, type Snapshot } from './session.ts';
 
-const STALL_MS = 5000;
 const EXIT_GRACE_MS = 1000;
 
 /** False if the last snapshot differs from the golden file. */
 export async function runClient(context: ClientContext, options: ClientOptions): Promise<boolean> {
-  const {
-    project: { profile },
-    terminal,
-  } = context;
+  const [{ terminal }, { profile }] = [context, context.project];
   const { warn } = terminal;
   // Every file is read before the connection, since the server serves only one.
   const batches =
@@ -57,12 +54,11 @@ export async function runClient(context: ClientContext, options: ClientOptions):
   const onSnapshot = (snapshot: Snapshot): void => {
     for (const listener of listeners) listener(snapshot);
   };
-  const [ticks, stallMs] = [options.ticks ?? Number.POSITIVE_INFINITY, options.stallTimeout ?? STALL_MS];
+  const [ticks, stallMs] = [options.ticks ?? Number.POSITIVE_INFINITY, options.stallTimeout];
   const session = new ClientSession({ address: server.address, profile, batches, ticks, stallMs, onSnapshot });
   addAbortListener(terminal.signal, () => session.stop());
   try {
-    if (options.live || options.interactive)
-      await (await import('./play.ts')).play({ ...context, options, session, server, checklist, listeners });
+    if (options.live || options.interactive) await play({ ...context, options, session, server, checklist, listeners });
     else await session.run();
   } finally {
     await server.stop(EXIT_GRACE_MS);
@@ -77,13 +73,7 @@ async function readChecklist(
   options: ClientOptions,
   { project, terminal }: ClientContext,
 ): Promise<Checklist | undefined> {
-  if (options.checklist !== undefined) {
-    return (await import('../checklist/checklist.ts')).Checklist.read(
-      options.checklist,
-      project.profile,
-      terminal.warn,
-    );
-  }
+  if (options.checklist !== undefined) return Checklist.read(options.checklist, project.profile, terminal.warn);
   if (options.checklistOut === undefined) return undefined;
   throw new SrTapeError('bad-flag', '--checklist-out needs a --checklist.');
 }

@@ -23,7 +23,7 @@ export interface SessionSetup {
   batches: Buffer[];
   /** How many snapshots to take. Infinite means until either side stops. */
   ticks: number;
-  stallMs: number;
+  stallMs?: number;
   onSnapshot(snapshot: Snapshot): void;
 }
 

@@ -1,4 +1,6 @@
 import { resolve } from 'node:path';
+import { plural } from '../../base/units.ts';
+import { printable } from '../../base/wording.ts';
 import type { Project } from '../../config/project.ts';
 import { type ContentProblem, readPack } from './pack.ts';
 import { CrossReferences } from './references.ts';
@@ -32,4 +34,10 @@ export async function checkContent(
   }
   const errors = problems.filter(({ severity }) => severity === 'error').length;
   return { files: count, errors, warnings: problems.length - errors, referencesChecked, problems };
+}
+
+export function formatContent({ files, errors, warnings, problems, referencesChecked }: ContentResult): string {
+  const skipped = `Schema validation failed (${plural(errors, 'error')}) -- skipping cross-references`;
+  const lines = [...problems.map(({ message }) => printable(message)), ...(referencesChecked ? [] : [skipped])];
+  return `${[...lines, `Validated ${files} files: ${errors} errors, ${warnings} warnings`].join('\n')}\n`;
 }

@@ -8,10 +8,6 @@ import { BuildResolver } from '../../runtime/resolver.ts';
 import { type Measurement, parseResults } from './results.ts';
 import { type TapeTiming, timeScript } from './run.ts';
 
-export { readBaseline, writeBaseline } from './baseline.ts';
-export { comparePerf, formatPerf } from './compare.ts';
-export { formatResult } from './results.ts';
-
 export interface PerfRunOptions extends ReplayOptions {
   runs: number;
 }

@@ -6,7 +6,7 @@ import type { Run, RunPlan } from '../../replayer/run.ts';
 import { Runner } from '../../replayer/runner.ts';
 import type { Build } from '../../runtime/build.ts';
 import type { Script } from '../../store/script.ts';
-import { snapshotNumber } from '../../wire/profile.ts';
+import { tickAt } from '../../store/steps.ts';
 import type { Integer } from '../../wire/value.ts';
 import type { Measurement } from './results.ts';
 
@@ -54,7 +54,7 @@ export async function timeScript(
   }));
   const slowest: TapeTiming['slowest'] = [];
   for (const { step, ms } of steps.sort((left, right) => right.ms - left.ms).slice(0, SLOWEST_SHOWN)) {
-    slowest.push({ step, ms, tick: snapshotNumber(await tape.snapshot(step), 'tick', project.profile) });
+    slowest.push({ step, ms, tick: await tickAt(tape, step, project.profile) });
   }
   return {
     median_ms: median(means),

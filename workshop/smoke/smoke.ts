@@ -95,3 +95,10 @@ function checkSnapshot(payload: Buffer, profile: Profile, note: Note): void {
     !player ? 'no entity is of kind Player' : !isPlaced && `the player is at (${position.map(word)})`,
   );
 }
+
+export function formatSmoke({ ok, checks, stderr }: SmokeResult, build: string): string {
+  const lines = checks.map(({ name, problem }) =>
+    problem === null ? `  ok    ${name}` : `  FAIL  ${name}: ${problem}`,
+  );
+  return `${[`${ok ? 'passed' : 'failed'}: ${build}`, ...lines, ...stderr.map((line) => `  | ${line}`)].join('\n')}\n`;
+}
