@@ -7,6 +7,8 @@ type Content = string | Uint8Array | Iterable<string> | AsyncIterable<string>;
 /** A reader sees the old file or the whole new one. With `fsync`, that holds after a power cut too. */
 export async function replaceFile(path: string, content: Content, fsync = false): Promise<void> {
   const { default: writeFileAtomic } = await import('write-file-atomic');
+  // The library would end the process at a file size limit, where a write should only fail.
+  if (process.listenerCount('SIGXFSZ') === 0) process.on('SIGXFSZ', () => undefined);
   // The library's own write takes no stream, and would not notice that a full disk cut it short.
   await writeFileAtomic(path, '', { fsync, tmpfileCreated: (draft) => writeFile(draft, content) });
 }

@@ -14,6 +14,7 @@ const RETRIES = {
   timeoutFactor: 3.5,
   statusCodes: [408, 425, 429, 500, 502, 503, 504],
 };
+const BAD_REDIRECTS = `it redirects more than ${REDIRECTS_MAX} times, or in a circle`;
 const SILENCE_MS_MAX = 30_000;
 /** Enough of a file that is no tape for the reader to say what it is instead. */
 const FOREIGN_BYTES_MAX = 64 * 1024;
@@ -49,18 +50,21 @@ export async function download(address: string, path: string, reporter: Reporter
     return label;
   } catch (error) {
     reporter.signal?.throwIfAborted();
-    const cause =
-      error instanceof errors.RequestRetryError && error.statusCode >= 400
-        ? `the server answers ${error.statusCode}`
-        : messageOf(error);
-    throw new SrTapeError('download-failed', `Cannot download ${label}: ${cause || codeOf(error)}.`);
+    throw new SrTapeError('download-failed', `Cannot download ${label}: ${describeFailure(error)}.`);
   } finally {
     await agent.destroy();
   }
 }
 
+function describeFailure(error: unknown): string | undefined {
+  if (error instanceof errors.RequestRetryError && error.statusCode >= 400)
+    return `the server answers ${error.statusCode}`;
+  // undici refuses a redirect to a URL that it has been to, and has no code for just that.
+  return /^Redirect loop/.test(messageOf(error)) ? BAD_REDIRECTS : messageOf(error) || codeOf(error);
+}
+
 function refusalOf({ statusCode, headers }: Dispatcher.ResponseData, hasCredentials: boolean): string {
-  if (statusCode < 400 && headers.location) return `it redirects more than ${REDIRECTS_MAX} times`;
+  if (statusCode < 400 && headers.location) return BAD_REDIRECTS;
   const mayNeedToken = [401, 403, 404].includes(statusCode) && !hasCredentials;
   return `the server answers ${statusCode}${mayNeedToken ? `. If it needs a token, set ${TOKEN_VARIABLE}` : ''}`;
 }

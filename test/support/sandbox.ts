@@ -66,7 +66,9 @@ export class Sandbox implements AsyncDisposable {
   readonly #started: Running[] = [];
 
   constructor() {
-    const inherited = Object.entries(process.env).filter(([name]) => !/^(SR_|CI$|GIT_)|_proxy$/i.test(name));
+    // Extra certificates can triple the time that Node takes to start, and no test needs them.
+    const isLeftOut = /^(SR_|CI$|GIT_|NODE_EXTRA_CA_CERTS)|_proxy$/i;
+    const inherited = Object.entries(process.env).filter(([name]) => !isLeftOut.test(name));
     this.env = {
       ...Object.fromEntries(inherited),
       TMPDIR: join(this.root, 'tmp'),
