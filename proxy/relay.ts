@@ -189,7 +189,7 @@ export class Relay {
   #noteClose(by: Closer): void {
     if (this.#closedBy) return;
     this.#closedBy = by;
-    // Snapshots from here on do not count, so they can raise no uncertain about the inputs that do.
+    // Snapshots from here on do not count, so they cannot make an earlier input uncertain.
     this.#gate.end();
     this.#observer.observe({ type: 'close', by });
   }

@@ -53,7 +53,7 @@ it('ends with the id, the wire errors and the replay command', async ({ box }) =
   const { stdout } = await recorder.finished;
   const [{ id }] = await box.json('list');
   expect(stdout).toMatch(new RegExp(`Recorded ${id}: .*\nerror sign-wrap from the client`));
-  expect(stdout).toContain(`Next: sr-tape replay ${id} --against gauntlet --server-args "--seed 7 --port 0"\n`);
+  expect(stdout).toContain(`Next: sr-tape replay ${id} --against gauntlet --server-args '--seed 7 --port 0'\n`);
 });
 
 it('passes a half-close on after the held frames, and counts no step after it', async ({ box }) => {
