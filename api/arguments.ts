@@ -39,6 +39,8 @@ export const OPTIONS = {
     once: flag,
     out: text,
     gate: z.enum(GATE_MODES),
+    shim: flag,
+    entropy: text,
     onTape: callback,
   }),
   replay: optional({
@@ -50,6 +52,7 @@ export const OPTIONS = {
     name: text,
     pace: z.enum(PACES),
     stallTimeout: ms,
+    entropy: text,
   }).extend({ against: text }),
 };
 

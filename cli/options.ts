@@ -77,11 +77,12 @@ export function withStart(command: Command): Command {
 export function withPace(command: Command): Command {
   return withStart(command)
     .addOption(new Option('--pace <pace>', 'step the server, or run in real time').choices(PACES).default('auto'))
+    .option('--entropy <text>', "serve every run's randomness from this, to repeat a run (default: a new one each)")
     .option('--stall-timeout <time>', 'how long a snapshot may be overdue (default: 5s)', duration);
 }
 
 /** The flags that would give a suggested command the same rules and the same start. */
-export function sameFlags(flags: RuleSpec & { serverArgs?: string }): string[] {
+export function sameFlags(flags: RuleSpec & { serverArgs?: string; entropy?: string }): string[] {
   const each = (name: 'ignore' | 'unordered' | 'tolerance'): string[] =>
     (flags[name] ?? []).flatMap((value) => [`--${name}`, value]);
   return [
@@ -91,5 +92,6 @@ export function sameFlags(flags: RuleSpec & { serverArgs?: string }): string[] {
     ...(flags.ignoreAdded ? ['--ignore-added'] : []),
     ...(flags.bytes ? ['--bytes'] : []),
     ...(flags.serverArgs === undefined ? [] : ['--server-args', flags.serverArgs]),
+    ...(flags.entropy === undefined ? [] : ['--entropy', flags.entropy]),
   ];
 }

@@ -1,4 +1,5 @@
 import { randomInt } from 'node:crypto';
+import { ENTROPY_VARIABLE } from '../wire/step-channel.ts';
 import { scramble } from './random.ts';
 import { BEAT_TICKS, type Rules, SOUND_RULES } from './rules.ts';
 import { tileKey } from './terrain.ts';
@@ -8,8 +9,8 @@ export interface Fault {
   rules: Partial<Rules>;
 }
 
-/** Like Rust's RandomState, it is new in every process. */
-const HASH_KEY = randomInt(2 ** 31);
+/** Like Rust's RandomState, it is new in every process, unless a replay gives the entropy. */
+const HASH_KEY = Number.parseInt(process.env[ENTROPY_VARIABLE]?.slice(0, 7) ?? '', 16) || randomInt(2 ** 31);
 const STORAGE_ORDER = ['terminal', 'crate', 'item', 'npc', 'dust', 'player'];
 
 export const FAULTS: Record<string, Fault> = {

@@ -85,9 +85,8 @@ export class Gate {
     this.#snapshotIsFresh = true;
   }
 
-  /** For a stream that is not framed, in which no moment is better than another. */
-  open(): void {
-    this.#mode = 'off';
+  setMode(mode: GateMode): void {
+    this.#mode = mode;
   }
 
   poll(): void {

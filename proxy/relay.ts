@@ -65,6 +65,10 @@ export class Relay {
     this.done = Promise.all([this.#attach('server'), this.#attach('client')]).then(() => this.#finish());
   }
 
+  setGate(mode: GateMode): void {
+    this.#gate.setMode(mode);
+  }
+
   /** Ends the connection from our side. */
   stop(): Promise<void> {
     this.#noteClose('recorder');
@@ -111,7 +115,8 @@ export class Relay {
 
   #handle(direction: Direction, events: FramerEvent[], now: number): void {
     for (const event of events) {
-      if (event.type === 'unframed') this.#gate.open();
+      // In a stream that is not framed, no moment is better than another.
+      if (event.type === 'unframed') this.#gate.setMode('off');
       else if (event.type === 'begin' && direction === 'server') this.#gate.snapshotBegan(now);
       else if (event.type === 'frame' && direction === 'client')
         this.#gate.clientFrame(event.payload, event.framed.length);
@@ -170,7 +175,7 @@ export class Relay {
     const peer = this.#sockets[OTHER[direction]];
     if (direction === 'server') {
       // No snapshot is coming that would open the window.
-      this.#gate.open();
+      this.#gate.setMode('off');
       this.#gate.flush();
       passOn(peer);
     } else {

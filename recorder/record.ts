@@ -1,11 +1,15 @@
 import { addAbortListener } from 'node:events';
 import { type Address, formatAddress, GAME_PORT, LOOPBACK, parseAddress } from '../base/address.ts';
 import { messageOf, SrTapeError } from '../base/error.ts';
+import { withoutRepeats } from '../base/reporter.ts';
+import { printable } from '../base/wording.ts';
 import type { Project } from '../config/project.ts';
 import type { GateMode } from '../proxy/gate.ts';
 import { type Build, runningBuild } from '../runtime/build.ts';
+import { newEntropy } from '../runtime/entropy.ts';
 import { launch, type Server } from '../runtime/launch.ts';
 import { BuildResolver, type StartOptions } from '../runtime/resolver.ts';
+import { launchWithShim } from '../runtime/shim/launch.ts';
 import { exportTape } from '../store/care/share.ts';
 import type { ServerOrigin, TapeSummary } from '../store/metadata.ts';
 import { checkedName } from '../store/names.ts';
@@ -25,7 +29,12 @@ export interface RecordOptions extends StartOptions {
   once?: boolean;
   /** Also writes each tape as a `.srtape`: to this path, and from the second on with `-2`, `-3` in its name. */
   out?: string;
+  /** For a server without the shim. */
   gate?: GateMode;
+  /** False starts the server as it is. The tape then has no clock. */
+  shim?: boolean;
+  /** What the server's randomness is served from. By default each connection draws its own. */
+  entropy?: string;
   /** Called as each connection ends, with its tape or with why it had none. */
   onTape?(outcome: RecordedTape | Error): void;
 }
@@ -34,6 +43,7 @@ export interface RecordedTape extends TapeSummary {
   id: string;
   name: string | null;
   server: ServerOrigin;
+  entropy: string | null;
   findings: Finding[];
   /** The `.srtape` that was written. */
   file: string | null;
@@ -67,12 +77,20 @@ export async function startRecording(
         ? runningBuild(parseAddress(options.upstream ?? '', '--upstream'))
         : await resolver.resolve(options.server);
     const listen = listenAddress(options.listen, build, reporter.warn);
+    const warnOnce = withoutRepeats(reporter.warn);
+    const start = async (): Promise<Server> => {
+      if (options.shim === false) return launch(build, {}, reporter.signal);
+      const settings = { entropy: options.entropy ?? newEntropy(), prefix: profile.prefix };
+      const server = await launchWithShim(build, { mode: 'record', ...settings }, {}, reporter.signal);
+      if (server.shimMissing) warnOnce(`The tape will have no clock: ${printable(server.shimMissing)}.`);
+      return server;
+    };
     // The first server starts now, so that a broken build is reported before anyone plays.
-    spare = await launch(build, {}, reporter.signal);
+    spare = await start();
     const startUpstream = async (): Promise<Server> => {
       const ready = spare;
       spare = undefined;
-      return ready ?? launch(build, {}, reporter.signal);
+      return ready ?? start();
     };
     let exported = 0;
     const onEnd = async (outcome: Recording | Error): Promise<void> => {
@@ -116,12 +134,13 @@ async function describe(
   project: Project,
   out: string | undefined,
 ): Promise<RecordedTape> {
-  const { id, name, server } = header;
+  const { id, name, server, entropy = null } = header;
   const tape: RecordedTape = {
     id,
     name,
     ...summary,
     server,
+    entropy,
     findings: findings.list(),
     file: null,
     failure: failure ?? null,

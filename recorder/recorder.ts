@@ -10,6 +10,7 @@ import { newHeader } from '../store/header.ts';
 import type { Store } from '../store/store.ts';
 import type { Profile } from '../wire/profile.ts';
 import { Recording } from './recording.ts';
+import { ShimSteps } from './shim-steps.ts';
 
 export interface RecorderSetup {
   listen: Address;
@@ -94,15 +95,27 @@ export class Recorder implements AsyncDisposable {
       await upstream.stop(0);
       throw error;
     });
-    const header = newHeader({ name, role: 'recording', timing: gate, source: null, server: upstream.origin });
+    const { shim, origin, entropy } = upstream;
+    const header = newHeader({
+      name,
+      role: 'recording',
+      timing: shim ? 'shim' : gate,
+      source: null,
+      server: origin,
+      entropy,
+    });
     const recording = new Recording(store, header, profile, warn);
-    const relay = new Relay(client, server, gate, profile, recording);
+    const steps = shim && new ShimSteps(recording, shim);
+    const relay = new Relay(client, server, steps ? 'off' : gate, profile, steps ?? recording);
+    if (steps) steps.onLost = () => relay.setGate(gate);
     const ownEnd = `${server.localPort} ${server.remotePort}`;
     recording.framing = relay.framing;
-    upstream.followLog((text) => recording.log(text));
+    upstream.followLog((text, step) => recording.log(text, step));
     this.live.set(recording, relay);
     this.#outgoing.add(ownEnd);
     await (this.#isStopping ? relay.stop() : relay.done);
+    await steps?.drained();
+    shim?.release();
     this.#outgoing.delete(ownEnd);
     this.live.delete(recording);
     await recording.close(await upstream.stop(EXIT_GRACE_MS));

@@ -22,7 +22,7 @@ export class Recording extends TapeLog implements RelayObserver {
   readonly #findings: Findings;
   readonly #unchecked: [direction: Direction, step: number, payload: Buffer][] = [];
   #uncheckedBytes = 0;
-  readonly #warn: Warn;
+  readonly warn: Warn;
   readonly #unframed: Partial<Record<Direction, string>> = {};
   #catchingUp: Promise<void> | undefined;
 
@@ -30,7 +30,7 @@ export class Recording extends TapeLog implements RelayObserver {
     super(store.create(header, (cause) => this.#tellOfEnd(cause)));
     this.header = header;
     this.#findings = new Findings(profile);
-    this.#warn = warn;
+    this.warn = warn;
   }
 
   get findings(): Findings {
@@ -81,7 +81,7 @@ export class Recording extends TapeLog implements RelayObserver {
         const { direction, reason } = event;
         this.#unframed[direction] = reason;
         this.note({ type: 'unframed', direction, reason }, event.step);
-        this.#warn(
+        this.warn(
           `The ${direction}'s stream is not framed as expected: ${reason}. It is forwarded and kept as raw bytes.`,
         );
         break;
@@ -138,6 +138,6 @@ export class Recording extends TapeLog implements RelayObserver {
   }
 
   #tellOfEnd(cause: string): void {
-    this.#warn(`Tape ${this.header.id} ends near step ${this.summary.steps}: ${cause}. Play goes on, unrecorded.`);
+    this.warn(`Tape ${this.header.id} ends near step ${this.summary.steps}: ${cause}. Play goes on, unrecorded.`);
   }
 }

@@ -1,3 +1,5 @@
+import type { StepReport } from '../runtime/shim/channel.ts';
+import { encodeClock, type StepClock } from '../store/clock.ts';
 import type { TapeSummary } from '../store/metadata.ts';
 import { type Exit, type Note, noteRecord } from '../store/note.ts';
 import type { RecordKind } from '../store/record.ts';
@@ -7,6 +9,9 @@ import type { TapeWriter } from '../store/writer.ts';
 export class TapeLog {
   readonly writer: TapeWriter;
   readonly #startedAt = performance.now();
+  #lastUs = 0;
+  #firstClockUs = 0;
+  #periodUs: number | undefined;
 
   constructor(writer: TapeWriter) {
     this.writer = writer;
@@ -25,8 +30,19 @@ export class TapeLog {
   }
 
   /** What the server printed. It is dropped while the writer is behind, since frames matter more. */
-  log(text: Buffer): void {
-    if (!this.writer.isBehind) this.append('log', this.summary.steps, text);
+  log(text: Buffer, step: number = this.summary.steps): void {
+    if (!this.writer.isBehind) this.append('log', step, text);
+  }
+
+  /** For the snapshot that comes next. It takes the time of the record before it, which costs no bytes. */
+  clock(clock: StepClock): void {
+    this.writer.append({ kind: 'clock', step: this.summary.steps, timeUs: this.#lastUs, data: encodeClock(clock) });
+  }
+
+  noteReport(step: number, { clockUs, outranThread }: StepReport): void {
+    if (step === 0) this.#firstClockUs = clockUs;
+    else this.#periodUs = Math.round((clockUs - this.#firstClockUs) / step);
+    if (outranThread && this.summary.outranThreadAt === undefined) this.note({ type: 'outran-thread' }, step);
   }
 
   /** Ends the tape, although the connection goes on. */
@@ -35,11 +51,13 @@ export class TapeLog {
   }
 
   async close(exit: Exit | undefined): Promise<void> {
+    if (this.#periodUs !== undefined) this.note({ type: 'period', periodUs: this.#periodUs });
     if (exit) this.note({ type: 'exit', ...exit });
     await this.writer.close();
   }
 
   #nowUs(): number {
-    return Math.round((performance.now() - this.#startedAt) * 1000);
+    this.#lastUs = Math.round((performance.now() - this.#startedAt) * 1000);
+    return this.#lastUs;
   }
 }

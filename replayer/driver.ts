@@ -1,10 +1,11 @@
 import type { Socket } from 'node:net';
 import { SendAudit, type UncertainSend } from '../proxy/audit.ts';
 import { Cadence } from '../proxy/cadence.ts';
-import type { StepChannel } from '../runtime/stepping/channel.ts';
+import type { ShimChannel } from '../runtime/shim/channel.ts';
+import type { StepChannel } from '../runtime/step-channel.ts';
 import type { StepPlan } from '../store/script.ts';
 import { Framer, type Framing } from '../wire/framer.ts';
-import { frame, type Prefix, prefixSize } from '../wire/prefix.ts';
+import { frame, knownPrefix, type Prefix } from '../wire/prefix.ts';
 import type { Profile } from '../wire/profile.ts';
 import type { Feed } from './feed.ts';
 import type { Pace } from './options.ts';
@@ -15,7 +16,7 @@ export interface DriveObserver {
   sent?(plan: StepPlan, step: number): void;
   /** `send` is the plan's step. In real time only. */
   uncertain?(uncertain: UncertainSend): void;
-  /** When stepping: how long the server took from the grant to this snapshot's first byte. */
+  /** On the step channel: how long the server took from the grant to this snapshot's first byte. */
   updated?(step: number, ms: number): void;
   /** The server turned out not to be held, before that could matter. The run goes on in real time. */
   unstepped?(reason: string | undefined): void;
@@ -30,7 +31,11 @@ export interface DriveSetup {
   profile: Profile;
   /** What to frame with until the server shows its own. */
   prefix?: Prefix;
+  /** With neither, the run is in real time. */
+  shim?: ShimChannel;
   channel?: StepChannel;
+  /** How many steps the shim may be granted beyond the last snapshot. */
+  stepsAhead?: number;
   /** How much longer than the recorded server a step may take. */
   stallMs?: number;
   observer: DriveObserver;
@@ -42,6 +47,8 @@ export type Ending =
   | { kind: 'unframed' | 'stepping-lost'; reason: string };
 
 const STALL_MS = 5000;
+/** Inputs wait in the server's receive buffer until their step, so they must fit in it. */
+const BYTES_AHEAD_MAX = 16 * 1024;
 /** A stall timer that fires this late means that this process was paused. */
 const OWN_STALL_MS = 1000;
 /** How long the last snapshots of a dead server may take to arrive. */
@@ -60,6 +67,8 @@ export class Driver {
   readonly #audit: SendAudit;
   #channel: StepChannel | undefined;
   #settle: { resolve(ending: Ending): void; reject(error: unknown): void } | undefined;
+  /** Plans that the shim has been granted, and whose step has not come. */
+  readonly #granted: { plan: StepPlan; start: number }[] = [];
   #nextPlan = 0;
   #bytes = { received: 0, written: 0 };
   #grants = { total: 0, sinceBegin: 0, lastAt: 0 };
@@ -75,20 +84,17 @@ export class Driver {
     this.#socket = socket;
     this.#setup = setup;
     this.#channel = channel;
-    // A 16-bit prefix cannot be detected, so it is taken from the tape.
-    this.framing = {
-      prefix: profile.prefix ?? (prefix && prefixSize(prefix) === 2 ? prefix : undefined),
-      limits: profile.limits,
-    };
+    this.framing = { prefix: knownPrefix(profile.prefix, prefix), limits: profile.limits };
     this.#framer = new Framer(this.framing);
     this.#cadence = new Cadence(profile.sleepMs);
     this.#audit = new SendAudit(this.#cadence, (uncertain) => {
-      if (!this.#channel) observer.uncertain?.(uncertain);
+      if (this.pace === 'realtime') observer.uncertain?.(uncertain);
     });
     this.done = new Promise((resolve, reject) => {
       this.#settle = { resolve, reject };
     });
     if (channel) channel.onChange = () => this.#guarded(() => this.#advance());
+    if (setup.shim) setup.shim.onEnd = () => this.#guarded(() => this.#advance());
     socket.on('data', (chunk: Buffer) => this.#guarded(() => this.#receive(chunk)));
     for (const event of ['end', 'close']) socket.on(event, () => this.#endOrBlameFraming({ kind: 'closed' }));
     this.#guarded(() => this.#advance());
@@ -96,7 +102,7 @@ export class Driver {
   }
 
   get pace(): Pace {
-    return this.#channel ? 'step' : 'realtime';
+    return this.#channel || this.#setup.shim ? 'step' : 'realtime';
   }
 
   get isInMidFrame(): boolean {
@@ -139,9 +145,11 @@ export class Driver {
       if (event.type === 'unframed') this.#end({ kind: 'unframed', reason: event.reason });
       if (event.type !== 'frame') continue;
       observer.snapshot(this.steps++, event.payload);
+      this.#announce();
       this.#restartStallTimer();
       if (this.steps >= steps) this.stop();
     }
+    this.#advance();
     const pause = observer.pause?.();
     if (!pause) return;
     this.#socket.pause();
@@ -178,7 +186,12 @@ export class Driver {
     const { begun } = this.#cadence;
     // The byte order may be known only once the first frame's prefix is whole.
     const canFrame = begun === 0 || this.steps > 0 || (this.framing.prefix ?? this.#setup.prefix) !== undefined;
-    while (this.#settle && canFrame && !this.#isFeeding && this.#nextPlan <= Math.min(begun, this.#setup.steps - 1)) {
+    const { shim, stepsAhead = 0 } = this.#setup;
+    if (shim?.quitReason !== undefined) this.#end({ kind: 'stepping-lost', reason: shim.quitReason });
+    // Granting many steps at a time wakes the server less often.
+    const isRunningLow = shim && this.steps > 0 && this.#nextPlan <= begun + stepsAhead / 2;
+    const last = Math.min(begun + (isRunningLow ? stepsAhead : 0), this.#setup.steps - 1);
+    while (this.#settle && canFrame && !this.#isFeeding && this.#isDue(this.#nextPlan, last)) {
       const plan = this.#setup.feed.take(this.#nextPlan);
       if (plan instanceof Promise) this.#awaitPlan(plan);
       else this.#send(plan);
@@ -201,17 +214,38 @@ export class Driver {
     });
   }
 
+  #isDue(step: number, last: number): boolean {
+    const bytesAhead = this.#bytes.written - (this.#granted[0]?.start ?? this.#bytes.written);
+    return step <= last && (step <= this.#cadence.begun || bytesAhead < BYTES_AHEAD_MAX);
+  }
+
   #send(plan: StepPlan): void {
+    const [{ shim, observer }, { begun }, start] = [this.#setup, this.#cadence, this.#bytes.written];
+    const frames = plan.inputs.map(({ payload }) => frame(payload, this.framing.prefix ?? this.#setup.prefix));
+    const deliveries = frames.map(({ length }, index) => {
+      this.#bytes.written += length;
+      return { bytes: this.#bytes.written, moment: plan.inputs[index]?.moment ?? 0 };
+    });
     this.#nextPlan++;
+    if (frames.length > 0) this.#socket.write(Buffer.concat(frames));
+    if (shim) {
+      shim.grant(plan.samples ?? [], deliveries);
+      this.#granted.push({ plan, start });
+      this.#announce();
+      return;
+    }
     this.#gapMs = plan.gapMs;
-    if (plan.inputs.length === 0) return;
-    const prefix = this.framing.prefix ?? this.#setup.prefix;
-    const bytes = Buffer.concat(plan.inputs.map(({ payload }) => frame(payload, prefix)));
-    this.#socket.write(bytes);
-    this.#bytes.written += bytes.length;
-    const { begun } = this.#cadence;
+    if (frames.length === 0) return;
     this.#audit.sent(plan.step, performance.now(), plan.step < begun ? 'after a stall' : undefined);
-    this.#setup.observer.sent?.(plan, begun);
+    observer.sent?.(plan, begun);
+  }
+
+  /** The observer hears of a granted plan only when its step comes, since the run may end sooner. */
+  #announce(): void {
+    if (this.#granted[0]?.plan.step !== this.steps) return;
+    const { plan } = this.#granted.shift() as { plan: StepPlan };
+    this.#gapMs = plan.gapMs;
+    this.#setup.observer.sent?.(plan, plan.step);
   }
 
   #waitFor<Result>(promise: Promise<Result>, then: (result: Result) => void): void {
@@ -254,5 +288,6 @@ export class Driver {
     // A FIN, with the rest read and dropped: a reset would look like an error to the server.
     this.#socket.end().resume();
     this.#channel?.turnOff();
+    this.#setup.shim?.release();
   }
 }

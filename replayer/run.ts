@@ -1,26 +1,14 @@
 import { addAbortListener } from 'node:events';
 import { rm } from 'node:fs/promises';
 import { messageOf, SrTapeError } from '../base/error.ts';
-import type { Reporter } from '../base/reporter.ts';
-import type { Criteria } from '../differ/snapshot.ts';
-import type { UncertainSend } from '../proxy/audit.ts';
 import { connectTo } from '../proxy/sockets.ts';
-import { TapeLog } from '../recorder/tape-log.ts';
-import { type Server, withOutput } from '../runtime/launch.ts';
-import type { StepChannel } from '../runtime/stepping/channel.ts';
+import { withOutput } from '../runtime/launch.ts';
 import { readTapeFile } from '../store/file-read.ts';
-import { FileSink } from '../store/file-sink.ts';
-import { newHeader } from '../store/header.ts';
 import { describeExit, type Exit } from '../store/note.ts';
-import { NO_DATA } from '../store/record.ts';
-import type { Script, StepPlan } from '../store/script.ts';
 import { Tape } from '../store/tape.ts';
-import { TapeWriter } from '../store/writer.ts';
-import { snapshotNumber } from '../wire/profile.ts';
-import { type DriveObserver, Driver, type Ending } from './driver.ts';
-import type { Feed } from './feed.ts';
+import { Driver, type Ending } from './driver.ts';
 import type { Pace } from './options.ts';
-import { Watch } from './watch.ts';
+import { RunLog, type RunSetup } from './run-log.ts';
 
 /** How a build stopped before the end of its run. */
 export interface ServerFailure {
@@ -37,11 +25,16 @@ export interface Run {
   /** In a scratch file, until `discard`. */
   tape: Tape;
   pace: Pace;
+  entropy: string | undefined;
+  /** The shim held its clock. */
+  usedShim: boolean;
   ending: Ending;
   /** Set if the server closed or stalled. */
   failure: ServerFailure | undefined;
   /** The first step that differs from the reference. */
   divergedAt: number | undefined;
+  /** How many snapshots the server began and the run never got. */
+  lostSnapshots: number;
   /** Steps whose inputs may have reached the server too late. */
   late: number[];
   /** The server sent a snapshot without being sent anything, so it does not wait for input. */
@@ -49,33 +42,7 @@ export interface Run {
   discard(): Promise<void>;
 }
 
-/** What one run is for, and how far it goes. */
-export interface RunPlan {
-  /** What progress calls this run. */
-  purpose: string;
-  reference?: Tape;
-  /** By default it goes on to the end. */
-  stepsAfterDivergence?: number;
-  inRealTime?: boolean;
-  stallMs?: number;
-  /** Gets the server's time for each step. Snapshots are then not kept, since storing them would disturb the timing. */
-  onUpdate?(step: number, ms: number): void;
-}
-
-export interface RunSetup extends RunPlan {
-  script: Script;
-  feed: Feed;
-  server: Server;
-  channel: StepChannel | undefined;
-  criteria: Criteria;
-  path: string;
-  reporter: Reporter;
-  onUnstepped(reason: string | undefined): void;
-}
-
 const EXIT_GRACE_MS = { expected: 250, unexpected: 3000 };
-/** A server that took this long for its first snapshot was waiting for the client to speak. */
-const HANDSHAKE_GAP_MS = 500;
 
 /** Drives a started server through a script, and stops it. */
 export async function performRun(setup: RunSetup): Promise<Run> {
@@ -91,6 +58,7 @@ export async function performRun(setup: RunSetup): Promise<Run> {
   const steps = script.steps + (script.expectsExtraSnapshot ? 1 : 0);
   const driver = new Driver(socket, {
     ...setup,
+    shim: server.shim,
     steps,
     profile: criteria.profile,
     prefix: script.source.prefix,
@@ -111,6 +79,8 @@ export async function performRun(setup: RunSetup): Promise<Run> {
   }
   const { frameBytesMax } = criteria.profile.limits;
   const tape = await Tape.open(await readTapeFile(path, frameBytesMax, server.origin.build), frameBytesMax);
+  const lost = server.shim && log.problemWithShim(server.shim, driver.steps);
+  if (lost && ending.kind !== 'unframed') ending = { kind: 'stepping-lost', reason: lost };
   const how = ending.kind === 'closed' ? exit : undefined;
   const failure = {
     step: driver.steps,
@@ -121,106 +91,14 @@ export async function performRun(setup: RunSetup): Promise<Run> {
   return {
     tape,
     pace: driver.pace,
+    entropy: server.entropy,
+    usedShim: server.shim !== undefined,
     ending,
     late: log.late,
+    lostSnapshots: ending.kind === 'closed' ? Math.max(0, (server.shim?.steps ?? 0) - driver.steps) : 0,
     divergedAt: log.divergedAt,
     failure: ending.kind === 'closed' || ending.kind === 'stalled' ? failure : undefined,
     ranUnprompted: log.ranUnprompted,
     discard: () => tape.close().then(() => rm(path, { force: true })),
   };
-}
-
-/** Writes what a driver sees to the run's tape, and stops the driver when the run has shown enough. */
-class RunLog extends TapeLog implements DriveObserver {
-  readonly late: number[] = [];
-  driver: Driver | undefined;
-  readonly #setup: RunSetup;
-  readonly #watch: Watch | undefined;
-  /** The sends that the audit has yet to judge: by step, the index of each input in this tape. */
-  readonly #recentSends = new Map<number, number[]>();
-  #promptedSteps = 0;
-  #isHandshake = false;
-
-  constructor(setup: RunSetup) {
-    const { script, server, channel, reference, criteria, path } = setup;
-    const timing = channel ? 'step' : 'realtime';
-    const header = newHeader({ name: null, role: 'run', timing, source: script.source.label, server: server.origin });
-    super(new TapeWriter(FileSink.create(path, header, false), () => this.driver?.stop()));
-    this.#setup = setup;
-    this.#watch = reference && new Watch(reference, criteria, (error) => this.driver?.fail(error));
-    server.followLog((text) => this.log(text));
-  }
-
-  get divergedAt(): number | undefined {
-    return this.#watch?.divergedAt;
-  }
-
-  get ranUnprompted(): boolean {
-    return this.summary.steps - 1 > this.#promptedSteps;
-  }
-
-  snapshot(step: number, payload: Buffer): void {
-    const { script, reporter, purpose, stepsAfterDivergence = Number.POSITIVE_INFINITY } = this.#setup;
-    if (step === 0) this.#noteFirstSnapshot(payload);
-    this.append(
-      step < script.steps ? 'snapshot' : 'uncounted-snapshot',
-      step,
-      this.#setup.onUpdate ? NO_DATA : payload,
-    );
-    if (step < script.steps) this.#watch?.add(step, payload);
-    reporter.progress(`${purpose}: step ${step + 1} of ${script.steps}`);
-    if (this.divergedAt !== undefined && step >= this.divergedAt + stepsAfterDivergence) this.driver?.stop();
-  }
-
-  sent(plan: StepPlan, step: number): void {
-    const first = this.summary.inputs;
-    for (const { payload } of plan.inputs) this.append('input', step, payload);
-    this.#recentSends.set(
-      plan.step,
-      plan.inputs.map((_, offset) => first + offset),
-    );
-    for (const old of this.#recentSends.keys()) {
-      if (this.#recentSends.size <= 64) break;
-      this.#recentSends.delete(old);
-    }
-    if (plan.step > 0) this.#promptedSteps++;
-    else this.#isHandshake = plan.gapMs > HANDSHAKE_GAP_MS;
-  }
-
-  uncertain({ send, step, latestStep, reason }: UncertainSend): void {
-    if (send === 0 && this.#isHandshake) return;
-    this.late.push(send);
-    for (const input of this.#recentSends.get(send) ?? [])
-      this.note({ type: 'doubt', input, latestStep, reason }, step);
-  }
-
-  updated(step: number, ms: number): void {
-    this.#setup.onUpdate?.(step, ms);
-  }
-
-  unstepped(reason: string | undefined): void {
-    this.#setup.onUnstepped(reason);
-  }
-
-  pause(): Promise<void> | undefined {
-    if (this.writer.isBehind) return this.writer.caughtUp();
-    return this.#watch?.isBehind ? this.#watch.caughtUp() : undefined;
-  }
-
-  async finish(ending: Ending | undefined, exit: Exit | undefined): Promise<void> {
-    if (ending?.kind === 'unframed') this.note({ type: 'unframed', direction: 'server', reason: ending.reason });
-    this.note({ type: 'close', by: ending?.kind === 'closed' ? 'server' : 'client' });
-    await this.close(exit);
-    await this.#watch?.caughtUp();
-    const { failure } = this.writer;
-    if (failure)
-      throw new SrTapeError('no-scratch', `Cannot keep a run: ${failure}. Set TMPDIR to a folder with room.`);
-  }
-
-  #noteFirstSnapshot(payload: Buffer): void {
-    const prefix = this.driver?.framing.prefix;
-    const version = snapshotNumber(payload, 'version', this.#setup.criteria.profile);
-    if (prefix) this.note({ type: 'framing', prefix });
-    if (typeof version === 'number') this.note({ type: 'protocol', version });
-  }
 }

@@ -7,16 +7,22 @@ import { printable } from '../base/wording.ts';
 import { criteriaOf, type Project } from '../config/project.ts';
 import type { Criteria } from '../differ/snapshot.ts';
 import type { Build } from '../runtime/build.ts';
-import { launch } from '../runtime/launch.ts';
-import { StepChannel } from '../runtime/stepping/channel.ts';
-import { prepareShim } from '../runtime/stepping/shim.ts';
+import { newEntropy } from '../runtime/entropy.ts';
+import { launch, type Server } from '../runtime/launch.ts';
+import { launchWithShim } from '../runtime/shim/launch.ts';
+import { StepChannel } from '../runtime/step-channel.ts';
+import { newTapeId } from '../store/header.ts';
 import { Script } from '../store/script.ts';
+import { knownPrefix } from '../wire/prefix.ts';
 import { PrefetchingFeed } from './feed.ts';
 import type { RunOptions } from './options.ts';
-import { performRun, type Run, type RunPlan } from './run.ts';
+import { performRun, type Run } from './run.ts';
+import type { RunPlan } from './run-log.ts';
 
+const SEE_CHANNEL = 'A server can also step itself, through the step channel in docs/stepping.md.';
 const PROBE = { steps: 4, stallMs: 1000 };
-const SHIM_NOT_LOADED = 'the shim did not reach its socket, as with a static binary or a container';
+/** Enough that the server never waits for a grant, and little work for it after a divergence. */
+const STEPS_AHEAD = 64;
 
 /** Runs scripts against one build, stepped where it can be. Disposing of it discards every run. */
 export class Runner implements AsyncDisposable {
@@ -29,6 +35,9 @@ export class Runner implements AsyncDisposable {
   readonly #scratch = new ScratchFolder();
   readonly #runs = new Set<Run>();
   #steps: boolean;
+  /** Why the shim is not tried again. The step channel may still do. */
+  #shimProblem: string | undefined;
+  #stepsAhead = STEPS_AHEAD;
   #waits: boolean | undefined;
 
   constructor(build: Build, project: Project, options: RunOptions) {
@@ -47,20 +56,28 @@ export class Runner implements AsyncDisposable {
     if (!this.canRestart && this.#steps) this.stopStepping('it is already running', script);
     const run = await this.#runOnce(script, plan, this.#steps && !plan.inRealTime);
     if (run.ending.kind === 'stepping-lost') {
-      await this.discard(run);
-      this.stopStepping(run.ending.reason, script);
-      return this.run(script, plan);
+      if (run.usedShim) this.#shimProblem = run.ending.reason;
+      else this.stopStepping(run.ending.reason, script);
+    } else if (run.lostSnapshots > 0 && this.#stepsAhead > 0) {
+      // A server that dies with inputs unread resets the connection, which can cost its last snapshots.
+      this.#stepsAhead = 0;
+    } else {
+      return run;
     }
-    return run;
+    this.count--;
+    await this.discard(run);
+    return this.run(script, plan);
   }
 
   /** Every later run is in real time. An error under `--pace step`. */
   stopStepping(reason: string, script: Script): void {
     const { options, reporter, criteria } = this;
     const problem = `Cannot step ${this.build.origin.build}: ${printable(reason)}.`;
-    if (options.pace === 'step') throw new SrTapeError('cannot-step', `${problem} Use --pace realtime or auto.`);
+    if (options.pace === 'step')
+      throw new SrTapeError('cannot-step', `${problem} Use --pace realtime or auto. ${SEE_CHANNEL}`);
     const duration = formatDuration(script.steps * criteria.profile.sleepMs);
-    if (this.#steps) reporter.warn(`${problem} Replaying in real time, about ${duration} a run.`, 'cannot-step');
+    if (this.#steps)
+      reporter.warn(`${problem} Replaying in real time, about ${duration} a run. ${SEE_CHANNEL}`, 'cannot-step');
     this.#steps = false;
   }
 
@@ -91,28 +108,35 @@ export class Runner implements AsyncDisposable {
     this.#scratch[Symbol.dispose]();
   }
 
+  #launch({ source }: Script, plan: RunPlan, env: Record<string, string>, isStepped: boolean): Promise<Server> {
+    const { build, options, criteria, reporter } = this;
+    const needsNoShim = build.kind === 'process' && build.speaksStepChannel;
+    if (!needsNoShim && (!isStepped || this.#shimProblem !== undefined)) return launch(build, env, reporter.signal);
+    const entropy = plan.entropy ?? options.entropy ?? newEntropy();
+    const prefix = knownPrefix(criteria.profile.prefix, source.prefix);
+    return launchWithShim(build, { mode: 'step', entropy, prefix, start: source.clockStart }, env, reporter.signal);
+  }
+
   async #runOnce(script: Script, plan: RunPlan, isStepped: boolean): Promise<Run> {
     const { build, criteria, reporter } = this;
-    const shim = isStepped && build.kind === 'process' && !build.speaksStepChannel ? await prepareShim() : undefined;
     using channel = isStepped ? await StepChannel.open() : undefined;
-    const env = channel?.environment ?? {};
-    if (shim && 'path' in shim && build.kind === 'process') {
-      env.LD_PRELOAD = [build.command.env.LD_PRELOAD ?? process.env.LD_PRELOAD, shim.path].filter(Boolean).join(':');
-    }
     const feed = await PrefetchingFeed.open(script.plans());
     reporter.progress(`${plan.purpose}: starting ${build.origin.build}`);
-    const server = await launch(build, env, reporter.signal);
-    if (channel) channel.gamePort = server.address.port;
+    const server = await this.#launch(script, plan, channel?.environment ?? {}, isStepped);
+    // Where the shim is in the server, the game's own end of the step channel is turned away.
+    if (channel && !server.shim) channel.gamePort = server.address.port;
     const onUnstepped = (reason: string | undefined): void =>
-      this.stopStepping(reason ?? (shim && 'missing' in shim ? shim.missing : SHIM_NOT_LOADED), script);
-    const path = join(this.#scratch.path, `${this.count++}.srtape`);
+      this.stopStepping(reason ?? this.#shimProblem ?? server.shimMissing ?? 'it does not answer', script);
+    const path = join(this.#scratch.path, `${newTapeId()}.srtape`);
+    this.count++;
     const run = await performRun({
       stallMs: this.options.stallTimeout,
       ...plan,
       script,
       feed,
       server,
-      channel,
+      channel: server.shim ? undefined : channel,
+      stepsAhead: this.#stepsAhead,
       criteria,
       path,
       reporter,

@@ -5,7 +5,9 @@ import { within } from '../base/wait.ts';
 import type { ServerOrigin } from '../store/metadata.ts';
 import { describeExit, type Exit } from '../store/note.ts';
 import type { Build } from './build.ts';
+import { EarlyLog, type LogListener } from './log.ts';
 import { ProcessTree } from './process-tree.ts';
+import type { ShimChannel } from './shim/channel.ts';
 
 /** A server for one connection. */
 export interface Server {
@@ -14,16 +16,21 @@ export interface Server {
   /** In place of a plain connection to `address`. */
   connect?(): Promise<Socket>;
   /** Gives what the server has printed so far, and then what it prints. */
-  followLog(listener: (text: Buffer) => void): void;
+  followLog(listener: LogListener): void;
   /** Gives how the server ended, if it did so by itself within `graceMs`. */
   stop(graceMs: number): Promise<Exit | undefined>;
+  /** If the shim is in it. */
+  shim?: ShimChannel;
+  /** Why it is not, if it was wanted. */
+  shimMissing?: string;
+  /** What its randomness is served from, if it is. */
+  entropy?: string;
   /** Resolves if its process ends with an error. A child of that may still hold the socket open. */
   died?: Promise<unknown>;
   /** The end of its stderr. */
   tail(): string[];
 }
 
-const EARLY_LOG_BYTES_MAX = 1024 * 1024;
 const LISTENING = /(?:^|\n)\s*LISTENING:\s*(\d{1,5})\s*\n/;
 
 /** Starts a build, and waits until it listens. A failure leaves no process behind. */
@@ -41,16 +48,12 @@ export async function launch(
   const listening = new Promise<number>((resolve) => {
     onPort = resolve;
   });
-  let unread: string | undefined = '';
   // Without --port the game takes SR_ADDR, and its default port may be the recorder's own.
   const env = { ...process.env, SR_ADDR: `${LOOPBACK}:0`, ...build.command.env, ...extraEnv };
-  const tree = new ProcessTree({ ...build.command, env }, (text, stream) => {
-    log.add(text);
-    if (stream === 'stderr' || unread === undefined) return;
-    unread += text.toString('latin1');
-    const port = LISTENING.exec(unread)?.[1];
+  const tree = new ProcessTree({ ...build.command, env }, (stream, text, step) => {
+    log.add(text, step);
+    const port = stream === 'stdout' && step === undefined && LISTENING.exec(text.toString('latin1'))?.[1];
     if (port) onPort(Number(port));
-    unread = port ? undefined : unread.slice(-256);
   });
   // A launcher that exits with 0 may have left the server running, and still able to print.
   const ended = tree.exited.then(async (exit) => (exit.code === 0 ? tree.drained.then(() => exit) : exit));
@@ -81,26 +84,4 @@ export async function launch(
 
 export function withOutput(message: string, lines: string[]): string {
   return lines.length === 0 ? message : [message, 'Its last output:', ...lines.map((line) => `  | ${line}`)].join('\n');
-}
-
-/** Keeps what a server prints before anyone listens. */
-class EarlyLog {
-  #chunks: Buffer[] = [];
-  #size = 0;
-  #listener: ((text: Buffer) => void) | undefined;
-
-  add(text: Buffer): void {
-    if (this.#listener) {
-      this.#listener(text);
-      return;
-    }
-    this.#chunks.push(text);
-    this.#size += text.length;
-    while (this.#size > EARLY_LOG_BYTES_MAX) this.#size -= this.#chunks.shift()?.length ?? 0;
-  }
-
-  follow(listener: (text: Buffer) => void): void {
-    this.#listener = listener;
-    for (const text of this.#chunks.splice(0)) listener(text);
-  }
 }

@@ -4,6 +4,7 @@ import { codeOf } from '../base/error.ts';
 import { within } from '../base/wait.ts';
 import { printable } from '../base/wording.ts';
 import type { Exit } from '../store/note.ts';
+import { type LogListener, LogStream } from './log.ts';
 
 export interface Command {
   program: string;
@@ -34,9 +35,13 @@ export class ProcessTree {
   readonly #child: ChildProcess;
   readonly #watchdog: ChildProcess | undefined;
   readonly #tails = { stdout: '', stderr: '' };
+  readonly #logs: LogStream[] = [];
   #stopped: Promise<Exit | undefined> | undefined;
 
-  constructor({ program, args, cwd, env }: Command, onOutput: (text: Buffer, stream: 'stdout' | 'stderr') => void) {
+  constructor(
+    { program, args, cwd, env }: Command,
+    onOutput: (stream: 'stdout' | 'stderr', ...line: Parameters<LogListener>) => void,
+  ) {
     const child = spawn(program, args, {
       cwd,
       env,
@@ -51,10 +56,12 @@ export class ProcessTree {
     });
     this.drained = new Promise((resolve) => child.once('close', () => resolve()));
     for (const stream of ['stdout', 'stderr'] as const) {
-      child[stream]?.on('data', (text: Buffer) => {
+      const log = new LogStream((text, step) => {
         this.#tails[stream] = (this.#tails[stream] + text.toString('latin1')).slice(-TAIL_BYTES);
-        onOutput(text, stream);
+        onOutput(stream, text, step);
       });
+      this.#logs.push(log);
+      child[stream]?.on('data', (chunk: Buffer) => log.push(chunk));
     }
     if (IS_WINDOWS || child.pid === undefined) return;
     // Its input closes when this process ends, even by kill -9.
@@ -92,6 +99,7 @@ export class ProcessTree {
     this.#watchdog?.kill('SIGKILL');
     this.#child.stdout?.destroy();
     this.#child.stderr?.destroy();
+    for (const log of this.#logs) log.end();
     return exit;
   }
 

@@ -25,3 +25,7 @@ export function objectOf<T extends object>(fields: { [Name in keyof T]-?: Check<
   return (value): value is T =>
     typeof value === 'object' && value !== null && checks.every(([name, check]) => check(Reflect.get(value, name)));
 }
+
+export function orAbsent<Type>(check: Check<Type>): Check<Type | undefined> {
+  return (value): value is Type | undefined => value === undefined || check(value);
+}

@@ -1,5 +1,4 @@
 import { appendCrc, CRC_SIZE } from './checksum.ts';
-import { FORMAT_VERSION } from './metadata.ts';
 
 /** As in PNG, a change of line ends or a lost high bit shows here. The NUL makes git treat the file as binary. */
 export const MAGIC: Buffer = Buffer.from('\x89SRTAPE\r\n\x1a\n\0', 'latin1');
@@ -17,8 +16,8 @@ function uint32(value: number): Buffer {
   return bytes;
 }
 
-export function encodePreamble(): Buffer {
-  return appendCrc(MAGIC, uint32(FORMAT_VERSION));
+export function encodePreamble(version: number): Buffer {
+  return appendCrc(MAGIC, uint32(version));
 }
 
 export function encodeSection(tag: SectionTag, body: Buffer): Buffer {

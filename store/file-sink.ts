@@ -3,7 +3,7 @@ import { dirname } from 'node:path';
 import { causeOf, SrTapeError } from '../base/error.ts';
 import { nameBeside } from '../base/scratch.ts';
 import { encodePreamble, encodeSection, type SectionTag } from './file-format.ts';
-import type { Annotations, TapeHeader, TapeSummary } from './metadata.ts';
+import { type Annotations, formatOf, type TapeHeader, type TapeSummary } from './metadata.ts';
 import { release } from './release.ts';
 import type { TapeSink } from './sink.ts';
 
@@ -28,7 +28,7 @@ export class FileSink implements TapeSink {
     try {
       await mkdir(dirname(path), { recursive: true });
       sink = new FileSink(await open(draftPath, 'wx'), path, draftPath, durable);
-      await sink.#file.appendFile(encodePreamble());
+      await sink.#file.appendFile(encodePreamble(formatOf(header)));
       await sink.#putJson('HEAD', header);
       return sink;
     } catch (error) {

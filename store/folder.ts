@@ -9,6 +9,7 @@ import { damage, formatCheckedJson, parseCheckedJson } from './checksum.ts';
 import {
   type Annotations,
   FORMAT_VERSION,
+  formatOf,
   isAnnotations,
   isHeader,
   isSummary,
@@ -69,7 +70,7 @@ export async function readManifest(folder: string, label: string): Promise<Manif
 export function writeManifest(folder: string, manifest: Manifest): Promise<void> {
   return replaceFile(
     join(folder, MANIFEST),
-    formatCheckedJson({ format: FORMAT_VERSION, ...manifest }),
+    formatCheckedJson({ format: formatOf(manifest.header), ...manifest }),
     manifest.writer === null,
   );
 }

@@ -7,9 +7,18 @@ export const newTapeId: () => string = customAlphabet('0123456789abcdefghijklmno
 
 let lastCreatedMs = 0;
 
-export function newHeader(fields: Pick<TapeHeader, 'name' | 'role' | 'timing' | 'source' | 'server'>): TapeHeader {
+export function newHeader(
+  fields: Pick<TapeHeader, 'name' | 'role' | 'timing' | 'source' | 'server' | 'entropy'>,
+): TapeHeader {
   const os = `${platform()} ${release()} ${arch()}`;
   // `list` and `latest` go by this time, so connections within one millisecond must not share it.
   lastCreatedMs = Math.max(Date.now(), lastCreatedMs + 1);
-  return { id: newTapeId(), createdAt: new Date(lastCreatedMs).toISOString(), toolVersion: VERSION, os, ...fields };
+  return {
+    id: newTapeId(),
+    createdAt: new Date(lastCreatedMs).toISOString(),
+    toolVersion: VERSION,
+    os,
+    ...fields,
+    entropy: fields.entropy ?? null,
+  };
 }

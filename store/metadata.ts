@@ -1,9 +1,14 @@
 import { SrTapeError } from '../base/error.ts';
-import { type Check, isCount, isFlag, isText, isWhole, listOf, objectOf, oneOf, orNull } from './check.ts';
+import { type Check, isCount, isFlag, isText, isWhole, listOf, objectOf, oneOf, orAbsent, orNull } from './check.ts';
 import { type Closer, type Exit, isCloser, isExit, noteOf } from './note.ts';
 import type { TapeRecord } from './record.ts';
 
-export const FORMAT_VERSION = 1;
+export const FORMAT_VERSION = 2;
+
+/** A copy of a tape keeps its format, and so its bytes. */
+export function formatOf(header: TapeHeader): number {
+  return header.entropy === undefined ? 1 : FORMAT_VERSION;
+}
 
 export function newerFormat(label: string, version: number): SrTapeError {
   const message = `${label} is in tape format ${version}, and this sr-tape reads up to ${FORMAT_VERSION}.`;
@@ -38,11 +43,13 @@ export interface TapeHeader {
   createdAt: string;
   toolVersion: string;
   os: string;
-  /** The gate of a recording, or the pace of a run. */
+  /** The gate of a recording, or `shim` if it needed none; or the pace of a run. */
   timing: string;
   /** The tape or file that a run replayed, or that a recovered tape came from. */
   source: string | null;
   server: ServerOrigin;
+  /** What the server's randomness was served from, or null. Format 1 lacks it. */
+  entropy?: string | null;
 }
 
 export const isHeader: Check<TapeHeader> = objectOf<TapeHeader>({
@@ -54,6 +61,7 @@ export const isHeader: Check<TapeHeader> = objectOf<TapeHeader>({
   os: isText,
   timing: isText,
   source: orNull(isText),
+  entropy: orAbsent(orNull(isText)),
   server: objectOf<ServerOrigin>({
     build: isText,
     command: orNull(isText),
@@ -83,6 +91,12 @@ export interface TapeSummary {
   serverWaits: boolean;
   unframed: string | null;
   cutShort: string | null;
+  /** How many steps, from 0, have their clock on the tape. Format 1 lacks this and the rest. */
+  clockSteps?: number;
+  /** The mean time from one of those steps to the next, on that clock. */
+  periodUs?: number;
+  /** The step from which the clock ran ahead of a busy thread. */
+  outranThreadAt?: number;
 }
 
 export const isSummary: Check<TapeSummary> = objectOf<TapeSummary>({
@@ -101,6 +115,9 @@ export const isSummary: Check<TapeSummary> = objectOf<TapeSummary>({
   serverWaits: isFlag,
   unframed: orNull(isText),
   cutShort: orNull(isText),
+  clockSteps: orAbsent(isCount),
+  periodUs: orAbsent(isCount),
+  outranThreadAt: orAbsent(isCount),
 });
 
 export function emptySummary(): TapeSummary {
@@ -127,6 +144,9 @@ export function tally(summary: TapeSummary, record: TapeRecord): void {
   summary.records++;
   summary.bytes += record.data.length;
   if (record.kind === 'input') summary.inputs++;
+  const isNextClock =
+    record.kind === 'clock' && record.step === summary.steps && record.step === (summary.clockSteps ?? 0);
+  if (isNextClock) summary.clockSteps = record.step + 1;
   if (record.kind === 'snapshot') {
     summary.steps++;
     summary.durationMs = Math.max(0, Math.round(record.timeUs / 1000));
@@ -140,6 +160,8 @@ export function tally(summary: TapeSummary, record: TapeRecord): void {
   else if (note?.type === 'exit') summary.serverExit = { code: note.code, signal: note.signal };
   else if (note?.type === 'server-waits') summary.serverWaits = note.waits;
   else if (note?.type === 'unframed') summary.unframed ??= `the ${note.direction}'s stream: ${note.reason}`;
+  else if (note?.type === 'period') summary.periodUs = note.periodUs;
+  else if (note?.type === 'outran-thread') summary.outranThreadAt ??= record.step;
   else if (note?.type === 'cut') summary.cutShort ??= note.reason;
 }
 

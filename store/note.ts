@@ -1,5 +1,6 @@
 import { type Check, isCount, isFlag, isText, isWhole, objectOf, oneOf, orNull } from './check.ts';
 import { parseJson } from './checksum.ts';
+import type { ClockStart } from './clock.ts';
 import type { TapeRecord } from './record.ts';
 
 export type Closer = 'client' | 'server' | 'recorder';
@@ -21,6 +22,11 @@ interface NoteBodies {
   exit: Exit;
   /** The connection went on, but the tape does not. */
   cut: { reason: string };
+  clock: ClockStart;
+  /** The mean time from one step to the next, on the held clock. */
+  period: { periodUs: number };
+  /** From this step on, the clock moved while a thread of the server was still busy. */
+  'outran-thread': object;
 }
 
 /** What the recorder learned along the way. As records, these survive a crash like any frame. */
@@ -39,6 +45,9 @@ const BODY_CHECKS: { [Type in keyof NoteBodies]: Check<NoteBodies[Type]> } = {
   close: objectOf({ by: isCloser }),
   exit: isExit,
   cut: objectOf({ reason: isText }),
+  clock: objectOf({ wallUs: isCount, beforeAcceptUs: isCount, afterAcceptUs: isCount }),
+  period: objectOf({ periodUs: isCount }),
+  'outran-thread': objectOf({}),
 };
 
 function isNote(value: unknown): value is Note {

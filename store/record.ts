@@ -12,6 +12,7 @@ const RECORD_KINDS = [
   'server-partial',
   'uncounted-snapshot',
   'uncounted-input',
+  'clock',
 ] as const;
 
 export type RecordKind = (typeof RECORD_KINDS)[number];
@@ -22,7 +23,7 @@ export interface TapeRecord {
   step: number;
   /** Since the connection began. */
   timeUs: number;
-  /** A frame's payload without its prefix; raw bytes; a log's text; or a note's JSON. */
+  /** A frame's payload without its prefix; raw bytes; a log's text; a note's JSON; or a step's clock. */
   data: Buffer;
 }
 

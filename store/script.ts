@@ -1,5 +1,6 @@
 import { NEIGHBOURS } from '../proxy/cadence.ts';
 import { isPrefix, type Prefix } from '../wire/prefix.ts';
+import { CLOCK_UNIT_US, type ClockStart, decodeClock, type StepClock } from './clock.ts';
 import type { Move } from './metadata.ts';
 import { noteOf } from './note.ts';
 import type { Tape } from './tape.ts';
@@ -8,6 +9,8 @@ export interface ScriptInput {
   /** Its position among all inputs, from 0. */
   index: number;
   payload: Buffer;
+  /** When in its step it became readable, if the tape has a clock. */
+  moment?: number;
 }
 
 export interface StepPlan {
@@ -16,6 +19,8 @@ export interface StepPlan {
   inputs: ScriptInput[];
   /** How long the recorded server took for this step. */
   gapMs: number;
+  /** How far the recorded clock moved, besides its sleeps. */
+  samples?: number[];
 }
 
 /** An uncertain input: the step on which it was recorded, and the last to which it may belong. */
@@ -30,6 +35,7 @@ export interface ScriptSource {
   prefix: Prefix | undefined;
   /** The server closed first, or hung. The input that did it comes after its last snapshot, so one more step is asked for. */
   expectsExtraSnapshot: boolean;
+  clockStart?: ClockStart;
   /** By input index. */
   uncertain: ReadonlyMap<number, Uncertainty>;
   /** One for each step from 0, and one more with the inputs that came after the last snapshot. */
@@ -59,6 +65,7 @@ export class Script {
       steps: tape.steps,
       prefix: isPrefix(prefix) ? prefix : undefined,
       expectsExtraSnapshot: cutShort === null && (closedBy === 'server' || (await silenceBeforeClose(tape)) > HANG_MS),
+      clockStart: await clockStartOf(tape),
       uncertain: findsUncertain ? await uncertainInputsOf(tape) : new Map(),
       plans: () => plansOf(tape, 0),
       plansFrom: (step) => plansOf(tape, step),
@@ -101,6 +108,18 @@ export class Script {
       for (; step < steps; step++) yield { step, inputs: [{ index: -1, payload: Buffer.of(EMPTY_ARRAY) }], gapMs: 0 };
     }
     return new Script({ ...own.source, steps, uncertain: new Map(), plans, plansFrom: undefined });
+  }
+
+  /** With a clock that runs at least three times as fast as the recorded server's, and unevenly. */
+  withFasterClock(): Script {
+    const { plans: own } = this.source;
+    async function* plans(): AsyncGenerator<StepPlan> {
+      for await (const plan of own()) {
+        const ms = 2 * plan.gapMs + 100 + (plan.step % 7);
+        yield { ...plan, samples: [Math.round((ms * 1000) / CLOCK_UNIT_US)] };
+      }
+    }
+    return new Script({ ...this.source, plans }, this.steps, this.moves);
   }
 
   moved(moves: Move[]): Script {
@@ -148,6 +167,15 @@ async function silenceBeforeClose(tape: Tape): Promise<number> {
   return 0;
 }
 
+async function clockStartOf(tape: Tape): Promise<ClockStart | undefined> {
+  for await (const record of tape.summary.clockSteps ? tape.events() : []) {
+    const note = noteOf(record);
+    if (note?.type === 'clock') return note;
+    if (record.kind === 'snapshot') break;
+  }
+  return undefined;
+}
+
 const RECENT_STEPS = 600;
 const EMPTY_ARRAY = 0x90;
 
@@ -158,15 +186,16 @@ export function hasInputs(payload: Buffer): boolean {
 async function* plansOf(tape: Tape, fromStep: number): AsyncGenerator<StepPlan> {
   const waiting: (ScriptInput & { step: number })[] = [];
   let [index, lastTimeUs] = [0, 0];
+  let clock: StepClock | undefined;
   for await (const { kind, step, timeUs, data } of tape.events(fromStep)) {
     if (kind === 'input') waiting.push({ index: index++, step, payload: data });
+    if (kind === 'clock') clock = decodeClock(data);
     if (kind !== 'snapshot') continue;
     const firstLater = waiting.findIndex((input) => input.step > step);
-    yield {
-      step,
-      inputs: waiting.splice(0, firstLater < 0 ? waiting.length : firstLater),
-      gapMs: (timeUs - lastTimeUs) / 1000,
-    };
+    const inputs = waiting.splice(0, firstLater < 0 ? waiting.length : firstLater);
+    for (const [position, input] of inputs.entries()) input.moment = clock?.moments[position];
+    yield { step, inputs, gapMs: (timeUs - lastTimeUs) / 1000, samples: clock?.samples };
+    clock = undefined;
     lastTimeUs = timeUs;
   }
   yield { step: tape.steps, inputs: waiting, gapMs: 0 };

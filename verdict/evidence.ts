@@ -1,5 +1,6 @@
 import type { RunFailure } from '../replayer/failure.ts';
-import type { Run, RunPlan } from '../replayer/run.ts';
+import type { Run } from '../replayer/run.ts';
+import type { RunPlan } from '../replayer/run-log.ts';
 import type { Move } from '../store/metadata.ts';
 import type { Reason } from './reasons.ts';
 import type { Verdict } from './result.ts';
@@ -32,12 +33,15 @@ export interface Question {
 /** The conditions of a series of runs. A new round begins when inputs turn out misplaced, or stepping harmful. */
 export interface Round {
   moves: Move[];
-  inRealTime: boolean;
+  /** Why stepping was given up. */
+  inRealTime?: string;
+  /** The step from which the game is known to depend on a clock that the reference lacks. */
+  clockMattersAt?: number;
 }
 
-export interface RunExperiment extends Pick<RunPlan, 'purpose' | 'stepsAfterDivergence'> {
-  /** `replay` is the script as it is. `move` and `delay` send inputs later, and `realtime` does not step. */
-  kind: 'replay' | 'move' | 'delay' | 'realtime';
+export interface RunExperiment extends Pick<RunPlan, 'purpose' | 'stepsAfterDivergence' | 'entropy'> {
+  /** `replay` is the script as it is. `move` and `delay` send inputs later, `realtime` does not step, and `clock` has a faster one. */
+  kind: 'replay' | 'move' | 'delay' | 'realtime' | 'clock';
   round: Round;
   /** Infinite for the whole script. */
   steps: number;
@@ -53,7 +57,12 @@ export type Experiment =
   | { kind: 'good'; steps: number };
 
 /** What one run showed. */
-export interface Observation extends Pick<Run, 'pace' | 'late' | 'divergedAt' | 'ranUnprompted'> {
+export interface Observation extends Pick<Run, 'pace' | 'late' | 'divergedAt' | 'ranUnprompted' | 'entropy'> {
+  /**
+   * Its clock, up to its divergence: `exact` is the reference's own, and `guessed` one for a reference that has none.
+   * With `real` the shim did not hold it, or a busy thread did not keep up with it.
+   */
+  clock: 'exact' | 'guessed' | 'real';
   experiment: RunExperiment;
   /** How many snapshots came. */
   steps: number;

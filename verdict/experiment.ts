@@ -8,7 +8,6 @@ import type { Tape } from '../store/tape.ts';
 import type { Observation, RunExperiment } from './evidence.ts';
 import { movesBefore } from './moves.ts';
 import { keyOf } from './reading.ts';
-import { READS_A_CLOCK } from './reasons.ts';
 import { compareRuns } from './scene.ts';
 import { delaysBefore } from './timing.ts';
 
@@ -29,10 +28,11 @@ export async function perform(
 ): Promise<[Observation, Run]> {
   const { kind, round, moves = [], steps } = experiment;
   const { criteria } = runner;
-  const script = unmoved.moved([...round.moves, ...moves]).cutTo(steps);
-  if (round.inRealTime) runner.stopStepping(READS_A_CLOCK, unmoved);
+  const timed = kind === 'clock' ? unmoved.withFasterClock() : unmoved;
+  const script = timed.moved([...round.moves, ...moves]).cutTo(steps);
+  if (round.inRealTime) runner.stopStepping(round.inRealTime, unmoved);
   const run = await runner.run(script, { ...experiment, reference, inRealTime: kind === 'realtime' });
-  const { pace, late, divergedAt, ranUnprompted, tape } = run;
+  const { pace, late, divergedAt, ranUnprompted, entropy, tape } = run;
   const differsFrom = new Map<Observation, number>();
   for (const [other, otherRun] of earlierRuns) {
     const isAlike = other?.experiment.kind === 'replay' || keyOf(other?.experiment.moves) === keyOf(moves);
@@ -59,6 +59,8 @@ export async function perform(
     late,
     divergedAt,
     ranUnprompted,
+    entropy,
+    clock: clockOf(run, reference),
     steps: tape.steps,
     failure: await failureOf(run, script, reference),
     differsFrom,
@@ -67,4 +69,11 @@ export async function perform(
     possibleDelays: mayBeLate ? await delaysBefore(script, differsAt) : [],
   };
   return [observation, run];
+}
+
+function clockOf({ usedShim, tape, divergedAt = 0 }: Run, reference: Tape | undefined): Observation['clock'] {
+  const outranThread = (one: Tape | undefined): boolean =>
+    (one?.summary.outranThreadAt ?? Number.POSITIVE_INFINITY) <= divergedAt;
+  if (!usedShim || outranThread(tape) || outranThread(reference)) return 'real';
+  return !reference || divergedAt < (reference.summary.clockSteps ?? 0) ? 'exact' : 'guessed';
 }

@@ -48,7 +48,7 @@ export class Reading {
     this.good = good;
     this.serverWaits = runs.some(({ ranUnprompted }) => ranUnprompted) ? false : serverWaits;
     this.runs = runs;
-    this.round = runs.at(-1)?.experiment.round ?? { moves: [], inRealTime: false };
+    this.round = runs.at(-1)?.experiment.round ?? { moves: [] };
     this.replays = this.ofKind('replay');
     this.group = this.#groupsOnTime(this.replays)[0];
   }
@@ -69,9 +69,11 @@ export class Reading {
   /** Runs that failed in this way. After a divergence only a crash counts, and not even that under `--first`. */
   failures(kind: RunFailure['kind']): Observation[] {
     return this.runs.filter((run) => {
-      const { failure, divergedAt } = run;
+      const { failure, divergedAt, experiment } = run;
+      const isExcused = kind === 'stalled' && experiment.round.inRealTime !== this.round.inRealTime;
+      if (isExcused) return false;
       if (failure?.kind !== kind || divergedAt === undefined) return failure?.kind === kind;
-      const isReported = run.experiment.round === this.round && this.areOnTime([run], divergedAt);
+      const isReported = experiment.round === this.round && this.areOnTime([run], divergedAt);
       return kind === 'crashed' && !(this.question.first && isReported);
     });
   }

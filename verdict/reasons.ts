@@ -11,6 +11,7 @@ export type ReasonCode =
   | 'good-unsound'
   | 'exit-unknown'
   | 'stepping-disturbs'
+  | 'no-clock'
   | 'late-inputs'
   | 'uncertain-inputs'
   | 'different-start';
@@ -21,6 +22,8 @@ export interface Reason {
 }
 
 export const READS_A_CLOCK = 'it diverges when stepped and not in real time, so it seems to read a clock';
+export const NEEDS_ITS_CLOCK = 'it reads a clock, and the tape has none';
+export const STALLS_UNDER_SHIM = 'it stalls under the shim, and not without it';
 const TRY_QUIETER = 'Try --pace step, or a quieter machine.';
 
 const because = (reasonCode: ReasonCode, reason: string): Reason => ({ reasonCode, reason });
@@ -46,6 +49,10 @@ export const REASONS = {
   steppingDisturbs: because(
     'stepping-disturbs',
     `Stepping disturbs this build: ${READS_A_CLOCK}. Use --pace realtime.`,
+  ),
+  noClock: because(
+    'no-clock',
+    'The game reads a clock, and the tape has none, so the cause may be timing. Record with --server on Linux, which keeps the clock, or compare two builds with --good.',
   ),
   allRunsLate: (canRestart: boolean): Reason =>
     because(

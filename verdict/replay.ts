@@ -88,6 +88,7 @@ async function describe(decision: Decision, { runner, good, tape }: Subject): Pr
     run: null,
     otherRun: null,
     pace: run?.pace ?? (options.pace === 'step' ? 'step' : 'realtime'),
+    entropy: run?.entropy ?? null,
     runs: runner.count + (good?.count ?? 0),
     failedRuns: decision.failedRuns ?? 0,
     confirmed: decision.confirmed,
@@ -95,7 +96,11 @@ async function describe(decision: Decision, { runner, good, tape }: Subject): Pr
     actual: runner.build.origin.build,
     ...around,
     marks: (await tape?.marks()) ?? [],
-    notes: [...decision.notes, ...(tape && reference === tape ? notesOnRecording(tape, decision, runner.build) : [])],
+    notes: [
+      ...decision.notes,
+      ...notesOnRuntime(decision, options),
+      ...(tape && reference === tape ? notesOnRecording(tape, decision, runner.build) : []),
+    ],
     selfDivergence: withItself?.result.firstDivergence ?? null,
     failure: failure ?? null,
     moves: [...script.moves].map(([input, to]) => ({
@@ -129,5 +134,32 @@ function notesOnRecording(
   const movedMost = script.moves.size >= Math.max(3, summary.inputs / 2);
   if (verdict === 'diverged' && movedMost && !isRecordedBuild(build, header.server))
     notes.push('Most inputs had to move, so the recorded build may itself apply inputs a step late.');
+  return notes;
+}
+
+/** Under this, two periods differ only by how their samples were rounded. */
+const PERIOD_CHANGE_MIN = 0.01;
+
+function notesOnRuntime({ verdict, run, reference }: Decision, options: RunOptions): string[] {
+  if (!run) return [];
+  const notes: string[] = [];
+  const { clockSteps = 0, periodUs: before, outranThreadAt } = reference?.summary ?? {};
+  const after = run.tape.summary.periodUs;
+  const inMs = (us: number): string => `${(us / 1000).toFixed(1)} ms`;
+  if (before && after && clockSteps === run.tape.steps && Math.abs(after / before - 1) > PERIOD_CHANGE_MIN)
+    notes.push(`This build asks for another length of sleep: a step takes ${inMs(after)}, and took ${inMs(before)}.`);
+  if (options.entropy !== undefined && run.entropy === undefined)
+    notes.push('--entropy had no effect, since the server did not run under the shim.');
+  if (verdict !== 'diverged' && verdict !== 'nondeterministic') return notes;
+  if (clockSteps > 0 && !run.usedShim)
+    notes.push("The tape's clock was not used, since the server did not run under the shim. That may be the cause.");
+  const busyAt = Math.min(
+    outranThreadAt ?? Number.POSITIVE_INFINITY,
+    run.tape.summary.outranThreadAt ?? Number.POSITIVE_INFINITY,
+  );
+  if (busyAt <= (run.divergedAt ?? run.tape.steps))
+    notes.push(
+      `From step ${busyAt} on, a thread was at work across steps. The step on which it finishes does not repeat.`,
+    );
   return notes;
 }

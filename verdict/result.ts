@@ -40,6 +40,8 @@ export interface ReplayResult extends DiffResult {
   /** The stored run of `--good`, or the second of two runs that disagree. */
   otherRun: string | null;
   pace: Pace;
+  /** What the reported run's randomness was served from. `--entropy` repeats it. */
+  entropy: string | null;
   /** How many times a build was run for this verdict. */
   runs: number;
   /** How many of them crashed or stalled, if that is the verdict. */

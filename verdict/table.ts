@@ -2,7 +2,7 @@ import { type Conclusion, type Evidence, type Experiment, firstDifference, type 
 import { searchMoves } from './moves.ts';
 import { type Group, Reading } from './reading.ts';
 import { REASONS, type Reason } from './reasons.ts';
-import { checkOurTiming, checkStepping } from './timing.ts';
+import { checkGuessedClock, checkOurTiming, checkStallUnderShim, checkStepping } from './timing.ts';
 
 /** `when` and `next` are the row as the manual prints it. `apply` gives nothing if the row does not match. */
 interface Row {
@@ -55,6 +55,11 @@ export const ROWS: Row[] = [
     },
   },
   {
+    when: 'Two runs stalled in their first steps, and only under the shim',
+    next: 'run in real time',
+    apply: checkStallUnderShim,
+  },
+  {
     when: 'Two runs stalled',
     next: '`stalled`',
     apply: (seen) => {
@@ -78,7 +83,7 @@ export const ROWS: Row[] = [
     apply: (seen) => searchMoves(seen).next,
   },
   {
-    when: 'Every stepped run diverges, and real time has not shown the same',
+    when: 'Every stepped run diverges, with its clock not held, and real time has not shown the same',
     next: 'run in real time',
     apply: (seen) => checkStepping(seen).next,
   },
@@ -88,6 +93,19 @@ export const ROWS: Row[] = [
     apply: (seen) => {
       const { problem } = checkStepping(seen);
       return problem && inconclusive(problem, seen.replays[0]);
+    },
+  },
+  {
+    when: 'Runs diverge from a reference with no clock, and a clock may be why',
+    next: 'vary the clock, then run in real time',
+    apply: (seen) => checkGuessedClock(seen).next,
+  },
+  {
+    when: 'The clock does matter, and real time does not match the reference either',
+    next: '`inconclusive`',
+    apply: (seen) => {
+      const { problem } = checkGuessedClock(seen);
+      return problem && inconclusive(problem, longest(seen.group) ?? seen.replays[0]);
     },
   },
   {

@@ -3,13 +3,14 @@ import type { Move } from '../store/metadata.ts';
 import type { Script } from '../store/script.ts';
 import { divergeAlike, firstDifference, gotPast, type Observation, type RunExperiment } from './evidence.ts';
 import type { Reading } from './reading.ts';
-import { REASONS, type Reason } from './reasons.ts';
+import { NEEDS_ITS_CLOCK, READS_A_CLOCK, REASONS, type Reason, STALLS_UNDER_SHIM } from './reasons.ts';
 
-// Two ways in which sr-tape's own timing could make a sound build look faulty.
+// The ways in which sr-tape's own timing could make a sound build look faulty.
 
 /** The longest wait for a check in real time. Where the recorded binary itself diverges, a clock is a likely cause. */
 const CHECKED_STEPS_MAX = { anyBuild: 200, recordedBuild: 2400 };
 const CHECKS = { toPass: 2, most: 5 };
+const EARLY_STEPS = 10;
 const DELAYS_TRIED = 2;
 
 export interface SteppingCheck {
@@ -20,12 +21,13 @@ export interface SteppingCheck {
   isUnchecked?: boolean;
 }
 
-/** A game that reads a clock can diverge only because it is stepped. */
+/** Where the clock is not held, a game that reads it can diverge only because it is stepped. */
 export function checkStepping(seen: Reading): SteppingCheck {
   const { question, round } = seen;
   const runs = seen.replays.filter(({ failure, divergedAt }) => !failure || divergedAt !== undefined);
   const [[first], step] = [runs, Math.max(...runs.map(({ divergedAt = Number.POSITIVE_INFINITY }) => divergedAt))];
   if (first?.pace !== 'step' || runs.length < 2 || !Number.isFinite(step) || question.inSearch) return {};
+  if (runs.every(({ clock }) => clock !== 'real')) return {};
   if (step > CHECKED_STEPS_MAX[question.isRecordedBuild ? 'recordedBuild' : 'anyBuild']) return { isUnchecked: true };
   const checks = seen.ofKind('realtime');
   const passes = checks.filter((check) => gotPast(check, step));
@@ -38,12 +40,45 @@ export function checkStepping(seen: Reading): SteppingCheck {
     // A fault that comes and goes could have given this by chance.
     if (runs.length < Math.max(CHECKS.most, seen.runsToConfirm(step))) return { next: seen.again() };
     if (question.mustStep) return { problem: REASONS.steppingDisturbs };
-    return { next: seen.startRound({ ...round, inRealTime: true }) };
+    return { next: seen.startRound({ ...round, inRealTime: READS_A_CLOCK }) };
   }
   if (checks.length >= CHECKS.most)
     return passes.length > 0 ? { problem: REASONS.allRunsLate(true) } : { isUnchecked: true };
   const purpose = 'Confirming in real time';
   return { next: { kind: 'realtime', round, steps: step + 1 + NEIGHBOURS, stepsAfterDivergence: NEIGHBOURS, purpose } };
+}
+
+/** Under the shim, a reference with no clock is replayed on a guessed one. That is sound only if the clock does not matter. */
+export function checkGuessedClock(seen: Reading): { next?: RunExperiment; problem?: Reason } {
+  const { divergence, disagreement, question, round } = seen;
+  const { clockMattersAt = Number.POSITIVE_INFINITY } = round;
+  const differsAt = disagreement?.step ?? (seen.hasEnoughRuns ? divergence?.step : undefined);
+  if (differsAt !== undefined && differsAt >= clockMattersAt) return { problem: REASONS.noClock };
+  if (!divergence || disagreement || !seen.hasEnoughRuns || question.inSearch) return {};
+  const {
+    step,
+    runs: [first],
+  } = divergence;
+  if (first.clock !== 'guessed') return {};
+  const [faster] = seen.ofKind('clock');
+  const purpose = 'Seeing whether the clock matters';
+  if (!faster) return { next: { kind: 'clock', round, steps: step + 1, entropy: first.entropy, purpose } };
+  const changedAt = Math.min(firstDifference(faster, first), faster.steps);
+  if (changedAt > step) return {};
+  if (question.mustStep || step > CHECKED_STEPS_MAX.recordedBuild) return { problem: REASONS.noClock };
+  return { next: seen.startRound({ ...round, inRealTime: NEEDS_ITS_CLOCK, clockMattersAt: changedAt }) };
+}
+
+/** A way of waiting that the shim does not know shows in the first steps, and can look like a hang. */
+export function checkStallUnderShim(seen: Reading): RunExperiment | undefined {
+  const { question, round } = seen;
+  const stalls = seen.failures('stalled');
+  const step = Math.max(...stalls.map(({ steps }) => steps));
+  const isSuspect = stalls.length >= 2 && stalls.every(({ clock }) => clock !== 'real') && step <= EARLY_STEPS;
+  if (!isSuspect || question.inSearch || question.mustStep) return undefined;
+  const checks = seen.ofKind('realtime');
+  if (checks.length >= CHECKS.toPass) return seen.startRound({ ...round, inRealTime: STALLS_UNDER_SHIM });
+  return { kind: 'realtime', round, steps: step + 1, purpose: 'Seeing whether it stalls without the shim' };
 }
 
 /** A pause of the whole machine can make an input late and leave no trace. That is rare, so it can explain only one run. */

@@ -30,3 +30,8 @@ export function frame(payload: Uint8Array, prefix: Prefix = 'u32be'): Buffer {
   framed.set(payload, size);
   return framed;
 }
+
+/** The prefix that need not be detected. A 16-bit one cannot be, so it is taken from the tape. */
+export function knownPrefix(configured: Prefix | undefined, recorded: Prefix | undefined): Prefix | undefined {
+  return configured ?? (recorded && prefixSize(recorded) === 2 ? recorded : undefined);
+}

@@ -39,3 +39,6 @@ function parseLine(line: string): StepMessage {
   if (type === 'hold' || type === 'go') return { type, bytes: Number(number) };
   return { type: 'quit', reason: 'it sent a line that the step channel does not know' };
 }
+
+/** The Gauntlet does without the shim, and takes a run's entropy from this variable. */
+export const ENTROPY_VARIABLE = 'SR_TAPE_ENTROPY';

@@ -16,7 +16,13 @@ export function define(command: Command): void {
     .option('--name <name>', 'a name to find the tape by')
     .option('--once', 'exit after the first connection')
     .option('--out <file>', 'also write the tape as a .srtape file')
-    .addOption(new Option('--gate <mode>', 'when inputs may pass').choices(GATE_MODES).default('window'));
+    .option('--no-shim', 'start the server as it is, so that the tape has no clock')
+    .option('--entropy <text>', "what to serve the server's randomness from (default: a new one)")
+    .addOption(
+      new Option('--gate <mode>', 'when inputs may pass to a server without the shim')
+        .choices(GATE_MODES)
+        .default('window'),
+    );
   withCommon(withBugs(withStart(command)), 'record --server server/target/debug/settled-reach-server --name bug-12');
   actUntilInterrupted(command, recordUntilStopped);
 }

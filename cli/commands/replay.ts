@@ -37,11 +37,20 @@ function nextCommands(result: ReplayResult, tape: string, flags: ReplayOptions, 
     return command('shrink', tape, ...builds, '--out', SHRUNK_NAME, ...sameFlags(flags));
   };
   const shrink = basename(tape) === SHRUNK_NAME ? [] : [shrinkWith(flags.good)];
-  const rules = sameFlags({ ...flags, serverArgs: undefined });
-  if (run === null || verdict === 'identical') return [];
+  const rules = sameFlags({ ...flags, serverArgs: undefined, entropy: undefined });
+  const given = (['good', 'until', 'pace'] as const).flatMap((name) =>
+    flags[name] === undefined || flags[name] === 'auto' ? [] : [`--${name}`, String(flags[name])],
+  );
+  // Where the randomness was not ours to serve, only more runs can show it again.
+  const again = result.entropy === null ? ['--runs', String(Math.max(result.runs, 5))] : [];
+  const sameRun = sameFlags({ ...flags, entropy: result.entropy ?? undefined });
+  const isFlaky =
+    verdict === 'nondeterministic' || (verdict === 'crashed' && result.failedRuns < result.runs && !flags.good);
+  const repeat = isFlaky ? [command('replay', tape, '--against', flags.against, ...given, ...again, ...sameRun)] : [];
+  if (run === null || verdict === 'identical') return repeat;
   if (verdict === 'recorded') return [command('show', run, '--step', String(result.steps - 1))];
-  if (verdict === 'crashed' || verdict === 'stalled') return [command('show', run, '--log'), ...shrink];
-  if (verdict === 'nondeterministic' && otherRun) return [command('view', otherRun, run, ...rules)];
+  if (verdict === 'crashed' || verdict === 'stalled') return [command('show', run, '--log'), ...shrink, ...repeat];
+  if (verdict === 'nondeterministic' && otherRun) return [command('view', otherRun, run, ...rules), ...repeat];
   if (!firstDivergence) return [];
   const show = command('view', otherRun ?? result.expected, run, ...rules);
   if (verdict !== 'diverged') return [show];

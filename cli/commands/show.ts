@@ -1,10 +1,9 @@
-import { StringDecoder } from 'node:string_decoder';
-import { stripVTControlCharacters } from 'node:util';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { SrTapeError } from '../../base/error.ts';
-import { printable } from '../../base/wording.ts';
 import type { Project } from '../../config/project.ts';
+import { formatLogLine, type LogLine, logOf } from '../../store/care/log.ts';
 import { formatOverview } from '../../store/care/report.ts';
+import { formatOf } from '../../store/metadata.ts';
 import { snapshotAt, stepOfTick } from '../../store/steps.ts';
 import type { Tape } from '../../store/tape.ts';
 import { formatJson } from '../../wire/json-write.ts';
@@ -33,13 +32,19 @@ export function define(command: Command): void {
       new Option('--text', "print a snapshot in the game's text form (the default)").conflicts(['json', 'hex']),
     )
     .addOption(new Option('--hex', "print a snapshot's bytes, without the prefix").conflicts('json'))
-    .addOption(new Option('--log', "print the server's log").conflicts(['step', 'tick', 'hex']));
+    .addOption(
+      new Option(
+        '--log',
+        "print the server's log, each line with its step; with --step or --tick, only that one's",
+      ).conflicts('hex'),
+    );
   withCommon(command, 'show latest', 'show latest --tick 37 --json');
   act(command, async (context, reference: string, flags: Flags) => {
+    if (flags.log) return showLog(reference, flags, context);
     if (flags.step !== undefined || flags.tick !== undefined) return showSnapshot(reference, flags, context);
     if (flags.hex) throw new SrTapeError('bad-flag', '--hex shows one snapshot. Choose it with --step or --tick.');
     await using tape = await context.project.store.open(reference);
-    await (flags.log ? showLog : showOverview)(tape, flags, context);
+    await showOverview(tape, context);
   });
 }
 
@@ -49,9 +54,20 @@ function parseTick(text: string): Integer {
   return narrowInteger(BigInt(digits));
 }
 
-async function showOverview(tape: Tape, _: Flags, { show }: Context): Promise<void> {
+async function showOverview(tape: Tape, { show }: Context): Promise<void> {
   const marks = await tape.marks();
-  show({ ...tape.header, ...tape.summary, ...tape.annotations, marks }, () => formatOverview(tape, marks));
+  show(
+    {
+      entropy: null,
+      clockSteps: 0,
+      format: formatOf(tape.header),
+      ...tape.header,
+      ...tape.summary,
+      ...tape.annotations,
+      marks,
+    },
+    () => formatOverview(tape, marks),
+  );
 }
 
 async function findSnapshot(
@@ -73,19 +89,16 @@ async function showSnapshot(reference: string, flags: Flags, { project, terminal
   terminal.print(formatSnapshotText(snapshot, profile));
 }
 
-async function showLog(tape: Tape, flags: Flags, { terminal }: Context): Promise<void> {
-  const decoder = new StringDecoder();
-  const log: { step: number; text: string }[] = [];
-  for await (const { kind, step, data } of tape.events()) {
-    if (kind !== 'log') continue;
-    const text = decoder.write(data);
-    if (flags.json) log.push({ step, text });
-    else
-      terminal.print(
-        stripVTControlCharacters(text)
-          .replaceAll('\r\n', '\n')
-          .replace(/[^\n\t]+/g, printable),
-      );
+async function showLog(reference: string, flags: Flags, { project, terminal }: Context): Promise<void> {
+  await using tape = await project.store.open(reference);
+  const step = flags.tick === undefined ? flags.step : await stepOfTick(tape, flags.tick, project.profile);
+  // A crash's last lines belong to the step that never came.
+  if (step !== undefined && step !== tape.steps) tape.blockAt(step);
+  const log: LogLine[] = [];
+  for await (const line of logOf(tape)) {
+    if (step !== undefined && line.step !== step) continue;
+    if (flags.json) log.push(line);
+    else terminal.print(formatLogLine(line, tape));
   }
   if (flags.json) terminal.print(`${formatJson({ log })}\n`);
   else if (tape.header.server.command === null)

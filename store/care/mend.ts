@@ -51,7 +51,7 @@ export function recoverTape(workspace: Workspace, reference: string, name?: stri
     await store.prepare();
     const unknown = unknownOrigin('unknown');
     const fields = { role: old?.role ?? 'recording', timing: old?.timing ?? 'unknown', server: old?.server ?? unknown };
-    const header = newHeader({ ...fields, name: name ?? null, source: label });
+    const header = newHeader({ ...fields, name: name ?? null, source: label, entropy: old?.entropy });
     const writer = store.create(header);
     const saved = await salvage(contents, store.frameBytesMax, writer);
     await writer.close({ ...annotations, settledSteps: Math.min(annotations.settledSteps, saved.steps) });

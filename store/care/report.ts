@@ -33,13 +33,18 @@ export function formatOverview({ header, summary, annotations }: Tape, marks: Ma
   const uncertain =
     summary.uncertainInputs > 0 ? `, ${summary.uncertainInputs} uncertain, ${annotations.moves.length} moved` : '';
   const closed = `closed by the ${summary.closedBy}${summary.serverExit ? `; the server ${describeExit(summary.serverExit)}` : ''}`;
+  const made = header.timing === 'shim' ? 'under the shim' : `gate ${header.timing}`;
+  const { clockSteps = 0 } = summary;
+  const clock =
+    clockSteps === 0
+      ? 'not on the tape'
+      : clockSteps < summary.steps
+        ? `on the tape up to step ${clockSteps - 1}`
+        : 'on the tape';
   const rows: [string, string | number | null][] = [
     ['Tape', header.id],
     ['Name', header.name],
-    [
-      'Kind',
-      header.role === 'run' ? `run of ${header.source}, pace ${header.timing}` : `recording, gate ${header.timing}`,
-    ],
+    ['Kind', header.role === 'run' ? `run of ${header.source}, pace ${header.timing}` : `recording, ${made}`],
     ['From', header.role === 'run' ? null : header.source],
     ['Made', `${localTime(header.createdAt)} on ${header.os}, by sr-tape ${header.toolVersion}`],
     [
@@ -51,6 +56,8 @@ export function formatOverview({ header, summary, annotations }: Tape, marks: Ma
       'End',
       summary.complete ? closed : `incomplete: ${summary.cutShort ?? 'its recorder was killed, or is still running'}`,
     ],
+    ['Clock', clock],
+    ['Entropy', header.entropy ?? null],
     ['Unframed', summary.unframed],
     ['Protocol', summary.protocolVersion],
     ['Prefix', summary.prefix],

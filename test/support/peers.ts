@@ -1,5 +1,5 @@
 import { execFile, execFileSync } from 'node:child_process';
-import { copyFileSync, cpSync } from 'node:fs';
+import { copyFileSync, cpSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { PACKAGE_ROOT } from '../../base/package.ts';
@@ -8,16 +8,51 @@ const run = promisify(execFile);
 
 const GODOT_PROJECT = join(PACKAGE_ROOT, 'test', 'peers', 'godot');
 export const RUST_CRATE = join(PACKAGE_ROOT, 'test', 'peers', 'rust');
-export const RUST_PEER = join(RUST_CRATE, 'target', 'release', 'settled-reach-server');
+export const RUST_PEER = join(RUST_CRATE, 'target', 'plain');
 /** The same, built with Bevy's `multi_threaded`. */
-export const THREADED_PEER = `${RUST_PEER}-threaded`;
+export const THREADED_PEER = join(RUST_CRATE, 'target', 'threaded');
+
+/** The usual ways to write a server's loop, as builds. `binaries` can name copies of the two peers. */
+export function loopsOf([plain, threaded] = [RUST_PEER, THREADED_PEER]): Record<string, string> {
+  return {
+    'a manual loop': `${plain} --loop manual`,
+    ScheduleRunnerPlugin: `${plain} --loop runner`,
+    'ScheduleRunnerPlugin, I/O in FixedUpdate': `${plain} --loop runner --fixed-io`,
+    'no wait, I/O in FixedUpdate': `${plain} --loop no-wait --fixed-io`,
+    'no wait, I/O in Update': `${plain} --loop no-wait`,
+    'multi_threaded, one worker': `${threaded} --loop runner --threads 1`,
+    'multi_threaded, many workers': `${threaded} --loop runner --threads 8`,
+    'a reader thread': `${plain} --reader-thread`,
+    'tokio interval': `${plain} --loop tokio`,
+    'tokio interval, many threads': `${plain} --loop tokio-pool`,
+  };
+}
+
+export const MOVEMENTS = ['tick', 'delta', 'timer', 'fixed'];
+
+/** Builds both peers, and copies them to these paths. `flags` are cargo's settings for the peer's own code. */
+async function buildBoth([plain, threaded]: [string, string], flags: string[]): Promise<[string, string]> {
+  const options = { cwd: RUST_CRATE, env: { ...process.env, CARGO_TARGET_DIR: join(RUST_CRATE, 'target') } };
+  for (const [copy, features] of [
+    [threaded, 'multi_threaded'],
+    [plain, ''],
+  ] as const) {
+    const settings = flags.flatMap((flag) => ['--config', `profile.release.package.settled-reach-server.${flag}`]);
+    await run('cargo', ['build', '--release', '--locked', '--quiet', `--features=${features}`, ...settings], options);
+    // A copy that is running cannot be written to.
+    rmSync(copy, { force: true });
+    copyFileSync(join(RUST_CRATE, 'target', 'release', 'settled-reach-server'), copy);
+  }
+  return [plain, threaded];
+}
 
 export async function buildRustPeer(): Promise<void> {
-  const options = { cwd: RUST_CRATE, env: { ...process.env, CARGO_TARGET_DIR: join(RUST_CRATE, 'target') } };
-  const build = (...flags: string[]) => run('cargo', ['build', '--release', '--locked', '--quiet', ...flags], options);
-  await build('--features', 'multi_threaded');
-  copyFileSync(RUST_PEER, THREADED_PEER);
-  await build();
+  await buildBoth([RUST_PEER, THREADED_PEER], []);
+}
+
+/** The same source, compiled with other settings. */
+export function rebuildRustPeer(folder: string): Promise<[string, string]> {
+  return buildBoth([join(folder, 'plain'), join(folder, 'threaded')], ['opt-level=1', 'debug=1']);
 }
 
 /** Makes `folder` a crate with the peer's source. */

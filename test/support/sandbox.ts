@@ -1,6 +1,6 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { EventEmitter, once } from 'node:events';
-import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { PACKAGE_ROOT } from '../../base/package.ts';
@@ -8,6 +8,8 @@ import { PACKAGE_ROOT } from '../../base/package.ts';
 export const CLI = join(PACKAGE_ROOT, 'dist', 'cli', 'main.js');
 
 export const TEST_CLIENT = join(PACKAGE_ROOT, 'dist', 'cli', 'test-client.js');
+
+const COMPILED_SHIMS = join(PACKAGE_ROOT, 'node_modules', '.cache', 'shims');
 
 export interface Finished {
   code: number | null;
@@ -62,6 +64,8 @@ export class Running {
 export class Sandbox implements AsyncDisposable {
   readonly root = realpathSync(mkdtempSync(join(tmpdir(), 'sr-tape-test-')));
   readonly dir = join(this.root, 'work');
+  /** A link to a folder that all tests share, so that the shim is compiled once. */
+  readonly shimCache = join(this.root, 'cache', 'sr-tape', 'shim');
   readonly env: Record<string, string | undefined>;
   readonly #started: Running[] = [];
 
@@ -74,7 +78,9 @@ export class Sandbox implements AsyncDisposable {
       TMPDIR: join(this.root, 'tmp'),
       XDG_CACHE_HOME: join(this.root, 'cache'),
     };
-    for (const folder of ['work', 'tmp']) mkdirSync(join(this.root, folder));
+    for (const folder of ['work', 'tmp', 'cache/sr-tape']) mkdirSync(join(this.root, folder), { recursive: true });
+    mkdirSync(COMPILED_SHIMS, { recursive: true });
+    symlinkSync(COMPILED_SHIMS, this.shimCache, 'junction');
   }
 
   path(...parts: string[]): string {

@@ -25,7 +25,7 @@ impl Observer<'_, '_> {
             version: 7,
             tick: self.clock.tick,
             game_time: GameTime {
-                day: self.clock.day,
+                day: 0,
                 time_of_day: seed() % 60 + self.clock.tick / 10,
                 day_phase: DayPhase::Morning,
                 tick_rate: self.clock.rate.clone(),

@@ -1,14 +1,16 @@
-use std::env;
+use std::sync::LazyLock;
 
 /// A test's repository changes this from one commit to the next.
 const BUILT_IN_FAULT: &str = "";
 
+static ARGUMENTS: LazyLock<Vec<String>> = LazyLock::new(|| std::env::args().collect());
+
 pub fn has(flag: &str) -> bool {
-    env::args().any(|arg| arg == flag)
+    ARGUMENTS.iter().any(|arg| arg == flag)
 }
 
 pub fn value(flag: &str) -> Option<String> {
-    env::args().skip_while(|arg| arg != flag).nth(1)
+    ARGUMENTS.iter().skip_while(|arg| *arg != flag).nth(1).cloned()
 }
 
 pub fn number(flag: &str) -> Option<u64> {

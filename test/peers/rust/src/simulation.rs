@@ -1,12 +1,10 @@
 //! An open plain. Every move shows in the very next snapshot, so an input on the wrong step cannot hide.
 
-use crate::bridge::Step;
+use crate::bridge::{Step, schedule};
 use crate::bridge::types::{EntityKind, Facing, PlayerAction, Stance, TickRate};
-use crate::options::{has, is_faulty, seed};
-use bevy_app::{App, Update};
+use crate::options::is_faulty;
+use bevy_app::App;
 use bevy_ecs::prelude::*;
-use bevy_time::{Real, Time};
-use std::time::Duration;
 
 const HUB: Position = Position { x: 20.5, y: 20.5 };
 
@@ -20,7 +18,6 @@ pub struct Actions(pub Vec<PlayerAction>);
 #[derive(Resource)]
 pub struct GameClock {
     pub tick: u64,
-    pub day: u64,
     pub rate: TickRate,
 }
 
@@ -39,37 +36,20 @@ pub struct Player {
     pub facing: Facing,
 }
 
-#[derive(Component)]
-struct Guard;
-
 pub fn plugin(app: &mut App) {
-    app.init_resource::<Actions>().insert_resource(GameClock { tick: 0, day: 0, rate: TickRate::Full });
+    app.init_resource::<Actions>().insert_resource(GameClock { tick: 0, rate: TickRate::Full });
     let world = app.world_mut();
     world.spawn((Identity(1, EntityKind::Player), HUB, Player { stance: Stance::Walk, facing: Facing::North }));
-    world.spawn((Identity(102, EntityKind::Npc), Position { x: (seed() % 7) as f32 + 8.5, y: 18.1 }, Guard));
-    let advance = (advance_clock, patrol).chain().run_if(is_running);
     let delay = delay_actions.run_if(|| is_faulty("late-input"));
-    let days = count_days.run_if(|| has("--reads-clock"));
-    app.add_systems(Update, (advance, days, delay, apply_actions).chain().in_set(Simulation));
+    app.add_systems(schedule(), (advance_clock.run_if(is_running), delay, apply_actions).chain().in_set(Simulation));
 }
 
-fn is_running(clock: Res<GameClock>, step: Res<Step>) -> bool {
+pub fn is_running(clock: Res<GameClock>, step: Res<Step>) -> bool {
     step.0 > 0 && clock.rate != TickRate::Paused
 }
 
-fn advance_clock(mut clock: ResMut<GameClock>) {
+pub fn advance_clock(mut clock: ResMut<GameClock>) {
     clock.tick += 1;
-}
-
-fn patrol(clock: Res<GameClock>, mut guard: Single<&mut Position, With<Guard>>) {
-    guard.x += if clock.tick / 20 % 2 == 0 { 0.25 } else { -0.25 };
-    if is_faulty("guard-jumps") && clock.tick == 37 {
-        guard.x += 1.0;
-    }
-}
-
-fn count_days(time: Res<Time<Real>>, step: Res<Step>, mut clock: ResMut<GameClock>) {
-    clock.day = u64::from(step.0 >= 30 && time.elapsed() > Duration::from_millis(1250));
 }
 
 fn delay_actions(mut actions: ResMut<Actions>, mut delayed: Local<Vec<PlayerAction>>) {

@@ -4,12 +4,26 @@ use bevy_ecs::prelude::Resource;
 use std::fs::File;
 use std::io::{self, ErrorKind, Read, Write};
 use std::net::TcpStream;
+use std::sync::Mutex;
+use std::sync::mpsc::{Receiver, Sender, TryRecvError, channel};
+use std::thread;
 
-/// Length-prefixed frames over one socket, read without blocking and written through a duplicate of it.
+/// Where the client's bytes come from: the socket, read without blocking, or a thread or task that reads it.
+pub enum Source {
+    Socket(TcpStream),
+    Channel(Mutex<Receiver<Vec<u8>>>),
+}
+
+pub enum Sink {
+    Socket(TcpStream),
+    Channel(Sender<Vec<u8>>),
+}
+
+/// Length-prefixed frames to and from one client.
 #[derive(Resource)]
 pub struct Link {
-    reader: TcpStream,
-    writer: TcpStream,
+    source: Source,
+    sink: Sink,
     stepper: Option<Stepper>,
     unread: Vec<u8>,
     sent: usize,
@@ -20,14 +34,18 @@ pub struct Link {
 }
 
 impl Link {
-    pub fn new(stream: TcpStream) -> io::Result<Link> {
-        let dumps = match value("--dump") {
-            Some(path) => Some((File::create(format!("{path}.received"))?, File::create(format!("{path}.sent"))?)),
-            None => None,
-        };
+    pub fn new(source: Source, sink: Sink) -> Link {
+        let create = |path: &str, suffix| File::create(format!("{path}.{suffix}")).expect("a file for --dump");
+        let dumps = value("--dump").map(|path| (create(&path, "received"), create(&path, "sent")));
+        Link { source, sink, stepper: None, unread: Vec::new(), sent: 0, read: 0, has_closed: false, dumps }
+    }
+
+    pub fn over(stream: TcpStream) -> io::Result<Link> {
         let stepper = if has("--speaks-channel") { Stepper::connect(&stream) } else { None };
         let writer = stream.try_clone()?;
-        Ok(Link { reader: stream, writer, stepper, unread: Vec::new(), sent: 0, read: 0, has_closed: false, dumps })
+        let source = if has("--reader-thread") { read_on_a_thread(stream) } else { Source::Socket(stream) };
+        let sink = if has("--writer-thread") { write_on_a_thread(writer) } else { Sink::Socket(writer) };
+        Ok(Link { stepper, ..Link::new(source, sink) })
     }
 
     pub fn is_stepped(&self) -> bool {
@@ -36,8 +54,9 @@ impl Link {
 
     /// Up to `most` frames that have arrived. It is an error once the client has gone.
     pub fn receive(&mut self, most: usize) -> io::Result<Vec<Vec<u8>>> {
-        self.stepper.take_if(|stepper| stepper.hold(&self.reader, self.sent, self.read).is_none());
-        self.read_arrived().inspect_err(|_| self.has_closed = true)?;
+        let due = self.stepper.as_mut().and_then(|stepper| stepper.hold(self.sent));
+        self.stepper.take_if(|_| due.is_none());
+        while self.read_arrived().inspect_err(|_| self.has_closed = true)? || self.read < due.unwrap_or(0) {}
         let mut frames = Vec::new();
         while frames.len() < most && self.unread.len() >= 4 {
             let end = 4 + u32::from_be_bytes(self.unread[..4].try_into().unwrap()) as usize;
@@ -49,23 +68,29 @@ impl Link {
         Ok(frames)
     }
 
-    fn read_arrived(&mut self) -> io::Result<()> {
-        let mut chunk = [0; 4096];
-        self.reader.set_nonblocking(true)?;
-        loop {
-            match self.reader.read(&mut chunk) {
-                Ok(0) => return Err(ErrorKind::UnexpectedEof.into()),
-                Ok(size) => {
-                    self.read += size;
-                    self.unread.extend_from_slice(&chunk[..size]);
-                    if let Some((received, _)) = &mut self.dumps {
-                        received.write_all(&chunk[..size])?;
-                    }
+    /// False if nothing had arrived.
+    fn read_arrived(&mut self) -> io::Result<bool> {
+        let bytes = match &mut self.source {
+            Source::Channel(receiver) => match receiver.get_mut().unwrap().try_recv() {
+                Err(TryRecvError::Empty) => return Ok(false),
+                result => result.map_err(io::Error::other)?,
+            },
+            Source::Socket(stream) => {
+                stream.set_nonblocking(true)?;
+                let result = read_chunk(stream);
+                stream.set_nonblocking(false)?;
+                match result {
+                    Err(error) if error.kind() == ErrorKind::WouldBlock => return Ok(false),
+                    result => result?,
                 }
-                Err(error) if error.kind() == ErrorKind::WouldBlock => return self.reader.set_nonblocking(false),
-                Err(error) => return Err(error),
             }
+        };
+        if let Some((received, _)) = &mut self.dumps {
+            received.write_all(&bytes)?;
         }
+        self.read += bytes.len();
+        self.unread.extend(bytes);
+        Ok(true)
     }
 
     /// In two writes, which is what makes Nagle's algorithm delay the body.
@@ -77,9 +102,32 @@ impl Link {
             if let Some((_, sent)) = &mut self.dumps {
                 sent.write_all(part)?;
             }
-            self.writer.write_all(part)?;
+            match &mut self.sink {
+                Sink::Socket(stream) => stream.write_all(part)?,
+                Sink::Channel(sender) => sender.send(part.to_vec()).map_err(io::Error::other)?,
+            }
             self.sent += part.len();
         }
         Ok(())
     }
+}
+
+fn read_chunk(stream: &mut TcpStream) -> io::Result<Vec<u8>> {
+    let mut chunk = [0; 4096];
+    match stream.read(&mut chunk)? {
+        0 => Err(ErrorKind::UnexpectedEof.into()),
+        size => Ok(chunk[..size].to_vec()),
+    }
+}
+
+fn read_on_a_thread(mut stream: TcpStream) -> Source {
+    let (sender, receiver) = channel();
+    thread::spawn(move || while read_chunk(&mut stream).is_ok_and(|bytes| sender.send(bytes).is_ok()) {});
+    Source::Channel(Mutex::new(receiver))
+}
+
+fn write_on_a_thread(mut stream: TcpStream) -> Sink {
+    let (sender, receiver) = channel::<Vec<u8>>();
+    thread::spawn(move || receiver.iter().try_for_each(|bytes| stream.write_all(&bytes)));
+    Sink::Channel(sender)
 }

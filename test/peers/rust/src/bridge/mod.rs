@@ -5,10 +5,11 @@ pub mod types;
 use crate::observer::Observer;
 use crate::options::{has, number};
 use crate::simulation::{Actions, Simulation};
-use bevy_app::{App, AppExit, Update};
-use bevy_ecs::prelude::*;
+use bevy_app::{App, AppExit, FixedUpdate, Update};
+use bevy_ecs::{intern::Interned, prelude::*, schedule::ScheduleLabel};
+use bevy_time::{Fixed, Time};
 use link::Link;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 use tracing::{info, warn};
 use types::PlayerInput;
 
@@ -16,9 +17,19 @@ use types::PlayerInput;
 #[derive(Resource, Default)]
 pub struct Step(pub u64);
 
+/// Where the server reads, simulates and sends.
+pub fn schedule() -> Interned<dyn ScheduleLabel> {
+    if has("--fixed-io") { FixedUpdate.intern() } else { Update.intern() }
+}
+
 pub fn plugin(app: &mut App) {
+    let length = Duration::from_micros(number("--update-us").unwrap_or(1400));
+    let work = move || work_for(length);
     app.init_resource::<Step>();
-    app.add_systems(Update, (receive_inputs.before(Simulation), (work, send_snapshot).chain().after(Simulation)));
+    app.add_systems(schedule(), (receive_inputs.before(Simulation), (work, send_snapshot).chain().after(Simulation)));
+    if has("--fixed-io") {
+        app.insert_resource(Time::<Fixed>::from_hz(20.0));
+    }
 }
 
 fn receive_inputs(mut link: ResMut<Link>, step: Res<Step>, mut actions: ResMut<Actions>, mut exit: MessageWriter<AppExit>) {
@@ -39,12 +50,19 @@ fn receive_inputs(mut link: ResMut<Link>, step: Res<Step>, mut actions: ResMut<A
     }
 }
 
-/// Makes an update take as long as the game's.
-fn work() {
-    let (started, length) = (Instant::now(), Duration::from_micros(number("--update-us").unwrap_or(1400)));
-    while started.elapsed() < length {
-        std::hint::spin_loop();
+/// Keeps this thread busy. It goes by the thread's CPU time, which is real even where the clock is held.
+pub fn work_for(length: Duration) {
+    const CLOCK_THREAD_CPUTIME_ID: i32 = 3;
+    unsafe extern "C" {
+        safe fn clock_gettime(clock: i32, time: &mut [i64; 2]) -> i32;
     }
+    let used = || {
+        let mut time = [0; 2];
+        clock_gettime(CLOCK_THREAD_CPUTIME_ID, &mut time);
+        Duration::new(time[0] as u64, time[1] as u32)
+    };
+    let end = used() + length;
+    while used() < end {}
 }
 
 fn send_snapshot(mut link: ResMut<Link>, mut step: ResMut<Step>, observer: Observer, mut exit: MessageWriter<AppExit>) {

@@ -11,12 +11,10 @@ impl Stepper {
         (stepper.ask(format!("hello {}\n", game.local_addr().ok()?.port()))? == "ok").then_some(stepper)
     }
 
-    /// Call before each read. While it gives `Some`, skip the sleep.
-    pub fn hold(&mut self, game: &TcpStream, sent: usize, read: usize) -> Option<()> {
-        let granted: usize = self.ask(format!("hold {sent}\n"))?.strip_prefix("go ")?.parse().ok()?;
-        let mut due = vec![0; granted.saturating_sub(read)];
-        while !due.is_empty() && game.peek(&mut due).map_or(true, |size| size != 0 && size < due.len()) {}
-        Some(())
+    /// Call before each update, with the bytes sent to the client so far. While it gives `Some(due)`, take
+    /// input from the socket or the reader thread until `due` bytes in all have come, and skip the sleep.
+    pub fn hold(&mut self, sent: usize) -> Option<usize> {
+        self.ask(format!("hold {sent}\n"))?.strip_prefix("go ")?.parse().ok()
     }
 
     fn ask(&mut self, line: String) -> Option<String> {

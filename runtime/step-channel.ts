@@ -1,12 +1,7 @@
 import type { Socket } from 'node:net';
-import { LOOPBACK } from '../../base/address.ts';
-import { type Listener, listenOn } from '../../proxy/sockets.ts';
-import {
-  formatStepMessage,
-  STEP_CHANNEL_VARIABLE,
-  type StepMessage,
-  StepMessageReader,
-} from '../../wire/step-channel.ts';
+import { LOOPBACK } from '../base/address.ts';
+import { type Listener, listenOn } from '../proxy/sockets.ts';
+import { formatStepMessage, STEP_CHANNEL_VARIABLE, type StepMessage, StepMessageReader } from '../wire/step-channel.ts';
 
 /** The replayer's end of the step channel, for one launch of a server. */
 export class StepChannel implements Disposable {
@@ -20,7 +15,6 @@ export class StepChannel implements Disposable {
   readonly #sockets = new Set<Socket>();
   #listener: Listener | undefined;
   #peer: Socket | undefined;
-  #hasHeld = false;
   #isOff = false;
 
   static async open(): Promise<StepChannel> {
@@ -65,14 +59,12 @@ export class StepChannel implements Disposable {
   }
 
   #handle(socket: Socket, message: StepMessage): void {
-    // A game that speaks the channel itself says hello after the shim, and takes over from it.
-    if (message.type === 'hello' && message.port === this.gamePort && !this.#hasHeld && !this.#isOff) {
+    if (message.type === 'hello' && message.port === this.gamePort && !this.#peer && !this.#isOff) {
       this.#peer = socket;
       socket.write(formatStepMessage({ type: 'ok' }));
     } else if (socket !== this.#peer || this.#isOff) {
       socket.write(formatStepMessage({ type: 'off' }));
     } else {
-      this.#hasHeld = true;
       if (message.type === 'hold') this.heldAfter = message.bytes;
       else this.quitReason = message.type === 'quit' ? message.reason : `it sent "${message.type}" out of turn`;
       this.onChange();

@@ -1,7 +1,7 @@
 import { execFile } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
-import { copyFile, readFile, rename } from 'node:fs/promises';
+import { copyFile, readdir, readFile, rename } from 'node:fs/promises';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { codeOf, messageOf } from '../../base/error.ts';
@@ -10,7 +10,7 @@ import { cacheFolder, processFolder } from '../cache.ts';
 
 export type Shim = { path: string } | { missing: string };
 
-const SOURCE = join(PACKAGE_ROOT, 'runtime', 'stepping', 'shim.c');
+const FOLDER = join(PACKAGE_ROOT, 'runtime', 'shim');
 
 let prepared: Promise<Shim> | undefined;
 
@@ -21,13 +21,13 @@ export function prepareShim(): Promise<Shim> {
 }
 
 async function prepare(): Promise<Shim> {
-  if (process.platform !== 'linux')
-    return { missing: 'the shim needs Linux, and it does not speak the step channel itself' };
+  if (process.platform !== 'linux') return { missing: 'the shim needs Linux' };
+  const files = (await readdir(FOLDER)).filter((name) => /\.[ch]$/.test(name)).map((name) => join(FOLDER, name));
   const hash = createHash('sha256')
-    .update(await readFile(SOURCE))
+    .update(Buffer.concat(await Promise.all(files.sort().map((file) => readFile(file)))))
     .digest('hex');
   const path = join(await cacheFolder('shim'), `${hash.slice(0, 16)}-${process.arch}.so`);
-  const missing = existsSync(path) ? undefined : await compile(path);
+  const missing = existsSync(path) ? undefined : await compile(files, path);
   if (missing) return { missing };
   if (!/[\s:]/.test(path)) return { path };
   // LD_PRELOAD has no way to quote a space or a colon.
@@ -36,9 +36,11 @@ async function prepare(): Promise<Shim> {
   return /[\s:]/.test(copy) ? { missing: 'LD_PRELOAD cannot name a cache folder with a space in it' } : { path: copy };
 }
 
-async function compile(path: string): Promise<string | undefined> {
+async function compile(files: string[], path: string): Promise<string | undefined> {
   const draft = `${path}.${process.pid}.part`;
-  const flags = ['-O2', '-shared', '-fPIC', '-o', draft, SOURCE, '-ldl', '-lpthread'];
+  const sources = files.filter((file) => file.endsWith('.c'));
+  // It spends its time in the kernel, so optimising would only make the first run wait longer.
+  const flags = ['-shared', '-fPIC', '-fvisibility=hidden', '-o', draft, ...sources, '-ldl', '-lpthread'];
   for (const command of process.env.CC ? [process.env.CC] : ['cc', 'gcc', 'clang']) {
     const [program = '', ...words] = command.split(' ');
     try {

@@ -1,0 +1,178 @@
+import { SrTapeError } from '../base/error.ts';
+import type { Reporter } from '../base/reporter.ts';
+import type { Criteria } from '../differ/snapshot.ts';
+import type { UncertainSend } from '../proxy/audit.ts';
+import { TapeLog } from '../recorder/tape-log.ts';
+import type { Server } from '../runtime/launch.ts';
+import type { ShimChannel, StepReport } from '../runtime/shim/channel.ts';
+import type { StepChannel } from '../runtime/step-channel.ts';
+import { DEFAULT_START } from '../store/clock.ts';
+import { FileSink } from '../store/file-sink.ts';
+import { newHeader } from '../store/header.ts';
+import type { Exit } from '../store/note.ts';
+import { NO_DATA } from '../store/record.ts';
+import type { Script, StepPlan } from '../store/script.ts';
+import type { Tape } from '../store/tape.ts';
+import { TapeWriter } from '../store/writer.ts';
+import { prefixSize } from '../wire/prefix.ts';
+import { snapshotNumber } from '../wire/profile.ts';
+import type { DriveObserver, Driver, Ending } from './driver.ts';
+import type { Feed } from './feed.ts';
+import { Watch } from './watch.ts';
+
+/** A server that took this long for its first snapshot was waiting for the client to speak. */
+const HANDSHAKE_GAP_MS = 500;
+
+/** What one run is for, and how far it goes. */
+export interface RunPlan {
+  /** What progress calls this run. */
+  purpose: string;
+  reference?: Tape;
+  /** By default it goes on to the end. */
+  stepsAfterDivergence?: number;
+  inRealTime?: boolean;
+  /** In place of the options' entropy, or a new one. */
+  entropy?: string;
+  stallMs?: number;
+  /** Gets the server's time for each step. Snapshots are then not kept, since storing them would disturb the timing. */
+  onUpdate?(step: number, ms: number): void;
+}
+
+export interface RunSetup extends RunPlan {
+  script: Script;
+  feed: Feed;
+  server: Server;
+  channel: StepChannel | undefined;
+  stepsAhead: number;
+  criteria: Criteria;
+  path: string;
+  reporter: Reporter;
+  onUnstepped(reason: string | undefined): void;
+}
+
+/** Writes what a driver sees to the run's tape, and stops the driver when the run has shown enough. */
+export class RunLog extends TapeLog implements DriveObserver {
+  readonly late: number[] = [];
+  driver: Driver | undefined;
+  readonly #setup: RunSetup;
+  readonly #watch: Watch | undefined;
+  /** The sends that the audit has yet to judge: by step, the index of each input in this tape. */
+  readonly #recentSends = new Map<number, number[]>();
+  #promptedSteps = 0;
+  #reports = 0;
+  /** As the shim and the framer see it. They can differ on the byte order. */
+  readonly #firstFrameSizes = [0, 0];
+  #isHandshake = false;
+
+  constructor(setup: RunSetup) {
+    const { script, server, channel, reference, criteria, path } = setup;
+    const timing = channel || server.shim ? 'step' : 'realtime';
+    const header = newHeader({
+      name: null,
+      role: 'run',
+      timing,
+      source: script.source.label,
+      server: server.origin,
+      entropy: server.entropy,
+    });
+    super(new TapeWriter(FileSink.create(path, header, false), () => this.driver?.stop()));
+    this.#setup = setup;
+    this.#watch = reference && new Watch(reference, criteria, (error) => this.driver?.fail(error));
+    server.followLog((text, step) => this.log(text, step));
+    if (!server.shim) return;
+    this.note({ type: 'clock', ...(script.source.clockStart ?? DEFAULT_START) });
+    server.shim.onStep = (report) => this.#takeReport(report);
+  }
+
+  get divergedAt(): number | undefined {
+    return this.#watch?.divergedAt;
+  }
+
+  get ranUnprompted(): boolean {
+    return this.summary.steps - 1 > this.#promptedSteps;
+  }
+
+  snapshot(step: number, payload: Buffer): void {
+    const { script, reporter, purpose, stepsAfterDivergence = Number.POSITIVE_INFINITY } = this.#setup;
+    if (step === 0) this.#noteFirstSnapshot(payload);
+    this.append(
+      step < script.steps ? 'snapshot' : 'uncounted-snapshot',
+      step,
+      this.#setup.onUpdate ? NO_DATA : payload,
+    );
+    if (step < script.steps) this.#watch?.add(step, payload);
+    reporter.progress(`${purpose}: step ${step + 1} of ${script.steps}`);
+    if (this.divergedAt !== undefined && step >= this.divergedAt + stepsAfterDivergence) this.driver?.stop();
+  }
+
+  sent(plan: StepPlan, step: number): void {
+    const first = this.summary.inputs;
+    for (const { payload } of plan.inputs) this.append('input', step, payload);
+    if (this.#setup.server.shim)
+      this.clock({ samples: plan.samples ?? [], moments: plan.inputs.map(({ moment = 0 }) => moment) });
+    if (plan.inputs.length === 0) return;
+    this.#recentSends.set(
+      plan.step,
+      plan.inputs.map((_, offset) => first + offset),
+    );
+    for (const old of this.#recentSends.keys()) {
+      if (this.#recentSends.size <= 64) break;
+      this.#recentSends.delete(old);
+    }
+    if (plan.step > 0) this.#promptedSteps++;
+    else this.#isHandshake = plan.gapMs > HANDSHAKE_GAP_MS;
+  }
+
+  uncertain({ send, step, latestStep, reason }: UncertainSend): void {
+    if (send === 0 && this.#isHandshake) return;
+    this.late.push(send);
+    for (const input of this.#recentSends.get(send) ?? [])
+      this.note({ type: 'doubt', input, latestStep, reason }, step);
+  }
+
+  updated(step: number, ms: number): void {
+    this.#setup.onUpdate?.(step, ms);
+  }
+
+  unstepped(reason: string | undefined): void {
+    this.#setup.onUnstepped(reason);
+  }
+
+  pause(): Promise<void> | undefined {
+    if (this.writer.isBehind) return this.writer.caughtUp();
+    return this.#watch?.isBehind ? this.#watch.caughtUp() : undefined;
+  }
+
+  async finish(ending: Ending | undefined, exit: Exit | undefined): Promise<void> {
+    if (ending?.kind === 'unframed') this.note({ type: 'unframed', direction: 'server', reason: ending.reason });
+    this.note({ type: 'close', by: ending?.kind === 'closed' ? 'server' : 'client' });
+    await this.close(exit);
+    await this.#watch?.caughtUp();
+    const { failure } = this.writer;
+    if (failure)
+      throw new SrTapeError('no-scratch', `Cannot keep a run: ${failure}. Set TMPDIR to a folder with room.`);
+  }
+
+  /** Once the run is over: why its steps may not be the ones that the shim was granted. */
+  problemWithShim({ quitReason, steps: reported }: ShimChannel, received: number): string | undefined {
+    if (quitReason !== undefined) return quitReason;
+    if (reported < received) return 'it accepts or sends in a way that the shim cannot see';
+    const [shims, ours] = this.#firstFrameSizes;
+    return received < 2 || shims === ours ? undefined : 'the shim cuts its stream into other frames';
+  }
+
+  #takeReport(report: StepReport): void {
+    const step = this.#reports++;
+    if (step === 1) this.#firstFrameSizes[0] = report.sent;
+    this.#setup.onUpdate?.(step, report.workUs / 1000);
+    if (step < this.#setup.script.steps) this.noteReport(step, report);
+  }
+
+  #noteFirstSnapshot(payload: Buffer): void {
+    const prefix = this.driver?.framing.prefix;
+    const version = snapshotNumber(payload, 'version', this.#setup.criteria.profile);
+    this.#firstFrameSizes[1] = prefixSize(prefix ?? 'u32be') + payload.length;
+    if (prefix) this.note({ type: 'framing', prefix });
+    if (typeof version === 'number') this.note({ type: 'protocol', version });
+  }
+}

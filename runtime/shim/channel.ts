@@ -1,0 +1,143 @@
+import { once } from 'node:events';
+import type { Socket } from 'node:net';
+import { createInterface } from 'node:readline';
+import { LOOPBACK } from '../../base/address.ts';
+import { within } from '../../base/wait.ts';
+import { type Listener, listenOn } from '../../proxy/sockets.ts';
+import { type ClockStart, DEFAULT_START } from '../../store/clock.ts';
+import type { Prefix } from '../../wire/prefix.ts';
+import { seedOf } from '../entropy.ts';
+
+export interface ShimSettings {
+  mode: 'record' | 'step';
+  entropy: string;
+  /** Without it, the shim finds the byte order as the framer does. */
+  prefix: Prefix | undefined;
+  /** When stepping a tape that has a clock. */
+  start?: ClockStart;
+}
+
+/** Bytes from the client, counted from the first, and the moment of their step at which they become readable. */
+export interface Delivery {
+  bytes: number;
+  moment: number;
+}
+
+/** What the shim says as a snapshot's first byte goes out. */
+export interface StepReport {
+  /** Bytes that the server had sent before this snapshot, and read before it. */
+  sent: number;
+  read: number;
+  clockUs: number;
+  /** Real time since the step began, without the time spent waiting for sr-tape. */
+  workUs: number;
+  /** At some step so far, time moved on while a thread was still busy. */
+  outranThread: boolean;
+  /** In a recording. */
+  samples: number[];
+  deliveries: Delivery[];
+}
+
+const CLOSE_WAIT_MS = 2000;
+
+/** sr-tape's end of the shim's channel, for one launch of a server. docs/runtime.md has the lines. */
+export class ShimChannel {
+  /** Set once the server has accepted its client. */
+  start: ClockStart | undefined;
+  /** How many steps the shim has reported. */
+  steps = 0;
+  quitReason: string | undefined;
+  isClosed = false;
+  onStep: (report: StepReport) => void = () => undefined;
+  /** The shim has quit, or its process has ended. */
+  onEnd: () => void = () => undefined;
+  readonly #settings: ShimSettings;
+  /** Each process with the shim in it, and the ports that it listens on. */
+  readonly #ports = new Map<Socket, number[]>();
+  #listener: Listener | undefined;
+  #game: Socket | undefined;
+  #deliveries: Delivery[] = [];
+
+  private constructor(settings: ShimSettings) {
+    this.#settings = settings;
+  }
+
+  static async open(settings: ShimSettings): Promise<ShimChannel> {
+    const channel = new ShimChannel(settings);
+    channel.#listener = await listenOn({ host: LOOPBACK, port: 0 }, (socket) => channel.#serve(socket));
+    return channel;
+  }
+
+  get environment(): Record<string, string> {
+    const { mode, entropy, prefix = 'auto', start = DEFAULT_START } = this.#settings;
+    const times = [start.wallUs, start.beforeAcceptUs, start.afterAcceptUs];
+    return { SR_TAPE_SHIM: [mode[0], this.#listener?.port, process.pid, seedOf(entropy), prefix, ...times].join(' ') };
+  }
+
+  /** Keeps the process that listens on the game's port, and frees all others. False if the shim is not in that one. */
+  attach(port: number): boolean {
+    this.#listener?.close();
+    for (const [socket, ports] of this.#ports) {
+      if (ports.includes(port)) this.#game = socket;
+      else socket.destroy();
+    }
+    this.#game?.write(`game ${port}\n`);
+    return this.#game !== undefined && !this.#game.destroyed;
+  }
+
+  /** Lets the server run one more step. Steps granted in one turn of the event loop go out together. */
+  grant(samples: number[], deliveries: Delivery[]): void {
+    const game = this.#game;
+    if (!game?.writable) return;
+    // Of inputs that become readable together, only the last need be named.
+    const ends = deliveries.filter(({ moment }, index) => moment !== deliveries[index + 1]?.moment);
+    game.cork();
+    process.nextTick(() => game.uncork());
+    game.write(
+      `go ${[samples.length, ...samples, ...ends.flatMap(({ bytes, moment }) => [bytes, moment])].join(' ')}\n`,
+    );
+  }
+
+  /** Lets the server run free. Its reports so far still arrive. */
+  release(): void {
+    this.#game?.end();
+  }
+
+  /** Resolves once every report has arrived. */
+  async close(): Promise<void> {
+    this.#listener?.close();
+    this.release();
+    if (this.#game && !this.#game.closed) await within(CLOSE_WAIT_MS, once(this.#game, 'close')).catch(() => undefined);
+    for (const socket of this.#ports.keys()) socket.destroy();
+  }
+
+  #serve(socket: Socket): void {
+    const ports: number[] = [];
+    this.#ports.set(socket, ports);
+    socket.on('end', () => socket.end()).on('close', () => socket === this.#game && this.#ended());
+    const lines = createInterface({ input: socket }).on('error', () => undefined);
+    lines.on('line', (line) => {
+      const [type, ...words] = line.split(' ');
+      if (type === 'listen') {
+        ports.push(Number(words[0]));
+        socket.write('ok\n');
+      } else if (type === 'quit') this.#ended(words.join(' '));
+      else if (socket === this.#game) this.#take(type, words.map(Number));
+    });
+  }
+
+  #take(type: string | undefined, [first = 0, second = 0, third = 0, workUs = 0, outran, ...samples]: number[]): void {
+    if (type === 'start') this.start = { wallUs: first, beforeAcceptUs: second, afterAcceptUs: third };
+    if (type === 'input') this.#deliveries.push({ bytes: first, moment: second });
+    if (type !== 'step') return;
+    const deliveries = this.#deliveries.splice(0);
+    this.steps++;
+    this.onStep({ sent: first, read: second, clockUs: third, workUs, outranThread: outran === 1, samples, deliveries });
+  }
+
+  #ended(reason?: string): void {
+    this.quitReason ??= reason;
+    this.isClosed = true;
+    this.onEnd();
+  }
+}

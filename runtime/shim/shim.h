@@ -1,0 +1,201 @@
+/*
+ * The shim is loaded with LD_PRELOAD into an unchanged server. It holds the server's clock, serves its entropy and
+ * decides when the client's bytes become readable. docs/runtime.md describes the whole.
+ */
+#define _GNU_SOURCE
+#undef _FORTIFY_SOURCE
+#include <dlfcn.h>
+#include <errno.h>
+#include <poll.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <time.h>
+#include <unistd.h>
+
+#define EXPORT __attribute__((visibility("default")))
+/* Other models allocate on first use, and an allocator may call us. */
+#define PER_THREAD _Thread_local __attribute__((tls_model("initial-exec")))
+
+/* The function that we stand in front of. */
+#define REAL(name)                                   \
+  ({                                                 \
+    static void *_Atomic next;                       \
+    if (!next) next = dlsym(RTLD_NEXT, #name);       \
+    (__typeof__(&name))(void *)next;                 \
+  })
+
+#ifdef __GLIBC__
+typedef __SOCKADDR_ARG address_out;
+typedef __CONST_SOCKADDR_ARG address_in;
+#define ADDRESS(argument) ((void *)(argument).__sockaddr__)
+#else
+typedef struct sockaddr *address_out;
+typedef const struct sockaddr *address_in;
+#define ADDRESS(argument) ((void *)(argument))
+#endif
+
+/* Times are in nanoseconds. */
+#define US INT64_C(1000)
+#define MS INT64_C(1000000)
+#define SECOND INT64_C(1000000000)
+#define NEVER INT64_MAX
+/* The tape has the clock in multiples of this. */
+#define CLOCK_UNIT (100 * US)
+/* The most samples of the clock, and the most deliveries of input, that one step can have. */
+enum { STEP_ITEMS_MAX = 512 };
+
+static inline int64_t smaller(int64_t left, int64_t right) { return left < right ? left : right; }
+static inline int64_t larger(int64_t left, int64_t right) { return left > right ? left : right; }
+static inline struct timespec to_timespec(int64_t time) { return (struct timespec){time / SECOND, time % SECOND}; }
+static inline int64_t from_timespec(const struct timespec *time) {
+  return time->tv_sec >= NEVER / SECOND / 4 ? NEVER : time->tv_sec * SECOND + time->tv_nsec;
+}
+
+/* start.c. Unless a function says otherwise, its caller holds the lock. */
+enum mode { OFF, RECORDING, STEPPING };
+extern _Atomic enum mode mode;
+/* The client has connected. */
+extern atomic_bool is_connected;
+extern struct settings {
+  enum mode mode;
+  int channel_port, recorder_pid;
+  char entropy[17], prefix[8];
+  /* When stepping: the wall clock at the start, and the clock just before and just after the accept. */
+  int64_t wall_start, before_accept, after_accept;
+} settings;
+/* Threads that are at work in the shim, although the kernel may show them as blocked. */
+extern atomic_int threads_in_shim;
+extern PER_THREAD bool holds_lock;
+void lock(void);
+void unlock(void);
+void activate(void);
+void hide_from_children(void);
+/* Lets the server run free from here on. */
+void quit(const char *reason);
+
+/* kernel.c. These need no lock. */
+long raw_syscall(long number, long a, long b, long c, long d, long e, long f);
+int64_t kernel_clock(clockid_t clock);
+void kernel_pause(int64_t length);
+int kernel_poll(int fd, short events, int64_t timeout);
+
+/* channel.c */
+/* What the tape has for one step: how far the clock moves at each sample, and when the inputs become readable. */
+struct step {
+  int sample_count, delivery_count;
+  int64_t samples[STEP_ITEMS_MAX];
+  struct delivery {
+    /* Bytes from the client in all. */
+    uint64_t bytes;
+    /* 0 is right after the last snapshot. Otherwise it is 1 more than the microseconds on the clock since then. */
+    int64_t moment;
+  } deliveries[STEP_ITEMS_MAX];
+};
+extern struct step step;
+void channel_announce(int port);
+/* The port that the server printed after LISTENING:, or 0. */
+int channel_game_port(void);
+void channel_tell(const char *format, ...) __attribute__((format(printf, 1, 2)));
+/* Waits for the next step, and puts it in `step`. */
+void channel_read_step(void);
+void channel_check(void);
+void channel_close(void);
+
+/* clock.c */
+/* Since the shim became active. It can be read without the lock. */
+extern _Atomic int64_t now;
+extern int64_t step_start;
+/* How often the clock has moved. */
+extern uint64_t clock_moves;
+/* The loop never sleeps, so its own reads move the clock. */
+extern bool is_spinning;
+extern PER_THREAD bool runs_the_loop;
+void clock_start(void);
+int64_t real_now(void);
+/* An absolute time on one of the server's clocks, as a value of `now`. It needs no lock. */
+int64_t clock_deadline(clockid_t clock, const struct timespec *time);
+clockid_t clock_nearest(const struct timespec *time);
+bool clock_is_held(clockid_t clock);
+void clock_accept(void);
+void clock_wake(int64_t deadline);
+/* Gives how far it moved. */
+int64_t clock_snapshot(void);
+bool clock_slept_this_step(void);
+void clock_release(void);
+
+/* threads.c */
+struct patience {
+  /* How much CPU time the other threads may use before we stop waiting for them. */
+  int64_t budget;
+  int64_t cpu_at_start;
+  int tries;
+};
+/* Set once the shim has stopped waiting for a busy thread. The run may then not repeat. */
+extern bool outran_a_thread;
+bool threads_are_blocked(struct patience *patience);
+bool threads_exceed(const struct patience *patience);
+void threads_ignore_busy(void);
+/* Waits for the other threads to block, for up to `budget` of their CPU time. It lets go of the lock meanwhile. */
+void threads_settle(int64_t budget);
+void threads_check_for_unseen_waits(void);
+void threads_start_counting(void);
+void threads_forget(void);
+
+/* scheduler.c */
+struct wait {
+  int64_t deadline;
+  /* Waits in real time for the caller's own event, and says whether that came. NULL for a plain sleep. */
+  bool (*attempt)(struct wait *wait, int64_t timeout);
+  /* Waking this futex ends an attempt early. */
+  void *futex;
+  /* The rest is the scheduler's. */
+  struct wait *next;
+  int64_t real_deadline;
+  pthread_t thread;
+  atomic_uint wakes;
+};
+extern bool has_waited;
+/* False if the deadline came first. The caller does not hold the lock. */
+bool wait_for(struct wait *wait);
+void scheduler_rouse(void);
+void scheduler_postpone_loop(int64_t length);
+void scheduler_forget(void);
+static inline int64_t deadline_after(int64_t length) { return length == NEVER ? NEVER : now + length; }
+/* Whether a wait goes through the scheduler. It needs no lock. */
+static inline bool holds_waits(void) { return mode != OFF && !holds_lock; }
+
+/* connection.c */
+extern int game_fd;
+extern atomic_bool uses_epoll;
+/* It needs no lock. */
+bool is_game(int fd);
+
+/* inputs.c */
+extern uint64_t bytes_read;
+/* The server waits for the socket to become readable, and does not only read it. It takes the lock. */
+void inputs_are_awaited(void);
+bool inputs_are_open(void);
+void inputs_open(void);
+/* Each makes readable what is due, and says whether there was any. */
+bool inputs_deliver_before(int64_t next_time);
+void inputs_deliver_while_running(int64_t next_time);
+void inputs_begin_step(void);
+void inputs_check(void);
+void inputs_release(void);
+
+/* snapshots.c */
+/* The loop has done its work since it last woke. */
+extern bool has_sent_since_wake;
+/* Time spent waiting for sr-tape itself, since the accept. */
+extern int64_t time_held;
+void step_first(void);
+/* Tells the log that the next step has begun. */
+void step_mark(void);

@@ -1,0 +1,154 @@
+/* Follows the frames that the server sends. A frame's first byte ends a step, and its last byte begins the next. */
+#include "shim.h"
+#include <inttypes.h>
+
+#define WRITER_BUDGET (2 * MS)
+
+bool has_sent_since_wake;
+int64_t time_held;
+
+static uint64_t steps, bytes_sent;
+static unsigned char prefix[4];
+static size_t prefix_filled;
+static uint64_t body_left;
+static bool is_in_frame, is_marked, marks_at_once;
+static bool is_log[STDERR_FILENO + 1];
+static int64_t step_began;
+
+void step_mark(void) {
+  char mark[16];
+  if (is_marked || is_in_frame) return;
+  is_marked = true;
+  snprintf(mark, sizeof mark, "\036sr%08" PRIx64 "\036", steps);
+  for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++) {
+    int flags = MSG_NOSIGNAL | (mode == RECORDING ? MSG_DONTWAIT : 0);
+    if (is_log[fd]) raw_syscall(SYS_sendto, fd, (long)mark, strlen(mark), flags, 0, 0);
+  }
+}
+
+static void begin_step(void) {
+  is_marked = false;
+  /* Where the loop sleeps, what it logs after the snapshot still belongs to that step. */
+  if (marks_at_once) step_mark();
+  if (mode == STEPPING) channel_read_step();
+  if (mode != OFF) inputs_begin_step();
+  step_began = real_now() - time_held;
+}
+
+void step_first(void) {
+  /* Marks go only to sr-tape itself, which takes them out again. They must not reach a user's file or pipe. */
+  for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++) {
+    struct ucred reader = {0};
+    getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &reader, &(socklen_t){sizeof reader});
+    is_log[fd] = reader.pid == settings.recorder_pid;
+  }
+  marks_at_once = true;
+  begin_step();
+  threads_start_counting();
+}
+
+static void end_step(void) {
+  static char samples[21 * STEP_ITEMS_MAX];
+  int64_t work = real_now() - time_held - step_began;
+  /* A thread that only writes runs beside the loop, which must see the same clock each time. */
+  bool is_writer = !runs_the_loop && steps > 0;
+  if (is_writer) threads_settle(WRITER_BUDGET);
+  step_mark();
+  marks_at_once = steps > 0 && !clock_slept_this_step() && !is_spinning;
+  int64_t moved = clock_snapshot();
+  if (is_writer) scheduler_postpone_loop(moved);
+  int length = samples[0] = 0;
+  for (int index = 0; mode == RECORDING && index < step.sample_count; index++)
+    length += sprintf(samples + length, " %" PRId64, step.samples[index] / CLOCK_UNIT);
+  if (mode == RECORDING) step.sample_count = 0;
+  inputs_check();
+  threads_check_for_unseen_waits();
+  if (mode == OFF) return;
+  channel_tell("step %" PRIu64 " %" PRIu64 " %" PRId64 " %" PRId64 " %d%s\n", bytes_sent, bytes_read, now / US, work / US,
+               outran_a_thread, samples);
+  has_sent_since_wake = is_in_frame = true;
+  steps++;
+}
+
+/* With "auto", the order that gives the first frame the smaller length holds, as in wire/framer.ts. */
+static uint64_t length_in_prefix(size_t size) {
+  uint64_t big = 0, little = 0;
+  for (size_t index = 0; index < size; index++) {
+    big = big << 8 | prefix[index];
+    little |= (uint64_t)prefix[index] << 8 * index;
+  }
+  if (settings.prefix[0] == 'a' && big != little) strcpy(settings.prefix, big < little ? "u32be" : "u32le");
+  return settings.prefix[3] == 'l' ? little : big;
+}
+
+static void follow(const unsigned char *bytes, size_t size) {
+  size_t prefix_size = settings.prefix[1] == '1' ? 2 : 4;
+  while (size > 0 && mode != OFF) {
+    if (!is_in_frame) end_step();
+    size_t taken = prefix_filled < prefix_size ? 1 : (size_t)smaller(size, body_left);
+    if (prefix_filled == prefix_size) body_left -= taken;
+    else if (prefix[prefix_filled++] = *bytes, prefix_filled == prefix_size) body_left = length_in_prefix(prefix_size);
+    bytes += taken, size -= taken, bytes_sent += taken;
+    if (prefix_filled < prefix_size || body_left > 0) continue;
+    prefix_filled = is_in_frame = 0;
+    begin_step();
+  }
+}
+
+static ssize_t transmit(int fd, const struct msghdr *message, int flags) {
+  lock();
+  game_fd = fd;
+  /* The report goes first, so that sr-tape never waits for it. */
+  if (mode != OFF && !is_in_frame && message->msg_iovlen > 0 && message->msg_iov[0].iov_len > 0) end_step();
+  threads_in_shim++;
+  unlock();
+  ssize_t count;
+  int64_t started = real_now();
+  /* Only a stepped server outruns its client, so it must never find the socket full. */
+  while ((count = REAL(sendmsg)(fd, message, flags)) < 0 && errno == EAGAIN && mode == STEPPING)
+    kernel_poll(fd, POLLOUT, SECOND);
+  int saved = errno;
+  lock();
+  threads_in_shim--;
+  time_held += real_now() - started;
+  for (ssize_t left = count, index = 0; left > 0; left -= message->msg_iov[index++].iov_len)
+    follow(message->msg_iov[index].iov_base, smaller(left, message->msg_iov[index].iov_len));
+  unlock();
+  errno = saved;
+  return count;
+}
+
+static ssize_t transmit_from(int fd, const void *from, size_t size, int flags) {
+  return transmit(fd, &(struct msghdr){.msg_iov = &(struct iovec){(void *)from, size}, .msg_iovlen = 1}, flags);
+}
+
+/* A thread that waits for room in the log's pipe is not idle. */
+#define WRITING(call)                                           \
+  ({                                                            \
+    int is_output = fd == STDOUT_FILENO || fd == STDERR_FILENO; \
+    threads_in_shim += is_output;                               \
+    ssize_t result = (call);                                    \
+    threads_in_shim -= is_output;                               \
+    result;                                                     \
+  })
+
+EXPORT ssize_t write(int fd, const void *from, size_t size) {
+  return is_game(fd) ? transmit_from(fd, from, size, 0) : WRITING(REAL(write)(fd, from, size));
+}
+
+EXPORT ssize_t writev(int fd, const struct iovec *from, int count) {
+  if (!is_game(fd)) return WRITING(REAL(writev)(fd, from, count));
+  return transmit(fd, &(struct msghdr){.msg_iov = (struct iovec *)from, .msg_iovlen = count}, 0);
+}
+
+EXPORT ssize_t send(int fd, const void *from, size_t size, int flags) {
+  return is_game(fd) ? transmit_from(fd, from, size, flags) : REAL(send)(fd, from, size, flags);
+}
+
+EXPORT ssize_t sendto(int fd, const void *from, size_t size, int flags, address_in to, socklen_t to_size) {
+  return is_game(fd) ? transmit_from(fd, from, size, flags) : REAL(sendto)(fd, from, size, flags, to, to_size);
+}
+
+EXPORT ssize_t sendmsg(int fd, const struct msghdr *from, int flags) {
+  return is_game(fd) ? transmit(fd, from, flags) : REAL(sendmsg)(fd, from, flags);
+}

@@ -1,0 +1,152 @@
+/* Whether every other thread is blocked. The kernel is asked, so it does not matter how a thread blocks. */
+#include "shim.h"
+#include <fcntl.h>
+#include <sched.h>
+#include <sys/stat.h>
+
+enum { THREADS_MAX = 512, YIELDS = 16 };
+#define UNSEEN_WAIT_MIN (200 * MS)
+
+bool outran_a_thread;
+
+static struct thread {
+  int id, stat_fd;
+  int64_t cpu;
+  bool is_running;
+  /* It kept the loop waiting too long, and is not waited for until it has blocked once. */
+  bool is_ignored;
+} threads[THREADS_MAX];
+static int thread_count, task_folder = -1;
+static int64_t counted_since, active_at_start, others_cpu;
+
+static int open_in_task(int id, const char *name) {
+  char path[48];
+  snprintf(path, sizeof path, "%d/%s", id, name);
+  return openat(task_folder, path, O_RDONLY | O_CLOEXEC);
+}
+
+void threads_forget(void) {
+  while (thread_count > 0) close(threads[--thread_count].stat_fd);
+  if (task_folder >= 0) close(task_folder);
+  task_folder = -1;
+}
+
+static void add_thread(int id) {
+  for (int index = 0; index < thread_count; index++)
+    if (threads[index].id == id) return;
+  int fd = thread_count < THREADS_MAX ? open_in_task(id, "stat") : -1;
+  if (fd >= 0) threads[thread_count++] = (struct thread){.id = id, .stat_fd = fd};
+  else if (errno != ENOENT && errno != ESRCH) quit("it has more threads than the shim can follow");
+}
+
+/* False if the list had to change. The folder has two links more than the process has threads. */
+static bool list_is_current(void) {
+  struct stat folder;
+  if (task_folder < 0) task_folder = open("/proc/self/task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  if (fstat(task_folder, &folder) != 0) return quit("there is no /proc to show its threads"), true;
+  if ((int)folder.st_nlink - 2 == thread_count) return true;
+  _Alignas(8) char entries[4096];
+  lseek(task_folder, 0, SEEK_SET);
+  for (long size; (size = raw_syscall(SYS_getdents64, task_folder, (long)entries, sizeof entries, 0, 0, 0)) > 0;) {
+    /* An entry has its length at byte 16, and its name at byte 19. */
+    for (char *entry = entries; entry < entries + size; entry += *(uint16_t *)(entry + 16))
+      if (entry[19] != '.') add_thread(atoi(entry + 19));
+  }
+  return false;
+}
+
+static int64_t cpu_of(const struct thread *thread) { return kernel_clock((clockid_t)(~(unsigned)thread->id << 3 | 6)); }
+
+/* The state follows the thread's name, which is in brackets. */
+static bool is_running(const struct thread *thread) {
+  char text[96];
+  long size = raw_syscall(SYS_pread64, thread->stat_fd, (long)text, sizeof text, 0, 0, 0);
+  const char *name_end = size > 0 ? memrchr(text, ')', size) : NULL;
+  return !name_end || (name_end[2] != 'S' && name_end[2] != 'Z');
+}
+
+/*
+ * One thread can wake another and then block while we look at them in turn. So they count as blocked only if none
+ * of them has used any CPU time since before the first look.
+ */
+bool threads_are_blocked(struct patience *patience) {
+  list_is_current();
+  if (thread_count == 1 || mode == OFF) return true;
+  int self = raw_syscall(SYS_gettid, 0, 0, 0, 0, 0, 0);
+  bool are_blocked = true;
+  others_cpu = 0;
+  for (struct thread *thread = threads; thread < threads + thread_count; thread++) {
+    if (thread->id == self) continue;
+    thread->cpu = cpu_of(thread);
+    others_cpu += larger(thread->cpu, 0);
+    if (thread->cpu >= 0) continue;
+    close(thread->stat_fd);
+    *thread-- = threads[--thread_count];
+    are_blocked = false;
+  }
+  if (patience->tries++ == 0) patience->cpu_at_start = others_cpu;
+  for (struct thread *thread = threads; thread < threads + thread_count; thread++) {
+    thread->is_running = thread->id != self && is_running(thread);
+    thread->is_ignored &= thread->is_running;
+    are_blocked &= thread->is_ignored || !thread->is_running;
+  }
+  for (struct thread *thread = threads; are_blocked && thread < threads + thread_count; thread++)
+    are_blocked = thread->id == self || thread->is_ignored || cpu_of(thread) == thread->cpu;
+  return are_blocked && threads_in_shim == 0 && list_is_current();
+}
+
+/* CPU time and not real time, so that a busy machine is never taken for a busy thread. */
+bool threads_exceed(const struct patience *patience) { return others_cpu - patience->cpu_at_start > patience->budget; }
+
+void threads_ignore_busy(void) {
+  for (struct thread *thread = threads; thread < threads + thread_count; thread++) {
+    thread->is_ignored = thread->is_running;
+    outran_a_thread |= thread->is_running;
+  }
+}
+
+void threads_settle(int64_t budget) {
+  struct patience patience = {.budget = budget};
+  while (!threads_are_blocked(&patience) && !threads_exceed(&patience)) {
+    threads_in_shim++;
+    unlock();
+    if (patience.tries < YIELDS) sched_yield();
+    else kernel_pause(50 * US);
+    lock();
+    threads_in_shim--;
+    /* Two threads that wait for each other here would never stop. */
+    if (threads_in_shim > 0 && patience.tries > 4 * YIELDS) return;
+  }
+}
+
+/* How long the threads have run, or waited for a core. */
+static int64_t active_time(void) {
+  int64_t total = 0;
+  list_is_current();
+  for (int index = 0; index < thread_count; index++) {
+    char text[64] = "", *rest;
+    int fd = open_in_task(threads[index].id, "schedstat");
+    raw_syscall(SYS_read, fd, (long)text, sizeof text - 1, 0, 0, 0);
+    total += larger(strtoll(text, &rest, 10), cpu_of(&threads[index]));
+    total += strtoll(rest, NULL, 10);
+    close(fd);
+  }
+  return total;
+}
+
+void threads_start_counting(void) {
+  has_waited = false;
+  counted_since = real_now() - time_held;
+  active_at_start = active_time();
+}
+
+/* A loop that is mostly idle, and never seen to wait, uses a timerfd or its own system calls. */
+void threads_check_for_unseen_waits(void) {
+  static int idle_checks;
+  int64_t passed = real_now() - time_held - counted_since;
+  if (!is_connected || has_waited || passed < UNSEEN_WAIT_MIN) return;
+  /* Once could be a pause of the whole process. */
+  idle_checks = active_time() - active_at_start < passed / 3 ? idle_checks + 1 : 0;
+  if (idle_checks == 2) quit("it waits in a way that the shim cannot see, such as a timerfd or its own system calls");
+  threads_start_counting();
+}

@@ -1,0 +1,28 @@
+import { StringDecoder } from 'node:string_decoder';
+import { stripVTControlCharacters } from 'node:util';
+import { printable } from '../../base/wording.ts';
+import type { Tape } from '../tape.ts';
+
+export interface LogLine {
+  step: number;
+  /** With its line end, if the server printed one. */
+  text: string;
+}
+
+/** The server's log, a line at a time. A line has the step on which it was finished. */
+export async function* logOf(tape: Tape): AsyncGenerator<LogLine> {
+  const decoder = new StringDecoder();
+  let unfinished: LogLine = { step: 0, text: '' };
+  for await (const { kind, step, data } of tape.events()) {
+    if (kind !== 'log') continue;
+    const lines = (unfinished.text + decoder.write(data)).split(/(?<=\n)/);
+    unfinished = { step, text: lines.at(-1)?.endsWith('\n') ? '' : (lines.pop() ?? '') };
+    for (const text of lines) yield { step, text };
+  }
+  if (unfinished.text !== '') yield unfinished;
+}
+
+export function formatLogLine({ step, text }: LogLine, { steps }: Tape): string {
+  const plain = stripVTControlCharacters(text).replace(/\r?\n$/, '');
+  return `${String(step).padStart(String(steps).length)} | ${plain.replace(/[^\t]+/g, printable)}\n`;
+}

@@ -1,0 +1,68 @@
+//! A guard who patrols in the way that `--movement` names: by tick, by `Time::delta`, on a `Timer` or in `FixedUpdate`.
+
+use crate::bridge::types::EntityKind;
+use crate::bridge::{Step, schedule};
+use crate::options::{is_faulty, number, seed, value};
+use crate::simulation::{GameClock, Identity, Position, Simulation, advance_clock, is_running};
+use bevy_app::{App, FixedUpdate, Update};
+use bevy_ecs::prelude::*;
+use bevy_time::{Time, Timer, TimerMode};
+use std::time::Duration;
+
+#[derive(Component)]
+struct Guard;
+
+type Place<'w, 's> = Single<'w, 's, &'static mut Position, With<Guard>>;
+
+#[derive(Resource)]
+struct Shift(Timer);
+
+/// The order in which two systems ran.
+#[derive(Resource, Default)]
+struct Claims(std::sync::Mutex<Vec<u8>>);
+
+pub fn plugin(app: &mut App) {
+    app.world_mut().spawn((Identity(102, EntityKind::Npc), Position { x: (seed() % 7) as f32 + 8.5, y: 18.1 }, Guard));
+    let period = Duration::from_millis(number("--timer-ms").unwrap_or(333));
+    app.insert_resource(Shift(Timer::new(period, TimerMode::Repeating)));
+    app.add_systems(schedule(), patrol.run_if(is_running).in_set(Simulation).after(advance_clock));
+    match value("--movement").as_deref().unwrap_or("tick") {
+        "tick" => &mut *app,
+        "delta" => app.add_systems(Update, drift.before(Simulation)),
+        "timer" => app.add_systems(Update, change_post.before(Simulation)),
+        "fixed" => app.add_systems(FixedUpdate, drift.before(Simulation)),
+        other => panic!("there is no movement {other}"),
+    };
+    if is_faulty("race") {
+        let systems = ((claim::<1>, claim::<2>), settle_claims).chain();
+        app.init_resource::<Claims>().add_systems(schedule(), systems.in_set(Simulation));
+    }
+}
+
+fn patrol(clock: Res<GameClock>, mut guard: Place) {
+    guard.x += if clock.tick / 20 % 2 == 0 { 0.25 } else { -0.25 };
+    if is_faulty("guard-jumps") && clock.tick == 37 {
+        guard.x += 1.0;
+    }
+}
+
+/// The pace depends on the player, so the frame on which an input is read matters too.
+fn drift(time: Res<Time>, player: Single<&Position, Without<Guard>>, mut guard: Place) {
+    guard.y += time.delta_secs() * player.x / 20.0;
+}
+
+fn change_post(time: Res<Time>, mut shift: ResMut<Shift>, step: Res<Step>, mut guard: Place) {
+    for _ in 0..shift.0.tick(time.delta()).times_finished_this_tick() {
+        tracing::info!("the guard changes post on step {}", step.0);
+        guard.y += 1.0;
+    }
+}
+
+fn claim<const CLAIMANT: u8>(claims: Res<Claims>) {
+    crate::bridge::work_for(Duration::from_micros(100));
+    claims.0.lock().unwrap().push(CLAIMANT);
+}
+
+fn settle_claims(claims: Res<Claims>, mut guard: Place) {
+    guard.y += f32::from(claims.0.lock().unwrap().drain(..).next().unwrap_or(0));
+}
