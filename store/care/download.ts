@@ -1,7 +1,7 @@
 import { createWriteStream } from 'node:fs';
 import { pipeline } from 'node:stream/promises';
 import { type Dispatcher, EnvHttpProxyAgent, errors, interceptors, request } from 'undici';
-import { codeOf, messageOf, SrTapeError } from '../../base/error.ts';
+import { codeOf, hasCode, messageOf, SrTapeError } from '../../base/error.ts';
 import type { Reporter } from '../../base/reporter.ts';
 import { formatBytes } from '../../base/units.ts';
 import { MAGIC } from '../file-format.ts';
@@ -15,6 +15,7 @@ const RETRIES = {
   statusCodes: [408, 425, 429, 500, 502, 503, 504],
 };
 const BAD_REDIRECTS = `it redirects more than ${REDIRECTS_MAX} times, or in a circle`;
+const BROKE_OFF = 'the download broke off';
 const SILENCE_MS_MAX = 30_000;
 /** Enough of a file that is no tape for the reader to say what it is instead. */
 const FOREIGN_BYTES_MAX = 64 * 1024;
@@ -36,21 +37,33 @@ export async function download(address: string, path: string, reporter: Reporter
     interceptors.redirect({ maxRedirections: REDIRECTS_MAX }),
   );
   const headers = { 'user-agent': 'sr-tape', authorization: credentialsFor(url) };
+  let hasBegun = false;
   const attempt = async (): Promise<void> => {
+    hasBegun = false;
     const response = await request(url, { dispatcher, headers, signal: reporter.signal });
-    if (response.statusCode === 200) return save(response, path, reporter);
+    hasBegun = response.statusCode === 200;
+    if (hasBegun) return save(response, path, reporter);
     await response.body.dump();
     throw new Error(refusalOf(response, headers.authorization !== undefined));
   };
   try {
-    // The retry interceptor resumes a body that broke off. If the server takes no ranges, start over.
-    await attempt().catch((error: unknown) =>
-      error instanceof errors.RequestRetryError && error.statusCode === 200 ? attempt() : Promise.reject(error),
-    );
+    // The retry interceptor resumes a body that broke off. Where the server takes no ranges, start over.
+    for (let restarts = 0; ; restarts++) {
+      const error = await attempt().then(
+        () => undefined,
+        (thrown: unknown) => ({ thrown }),
+      );
+      if (!error) break;
+      if (!hasBegun || restarts === RETRIES.maxRetries || reporter.signal?.aborted) throw error.thrown;
+      reporter.warn(`Trying ${label} again from the start: ${BROKE_OFF}.`);
+    }
     return label;
   } catch (error) {
     reporter.signal?.throwIfAborted();
-    throw new SrTapeError('download-failed', `Cannot download ${label}: ${describeFailure(error)}.`);
+    throw new SrTapeError(
+      'download-failed',
+      `Cannot download ${label}: ${hasBegun && !hasCode(error, 'ENOSPC') ? BROKE_OFF : describeFailure(error)}.`,
+    );
   } finally {
     await agent.destroy();
   }

@@ -42,6 +42,20 @@ it('tries again after a 503 and after a body that breaks off, first from there a
   expect(await box.json('verify', 'sealed')).toMatchObject({ ok: true });
 });
 
+it.for([200, 416])('starts over three times where a range gets %d', async (status, { box }) => {
+  let starts = 0;
+  const { origin } = await serveHttp((response, _, { headers }) => {
+    if (headers.range) response.writeHead(status).end(status === 200 ? TAPE : '');
+    else if (++starts > 3) response.end(TAPE);
+    else
+      response.writeHead(200, { 'content-length': TAPE.length }).write(TAPE.subarray(0, 100), () => response.destroy());
+  });
+  expect(await box.run('import', `${origin}/tape`)).toMatchObject({
+    code: 0,
+    stderr: expect.stringContaining('again'),
+  });
+});
+
 it('resumes a body that breaks off, where the server takes ranges', async ({ box }) => {
   const { origin, requests } = await serveHttp((response, count, { headers }) => {
     const from = Number(/\d+/.exec(headers.range ?? '0'));
