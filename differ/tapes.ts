@@ -18,6 +18,8 @@ export interface BlockedRun {
 
 export interface CompareOptions {
   criteria: Criteria;
+  /** Steps before this one are taken as equal. */
+  from?: number;
   /** The most steps to compare. */
   steps?: number;
   stopsAtFirst?: boolean;
@@ -36,6 +38,7 @@ export async function compareTapes(
   const steps = Math.min(expected.steps, actual.steps, options.steps ?? Number.POSITIVE_INFINITY);
   const comparison = new RunComparison(criteria);
   const { result } = comparison;
+  comparison.skipEqual(Math.min(options.from ?? 0, steps));
   const isDone = (): boolean => result.steps >= steps || (stopsAtFirst === true && result.divergentSteps > 0);
   while (!isDone()) {
     const [left, right] = [expected.blockAt(result.steps), actual.blockAt(result.steps)];

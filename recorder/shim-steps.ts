@@ -41,10 +41,10 @@ export class ShimSteps implements RelayObserver {
   constructor(recording: Recording, shim: ShimChannel) {
     this.#recording = recording;
     this.#shim = shim;
-    shim.onStep = (report) => {
+    shim.followSteps((report) => {
       if (this.#isFollowing) this.#reports.push(report);
       this.#drain();
-    };
+    });
     shim.onEnd = () => this.#drain();
   }
 

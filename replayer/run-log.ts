@@ -33,7 +33,6 @@ export interface RunPlan {
   inRealTime?: boolean;
   /** In place of the options' entropy, or a new one. */
   entropy?: string;
-  stallMs?: number;
   /** Gets the server's time for each step. Snapshots are then not kept, since storing them would disturb the timing. */
   onUpdate?(step: number, ms: number): void;
 }
@@ -45,6 +44,7 @@ export interface RunSetup extends RunPlan {
   channel: StepChannel | undefined;
   stepsAhead: number;
   criteria: Criteria;
+  stallMs: number | undefined;
   path: string;
   reporter: Reporter;
   onUnstepped(reason: string | undefined): void;
@@ -81,7 +81,7 @@ export class RunLog extends TapeLog implements DriveObserver {
     server.followLog((text, step) => this.log(text, step));
     if (!server.shim) return;
     this.note({ type: 'clock', ...(script.source.clockStart ?? DEFAULT_START) });
-    server.shim.onStep = (report) => this.#takeReport(report);
+    server.shim.followSteps((report) => this.#takeReport(report));
   }
 
   get divergedAt(): number | undefined {

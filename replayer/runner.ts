@@ -12,7 +12,7 @@ import { launch, type Server } from '../runtime/launch.ts';
 import { launchWithShim } from '../runtime/shim/launch.ts';
 import { StepChannel } from '../runtime/step-channel.ts';
 import { newTapeId } from '../store/header.ts';
-import { Script } from '../store/script.ts';
+import type { Script } from '../store/script.ts';
 import { knownPrefix } from '../wire/prefix.ts';
 import { PrefetchingFeed } from './feed.ts';
 import type { RunOptions } from './options.ts';
@@ -20,7 +20,6 @@ import { performRun, type Run } from './run.ts';
 import type { RunPlan } from './run-log.ts';
 
 const SEE_CHANNEL = 'A server can also step itself, through the step channel in docs/stepping.md.';
-const PROBE = { steps: 4, stallMs: 1000 };
 /** Enough that the server never waits for a grant, and little work for it after a divergence. */
 const STEPS_AHEAD = 64;
 
@@ -32,13 +31,14 @@ export class Runner implements AsyncDisposable {
   readonly reporter: Reporter;
   /** How many runs have been made. */
   count = 0;
+  /** Whether the server sends nothing until it is sent something, once a verdict has found that out. */
+  serverWaits: boolean | undefined;
   readonly #scratch = new ScratchFolder();
   readonly #runs = new Set<Run>();
   #steps: boolean;
   /** Why the shim is not tried again. The step channel may still do. */
   #shimProblem: string | undefined;
   #stepsAhead = STEPS_AHEAD;
-  #waits: boolean | undefined;
 
   constructor(build: Build, project: Project, options: RunOptions) {
     this.build = build;
@@ -79,20 +79,6 @@ export class Runner implements AsyncDisposable {
     if (this.#steps)
       reporter.warn(`${problem} Replaying in real time, about ${duration} a run. ${SEE_CHANNEL}`, 'cannot-step');
     this.#steps = false;
-  }
-
-  /** Whether the server sends nothing until it is sent something. Then no input can be late. */
-  async waitsForInput(script: Script): Promise<boolean> {
-    if (this.#waits !== undefined || !this.canRestart) return this.#waits ?? false;
-    const plans = () => script.cutTo(0).plans();
-    const silent = new Script({ ...script.source, steps: PROBE.steps, expectsExtraSnapshot: false, plans });
-    const run = await this.run(silent, {
-      purpose: 'Asking whether the server waits for input',
-      stallMs: PROBE.stallMs,
-    });
-    this.#waits = run.ending.kind === 'stalled' && run.tape.steps > 0;
-    await this.discard(run);
-    return this.#waits;
   }
 
   async discard(run: Run): Promise<void> {

@@ -110,6 +110,11 @@ export class Script {
     return new Script({ ...own.source, steps, uncertain: new Map(), plans, plansFrom: undefined });
   }
 
+  /** As many steps, with no input at all. */
+  silenced(steps: number): Script {
+    return new Script({ ...this.source, steps, expectsExtraSnapshot: false, plans: () => [] });
+  }
+
   /** With a clock that runs at least three times as fast as the recorded server's, and unevenly. */
   withFasterClock(): Script {
     const { plans: own } = this.source;

@@ -33,7 +33,7 @@ export interface Decision extends Omit<Conclusion, 'run' | 'otherRun'> {
 export async function decide(subject: Subject, assumptions: Assumptions = {}): Promise<Decision> {
   const { runner, script, tape, good } = subject;
   const question = { ...questionOf(subject), ...assumptions };
-  const serverWaits = runner.canRestart ? undefined : (tape?.summary.serverWaits ?? false);
+  const serverWaits = runner.canRestart ? runner.serverWaits : (tape?.summary.serverWaits ?? false);
   const evidence: Evidence = { question, runs: [], good: [], serverWaits };
   const runs = new Map<Observation | undefined, Run>();
   let goodRun: Run | undefined;
@@ -41,8 +41,10 @@ export async function decide(subject: Subject, assumptions: Assumptions = {}): P
     const outcome = next(evidence);
     const reference = good ? goodRun?.tape : tape;
     if ('verdict' in outcome) {
+      const seen = new Reading(evidence);
+      runner.serverWaits = seen.serverWaits;
       const [run, second] = [runs.get(outcome.run), runs.get(outcome.otherRun)];
-      const { verdict, failedRuns } = outcome;
+      const { verdict } = outcome;
       return {
         ...outcome,
         run: run ?? goodRun,
@@ -50,17 +52,14 @@ export async function decide(subject: Subject, assumptions: Assumptions = {}): P
         rival: verdict === 'nondeterministic' ? second : undefined,
         reference: run && (reference ?? second?.tape),
         script: script.moved(outcome.run?.experiment.round.moves ?? []),
-        confirmed:
-          verdict === 'identical' || verdict === 'recorded' || (!!run && canRepeat(subject) && failedRuns !== 1),
-        notes: notesOn(outcome, new Reading(evidence)),
+        confirmed: run !== undefined && isConfirmed(outcome, question),
+        notes: notesOn(outcome, seen),
       };
     }
-    if (outcome.kind === 'silence') {
-      evidence.serverWaits = await runner.waitsForInput(script);
-    } else if (outcome.kind === 'good') {
+    if (outcome.kind === 'good') {
       const part = { runner: good as Runner, script: script.cutTo(outcome.steps), tape: reference };
-      const { verdict, reason, run } = await decide(part, { runs: 1, first: true, inSearch: true });
-      evidence.good.push({ verdict, reason });
+      const { verdict, reason, reasonCode, run } = await decide(part, { runs: 1, first: true, inSearch: true });
+      evidence.good.push({ verdict, reason, reasonCode });
       goodRun ??= run;
     } else {
       const [observation, run] = await perform(outcome, subject, reference, runs);
@@ -70,8 +69,13 @@ export async function decide(subject: Subject, assumptions: Assumptions = {}): P
   }
 }
 
-function canRepeat({ runner, good }: Subject): boolean {
-  return runner.canRestart && (good?.canRestart ?? true);
+function isConfirmed(
+  { verdict, failedRuns = 0 }: Conclusion,
+  { canRestart, canRestartGood, reference }: Question,
+): boolean {
+  if (verdict === 'identical' || verdict === 'recorded') return true;
+  if (verdict === 'crashed' || verdict === 'stalled') return failedRuns > 1;
+  return canRestart && (verdict === 'nondeterministic' || reference !== 'good' || canRestartGood);
 }
 
 function questionOf({ runner, script, tape, good }: Subject): Question {
@@ -102,6 +106,6 @@ function notesOn({ verdict, run }: Conclusion, seen: Reading): string[] {
   if (checkStepping(seen).isUnchecked)
     notes.push('Confirmed in stepped runs only. If the game reads a clock, check with --pace realtime.');
   if (verdict !== 'diverged') return notes;
-  if (run?.failure && !seen.question.first) notes.push(run.failure.message);
+  if (run?.failure) notes.push(run.failure.message);
   return [...notes, ...(seen.question.startAdvice ? [seen.question.startAdvice] : [])];
 }

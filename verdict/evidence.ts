@@ -40,8 +40,11 @@ export interface Round {
 }
 
 export interface RunExperiment extends Pick<RunPlan, 'purpose' | 'stepsAfterDivergence' | 'entropy'> {
-  /** `replay` is the script as it is. `move` and `delay` send inputs later, `realtime` does not step, and `clock` has a faster one. */
-  kind: 'replay' | 'move' | 'delay' | 'realtime' | 'clock';
+  /**
+   * `replay` is the script as it is. `move` and `delay` send inputs later, `realtime` does not step, `clock` has a faster
+   * one, and `silence` sends nothing, to see whether the server waits for input.
+   */
+  kind: 'replay' | 'move' | 'delay' | 'realtime' | 'clock' | 'silence';
   round: Round;
   /** Infinite for the whole script. */
   steps: number;
@@ -51,8 +54,6 @@ export interface RunExperiment extends Pick<RunPlan, 'purpose' | 'stepsAfterDive
 
 export type Experiment =
   | RunExperiment
-  /** Sends nothing, to see whether the server waits for input. */
-  | { kind: 'silence' }
   /** Runs the `--good` build: first to make the reference, and then to compare it with that. */
   | { kind: 'good'; steps: number };
 
@@ -81,7 +82,7 @@ export interface Observation extends Pick<Run, 'pace' | 'late' | 'divergedAt' | 
 export interface Evidence {
   question: Question;
   runs: Observation[];
-  /** Such a server cannot get an input late. */
+  /** If it is known without a run. Such a server cannot get an input late. */
   serverWaits?: boolean;
   good: Conclusion[];
 }

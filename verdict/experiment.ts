@@ -29,22 +29,28 @@ export async function perform(
   const { kind, round, moves = [], steps } = experiment;
   const { criteria } = runner;
   const timed = kind === 'clock' ? unmoved.withFasterClock() : unmoved;
-  const script = timed.moved([...round.moves, ...moves]).cutTo(steps);
+  const script = kind === 'silence' ? unmoved.silenced(steps) : timed.moved([...round.moves, ...moves]).cutTo(steps);
   if (round.inRealTime) runner.stopStepping(round.inRealTime, unmoved);
-  const run = await runner.run(script, { ...experiment, reference, inRealTime: kind === 'realtime' });
+  const run = await runner.run(script, {
+    ...experiment,
+    reference: kind === 'silence' ? undefined : reference,
+    inRealTime: kind === 'realtime',
+  });
   const { pace, late, divergedAt, ranUnprompted, entropy, tape } = run;
   const differsFrom = new Map<Observation, number>();
   for (const [other, otherRun] of earlierRuns) {
     const isAlike = other?.experiment.kind === 'replay' || keyOf(other?.experiment.moves) === keyOf(moves);
-    if (other?.experiment.round !== round || !isAlike) continue;
+    if (other?.experiment.round !== round || !isAlike || kind === 'silence' || other.experiment.kind === 'silence')
+      continue;
     const shared = Math.min(tape.steps, other.steps);
     const [one = shared, another = shared] = [divergedAt, other.divergedAt];
-    // Two runs that match the reference agree under its rules, although a tolerance may put them further apart.
+    // While both match the reference they agree, although a tolerance may put them further apart than itself.
+    const from = reference ? Math.min(one, another) : 0;
     const step =
-      reference && Math.min(one, another) >= shared
-        ? undefined
-        : (await compareRuns(otherRun.tape, tape, reference, criteria)).result.firstDivergence?.step;
-    if (step !== undefined) differsFrom.set(other, Math.max(step, reference ? Math.min(one, another) : 0));
+      reference && one !== another
+        ? from
+        : (await compareRuns(otherRun.tape, tape, reference, criteria, from)).result.firstDivergence?.step;
+    if (step !== undefined && step < shared) differsFrom.set(other, step);
   }
   const start =
     divergedAt === 0 && reference && diffSnapshots(await reference.snapshot(0), await tape.snapshot(0), criteria);

@@ -46,7 +46,9 @@ export class Reading {
   constructor({ question, good, serverWaits, runs }: Evidence) {
     this.question = question;
     this.good = good;
-    this.serverWaits = runs.some(({ ranUnprompted }) => ranUnprompted) ? false : serverWaits;
+    const silent = runs.find(({ experiment }) => experiment.kind === 'silence');
+    const waited = silent && silent.failure?.kind === 'stalled' && silent.steps > 0;
+    this.serverWaits = runs.some(({ ranUnprompted }) => ranUnprompted) ? false : (serverWaits ?? waited);
     this.runs = runs;
     this.round = runs.at(-1)?.experiment.round ?? { moves: [] };
     this.replays = this.ofKind('replay');
@@ -66,15 +68,18 @@ export class Reading {
     return Number.isFinite(this.group?.step) ? this.group : undefined;
   }
 
-  /** Runs that failed in this way. After a divergence only a crash counts, and not even that under `--first`. */
+  /** Runs that failed in this way, but not after a divergence that is reported in its place. */
   failures(kind: RunFailure['kind']): Observation[] {
     return this.runs.filter((run) => {
       const { failure, divergedAt, experiment } = run;
-      const isExcused = kind === 'stalled' && experiment.round.inRealTime !== this.round.inRealTime;
-      if (isExcused) return false;
-      if (failure?.kind !== kind || divergedAt === undefined) return failure?.kind === kind;
-      const isReported = experiment.round === this.round && this.areOnTime([run], divergedAt);
-      return kind === 'crashed' && !(this.question.first && isReported);
+      if (failure?.kind !== kind) return false;
+      const isExpected = experiment.kind === 'silence' || experiment.round.inRealTime !== this.round.inRealTime;
+      if (kind !== 'crashed' && isExpected) return false;
+      const isReported =
+        divergedAt !== undefined &&
+        experiment.round === this.round &&
+        (this.areOnTime([run], divergedAt) || !!this.divergence);
+      return !isReported || (kind === 'crashed' && !this.question.first);
     });
   }
 
@@ -149,7 +154,12 @@ export class Reading {
 
   /** The report shows how a difference spreads, which takes a run to the end. */
   #lacksWholeRun({ runs }: Group): boolean {
-    return !this.question.first && !runs.some(({ steps, failure }) => steps >= this.question.steps || failure);
+    const { first, steps } = this.question;
+    const ranToEnd = (run: Observation): boolean =>
+      run.steps >= steps &&
+      (run.divergedAt ?? 0) + (run.experiment.stepsAfterDivergence ?? steps) >= steps &&
+      run.experiment.steps > steps;
+    return !first && !runs.some((run) => run.failure || ranToEnd(run));
   }
 
   /** Earliest first. A run that broke off without diverging is in none. */

@@ -38,12 +38,12 @@ export const REASONS = {
       'unequal-length',
       `They agree as far as both go, but ${left.label} has ${plural(left.steps, 'step')} and ${right.label} has ${right.steps}. --until ${Math.min(left.steps, right.steps) - 1} compares only that far.`,
     ),
-  goodUnsound: (reason: string | undefined, step: number | undefined): Reason =>
+  goodUnsound: (reason: string | undefined): Reason =>
     because(
       'good-unsound',
-      step === undefined
-        ? `The --good build gives nothing to compare with. ${reason ?? 'It does not agree with itself.'}`
-        : `The --good build does not agree with itself up to step ${step}.`,
+      reason
+        ? `The --good build gives nothing to compare with. ${reason}`
+        : 'The --good build does not agree with itself.',
     ),
   ofFailure: ({ kind, message }: RunFailure): Reason => because(kind === 'unframed' ? kind : 'exit-unknown', message),
   steppingDisturbs: because(

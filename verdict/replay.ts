@@ -78,7 +78,7 @@ async function describe(decision: Decision, { runner, good, tape }: Subject): Pr
     isNondeterministic: verdict === 'nondeterministic',
     agreesWithoutInput: (step: number) => agreesWithoutInput(runner, decision, step),
   };
-  const withItself = run && rival && (await compareRuns(rival.tape, run.tape, reference, criteria));
+  const withItself = run && rival && (await compareRuns(rival.tape, run.tape, reference, criteria, decision.step));
   const around = scene ? await describeScene(scene) : { lastAgreed: null, inputsBefore: [], hints: [] };
   return {
     verdict,

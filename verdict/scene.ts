@@ -16,8 +16,9 @@ export async function compareRuns(
   right: Tape,
   reference: Tape | undefined,
   criteria: Criteria,
+  from = 0,
 ): Promise<RunComparison> {
-  const comparison = await compareTapes(left, right, { criteria, stopsAtFirst: true });
+  const comparison = await compareTapes(left, right, { criteria, from, stopsAtFirst: true });
   const step = comparison.result.firstDivergence?.step;
   if (step === undefined || !criteria.rules.ignoresAdded || !reference || step >= reference.steps) return comparison;
   const added = new Set<string>();
@@ -26,7 +27,7 @@ export async function compareRuns(
     for (const [rule, { path }] of hidden) if (rule === IGNORE_ADDED) added.add(generalPath(path));
   }
   if (added.size === 0) return comparison;
-  return compareRuns(left, right, reference, { ...criteria, rules: criteria.rules.alsoIgnoring([...added]) });
+  return compareRuns(left, right, reference, { ...criteria, rules: criteria.rules.alsoIgnoring([...added]) }, from);
 }
 
 export interface Scene {

@@ -11,6 +11,8 @@ interface Row {
   apply(seen: Reading): Experiment | Conclusion | undefined | false;
 }
 
+const SILENT_STEPS = 4;
+
 /** Every verdict of a replay comes from here. The first row that matches wins. */
 export const ROWS: Row[] = [
   {
@@ -29,7 +31,11 @@ export const ROWS: Row[] = [
     next: '`inconclusive`',
     apply: ({ good, divergence }) => {
       const unsound = good.find(({ verdict }) => verdict !== 'recorded' && verdict !== 'identical');
-      return unsound && inconclusive(REASONS.goodUnsound(unsound.reason, divergence?.step), divergence?.runs[0]);
+      if (!unsound) return false;
+      const { reasonCode, reason } = REASONS.goodUnsound(
+        unsound.verdict === 'inconclusive' || !divergence ? unsound.reason : undefined,
+      );
+      return inconclusive({ reasonCode: unsound.reasonCode ?? reasonCode, reason }, divergence?.runs[0]);
     },
   },
   {
@@ -70,12 +76,12 @@ export const ROWS: Row[] = [
   {
     when: 'Late or uncertain inputs may matter, unless the server waits for input',
     next: 'see whether it waits',
-    apply: ({ serverWaits, question, replays }) =>
+    apply: ({ serverWaits, question, replays, round }) =>
       serverWaits === undefined &&
       replays.some(
         ({ late, divergedAt, possibleMoves }) =>
           possibleMoves.length > 0 || (late.length > 0 && (divergedAt !== undefined || question.reference === 'none')),
-      ) && { kind: 'silence' },
+      ) && { kind: 'silence', round, steps: SILENT_STEPS, purpose: 'Seeing whether the server waits for input' },
   },
   {
     when: 'An uncertain input before the divergence has an untried step',

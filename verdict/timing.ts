@@ -30,12 +30,15 @@ export function checkStepping(seen: Reading): SteppingCheck {
   if (runs.every(({ clock }) => clock !== 'real')) return {};
   if (step > CHECKED_STEPS_MAX[question.isRecordedBuild ? 'recordedBuild' : 'anyBuild']) return { isUnchecked: true };
   const checks = seen.ofKind('realtime');
-  const passes = checks.filter((check) => gotPast(check, step));
-  const divergesToo = (check: Observation): boolean =>
-    check.divergedAt !== undefined &&
-    !gotPast(check, step) &&
-    (seen.areOnTime([check], step) || divergeAlike(first, check));
-  if (checks.some(divergesToo)) return { disagreeing: passes[0] && [first, passes[0]] };
+  const passes = checks.filter((check) => check.divergedAt === undefined && gotPast(check, step));
+  const divergent = checks.filter(
+    (check) =>
+      check.divergedAt !== undefined && (seen.areOnTime([check], check.divergedAt) || divergeAlike(first, check)),
+  );
+  if (divergent.length > 0) {
+    const other = [...passes, ...divergent].find((check) => !divergeAlike(first, check));
+    return { disagreeing: other && (gotPast(other, first.divergedAt ?? 0) ? [first, other] : [other, first]) };
+  }
   if (passes.length >= CHECKS.toPass) {
     // A fault that comes and goes could have given this by chance.
     if (runs.length < Math.max(CHECKS.most, seen.runsToConfirm(step))) return { next: seen.again() };
@@ -75,8 +78,9 @@ export function checkStallUnderShim(seen: Reading): RunExperiment | undefined {
   const stalls = seen.failures('stalled');
   const step = Math.max(...stalls.map(({ steps }) => steps));
   const isSuspect = stalls.length >= 2 && stalls.every(({ clock }) => clock !== 'real') && step <= EARLY_STEPS;
-  if (!isSuspect || question.inSearch || question.mustStep) return undefined;
   const checks = seen.ofKind('realtime');
+  if (!isSuspect || round.inRealTime || !checks.every((check) => gotPast(check, step))) return undefined;
+  if (question.inSearch || question.mustStep) return undefined;
   if (checks.length >= CHECKS.toPass) return seen.startRound({ ...round, inRealTime: STALLS_UNDER_SHIM });
   return { kind: 'realtime', round, steps: step + 1, purpose: 'Seeing whether it stalls without the shim' };
 }

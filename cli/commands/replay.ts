@@ -36,7 +36,8 @@ function nextCommands(result: ReplayResult, tape: string, flags: ReplayOptions, 
     const builds = ['--against', flags.against, ...(good === undefined ? [] : ['--good', good])];
     return command('shrink', tape, ...builds, '--out', SHRUNK_NAME, ...sameFlags(flags));
   };
-  const shrink = basename(tape) === SHRUNK_NAME ? [] : [shrinkWith(flags.good)];
+  // With --good, shrinking would follow a divergence in place of the crash.
+  const shrink = basename(tape) === SHRUNK_NAME ? [] : [shrinkWith(verdict === 'diverged' ? flags.good : undefined)];
   const rules = sameFlags({ ...flags, serverArgs: undefined, entropy: undefined });
   const given = (['good', 'until', 'pace'] as const).flatMap((name) =>
     flags[name] === undefined || flags[name] === 'auto' ? [] : [`--${name}`, String(flags[name])],

@@ -48,7 +48,6 @@ export class ShimChannel {
   steps = 0;
   quitReason: string | undefined;
   isClosed = false;
-  onStep: (report: StepReport) => void = () => undefined;
   /** The shim has quit, or its process has ended. */
   onEnd: () => void = () => undefined;
   readonly #settings: ShimSettings;
@@ -57,6 +56,9 @@ export class ShimChannel {
   #listener: Listener | undefined;
   #game: Socket | undefined;
   #deliveries: Delivery[] = [];
+  /** The server can send its first snapshot before our own end of the connection is known to be open. */
+  readonly #earlyReports: StepReport[] = [];
+  #onStep = (report: StepReport): void => void this.#earlyReports.push(report);
 
   private constructor(settings: ShimSettings) {
     this.#settings = settings;
@@ -83,6 +85,12 @@ export class ShimChannel {
     }
     this.#game?.write(`game ${port}\n`);
     return this.#game !== undefined && !this.#game.destroyed;
+  }
+
+  /** Calls `onStep` for each step from the first. */
+  followSteps(onStep: (report: StepReport) => void): void {
+    this.#onStep = onStep;
+    for (const report of this.#earlyReports.splice(0)) onStep(report);
   }
 
   /** Lets the server run one more step. Steps granted in one turn of the event loop go out together. */
@@ -132,7 +140,7 @@ export class ShimChannel {
     if (type !== 'step') return;
     const deliveries = this.#deliveries.splice(0);
     this.steps++;
-    this.onStep({ sent: first, read: second, clockUs: third, workUs, outranThread: outran === 1, samples, deliveries });
+    this.#onStep({ sent: first, read: second, clockUs: third, workUs, outranThread: outran === 1, samples, deliveries });
   }
 
   #ended(reason?: string): void {

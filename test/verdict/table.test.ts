@@ -31,7 +31,9 @@ function observe(behaviour, experiment, { question, runs }, pace) {
   const failure = fails && failsAt < wanted ? { kind: fails, message: 'It broke off.' } : undefined;
   const steps = failure ? failsAt : wanted;
   const differsFrom = new Map();
-  for (const other of runs.filter((run) => run.experiment.round === experiment.round)) {
+  for (const other of played(experiment.kind === 'silence' ? [] : runs).filter(
+    (run) => run.experiment.round === experiment.round,
+  )) {
     const step = at === other.at && way === other.way ? Infinity : Math.min(at, other.at);
     if (step < Math.min(steps, other.steps)) differsFrom.set(other, step);
   }
@@ -41,22 +43,37 @@ function observe(behaviour, experiment, { question, runs }, pace) {
     ...{ pace: isRealTime ? 'realtime' : 'step', late: isRealTime ? late : [], possibleMoves: [], possibleDelays: [] },
     divergedAt: diverges < steps ? diverges : undefined,
     ...rest,
+    ...(isRealTime && { clock: 'real' }),
   };
 }
 
+const played = (runs) => runs.filter(({ experiment }) => experiment.kind !== 'silence');
+
 /** The whole loop against a scripted server. A list gives one behaviour a run, and its last from then on. */
-function decide(server, { pace = 'step', waits = false, good = ['recorded', 'identical'], ...asked } = {}) {
+function decide(
+  server,
+  {
+    pace = 'step',
+    waits = false,
+    silent = waits ? { fails: 'stalled', failsAt: 1 } : {},
+    clock = 'real',
+    good = ['recorded', 'identical'],
+    ...asked
+  } = {},
+) {
   const evidence = { question: { ...QUESTION, ...asked }, runs: [], good: [] };
   const rows = [];
   while (rows.length < 200) {
     const [outcome, seen] = [next(evidence), new Reading(evidence)];
     rows.push(ROWS.find(({ apply }) => apply(seen)).when);
-    if ('verdict' in outcome) return { ...outcome, rows, runs: evidence.runs };
-    if (outcome.kind === 'silence') evidence.serverWaits = waits;
-    else if (outcome.kind === 'good') evidence.good.push({ verdict: good[evidence.good.length] });
+    if ('verdict' in outcome) return { ...outcome, rows, runs: played(evidence.runs) };
+    if (outcome.kind === 'good') evidence.good.push({ verdict: good[evidence.good.length] });
+    else if (outcome.kind === 'silence') evidence.runs.push(observe(silent, outcome, evidence, pace));
     else {
-      const behaviour = Array.isArray(server) ? (server[evidence.runs.length] ?? server.at(-1)) : server(outcome);
-      evidence.runs.push(observe(behaviour, outcome, evidence, pace));
+      const behaviour = Array.isArray(server)
+        ? (server[played(evidence.runs).length] ?? server.at(-1))
+        : server(outcome);
+      evidence.runs.push(observe({ clock, ...behaviour }, outcome, evidence, pace));
     }
   }
   throw new Error('It does not end.');
@@ -68,6 +85,7 @@ const MOVE = [{ input: 3, step: 21 }];
 const UNCERTAIN = { at: 20, possibleMoves: [MOVE] };
 const AFTER_INPUT = { possibleDelays: [MOVE] };
 const REAL = { pace: 'realtime' };
+const GUESSED = { clock: 'guessed' };
 const misplaced = ({ moves, round }) => (moves || round.moves.length > 0 ? PASS : UNCERTAIN);
 const clocked = ({ kind, round }) => (kind === 'realtime' || round.inRealTime ? PASS : DIVERGE);
 const undecided = (reasonCode) => ({ verdict: 'inconclusive', reasonCode });
@@ -80,11 +98,24 @@ const CASES = [
   [[CRASH, PASS], {}, { verdict: 'crashed', failedRuns: 1, reason: 'It broke off. It crashed in 1 of 5 runs.' }, 5],
   [[{ ...DIVERGE, ...CRASH }], REAL, { verdict: 'crashed', failedRuns: 2 }, 2],
   [[{ fails: 'unframed' }], {}, undecided('unframed'), 1],
+  [
+    ({ kind, round }) => (kind === 'realtime' || round.inRealTime ? PASS : { ...STALL, failsAt: 1 }),
+    { clock: 'exact' },
+    { verdict: 'identical' },
+    5,
+  ],
   [[STALL], {}, { verdict: 'stalled', failedRuns: 2 }, 2],
   [[LATE], { ...REAL, waits: true }, { verdict: 'diverged' }, 2],
   [misplaced, {}, { verdict: 'identical', run: { experiment: { round: { moves: MOVE } } } }, 11],
   [clocked, {}, { verdict: 'identical', run: { pace: 'realtime' } }, 8],
   [clocked, { mustStep: true }, undecided('stepping-disturbs'), 7],
+  [
+    ({ kind, round }) => (round.inRealTime ? PASS : kind === 'clock' ? { at: 8 } : DIVERGE),
+    GUESSED,
+    { verdict: 'identical' },
+    7,
+  ],
+  [({ kind }) => (kind === 'clock' ? { at: 8 } : DIVERGE), GUESSED, undecided('no-clock'), 8],
   [[DIVERGE, AFTER_INPUT], REAL, { verdict: 'nondeterministic' }, 4],
   [[DIVERGE, AFTER_INPUT, AFTER_INPUT, DIVERGE], REAL, undecided('late-inputs'), 4],
   [[DIVERGE, STALL, PASS], {}, { verdict: 'nondeterministic', step: 20 }, 2],
@@ -103,6 +134,10 @@ it.each(ROWS.map(({ when }, index) => [when, index]))('has the row "%s"', (when,
   expect([decision.rows.includes(when), decision.runs.length]).toEqual([true, runs]);
 });
 
+it("makes no run in real time where the shim held the reference's clock", () => {
+  expect(decide([DIVERGE], { clock: 'exact' }).runs.map(({ pace }) => pace)).toEqual(Array(5).fill('step'));
+});
+
 it('is printed in the manual, row for row', () => {
   const page = readFileSync(join(PACKAGE_ROOT, 'docs', 'verdicts.md'), 'utf8');
   const printed = Array.from(page.matchAll(/^\| *\d+ *\| (.*?) *\| (.*?) *\|$/gm), ([, when, then]) => [when, then]);
@@ -118,6 +153,17 @@ it.each([
     { first: true },
     'diverged',
   ],
+  ['a steady divergence on a guessed clock that does not matter', [DIVERGE], GUESSED, 'diverged'],
+  ['a check in real time that diverges earlier', [DIVERGE, DIVERGE, { at: 4 }, DIVERGE], {}, 'nondeterministic'],
+  ['a check in real time that diverges later', [DIVERGE, DIVERGE, { at: 21 }, DIVERGE], {}, 'nondeterministic'],
+  [
+    'a check in real time that diverges another way',
+    [DIVERGE, DIVERGE, { at: 20, way: 1 }, DIVERGE],
+    {},
+    'nondeterministic',
+  ],
+  ['a crash while nothing is sent', [LATE, PASS], { ...REAL, silent: { ...CRASH, failsAt: 2 } }, 'crashed'],
+  ['two stalls after late runs diverged', [{ ...LATE, ...STALL }, { ...LATE, ...STALL }, PASS], REAL, 'stalled'],
   ['JSONL that runs once', [PASS], { reference: 'none' }, 'recorded'],
   ['JSONL that runs three times alike', [PASS], { reference: 'none', runs: 3 }, 'identical'],
   [
@@ -156,6 +202,7 @@ const questions = fc.record({
   first: fc.boolean(),
   inSearch: fc.boolean(),
   waits: fc.boolean(),
+  clock: fc.constantFrom('exact', 'guessed', 'real'),
 });
 
 it('always ends, and never in "identical" after a crash or an on-time divergence', () => {
@@ -166,13 +213,16 @@ it('always ends, and never in "identical" after a crash or an on-time divergence
     if (verdict !== 'identical' && verdict !== 'recorded') return;
     expect(runs.filter(({ failure }) => failure?.kind === 'crashed')).toEqual([]);
     const isOnTime = ({ late, divergedAt }) => question.waits || late.every((at) => at > divergedAt);
-    const divergent = runs.filter((one) => one.experiment.kind === 'replay' && one.divergedAt !== undefined);
+    const isAsItIs = ({ experiment }) => experiment.kind === 'replay' || experiment.kind === 'realtime';
+    const divergent = runs.filter((one) => isAsItIs(one) && one.divergedAt !== undefined);
     for (const { experiment } of divergent.filter(isOnTime)) {
       // A run with a misplaced input, or one that stepping disturbed, was not on time. Each takes a controlled test.
       const round = runs.filter((one) => one.experiment.round === experiment.round);
       const plain = round.filter((one) => one.experiment.kind === 'replay' && one.divergedAt !== undefined);
       const changed = round.filter((one) => one.experiment.kind !== 'replay' && !(one.divergedAt <= 20));
       expect(experiment.round).not.toBe(run.experiment.round);
+      expect(experiment.kind).toBe('replay');
+      if (question.clock === 'guessed' && run.experiment.round.clockMattersAt !== undefined) continue;
       expect(Math.min(plain.length, changed.length + 1)).toBeGreaterThanOrEqual(3);
     }
   };
