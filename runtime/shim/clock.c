@@ -89,7 +89,7 @@ void clock_accept(void) {
 
 void clock_wake(int64_t deadline) {
   has_slept = slept_this_step = true;
-  is_spinning = false;
+  is_spinning = is_idle = false;
   move_to(deadline);
 }
 
@@ -128,6 +128,7 @@ static void creep(void) {
   if (is_on_tape || step.sample_count < STEP_ITEMS_MAX - 1) sampled_this_step += length;
   if (is_spinning) {
     step_mark();
+    threads_settle_new();
     inputs_deliver_while_running(now + length);
     has_waited = true;
   }
@@ -141,7 +142,7 @@ static void count_read(void) {
   if (holds_lock || (left > 0 && left % 16 != 0)) return;
   lock();
   if (mode != OFF && reads_left <= 0) creep();
-  else if (mode != OFF) threads_check_for_unseen_waits();
+  else if (mode != OFF) unseen_check_while_running();
   unlock();
   errno = saved;
 }

@@ -44,5 +44,6 @@ EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, v
   *start = (struct thread_start){function, argument, mix(stream ^ mix(++threads_made))};
   int error = REAL(pthread_create)(thread, attributes, run_thread, start);
   if (error) free(start);
+  else threads_note_new();
   return error;
 }

@@ -69,7 +69,7 @@ static int64_t moment_of(int64_t time) { return time == NEVER ? NEVER : 1 + (tim
 
 static bool make_readable(uint64_t bytes) {
   bool grows = bytes > readable_bytes;
-  if (grows) readable_bytes = bytes;
+  if (grows) readable_bytes = bytes, is_idle = false;
   if (grows && mode == STEPPING) await_arrival(smaller(bytes, bytes_read + BUFFER_BYTES));
   is_open = false;
   update_readiness();

@@ -4,15 +4,12 @@
  */
 #include "shim.h"
 #include <limits.h>
-#include <linux/futex.h>
 #include <sched.h>
 
 /* How much CPU time the other threads get before time moves on without them. After a snapshot, play is waiting. */
 #define BUDGET (2 * SECOND)
 #define BUDGET_IN_PLAY (5 * MS)
 enum { YIELDS = 16 };
-
-bool has_waited;
 
 /* Earliest first. */
 static struct wait *waits;
@@ -24,7 +21,7 @@ void scheduler_forget(void) { waits = NULL; }
 
 static void rouse(struct wait *wait) {
   wait->wakes++;
-  if (wait->futex) raw_syscall(SYS_futex, (long)wait->futex, FUTEX_WAKE_PRIVATE, INT_MAX, 0, 0, 0);
+  if (wait->futex) raw_syscall(SYS_futex, (long)wait->futex, FUTEX_WAKE | FUTEX_PRIVATE_FLAG, INT_MAX, 0, 0, 0);
 }
 
 void scheduler_rouse(void) {
@@ -64,7 +61,7 @@ static bool block(struct wait *wait, int64_t timeout) {
   bool came = false;
   unlock();
   if (wait->attempt) came = wait->attempt(wait, timeout);
-  else if (timeout > 0) raw_syscall(SYS_futex, (long)&wait->wakes, FUTEX_WAIT_PRIVATE, wakes, (long)&length, 0, 0);
+  else if (timeout > 0) raw_syscall(SYS_futex, (long)&wait->wakes, FUTEX_WAIT | FUTEX_PRIVATE_FLAG, wakes, (long)&length, 0, 0);
   lock();
   return came;
 }
@@ -110,7 +107,10 @@ static enum turn lead(struct wait *wait, struct patience *patience) {
   if (wait->attempt && block(wait, 0)) return EVENT;
   if (changes != changes_before || mode == OFF) return AGAIN;
   if (mode == STEPPING && inputs_deliver_before(wait->deadline)) return AGAIN;
+  unseen_check_for_timers();
+  if (mode == OFF) return AGAIN;
   if (is_due) return DEADLINE;
+  is_idle = true;
   channel_check();
   if (mode == STEPPING) return block_for(wait, 20 * MS);
   inputs_open();

@@ -42,6 +42,11 @@ typedef const struct sockaddr *address_in;
 #define ADDRESS(argument) ((void *)(argument))
 #endif
 
+/* As in linux/futex.h, which does not come with musl. */
+enum { FUTEX_WAIT = 0, FUTEX_WAKE = 1, FUTEX_WAIT_BITSET = 9, FUTEX_PRIVATE_FLAG = 128, FUTEX_CLOCK_REALTIME = 256 };
+#define FUTEX_CMD_MASK (~(FUTEX_PRIVATE_FLAG | FUTEX_CLOCK_REALTIME))
+#define FUTEX_BITSET_MATCH_ANY UINT32_MAX
+
 /* Times are in nanoseconds. */
 #define US INT64_C(1000)
 #define MS INT64_C(1000000)
@@ -145,9 +150,23 @@ bool threads_exceed(const struct patience *patience);
 void threads_ignore_busy(void);
 /* Waits for the other threads to block, for up to `budget` of their CPU time. It lets go of the lock meanwhile. */
 void threads_settle(int64_t budget);
-void threads_check_for_unseen_waits(void);
-void threads_start_counting(void);
+/* It needs no lock. */
+void threads_note_new(void);
+/* The same as threads_settle, if a thread was made since the last call. */
+void threads_settle_new(void);
+/* How long the threads have run, or waited for a core. */
+int64_t threads_active_time(void);
 void threads_forget(void);
+
+/* unseen.c */
+/* The scheduler has seen a wait since the last look. */
+extern bool has_waited;
+/* Every thread is blocked, and the shim has not woken one since. */
+extern bool is_idle;
+void unseen_start(void);
+void unseen_check_while_running(void);
+void unseen_check_at_snapshot(void);
+void unseen_check_for_timers(void);
 
 /* scheduler.c */
 struct wait {
@@ -162,7 +181,6 @@ struct wait {
   pthread_t thread;
   atomic_uint wakes;
 };
-extern bool has_waited;
 /* False if the deadline came first. The caller does not hold the lock. */
 bool wait_for(struct wait *wait);
 void scheduler_rouse(void);
@@ -192,6 +210,7 @@ void inputs_check(void);
 void inputs_release(void);
 
 /* snapshots.c */
+extern uint64_t steps;
 /* The loop has done its work since it last woke. */
 extern bool has_sent_since_wake;
 /* Time spent waiting for sr-tape itself, since the accept. */

@@ -1,6 +1,5 @@
 /* Sleeps, and waits for another thread with a timeout. Each becomes a wait of the scheduler's. */
 #include "shim.h"
-#include <linux/futex.h>
 #include <semaphore.h>
 #include <stdarg.h>
 

@@ -4,10 +4,11 @@
 
 #define WRITER_BUDGET (2 * MS)
 
+uint64_t steps;
 bool has_sent_since_wake;
 int64_t time_held;
 
-static uint64_t steps, bytes_sent;
+static uint64_t bytes_sent;
 static unsigned char prefix[4];
 static size_t prefix_filled;
 static uint64_t body_left;
@@ -44,12 +45,14 @@ void step_first(void) {
   }
   marks_at_once = true;
   begin_step();
-  threads_start_counting();
+  unseen_start();
 }
 
 static void end_step(void) {
   static char samples[21 * STEP_ITEMS_MAX];
   int64_t work = real_now() - time_held - step_began;
+  unseen_check_at_snapshot();
+  threads_settle_new();
   /* A thread that only writes runs beside the loop, which must see the same clock each time. */
   bool is_writer = !runs_the_loop && steps > 0;
   if (is_writer) threads_settle(WRITER_BUDGET);
@@ -62,7 +65,6 @@ static void end_step(void) {
     length += sprintf(samples + length, " %" PRId64, step.samples[index] / CLOCK_UNIT);
   if (mode == RECORDING) step.sample_count = 0;
   inputs_check();
-  threads_check_for_unseen_waits();
   if (mode == OFF) return;
   channel_tell("step %" PRIu64 " %" PRIu64 " %" PRId64 " %" PRId64 " %d%s\n", bytes_sent, bytes_read, now / US, work / US,
                outran_a_thread, samples);

@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 
 enum { THREADS_MAX = 512, YIELDS = 16 };
-#define UNSEEN_WAIT_MIN (200 * MS)
+#define NEW_THREAD_BUDGET (2 * MS)
 
 bool outran_a_thread;
 
@@ -17,7 +17,8 @@ static struct thread {
   bool is_ignored;
 } threads[THREADS_MAX];
 static int thread_count, task_folder = -1;
-static int64_t counted_since, active_at_start, others_cpu;
+static int64_t others_cpu;
+static atomic_bool has_new_thread;
 
 static int open_in_task(int id, const char *name) {
   char path[48];
@@ -106,7 +107,9 @@ void threads_ignore_busy(void) {
 }
 
 void threads_settle(int64_t budget) {
+  static int settlers;
   struct patience patience = {.budget = budget};
+  settlers++;
   while (!threads_are_blocked(&patience) && !threads_exceed(&patience)) {
     threads_in_shim++;
     unlock();
@@ -115,12 +118,19 @@ void threads_settle(int64_t budget) {
     lock();
     threads_in_shim--;
     /* Two threads that wait for each other here would never stop. */
-    if (threads_in_shim > 0 && patience.tries > 4 * YIELDS) return;
+    if (settlers > 1 && patience.tries > 4 * YIELDS) break;
   }
+  settlers--;
 }
 
-/* How long the threads have run, or waited for a core. */
-static int64_t active_time(void) {
+void threads_note_new(void) { has_new_thread = true; }
+
+/* A new thread must reach its first wait at the same time on the clock in every run. */
+void threads_settle_new(void) {
+  if (atomic_exchange(&has_new_thread, false)) threads_settle(NEW_THREAD_BUDGET);
+}
+
+int64_t threads_active_time(void) {
   int64_t total = 0;
   list_is_current();
   for (int index = 0; index < thread_count; index++) {
@@ -132,21 +142,4 @@ static int64_t active_time(void) {
     close(fd);
   }
   return total;
-}
-
-void threads_start_counting(void) {
-  has_waited = false;
-  counted_since = real_now() - time_held;
-  active_at_start = active_time();
-}
-
-/* A loop that is mostly idle, and never seen to wait, uses a timerfd or its own system calls. */
-void threads_check_for_unseen_waits(void) {
-  static int idle_checks;
-  int64_t passed = real_now() - time_held - counted_since;
-  if (!is_connected || has_waited || passed < UNSEEN_WAIT_MIN) return;
-  /* Once could be a pause of the whole process. */
-  idle_checks = active_time() - active_at_start < passed / 3 ? idle_checks + 1 : 0;
-  if (idle_checks == 2) quit("it waits in a way that the shim cannot see, such as a timerfd or its own system calls");
-  threads_start_counting();
 }

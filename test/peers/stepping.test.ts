@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs';
+import { readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { noteOf } from '../../store/note.ts';
@@ -15,15 +15,16 @@ const walk = (lines) =>
 it.for([
   ['directly', RUST_PEER],
   ['with Nagle on', `${RUST_PEER} --nagle`],
-  ['at a fixed rate', `${RUST_PEER} --fixed-rate`],
-  ['at a fixed rate, too slow ever to sleep', `${RUST_PEER} --fixed-rate --update-us 51000`],
+  ['at a fixed rate', `${RUST_PEER} --loop runner`],
+  ['at a fixed rate, too slow ever to sleep', `${RUST_PEER} --loop runner --update-us 51000`],
   ['reading one frame an update', `${RUST_PEER} --one-frame`],
   ['through its own end of the channel', `env -u LD_PRELOAD ${RUST_PEER} --speaks-channel`],
   ['through its own end of the channel, with the shim loaded too', `${RUST_PEER} --speaks-channel`],
-  ['through a shell script', './start.sh'],
-  ['through cargo run', `cargo run --release --manifest-path ${join(RUST_CRATE, 'Cargo.toml')}`],
+  [
+    'through its own end of the channel, with a reader thread',
+    `env -u LD_PRELOAD ${RUST_PEER} --speaks-channel --reader-thread`,
+  ],
 ])('steps the Rust server %s, with every input on its step', async ([, build], { box }) => {
-  box.write('start.sh', `#!/bin/sh\nsleep 0.1\n${RUST_PEER} "$@" | cat\n`, 0o755);
   box.write('walk.jsonl', walk(60));
   const { run, ...result } = await box.json('replay', 'walk.jsonl', '--against', build, '--pace', 'step');
   expect(result).toMatchObject({ verdict: 'recorded', pace: 'step', steps: 61 });
@@ -45,6 +46,7 @@ it('runs in real time, and says why, without a C compiler or with a static binar
     const { stdout, stderr } = await box.run('replay', 'walk.jsonl', '--against', build, '--json');
     return [JSON.parse(stdout).pace, stderr];
   };
+  rmSync(box.shimCache);
   box.env.CC = 'no-such-compiler';
   expect(await replay(RUST_PEER)).toEqual(['realtime', expect.stringContaining('no C compiler')]);
   box.env.CC = undefined;
@@ -56,26 +58,29 @@ it('runs in real time, and says why, without a C compiler or with a static binar
   expect(await replay(RUST_PEER)).toEqual(['step', '']);
 });
 
-it('tells a late input from a hash order, and both from a game that reads a clock', async ({ box }) => {
-  const clocked = `${RUST_PEER} --reads-clock`;
-  await box.record(['--server', clocked], (port) => play(port, { steps: 40, onStep: atRandomMoments(seeded(1), 50) }));
-  const replay = (flags) => box.json('replay', 'latest', '--against', `${clocked} ${flags}`);
-  expect(await replay('--fault late-input')).toMatchObject({
-    verdict: 'diverged',
-    hints: [{ cause: 'dropped-input' }],
+it('tells a late input from a hash order', async ({ box }) => {
+  await box.record(['--server', RUST_PEER], (port) =>
+    play(port, { steps: 40, onStep: atRandomMoments(seeded(1), 50) }),
+  );
+  const replay = (fault) => box.json('replay', 'latest', '--against', `${RUST_PEER} --fault ${fault}`);
+  expect(await replay('late-input')).toMatchObject({ verdict: 'diverged', hints: [{ cause: 'dropped-input' }] });
+  expect(await replay('hash-set')).toMatchObject({ verdict: 'nondeterministic', hints: [{ cause: 'hash-order' }] });
+});
+
+it('goes back to real time for a game that reads a clock which the step channel leaves real', async ({ box }) => {
+  const build = `env -u LD_PRELOAD ${RUST_PEER} --speaks-channel --movement days --update-us 0`;
+  await box.record(['--server', build], (port) => play(port, { steps: 40 }));
+  expect(await box.json('replay', 'latest', '--against', build)).toMatchObject({
+    verdict: 'identical',
+    pace: 'realtime',
   });
-  expect(await replay('--fault hash-set')).toMatchObject({
-    verdict: 'nondeterministic',
-    hints: [{ cause: 'hash-order' }],
-  });
-  expect(await replay('--update-us 0')).toMatchObject({ verdict: 'identical', pace: 'realtime' });
 });
 
 it.for(['window', 'hold', 'off'])(
   'under --gate %s, doubts every input that it put on the wrong step, and replays',
   async (gate, { box }) => {
-    const build = `${RUST_PEER} --update-us 20000 --fixed-rate --nagle`;
-    const { id, steps } = await box.record(['--server', build, '--gate', gate], (port) =>
+    const build = `${RUST_PEER} --update-us 20000 --loop runner --nagle`;
+    const { id, steps } = await box.record(['--server', build, '--no-shim', '--gate', gate], (port) =>
       play(port, { steps: 50, onStep: atRandomMoments(seeded(2), 50) }),
     );
     const records = await recordsOf(box.dir, id);

@@ -66,10 +66,10 @@ it('asks for an upgrade when a file or a stored tape is of a newer version', asy
   const file = readFileSync(SAMPLE_FILE);
   box.write(
     'newer.srtape',
-    Buffer.concat([appendCrc(file.subarray(0, 12), Buffer.from([0, 0, 0, 2])), file.subarray(20)]),
+    Buffer.concat([appendCrc(file.subarray(0, 12), Buffer.from([0, 0, 0, 3])), file.subarray(20)]),
   );
   const id = await writeTape(box.dir, { snapshots: [{ tick: 0 }] });
-  box.write(`recordings/${id}/manifest.json`, formatCheckedJson({ format: 2 }));
+  box.write(`recordings/${id}/manifest.json`, formatCheckedJson({ format: 3 }));
   for (const args of [
     ['show', 'newer.srtape'],
     ['recover', 'newer.srtape'],
@@ -77,7 +77,7 @@ it('asks for an upgrade when a file or a stored tape is of a newer version', asy
   ]) {
     expect(await box.run(...args)).toMatchObject({
       code: 2,
-      stderr: expect.stringMatching(/format 2.*Upgrade sr-tape/),
+      stderr: expect.stringMatching(/format 3.*Upgrade sr-tape/),
     });
   }
 });

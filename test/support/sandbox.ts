@@ -124,7 +124,9 @@ export class Sandbox implements AsyncDisposable {
     const recorder = this.start('record', '--listen', '0', '--once', '--json', ...flags);
     await play(await recorder.port());
     const { stdout, stderr, code } = await recorder.finished;
-    return { ...JSON.parse(stdout.split('\n')[1] || '{}'), stderr, exit: code };
+    // How many lines of progress there are depends on the machine's speed.
+    const warnings = stderr.replace(/^Recording \w+: .*\n/gm, '');
+    return { ...JSON.parse(stdout.split('\n')[1] || '{}'), stderr: warnings, exit: code };
   }
 
   async [Symbol.asyncDispose](): Promise<void> {

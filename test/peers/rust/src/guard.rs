@@ -6,7 +6,7 @@ use crate::options::{is_faulty, number, seed, value};
 use crate::simulation::{GameClock, Identity, Position, Simulation, advance_clock, is_running};
 use bevy_app::{App, FixedUpdate, Update};
 use bevy_ecs::prelude::*;
-use bevy_time::{Time, Timer, TimerMode};
+use bevy_time::{Real, Time, Timer, TimerMode};
 use std::time::Duration;
 
 #[derive(Component)]
@@ -31,6 +31,7 @@ pub fn plugin(app: &mut App) {
         "delta" => app.add_systems(Update, drift.before(Simulation)),
         "timer" => app.add_systems(Update, change_post.before(Simulation)),
         "fixed" => app.add_systems(FixedUpdate, drift.before(Simulation)),
+        "days" => app.add_systems(Update, sleep_late.before(Simulation)),
         other => panic!("there is no movement {other}"),
     };
     if is_faulty("race") {
@@ -54,6 +55,13 @@ fn drift(time: Res<Time>, player: Single<&Position, Without<Guard>>, mut guard: 
 fn change_post(time: Res<Time>, mut shift: ResMut<Shift>, step: Res<Step>, mut guard: Place) {
     for _ in 0..shift.0.tick(time.delta()).times_finished_this_tick() {
         tracing::info!("the guard changes post on step {}", step.0);
+        guard.y += 1.0;
+    }
+}
+
+/// It depends on the clock so coarsely that every run in real time agrees.
+fn sleep_late(time: Res<Time<Real>>, step: Res<Step>, mut guard: Place) {
+    if step.0 == 30 && time.elapsed() > Duration::from_millis(1250) {
         guard.y += 1.0;
     }
 }

@@ -1,0 +1,123 @@
+/*
+ * A server in C, for the ways of waiting that the Bevy peer lacks. Its first argument names one. A reader thread takes
+ * the input, and a second thread wakes now and then. Each snapshot has the bytes read, the clock and some randomness.
+ */
+#define _GNU_SOURCE
+#include <arpa/inet.h>
+#include <poll.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <stdatomic.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/random.h>
+#include <sys/select.h>
+#include <sys/syscall.h>
+#include <sys/timerfd.h>
+#include <time.h>
+#include <unistd.h>
+
+static const char *way;
+static int client;
+static atomic_uint bytes_read, chores;
+
+static int is(const char *name) { return strcmp(way, name) == 0; }
+
+static int64_t microseconds(clockid_t clock) {
+  struct timespec time;
+  clock_gettime(clock, &time);
+  return time.tv_sec * 1000000 + time.tv_nsec / 1000;
+}
+
+static struct timespec after(clockid_t clock, int64_t length) {
+  int64_t time = microseconds(clock) + length;
+  return (struct timespec){time / 1000000, time % 1000000 * 1000};
+}
+
+static int read_frame(void) {
+  static char body[1 << 20];
+  uint32_t size;
+  if (is("raw-read")) return size = syscall(SYS_read, client, body, sizeof body), bytes_read += size, (int)size > 0;
+  if (recv(client, &size, 4, MSG_WAITALL) != 4 || recv(client, body, ntohl(size), MSG_WAITALL) <= 0) return 0;
+  bytes_read += ntohl(size);
+  return 1;
+}
+
+static void *read_inputs(void *unused) {
+  while (read_frame()) continue;
+  exit(0);
+  return unused;
+}
+
+static void *do_chores(void *unused) {
+  for (;; chores++) is("busy-thread") ? 0 : usleep(17000);
+  return unused;
+}
+
+static void wait_a_period(void) {
+  static pthread_cond_t condition = PTHREAD_COND_INITIALIZER;
+  static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+  static int timer;
+  struct timespec wall = after(CLOCK_REALTIME, 50000), steady = after(CLOCK_MONOTONIC, 50000);
+  uint64_t expiries;
+  sem_t semaphore;
+  if (is("condvar")) {
+    pthread_mutex_lock(&mutex);
+    while (pthread_cond_timedwait(&condition, &mutex, &wall) == 0) continue;
+    pthread_mutex_unlock(&mutex);
+  } else if (is("semaphore")) {
+    sem_init(&semaphore, 0, 0);
+    sem_timedwait(&semaphore, &wall);
+  } else if (is("timerfd")) {
+    if (!timer) timerfd_settime(timer = timerfd_create(CLOCK_MONOTONIC, 0), 0, &(struct itimerspec){{0, 50000000}, {0, 50000000}}, NULL);
+    if (read(timer, &expiries, sizeof expiries) < 0) exit(1);
+  } else if (is("raw-sleep")) {
+    syscall(SYS_clock_nanosleep, CLOCK_MONOTONIC, 0, &(struct timespec){0, 50000000}, NULL);
+  } else if (is("spin")) {
+    for (int64_t end = microseconds(CLOCK_MONOTONIC) + 50000; microseconds(CLOCK_MONOTONIC) < end;) continue;
+  } else if (is("sleep-then-spin")) {
+    int64_t end = microseconds(CLOCK_MONOTONIC) + 50000;
+    for (usleep(49000); microseconds(CLOCK_MONOTONIC) < end;) continue;
+  } else if (is("poll")) poll(NULL, 0, 50);
+  else if (is("select")) select(0, NULL, NULL, NULL, &(struct timeval){0, 50000});
+  else if (is("lockstep")) read_frame() || (exit(0), 0);
+  else clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &steady, NULL);
+}
+
+static void send_snapshot(const uint32_t *numbers, int count) {
+  unsigned char frame[64] = {0, 0, 0, 1 + 5 * count, 0x90 | count};
+  for (int index = 0; index < count; index++) {
+    frame[5 + 5 * index] = 0xce;
+    memcpy(frame + 6 + 5 * index, &(uint32_t){htonl(numbers[index])}, 4);
+  }
+  if (write(client, frame, 5 + 5 * count) < 0) exit(0);
+}
+
+int main(int count, char **arguments) {
+  struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
+  int listener = socket(AF_INET, SOCK_STREAM, 0);
+  int64_t started = microseconds(CLOCK_MONOTONIC);
+  uint32_t dice = 0;
+  pthread_t thread;
+  way = count > 1 ? arguments[1] : "";
+  if (is("dice") && getrandom(&dice, sizeof dice, 0) < 0) return 1;
+  if (bind(listener, (void *)&address, sizeof address) || listen(listener, 1)) return 1;
+  getsockname(listener, (void *)&address, &(socklen_t){sizeof address});
+  printf("LISTENING:%d\n", ntohs(address.sin_port));
+  fflush(stdout);
+  client = accept(listener, NULL, NULL);
+  if (is("child") && system("date +%s >&2") != 0) return 1;
+  if (!is("lockstep")) pthread_create(&thread, NULL, read_inputs, NULL);
+  if (!is("raw-sleep") && !is("spin") && !is("lockstep")) pthread_create(&thread, NULL, do_chores, NULL);
+  for (uint32_t step = 0;; step++, wait_a_period()) {
+    int is_timed = !is("timerfd") && !is("raw-sleep") && !is("raw-read") && !is("busy-thread");
+    uint32_t clocks[] = {microseconds(CLOCK_MONOTONIC) - started, microseconds(CLOCK_REALTIME), chores};
+    fprintf(stderr, "step %u\n", step);
+    /* This closes the shim's channel, and every other descriptor of its own. */
+    for (int fd = listener + 1; is("closes-all") && step == 10 && fd < 64; fd++) fd == client || close(fd);
+    is_timed &= !is("closes-all");
+    send_snapshot((uint32_t[]){step, bytes_read, dice, clocks[0], clocks[1], clocks[2]}, is_timed ? 6 : 3);
+  }
+}
