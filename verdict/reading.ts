@@ -28,7 +28,7 @@ export interface Disagreement {
 /** A fault with even odds gets past two runs half the time, so short stepped runs are repeated more often. */
 const RUNS_TO_CONFIRM = { usual: 2, cheap: 5 };
 const CHEAP_STEPS_MAX = 1000;
-const STEPS_AFTER_DIVERGENCE = { first: 3, step: 200, realtime: 40 };
+const STEPS_AFTER_DIVERGENCE = { brief: 3, step: 200, realtime: 40 };
 const SPARE_RUNS = 6;
 
 /** What the rows of the table ask about the evidence. */
@@ -132,7 +132,9 @@ export class Reading {
     const { divergence, question, replays } = this;
     const pace = replays[0]?.pace ?? (this.round.inRealTime ? 'realtime' : 'step');
     const isBounded = question.first || (question.runs === 1 && question.canRestart);
-    const after = isBounded ? STEPS_AFTER_DIVERGENCE[question.first ? 'first' : pace] : Number.POSITIVE_INFINITY;
+    // Two runs show how a difference goes on. The rest only show that it comes every time.
+    const isBrief = question.first || (divergence?.runs.length ?? 0) >= RUNS_TO_CONFIRM.usual;
+    const after = isBounded ? STEPS_AFTER_DIVERGENCE[isBrief ? 'brief' : pace] : Number.POSITIVE_INFINITY;
     if (!divergence) {
       const number = `Run ${(this.group?.runs.length ?? 0) + 1} of ${question.runs}`;
       return { ...this.toEnd(question.runs > 1 ? number : 'Replaying'), stepsAfterDivergence: after };
@@ -148,7 +150,7 @@ export class Reading {
 
   /** The first run of a new round. */
   startRound(round: Round): RunExperiment {
-    const stepsAfterDivergence = STEPS_AFTER_DIVERGENCE[this.question.first ? 'first' : 'realtime'];
+    const stepsAfterDivergence = STEPS_AFTER_DIVERGENCE[this.question.first ? 'brief' : 'realtime'];
     return { ...this.toEnd('Replaying', round), stepsAfterDivergence };
   }
 

@@ -140,7 +140,15 @@ export class ShimChannel {
     if (type !== 'step') return;
     const deliveries = this.#deliveries.splice(0);
     this.steps++;
-    this.#onStep({ sent: first, read: second, clockUs: third, workUs, outranThread: outran === 1, samples, deliveries });
+    this.#onStep({
+      sent: first,
+      read: second,
+      clockUs: third,
+      workUs,
+      outranThread: outran === 1,
+      samples,
+      deliveries,
+    });
   }
 
   #ended(reason?: string): void {

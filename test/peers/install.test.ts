@@ -61,7 +61,7 @@ afterAll(() => source[Symbol.asyncDispose]());
 
 it('packs only what it needs', () => {
   const needed =
-    /^(package.json|README.md|docs\/[\w-]+\.md|replayer\/stepping\/shim.c|node_modules\/nanoid\/.*|dist\/LICENSES.md|dist\/(?!test|bench).*\.(js|css|d\.ts))$/;
+    /^(package.json|README.md|docs\/[\w-]+\.md|runtime\/shim\/\w+\.[ch]|node_modules\/nanoid\/.*|dist\/LICENSES.md|dist\/(?!test|bench).*\.(js|css|d\.ts))$/;
   expect(made.files.filter((path) => !needed.test(path))).toEqual([]);
 });
 
