@@ -1,6 +1,7 @@
 // Recording and replaying the Bevy peer under the shim.
 import { join } from 'node:path';
 import { expect } from 'vitest';
+import { PACKAGE_ROOT } from '../../base/package.ts';
 import { it } from '../support/fixtures.ts';
 import { appliedSteps, loopsOf, RUST_CRATE, RUST_PEER, THREADED_PEER } from '../support/peers.ts';
 import { atRandomMoments, batch, play, seeded } from '../support/player.ts';
@@ -34,6 +35,12 @@ it.for(LOOPS)('records %s exactly, and finds a fault planted in it', async ([, l
     runs: 5,
     firstDivergence: { tick: 37, changes: [{ path: 'entities[entity_id=102].x' }] },
   });
+});
+
+it('replays the sample tape of format 2 by its clock', async ({ box }) => {
+  const sample = join(PACKAGE_ROOT, 'fixtures', 'tapes', 'v2', 'sealed.srtape');
+  const result = await box.json('replay', sample, '--against', `${RUST_PEER} --loop runner --movement delta`);
+  expect(result).toMatchObject({ verdict: 'identical', pace: 'step', steps: 280 });
 });
 
 it('finds a 15 s timer that became 30 s, from a tape and with --good', async ({ box }) => {

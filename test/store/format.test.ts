@@ -34,6 +34,21 @@ it.for([
   });
 });
 
+it.for([
+  ['sealed', { steps: 280, complete: true }, '808009fc6f05b3a9a0e74d215b96604b6007ffce8a406d121114eb044b3d4455'],
+  [
+    'recordings/sealed.srtape',
+    { steps: 280, complete: true },
+    '808009fc6f05b3a9a0e74d215b96604b6007ffce8a406d121114eb044b3d4455',
+  ],
+  ['killed', { steps: 6, complete: false }, 'd226d6f2462c08b45fbd0d03e4b46e1e4d0457e9304f061960c75e3885a446c5'],
+])('opens the version 2 sample %s, whole', async ([reference, expected, digest], { box }) => {
+  cpSync(join(SAMPLES, '..', 'v2'), box.path('recordings'), { recursive: true });
+  expect(await box.json('verify', reference)).toMatchObject({ ok: true, ...expected });
+  expect(await digestOf(box, reference.includes('/') ? box.path(reference) : reference)).toBe(digest);
+  expect(await box.json('show', reference)).toMatchObject({ clockSteps: expected.steps, entropy: expect.any(String) });
+});
+
 it('reads back every snapshot of a tape that takes several openings of its database', async ({ box }) => {
   const snapshots = Array.from({ length: 2600 }, () => randomBytes(8000));
   const read = await payloadsOf(box.dir, await writeTape(box.dir, { snapshots }), 'snapshot');
