@@ -1,14 +1,13 @@
 // What the shim costs and finds, for each loop of the Bevy peer. Name parts to run only those.
-import { statSync } from 'node:fs';
 import { parseArgs } from 'node:util';
 import { split } from 'shlex';
-import { FileSink } from '../store/file-sink.ts';
-import type { TapeRecord } from '../store/record.ts';
-import { TapeWriter } from '../store/writer.ts';
+import { encodeBlock } from '../store/block.ts';
+import { BlockDraft } from '../store/block-draft.ts';
+import { NO_DATA, type TapeRecord } from '../store/record.ts';
 import { buildRustPeer, loopsOf, RUST_PEER, THREADED_PEER } from '../test/support/peers.ts';
 import { atRandomMoments, type Play, play, seeded } from '../test/support/player.ts';
 import { CLI, Sandbox } from '../test/support/sandbox.ts';
-import { storeIn } from '../test/support/tapes.ts';
+import { recordsOf } from '../test/support/tapes.ts';
 import { keepCoresBusy } from './busy.ts';
 import { race, Scoreboard } from './measure.ts';
 
@@ -64,21 +63,23 @@ async function periodOf(playWith: (plan: Play) => Promise<unknown>, isSleepless:
   return ((times.at(-1) ?? 0) - (times[skipped] ?? 0)) / (times.length - 1 - skipped);
 }
 
+/** Snapshots are compressed apart from the rest, so they are left out. */
 async function clockBytesAnHour(id: string): Promise<number> {
-  await using tape = await storeIn(box.dir).open(id);
-  let lastUs = 0;
-  const sizeWith = async (keeps: (record: TapeRecord) => boolean, name: string): Promise<number> => {
-    const path = box.path(`${id}-${name}.srtape`);
-    const writer = new TapeWriter(FileSink.create(path, tape.header, false));
-    for await (const record of tape.records()) {
-      if (keeps(record)) writer.append(record);
-      if (record.kind === 'snapshot') lastUs = record.timeUs;
+  const records = (await recordsOf(box.dir, id)).map((record) =>
+    record.kind === 'snapshot' ? { ...record, data: NO_DATA } : record,
+  );
+  const sizeOf = async (kept: TapeRecord[]): Promise<number> => {
+    let [draft, size] = [new BlockDraft(0, 0), 0];
+    for (const record of kept) {
+      draft.add(record);
+      if (!draft.isFull && record !== kept.at(-1)) continue;
+      size += (await encodeBlock(draft)).length;
+      draft = draft.next();
     }
-    await writer.close();
-    return statSync(path).size;
+    return size;
   };
-  const added = (await sizeWith(() => true, 'all')) - (await sizeWith(({ kind }) => kind !== 'clock', 'bare'));
-  return (added * HOUR_MS * 1000) / lastUs;
+  const added = (await sizeOf(records)) - (await sizeOf(records.filter(({ kind }) => kind !== 'clock')));
+  return (added * HOUR_MS * 1000) / (records.findLast(({ kind }) => kind === 'snapshot')?.timeUs ?? 0);
 }
 
 async function cost(): Promise<void> {

@@ -1,7 +1,7 @@
 /** Whole lines of a server's output. `step` is known where the shim has marked the stream. */
 export type LogListener = (text: Buffer, step: number | undefined) => void;
 
-const MARK = { start: '\x1esr', size: 12, pattern: /^.sr([0-9a-f]{8}).$/s };
+const MARK = { start: '\x1esr', size: 12, none: 'ffffffff', pattern: /^.sr([0-9a-f]{8}).$/s };
 const LINE_BYTES_MAX = 64 * 1024;
 const EARLY_BYTES_MAX = 1024 * 1024;
 
@@ -26,7 +26,7 @@ export class LogStream {
       }
       const unfinished = this.#passLines(text.slice(0, at));
       [text, at] = [unfinished + text.slice(at + MARK.size), unfinished.length];
-      this.#step = Number.parseInt(digits, 16);
+      this.#step = digits === MARK.none ? undefined : Number.parseInt(digits, 16);
     }
     this.#rest = this.#passLines(text);
     if (this.#rest.length > LINE_BYTES_MAX) this.#passRest(this.#rest.length - MARK.size);

@@ -115,13 +115,14 @@ export class Script {
     return new Script({ ...this.source, steps, expectsExtraSnapshot: false, plans: () => [] });
   }
 
-  /** With a clock that runs at least three times as fast as the recorded server's, and unevenly. */
-  withFasterClock(): Script {
+  /** With a clock that runs at least three times as fast as the recorded server's, and inputs that come only once it waits. */
+  withOtherTiming(): Script {
     const { plans: own } = this.source;
     async function* plans(): AsyncGenerator<StepPlan> {
       for await (const plan of own()) {
         const ms = 2 * plan.gapMs + 100 + (plan.step % 7);
-        yield { ...plan, samples: [Math.round((ms * 1000) / CLOCK_UNIT_US)] };
+        const inputs = plan.inputs.map((input) => ({ ...input, moment: 1 }));
+        yield { ...plan, inputs, samples: [Math.round((ms * 1000) / CLOCK_UNIT_US)] };
       }
     }
     return new Script({ ...this.source, plans }, this.steps, this.moves);

@@ -28,7 +28,7 @@ export async function perform(
 ): Promise<[Observation, Run]> {
   const { kind, round, moves = [], steps } = experiment;
   const { criteria } = runner;
-  const timed = kind === 'clock' ? unmoved.withFasterClock() : unmoved;
+  const timed = kind === 'clock' ? unmoved.withOtherTiming() : unmoved;
   const script = kind === 'silence' ? unmoved.silenced(steps) : timed.moved([...round.moves, ...moves]).cutTo(steps);
   if (round.inRealTime) runner.stopStepping(round.inRealTime, unmoved);
   const run = await runner.run(script, {

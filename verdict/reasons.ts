@@ -22,7 +22,7 @@ export interface Reason {
 }
 
 export const READS_A_CLOCK = 'it diverges when stepped and not in real time, so it seems to read a clock';
-export const NEEDS_ITS_CLOCK = 'it reads a clock, and the tape has none';
+export const NEEDS_ITS_CLOCK = 'its timing matters, and the tape has no clock';
 export const STALLS_UNDER_SHIM = 'it stalls under the shim, and not without it';
 const TRY_QUIETER = 'Try --pace step, or a quieter machine.';
 

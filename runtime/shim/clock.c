@@ -7,7 +7,13 @@
 #include <inttypes.h>
 #include <sys/time.h>
 
-enum { READS_PER_SAMPLE = 1024, SPINNING_READS_PER_SAMPLE = 8 };
+enum { MOST_READS_PER_SAMPLE = 1024, FEWEST_READS_PER_SAMPLE = 8 };
+/* Where the tape has no sample, it takes this many reads to show that the server waits for the clock. */
+enum { READS_TO_WAIT = 32768 };
+/* Log lines read the wall clock, and a line more or less must not move time. */
+enum { WALL_READS_PER_SAMPLE = 16384 };
+/* A loop that has not slept by this step never does. */
+enum { STEPS_TO_SPIN = 4 };
 /* A loop that never sleeps sees time pass in pieces of this size. */
 #define SPIN_GRID (5 * MS)
 /* With no tape to say otherwise, this is how long a step without a sleep takes. */
@@ -23,7 +29,11 @@ static int64_t monotonic_start, wall_start, connected_at;
 /* Once released, the clock runs this far ahead of real time. */
 static _Atomic int64_t lead;
 static atomic_bool is_released;
-static atomic_int reads_left = READS_PER_SAMPLE;
+static int reads_per_sample = MOST_READS_PER_SAMPLE;
+static atomic_int reads_left = MOST_READS_PER_SAMPLE, wall_reads_left = WALL_READS_PER_SAMPLE;
+/* Since the last wake: reads that the tape has no sample for, and the moves that were made up for them. */
+static int unanswered_reads, moves_made_up;
+static PER_THREAD int64_t last_read_at = -SECOND;
 static bool has_slept, slept_this_step;
 static int samples_taken;
 static int64_t sampled_this_step;
@@ -69,10 +79,17 @@ clockid_t clock_nearest(const struct timespec *time) {
   return from_timespec(time) > (monotonic_start + wall_start) / 2 ? CLOCK_REALTIME : CLOCK_MONOTONIC;
 }
 
+static int reads_between_samples(void) { return is_spinning ? FEWEST_READS_PER_SAMPLE : reads_per_sample; }
+
+static void count_reads_anew(void) {
+  reads_left = reads_between_samples();
+  wall_reads_left = WALL_READS_PER_SAMPLE;
+}
+
 static void move_to(int64_t time) {
   now = larger(now, time);
   clock_moves++;
-  reads_left = is_spinning ? SPINNING_READS_PER_SAMPLE : READS_PER_SAMPLE;
+  count_reads_anew();
 }
 
 static int64_t lag(void) { return larger(0, real_now() - now) / CLOCK_UNIT * CLOCK_UNIT; }
@@ -83,17 +100,22 @@ void clock_accept(void) {
   if (mode == STEPPING) wait += larger(0, settings.before_accept - before);
   move_to(now + wait);
   connected_at = step_start = now;
-  has_slept = false;
+  sampled_this_step = 0;
+  has_slept = slept_this_step = false;
+  unanswered_reads = moves_made_up = 0;
   channel_tell("start %" PRId64 " %" PRId64 " %" PRId64 "\n", wall_start / US, before / US, now / US);
 }
 
 void clock_wake(int64_t deadline) {
   has_slept = slept_this_step = true;
   is_spinning = is_idle = false;
+  unanswered_reads = moves_made_up = 0;
   move_to(deadline);
 }
 
 bool clock_slept_this_step(void) { return slept_this_step; }
+
+bool clock_was_just_read(void) { return real_now() - last_read_at < CLOCK_UNIT; }
 
 int64_t clock_snapshot(void) {
   int64_t length = 0;
@@ -108,24 +130,45 @@ int64_t clock_snapshot(void) {
   }
   move_to(now + length);
   step_start = now;
+  if (step.sample_count > 0 || moves_made_up == 0) unanswered_reads = moves_made_up = 0;
   samples_taken = sampled_this_step = slept_this_step = 0;
   return length;
 }
 
-/* Without this, a loop that waits by reading the clock would never end. */
-static void creep(void) {
-  is_spinning = is_connected && !has_slept;
-  bool is_on_tape = is_connected && samples_taken++ < (mode == RECORDING ? STEP_ITEMS_MAX : step.sample_count) - 1;
+/* A loop that does slow work until a deadline must see time pass after a few reads. */
+static void fit_reads_per_sample(int64_t length) {
+  if (length >= 20 * MS) reads_per_sample = larger(FEWEST_READS_PER_SAMPLE, reads_per_sample * 2 * MS / length);
+  else if (length < MS) reads_per_sample = smaller(MOST_READS_PER_SAMPLE, 2 * reads_per_sample);
+}
+
+static int64_t made_up_length(void) {
   int64_t to_grid = SPIN_GRID - (now - connected_at) % SPIN_GRID;
-  int64_t length = is_spinning ? (to_grid + CLOCK_UNIT - 1) / CLOCK_UNIT * CLOCK_UNIT : CLOCK_UNIT;
+  if (is_spinning) return (to_grid + CLOCK_UNIT - 1) / CLOCK_UNIT * CLOCK_UNIT;
+  return smaller(CLOCK_UNIT << smaller(moves_made_up, 8), SPIN_GRID);
+}
+
+/* Without this, a loop that waits by reading the clock would never end. */
+static void creep(int reads) {
+  bool is_on_tape = is_connected && samples_taken < (mode == RECORDING ? STEP_ITEMS_MAX : step.sample_count) - 1;
+  bool step_is_full = is_connected && (mode == RECORDING || step.sample_count == STEP_ITEMS_MAX);
+  /* A build that only reads the clock more often than the recorded one must see the same times. */
+  if (!is_on_tape && !step_is_full && unanswered_reads < READS_TO_WAIT) {
+    unanswered_reads += reads;
+    return count_reads_anew();
+  }
+  is_spinning = is_connected && !has_slept && steps >= STEPS_TO_SPIN;
+  int64_t length = made_up_length();
   if (mode == RECORDING) {
     /* Sleeping here keeps the number of frames for each snapshot small, and the same as in a replay. */
     if (is_spinning || !is_on_tape) kernel_pause(now + length - real_now());
     if (is_on_tape) length = step.samples[step.sample_count++] = is_spinning && lag() < length + SPIN_GRID ? length : lag();
   } else if (is_on_tape) {
-    length = step.samples[samples_taken - 1];
+    length = step.samples[samples_taken];
   }
-  if (is_on_tape || step.sample_count < STEP_ITEMS_MAX - 1) sampled_this_step += length;
+  samples_taken += is_on_tape;
+  moves_made_up += !is_on_tape && moves_made_up < READS_TO_WAIT;
+  if (is_on_tape && !is_spinning) fit_reads_per_sample(length);
+  if (is_on_tape || !step_is_full) sampled_this_step += length;
   if (is_spinning) {
     step_mark();
     threads_settle_new();
@@ -133,24 +176,26 @@ static void creep(void) {
     has_waited = true;
   }
   move_to(now + length);
-  if (is_spinning) scheduler_rouse();
+  scheduler_end_overdue_waits();
 }
 
-static void count_read(void) {
-  int left = --reads_left, saved = errno;
-  runs_the_loop = true;
-  if (holds_lock || (left > 0 && left % 16 != 0)) return;
-  lock();
-  if (mode != OFF && reads_left <= 0) creep();
-  else if (mode != OFF) unseen_check_while_running();
-  unlock();
+static void count_read(bool is_of_wall) {
+  int left = is_of_wall ? --wall_reads_left : --reads_left, saved = errno;
+  runs_the_loop |= !is_of_wall;
+  if (!holds_lock && (left <= 0 || (!is_of_wall && left % 16 == 0))) {
+    lock();
+    if (mode != OFF && reads_left <= 0) creep(reads_between_samples());
+    else if (mode != OFF && wall_reads_left <= 0) creep(WALL_READS_PER_SAMPLE);
+    else if (mode != OFF) unseen_check_while_running();
+    unlock();
+  }
+  if (mode == RECORDING && !is_of_wall) last_read_at = real_now();
   errno = saved;
 }
 
 EXPORT int clock_gettime(clockid_t clock, struct timespec *time) {
   if (!clock_is_held(clock) || (mode == OFF && !is_released)) return real_clock(clock, time);
-  /* Log lines read the wall clock, and a line more or less must not move time. */
-  if (mode != OFF && !is_wall(clock)) count_read();
+  if (mode != OFF) count_read(is_wall(clock));
   int64_t passed = is_released ? real_now() + lead : now;
   *time = to_timespec((is_wall(clock) ? wall_start : monotonic_start) + passed);
   return 0;

@@ -12,6 +12,7 @@ int game_fd = -1;
 atomic_bool uses_epoll;
 
 static struct stat game;
+static atomic_int accepting_port;
 
 /* By inode, which covers every duplicate of the descriptor. */
 bool is_game(int fd) {
@@ -57,29 +58,44 @@ static bool is_too_early(int listener) {
   return is_early;
 }
 
-static void adopt(int fd) {
-  int on = 1;
+static bool is_from_client(int fd) {
+  lock();
   /* The port was sent before the client connected, but on another socket. */
   for (int64_t end = real_now() + CLIENT_WAIT; mode != OFF && channel_game_port() == 0 && real_now() < end;)
     kernel_pause(100 * US);
-  if (mode == OFF || is_connected || channel_game_port() != port_of(fd) || fstat(fd, &game) != 0) return;
-  /* With Nagle on, the body of each snapshot would wait 40 ms for an ACK. */
-  if (mode == STEPPING) REAL(setsockopt)(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
-  game_fd = fd;
-  is_connected = true;
-  hide_from_children();
-  clock_accept();
-  step_first();
+  bool is_ours = mode != OFF && !is_connected && channel_game_port() == port_of(fd);
+  unlock();
+  return is_ours;
 }
+
+static void adopt(int fd) {
+  int on = 1;
+  /* The other threads first do what they did while the recorded server waited for its player. */
+  if (mode == STEPPING) wait_for(&(struct wait){.deadline = settings.before_accept + US - 1, .is_passive = true});
+  lock();
+  threads_start_play();
+  if (mode != OFF && !is_connected && fstat(fd, &game) == 0) {
+    /* With Nagle on, the body of each snapshot would wait 40 ms for an ACK. */
+    if (mode == STEPPING) REAL(setsockopt)(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+    game_fd = fd;
+    is_connected = true;
+    hide_from_children();
+    clock_accept();
+    step_first();
+  }
+  unlock();
+}
+
+bool is_awaiting_client(void) { return channel_game_port() != 0 && channel_game_port() == accepting_port; }
 
 EXPORT int accept4(int listener, address_out from, socklen_t *size, int flags) {
   if (holds_waits() && is_too_early(listener)) return errno = EAGAIN, -1;
+  bool may_be_game = holds_waits() && !is_connected && port_of(listener) != 0;
+  bool blocks = may_be_game && !(fcntl(listener, F_GETFL) & O_NONBLOCK);
+  if (blocks) accepting_port = port_of(listener);
   int fd = REAL(accept4)(listener, from, size, flags), saved = errno;
-  if (fd >= 0 && holds_waits() && !is_connected && port_of(fd) != 0) {
-    lock();
-    adopt(fd);
-    unlock();
-  }
+  if (fd >= 0 && may_be_game && holds_waits() && !is_connected && is_from_client(fd)) adopt(fd);
+  if (blocks) accepting_port = 0;
   errno = saved;
   return fd;
 }

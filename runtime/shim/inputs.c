@@ -151,6 +151,7 @@ static ssize_t take_readable(int fd, struct msghdr *message, int flags, size_t s
   game_fd = fd;
   if (is_open && queued() > 0) deliver_arrived(moment_of(now));
   if (readable_bytes == bytes_read) {
+    unseen_check_at_empty_read();
     /* The end of the stream is never hidden. */
     ssize_t next = REAL(recv)(fd, &byte, 1, MSG_PEEK | MSG_DONTWAIT);
     return next > 0 ? (errno = EAGAIN, -1) : next;

@@ -9,13 +9,14 @@
 /* How much CPU time the other threads get before time moves on without them. After a snapshot, play is waiting. */
 #define BUDGET (2 * SECOND)
 #define BUDGET_IN_PLAY (5 * MS)
-enum { YIELDS = 16 };
+#define OVERDUE_BUDGET (2 * MS)
+enum { YIELDS = 16, OVERDUE_TRIES_MAX = 10000 };
 
 /* Earliest first. */
 static struct wait *waits;
 /* Counts each wait that begins or ends. */
 static uint64_t changes;
-static pthread_t last_woken;
+int last_woken;
 
 void scheduler_forget(void) { waits = NULL; }
 
@@ -25,8 +26,18 @@ static void rouse(struct wait *wait) {
 }
 
 void scheduler_rouse(void) {
-  for (struct wait *wait = waits; wait; wait = wait->next)
-    if (mode == OFF || wait->deadline <= now) rouse(wait);
+  for (struct wait *wait = waits; wait; wait = wait->next) rouse(wait);
+}
+
+/* One at a time, and each to its next wait, so that the caller finds the same in every run. */
+void scheduler_end_overdue_waits(void) {
+  for (int tries = 0; mode != OFF && waits && waits->deadline <= now && tries < OVERDUE_TRIES_MAX; tries++) {
+    waits->is_overdue = true;
+    rouse(waits);
+    uint64_t changes_before = changes;
+    threads_give_way(tries);
+    if (changes != changes_before) threads_settle(OVERDUE_BUDGET);
+  }
 }
 
 static void add(struct wait *wait) {
@@ -44,10 +55,10 @@ static void take_out(struct wait *wait) {
   changes++;
 }
 
-/* A writer thread sends while the loop is already asleep. Its sleep still counts from the snapshot. */
+/* Another thread may send while the loop is already asleep. Its sleep still counts from the snapshot. */
 void scheduler_postpone_loop(int64_t length) {
   for (struct wait *wait = waits; wait; wait = wait->next) {
-    if (wait->attempt || !pthread_equal(wait->thread, last_woken)) continue;
+    if (wait->attempt || wait->thread != last_woken) continue;
     take_out(wait);
     wait->deadline += length;
     return add(wait);
@@ -69,9 +80,16 @@ static bool block(struct wait *wait, int64_t timeout) {
 /* How long a wait may go without a look at the list. Only a futex can be roused. */
 static int64_t slice_of(const struct wait *wait) { return wait->futex ? 50 * MS : mode == STEPPING ? MS : 5 * MS; }
 
+/* Before the accept, only the time that the tape has is skipped. */
+static bool is_replayed(const struct wait *wait) {
+  return mode == STEPPING && (is_connected || wait->deadline / US * US <= settings.before_accept);
+}
+
 static int64_t real_time_left(const struct wait *leader) {
   if (leader->deadline == NEVER) return NEVER;
-  if (mode == STEPPING && (is_connected || leader->deadline / US * US <= settings.before_accept)) return 0;
+  if (is_replayed(leader)) return 0;
+  /* How soon the replayer connects must not matter. */
+  if (mode == STEPPING && is_awaiting_client()) return NEVER;
   /* A thread that wakes often must not hold up one that is overdue. */
   int64_t first = NEVER;
   for (const struct wait *wait = waits; wait; wait = wait->next) first = smaller(first, wait->real_deadline);
@@ -96,7 +114,7 @@ static enum turn wait_for_threads(struct wait *wait, struct patience *patience, 
 static enum turn lead(struct wait *wait, struct patience *patience) {
   int64_t left = real_time_left(wait);
   bool is_due = left <= 0;
-  if (!is_connected) return is_due ? DEADLINE : block_for(wait, smaller(left, slice_of(wait)));
+  if (!is_connected && !is_replayed(wait)) return is_due ? DEADLINE : block_for(wait, smaller(left, slice_of(wait)));
   if (!is_due && inputs_are_open()) return block_for(wait, smaller(left, wait->futex ? left : 50 * MS));
   if (is_due && patience->cpu_at_start == NEVER && !is_spinning) patience->tries = 0;
   /* Nothing more may come in once the threads have been seen blocked. */
@@ -106,6 +124,7 @@ static enum turn lead(struct wait *wait, struct patience *patience) {
   uint64_t changes_before = changes;
   if (wait->attempt && block(wait, 0)) return EVENT;
   if (changes != changes_before || mode == OFF) return AGAIN;
+  if (!is_connected) return DEADLINE;
   if (mode == STEPPING && inputs_deliver_before(wait->deadline)) return AGAIN;
   unseen_check_for_timers();
   if (mode == OFF) return AGAIN;
@@ -120,18 +139,16 @@ static enum turn lead(struct wait *wait, struct patience *patience) {
 static enum turn take_turns(struct wait *wait) {
   struct patience patience = {0};
   uint64_t moves = clock_moves;
-  int moves_overdue = 0;
   enum turn turn = AGAIN;
   while (turn == AGAIN && mode != OFF) {
     if (moves != clock_moves) {
       patience = (struct patience){0};
       moves = clock_moves;
-      /* Beside a loop that never blocks, a wait ends once the clock has passed it. */
-      if (wait->deadline <= now && (is_spinning || ++moves_overdue > 1)) return DEADLINE;
     }
+    if (wait->is_overdue) return DEADLINE;
     turn = wait == waits ? lead(wait, &patience) : block_for(wait, slice_of(wait));
   }
-  if (turn == DEADLINE) {
+  if (turn == DEADLINE && !wait->is_passive) {
     if (is_connected) step_mark();
     clock_wake(wait->deadline);
     has_sent_since_wake = false;
@@ -149,13 +166,15 @@ bool wait_for(struct wait *wait) {
   int cancel_state;
   pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
   if (!wait->attempt) wait->futex = &wait->wakes;
-  wait->thread = pthread_self();
+  wait->thread = threads_own_id();
   lock();
   /* A wait for an event is begun again after each event, so its deadline must not count from the call. */
   bool counts_from_call = wait->deadline != NEVER && (!wait->attempt || mode == STEPPING);
   wait->real_deadline = counts_from_call ? real_now() + wait->deadline - now : wait->deadline;
+  /* A loop that works out its sleep from a still clock has not taken its own work off. */
+  if (is_connected && clock_was_just_read()) wait->real_deadline = smaller(wait->real_deadline, wait->deadline);
   has_waited = true;
-  runs_the_loop |= wait->deadline != NEVER;
+  runs_the_loop |= wait->deadline != NEVER && !wait->is_passive;
   add(wait);
   if (wait != waits) rouse(waits);
   enum turn turn = take_turns(wait);

@@ -134,6 +134,8 @@ void clock_wake(int64_t deadline);
 /* Gives how far it moved. */
 int64_t clock_snapshot(void);
 bool clock_slept_this_step(void);
+/* In a recording, by this thread. It needs no lock. */
+bool clock_was_just_read(void);
 void clock_release(void);
 
 /* threads.c */
@@ -149,7 +151,14 @@ bool threads_are_blocked(struct patience *patience);
 bool threads_exceed(const struct patience *patience);
 void threads_ignore_busy(void);
 /* Waits for the other threads to block, for up to `budget` of their CPU time. It lets go of the lock meanwhile. */
-void threads_settle(int64_t budget);
+bool threads_settle(int64_t budget);
+/* The same, for one thread. */
+void threads_await(int id, int64_t budget);
+/* At the accept, only a thread that is still busy counts as outrun. */
+void threads_start_play(void);
+int threads_own_id(void);
+/* Lets go of the lock for a moment. */
+void threads_give_way(int tries);
 /* It needs no lock. */
 void threads_note_new(void);
 /* The same as threads_settle, if a thread was made since the last call. */
@@ -166,6 +175,7 @@ extern bool is_idle;
 void unseen_start(void);
 void unseen_check_while_running(void);
 void unseen_check_at_snapshot(void);
+void unseen_check_at_empty_read(void);
 void unseen_check_for_timers(void);
 
 /* scheduler.c */
@@ -175,15 +185,22 @@ struct wait {
   bool (*attempt)(struct wait *wait, int64_t timeout);
   /* Waking this futex ends an attempt early. */
   void *futex;
+  /* It only lets all earlier deadlines pass, and does not move the clock to its own. */
+  bool is_passive;
   /* The rest is the scheduler's. */
   struct wait *next;
   int64_t real_deadline;
-  pthread_t thread;
+  int thread;
+  bool is_overdue;
   atomic_uint wakes;
 };
 /* False if the deadline came first. The caller does not hold the lock. */
 bool wait_for(struct wait *wait);
 void scheduler_rouse(void);
+/* For a loop that moves the clock without blocking. It lets go of the lock meanwhile. */
+void scheduler_end_overdue_waits(void);
+/* The thread that the clock last woke. */
+extern int last_woken;
 void scheduler_postpone_loop(int64_t length);
 void scheduler_forget(void);
 static inline int64_t deadline_after(int64_t length) { return length == NEVER ? NEVER : now + length; }
@@ -195,6 +212,8 @@ extern int game_fd;
 extern atomic_bool uses_epoll;
 /* It needs no lock. */
 bool is_game(int fd);
+/* The server is blocked in accept, and its client is on the way. */
+bool is_awaiting_client(void);
 
 /* inputs.c */
 extern uint64_t bytes_read;
@@ -218,3 +237,5 @@ extern int64_t time_held;
 void step_first(void);
 /* Tells the log that the next step has begun. */
 void step_mark(void);
+/* Tells the log that no more marks will come. */
+void step_unmark(void);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #define WRITER_BUDGET (2 * MS)
+#define TICKER_BUDGET (500 * US)
 
 uint64_t steps;
 bool has_sent_since_wake;
@@ -16,16 +17,22 @@ static bool is_in_frame, is_marked, marks_at_once;
 static bool is_log[STDERR_FILENO + 1];
 static int64_t step_began;
 
-void step_mark(void) {
+static void write_mark(uint32_t number) {
   char mark[16];
-  if (is_marked || is_in_frame) return;
-  is_marked = true;
-  snprintf(mark, sizeof mark, "\036sr%08" PRIx64 "\036", steps);
+  snprintf(mark, sizeof mark, "\036sr%08" PRIx32 "\036", number);
   for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++) {
-    int flags = MSG_NOSIGNAL | (mode == RECORDING ? MSG_DONTWAIT : 0);
+    int flags = MSG_NOSIGNAL | (mode == STEPPING ? 0 : MSG_DONTWAIT);
     if (is_log[fd]) raw_syscall(SYS_sendto, fd, (long)mark, strlen(mark), flags, 0, 0);
   }
 }
+
+void step_mark(void) {
+  if (is_marked || is_in_frame || mode == OFF) return;
+  is_marked = true;
+  write_mark(steps);
+}
+
+void step_unmark(void) { write_mark(UINT32_MAX); }
 
 static void begin_step(void) {
   is_marked = false;
@@ -33,6 +40,7 @@ static void begin_step(void) {
   if (marks_at_once) step_mark();
   if (mode == STEPPING) channel_read_step();
   if (mode != OFF) inputs_begin_step();
+  if (marks_at_once && steps > 0 && runs_the_loop) scheduler_end_overdue_waits();
   step_began = real_now() - time_held;
 }
 
@@ -55,11 +63,14 @@ static void end_step(void) {
   threads_settle_new();
   /* A thread that only writes runs beside the loop, which must see the same clock each time. */
   bool is_writer = !runs_the_loop && steps > 0;
+  /* So must a thread that only wakes the loop, and goes back to sleep. */
+  bool has_ticker = clock_slept_this_step() && last_woken != threads_own_id();
   if (is_writer) threads_settle(WRITER_BUDGET);
+  else if (has_ticker) threads_await(last_woken, TICKER_BUDGET);
   step_mark();
   marks_at_once = steps > 0 && !clock_slept_this_step() && !is_spinning;
   int64_t moved = clock_snapshot();
-  if (is_writer) scheduler_postpone_loop(moved);
+  if (is_writer || has_ticker) scheduler_postpone_loop(moved);
   int length = samples[0] = 0;
   for (int index = 0; mode == RECORDING && index < step.sample_count; index++)
     length += sprintf(samples + length, " %" PRId64, step.samples[index] / CLOCK_UNIT);
@@ -97,6 +108,27 @@ static void follow(const unsigned char *bytes, size_t size) {
   }
 }
 
+/* What is left of the first buffer that has not gone out whole. */
+static struct iovec unsent_part(const struct msghdr *message, size_t sent) {
+  for (size_t index = 0; index < (size_t)message->msg_iovlen; sent -= message->msg_iov[index++].iov_len) {
+    struct iovec part = message->msg_iov[index];
+    if (sent < part.iov_len) return (struct iovec){(char *)part.iov_base + sent, part.iov_len - sent};
+  }
+  return (struct iovec){NULL, 0};
+}
+
+/* When a socket is full does not repeat, so the server never finds it so. */
+static ssize_t send_whole(int fd, const struct msghdr *message, int flags) {
+  for (size_t sent = 0;;) {
+    struct iovec rest = unsent_part(message, sent);
+    if (sent > 0 && rest.iov_len == 0) return sent;
+    ssize_t count = sent == 0 ? REAL(sendmsg)(fd, message, flags) : REAL(send)(fd, rest.iov_base, rest.iov_len, flags);
+    if (count > 0) sent += count;
+    else if (count == 0 || errno != EAGAIN || mode == OFF) return sent > 0 ? (ssize_t)sent : count;
+    else if (!kernel_poll(fd, POLLOUT, SECOND) && mode == RECORDING) lock(), quit("its client stopped reading"), unlock();
+  }
+}
+
 static ssize_t transmit(int fd, const struct msghdr *message, int flags) {
   lock();
   game_fd = fd;
@@ -104,11 +136,8 @@ static ssize_t transmit(int fd, const struct msghdr *message, int flags) {
   if (mode != OFF && !is_in_frame && message->msg_iovlen > 0 && message->msg_iov[0].iov_len > 0) end_step();
   threads_in_shim++;
   unlock();
-  ssize_t count;
   int64_t started = real_now();
-  /* Only a stepped server outruns its client, so it must never find the socket full. */
-  while ((count = REAL(sendmsg)(fd, message, flags)) < 0 && errno == EAGAIN && mode == STEPPING)
-    kernel_poll(fd, POLLOUT, SECOND);
+  ssize_t count = send_whole(fd, message, flags);
   int saved = errno;
   lock();
   threads_in_shim--;

@@ -2,6 +2,7 @@
 #include "shim.h"
 #include <inttypes.h>
 #include <link.h>
+#include <sys/auxv.h>
 
 _Atomic enum mode mode;
 atomic_bool is_connected;
@@ -31,6 +32,7 @@ void quit(const char *reason) {
   if (reason) channel_tell("quit %s\n", reason);
   settings.mode = OFF;
   channel_close();
+  step_unmark();
   inputs_release();
   scheduler_rouse();
 }
@@ -59,6 +61,9 @@ void activate(void) {
 
 static int find_listen(struct dl_phdr_info *program, size_t size, void *found) {
   (void)size;
+  /* With Bevy's dynamic_linking, the program listens through Rust's own library. */
+  *(bool *)found |= strstr(program->dlpi_name, "/libstd-") != NULL;
+  if (program->dlpi_phdr != (void *)getauxval(AT_PHDR)) return 0;
   for (int index = 0; index < program->dlpi_phnum; index++) {
     if (program->dlpi_phdr[index].p_type != PT_DYNAMIC) continue;
     uintptr_t names = 0, length = 0;
@@ -68,10 +73,9 @@ static int find_listen(struct dl_phdr_info *program, size_t size, void *found) {
     }
     /* glibc relocates this address, and musl does not. */
     if (names < program->dlpi_addr) names += program->dlpi_addr;
-    *(bool *)found = memmem((void *)names, length, "\0listen", sizeof "\0listen") != NULL;
+    *(bool *)found |= memmem((void *)names, length, "\0listen", sizeof "\0listen") != NULL;
   }
-  /* The program itself comes first. */
-  return 1;
+  return 0;
 }
 
 static bool starts_with_any(const char *text, const char *const *starts) {

@@ -6,6 +6,7 @@
 
 enum { THREADS_MAX = 512, YIELDS = 16 };
 #define NEW_THREAD_BUDGET (2 * MS)
+#define ACCEPT_BUDGET (5 * MS)
 
 bool outran_a_thread;
 
@@ -19,6 +20,8 @@ static struct thread {
 static int thread_count, task_folder = -1;
 static int64_t others_cpu;
 static atomic_bool has_new_thread;
+
+int threads_own_id(void) { return raw_syscall(SYS_gettid, 0, 0, 0, 0, 0, 0); }
 
 static int open_in_task(int id, const char *name) {
   char path[48];
@@ -73,7 +76,7 @@ static bool is_running(const struct thread *thread) {
 bool threads_are_blocked(struct patience *patience) {
   list_is_current();
   if (thread_count == 1 || mode == OFF) return true;
-  int self = raw_syscall(SYS_gettid, 0, 0, 0, 0, 0, 0);
+  int self = threads_own_id();
   bool are_blocked = true;
   others_cpu = 0;
   for (struct thread *thread = threads; thread < threads + thread_count; thread++) {
@@ -106,21 +109,47 @@ void threads_ignore_busy(void) {
   }
 }
 
-void threads_settle(int64_t budget) {
+void threads_give_way(int tries) {
+  threads_in_shim++;
+  unlock();
+  if (tries < YIELDS) sched_yield();
+  else kernel_pause(50 * US);
+  lock();
+  threads_in_shim--;
+}
+
+bool threads_settle(int64_t budget) {
   static int settlers;
   struct patience patience = {.budget = budget};
+  bool are_blocked;
   settlers++;
-  while (!threads_are_blocked(&patience) && !threads_exceed(&patience)) {
-    threads_in_shim++;
-    unlock();
-    if (patience.tries < YIELDS) sched_yield();
-    else kernel_pause(50 * US);
-    lock();
-    threads_in_shim--;
+  while (!(are_blocked = threads_are_blocked(&patience)) && !threads_exceed(&patience)) {
+    threads_give_way(patience.tries);
     /* Two threads that wait for each other here would never stop. */
     if (settlers > 1 && patience.tries > 4 * YIELDS) break;
   }
   settlers--;
+  return are_blocked;
+}
+
+void threads_await(int id, int64_t budget) {
+  int64_t cpu_at_start = cpu_of(&(struct thread){.id = id});
+  for (int tries = 0; mode != OFF; tries++) {
+    struct thread *thread = threads;
+    while (thread < threads + thread_count && thread->id != id) thread++;
+    if (thread == threads + thread_count) return;
+    int64_t cpu = cpu_of(thread);
+    if (cpu < 0 || cpu - cpu_at_start > budget) return;
+    /* It is also shown as blocked while it waits for our lock. */
+    if (!is_running(thread) && (threads_in_shim == 0 || tries >= 4 * YIELDS)) return;
+    threads_give_way(tries);
+  }
+}
+
+void threads_start_play(void) {
+  for (int index = 0; index < thread_count; index++) threads[index].is_ignored = false;
+  outran_a_thread = false;
+  if (!threads_settle(ACCEPT_BUDGET)) threads_ignore_busy();
 }
 
 void threads_note_new(void) { has_new_thread = true; }

@@ -3,7 +3,7 @@
 #include <sys/timerfd.h>
 
 #define WATCH_TIME (200 * MS)
-enum { DESCRIPTORS_CHECKED = 64, UNCAUSED_SNAPSHOTS_MAX = 3 };
+enum { DESCRIPTORS_CHECKED = 64, UNCAUSED_SNAPSHOTS_MAX = 3, EMPTY_READS_MAX = 100000 };
 
 bool has_waited, is_idle;
 
@@ -35,6 +35,14 @@ void unseen_check_at_snapshot(void) {
   is_idle = false;
   if (uncaused == UNCAUSED_SNAPSHOTS_MAX) give_up();
   unseen_check_while_running();
+}
+
+/* A loop that spins on its socket never blocks, so its next input or deadline would never come. */
+void unseen_check_at_empty_read(void) {
+  static uint64_t moves, reads;
+  reads = moves == clock_moves ? reads + 1 : 0;
+  moves = clock_moves;
+  if (reads == EMPTY_READS_MAX) quit("it spins on its socket, with no sleep and no look at the clock");
 }
 
 /* With every thread blocked, a timerfd that is about to fire is a deadline that the clock would rush past. */

@@ -14,8 +14,11 @@ const LOOPS = Object.entries({
   'multi_threaded, no wait, a reader thread': `${THREADED_PEER} --loop no-wait --fixed-io --reader-thread`,
 });
 
-const recordPlay = (box, build, steps, ...flags) =>
-  box.record(['--server', build, ...flags], (port) => play(port, { steps, onStep: atRandomMoments(seeded(5), 50) }));
+const recordPlay = (box, build, steps, ...flags) => {
+  const periodMs = /no-wait(?! --fixed-io)/.test(build) ? 2 : 50;
+  const onStep = atRandomMoments(seeded(5), periodMs);
+  return box.record(['--server', build, ...flags], (port) => play(port, { steps, onStep }));
+};
 
 it.for(LOOPS)('records %s exactly, and finds a fault planted in it', async ([, loop], { box }) => {
   const build = `${loop} --movement delta`;

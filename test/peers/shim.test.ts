@@ -1,6 +1,6 @@
 // The shim itself, against a server in C.
 import { execFileSync } from 'node:child_process';
-import { readdirSync } from 'node:fs';
+import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect } from 'vitest';
 import { PACKAGE_ROOT } from '../../base/package.ts';
@@ -17,23 +17,86 @@ const SERVER = built.path('server');
 const compile = (compiler, out, ...words) =>
   execFileSync(compiler, ['-o', built.path(out), ...words, '-lpthread', '-ldl']);
 const recordPlay = (box, build, steps = 30) =>
-  box.record(['--server', build], (port) => play(port, { steps, onStep: atRandomMoments(seeded(4), 50) }));
+  box.record(['--server', build], async (port) => {
+    if (build.endsWith('early-thread'))
+      await expect.poll(() => existsSync(box.path('loaded')), { timeout: 60_000 }).toBe(true);
+    await play(port, { steps, onStep: atRandomMoments(seeded(4), 50) });
+  });
 
 beforeAll(() => void compile('cc', 'server', SOURCE));
 afterAll(() => built[Symbol.asyncDispose]());
 
-it.for(['absolute', 'condvar', 'semaphore', 'poll', 'select', 'spin', 'sleep-then-spin'])(
-  'gives back both clocks to a server that waits by "%s"',
-  async (way, { box }) => {
-    const tape = await recordPlay(box, `${SERVER} ${way}`);
-    expect(tape).toMatchObject({ stderr: '', uncertainInputs: 0, clockSteps: tape.steps });
-    expect(await box.json('replay', tape.id, '--against', `${SERVER} ${way}`, '--runs', '2')).toMatchObject({
-      verdict: 'identical',
-      pace: 'step',
-      notes: [],
-    });
-  },
-);
+it.for([
+  'absolute',
+  'condvar',
+  'semaphore',
+  'poll',
+  'select',
+  'spin',
+  'sleep-then-spin',
+  'wall-spin',
+  'ticker',
+  'early-thread',
+  'large',
+])('gives back both clocks to a server that waits by "%s"', async (way, { box }) => {
+  const tape = await recordPlay(box, `${SERVER} ${way}`, way === 'large' ? 8 : 30);
+  expect(tape).toMatchObject({ stderr: '', uncertainInputs: 0, clockSteps: tape.steps });
+  expect(await box.json('replay', tape.id, '--against', `${SERVER} ${way}`, '--runs', '2')).toMatchObject({
+    verdict: 'identical',
+    pace: 'step',
+    notes: [],
+  });
+});
+
+it('gives the same times to a build that reads the clock far more often', async ({ box }) => {
+  const { id } = await recordPlay(box, `${SERVER} poll`, 10);
+  for (const reads of [1500, 20_000]) {
+    const profiled = `env READS=${reads} ${SERVER} poll`;
+    expect(await box.json('replay', id, '--against', profiled)).toMatchObject({ verdict: 'identical' });
+  }
+});
+
+it('lets time pass in a loop that works until a deadline', async ({ box }) => {
+  const { id } = await recordPlay(box, `${SERVER} budget`, 10);
+  const jobs = Array.from((await box.run('show', id, '--log')).stdout.matchAll(/jobs (\d+)/g), ([, count]) =>
+    Number(count),
+  );
+  // 25 jobs fit, and the first step is what shows the shim that it must look at the time more often.
+  expect(Math.max(...jobs.slice(1))).toBeLessThan(100);
+  expect(await box.json('replay', id, '--against', `${SERVER} budget`)).toMatchObject({ verdict: 'identical' });
+});
+
+it('does not blame a server that reads just after it sends, on a tape with no clock', async ({ box }) => {
+  const build = `${SERVER} sends-first`;
+  const onStep = (step, send) => step % 3 === 0 && setTimeout(() => send(batch(step, 'MoveEast')), 10);
+  await box.record(['--server', build, '--no-shim'], (port) => play(port, { steps: 12, onStep }));
+  expect(['identical', 'inconclusive']).toContain((await box.json('replay', 'latest', '--against', build)).verdict);
+});
+
+it("holds a program that listens through Rust's shared library from its start", async ({ box }) => {
+  box.write(
+    'main.rs',
+    `use std::{collections::HashSet, io::Write, net::TcpListener};
+    fn main() {
+      let order: Vec<u8> = (0..15).collect::<HashSet<u8>>().into_iter().collect();
+      let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+      println!("LISTENING:{}", listener.local_addr().unwrap().port());
+      let mut client = listener.accept().unwrap().0;
+      while client.write_all(&[&[0, 0, 0, 16, 0x9f], &order[..]].concat()).is_ok() {
+        std::thread::sleep(std::time::Duration::from_millis(50));
+      }
+    }`,
+  );
+  const libraries = execFileSync('rustc', ['--print', 'target-libdir'], { encoding: 'utf8' }).trim();
+  execFileSync('rustc', ['-C', 'prefer-dynamic', 'main.rs'], { cwd: box.dir });
+  box.write('idle.jsonl', '\n');
+  const build = `env LD_LIBRARY_PATH=${libraries} ./main`;
+  const replay = (...flags) => box.json('replay', 'idle.jsonl', '--against', build, '--runs', '3', ...flags);
+  expect([await replay(), await replay('--entropy', 'abc')]).toMatchObject([
+    { verdict: 'nondeterministic' },
+    { verdict: 'identical' },
+  ]);
+});
 
 it('steps a server that waits for its input, also where that is larger than a socket holds', async ({ box }) => {
   const onStep = (step, send) => send(batch(step, { UsePerceptionMode: 'x'.repeat(step === 5 ? 900_000 : 1) }));
@@ -50,6 +113,7 @@ it.for([
   ['raw-sleep', 'waits in a way that the shim cannot see'],
   ['raw-read', 'reads its socket in a way that the shim cannot see'],
   ['closes-all', 'the shim'],
+  ['socket-spin', 'spins on its socket'],
 ])('lets play go on, and says why it cannot step, with "%s"', async ([way, reason], { box }) => {
   const build = `${SERVER} ${way}`;
   const tape = await recordPlay(box, build, 40);

@@ -21,7 +21,7 @@ function linesOf(chunks) {
 
 it('gives each line its step, wherever the stream is cut', () => {
   const stream = Buffer.from(
-    `loading\n${mark(0)}café\nhalf${mark(1)} a line\n\x1esr is no mark\n${mark(26)}unfinished`,
+    `loading\n${mark(0)}café\nhalf${mark(1)} a line\n\x1esr is no mark\n${mark(26)}last\n${mark(2 ** 32 - 1)}unfinished`,
   );
   for (let cut = 0; cut <= stream.length; cut++) {
     expect(linesOf([stream.subarray(0, cut), stream.subarray(cut)]), `cut at ${cut}`).toEqual([
@@ -29,7 +29,8 @@ it('gives each line its step, wherever the stream is cut', () => {
       [0, 'café\n'],
       [1, 'half a line\n'],
       [1, '\x1esr is no mark\n'],
-      [26, 'unfinished'],
+      [26, 'last\n'],
+      [undefined, 'unfinished'],
     ]);
   }
 });

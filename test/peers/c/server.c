@@ -4,6 +4,8 @@
  */
 #define _GNU_SOURCE
 #include <arpa/inet.h>
+#include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
 #include <semaphore.h>
@@ -22,6 +24,7 @@
 static const char *way;
 static int client;
 static atomic_uint bytes_read, chores;
+static sem_t ticks;
 
 static int is(const char *name) { return strcmp(way, name) == 0; }
 
@@ -48,6 +51,29 @@ static int read_frame(void) {
 static void *read_inputs(void *unused) {
   while (read_frame()) continue;
   exit(0);
+  return unused;
+}
+
+static void poll_input(void) {
+  char bytes[4096];
+  ssize_t count = recv(client, bytes, sizeof bytes, MSG_DONTWAIT);
+  if (count == 0) exit(0);
+  if (count > 0) bytes_read += count;
+}
+
+static void *tick(void *unused) {
+  for (;; sem_post(&ticks)) usleep(50000);
+  return unused;
+}
+
+/* Work that takes this long, and reads no clock that is held. */
+static void work(int64_t length) {
+  for (int64_t end = microseconds(CLOCK_THREAD_CPUTIME_ID) + length; microseconds(CLOCK_THREAD_CPUTIME_ID) < end;) continue;
+}
+
+static void *load_then_do_chores(void *unused) {
+  work(30000);
+  for (close(creat("loaded", 0600));; chores++) usleep(17000);
   return unused;
 }
 
@@ -80,19 +106,30 @@ static void wait_a_period(void) {
   } else if (is("sleep-then-spin")) {
     int64_t end = microseconds(CLOCK_MONOTONIC) + 50000;
     for (usleep(49000); microseconds(CLOCK_MONOTONIC) < end;) continue;
-  } else if (is("poll")) poll(NULL, 0, 50);
+  } else if (is("wall-spin")) {
+    int64_t end = microseconds(CLOCK_REALTIME) + 50000;
+    for (usleep(48000); microseconds(CLOCK_REALTIME) < end;) continue;
+  } else if (is("ticker")) sem_wait(&ticks);
+  else if (is("socket-spin")) while (sem_trywait(&ticks) != 0) poll_input();
+  else if (is("sends-first")) poll_input(), usleep(50000);
+  else if (is("poll")) poll(NULL, 0, 50);
   else if (is("select")) select(0, NULL, NULL, NULL, &(struct timeval){0, 50000});
   else if (is("lockstep")) read_frame() || (exit(0), 0);
   else clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &steady, NULL);
 }
 
 static void send_snapshot(const uint32_t *numbers, int count) {
-  unsigned char frame[64] = {0, 0, 0, 1 + 5 * count, 0x90 | count};
+  static unsigned char frame[8 << 20];
+  /* Bytes after the value count for nothing. */
+  size_t size = is("large") ? sizeof frame : 5 + 5 * (size_t)count;
+  memcpy(frame, &(uint32_t){htonl(size - 4)}, 4);
+  frame[4] = 0x90 | count;
   for (int index = 0; index < count; index++) {
     frame[5 + 5 * index] = 0xce;
     memcpy(frame + 6 + 5 * index, &(uint32_t){htonl(numbers[index])}, 4);
   }
-  if (write(client, frame, 5 + 5 * count) < 0) exit(0);
+  for (ssize_t sent = 0, more; (size_t)sent < size; more > 0 ? sent += more : usleep(1000))
+    if ((more = write(client, frame + sent, size - sent)) < 0 && errno != EAGAIN) exit(0);
 }
 
 int main(int count, char **arguments) {
@@ -107,12 +144,23 @@ int main(int count, char **arguments) {
   getsockname(listener, (void *)&address, &(socklen_t){sizeof address});
   printf("LISTENING:%d\n", ntohs(address.sin_port));
   fflush(stdout);
+  if (is("early-thread")) pthread_create(&thread, NULL, load_then_do_chores, NULL);
   client = accept(listener, NULL, NULL);
+  sem_init(&ticks, 0, 0);
+  if (is("ticker") || is("socket-spin")) pthread_create(&thread, NULL, tick, NULL);
+  if (is("large")) fcntl(client, F_SETFL, O_NONBLOCK);
   if (is("child") && system("date +%s >&2") != 0) return 1;
-  if (!is("lockstep")) pthread_create(&thread, NULL, read_inputs, NULL);
-  if (!is("raw-sleep") && !is("spin") && !is("lockstep")) pthread_create(&thread, NULL, do_chores, NULL);
+  int reads_in_loop = is("lockstep") || is("socket-spin") || is("sends-first") || is("large");
+  if (!reads_in_loop) pthread_create(&thread, NULL, read_inputs, NULL);
+  if (!is("raw-sleep") && !is("spin") && !reads_in_loop && !is("early-thread")) pthread_create(&thread, NULL, do_chores, NULL);
   for (uint32_t step = 0;; step++, wait_a_period()) {
-    int is_timed = !is("timerfd") && !is("raw-sleep") && !is("raw-read") && !is("busy-thread");
+    int is_timed = !is("timerfd") && !is("raw-sleep") && !is("raw-read") && !is("busy-thread") && !is("socket-spin") && !is("sends-first");
+    if (is("large")) poll_input();
+    /* As a profiler would. */
+    for (int reads = getenv("READS") ? atoi(getenv("READS")) : 0; reads > 0; reads--) microseconds(CLOCK_MONOTONIC);
+    int jobs = 0;
+    for (int64_t end = microseconds(CLOCK_MONOTONIC) + 5000; is("budget") && microseconds(CLOCK_MONOTONIC) < end; jobs++) work(200);
+    if (is("budget")) fprintf(stderr, "jobs %d\n", jobs);
     uint32_t clocks[] = {microseconds(CLOCK_MONOTONIC) - started, microseconds(CLOCK_REALTIME), chores};
     fprintf(stderr, "step %u\n", step);
     /* This closes the shim's channel, and every other descriptor of its own. */
