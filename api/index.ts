@@ -5,6 +5,7 @@ import { openProject, type Project, type ProjectOptions } from '../config/projec
 import { diffTapesOrGolden } from '../corpus/golden/diff.ts';
 import { type RecordedTape, type RecordOptions, startRecording } from '../recorder/record.ts';
 import type { ReplayOptions } from '../replayer/options.ts';
+import { checkOutputs } from '../store/outputs.ts';
 import type { DiffOptions } from '../verdict/diff.ts';
 import { replayTape } from '../verdict/replay.ts';
 import type * as Verdicts from '../verdict/result.ts';
@@ -40,12 +41,14 @@ export interface RecorderHandle extends AsyncDisposable {
   stop(): Promise<RecordedTape[]>;
 }
 
-function projectOf(options: CommonOptions): Promise<Project> {
-  return openProject(options, {
+async function projectOf(options: CommonOptions, inputs: string[] = [], writesTape = false): Promise<Project> {
+  const project = await openProject(options, {
     warn: (message) => options.onNotice?.(message),
     progress: () => undefined,
     signal: options.signal,
   });
+  await checkOutputs([...inputs, project.configPath], options, writesTape);
+  return project;
 }
 
 /** Starts the proxy, as `sr-tape record` does, and resolves once it listens. */
@@ -57,7 +60,10 @@ export async function record(given: RecordOptions & CommonOptions): Promise<Reco
     else tapes.push(outcome);
     options.onTape?.(outcome);
   };
-  const { recorder, finished: ended } = await startRecording(await projectOf(options), { ...options, onTape });
+  const { recorder, finished: ended } = await startRecording(await projectOf(options, [], true), {
+    ...options,
+    onTape,
+  });
   const finished = ended.then(() => tapes);
   const stop = (): Promise<RecordedTape[]> => recorder.stop().then(() => finished);
   return { port: recorder.port, finished, stop, [Symbol.asyncDispose]: () => stop().then(() => undefined) };
@@ -72,7 +78,7 @@ export async function openTape(tape: string, options: CommonOptions = {}): Promi
 /** Replays a tape or a JSONL file against a build, as `sr-tape replay` does. A difference is a verdict, and not an error. */
 export async function replay(tape: string, options: ReplayOptions & CommonOptions): Promise<ReplayResult> {
   const checked = checkedOptions(OPTIONS.replay, options);
-  return toPlain(await replayTape(await projectOf(checked), checkedReference(tape), checked, writePage));
+  return toPlain(await replayTape(await projectOf(checked, [tape]), checkedReference(tape), checked, writePage));
 }
 
 /** Compares two tapes, as `sr-tape diff` does. */
@@ -84,7 +90,7 @@ export async function diff(
   const checked = checkedOptions(OPTIONS.diff, options);
   return toPlain(
     await diffTapesOrGolden(
-      await projectOf(checked),
+      await projectOf(checked, [expected, actual]),
       [checkedReference(expected), checkedReference(actual)],
       checked,
       writePage,

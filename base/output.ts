@@ -1,8 +1,9 @@
-import { lstat, mkdir, readFile, stat, writeFile } from 'node:fs/promises';
-import { dirname } from 'node:path';
+import { writeFileSync } from 'node:fs';
+import { readFile, writeFile } from 'node:fs/promises';
+import { Socket } from 'node:net';
 import { codeOf, messageOf, SrTapeError } from './error.ts';
 
-type Content = string | Uint8Array | Iterable<string> | AsyncIterable<string>;
+export type Content = string | Uint8Array | Iterable<string> | AsyncIterable<string | Uint8Array>;
 
 /** A reader sees the old file or the whole new one. With `fsync`, that holds after a power cut too. */
 export async function replaceFile(path: string, content: Content, fsync = false): Promise<void> {
@@ -13,20 +14,21 @@ export async function replaceFile(path: string, content: Content, fsync = false)
   await writeFileAtomic(path, '', { fsync, tmpfileCreated: (draft) => writeFile(draft, content) });
 }
 
-/** Writes a user's file and its folder. A failure or an interrupt spoils no older file. */
-export async function writeFileWhole(path: string, content: Content): Promise<void> {
-  const existing = await stat(path).catch(() => undefined);
-  const isDanglingLink = !existing && (await lstat(path).catch(() => undefined));
+export function cannotWrite(what: string, error: unknown): SrTapeError {
+  const cause = { EISDIR: 'it is a folder', ENOSPC: 'the disk is full', EACCES: 'permission is denied' }[
+    codeOf(error) ?? ''
+  ];
+  return new SrTapeError('unwritable', `Cannot write ${what}: ${cause ?? messageOf(error)}.`);
+}
+
+/** It throws if a file does not take all of `text`. Node's own stream for a file passes over a short write. */
+export function writeToStdout(text: string): void {
+  const stdout: NodeJS.WritableStream = process.stdout;
   try {
-    await mkdir(dirname(path), { recursive: true });
-    // A pipe or a device is written to, and not replaced.
-    await (isDanglingLink || existing?.isFile() === false ? writeFile : replaceFile)(path, content);
+    if (stdout instanceof Socket) stdout.write(text);
+    else writeFileSync(process.stdout.fd, text);
   } catch (error) {
-    if (!(error instanceof Error && 'syscall' in error)) throw error;
-    const cause = { EISDIR: 'it is a folder', ENOSPC: 'the disk is full', EACCES: 'permission is denied' }[
-      codeOf(error) ?? ''
-    ];
-    throw new SrTapeError('unwritable', `Cannot write ${path}: ${cause ?? messageOf(error)}.`);
+    throw cannotWrite('the output', error);
   }
 }
 

@@ -28,11 +28,6 @@ export class ScratchFolder implements Disposable {
   }
 }
 
-/** A name beside `path` that no other process will choose. */
-export function nameBeside(path: string, extension: string): string {
-  return `${path}.${Math.random().toString(36).slice(2)}.${extension}`;
-}
-
 export function isRunning(pid: number): boolean {
   try {
     return process.kill(pid, 0);

@@ -37,8 +37,14 @@ export function describeMoment(step: number, tick: number | bigint | null): stri
 
 /** Escapes what a terminal would obey, or what would reorder a line, so that text from the wire stays text. */
 export function printable(text: string): string {
-  return text.replace(
-    /[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu,
-    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
-  );
+  return text.replace(/[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu, escaped);
+}
+
+/** Also escapes what cannot be seen, or looks like a plain space. JSON stays valid. */
+export function visible(text: string): string {
+  return printable(text).replace(/(?! )[\p{Cf}\p{Co}\p{Zs}\p{Default_Ignorable_Code_Point}]/gu, escaped);
+}
+
+function escaped(character: string): string {
+  return character.replace(/./gs, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
 }

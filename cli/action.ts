@@ -1,8 +1,9 @@
 import type { Command } from 'commander';
 import { codeOf, messageOf } from '../base/error.ts';
-import { shellWord } from '../base/shell.ts';
+import { shellLine } from '../base/shell.ts';
 import type { TextStyle } from '../base/wording.ts';
 import { openProject, type Project, type ProjectOptions } from '../config/project.ts';
+import { checkOutputs } from '../store/outputs.ts';
 import { formatJson } from '../wire/json-write.ts';
 import { EXIT } from './exit.ts';
 import { Terminal } from './terminal.ts';
@@ -30,20 +31,24 @@ type Work<Args extends unknown[]> = (context: Context, ...args: Args) => Promise
 export function act<Args extends unknown[]>(
   definition: Command,
   work: Work<Args>,
-  { isInterruptible = false, printsJsonErrors = true } = {},
+  { isInterruptible = false, printsJsonErrors = true, writesTape = false } = {},
 ): void {
   definition.action(async (...args) => {
     const [flags, terminal] = [definition.opts<CommonFlags>(), new Terminal()];
     const locating = (['store', 'config'] as const).flatMap((name) =>
       flags[name] === undefined ? [] : [`--${name}`, flags[name]],
     );
-    const command: Context['command'] = (...words) => ['sr-tape', ...words, ...locating].map(shellWord).join(' ');
-    const show: Context['show'] = (result, text) => terminal.print(flags.json ? `${formatJson(result)}\n` : text());
+    const command: Context['command'] = (...words) => shellLine(['sr-tape', ...words, ...locating]);
+    const show: Context['show'] = (result, text) =>
+      flags.json ? terminal.print(`${formatJson(result)}\n`) : terminal.say(text());
+    const cannotTell = flags.gitBisect ? EXIT.gitBisectSkip : EXIT.cannotTell;
     if (isInterruptible) terminal.handleInterrupts(EXIT.interrupted);
     try {
       const project = await openProject(flags, terminal);
+      await checkOutputs([...args.slice(0, -2), project.configPath], flags, writesTape);
       const context = { project, terminal, command, show, style: terminal.style(flags.all) };
-      process.exitCode = (await work(context, ...(args as Args))) ?? EXIT.holds;
+      const exitCode = (await work(context, ...(args as Args))) ?? EXIT.holds;
+      process.exitCode = exitCode === EXIT.holds && terminal.hasLostOutput ? cannotTell : exitCode;
     } catch (error) {
       const { aborted } = terminal.signal;
       const [code, message] = aborted
@@ -51,7 +56,7 @@ export function act<Args extends unknown[]>(
         : [codeOf(error) ?? 'internal', messageOf(error)];
       terminal.warn(process.env.SR_TAPE_DEBUG && error instanceof Error ? String(error.stack) : message);
       if (printsJsonErrors) show({ error: { code, message } }, () => '');
-      process.exitCode = aborted ? EXIT.interrupted : flags.gitBisect ? EXIT.gitBisectSkip : EXIT.cannotTell;
+      process.exitCode = aborted ? EXIT.interrupted : cannotTell;
     } finally {
       terminal.clearProgress();
     }

@@ -1,9 +1,9 @@
-import type { Verdict } from '../verdict/result.ts';
+import type { DiffResult } from '../verdict/result.ts';
 
 export const EXIT = { holds: 0, differs: 1, cannotTell: 2, gitBisectSkip: 125, interrupted: 130 } as const;
 
-export function exitCodeOf(verdict: Verdict): number {
-  if (verdict === 'identical' || verdict === 'recorded') return EXIT.holds;
+export function exitCodeOf({ verdict, unsaved }: DiffResult): number {
+  if (verdict === 'identical' || verdict === 'recorded') return unsaved.length > 0 ? EXIT.cannotTell : EXIT.holds;
   return verdict === 'inconclusive' ? EXIT.cannotTell : EXIT.differs;
 }
 

@@ -1,19 +1,30 @@
+import { once } from 'node:events';
 import { styleText } from 'node:util';
+import { codeOf, messageOf } from '../base/error.ts';
+import { cannotWrite, writeToStdout } from '../base/output.ts';
 import type { Reporter } from '../base/reporter.ts';
 import { printable, type TextStyle } from '../base/wording.ts';
 
 const PROGRESS_INTERVAL_MS = { terminal: 100, log: 5000 };
+/** Stands for the escape character in our own colours, so that any other can be shown as text. */
+const OWN_ESCAPE = `<${Math.random()}>`;
 
 /** Results go to stdout; notices and progress go to stderr. */
 export class Terminal implements Reporter {
   readonly #interruption = new AbortController();
   readonly signal: AbortSignal = this.#interruption.signal;
+  /** Some of the result did not reach stdout. */
+  hasLostOutput = false;
   #shownAt = performance.now();
   #hasProgressLine = false;
 
   constructor() {
     // A closed pipe, as under `| head`, must not end a recording.
-    for (const stream of [process.stdout, process.stderr]) stream.on('error', () => undefined);
+    process.stderr.on('error', () => undefined);
+    process.stdout.on(
+      'error',
+      (error) => codeOf(error) === 'EPIPE' || this.#loseOutput(cannotWrite('the output', error)),
+    );
   }
 
   /** The first Ctrl-C aborts `signal`, so that work can end in good order. Only the third ends the process. */
@@ -46,13 +57,35 @@ export class Terminal implements Reporter {
     this.#hasProgressLine = false;
   }
 
+  /** For people. Whatever it quotes stays text. */
+  say(text: string): void {
+    this.print(text.replace(/[^\n\t]+/g, printable).replaceAll(OWN_ESCAPE, '\x1b'));
+  }
+
+  /** For programs, byte for byte. */
   print(text: string): void {
     this.clearProgress();
-    process.stdout.write(text);
+    try {
+      if (!this.hasLostOutput) writeToStdout(text);
+    } catch (error) {
+      this.#loseOutput(error);
+    }
+  }
+
+  /** Resolves when a slow reader has taken what was printed. */
+  async drained(): Promise<void> {
+    const { stdout } = process;
+    if (stdout.writable && stdout.writableNeedDrain) await once(stdout, 'drain').catch(() => undefined);
   }
 
   style(showsAll?: boolean): TextStyle {
-    const hasColours = process.stdout.isTTY && process.stdout.hasColors();
-    return { showsAll, paint: hasColours ? (colour, text) => styleText(['bold', colour], text) : undefined };
+    const paint: TextStyle['paint'] = (colour, text) =>
+      styleText(['bold', colour], text).replaceAll('\x1b', OWN_ESCAPE);
+    return { showsAll, paint: process.stdout.isTTY && process.stdout.hasColors() ? paint : undefined };
+  }
+
+  #loseOutput(error: unknown): void {
+    if (!this.hasLostOutput) this.warn(messageOf(error));
+    this.hasLostOutput = true;
   }
 }

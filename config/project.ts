@@ -17,6 +17,7 @@ export interface ProjectOptions {
 /** The config, and what follows from it. Every command starts from one. */
 export interface Project extends Workspace {
   config: Config;
+  configPath: string | undefined;
   /** The config's folder, from which its paths count. */
   base: string;
 }
@@ -29,7 +30,7 @@ export async function openProject(options: ProjectOptions, reporter: Reporter): 
   const profile = buildProfile(config.profile, config.limits);
   const store =
     options.store ?? (process.env.SR_TAPE_STORE || (config.store && resolve(base, config.store)) || 'recordings');
-  return { config, base, profile, store: new Store(store, profile.limits.frameBytesMax), reporter };
+  return { config, configPath: path, base, profile, store: new Store(store, profile.limits.frameBytesMax), reporter };
 }
 
 function findConfig(): string | undefined {

@@ -40,6 +40,7 @@ const type = z.strictObject({
     .union([z.array(text), z.record(z.string(), text)], 'must be a list of names, or names with their types')
     .optional(),
   key: listOf(text).optional(),
+  replace: z.boolean().optional(),
   variants: z
     .preprocess(
       (value) => (Array.isArray(value) ? Object.fromEntries(value.map((name) => [name, null])) : value),

@@ -9,13 +9,16 @@ export interface Symptoms {
   isNondeterministic: boolean;
   /** The first divergent step has an input, and the build gives the same snapshot without it. */
   inputIsInert: boolean;
+  /** Both servers are known to have had the same arguments. */
+  startedAlike: boolean;
   versionField: string;
 }
 
 const DRIFT_ULPS_MAX = 16;
 
 /** Likely causes of the first divergence, where the evidence supports any. */
-export function findHints({ comparison, isNondeterministic, inputIsInert, versionField }: Symptoms): Hint[] {
+export function findHints(symptoms: Symptoms): Hint[] {
+  const { comparison, isNondeterministic, inputIsInert, startedAlike, versionField } = symptoms;
   const differences = comparison.firstDifferences;
   if (differences.length === 0) return [];
   const paths = listPaths(differences.map(({ path }) => generalPath(path)));
@@ -33,7 +36,9 @@ export function findHints({ comparison, isNondeterministic, inputIsInert, versio
     hints.push({ cause: 'protocol-change', message });
   }
   if (isNondeterministic) return hints;
-  if (comparison.result.firstDivergence?.step === 0 && changesValues(differences, versionField)) {
+  const isNewProtocol = hints.length > 0 || differences.some(({ path }) => formatPath(path) === versionField);
+  const differsAtStart = comparison.result.firstDivergence?.step === 0 && changesValues(differences, versionField);
+  if (differsAtStart && !startedAlike && !isNewProtocol) {
     const message = 'Values differ from the first snapshot on: another seed, other content, or a missing --test-mode.';
     hints.push({ cause: 'different-start', message });
   } else if (inputIsInert) {

@@ -2,7 +2,7 @@ import { formatJson } from '../wire/json-write.ts';
 import type { Span } from '../wire/read.ts';
 import { hasMembers, itemShape, memberShape, membersOf, type Shape, withoutOption } from '../wire/shape.ts';
 import { Float } from '../wire/value.ts';
-import type { Path, Segment } from './path.ts';
+import { type Path, type Segment, SOME_ITEM } from './path.ts';
 import type { Rules } from './rules.ts';
 
 export function fingerprintOf({ bytes, start, end }: Span): string {
@@ -37,12 +37,14 @@ export interface NamedMember {
 /** A map's or a struct's members in wire order, under ids that are unique even where keys repeat. */
 export function namedMembers(span: Span, shape: Shape): Map<string, NamedMember> {
   const members = new Map<string, NamedMember>();
-  for (const { key, value } of membersOf(span, shape)) {
+  const all = [...membersOf(span, shape)];
+  const isBesideFields = all.some(({ key }) => typeof key === 'string');
+  for (const { key, value } of all) {
     const text = typeof key === 'string' ? key : `key=${formatJson(key.value(), { widenFloats: true })}`;
     const id = `${typeof key === 'string' ? '.' : '['}${text}`;
     let repeats = 0;
     while (members.has(repeats === 0 ? id : `${repeats}${id}`)) repeats++;
-    const segment = typeof key === 'string' ? { field: text } : { item: text };
+    const segment = typeof key === 'string' ? { field: text } : { item: text, isBesideFields };
     members.set(repeats === 0 ? id : `${repeats}${id}`, { segment, value });
   }
   return members;
@@ -69,9 +71,7 @@ export function outlineOf(span: Span, shape: Shape, path: Path, rules: Rules): s
     return `{${parts.sort().join('')}}`;
   }
   if (span.kind === 'array') {
-    const items = Array.from(span.children(), (item) =>
-      outlineOf(item, itemShape(shape), [...path, { item: '' }], rules),
-    );
+    const items = Array.from(span.children(), (item) => outlineOf(item, itemShape(shape), [...path, SOME_ITEM], rules));
     return `[${items.sort().join('')}]`;
   }
   const isBlurred = (span.kind === 'float' || span.kind === 'int') && rules.tolerance(path, span.kind === 'float');

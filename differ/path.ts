@@ -1,18 +1,28 @@
 import { SrTapeError } from '../base/error.ts';
+import { visible } from '../base/wording.ts';
 import { formatJson } from '../wire/json-write.ts';
 
-/** A field's name, or what stands between an item's brackets: `3`, or `entity_id=102`. */
-export type Segment = { field: string } | { item: string };
+/**
+ * A field's name, or what stands between an item's brackets: `3`, or `entity_id=102`. A pattern can leave an item out,
+ * unless it `isBesideFields`, where `a.b` would then mean two things.
+ */
+export type Segment = { field: string } | { item: string; isBesideFields?: boolean };
 
 export type Path = readonly Segment[];
+
+/** Stands for every item at once: a pattern fits it if it fits any one. */
+export const SOME_ITEM: Segment = { item: '*' };
 
 const PLAIN_NAME = /^[\p{L}\p{N}_$-]+$/u;
 
 export function formatPath(path: Path): string {
   const parts = path.map((segment, index) => {
-    if ('item' in segment) return `[${segment.item}]`;
-    if (!PLAIN_NAME.test(segment.field)) return `[${formatJson(segment.field)}]`;
-    return index === 0 ? segment.field : `.${segment.field}`;
+    if ('item' in segment) return `[${visible(segment.item)}]`;
+    const { field } = segment;
+    // A pattern may start with $, as in JSONPath.
+    const isPlain = PLAIN_NAME.test(field) && visible(field) === field && (index > 0 || field !== '$');
+    if (!isPlain) return `[${visible(formatJson(field))}]`;
+    return index === 0 ? field : `.${field}`;
   });
   return parts.join('');
 }
@@ -25,7 +35,8 @@ export function generalPath(path: Path): string {
 type Token = Segment | 'any-field' | 'any-item' | 'anything';
 
 const QUOTED = '"(?:[^"\\\\]|\\\\.)*"';
-const TOKEN = new RegExp(`\\[(${QUOTED})\\]|\\[((?:${QUOTED}|[^\\]"])*)\\]|(?:^|\\.)([^.[\\]]+)`, 'y');
+const TOKEN = new RegExp(`\\[(${QUOTED})\\]|(\\[)|(?:^|\\.)([^.[\\]]+)`, 'y');
+const IN_BRACKETS = new RegExp(`${QUOTED}|[^"]`, 'ys');
 
 /** Selects paths: `a.b`, `a[*].b`, `a[id=1]`, `*` for any field, `**` for any depth. Items can be left out. */
 export class PathPattern {
@@ -35,8 +46,7 @@ export class PathPattern {
     const source = text.trim().replace(/^\$?\.(?=\[)|^\$(?=[.[])/, '');
     TOKEN.lastIndex = 0;
     do {
-      const match = TOKEN.exec(source);
-      const token = match && toToken(match);
+      const token = nextToken(source);
       if (!token) {
         const examples = 'game_time.day, entities[*].x or entities[entity_id=102]';
         throw new SrTapeError('bad-path', `${formatJson(text)} is not a path. Write one like ${examples}.`);
@@ -65,15 +75,31 @@ export class PathPattern {
     if (token === 'anything' && this.#match(tokenAt + 1, path, segmentAt, reach)) return true;
     if (segment === undefined) return reach === 'or-above';
     const wantsField = token === 'any-field' || (typeof token === 'object' && 'field' in token);
-    if (token === 'anything' || (wantsField && 'item' in segment)) {
+    if (token === 'anything' || (wantsField && 'item' in segment && !segment.isBesideFields)) {
       return this.#match(tokenAt, path, segmentAt + 1, reach);
     }
     return fits(token, segment) && this.#match(tokenAt + 1, path, segmentAt + 1, reach);
   }
 }
 
-function toToken([, quoted, item, name]: RegExpExecArray): Token | undefined {
-  if (item !== undefined) return item === '' || item === '*' ? 'any-item' : { item };
+/** Gives what the bracket before `start` holds. A key that is itself a list has brackets of its own. */
+function bracketed(source: string, start: number): string | undefined {
+  IN_BRACKETS.lastIndex = start;
+  for (let depth = 1, part = IN_BRACKETS.exec(source); part; part = IN_BRACKETS.exec(source)) {
+    depth += Number(part[0] === '[') - Number(part[0] === ']');
+    if (depth === 0) return source.slice(start, part.index);
+  }
+  return undefined;
+}
+
+function nextToken(source: string): Token | undefined {
+  const [, quoted, bracket, name] = TOKEN.exec(source) ?? [];
+  if (bracket) {
+    const item = bracketed(source, TOKEN.lastIndex);
+    if (item === undefined) return undefined;
+    TOKEN.lastIndex += item.length + 1;
+    return item === '' || item === '*' ? 'any-item' : { item: visible(item) };
+  }
   if (name === '*') return 'any-field';
   if (name !== undefined) return name === '**' ? 'anything' : { field: name };
   try {
@@ -87,5 +113,5 @@ function fits(token: Exclude<Token, 'anything'>, segment: Segment): boolean {
   if (token === 'any-field') return 'field' in segment;
   if (token === 'any-item') return 'item' in segment;
   if ('field' in token) return 'field' in segment && segment.field === token.field;
-  return 'item' in segment && segment.item === token.item;
+  return 'item' in segment && (segment === SOME_ITEM || visible(segment.item) === token.item);
 }

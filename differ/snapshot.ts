@@ -7,7 +7,7 @@ import { Float } from '../wire/value.ts';
 import { alignByKey, alignBySequence, alignUnordered, findReordering, isPermutation, type Pair } from './align.ts';
 import type { ChangeKind, Difference, SnapshotDiff } from './change.ts';
 import { fingerprintOf, keyOf, namedMembers, outlineOf } from './identity.ts';
-import type { Path } from './path.ts';
+import { type Path, SOME_ITEM } from './path.ts';
 import { IGNORE_ADDED, type Rules } from './rules.ts';
 import { distance, isNumber, sameAsJson, sameScalar } from './scalars.ts';
 
@@ -153,7 +153,7 @@ class Walk {
       const name = key.value();
       this.compare(before, after, memberShape(shape, name), [
         ...path,
-        typeof name === 'string' ? { field: name } : { item: `key=${formatJson(name)}` },
+        typeof name === 'string' ? { field: name } : { item: `key=${formatJson(name)}`, isBesideFields: true },
       ]);
     }
     return true;
@@ -207,12 +207,12 @@ class Walk {
 
   #compareUnordered(stretch: Stretch, rule: string): void {
     const { expected, actual, shape, path } = stretch;
-    const itemPath = [...path, { item: '' }];
+    const itemPath = [...path, SOME_ITEM];
     const outlinesOf = (items: Span[]): string[] =>
       items.map((item) => (this.#criteria.expectedIsJson ? '' : outlineOf(item, shape, itemPath, this.#rules)));
     const pairs = alignUnordered(outlinesOf(expected), outlinesOf(actual), (left, right) => {
       const trial = new Walk(this.#criteria);
-      trial.compare(expected[left] as Span, actual[right] as Span, shape, itemPath);
+      trial.compare(expected[left] as Span, actual[right] as Span, shape, [...path, { item: String(left) }]);
       return trial.result.differences.length === 0;
     });
     this.#comparePairs(stretch, pairs);
@@ -249,10 +249,18 @@ function spanDifference(
   isStructural: boolean,
 ): Difference {
   const kind: ChangeKind = expected && actual ? 'changed' : actual ? 'added' : 'removed';
-  const values = () => ({
-    ...(expected && { expected: withNames(expected.value(), shape) }),
-    ...(actual && { actual: withNames(actual.value(), shape) }),
-  });
+  const values = () => {
+    const [left, right] = [expected, actual].map((span) => span && withNames(span.value(), shape));
+    // The two widths of 0.1 are different numbers, with the same shortest digits.
+    if (
+      left instanceof Float &&
+      right instanceof Float &&
+      left.bits !== right.bits &&
+      formatJson(left) === formatJson(right)
+    )
+      return { expected: new Float(left.value, 64), actual: new Float(right.value, 64) };
+    return { ...(expected && { expected: left }), ...(actual && { actual: right }) };
+  };
   return { path, kind, isStructural, values };
 }
 

@@ -1,6 +1,7 @@
 import { parseArgs } from 'node:util';
 import { GAME_PORT, parseAddress } from '../base/address.ts';
 import { codeOf, messageOf, SrTapeError } from '../base/error.ts';
+import { writeToStdout } from '../base/output.ts';
 import { didYouMean } from '../base/suggest.ts';
 import { GAUNTLET_ROOMS } from '../wire/game-types.ts';
 import { formatLine } from '../wire/jsonl.ts';
@@ -64,7 +65,7 @@ function listFaults(asJson = false): number {
   const lines = asJson
     ? [JSON.stringify(faults)]
     : faults.map(({ name, description }) => `${name.padEnd(20)}${description}`);
-  process.stdout.write(`${lines.join('\n')}\n`);
+  writeToStdout(`${lines.join('\n')}\n`);
   return 0;
 }
 
@@ -75,7 +76,7 @@ async function printTour(steps: number, roomName: string | undefined): Promise<n
     const names = Object.values(GAUNTLET_ROOMS).map(({ name }) => name);
     throw new SrTapeError('bad-flag', `--room is one of ${names.join(', ')}.${didYouMean(roomName, names)}`);
   }
-  for (const batch of tour(steps, room)) process.stdout.write(`${formatLine(batch)}\n`);
+  for (const batch of tour(steps, room)) writeToStdout(`${formatLine(batch)}\n`);
   return 0;
 }
 

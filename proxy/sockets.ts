@@ -1,9 +1,12 @@
+import { lookup } from 'node:dns/promises';
 import { once } from 'node:events';
-import { connect, createServer, type LookupFunction, type Server, type Socket } from 'node:net';
+import { BlockList, connect, createServer, isIPv6, type LookupFunction, type Server, type Socket } from 'node:net';
+import { networkInterfaces } from 'node:os';
 import { type Address, formatAddress } from '../base/address.ts';
 import { codeOf, messageOf, SrTapeError } from '../base/error.ts';
 
 const CONNECT_TIMEOUT_MS = 10_000;
+const LOOPBACKS = ['127.0.0.1', '::1'];
 
 const CAUSES: Record<string, string> = {
   ECONNREFUSED: 'nothing is listening there',
@@ -27,8 +30,8 @@ const bothLoopbacks: LookupFunction = (_name, _options, found) =>
   ]);
 
 export async function connectTo(address: Address): Promise<Socket> {
-  const lookup = address.host === 'localhost' ? bothLoopbacks : undefined;
-  const socket = connect({ ...address, lookup, noDelay: true, allowHalfOpen: true, autoSelectFamily: true });
+  const names = address.host === 'localhost' ? { lookup: bothLoopbacks } : {};
+  const socket = connect({ ...address, ...names, noDelay: true, allowHalfOpen: true, autoSelectFamily: true });
   // Errors also reach whoever waits for the close that follows them.
   socket.on('error', () => undefined);
   try {
@@ -39,6 +42,25 @@ export async function connectTo(address: Address): Promise<Socket> {
     const message = `Cannot connect to ${formatAddress(address)}: ${socketProblem(error)}. Is the server running?`;
     throw new SrTapeError('cannot-connect', message);
   }
+}
+
+/** Whether a connection to `target` would come to a listener on `listen`, however the two are spelt. */
+export async function leadsTo(target: Address, listen: Address): Promise<boolean> {
+  if (target.port !== listen.port) return false;
+  const addressesOf = async ({ host }: Address): Promise<string[]> =>
+    host === 'localhost'
+      ? LOOPBACKS
+      : (await lookup(host, { all: true }).catch(() => [])).map(({ address }) => address);
+  const isAny = (address: string): boolean => address === '0.0.0.0' || address === '::';
+  const familyOf = (address: string): 'ipv4' | 'ipv6' => (isIPv6(address) ? 'ipv6' : 'ipv4');
+  const [targets, bound] = await Promise.all([addressesOf(target), addressesOf(listen)]);
+  const own = Object.values(networkInterfaces()).flatMap((list = []) => list.map(({ address }) => address));
+  const reached = new BlockList();
+  if (bound.some(isAny)) reached.addSubnet('127.0.0.0', 8);
+  for (const address of bound.some(isAny) ? own : bound) reached.addAddress(address, familyOf(address));
+  return targets
+    .flatMap((address) => (isAny(address) ? LOOPBACKS : [address]))
+    .some((address) => reached.check(address, familyOf(address)));
 }
 
 export interface Listener {

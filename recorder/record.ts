@@ -1,10 +1,11 @@
 import { addAbortListener } from 'node:events';
 import { type Address, formatAddress, GAME_PORT, LOOPBACK, parseAddress } from '../base/address.ts';
 import { messageOf, SrTapeError } from '../base/error.ts';
-import { withoutRepeats } from '../base/reporter.ts';
+import { type Warn, withoutRepeats } from '../base/reporter.ts';
 import { printable } from '../base/wording.ts';
 import type { Project } from '../config/project.ts';
 import type { GateMode } from '../proxy/gate.ts';
+import { leadsTo } from '../proxy/sockets.ts';
 import { type Build, runningBuild } from '../runtime/build.ts';
 import { newEntropy } from '../runtime/entropy.ts';
 import { launch, type Server } from '../runtime/launch.ts';
@@ -76,7 +77,7 @@ export async function startRecording(
       options.server === undefined
         ? runningBuild(parseAddress(options.upstream ?? '', '--upstream'))
         : await resolver.resolve(options.server);
-    const listen = listenAddress(options.listen, build, reporter.warn);
+    const listen = await listenAddress(options.listen, build, reporter.warn);
     const warnOnce = withoutRepeats(reporter.warn);
     const start = async (): Promise<Server> => {
       if (options.shim === false) return launch(build, {}, reporter.signal);
@@ -108,13 +109,10 @@ export async function startRecording(
   }
 }
 
-function listenAddress(text: string | undefined, build: Build, warn: (message: string) => void): Address {
+async function listenAddress(text: string | undefined, build: Build, warn: Warn): Promise<Address> {
   const upstream = build.kind === 'running' ? build.address : undefined;
-  const isLocal = ({ host }: Address): boolean => /^(localhost|127\.0\.0\.1|0\.0\.0\.0|::)$/.test(host);
-  const isTaken = (address: Address): boolean =>
-    upstream?.port === address.port && (upstream.host === address.host || (isLocal(upstream) && isLocal(address)));
   const address = text === undefined ? { host: LOOPBACK, port: GAME_PORT } : parseAddress(text, '--listen');
-  if (!upstream || !isTaken(address)) return address;
+  if (!upstream || !(await leadsTo(upstream, address))) return address;
   if (text !== undefined) {
     throw new SrTapeError(
       'upstream-loop',
@@ -130,7 +128,7 @@ function numbered(path: string | undefined, number: number): string | undefined 
 }
 
 async function describe(
-  { header, summary, findings, failure }: Recording,
+  { header, summary, findings, failure, writer }: Recording,
   project: Project,
   out: string | undefined,
 ): Promise<RecordedTape> {
@@ -146,6 +144,11 @@ async function describe(
     failure: failure ?? null,
   };
   try {
+    if (writer.failure) {
+      // The recording's own counts include what the store never took.
+      await using stored = await project.store.open(id).catch(() => undefined);
+      Object.assign(tape, stored?.summary);
+    }
     if (out !== undefined) tape.file = (await exportTape(project, id, out)).out;
   } catch (error) {
     tape.failure ??= messageOf(error).replace(/\.$/, '');

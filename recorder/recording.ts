@@ -138,6 +138,7 @@ export class Recording extends TapeLog implements RelayObserver {
   }
 
   #tellOfEnd(cause: string): void {
-    this.warn(`Tape ${this.header.id} ends near step ${this.summary.steps}: ${cause}. Play goes on, unrecorded.`);
+    const end = this.writer.failure ? 'before' : 'near';
+    this.warn(`Tape ${this.header.id} ends ${end} step ${this.summary.steps}: ${cause}. Play goes on, unrecorded.`);
   }
 }

@@ -1,8 +1,8 @@
 import { SrTapeError } from '../base/error.ts';
-import { writeFileWhole } from '../base/output.ts';
 import { plural } from '../base/units.ts';
 import type { Project } from '../config/project.ts';
 import { inputLines } from '../store/input-lines.ts';
+import { writeFileWhole } from '../store/outputs.ts';
 import { formatLine } from '../wire/jsonl.ts';
 import { openSource } from './source.ts';
 

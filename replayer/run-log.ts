@@ -75,7 +75,7 @@ export class RunLog extends TapeLog implements DriveObserver {
       server: server.origin,
       entropy: server.entropy,
     });
-    super(new TapeWriter(FileSink.create(path, header, false), () => this.driver?.stop()));
+    super(new TapeWriter(FileSink.create(path, header, true), () => this.driver?.stop()));
     this.#setup = setup;
     this.#watch = reference && new Watch(reference, criteria, (error) => this.driver?.fail(error));
     server.followLog((text, step) => this.log(text, step));

@@ -2,6 +2,7 @@ import { addAbortListener } from 'node:events';
 import { rm } from 'node:fs/promises';
 import { messageOf, SrTapeError } from '../base/error.ts';
 import { connectTo } from '../proxy/sockets.ts';
+import type { Binary } from '../runtime/binary.ts';
 import { withOutput } from '../runtime/launch.ts';
 import { readTapeFile } from '../store/file-read.ts';
 import { describeExit, type Exit } from '../store/note.ts';
@@ -26,6 +27,7 @@ export interface Run {
   tape: Tape;
   pace: Pace;
   entropy: string | undefined;
+  binary: Binary | undefined;
   /** The shim held its clock. */
   usedShim: boolean;
   ending: Ending;
@@ -92,6 +94,7 @@ export async function performRun(setup: RunSetup): Promise<Run> {
     tape,
     pace: driver.pace,
     entropy: server.entropy,
+    binary: server.binary,
     usedShim: server.shim !== undefined,
     ending,
     late: log.late,

@@ -9,10 +9,12 @@ import type { Criteria } from '../differ/snapshot.ts';
 import type { Build } from '../runtime/build.ts';
 import { newEntropy } from '../runtime/entropy.ts';
 import { launch, type Server } from '../runtime/launch.ts';
+import { startedAsRecorded } from '../runtime/origin.ts';
 import { launchWithShim } from '../runtime/shim/launch.ts';
 import { StepChannel } from '../runtime/step-channel.ts';
 import { newTapeId } from '../store/header.ts';
 import type { Script } from '../store/script.ts';
+import type { Tape } from '../store/tape.ts';
 import { knownPrefix } from '../wire/prefix.ts';
 import { PrefetchingFeed } from './feed.ts';
 import type { RunOptions } from './options.ts';
@@ -40,8 +42,9 @@ export class Runner implements AsyncDisposable {
   #shimProblem: string | undefined;
   #stepsAhead = STEPS_AHEAD;
 
-  constructor(build: Build, project: Project, options: RunOptions) {
-    this.build = build;
+  /** Unless the user has chosen its arguments, the build is started as the server of `tape` was. */
+  constructor(build: Build, project: Project, options: RunOptions, tape: Tape | undefined) {
+    this.build = startedAsRecorded(build, tape?.header.server, project.config);
     this.options = options;
     this.criteria = criteriaOf(project, options);
     this.reporter = project.reporter;

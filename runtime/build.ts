@@ -7,6 +7,7 @@ import { SrTapeError } from '../base/error.ts';
 import { PACKAGE_ROOT } from '../base/package.ts';
 import { splitWords } from '../base/shell.ts';
 import { type ServerOrigin, unknownOrigin } from '../store/metadata.ts';
+import { sha256Of } from './binary.ts';
 import { git } from './git.ts';
 import { type Command, shellCommand } from './process-tree.ts';
 
@@ -22,14 +23,26 @@ export interface BuildSpec {
   usualStartMs?: number;
 }
 
-/** A server that we can start, or one that is already running. `isWrapped` is for a script, whose hash says nothing of the binary. */
-export type Build = { origin: ServerOrigin } & (
-  | { kind: 'process'; command: Command; startTimeoutMs: number; speaksStepChannel: boolean; isWrapped: boolean }
-  | { kind: 'running'; address: Address }
-);
+/** A server that we can start. */
+export interface ProcessBuild {
+  kind: 'process';
+  origin: ServerOrigin;
+  command: Command;
+  startTimeoutMs: number;
+  speaksStepChannel: boolean;
+  /** It is a script, whose hash says nothing of the binary. */
+  isWrapped: boolean;
+  /** Its command for other arguments, and those that it would really get. Absent if the user has chosen them. */
+  withArgs?(args: string[]): Pick<Command, 'program' | 'args'> & { given: string[] };
+  /** For a git revision, whose binary must not be in any of the user's folders. */
+  revision?: { checkout: string; usersFolders: string[] };
+}
+
+export type Build = ProcessBuild | { kind: 'running'; origin: ServerOrigin; address: Address };
 
 const START_TIMEOUT_MS = 15_000;
 const CARGO_START_TIMEOUT_MS = 600_000;
+const DEFAULT_ARGS = ['--test-mode', '--port', '0'];
 const CARGO_RUN = /(^|[\s/\\])cargo(\.exe)?\s+(\S+\s+)*?r(un)?(\s|$)/;
 
 export function isFile(path: string): boolean {
@@ -51,11 +64,13 @@ export async function gauntletBuild(
 ): Promise<Build> {
   const main = join(PACKAGE_ROOT, 'dist', 'gauntlet', 'main.js');
   const own = fault === undefined ? [] : ['--fault', fault];
-  const args = spec.args ?? defaultArgs([]);
+  const args = spec.args ?? DEFAULT_ARGS;
+  const startWith = (given: string[]) => ({ program: process.execPath, args: [main, ...own, ...given] });
   const binaryHash = await hashOf([main, join(PACKAGE_ROOT, 'package.json')], {});
   return {
     kind: 'process',
-    command: { program: process.execPath, args: [main, ...own, ...args], cwd: process.cwd(), env: spec.env ?? {} },
+    command: { ...startWith(args), cwd: process.cwd(), env: spec.env ?? {} },
+    withArgs: spec.args ? undefined : (given) => ({ ...startWith(given), given }),
     startTimeoutMs: spec.startTimeoutMs ?? spec.usualStartMs ?? START_TIMEOUT_MS,
     speaksStepChannel: true,
     isWrapped: false,
@@ -64,18 +79,24 @@ export async function gauntletBuild(
 }
 
 /** A file is looked for in `base`, and then in the build's own `cwd`. */
-export async function processBuild(label: string, spec: BuildSpec, base: string): Promise<Build> {
+export async function processBuild(label: string, spec: BuildSpec, base: string): Promise<ProcessBuild> {
   const cwd = resolve(base, spec.cwd ?? '.');
   if (!statSync(cwd, { throwIfNoEntry: false })?.isDirectory()) {
     throw new SrTapeError('no-such-build', `The working directory of ${label}, ${cwd}, does not exist.`);
   }
   const file = [resolve(base, spec.command), resolve(cwd, spec.command)].find(isFile);
   const words = file ? [file] : splitWords(spec.command);
-  const args = spec.args ?? defaultArgs(words);
+  const args = spec.args ?? besides(words, DEFAULT_ARGS);
   const isCargo = !file && CARGO_RUN.test(spec.command);
-  const separator = isCargo && !words.includes('--') && args[0] !== '--' ? ['--'] : [];
   const env = spec.env ?? {};
-  const start = file ? fileCommand(file, args) : shellCommand(spec.command.trim(), [...separator, ...args]);
+  const startWith = (given: string[]): Pick<Command, 'program' | 'args'> => {
+    const separator = isCargo && !words.includes('--') && given[0] !== '--' ? ['--'] : [];
+    return file ? fileCommand(file, given) : shellCommand(spec.command.trim(), [...separator, ...given]);
+  };
+  const withArgs: ProcessBuild['withArgs'] = (wanted) => ({
+    ...startWith(besides(words, wanted)),
+    given: besides(words, wanted),
+  });
   // Cargo may build another binary from the same words, so there is no file to hash.
   const files = isCargo ? [] : words.map((word) => resolve(cwd, word)).filter(isFile);
   const [binaryHash, gitCommit] = await Promise.all([
@@ -84,7 +105,8 @@ export async function processBuild(label: string, spec: BuildSpec, base: string)
   ]);
   return {
     kind: 'process',
-    command: { ...start, cwd, env },
+    command: { ...startWith(args), cwd, env },
+    withArgs: spec.args ? undefined : withArgs,
     startTimeoutMs: spec.startTimeoutMs ?? (isCargo ? CARGO_START_TIMEOUT_MS : (spec.usualStartMs ?? START_TIMEOUT_MS)),
     speaksStepChannel: false,
     isWrapped: (await Promise.all(files.map(isShellScript))).includes(true),
@@ -92,10 +114,10 @@ export async function processBuild(label: string, spec: BuildSpec, base: string)
   };
 }
 
-/** A flag that the command line has already is left out, since many parsers refuse one twice. */
-function defaultArgs(words: string[]): string[] {
-  const has = (flag: string): boolean => words.some((word) => word === flag || word.startsWith(`${flag}=`));
-  return [...(has('--test-mode') ? [] : ['--test-mode']), ...(has('--port') ? [] : ['--port', '0'])];
+/** A flag that the command line has already is left out, with its value, since many parsers refuse one twice. */
+function besides(words: string[], args: string[]): string[] {
+  const has = (flag = ''): boolean => flag.startsWith('--') && words.some((word) => word.split('=')[0] === flag);
+  return args.filter((arg, index) => !has(arg.startsWith('--') ? arg : args[index - 1]));
 }
 
 function fileCommand(file: string, args: string[]): Pick<Command, 'program' | 'args'> {
@@ -112,6 +134,7 @@ async function isShellScript(file: string): Promise<boolean> {
 async function hashOf(files: string[], env: Record<string, string>): Promise<string | null> {
   const hash = createHash('sha256');
   try {
+    if (files.length === 1 && Object.keys(env).length === 0) return await sha256Of(files[0] as string);
     for (const file of files) for await (const chunk of createReadStream(file)) hash.update(chunk);
   } catch {
     return null;

@@ -2,20 +2,36 @@ import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
 import { codeOf, messageOf, SrTapeError } from '../base/error.ts';
 
-// Inside a hook or `git bisect run`, these would point our commands at the user's own index and checkout.
-const LOCATING = /^GIT_(DIR|WORK_TREE|INDEX_FILE|PREFIX|COMMON_DIR|OBJECT_DIRECTORY|NAMESPACE)$/;
+/** Inside a hook or `git bisect run`, these would point our commands at the user's own index and checkout. */
+export const GIT_LOCATION_UNSET: NodeJS.ProcessEnv = Object.fromEntries(
+  ['DIR', 'WORK_TREE', 'INDEX_FILE', 'PREFIX', 'COMMON_DIR', 'OBJECT_DIRECTORY', 'NAMESPACE'].map((name) => [
+    `GIT_${name}`,
+    undefined,
+  ]),
+);
 
-export function environmentWithoutGit(): NodeJS.ProcessEnv {
-  return Object.fromEntries(Object.entries(process.env).filter(([name]) => !LOCATING.test(name)));
+export interface GitPlace {
+  cwd: string;
+  env?: NodeJS.ProcessEnv;
+  input?: string;
+  signal?: AbortSignal;
 }
 
-export async function git(cwd: string, ...args: string[]): Promise<string> {
+export async function git(place: string | GitPlace, ...args: string[]): Promise<string> {
+  const { cwd, env, input, signal }: GitPlace = typeof place === 'string' ? { cwd: place } : place;
   try {
-    const options = { cwd, env: environmentWithoutGit(), maxBuffer: 256 * 1024 * 1024 };
-    return (await promisify(execFile)('git', args, options)).stdout.trimEnd();
+    const options = { cwd, signal, env: { ...process.env, ...GIT_LOCATION_UNSET, ...env }, maxBuffer: 2 ** 28 };
+    const running = promisify(execFile)('git', args, options);
+    running.child.stdin?.on('error', () => undefined).end(input);
+    return (await running).stdout.trimEnd();
   } catch (error) {
-    const cause = codeOf(error) === 'ENOENT' ? 'git is not installed' : messageOf(error).trim().split('\n').at(-1);
-    throw new SrTapeError('git-failed', `git ${args[0]} failed: ${cause}`);
+    signal?.throwIfAborted();
+    const lines = messageOf(error).trim().split('\n');
+    const cause = lines.find((line) => /^(fatal|error): /.test(line)) ?? lines.at(-1);
+    throw new SrTapeError(
+      'git-failed',
+      `git ${args[0]} failed: ${codeOf(error) === 'ENOENT' ? 'git is not installed' : cause}`,
+    );
   }
 }
 
@@ -24,4 +40,11 @@ export function commitOf(cwd: string, revision: string): Promise<string | undefi
   return git(cwd, 'rev-parse', '--verify', '--quiet', '--end-of-options', `${revision}^{commit}`).catch(
     () => undefined,
   );
+}
+
+export const FETCH_HISTORY = 'This is a shallow clone. Get the rest with "git fetch --unshallow --tags".';
+
+/** For the end of a message about a revision that is not there. */
+export async function adviceOnMissingRevision(cwd: string): Promise<string> {
+  return (await git(cwd, 'rev-parse', '--is-shallow-repository').catch(() => '')) === 'true' ? ` ${FETCH_HISTORY}` : '';
 }

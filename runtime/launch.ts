@@ -1,10 +1,12 @@
 import type { Socket } from 'node:net';
 import { type Address, LOOPBACK } from '../base/address.ts';
 import { codeOf, messageOf, SrTapeError } from '../base/error.ts';
+import { isInside } from '../base/paths.ts';
 import { within } from '../base/wait.ts';
 import type { ServerOrigin } from '../store/metadata.ts';
 import { describeExit, type Exit } from '../store/note.ts';
-import type { Build } from './build.ts';
+import { type Binary, binaryListening } from './binary.ts';
+import type { Build, ProcessBuild } from './build.ts';
 import { EarlyLog, type LogListener } from './log.ts';
 import { ProcessTree } from './process-tree.ts';
 import type { ShimChannel } from './shim/channel.ts';
@@ -19,6 +21,8 @@ export interface Server {
   followLog(listener: LogListener): void;
   /** Gives how the server ended, if it did so by itself within `graceMs`. */
   stop(graceMs: number): Promise<Exit | undefined>;
+  /** What really listens, where that can be seen. */
+  binary?: Binary;
   /** If the shim is in it. */
   shim?: ShimChannel;
   /** Why it is not, if it was wanted. */
@@ -70,7 +74,17 @@ export async function launch(
   if (typeof outcome === 'number') {
     const died = new Promise((resolve) => tree.exited.then((exit) => exit.code !== 0 && resolve(exit)));
     const [followLog, stop, tail] = [log.follow.bind(log), tree.stop.bind(tree), tree.tail.bind(tree)];
-    return { address: { host: LOOPBACK, port: outcome }, origin, followLog, stop, tail, died };
+    const binary = await binaryListening(tree.pid ?? 0, outcome);
+    if (binary && isUsersOwn(binary, build)) {
+      await tree.stop(0);
+      const advice = 'Give "server:" a path that counts from the checkout, and let no script name your own.';
+      throw new SrTapeError(
+        'wrong-binary',
+        `${origin.build} started ${binary.path}, which is your own build and not that revision's. ${advice}`,
+      );
+    }
+    const seen = { ...origin, binaryHash: origin.binaryHash ?? binary?.sha256 ?? null };
+    return { address: { host: LOOPBACK, port: outcome }, origin: seen, binary, followLog, stop, tail, died };
   }
   await tree.stop(0);
   const problem = outcome
@@ -79,6 +93,12 @@ export async function launch(
   throw new SrTapeError(
     outcome ? 'exited-at-start' : 'never-listened',
     withOutput(`${origin.build} ${problem}`, tree.tail()),
+  );
+}
+
+function isUsersOwn({ path }: Binary, { revision }: ProcessBuild): boolean {
+  return (
+    !!revision && !isInside(revision.checkout, path) && revision.usersFolders.some((folder) => isInside(folder, path))
   );
 }
 

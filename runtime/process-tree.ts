@@ -1,10 +1,11 @@
 import { type ChildProcess, spawn, spawnSync } from 'node:child_process';
-import { stripVTControlCharacters } from 'node:util';
+import { randomBytes } from 'node:crypto';
+import { once } from 'node:events';
 import { codeOf } from '../base/error.ts';
 import { within } from '../base/wait.ts';
-import { printable } from '../base/wording.ts';
 import type { Exit } from '../store/note.ts';
 import { type LogListener, LogStream } from './log.ts';
+import { OutputTail } from './output-tail.ts';
 
 export interface Command {
   program: string;
@@ -14,10 +15,21 @@ export interface Command {
 }
 
 const IS_WINDOWS = process.platform === 'win32';
-const TAIL_BYTES = 8192;
-const TAIL_LINES = 12;
 const TERMINATE_WAIT_MS = 1000;
 const DRAIN_WAIT_MS = 500;
+
+/**
+ * Its input closes when this process ends, even by kill -9. It then kills the process group $0. `timeout` and `setsid`
+ * leave that group, so on Linux it also kills the session, and whatever has the variable $1 in its environment.
+ */
+const WATCHDOG = `
+read line
+kill -s KILL -- "-$0"
+for turn in 1 2 3 4 5; do
+  found=$(grep -lsa -e "$1=" -e "^[0-9]* (.*) [^Z] [0-9]* [0-9]* $0 " /proc/[0-9]*/environ /proc/[0-9]*/stat)
+  [ -n "$found" ] || break
+  for file in $found; do file=\${file#/proc/}; kill -s KILL "\${file%/*}"; done
+done`;
 
 /** A command line for the shell, with `args` added as they are. */
 export function shellCommand(line: string, args: string[]): Pick<Command, 'program' | 'args'> {
@@ -34,7 +46,8 @@ export class ProcessTree {
   readonly drained: Promise<void>;
   readonly #child: ChildProcess;
   readonly #watchdog: ChildProcess | undefined;
-  readonly #tails = { stdout: '', stderr: '' };
+  readonly #tails = { stdout: new OutputTail(), stderr: new OutputTail() };
+  readonly #swept: Promise<unknown> = Promise.resolve();
   readonly #logs: LogStream[] = [];
   #stopped: Promise<Exit | undefined> | undefined;
 
@@ -42,9 +55,10 @@ export class ProcessTree {
     { program, args, cwd, env }: Command,
     onOutput: (stream: 'stdout' | 'stderr', ...line: Parameters<LogListener>) => void,
   ) {
+    const mark = `SR_TAPE_TREE_${randomBytes(8).toString('hex')}`;
     const child = spawn(program, args, {
       cwd,
-      env,
+      env: { ...env, [mark]: '1' },
       stdio: ['ignore', 'pipe', 'pipe'],
       detached: !IS_WINDOWS,
       windowsHide: true,
@@ -57,28 +71,29 @@ export class ProcessTree {
     this.drained = new Promise((resolve) => child.once('close', () => resolve()));
     for (const stream of ['stdout', 'stderr'] as const) {
       const log = new LogStream((text, step) => {
-        this.#tails[stream] = (this.#tails[stream] + text.toString('latin1')).slice(-TAIL_BYTES);
+        this.#tails[stream].add(text);
         onOutput(stream, text, step);
       });
       this.#logs.push(log);
       child[stream]?.on('data', (chunk: Buffer) => log.push(chunk));
     }
     if (IS_WINDOWS || child.pid === undefined) return;
-    // Its input closes when this process ends, even by kill -9.
-    const script = 'read line; kill -s KILL -- "-$0"';
-    this.#watchdog = spawn('/bin/sh', ['-c', script, String(child.pid)], {
+    this.#watchdog = spawn('/bin/sh', ['-c', WATCHDOG, String(child.pid), mark], {
       stdio: ['pipe', 'ignore', 'ignore'],
+      env: { PATH: `/usr/bin:/bin:${process.env.PATH}` },
       detached: true,
     });
-    this.#watchdog.on('error', () => undefined);
+    this.#swept = once(this.#watchdog, 'exit').catch(() => undefined);
   }
 
-  /** The last lines of stderr, or of stdout if that is all there is, made safe to print. */
+  get pid(): number | undefined {
+    return this.#child.pid;
+  }
+
+  /** The last lines of stderr, or of stdout if that is all there is. */
   tail(): string[] {
-    const text = Buffer.from(this.#tails.stderr.trim() || this.#tails.stdout.trim(), 'latin1').toString();
-    const lines = stripVTControlCharacters(text).split(/\r?\n/);
-    const telling = lines.filter((line) => line.trim() !== '' && !line.startsWith('LISTENING:'));
-    return telling.slice(-TAIL_LINES).map((line) => printable(line.replaceAll('\t', '  ').slice(0, 300)));
+    const errors = this.#tails.stderr.lines();
+    return errors.length > 0 ? errors : this.#tails.stdout.lines();
   }
 
   /** Gives how it ended, if it did so by itself within `graceMs`. Either way, nothing of it is left. */
@@ -95,8 +110,9 @@ export class ProcessTree {
       await within(TERMINATE_WAIT_MS, exited);
     }
     this.#signal('SIGKILL');
+    this.#watchdog?.stdin?.destroy();
+    await within(TERMINATE_WAIT_MS, this.#swept);
     await within(DRAIN_WAIT_MS, this.drained);
-    this.#watchdog?.kill('SIGKILL');
     this.#child.stdout?.destroy();
     this.#child.stderr?.destroy();
     for (const log of this.#logs) log.end();

@@ -4,9 +4,9 @@ import { splitWords } from '../base/shell.ts';
 import { didYouMean } from '../base/suggest.ts';
 import type { Project } from '../config/project.ts';
 import { type Build, type BuildSpec, gauntletBuild, isFile, processBuild, runningBuild } from './build.ts';
-import { commitOf } from './git.ts';
-import { buildRevision, type Recipe } from './revision.ts';
-import { Worktree } from './worktree.ts';
+import { adviceOnMissingRevision, commitOf } from './git.ts';
+import { buildRevision, type Recipe } from './revision/build.ts';
+import { Worktree } from './revision/worktree.ts';
 
 export interface StartOptions {
   /** Replaces the server's arguments, which are `--test-mode --port 0` unless its `builds:` entry has others. */
@@ -45,7 +45,8 @@ export class BuildResolver implements AsyncDisposable {
     const commit = await commitOf(process.cwd(), text);
     if (!commit) {
       const kinds = 'a name under builds:, gauntlet, host:port, a file, a command line or a git revision';
-      const suggestion = didYouMean(text, [...this.#builds.keys(), 'gauntlet']);
+      const suggestion =
+        didYouMean(text, [...this.#builds.keys(), 'gauntlet']) || (await adviceOnMissingRevision(process.cwd()));
       throw new SrTapeError('no-such-build', `There is no build "${text}". A build is ${kinds}.${suggestion}`);
     }
     reporter.progress(`Building ${text} (${commit.slice(0, 10)})`);

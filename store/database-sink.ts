@@ -1,37 +1,52 @@
 import { mkdir, rename, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { causeOf, SrTapeError } from '../base/error.ts';
+import { nameAside } from './aside.ts';
 import { type Database, encodeJournalEntry, encodeJsonValue, KEYS, openDatabase } from './database.ts';
 import { databasePath, thisWriter, writeAnnotations, writeManifest } from './folder.ts';
 import { type Annotations, emptySummary, type TapeHeader, type TapeSummary } from './metadata.ts';
 import { type Progress, ProgressFile } from './progress.ts';
 import type { JournalEntry, TapeSink } from './sink.ts';
 
+/** A `live` tape is in the store from its start, and what it has survives a kill. Any other comes in whole or not at all. */
+export interface Arrival {
+  storePath: string;
+  header: TapeHeader;
+  order: number;
+  isLive: boolean;
+}
+
 /** Writes a tape into the store: a LevelDB database, and a manifest beside it. */
 export class DatabaseSink implements TapeSink {
   readonly #folder: string;
-  readonly #header: TapeHeader;
+  readonly #arrival: Arrival;
   readonly #database: Database;
   readonly #progress: ProgressFile;
 
-  private constructor(folder: string, header: TapeHeader, database: Database) {
+  private constructor(folder: string, arrival: Arrival, database: Database) {
     this.#folder = folder;
-    this.#header = header;
+    this.#arrival = arrival;
     this.#database = database;
     this.#progress = new ProgressFile(folder);
   }
 
-  static async create(storePath: string, header: TapeHeader): Promise<DatabaseSink> {
+  static async create(arrival: Arrival): Promise<DatabaseSink> {
+    const { storePath, header, order, isLive } = arrival;
     const folder = join(storePath, header.id);
-    const draft = `${folder}.part`;
+    const draft = nameAside(folder);
     try {
-      // The folder takes its name only once it opens as a tape, so a kill at any moment leaves none that does not.
       await mkdir(draft, { recursive: true });
       const database = await openDatabase(databasePath(draft), true);
-      await database.put(KEYS.header, encodeJsonValue(header)).finally(() => database.close());
-      await writeManifest(draft, { header, summary: emptySummary(), writer: thisWriter() });
+      await database.put(KEYS.header, encodeJsonValue(header)).catch(async (error: unknown) => {
+        await database.close();
+        throw error;
+      });
+      if (!isLive) return new DatabaseSink(draft, arrival, database);
+      // The folder takes its name only once it opens as a tape, so a kill at any moment leaves none that does not.
+      await database.close();
+      await writeManifest(draft, { header, summary: emptySummary(), writer: thisWriter(), order });
       await rename(draft, folder);
-      return new DatabaseSink(folder, header, await openDatabase(databasePath(folder), false));
+      return new DatabaseSink(folder, arrival, await openDatabase(databasePath(folder), false));
     } catch (error) {
       await rm(draft, { recursive: true, force: true }).catch(() => undefined);
       throw new SrTapeError('unwritable', `Cannot write a tape in ${storePath}: ${causeOf(error)}.`);
@@ -55,12 +70,16 @@ export class DatabaseSink implements TapeSink {
     await this.#database.put(KEYS.seal, encodeJsonValue(summary), { sync: true });
     await this.#compact();
     await this.#database.close();
-    await writeManifest(this.#folder, { header: this.#header, summary, writer: null });
+    const { storePath, header, order, isLive } = this.#arrival;
+    await writeManifest(this.#folder, { header, summary, writer: null, order });
     await this.#progress.remove();
+    // This fails if another process has stored a tape with the same id meanwhile.
+    if (!isLive) await rename(this.#folder, join(storePath, header.id));
   }
 
   async close(): Promise<void> {
     await Promise.all([this.#database.close(), this.#progress.close()]);
+    if (!this.#arrival.isLive) await rm(this.#folder, { recursive: true, force: true });
   }
 
   /** Drops the deleted journal, and spares every reader a replay of the log. */

@@ -1,5 +1,5 @@
 import { constants } from 'node:fs';
-import { chmod, copyFile, mkdir, readdir } from 'node:fs/promises';
+import { chmod, copyFile, mkdir, readdir, readFile, writeFile } from 'node:fs/promises';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { causeOf, SrTapeError } from '../base/error.ts';
@@ -43,6 +43,9 @@ export async function openDatabase(path: string, createIfMissing: boolean): Prom
 export async function copyDatabase(from: string, to: string): Promise<string> {
   await mkdir(to);
   const copy = async (name: string): Promise<void> => {
+    // Git takes this one file for text, and may convert its line end.
+    if (name === 'CURRENT')
+      return writeFile(join(to, name), `${(await readFile(join(from, name), 'latin1')).trim()}\n`);
     await copyFile(join(from, name), join(to, name), constants.COPYFILE_FICLONE);
     await chmod(join(to, name), 0o600);
   };

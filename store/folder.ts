@@ -1,10 +1,10 @@
-import { readFile } from 'node:fs/promises';
+import { access, readFile } from 'node:fs/promises';
 import { hostname } from 'node:os';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { causeOf, hasCode } from '../base/error.ts';
 import { replaceFile } from '../base/output.ts';
 import { isRunning } from '../base/scratch.ts';
-import { isCount, isText, objectOf, orNull } from './check.ts';
+import { isCount, isText, objectOf, orAbsent, orNull } from './check.ts';
 import { damage, formatCheckedJson, parseCheckedJson } from './checksum.ts';
 import {
   type Annotations,
@@ -13,6 +13,7 @@ import {
   isAnnotations,
   isHeader,
   isSummary,
+  isTapeId,
   NO_ANNOTATIONS,
   newerFormat,
   type TapeHeader,
@@ -24,6 +25,16 @@ const ANNOTATIONS = 'annotations.json';
 
 export function databasePath(folder: string): string {
   return join(folder, 'db');
+}
+
+/** Any ten-letter folder has the form of an id, and `rm` must never take one that is not a tape. */
+export async function isTapeFolder(folder: string): Promise<boolean> {
+  const has = (...parts: string[]): Promise<boolean> =>
+    access(join(folder, ...parts)).then(
+      () => true,
+      () => false,
+    );
+  return isTapeId(basename(folder)) && ((await has('db', 'CURRENT')) || ((await has('db')) && (await has(MANIFEST))));
 }
 
 interface Writer {
@@ -38,13 +49,21 @@ export interface Manifest {
   summary: TapeSummary;
   /** Null once the tape is sealed. */
   writer: Writer | null;
+  /** Higher than that of every tape that was in the store before it. */
+  order?: number;
 }
 
 const isManifest = objectOf<Manifest>({
   header: isHeader,
   summary: isSummary,
   writer: orNull(objectOf<Writer>({ pid: isCount, host: isText })),
+  order: orAbsent(isCount),
 });
+
+/** A manifest with no `order` goes by its time, which is on the same scale. */
+export function orderOf(manifest: Manifest | undefined): number {
+  return manifest?.order ?? (Date.parse(manifest?.header.createdAt ?? '') || 0);
+}
 
 export function thisWriter(): Writer {
   return { pid: process.pid, host: hostname() };

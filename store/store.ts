@@ -3,15 +3,23 @@ import { access, mkdir, readdir, rename, rm, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { causeOf, hasCode, SrTapeError } from '../base/error.ts';
 import type { Reporter } from '../base/reporter.ts';
-import { nameBeside } from '../base/scratch.ts';
 import type { Profile } from '../wire/profile.ts';
+import { nameAside, sweepAside } from './aside.ts';
 import type { Contents } from './contents.ts';
 import { readTapeFolder } from './database-read.ts';
 import { seekSnapshot } from './database-seek.ts';
 import { DatabaseSink } from './database-sink.ts';
 import { readTapeFile } from './file-read.ts';
-import { isBeingWritten, type Manifest, readManifest, writeAnnotations } from './folder.ts';
-import { type Annotations, isTapeId, type TapeHeader } from './metadata.ts';
+import {
+  isBeingWritten,
+  isTapeFolder,
+  type Manifest,
+  orderOf,
+  readManifest,
+  writeAnnotations,
+  writeManifest,
+} from './folder.ts';
+import type { Annotations, TapeHeader } from './metadata.ts';
 import { Tape } from './tape.ts';
 import { TapeWriter } from './writer.ts';
 
@@ -35,13 +43,14 @@ export type TapeLocation = { kind: 'stored'; id: string } | { kind: 'file'; path
 export class Store {
   readonly path: string;
   readonly frameBytesMax: number;
+  #lastOrder = Promise.resolve(0);
 
   constructor(path: string, frameBytesMax: number) {
     this.path = path;
     this.frameBytesMax = frameBytesMax;
   }
 
-  /** Oldest first. */
+  /** In the order in which they came into the store. */
   async entries(): Promise<StoreEntry[]> {
     const entries: StoreEntry[] = [];
     for (const id of await this.#ids()) {
@@ -52,11 +61,7 @@ export class Store {
         ),
       );
     }
-    const createdAt = (entry: StoreEntry): string => entry.manifest?.header.createdAt ?? '';
-    // Not localeCompare, whose first call loads collation data and slows every short command.
-    return entries.sort(
-      (left, right) => Number(createdAt(left) > createdAt(right)) - Number(createdAt(left) < createdAt(right)),
-    );
+    return entries.sort((left, right) => orderOf(left.manifest) - orderOf(right.manifest));
   }
 
   /** Finds a tape by path, id, `latest`, name (the newest that has it) or unique id prefix, in that order. */
@@ -110,17 +115,25 @@ export class Store {
     throw [left, right].find((result) => result.status === 'rejected')?.reason;
   }
 
+  /** For a recording, which can be read while it grows. */
   create(header: TapeHeader, onFailure?: (cause: string) => void): TapeWriter {
-    return new TapeWriter(DatabaseSink.create(this.path, header), onFailure);
+    return new TapeWriter(this.#sink(header, true), onFailure);
+  }
+
+  /** For a tape that is in the store only once it is sealed. */
+  createWhole(header: TapeHeader): TapeWriter {
+    return new TapeWriter(this.#sink(header, false));
   }
 
   /** Copies a tape in under `header`. A failure leaves nothing behind. */
   async add(tape: Tape, header: TapeHeader): Promise<void> {
-    const sink = await DatabaseSink.create(this.path, header);
-    await tape.copyTo(sink, `a tape in ${this.path}`).catch(async (error: unknown) => {
-      await rm(join(this.path, header.id), { recursive: true, force: true });
-      throw error;
-    });
+    await tape.copyTo(await this.#sink(header, false), `a tape in ${this.path}`);
+  }
+
+  /** Makes a sealed tape the newest, so that its name means it. */
+  async moveToEnd(id: string): Promise<void> {
+    const folder = join(this.path, id);
+    await writeManifest(folder, { ...(await readManifest(folder, id)), order: await this.#nextOrder() });
   }
 
   async has(id: string): Promise<boolean> {
@@ -140,9 +153,10 @@ export class Store {
     }
     try {
       // Renamed first, so that an interrupted removal does not leave what looks like a damaged tape.
-      const doomed = nameBeside(folder, 'removed');
+      const doomed = nameAside(folder);
       await rename(folder, doomed);
       await rm(doomed, { recursive: true, force: true });
+      await sweepAside(this.path);
     } catch (error) {
       throw new SrTapeError('unwritable', `Cannot remove ${id}: ${causeOf(error)}.`);
     }
@@ -166,22 +180,28 @@ export class Store {
       if (hasCode(error, 'ENOENT')) return [];
       throw new SrTapeError('unreadable-store', `Cannot read the store ${this.path}: ${causeOf(error)}.`);
     });
-    // Any ten-letter folder has the form of an id, and `rm` must never take one that is not a tape.
-    const exists = (...parts: string[]): Promise<boolean> =>
-      access(join(this.path, ...parts)).then(
-        () => true,
-        () => false,
-      );
-    const isTape = async (name: string): Promise<boolean> =>
-      (await exists(name, 'db', 'CURRENT')) || ((await exists(name, 'db')) && (await exists(name, 'manifest.json')));
-    const candidates = names.filter(isTapeId);
-    const verdicts = await Promise.all(candidates.map(isTape));
-    return candidates.filter((_, index) => verdicts[index]);
+    const verdicts = await Promise.all(names.map((name) => isTapeFolder(join(this.path, name))));
+    return names.filter((_, index) => verdicts[index]).sort();
+  }
+
+  async #sink(header: TapeHeader, isLive: boolean): Promise<DatabaseSink> {
+    const order = await this.#nextOrder();
+    await sweepAside(this.path);
+    return DatabaseSink.create({ storePath: this.path, header, order, isLive });
+  }
+
+  /** The time, unless the clock has been set back. Calls take turns, so that no two get the same. */
+  #nextOrder(): Promise<number> {
+    const earlier = this.#lastOrder.catch(() => 0);
+    this.#lastOrder = Promise.all([earlier, this.entries()]).then(
+      ([last, entries]) => Math.max(Date.now() - 1, last, orderOf(entries.at(-1)?.manifest)) + 1,
+    );
+    return this.#lastOrder;
   }
 
   /** A newer tape that cannot be read might be the one meant, and a verdict on an older one would mislead. */
   async #refuseIfShadowed(reference: string, found: StoreEntry, entries: StoreEntry[]): Promise<void> {
-    const foundAt = Date.parse(found.manifest?.header.createdAt ?? '');
+    const foundAt = Math.min(orderOf(found.manifest), (await stat(join(this.path, found.id))).mtimeMs);
     for (const { id, problem } of entries) {
       if (problem === undefined || (await stat(join(this.path, id))).mtimeMs < foundAt) continue;
       const message = `"${reference}" could mean ${found.id}, or the newer ${id}, which cannot be read: ${problem}`;

@@ -19,6 +19,7 @@ export interface Decision extends Omit<Conclusion, 'run' | 'otherRun'> {
   run: Run | undefined;
   /** The run of `--good`, or the second of two that were compared with each other. */
   otherRun: Run | undefined;
+  goodRun: Run | undefined;
   /** For `nondeterministic`: a run of the same build that disagrees with `run`. */
   rival: Run | undefined;
   /** What `run` was compared with. */
@@ -49,6 +50,7 @@ export async function decide(subject: Subject, assumptions: Assumptions = {}): P
         ...outcome,
         run: run ?? goodRun,
         otherRun: second ?? (run && goodRun),
+        goodRun,
         rival: verdict === 'nondeterministic' ? second : undefined,
         reference: run && (reference ?? second?.tape),
         script: script.moved(outcome.run?.experiment.round.moves ?? []),

@@ -40,6 +40,7 @@ export async function diffTapes(
     ...(await describeScene({ comparison, expected, actual, script, criteria })),
     marks: await marked.marks(),
     notes: divergedAt === undefined ? [] : await caveats(expected, actual, script, divergedAt),
+    unsaved: [],
   };
   if (options.html !== undefined) await writePage(options.html, { result, expected, actual, criteria }, reporter.warn);
   return result;

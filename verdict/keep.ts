@@ -6,7 +6,7 @@ import type { Decision } from './decide.ts';
 import type { Subject } from './experiment.ts';
 import type { ReplayResult } from './result.ts';
 
-/** Stores the runs that a report names, and puts their ids in it. A failure is only a notice. */
+/** Stores the runs that a report names, and puts their ids in it. A failure does not cost the verdict. */
 export async function keepRuns(
   { store, reporter }: Workspace,
   subject: Subject,
@@ -24,10 +24,15 @@ export async function keepRuns(
       if (otherRun && result.verdict !== 'identical') result.otherRun = await keep(otherRun, null);
       result.run = await keep(run, name);
     }
-    await settleInputs(store, subject, result);
   } catch (error) {
-    reporter.warn(`Nothing was saved. ${messageOf(error)}`);
+    const message = `Nothing was saved. ${messageOf(error)}`;
+    result.unsaved.push(message);
+    reporter.warn(message);
   }
+  // A later replay can work this out again, so nothing is lost without it.
+  await settleInputs(store, subject, result).catch((error: unknown) =>
+    reporter.warn(`The steps of the tape's inputs were not saved. ${messageOf(error)}`),
+  );
 }
 
 /** After an identical replay on the recorded binary, the tape's inputs are certain. */

@@ -1,9 +1,11 @@
+import { SrTapeError } from '../base/error.ts';
 import { criteriaOf, type Project } from '../config/project.ts';
 import { RunComparison } from '../differ/runs.ts';
 import { compareTapes } from '../differ/tapes.ts';
 import type { ReplayOptions, RunOptions } from '../replayer/options.ts';
 import { Runner } from '../replayer/runner.ts';
 import { openSource, type ReplaySource } from '../replayer/source.ts';
+import { isSameProgram } from '../runtime/binary.ts';
 import { type Build, requireRestartable } from '../runtime/build.ts';
 import { isRecordedBuild } from '../runtime/origin.ts';
 import { BuildResolver } from '../runtime/resolver.ts';
@@ -47,11 +49,11 @@ export async function replay(project: Project, request: Replay, options: RunOpti
   const { tape, build, writePage } = request;
   const script = request.script.cutTo(await stepsUntil(options.until, tape));
   if ((options.runs ?? 1) > 1) requireRestartable(build, '--runs starts a build several times');
-  await using runner = new Runner(build, project, options);
-  await using good = request.good && new Runner(request.good, project, options);
+  await using runner = new Runner(build, project, options, tape);
+  await using good = request.good && new Runner(request.good, project, options, tape);
   const subject = { runner, script, tape, good };
   const decision = await decide(subject, request.assumptions);
-  const result = await describe(decision, subject);
+  const result = await describeDecision(decision, subject);
   if (request.keepsRuns) await keepRuns(project, subject, decision, result);
   if (options.html !== undefined && decision.run) {
     const scene = { result, expected: decision.reference, actual: decision.run.tape, criteria: runner.criteria };
@@ -60,9 +62,15 @@ export async function replay(project: Project, request: Replay, options: RunOpti
   return result;
 }
 
-async function describe(decision: Decision, { runner, good, tape }: Subject): Promise<ReplayResult> {
+export async function describeDecision(decision: Decision, { runner, good, tape }: Subject): Promise<ReplayResult> {
   const { criteria, reporter, options } = runner;
   const { run, rival, script, verdict, reference } = decision;
+  const goodBinary = good ? decision.goodRun?.binary : undefined;
+  if (rival?.binary && rival.binary.path === run?.binary?.path && rival.binary.sha256 !== run.binary.sha256)
+    throw new SrTapeError(
+      'binary-changed',
+      `${run.binary.path} was rebuilt between two runs, which disagree. Replay again.`,
+    );
   const failure = verdict === 'identical' || verdict === 'recorded' ? undefined : run?.failure;
   // With no reference, a run is compared with itself, which counts its steps and lets a crash be described.
   const pair = run && { expected: reference ?? run.tape, actual: run.tape };
@@ -89,6 +97,8 @@ async function describe(decision: Decision, { runner, good, tape }: Subject): Pr
     otherRun: null,
     pace: run?.pace ?? (options.pace === 'step' ? 'step' : 'realtime'),
     entropy: run?.entropy ?? null,
+    binary: run?.binary ?? null,
+    goodBinary: goodBinary ?? null,
     runs: runner.count + (good?.count ?? 0),
     failedRuns: decision.failedRuns ?? 0,
     confirmed: decision.confirmed,
@@ -98,9 +108,11 @@ async function describe(decision: Decision, { runner, good, tape }: Subject): Pr
     marks: (await tape?.marks()) ?? [],
     notes: [
       ...decision.notes,
+      ...(good && isSameProgram(run?.binary, goodBinary) ? [sameProgramNote(good.build, runner.build)] : []),
       ...notesOnRuntime(decision, options),
       ...(tape && reference === tape ? notesOnRecording(tape, decision, runner.build) : []),
     ],
+    unsaved: [],
     selfDivergence: withItself?.result.firstDivergence ?? null,
     failure: failure ?? null,
     moves: [...script.moves].map(([input, to]) => ({
@@ -109,6 +121,10 @@ async function describe(decision: Decision, { runner, good, tape }: Subject): Pr
       to,
     })),
   };
+}
+
+function sameProgramNote(good: Build, build: Build): string {
+  return `${good.origin.build} and ${build.origin.build} are one and the same binary, so no change of code was tested.`;
 }
 
 /** The most steps to run in real time for the sake of a hint. */
@@ -150,6 +166,10 @@ function notesOnRuntime({ verdict, run, reference }: Decision, options: RunOptio
     notes.push(`This build asks for another length of sleep: a step takes ${inMs(after)}, and took ${inMs(before)}.`);
   if (options.entropy !== undefined && run.entropy === undefined)
     notes.push('--entropy had no effect, since the server did not run under the shim.');
+  if (verdict === 'nondeterministic' && options.entropy !== undefined && run.entropy !== undefined)
+    notes.push(
+      'Every run had the same entropy, so threads may be the cause. On a pool, even the order of a HashMap depends on which thread made it.',
+    );
   if (verdict !== 'diverged' && verdict !== 'nondeterministic') return notes;
   if (clockSteps > 0 && !run.usedShim)
     notes.push("The tape's clock was not used, since the server did not run under the shim. That may be the cause.");

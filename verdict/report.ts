@@ -1,7 +1,10 @@
+import { basename } from 'node:path';
 import { plural } from '../base/units.ts';
 import { clip, describeMoment, fold, printable, type TextStyle, table } from '../base/wording.ts';
 import { formatChanges } from '../differ/report.ts';
 import type { DivergentRange, Tally } from '../differ/runs.ts';
+import type { Binary } from '../runtime/binary.ts';
+import { lastLines } from '../runtime/output-tail.ts';
 import { describeInput } from '../wire/jsonl.ts';
 import type { Profile } from '../wire/profile.ts';
 import type { DiffResult, ReplayResult } from './result.ts';
@@ -17,7 +20,10 @@ export function formatVerdict(
 ): string {
   const replayed = 'pace' in result ? result : undefined;
   const { firstDivergence, lastAgreed } = result;
-  const stderr = replayed?.failure?.stderr.slice(style.showsAll ? 0 : -ON_ONE_SCREEN.stderr) ?? [];
+  const stderr = lastLines(
+    replayed?.failure?.stderr ?? [],
+    style.showsAll ? Number.POSITIVE_INFINITY : ON_ONE_SCREEN.stderr,
+  );
   const lines = [
     headline(result, style),
     scope(result, replayed),
@@ -34,6 +40,8 @@ export function formatVerdict(
       style,
     ),
     ...ruleEffects(result),
+    ...binaryLine(result.expected, replayed?.goodBinary),
+    ...binaryLine(result.actual, replayed?.binary),
     ...result.hints.map(({ message }) => `Hint: ${message}`),
     ...result.notes.map((note) => `Note: ${note}`),
     ...next.map((command, index) => `${index === 0 ? 'Next:' : '     '} ${command}`),
@@ -64,6 +72,12 @@ function scope({ expected, actual, steps, divergentSteps }: DiffResult, replayed
     if (replayed.run) parts.push(`kept as ${replayed.run}`);
   }
   return parts.join('; ');
+}
+
+/** Nothing where the build's own name says it. */
+function binaryLine(build: string, binary: Binary | null | undefined): string[] {
+  if (!binary || build.includes(basename(binary.path)) || /^gauntlet(:|$)/.test(build)) return [];
+  return [`${printable(build)} ran ${printable(binary.path)} (sha256 ${binary.sha256.slice(0, 12)})`];
 }
 
 function inputsBefore({ inputsBefore: sends }: DiffResult, profile: Profile, { showsAll }: TextStyle): string[] {

@@ -4,6 +4,7 @@ import type { Comparison, Divergence } from '../differ/runs.ts';
 import type { Criteria } from '../differ/snapshot.ts';
 import type { Pace } from '../replayer/options.ts';
 import type { ServerFailure } from '../replayer/run.ts';
+import type { Binary } from '../runtime/binary.ts';
 import type { Tape } from '../store/tape.ts';
 import type { Integer, Value } from '../wire/value.ts';
 import type { ReasonCode } from './reasons.ts';
@@ -32,6 +33,8 @@ export interface DiffResult extends Comparison {
   marks: { step: number; text: string }[];
   hints: Hint[];
   notes: string[];
+  /** Why a run or a page that should have been written was not. */
+  unsaved: string[];
 }
 
 export interface ReplayResult extends DiffResult {
@@ -42,6 +45,9 @@ export interface ReplayResult extends DiffResult {
   pace: Pace;
   /** What the reported run's randomness was served from. `--entropy` repeats it. */
   entropy: string | null;
+  /** The file that really ran, and that of `--good`. Only Linux shows it. */
+  binary: Binary | null;
+  goodBinary: Binary | null;
   /** How many times a build was run for this verdict. */
   runs: number;
   /** How many of them crashed or stalled, if that is the verdict. */
@@ -55,7 +61,7 @@ export interface ReplayResult extends DiffResult {
   moves: { input: number; from: number; to: number }[];
 }
 
-/** Writes the offline viewer for a result, while its tapes are open. `expected` is absent if there was nothing to compare with. */
+/** Writes the offline viewer for a result, while its tapes are open. A failure goes in `unsaved`. `expected` is absent if there was nothing to compare with. */
 export type PageWriter = (
   path: string,
   scene: { result: DiffResult | ReplayResult; expected: Tape | undefined; actual: Tape; criteria: Criteria },

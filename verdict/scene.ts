@@ -4,6 +4,7 @@ import { IGNORE_ADDED } from '../differ/rules.ts';
 import type { RunComparison } from '../differ/runs.ts';
 import { type Criteria, diffSnapshots } from '../differ/snapshot.ts';
 import { compareTapes } from '../differ/tapes.ts';
+import { startsAlike } from '../runtime/origin.ts';
 import type { Script } from '../store/script.ts';
 import { tickAt } from '../store/steps.ts';
 import type { Tape } from '../store/tape.ts';
@@ -66,6 +67,8 @@ export async function describeScene(scene: Scene): Promise<Pick<DiffResult, 'las
   const motion = followsInput && diffSnapshots(await actual.snapshot(step - 1), await actual.snapshot(step), criteria);
   const looksLost = motion && standsStill(comparison.firstDifferences, motion.differences);
   const inputIsInert = looksLost && ((await scene.agreesWithoutInput?.(step)) ?? false);
-  const hints = findHints({ comparison, isNondeterministic, inputIsInert, versionField: profile.fieldNames.version });
+  const startedAlike = startsAlike(expected.header.server, actual.header.server);
+  const versionField = profile.fieldNames.version;
+  const hints = findHints({ comparison, isNondeterministic, inputIsInert, startedAlike, versionField });
   return { lastAgreed, inputsBefore, hints };
 }

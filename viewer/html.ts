@@ -1,8 +1,8 @@
 import { messageOf } from '../base/error.ts';
-import { writeFileWhole } from '../base/output.ts';
+import { writeFileWhole } from '../store/outputs.ts';
 import type { PageWriter } from '../verdict/result.ts';
 
-/** A failure is only a notice, so that it never costs the verdict. */
+/** It does not throw, so that a failure never costs the verdict. */
 export const writePage: PageWriter = async (path, { result, expected, actual, criteria }, warn) => {
   try {
     const [{ offlineDocument }, { Pair }] = await Promise.all([import('./offline.ts'), import('./pair.ts')]);
@@ -13,6 +13,8 @@ export const writePage: PageWriter = async (path, { result, expected, actual, cr
     const focusStep = result.firstDivergence?.step ?? Math.max(0, Math.min(lastStep, pair.steps - 1));
     await writeFileWhole(path, await offlineDocument(pair, result, focusStep));
   } catch (error) {
-    warn(`${path} was not written. ${messageOf(error)}`);
+    const message = `${path} was not written. ${messageOf(error)}`;
+    result.unsaved.push(message);
+    warn(message);
   }
 };

@@ -27,6 +27,12 @@ export function whole(value: Maybe): number {
   return Math.trunc(value instanceof Float ? value.value : Number(isInteger(value) ? value : 0)) || 0;
 }
 
-export function tileOf(thing: Maybe): [x: number, y: number] {
-  return [whole(field(thing, 'x')), whole(field(thing, 'y'))];
+export function isNumeric(value: Maybe): boolean {
+  return isInteger(value) || value instanceof Float;
+}
+
+/** Nothing for a thing with no position that the profile can name. */
+export function tileOf(thing: Maybe): [x: number, y: number] | undefined {
+  const [x, y] = [field(thing, 'x'), field(thing, 'y')];
+  return isNumeric(x) && isNumeric(y) ? [whole(x), whole(y)] : undefined;
 }

@@ -5,6 +5,8 @@ export interface TypeSpec {
   key?: string[];
   /** Variant names with their payload's type, or `null`. */
   variants?: Record<string, string | null>;
+  /** This is the whole type. Otherwise it adds to the built-in one of its name. */
+  replace?: boolean;
 }
 
 const units = (...names: string[]): Record<string, null> => Object.fromEntries(names.map((name) => [name, null]));

@@ -1,10 +1,11 @@
 import { printable } from '../base/wording.ts';
 import { formatJson } from './json-write.ts';
-import { type Kind, markerOf } from './markers.ts';
+import { markerOf } from './markers.ts';
 import type { Direction, Profile } from './profile.ts';
 import { Span } from './read.ts';
 import { scan } from './scan.ts';
-import { ANY, hasMembers, itemShape, memberShape, membersOf, type Shape, withoutOption } from './shape.ts';
+import { faultIn, isVariant, partsOf, unknownVariantIn } from './serde.ts';
+import { ANY, type Shape, withoutOption } from './shape.ts';
 import { I64_MAX, type Integer, toHex } from './value.ts';
 import { integerMarker } from './write.ts';
 
@@ -14,6 +15,7 @@ export type FindingKind =
   | 'float-for-int'
   | 'shape'
   | 'unframed'
+  | 'unknown-variant'
   | 'overlap'
   | 'non-minimal'
   | 'trailing-bytes'
@@ -133,23 +135,37 @@ class Inspector {
 
   visit(span: Span, declared: Shape): void {
     const { kind } = span;
-    if (kind === 'nil' && declared.kind === 'option') return;
     const shape = withoutOption(declared);
-    const mismatch = describeMismatch(span, shape);
-    if (kind === 'float' && (shape.kind === 'uint' || shape.kind === 'int')) {
-      const message = `the float ${formatJson(span.value())} stands where an integer belongs`;
-      this.#fault('float-for-int', span, { message, rejectsBatch: true });
-    } else if (mismatch) {
-      this.#fault('shape', span, { message: mismatch, rejectsBatch: this.#trail.length <= INPUT_FIELD_DEPTH });
+    const fault = faultIn(span, declared);
+    if (fault) this.#refuse(span, shape, fault);
+    else if (kind === 'int') this.#integer(span);
+    const unknown = !fault && this.#direction === 'client' && unknownVariantIn(span, shape);
+    if (unknown)
+      this.#report('unknown-variant', 'note', span, { message: `${unknown}; a server without it drops the batch` });
+    if (kind !== 'map' && (kind !== 'array' || this.#skips(span, shape))) return;
+    for (const { name, key, value, shape: inner } of partsOf(span, shape)) {
+      if (key && key.kind !== 'str') this.#enter(KEY, key, ANY);
+      this.#enter(name ?? (key ? '*' : ITEM), value, inner);
     }
-    if (kind === 'int') this.#integer(span, shape);
-    else if (hasMembers(span, shape)) {
-      for (const { key, value } of membersOf(span, shape)) {
-        if (typeof key !== 'string') this.#enter(KEY, key, ANY);
-        this.#enter(typeof key === 'string' ? key : '*', value, memberShape(shape, key));
-      }
-    } else if (kind === 'array' && !this.#skips(span)) {
-      for (const item of span.children()) this.#enter(ITEM, item, itemShape(shape));
+  }
+
+  #refuse(span: Span, shape: Shape, message: string): void {
+    const wantsInteger = shape.kind === 'uint' || shape.kind === 'int';
+    if (wantsInteger && span.kind === 'float') {
+      const float = `the float ${formatJson(span.value())} stands where an integer belongs`;
+      this.#fault('float-for-int', span, { message: float, rejectsBatch: true });
+    } else if (wantsInteger && span.kind === 'int') {
+      const [value, meant] = [span.value() as Integer, WRAPPED.get(span.marker)];
+      const isNegative = value < 0 && shape.kind === 'uint';
+      const wrapped = `${value} as ${markerOf(span.marker).name} in an unsigned field; ${meant} was probably meant`;
+      if (isNegative && meant === -value)
+        this.#fault('sign-wrap', span, { message: wrapped, value, meant, rejectsBatch: true });
+      else this.#fault('shape', span, { message, value, rejectsBatch: isNegative });
+    } else {
+      // What an action holds may have changed since the profile was written.
+      const isInAction = this.#trail.length > INPUT_FIELD_DEPTH || (shape.kind === 'enum' && isVariant(span));
+      const isBadText = shape.kind === 'str' && span.kind === 'str';
+      this.#fault('shape', span, { message, rejectsBatch: !isInAction || isBadText });
     }
   }
 
@@ -159,26 +175,19 @@ class Inspector {
     this.#trail.pop();
   }
 
-  #skips({ start }: Span): boolean {
+  #skips({ start }: Span, shape: Shape): boolean {
+    if (shape.kind === 'struct') return false;
     while ((this.#skipped[this.#nextSkipped] ?? start) < start) this.#nextSkipped++;
     return this.#skipped[this.#nextSkipped] === start;
   }
 
-  #integer(span: Span, shape: Shape): void {
+  #integer(span: Span): void {
     if (span.marker < 0x80) return;
     const value = span.value() as Integer;
     const written = `${value} as ${markerOf(span.marker).name}`;
     const zone = overlapZone(value);
     const isUsual = span.marker === integerMarker(value, 'rust') || span.marker === integerMarker(value, 'godot');
-    if (value < 0 && shape.kind === 'uint') {
-      const meant = WRAPPED.get(span.marker);
-      if (meant === -value) {
-        const message = `${written} in an unsigned field; ${meant} was probably meant`;
-        this.#fault('sign-wrap', span, { message, value, meant, rejectsBatch: true });
-      } else {
-        this.#fault('shape', span, { message: `${value} in an unsigned field`, value, rejectsBatch: true });
-      }
-    } else if (!isUsual) {
+    if (!isUsual) {
       this.#report('non-minimal', 'note', span, { message: `${written} takes more bytes than it needs`, value });
     } else if (zone) {
       this.#report('overlap', 'note', span, {
@@ -203,45 +212,3 @@ class Inspector {
 }
 
 type Details = Omit<Observation, 'kind' | 'severity' | 'path' | 'bytes'>;
-
-function describeMismatch(span: Span, shape: Shape): string | undefined {
-  const { kind } = span;
-  switch (shape.kind) {
-    case 'uint':
-    case 'int':
-      return kind === 'int' ? undefined : expected(kind, 'an integer');
-    case 'float':
-      return kind === 'float' || kind === 'int' ? undefined : expected(kind, 'a number');
-    case 'str':
-      return kind === 'str' || kind === 'bin' ? undefined : expected(kind, 'a string');
-    case 'bool':
-      return kind === 'bool' ? undefined : expected(kind, 'true or false');
-    case 'list':
-      return kind === 'array' ? undefined : expected(kind, 'an array');
-    case 'enum':
-      // serde also takes a variant's index, or its name as bytes.
-      if (kind === 'str' || kind === 'int' || kind === 'bin' || (kind === 'map' && span.childCount === 2))
-        return undefined;
-      return expected(kind, `a ${shape.name} (a name, or a map with one entry)`);
-    case 'struct': {
-      if (kind === 'array') {
-        if (!shape.order) return `${shape.name} is positional, and profile.types.${shape.name}.fields is not set`;
-        if (shape.order.length === span.childCount) return undefined;
-        return `${shape.name} has ${span.childCount} elements, and the profile has ${shape.order.length} fields`;
-      }
-      if (kind !== 'map') return expected(kind, `a ${shape.name}`);
-      if (!shape.order) return undefined;
-      const present = new Set(Array.from(membersOf(span, shape), (member) => member.key));
-      // So it does for fields, and then we cannot tell which are there.
-      if ([...present].some((key) => typeof key !== 'string')) return undefined;
-      const missing = shape.order.find((name) => !present.has(name) && shape.fields.get(name)?.kind !== 'option');
-      return missing && `${shape.name} lacks its field ${missing}`;
-    }
-    default:
-      return undefined;
-  }
-}
-
-function expected(found: Kind, what: string): string {
-  return `expected ${what}, found ${found}`;
-}

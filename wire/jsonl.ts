@@ -5,6 +5,7 @@ import { inspectFrame, type Observation } from './inspect.ts';
 import { JsonError, parseJsonValues } from './json-read.ts';
 import { formatJson } from './json-write.ts';
 import { toWireForm, withNames } from './naming.ts';
+import { prefixSize } from './prefix.ts';
 import type { Profile } from './profile.ts';
 import { itemShape, memberShape, type Shape, withoutOption } from './shape.ts';
 import { type Integer, type Value, WireMap } from './value.ts';
@@ -54,6 +55,11 @@ export function parseBatch(line: string, where: string, profile: Profile, warn: 
   const inputs = parseLine(line, where, profile);
   if (inputs.length === 0) return IDLE;
   const payload = encodeBatch(inputs, profile);
+  const limit = Math.min(profile.limits.frameBytesMax, 256 ** prefixSize(profile.prefix ?? 'u32be') - 1);
+  if (payload.length > limit) {
+    const setting = limit === profile.limits.frameBytesMax ? 'limits.frameBytesMax' : 'profile.prefix';
+    throw badLine(where, `this batch takes ${payload.length} bytes, and a frame holds ${limit} (${setting}).`);
+  }
   const { error } = readBatch(payload, profile);
   const problem = error && `${error.path.replace(/^\[\]\.?/, '') || 'an input'}: ${error.message}`;
   if (error?.rejectsBatch) throw badLine(where, `${problem}. The server would drop the whole line.`);

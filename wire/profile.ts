@@ -68,12 +68,14 @@ export function buildProfile(spec: ProfileSpec = {}, limits: Partial<Limits> = {
 type Types = Map<string, StructShape | EnumShape>;
 
 function compileTypes(userTypes: Record<string, TypeSpec>, fieldNames: FieldNames): Types {
-  const layers = [snapshotTypes(fieldNames), inputTypes(fieldNames), userTypes];
+  const unreplaced = (builtIn: Record<string, TypeSpec>): Record<string, TypeSpec> =>
+    Object.fromEntries(Object.entries(builtIn).filter(([name]) => !userTypes[name]?.replace));
+  const layers = [unreplaced(snapshotTypes(fieldNames)), unreplaced(inputTypes(fieldNames)), userTypes];
   const types: Types = new Map();
   // Every name exists before any is filled in, so types can refer to each other in any order.
   for (const [name, spec] of layers.flatMap((layer) => Object.entries(layer))) {
     if (types.has(name)) continue;
-    if (spec.variants) types.set(name, { kind: 'enum', name, variants: new Map() });
+    if (spec.variants) types.set(name, { kind: 'enum', name, variants: new Map(), isWhole: spec.replace ?? false });
     else types.set(name, { kind: 'struct', name, fields: new Map(), order: undefined, key: [] });
   }
   for (const layer of layers) {
@@ -113,8 +115,7 @@ function extendStruct(shape: StructShape, spec: TypeSpec, types: Types, orderIsK
 function parseType(text: string, types: Types, keys: string[]): Shape {
   if (text.endsWith('[]')) return { kind: 'list', item: parseType(text.slice(0, -2), types, keys) };
   if (text.endsWith('?')) return { kind: 'option', inner: parseType(text.slice(0, -1), types, keys) };
-  if (/^u(8|16|32|64)$/.test(text)) return { kind: 'uint' };
-  if (/^i(8|16|32|64)$/.test(text)) return { kind: 'int' };
+  if (/^[ui](8|16|32|64)$/.test(text)) return { kind: text[0] === 'u' ? 'uint' : 'int', bits: Number(text.slice(1)) };
   if (text === 'f32' || text === 'f64') return { kind: 'float', bits: text === 'f32' ? 32 : 64 };
   if (text === 'any' || text === 'str' || text === 'bool') return { kind: text };
   const named = types.get(text);

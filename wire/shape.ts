@@ -3,7 +3,7 @@ import type { Span } from './read.ts';
 /** What the profile expects at one place in a frame. */
 export type Shape =
   | { kind: 'any' | 'str' | 'bool' }
-  | { kind: 'uint' | 'int' }
+  | { kind: 'uint' | 'int'; bits: number }
   | { kind: 'float'; bits: 32 | 64 }
   | { kind: 'list'; item: Shape }
   | { kind: 'option'; inner: Shape }
@@ -25,6 +25,8 @@ export interface EnumShape {
   name: string;
   /** `null` for a variant without a payload. */
   variants: Map<string, Shape | null>;
+  /** The game has no other variants. */
+  isWhole: boolean;
 }
 
 export const ANY: Shape = { kind: 'any' };

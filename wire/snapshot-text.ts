@@ -1,5 +1,5 @@
 import { printable } from '../base/wording.ts';
-import { field, items, type Maybe, tileOf, whole, word } from './access.ts';
+import { field, isNumeric, items, type Maybe, tileOf, whole, word } from './access.ts';
 import { isInside } from './game-types.ts';
 import { formatJson } from './json-write.ts';
 import type { Profile } from './profile.ts';
@@ -8,13 +8,17 @@ import { isInteger, type Value } from './value.ts';
 const KIND_LABELS = new Map(Object.entries({ Player: 'player', Npc: 'npc', Object: 'obj', Terrain: 'terrain' }));
 const SHORT_LABELS = new Map(Object.entries({ Peripheral: 'Periph', PersonOfInterest: 'POI' }));
 
-export function playerTile(snapshot: Value): [x: number, y: number] {
-  const player = items(field(snapshot, 'entities')).find((entity) => word(field(entity, 'kind')) === 'Player');
-  return player ? tileOf(player) : [-1, -1];
+export function playerTile(snapshot: Value): [x: number, y: number] | undefined {
+  const entities = items(field(snapshot, 'entities'));
+  const player = entities.find((entity) => word(field(entity, 'kind')) === 'Player');
+  // The game's own text form has this for a snapshot with no player.
+  const lacksPlayer = !player && entities.every((entity) => field(entity, 'kind') !== undefined);
+  return lacksPlayer ? [-1, -1] : tileOf(player);
 }
 
 export function roomName(snapshot: Value, profile: Profile): string | undefined {
-  const name = profile.rooms.find((room) => isInside(room, ...playerTile(snapshot)))?.name;
+  const tile = playerTile(snapshot);
+  const name = tile && profile.rooms.find((room) => isInside(room, ...tile))?.name;
   return name && printable(name);
 }
 
@@ -29,11 +33,11 @@ export function formatSnapshotText(snapshot: Value, profile: Profile): string {
   const time = (name: string): Maybe => field(get('game_time'), name);
   const minutes = whole(time('time_of_day'));
   const clock = [Math.floor(minutes / 60) % 24, minutes % 60].map((part) => String(part).padStart(2, '0')).join(':');
-  const player = `Player (${playerTile(snapshot)}) facing ${word(get('player_facing'))}`;
+  const player = `Player (${playerTile(snapshot) ?? '?'}) facing ${word(get('player_facing'))}`;
   const monologue = get('current_monologue') ?? null;
   const lines = [
     `=== Tick ${word(get(profile.fieldNames.tick))} | ${player} | Stance: ${word(get('player_stance'))} | TickRate: ${word(time('tick_rate'))} ===`,
-    `Game time: Day ${word(time('day'))}, ${clock} (${word(time('day_phase'))})`,
+    `Game time: Day ${word(time('day'))}, ${isNumeric(time('time_of_day')) ? clock : '?'} (${word(time('day_phase'))})`,
     `Room: ${roomName(snapshot, profile) ?? '(unknown)'}`,
     ...section('Entities', entityLines(snapshot)),
     ...recognitionLine(items(get('pending_recognitions'))),
@@ -51,11 +55,13 @@ function section(title: string, lines: string[]): string[] {
 }
 
 function entityLines(snapshot: Value): string[] {
-  const [playerX, playerY] = playerTile(snapshot);
+  const player = playerTile(snapshot);
   const others = items(field(snapshot, 'entities')).filter((entity) => word(field(entity, 'kind')) !== 'Player');
   const placed = others.map((entity) => {
-    const [[x, y], id] = [tileOf(entity), field(entity, 'entity_id')];
-    return { entity, id: isInteger(id) ? id : 0, distance: Math.abs(x - playerX) + Math.abs(y - playerY) };
+    const [tile, id] = [tileOf(entity), field(entity, 'entity_id')];
+    const distance =
+      tile && player ? Math.abs(tile[0] - player[0]) + Math.abs(tile[1] - player[1]) : Number.POSITIVE_INFINITY;
+    return { entity, id: isInteger(id) ? id : 0, distance };
   });
   placed.sort(
     (left, right) => left.distance - right.distance || Number(left.id > right.id) - Number(left.id < right.id),
@@ -66,14 +72,15 @@ function entityLines(snapshot: Value): string[] {
       return (SHORT_LABELS.get(text) ?? text).padEnd(width);
     };
     const name = `${kindLabel(field(entity, 'kind'))}:${label('entity_id', 8)}`;
-    return `  ${name} (${tileOf(entity)}) ${label('visibility', 8)} rel:${label('relationship', 16)} vis:${label('observation', 12)} d=${distance}`;
+    return `  ${name} (${tileOf(entity) ?? '?'}) ${label('visibility', 8)} rel:${label('relationship', 16)} vis:${label('observation', 12)} d=${Number.isFinite(distance) ? distance : '?'}`;
   });
 }
 
 function recognitionLine(pending: Value[]): string[] {
   const parts = pending.map((one) => {
-    const total = whole(field(one, 'total_delay_ticks'));
-    return ` [npc:${word(field(one, 'entity_id'))} at (${tileOf(one)}) ${total - whole(field(one, 'remaining_ticks'))}/${total} ticks]`;
+    const [total, remaining] = [field(one, 'total_delay_ticks'), field(one, 'remaining_ticks')];
+    const ticks = [total, remaining].every(isNumeric) ? `${whole(total) - whole(remaining)}/${whole(total)}` : '?';
+    return ` [npc:${word(field(one, 'entity_id'))} at (${tileOf(one) ?? '?'}) ${ticks} ticks]`;
   });
   return parts.length === 0 ? [] : [`Pending recognitions: ${parts.length}${parts.join('')}`];
 }

@@ -1,4 +1,3 @@
-import { writeFileWhole } from '../../base/output.ts';
 import { SILENT } from '../../base/reporter.ts';
 import { openProject, rulesOf } from '../../config/project.ts';
 import { refuseInCi } from '../../corpus/ci.ts';
@@ -6,6 +5,7 @@ import { compareWithGolden } from '../../corpus/golden/compare.ts';
 import { readGolden } from '../../corpus/golden/file.ts';
 import { formatGoldenChanges } from '../../corpus/golden/report.ts';
 import type { RuleSpec } from '../../differ/rules.ts';
+import { writeFileWhole } from '../../store/outputs.ts';
 import { formatGolden } from '../../wire/json-write.ts';
 import { decodeSnapshot } from '../../wire/profile.ts';
 import { checkedOptions, OPTIONS } from '../arguments.ts';

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { writeFileWhole } from '../../base/output.ts';
+import { writeFileWhole } from '../../store/outputs.ts';
 import { Checklist } from '../../workshop/checklist/checklist.ts';
 import { act } from '../action.ts';
 import { exitIfNot } from '../exit.ts';

@@ -12,7 +12,7 @@ export function define(command: Command): void {
 }
 
 async function demo({ project, terminal, command, show, style }: Context, flags: CommonFlags): Promise<number> {
-  const say = (text: string): void => (flags.json ? undefined : terminal.print(text));
+  const say = (text: string): void => (flags.json ? undefined : terminal.say(text));
   const announce = (build: string): void => say(`\n$ ${command('replay', DEMO.name, '--against', build)}\n`);
   say(`A scripted player walks through the Gauntlet, the bundled test world, while this records it.\n`);
   say(`\n$ ${command('record', '--server', DEMO.sound, '--name', DEMO.name)}\n`);

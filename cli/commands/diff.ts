@@ -29,5 +29,5 @@ async function diff(
     ? command('show', actual, '--step', String(firstDivergence?.step))
     : command('view', expected, actual, ...sameFlags(flags));
   show(result, () => formatVerdict(result, project.profile, firstDivergence ? [next] : [], style));
-  return exitCodeOf(result.verdict);
+  return exitCodeOf(result);
 }

@@ -20,6 +20,6 @@ export function define(command: Command): void {
     const files = [...written.map((path) => `Wrote ${path}`), ...kept.map((path) => `Kept your ${path}`)];
     const lines = [`The server is in ${crate}.`, ...files, check, ...notes, `Next: ${suggest(...record)}`];
     show(result, () => `${lines.join('\n')}\n`);
-    return selfCheck.verdict === 'error' ? EXIT.cannotTell : exitCodeOf(selfCheck.verdict);
+    return selfCheck.verdict === 'error' ? EXIT.cannotTell : exitCodeOf(selfCheck);
   });
 }

@@ -1,4 +1,3 @@
-import { once } from 'node:events';
 import type { Command } from 'commander';
 import { plural } from '../../base/units.ts';
 import { jsonlOf, writeInputs } from '../../replayer/inputs.ts';
@@ -15,9 +14,8 @@ export function define(command: Command): void {
     }
     let count = 0;
     for await (const line of jsonlOf(project, reference)) {
-      const text = flags.json ? `${count++ === 0 ? '[' : ','}${line.trimEnd()}` : line;
-      if (!process.stdout.write(text) && process.stdout.writable)
-        await once(process.stdout, 'drain').catch(() => undefined);
+      terminal.print(flags.json ? `${count++ === 0 ? '[' : ','}${line.trimEnd()}` : line);
+      await terminal.drained();
     }
     if (flags.json) terminal.print(count === 0 ? '[]\n' : ']\n');
   });

@@ -4,7 +4,7 @@ import { GATE_MODES } from '../../proxy/gate.ts';
 import { type MarkOptions, WrongButton } from '../../recorder/marks/button.ts';
 import { type RecordedTape, type RecordOptions, startRecording } from '../../recorder/record.ts';
 import { formatTape, statusOf } from '../../recorder/report.ts';
-import { actUntilInterrupted, type Context } from '../action.ts';
+import { act, type Context } from '../action.ts';
 import { EXIT } from '../exit.ts';
 import { BUILD_HELP, withBugs, withCommon, withStart } from '../options.ts';
 
@@ -24,7 +24,7 @@ export function define(command: Command): void {
         .default('window'),
     );
   withCommon(withBugs(withStart(command)), 'record --server server/target/debug/settled-reach-server --name bug-12');
-  actUntilInterrupted(command, recordUntilStopped);
+  act(command, recordUntilStopped, { isInterruptible: true, writesTape: true });
 }
 
 const STATUS_INTERVAL_MS = 500;

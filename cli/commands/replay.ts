@@ -26,7 +26,8 @@ export function define(command: Command): void {
     const { project, show, style } = context;
     const result = await replayTape(project, tape, flags, writePage);
     show(result, () => formatVerdict(result, project.profile, nextCommands(result, tape, flags, context), style));
-    return result.verdict === 'inconclusive' && flags.gitBisect ? EXIT.gitBisectSkip : exitCodeOf(result.verdict);
+    const exitCode = exitCodeOf(result);
+    return exitCode === EXIT.cannotTell && flags.gitBisect ? EXIT.gitBisectSkip : exitCode;
   });
 }
 

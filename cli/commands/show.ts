@@ -86,7 +86,7 @@ async function showSnapshot(reference: string, flags: Flags, { project, terminal
   if (flags.hex) return terminal.print(`${payload.toString('hex')}\n`);
   const snapshot = decodeSnapshot(payload, profile);
   if (flags.json) return terminal.print(`${formatJson(snapshot, { pretty: true })}\n`);
-  terminal.print(formatSnapshotText(snapshot, profile));
+  terminal.say(formatSnapshotText(snapshot, profile));
 }
 
 async function showLog(reference: string, flags: Flags, { project, terminal }: Context): Promise<void> {

@@ -53,5 +53,6 @@ async function diffWithGolden(
     marks: [],
     hints: [],
     notes,
+    unsaved: [],
   };
 }

@@ -2,16 +2,17 @@ import { existsSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { join, relative, resolve } from 'node:path';
 import { SrTapeError } from '../../base/error.ts';
-import { stateOf, writeFileWhole } from '../../base/output.ts';
+import { stateOf } from '../../base/output.ts';
 import { inParallel } from '../../base/pool.ts';
 import { didYouMean } from '../../base/suggest.ts';
 import { type Project, rulesOf } from '../../config/project.ts';
-import type { RuleSpec } from '../../differ/rules.ts';
+import { type RuleSpec, Rules } from '../../differ/rules.ts';
 import type { Comparison } from '../../differ/runs.ts';
 import type { RunOptions } from '../../replayer/options.ts';
 import { openSource } from '../../replayer/source.ts';
 import { requireRestartable } from '../../runtime/build.ts';
 import { BuildResolver } from '../../runtime/resolver.ts';
+import { writeFileWhole } from '../../store/outputs.ts';
 import { Script } from '../../store/script.ts';
 import { formatGolden } from '../../wire/json-write.ts';
 import { decodeSnapshot } from '../../wire/profile.ts';
@@ -41,10 +42,15 @@ export interface GoldenScenario {
   failure: { message: string; isBuildsFault: boolean } | null;
 }
 
-const POSITION_TOLERANCES = ['entities', 'pending_recognitions'].flatMap((list) => [
-  `${list}[*].x=0.01`,
-  `${list}[*].y=0.01`,
-]);
+const POSITION_TOLERANCE = 0.01;
+const POSITIONS = ['entities', 'pending_recognitions'].flatMap((list) => [`${list}[*].x`, `${list}[*].y`]);
+
+/** A rule for a path wins over one for all floats, so ours give way to a wider one of those. */
+function withPositions(given: RuleSpec): RuleSpec {
+  const isWider = (new Rules(given).tolerance([], true)?.amount ?? 0) >= POSITION_TOLERANCE;
+  const ours = isWider ? [] : POSITIONS.map((path) => `${path}=${POSITION_TOLERANCE}`);
+  return { ...given, tolerance: [...ours, ...(given.tolerance ?? [])] };
+}
 
 /** Compares each scenario with its golden files. With `update` it then rewrites them, from a build that agrees with itself. */
 export async function runGolden(
@@ -66,9 +72,8 @@ export async function runGolden(
   if (against === undefined)
     throw new SrTapeError('bad-flag', 'Name the build with --against, or with golden.against in sr-tape.yaml.');
   const folder = options.dir ?? relative('.', resolve(base, golden.dir ?? 'golden'));
-  const given = rulesOf(project, options);
   // An update reports every change, so no rule applies.
-  const rules = update ? {} : { ...given, tolerance: [...POSITION_TOLERANCES, ...(given.tolerance ?? [])] };
+  const rules = update ? {} : withPositions(rulesOf(project, options));
   await using resolver = new BuildResolver(project, options);
   const build = await resolver.resolve(against);
   const chosen = Object.entries(scenarios).filter(([name]) => names.length === 0 || names.includes(name));

@@ -26,7 +26,7 @@ export async function capture(
   options: RunOptions,
   runs: number,
 ): Promise<Capture> {
-  await using runner = new Runner(build, project, options);
+  await using runner = new Runner(build, project, options, undefined);
   const lastTick = Math.max(...ticks);
   let failure = '';
   // A pause or a half rate makes a tick come later than its step.

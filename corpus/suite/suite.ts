@@ -2,7 +2,6 @@ import { existsSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import { messageOf, SrTapeError } from '../../base/error.ts';
-import { writeFileWhole } from '../../base/output.ts';
 import { inParallel } from '../../base/pool.ts';
 import { withoutRepeats } from '../../base/reporter.ts';
 import { ScratchFolder } from '../../base/scratch.ts';
@@ -13,6 +12,7 @@ import { openSource } from '../../replayer/source.ts';
 import { type Build, requireRestartable } from '../../runtime/build.ts';
 import { BuildResolver } from '../../runtime/resolver.ts';
 import { exportTape } from '../../store/care/share.ts';
+import { writeFileWhole } from '../../store/outputs.ts';
 import { replay } from '../../verdict/replay.ts';
 import type { PageWriter } from '../../verdict/result.ts';
 import { refuseInCi } from '../ci.ts';
@@ -112,16 +112,14 @@ async function update(
   options: RunOptions,
   jobs: number,
 ): Promise<void> {
-  const isChanged = ({ verdict, result }: SuiteEntry): boolean =>
-    verdict === 'diverged' || (verdict === 'inconclusive' && !!result?.firstDivergence);
-  const changed = entries.filter(isChanged);
+  const changed = entries.filter(({ verdict }) => verdict === 'diverged');
   const unsound = entries.find(({ verdict }) => verdict === 'nondeterministic');
   if (unsound) return project.reporter.warn(`Nothing was updated: the build is nondeterministic on ${unsound.file}.`);
   using scratch = new ScratchFolder();
   const draftOf = (entry: SuiteEntry): string => join(scratch.path, `${changed.indexOf(entry)}.srtape`);
   const refusals = await inParallel(changed, jobs, async (entry) => {
     await using old = await project.store.open(entry.file);
-    await using runner = new Runner(build, project, options);
+    await using runner = new Runner(build, project, options, old);
     const refusal = await rerecord(old, entry.result?.moves ?? [], runner, draftOf(entry));
     return refusal && `${entry.file}: ${refusal}`;
   });

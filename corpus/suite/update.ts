@@ -20,7 +20,7 @@ export async function rerecord(
   if (verdict !== 'identical' || !run) return reason ?? `the build is ${verdict}`;
   const { tape, pace } = run;
   const header = { ...tape.header, name: old.header.name, role: old.header.role, timing: pace, source: old.header.id };
-  const writer = new TapeWriter(FileSink.create(path, header));
+  const writer = new TapeWriter(FileSink.create(path, header, true));
   const marks = await old.marks();
   for await (const record of tape.records()) {
     const { kind, step, timeUs } = record;

@@ -1,12 +1,12 @@
 import { existsSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { SrTapeError } from '../../base/error.ts';
-import { writeFileWhole } from '../../base/output.ts';
-import { shellWord } from '../../base/shell.ts';
+import { shellLine } from '../../base/shell.ts';
 import type { Project } from '../../config/project.ts';
 import { serverArgsFor } from '../../runtime/origin.ts';
 import { FileSink } from '../../store/file-sink.ts';
 import { inputLines } from '../../store/input-lines.ts';
+import { writeFileWhole } from '../../store/outputs.ts';
 import { Script } from '../../store/script.ts';
 import { tickAt } from '../../store/steps.ts';
 import type { Tape } from '../../store/tape.ts';
@@ -112,7 +112,7 @@ function howToReproduce({ header: { server } }: Tape, step: number): string {
     ...(isKnown
       ? []
       : ['# BUILD is the server that was played. If that was not in test mode, add --server-args "--port 0".']),
-    replay.map(shellWord).join(' '),
+    shellLine(replay),
     `sr-tape show reproduced --step ${step}`,
   ].join('\n')}\n`;
 }

@@ -1,10 +1,14 @@
-import { existsSync } from 'node:fs';
-import { realpath, rm } from 'node:fs/promises';
-import { isAbsolute, join, resolve, sep } from 'node:path';
-import { SrTapeError } from '../base/error.ts';
-import { type Build, type BuildSpec, isFile, processBuild } from './build.ts';
-import { BUILD_FAILED, runCommandLine } from './command-line.ts';
-import { environmentWithoutGit, git } from './git.ts';
+import { existsSync, statSync } from 'node:fs';
+import { copyFile, rm } from 'node:fs/promises';
+import { basename, dirname, join, resolve } from 'node:path';
+import { SrTapeError } from '../../base/error.ts';
+import { isInside, pathsDownTo, realPathOf } from '../../base/paths.ts';
+import { shellWord } from '../../base/shell.ts';
+import { type Build, type BuildSpec, isFile, processBuild } from '../build.ts';
+import { askCargo, type CargoLayout, cargoRun } from '../cargo.ts';
+import { BUILD_FAILED, runCommandLine } from '../command-line.ts';
+import { GIT_LOCATION_UNSET, git } from '../git.ts';
+import { Relocation } from './relocate.ts';
 import type { Worktree } from './worktree.ts';
 
 /** How to turn a checkout into a server. Each `base` is a folder of the user's own checkout. */
@@ -15,7 +19,15 @@ export interface Recipe {
   overrides: Omit<BuildSpec, 'command'>;
 }
 
+/** What keeps a build, and its server, away from the user's checkout and build output. */
+interface Isolation {
+  env: NodeJS.ProcessEnv;
+  relocation: Relocation;
+  layout: CargoLayout | undefined;
+}
+
 const GAME_BINARY = join('server', 'target', 'debug', 'settled-reach-server');
+const CARGO_FOLDER_VARIABLES = ['CARGO_TARGET_DIR', 'CARGO_BUILD_TARGET_DIR', 'CARGO_BUILD_BUILD_DIR'];
 
 /** Checks a commit out and builds it. The result works until the worktree's next checkout. */
 export async function buildRevision(
@@ -25,51 +37,115 @@ export async function buildRevision(
   recipe: Recipe,
   signal?: AbortSignal,
 ): Promise<Build> {
-  await worktree.checkout(commit);
-  const inTree = async (folder: string): Promise<string> => worktree.rebase(await realpath(folder));
-  const crate = ['server', '.'].find((folder) => existsSync(join(worktree.path, folder, 'Cargo.toml')));
-  const base = recipe.server ? await inTree(recipe.server.base) : worktree.path;
-  const named = recipe.server && rebased(recipe.server.spec, worktree);
-  if (recipe.build) {
-    await removeStaleBinary(worktree, resolve(base, named?.command ?? GAME_BINARY));
-    await runBuild(recipe.build.command, await inTree(recipe.build.base), label, signal);
-  } else if (crate) {
-    await runBuild('cargo build', join(worktree.path, crate), label, signal);
+  await worktree.checkout(commit, signal);
+  const usualCrate = ['server', '.'].map((folder) => join(worktree.path, folder)).find(isCrate);
+  const { env, relocation, layout } = await isolate(worktree, recipe, usualCrate);
+  const base = recipe.server ? relocation.path(recipe.server.base) : worktree.path;
+  const named = recipe.server && relocated(recipe.server.spec, recipe.server.base, relocation);
+  const files = [base, resolve(base, named?.cwd ?? '.')].map((folder) =>
+    resolve(folder, named?.command ?? GAME_BINARY),
+  );
+  if (recipe.build) for (const file of files) await removeStaleBinary(worktree, file);
+  const changedAt = (file: string): number | undefined => (isFile(file) ? statSync(file).ctimeMs : undefined);
+  const timesBefore = files.map(changedAt);
+  const cwd = recipe.build ? relocation.path(recipe.build.base) : usualCrate;
+  if (cwd !== undefined) {
+    if (!existsSync(cwd)) throw new SrTapeError(BUILD_FAILED, `${label} lacks the folder in which its build runs.`);
+    const line = relocation.commandLine(recipe.build?.command ?? 'cargo build');
+    await runCommandLine(line, { cwd, env: { ...process.env, ...env }, signal, failure: `${label} does not build` });
   }
-  const spec = named ?? findServer(worktree, crate, label);
-  const isPath = !/\s/.test(spec.command.trim());
-  if (isPath && ![resolve(base, spec.command), resolve(base, spec.cwd ?? '.', spec.command)].some(isFile)) {
-    throw new SrTapeError(
-      BUILD_FAILED,
-      `${label} has no ${spec.command} after its build. Check "build:" and the server's path.`,
-    );
+  const spec = { ...(named ?? findServer(worktree, usualCrate, layout, label)), ...recipe.overrides };
+  if (!/\s/.test(spec.command.trim()) && !files.some(isFile)) {
+    const advice = `Check "build:" and the server's path.`;
+    throw new SrTapeError(BUILD_FAILED, `${label} has no ${spec.command} after its build. ${advice}`);
   }
-  const build = await processBuild(label, { ...spec, ...recipe.overrides }, base);
-  return { ...build, origin: { ...build.origin, gitCommit: commit } };
+  const shared = files.find((file, index) => !isInside(worktree.path, file) && changedAt(file) !== timesBefore[index]);
+  if (named && shared) {
+    // The next build would overwrite it.
+    spec.command = join(worktree.path, '.git', basename(shared));
+    await copyFile(shared, spec.command);
+  }
+  const build = await processBuild(label, spec, base);
+  return {
+    ...build,
+    command: { ...build.command, env: { ...env, ...build.command.env } },
+    origin: { ...build.origin, gitCommit: commit },
+    revision: { checkout: realPathOf(worktree.path), usersFolders: relocation.usersFolders },
+  };
 }
 
-function rebased(spec: BuildSpec, worktree: Worktree): BuildSpec {
-  // A path left pointing into the user's checkout would test the same binary at every commit.
-  const command = spec.command.replaceAll(worktree.repository + sep, worktree.path + sep);
-  return { ...spec, command, cwd: spec.cwd && isAbsolute(spec.cwd) ? worktree.rebase(spec.cwd) : spec.cwd };
+function isCrate(folder: string): boolean {
+  return existsSync(join(folder, 'Cargo.toml'));
 }
 
-function findServer(worktree: Worktree, crate: string | undefined, label: string): BuildSpec {
+async function isolate(worktree: Worktree, recipe: Recipe, usualCrate: string | undefined): Promise<Isolation> {
+  const env = { ...GIT_LOCATION_UNSET, ...Object.fromEntries(CARGO_FOLDER_VARIABLES.map((name) => [name, undefined])) };
+  const checkouts: [string, string] = [worktree.repository, worktree.path];
+  const crate = await crateOf(worktree, recipe, new Relocation([checkouts]), usualCrate);
+  const layout = crate === undefined ? undefined : await askCargo(crate, env);
+  if (!layout) return { env, layout, relocation: new Relocation([checkouts]) };
+  const isOurs = (folder: string): boolean => isInside(realPathOf(worktree.path), realPathOf(folder));
+  const { target_directory: configured, build_directory: intermediate = configured, workspace_root: root } = layout;
+  const target = isOurs(configured) ? configured : join(isOurs(root) ? root : worktree.path, 'target');
+  // A config file cannot be unset, only overruled.
+  const isNamed = /\$\{?CARGO_TARGET_DIR/.test(`${recipe.build?.command} ${recipe.server?.spec.command}`);
+  if (target !== configured || isNamed) env.CARGO_TARGET_DIR = target;
+  if (!isOurs(intermediate)) env.CARGO_BUILD_BUILD_DIR = target;
+  const variables = [process.env, recipe.server?.spec.env ?? {}].flatMap((own) =>
+    CARGO_FOLDER_VARIABLES.map((name) => own[name]),
+  );
+  const usersTargets = [...variables, configured].filter((folder) => folder?.startsWith('/') && !isOurs(folder));
+  const moves = usersTargets.map((folder): [string, string] => [folder ?? '', target]);
+  return { env, layout, relocation: new Relocation([...moves, checkouts]) };
+}
+
+/** The crate around the server's path or working directory, or else the likeliest. */
+async function crateOf(
+  worktree: Worktree,
+  { server }: Recipe,
+  relocation: Relocation,
+  usual: string | undefined,
+): Promise<string | undefined> {
+  const { command = '', cwd = '.' } = server?.spec ?? {};
+  const place = server && relocation.path(resolve(server.base, cwd, /\s/.test(command) ? '.' : command));
+  const around = pathsDownTo(place ?? worktree.path).findLast((one) => isInside(worktree.path, one) && isCrate(one));
+  if (usual && (!around || around === worktree.path)) return usual;
+  if (around) return around;
+  const manifests = (await git(worktree.path, 'ls-files', '-z', '*/Cargo.toml')).split('\0').filter(Boolean);
+  const likeliest = manifests.find((path) => /server/.test(path)) ?? manifests[0];
+  return likeliest && join(worktree.path, dirname(likeliest));
+}
+
+/** A path left pointing into the user's checkout would test the same binary at every commit. */
+function relocated(spec: BuildSpec, base: string, relocation: Relocation): BuildSpec {
+  const whole = resolve(base, spec.command);
+  const isFromOutside = relocation.path(base) === base && /[/\\]/.test(spec.command) && !/\s/.test(spec.command);
+  const variables = Object.entries(spec.env ?? {}).filter(([name]) => !CARGO_FOLDER_VARIABLES.includes(name));
+  const isOnePath = isFile(whole) || (isFromOutside && spec.cwd === undefined) || !/\s/.test(spec.command);
+  const path = isFromOutside && (isFile(whole) || spec.cwd === undefined) ? whole : spec.command;
+  return {
+    ...spec,
+    command: isOnePath ? relocation.path(path) : relocation.commandLine(spec.command),
+    cwd: spec.cwd && relocation.path(resolve(base, spec.cwd)),
+    args: spec.args?.map((word) => relocation.word(word)),
+    env: Object.fromEntries(variables.map(([name, value]) => [name, relocation.path(value)])),
+  };
+}
+
+function findServer(
+  worktree: Worktree,
+  crate: string | undefined,
+  layout: CargoLayout | undefined,
+  label: string,
+): BuildSpec {
   if (isFile(join(worktree.path, GAME_BINARY))) return { command: GAME_BINARY };
-  if (crate) return { command: `cargo run --quiet --manifest-path ${crate}/Cargo.toml` };
+  if (crate) return { command: `${cargoRun(crate, layout)} --manifest-path ${shellWord(join(crate, 'Cargo.toml'))}` };
   const advice = 'Set "build:" to its build command and "server:" to the path of its binary in sr-tape.yaml.';
   throw new SrTapeError('no-recipe', `Cannot tell which program is the server in ${label}. ${advice}`);
 }
 
 /** A build that succeeds without making the binary must not leave another commit's in its place. */
 async function removeStaleBinary(worktree: Worktree, path: string): Promise<void> {
-  if (!path.startsWith(worktree.path) || !isFile(path)) return;
-  if ((await git(worktree.path, 'ls-files', '--', path)) === '') await rm(path);
-}
-
-async function runBuild(line: string, cwd: string, label: string, signal?: AbortSignal): Promise<void> {
-  if (!existsSync(cwd)) throw new SrTapeError(BUILD_FAILED, `${label} lacks the folder in which its build runs.`);
-  // A shared target folder would let this build overwrite the user's own binary.
-  const { CARGO_TARGET_DIR: _, ...env } = environmentWithoutGit();
-  await runCommandLine(line, { cwd, env, signal, failure: `${label} does not build` });
+  if (!isFile(path) || !isInside(realPathOf(worktree.path), realPathOf(dirname(path)))) return;
+  if ((await git(dirname(path), 'ls-files', '--', basename(path))) === '') await rm(path);
 }

@@ -1,15 +1,16 @@
 import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { mkdir, readdir, readFile, realpath, rename, rm, writeFile } from 'node:fs/promises';
-import { dirname, isAbsolute, join, relative, resolve } from 'node:path';
-import { SrTapeError } from '../base/error.ts';
-import { isRunning } from '../base/scratch.ts';
-import { cacheFolder } from './cache.ts';
-import { git } from './git.ts';
+import { dirname, join } from 'node:path';
+import { SrTapeError } from '../../base/error.ts';
+import { isRunning } from '../../base/scratch.ts';
+import { cacheFolder } from '../cache.ts';
+import { git } from '../git.ts';
+import { checkOut } from './checkout.ts';
 
 /**
- * A temporary checkout of a repository. It is a clone that borrows the objects, so it leaves no trace in
- * the user's `.git`, even after a kill. Cargo's `target` folders outlive it, for the next one to start from.
+ * A temporary checkout of a repository. It leaves no trace in the user's `.git`,
+ * even after a kill. Cargo's `target` folders outlive it, for the next one to start from.
  */
 export class Worktree implements AsyncDisposable {
   readonly repository: string;
@@ -30,8 +31,6 @@ export class Worktree implements AsyncDisposable {
     const worktree = new Worktree(repository, await claimSlot(repository));
     try {
       await worktree.#clear();
-      await git(cwd, 'clone', '--quiet', '--shared', '--no-checkout', '--', repository, worktree.path);
-      await worktree.#restoreTargets();
       return worktree;
     } catch (error) {
       await worktree[Symbol.asyncDispose]();
@@ -39,18 +38,10 @@ export class Worktree implements AsyncDisposable {
     }
   }
 
-  /** Ignored files stay, and with them the build's cache. */
-  async checkout(commit: string): Promise<void> {
-    await git(this.path, '-c', 'core.hooksPath=', 'checkout', '--quiet', '--force', '--detach', commit);
-    await git(this.path, 'clean', '--quiet', '--force', '-d', '--exclude=target');
-    if (existsSync(join(this.path, '.gitmodules')))
-      await git(this.path, 'submodule', 'update', '--init', '--recursive');
-  }
-
-  /** Where a path in the user's checkout is in this one. Other paths stay as they are. */
-  rebase(path: string): string {
-    const inside = relative(this.repository, path);
-    return inside.startsWith('..') || isAbsolute(inside) ? path : resolve(this.path, inside);
+  async checkout(commit: string, signal?: AbortSignal): Promise<void> {
+    const gitFolder = await git(this.repository, 'rev-parse', '--absolute-git-dir');
+    await checkOut({ gitFolder, checkout: this.repository }, this.path, commit, signal);
+    await this.#restoreTargets();
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
@@ -74,7 +65,7 @@ export class Worktree implements AsyncDisposable {
     for (const name of await readdir(kept).catch(() => [])) {
       const target = join(this.path, decodeURIComponent(name));
       await mkdir(dirname(target), { recursive: true });
-      await rename(join(kept, name), target);
+      if (!existsSync(target)) await rename(join(kept, name), target);
     }
   }
 }

@@ -9,8 +9,8 @@ import type { Build } from '../../runtime/build.ts';
 import { BUILD_FAILED } from '../../runtime/command-line.ts';
 import { commitOf, git } from '../../runtime/git.ts';
 import { BuildResolver } from '../../runtime/resolver.ts';
-import { buildRevision, type Recipe } from '../../runtime/revision.ts';
-import type { Worktree } from '../../runtime/worktree.ts';
+import { buildRevision, type Recipe } from '../../runtime/revision/build.ts';
+import type { Worktree } from '../../runtime/revision/worktree.ts';
 import { replay } from '../../verdict/replay.ts';
 import type { ReplayResult } from '../../verdict/result.ts';
 

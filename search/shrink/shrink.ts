@@ -1,5 +1,4 @@
 import { SrTapeError } from '../../base/error.ts';
-import { writeFileWhole } from '../../base/output.ts';
 import { readTextFile } from '../../base/text-file.ts';
 import { plural } from '../../base/units.ts';
 import { criteriaOf, type Project } from '../../config/project.ts';
@@ -9,6 +8,7 @@ import { openSource } from '../../replayer/source.ts';
 import { requireRestartable } from '../../runtime/build.ts';
 import { BuildResolver } from '../../runtime/resolver.ts';
 import { inputLines } from '../../store/input-lines.ts';
+import { writeFileWhole } from '../../store/outputs.ts';
 import { Script } from '../../store/script.ts';
 import { stepsUntil } from '../../store/steps.ts';
 import type { StepInputs } from '../../verdict/result.ts';
@@ -53,7 +53,7 @@ export async function shrinkTape(project: Project, reference: string, options: S
   const runnerOf = async (name: string): Promise<Runner> => {
     const build = await resolver.resolve(name);
     requireRestartable(build, 'Shrinking starts a build many times');
-    return new Runner(build, quiet, options);
+    return new Runner(build, quiet, options, source.tape);
   };
   await using runner = await runnerOf(options.against);
   await using good = options.good === undefined ? undefined : await runnerOf(options.good);

@@ -21,16 +21,19 @@ const SILENCE_MS_MAX = 30_000;
 const FOREIGN_BYTES_MAX = 64 * 1024;
 
 /** Saves a URL's body to `path`, and gives a name for it without its password or query, which may be secret. */
-export async function download(address: string, path: string, reporter: Reporter): Promise<string> {
+export async function download(
+  address: string,
+  path: string,
+  reporter: Reporter,
+  silenceMs: number = SILENCE_MS_MAX,
+): Promise<string> {
   if (!URL.canParse(address)) throw new SrTapeError('bad-url', `"${address}" is not a valid URL.`);
   const url = new URL(address);
   const label = `${url.origin}${url.pathname}`;
   // A plain request, and not a tunnel, is what proxies allow for http.
-  const agent = new EnvHttpProxyAgent({
-    proxyTunnel: false,
-    headersTimeout: SILENCE_MS_MAX,
-    bodyTimeout: SILENCE_MS_MAX,
-  });
+  const agent = new EnvHttpProxyAgent({ proxyTunnel: false });
+  // These go with each request, since the agent does not pass its own on to a plain proxy.
+  const timeouts = { headersTimeout: silenceMs, bodyTimeout: silenceMs };
   // The redirect interceptor drops the token on the way to another origin.
   const dispatcher = agent.compose(
     interceptors.retry(RETRIES),
@@ -40,7 +43,7 @@ export async function download(address: string, path: string, reporter: Reporter
   let hasBegun = false;
   const attempt = async (): Promise<void> => {
     hasBegun = false;
-    const response = await request(url, { dispatcher, headers, signal: reporter.signal });
+    const response = await request(url, { dispatcher, headers, ...timeouts, signal: reporter.signal });
     hasBegun = response.statusCode === 200;
     if (hasBegun) return save(response, path, reporter);
     await response.body.dump();

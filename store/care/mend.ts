@@ -52,7 +52,7 @@ export function recoverTape(workspace: Workspace, reference: string, name?: stri
     const unknown = unknownOrigin('unknown');
     const fields = { role: old?.role ?? 'recording', timing: old?.timing ?? 'unknown', server: old?.server ?? unknown };
     const header = newHeader({ ...fields, name: name ?? null, source: label, entropy: old?.entropy });
-    const writer = store.create(header);
+    const writer = store.createWhole(header);
     const saved = await salvage(contents, store.frameBytesMax, writer);
     await writer.close({ ...annotations, settledSteps: Math.min(annotations.settledSteps, saved.steps) });
     if (writer.failure) throw new SrTapeError('unwritable', `Cannot write a tape in ${store.path}: ${writer.failure}.`);

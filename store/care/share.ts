@@ -4,6 +4,7 @@ import { ScratchFolder } from '../../base/scratch.ts';
 import { readTapeFile } from '../file-read.ts';
 import { FileSink } from '../file-sink.ts';
 import { newTapeId } from '../header.ts';
+import type { TapeHeader } from '../metadata.ts';
 import { checkedName } from '../names.ts';
 import { checkEveryRecord } from '../repair.ts';
 import type { Store, Workspace } from '../store.ts';
@@ -41,19 +42,34 @@ export async function importTape({ store, reporter }: Workspace, from: string, n
   if (contents.problems.length === 0) await checkEveryRecord(contents, store.frameBytesMax);
   await using tape = await Tape.open(contents, store.frameBytesMax);
   const header = { ...tape.header, name: name ?? tape.header.name };
-  if (await store.has(header.id)) {
-    if (await holdsAlready(store, tape, header.name))
-      return { id: header.id, name: header.name, steps: tape.steps, added: false };
-    // The stored one may be shorter, or damaged. Keep both.
-    header.id = newTapeId();
+  const imported = (added: boolean): Imported => ({ id: header.id, name: header.name, steps: tape.steps, added });
+  if (await addIfFree(store, tape, header)) return imported(true);
+  if (await holdsAlready(store, tape, header.name)) {
+    const meant = header.name === null ? undefined : await store.locate(header.name).catch(() => undefined);
+    if (meant?.kind === 'stored' && meant.id !== header.id) await store.moveToEnd(header.id);
+    return imported(false);
   }
+  // The stored one may be shorter, or damaged. Keep both.
+  header.id = newTapeId();
   await store.add(tape, header);
-  return { id: header.id, name: header.name, steps: tape.steps, added: true };
+  return imported(true);
+}
+
+/** False if the id is taken, also by an import that runs at the same time. */
+async function addIfFree(store: Store, tape: Tape, header: TapeHeader): Promise<boolean> {
+  if (await store.has(header.id)) return false;
+  try {
+    await store.add(tape, header);
+    return true;
+  } catch (error) {
+    if (await store.has(header.id)) return false;
+    throw error;
+  }
 }
 
 async function holdsAlready(store: Store, tape: Tape, name: string | null): Promise<boolean> {
   await using stored = await store.open(tape.header.id).catch(() => undefined);
   const outline = ({ summary, blocks }: Tape): string =>
-    JSON.stringify([summary.records, summary.bytes, blocks.map(({ digest }) => digest)]);
+    JSON.stringify([summary.records, summary.bytes, summary.complete, blocks.map(({ digest }) => digest)]);
   return stored !== undefined && stored.header.name === name && outline(stored) === outline(tape);
 }

@@ -10,10 +10,12 @@ export const MAP_LEGEND = '@ you  N npc  ? unrecognised  n remembered  o object 
 
 /** What the player sees, as rows of text with the player in the middle. A tile is two characters wide. */
 export function drawMap(snapshot: Value, radiusX: number, radiusY: number): string[] {
-  const [centreX, centreY] = playerTile(snapshot);
+  const [centreX, centreY] = playerTile(snapshot) ?? [0, 0];
   const rows = Array.from({ length: 2 * radiusY + 1 }, () => Array.from({ length: 2 * radiusX + 1 }, () => ' '));
   const put = (thing: Value, mark: string): void => {
-    const [x, y] = tileOf(thing);
+    const tile = tileOf(thing);
+    if (!tile) return;
+    const [x, y] = tile;
     const row = rows[y - centreY + radiusY];
     if (row && Math.abs(x - centreX) <= radiusX) row[x - centreX + radiusX] = mark;
   };

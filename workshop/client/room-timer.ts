@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import * as z from 'zod';
 import { SrTapeError } from '../../base/error.ts';
-import { writeFileWhole } from '../../base/output.ts';
 import { readTextFile } from '../../base/text-file.ts';
+import { writeFileWhole } from '../../store/outputs.ts';
 
 const STATS = z.looseObject({ rooms: z.record(z.string(), z.looseObject({ bestMs: z.number() })) });
 

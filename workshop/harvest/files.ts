@@ -1,5 +1,6 @@
 import { join } from 'node:path';
-import { stateOf, writeFileWhole } from '../../base/output.ts';
+import { stateOf } from '../../base/output.ts';
+import { writeFileWhole } from '../../store/outputs.ts';
 import { formatJson } from '../../wire/json-write.ts';
 
 /** What a folder of fixtures should hold, by path within it. */

@@ -3,11 +3,10 @@ import { join } from 'node:path';
 import { SrTapeError } from '../../base/error.ts';
 import type { Reporter } from '../../base/reporter.ts';
 import type { Tape } from '../../store/tape.ts';
-import { withNames } from '../../wire/naming.ts';
 import type { Profile } from '../../wire/profile.ts';
-import { decode } from '../../wire/read.ts';
-import { itemShape, memberShape, type Shape, withoutOption } from '../../wire/shape.ts';
-import { type Entry, type Value, WireMap } from '../../wire/value.ts';
+import { decode, Span } from '../../wire/read.ts';
+import { serdeValue } from '../../wire/serde.ts';
+import type { Value } from '../../wire/value.ts';
 import { type CoverageGroup, coverageOf, formatCoverageMarkdown } from './coverage.ts';
 import { addFixture, type Files, newFiles } from './files.ts';
 import { formatGodotTest, GODOT_TEST_NAME } from './godot-test.ts';
@@ -85,16 +84,12 @@ export class Harvest {
     const { shapes, limits } = this.#profile;
     const isClient = this.recipe.direction === 'client';
     // Godot's decoder knows no field names, so a snapshot is expected just as it is on the wire.
-    const expected = (value: Value): Value =>
-      isClient ? asSerdeHasIt(withNames(value, shapes.client), shapes.client) : value;
-    for (const { entry, payload } of this.#sorted()) {
-      addFixture(
-        files,
-        entry.name,
-        payload,
-        entry.rejection ? { rejected: entry.rejection } : expected(decode(payload, limits.depthMax)),
-      );
-    }
+    const expected = (payload: Buffer): Value => {
+      const span = isClient && Span.of(payload, limits.depthMax);
+      return span ? serdeValue(span, shapes.client) : decode(payload, limits.depthMax);
+    };
+    for (const { entry, payload } of this.#sorted())
+      addFixture(files, entry.name, payload, entry.rejection ? { rejected: entry.rejection } : expected(payload));
     const accepted = entries.flatMap(({ name, rejection }) => (rejection ? [] : [name]));
     const rejected = entries.flatMap(({ name, rejection }) => (rejection ? [name] : []));
     if (isClient) files.set(RUST_TEST_NAME, formatRustTest({ type: this.recipe.rustType, accepted, rejected }));
@@ -132,20 +127,4 @@ function slug(words: string): string {
   const name = plain.slice(0, NAME_LENGTH_MAX).replace(/^_|_$/g, '');
   // One word alone could be "manifest", or a device's name on Windows.
   return /^[a-z].*_|^snapshot$/.test(name) ? name : `frame_${name}`.replace(/_$/, '');
-}
-
-/** serde fills in an option that a map leaves out, and writes a unit variant as its bare name. */
-function asSerdeHasIt(value: Value, declared: Shape): Value {
-  const shape = withoutOption(declared);
-  if (Array.isArray(value)) return value.map((item) => asSerdeHasIt(item, itemShape(shape)));
-  if (!(value instanceof WireMap)) return value;
-  const [[tag, payload] = []] = value.entries;
-  if (shape.kind === 'enum' && typeof tag === 'string' && payload === null && shape.variants.get(tag) === null)
-    return tag;
-  const options =
-    shape.kind === 'struct'
-      ? [...shape.fields].filter(([name, field]) => field.kind === 'option' && value.get(name) === undefined)
-      : [];
-  const entries = value.entries.map(([key, item]): Entry => [key, asSerdeHasIt(item, memberShape(shape, key))]);
-  return new WireMap([...entries, ...options.map(([name]): Entry => [name, null])]);
 }

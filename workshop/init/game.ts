@@ -46,7 +46,8 @@ export function surveyGame(crateFolder: string | undefined): Game {
 
 function findCrate(folders: string[]): string {
   const programs = folders.filter(
-    (folder) => existsSync(`${folder}/Cargo.toml`) && existsSync(`${folder}/src/main.rs`),
+    (folder) =>
+      existsSync(`${folder}/Cargo.toml`) && ['main.rs', 'bin'].some((name) => existsSync(`${folder}/src/${name}`)),
   );
   const nameOf = (folder: string): string =>
     /^name\s*=.*/m.exec(readFileSync(`${folder}/Cargo.toml`, 'utf8'))?.[0] ?? '';

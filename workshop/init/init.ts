@@ -3,6 +3,7 @@ import { dirname, relative } from 'node:path';
 import { codeOf, messageOf } from '../../base/error.ts';
 import type { Project } from '../../config/project.ts';
 import { processBuild } from '../../runtime/build.ts';
+import { askCargo, cargoRun } from '../../runtime/cargo.ts';
 import { Script } from '../../store/script.ts';
 import { replay } from '../../verdict/replay.ts';
 import type { ReplayResult } from '../../verdict/result.ts';
@@ -28,6 +29,7 @@ const SELF_CHECK = { steps: 40, runs: 3 };
 /** Sets up the game's checkout in the working directory. It never overwrites a file. */
 export async function initialise(project: Project, crateFolder: string | undefined): Promise<Initialised> {
   const game = surveyGame(crateFolder);
+  const run = cargoRun(game.crate, await askCargo(game.crate));
   const result = { written: [] as string[], kept: [] as string[] };
   const write = async (path: string, text: string): Promise<void> => {
     await mkdir(dirname(path), { recursive: true });
@@ -38,8 +40,8 @@ export async function initialise(project: Project, crateFolder: string | undefin
   };
   const hasOwnConfig = Object.keys(project.config).length > 0 && relative('.', project.base) === '';
   if (hasOwnConfig) result.kept.push('sr-tape.yaml');
-  else await write('sr-tape.yaml', formatConfig(game));
-  const cargo = (flag: string): string => `cargo run --quiet${flag} --manifest-path ${game.crate}/Cargo.toml`;
+  else await write('sr-tape.yaml', formatConfig(game, run));
+  const cargo = (flag: string): string => `${run}${flag} --manifest-path ${game.crate}/Cargo.toml`;
   const hasNames = result.written.length > 0 || project.config.builds?.[BUILD_NAMES.debug] !== undefined;
   const builds = hasNames ? BUILD_NAMES : { debug: cargo(''), release: cargo(' --release') };
   await write(FRAGMENT_NAME, formatFragment(game, builds));
@@ -54,14 +56,14 @@ export async function initialise(project: Project, crateFolder: string | undefin
       : []),
   ];
   const record = ['record', '--server', builds.debug, '--once', '--out', `${game.tapes}/first-play.srtape`];
-  return { crate: game.crate, ...result, notes, record, selfCheck: await checkItself(project, game.crate) };
+  return { crate: game.crate, ...result, notes, record, selfCheck: await checkItself(project, game.crate, run) };
 }
 
-async function checkItself(project: Project, crate: string): Promise<Initialised['selfCheck']> {
+async function checkItself(project: Project, crate: string, command: string): Promise<Initialised['selfCheck']> {
   const script = Script.ofBatches('idle', []).idleUntil(SELF_CHECK.steps);
   project.reporter.warn(`Building ${crate}, to see whether it agrees with itself.`);
   try {
-    const build = await processBuild(crate, { command: 'cargo run --quiet', cwd: crate }, process.cwd());
+    const build = await processBuild(crate, { command, cwd: crate }, process.cwd());
     return await replay(project, { script, tape: undefined, build }, { runs: SELF_CHECK.runs, first: true });
   } catch (error) {
     project.reporter.signal?.throwIfAborted();

@@ -4,12 +4,12 @@ export const BUILD_NAMES = { debug: 'current', release: 'current-release' };
 
 const SHARDS = 3;
 
-export function formatConfig({ crate, targets }: Game): string {
+export function formatConfig({ crate, targets }: Game, run: string): string {
   const folder = JSON.stringify(crate);
   const generator = 'fixtures:\n  generators:\n    - { command: make fixtures, dir: client/tests/fixtures }\n';
   return `builds:
-  ${BUILD_NAMES.debug}: { command: cargo run --quiet, cwd: ${folder} }
-  ${BUILD_NAMES.release}: { command: cargo run --quiet --release, cwd: ${folder} }
+  ${BUILD_NAMES.debug}: { command: ${run}, cwd: ${folder} }
+  ${BUILD_NAMES.release}: { command: ${run} --release, cwd: ${folder} }
 
 # How a git revision is built and started, for bisect and for --against <branch>.
 build: ${JSON.stringify(`cd "${crate}" && cargo build`)}

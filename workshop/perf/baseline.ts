@@ -4,10 +4,10 @@ import { hostname } from 'node:os';
 import { promisify } from 'node:util';
 import * as z from 'zod';
 import { messageOf, SrTapeError } from '../../base/error.ts';
-import { writeFileWhole } from '../../base/output.ts';
 import type { Warn } from '../../base/reporter.ts';
 import { readTextFile } from '../../base/text-file.ts';
 import { git } from '../../runtime/git.ts';
+import { writeFileWhole } from '../../store/outputs.ts';
 import { JsonError, parseJsonValues } from '../../wire/json-read.ts';
 import type { Measurement } from './results.ts';
 

@@ -25,13 +25,7 @@ export async function timeTape(
 ): Promise<TapeTiming & { name: string }> {
   await using source = await openSource(project, reference);
   await using resolver = new BuildResolver(project, options);
-  const timing = await timeScript(
-    source.script,
-    await resolver.resolve(options.against),
-    project,
-    options,
-    options.runs,
-  );
+  const timing = await timeScript(source, await resolver.resolve(options.against), project, options, options.runs);
   const name = options.name ?? basename(reference).replace(/\.\w+$/, '');
   return { name: name.replace(/[\s\p{Cc}]+/gu, '_'), ...timing };
 }

@@ -5,8 +5,8 @@ import type { RunOptions } from '../../replayer/options.ts';
 import type { Run } from '../../replayer/run.ts';
 import type { RunPlan } from '../../replayer/run-log.ts';
 import { Runner } from '../../replayer/runner.ts';
+import type { ReplaySource } from '../../replayer/source.ts';
 import type { Build } from '../../runtime/build.ts';
-import type { Script } from '../../store/script.ts';
 import { tickAt } from '../../store/steps.ts';
 import type { Integer } from '../../wire/value.ts';
 import type { Measurement } from './results.ts';
@@ -23,13 +23,14 @@ export const median = (values: number[]): number =>
 
 /** The server's mean time for a step, from the grant to its snapshot's first byte, over some stepped runs. */
 export async function timeScript(
-  script: Script,
+  source: ReplaySource,
   build: Build,
   project: Project,
   options: RunOptions,
   runs: number,
 ): Promise<TapeTiming> {
-  await using runner = new Runner(build, project, { ...options, pace: 'step' });
+  await using runner = new Runner(build, project, { ...options, pace: 'step' }, source.tape);
+  const { script } = source;
   const runWhole = async (plan: RunPlan): Promise<Run> => {
     const run = await runner.run(script.cutTo(script.steps), plan);
     const failed = await failureOf(run, script);

@@ -1,0 +1,92 @@
+// Which file a server really runs, whatever started it.
+import { createHash } from 'node:crypto';
+import { createReadStream, readdirSync, readFileSync, readlinkSync, statSync } from 'node:fs';
+import { basename, resolve } from 'node:path';
+import { realPathOf } from '../base/paths.ts';
+
+/** A program, or the script that an interpreter was given. */
+export interface Binary {
+  path: string;
+  sha256: string;
+  args: string[];
+}
+
+const INTERPRETER = /^(node(js)?|deno|bun|python[\d.]*|ruby|perl|java|mono|dotnet)$/;
+const SCRIPT = /\.([cm]?[jt]s|py|rb|pl|jar|dll)$/;
+
+/** A script's own bytes say nothing of the files that it loads, so it must also be in the same place. */
+export function isSameProgram(left: Binary | undefined, right: Binary | undefined): boolean {
+  if (!left || !right || left.sha256 !== right.sha256 || left.args.join('\0') !== right.args.join('\0')) return false;
+  return left.path === right.path || !SCRIPT.test(left.path);
+}
+
+const hashes = new Map<string, Promise<string>>();
+
+/** A debug build is large and is started many times, so it is read again only once it has changed. */
+export function sha256Of(file: string): Promise<string> {
+  const { dev, ino, size, ctimeNs } = statSync(file, { bigint: true });
+  const key = [dev, ino, size, ctimeNs].join();
+  const read = async (): Promise<string> => {
+    const hash = createHash('sha256');
+    for await (const chunk of createReadStream(file, { highWaterMark: 2 ** 20 })) hash.update(chunk);
+    return hash.digest('hex');
+  };
+  const hash = hashes.get(key) ?? read();
+  hashes.set(key, hash);
+  hash.catch(() => hashes.delete(key));
+  return hash;
+}
+
+/** Nothing where the system has no /proc, or the port is not one of this process's or its children's. */
+export async function binaryListening(rootPid: number, port: number): Promise<Binary | undefined> {
+  const owner = ownerOf(port, rootPid);
+  if (owner === undefined) return undefined;
+  try {
+    const program = readlinkSync(`/proc/${owner}/exe`).replace(/ \(deleted\)$/, '');
+    const args = readFileSync(`/proc/${owner}/cmdline`, 'utf8').split('\0').slice(1, -1);
+    const paths = INTERPRETER.test(basename(program))
+      ? args.map((arg) => resolve(readlinkSync(`/proc/${owner}/cwd`), arg))
+      : [];
+    const at = paths.findIndex((path) => orNothing(() => [statSync(path).isFile()])[0]);
+    const script = paths[at];
+    if (script) return { path: realPathOf(script), sha256: await sha256Of(script), args: args.slice(at + 1) };
+    return { path: program, sha256: await sha256Of(`/proc/${owner}/exe`), args };
+  } catch {
+    return undefined;
+  }
+}
+
+/** A process may end while we look at it. */
+function orNothing<Item>(read: () => Item[]): Item[] {
+  try {
+    return read();
+  } catch {
+    return [];
+  }
+}
+
+function ownerOf(port: number, rootPid: number): string | undefined {
+  const family = (pid: string): string[] => {
+    const childrenOf = (thread: string): string[] =>
+      orNothing(() => readFileSync(`/proc/${pid}/task/${thread}/children`, 'latin1').match(/\d+/g) ?? []);
+    return [
+      pid,
+      ...orNothing(() => readdirSync(`/proc/${pid}/task`))
+        .flatMap(childrenOf)
+        .flatMap(family),
+    ];
+  };
+  const filesOf = (pid: string): string[] =>
+    orNothing(() => readdirSync(`/proc/${pid}/fd`)).flatMap((fd) =>
+      orNothing(() => [readlinkSync(`/proc/${pid}/fd/${fd}`)]),
+    );
+  // The columns are the local address, the remote one, the state (0A listens), five others, and the inode.
+  const listening = new RegExp(`:${port.toString(16).padStart(4, '0')} \\w+:0000 0A +(?:\\S+ +){5}(\\d+)`, 'gi');
+  for (const table of ['tcp', 'tcp6']) {
+    const rows = orNothing(() => [...readFileSync(`/proc/net/${table}`, 'latin1').matchAll(listening)]);
+    const sockets = rows.map(([, inode]) => `socket:[${inode}]`);
+    const owner = family(String(rootPid)).find((pid) => filesOf(pid).some((file) => sockets.includes(file)));
+    if (owner) return owner;
+  }
+  return undefined;
+}
