@@ -6,6 +6,7 @@ import { formatDuration } from '../base/units.ts';
 import { printable } from '../base/wording.ts';
 import { criteriaOf, type Project } from '../config/project.ts';
 import type { Criteria } from '../differ/snapshot.ts';
+import type { Binary } from '../runtime/binary.ts';
 import type { Build } from '../runtime/build.ts';
 import { newEntropy } from '../runtime/entropy.ts';
 import { launch, type Server } from '../runtime/launch.ts';
@@ -28,11 +29,14 @@ const STEPS_AHEAD = 64;
 /** Runs scripts against one build, stepped where it can be. Disposing of it discards every run. */
 export class Runner implements AsyncDisposable {
   readonly build: Build;
+  readonly takesRecordedArgs: boolean;
   readonly options: RunOptions;
   readonly criteria: Criteria;
   readonly reporter: Reporter;
   /** How many runs have been made. */
   count = 0;
+  /** What the last run really ran. */
+  binary: Binary | undefined;
   /** Whether the server sends nothing until it is sent something, once a verdict has found that out. */
   serverWaits: boolean | undefined;
   readonly #scratch = new ScratchFolder();
@@ -45,6 +49,7 @@ export class Runner implements AsyncDisposable {
   /** Unless the user has chosen its arguments, the build is started as the server of `tape` was. */
   constructor(build: Build, project: Project, options: RunOptions, tape: Tape | undefined) {
     this.build = startedAsRecorded(build, tape?.header.server, project.config);
+    this.takesRecordedArgs = this.build !== build;
     this.options = options;
     this.criteria = criteriaOf(project, options);
     this.reporter = project.reporter;
@@ -132,6 +137,7 @@ export class Runner implements AsyncDisposable {
       onUnstepped,
     });
     this.#runs.add(run);
+    this.binary = run.binary;
     return run;
   }
 }

@@ -11,7 +11,7 @@ import { next } from './table.ts';
 import { checkStepping } from './timing.ts';
 
 /** What a search knows from its earlier verdicts. */
-export type Assumptions = Partial<Pick<Question, 'runs' | 'first' | 'inSearch' | 'stallsRequired'>>;
+export type Assumptions = Partial<Pick<Question, 'runs' | 'first' | 'inSearch' | 'takesOneRun' | 'stallsRequired'>>;
 
 /** A conclusion, with the real runs behind it. They last as long as their runners. */
 export interface Decision extends Omit<Conclusion, 'run' | 'otherRun'> {

@@ -22,6 +22,8 @@ export interface Question {
   mustStep: boolean;
   /** One of a search's many verdicts. The search has checked that stepping does not disturb the game. */
   inSearch: boolean;
+  /** Nothing is confirmed, since the search weighs many runs itself. */
+  takesOneRun?: boolean;
   stallsRequired: number;
   isRecordedBuild: boolean;
   /** Why the tape cannot be replayed at all. */

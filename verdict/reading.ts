@@ -85,9 +85,9 @@ export class Reading {
 
   /** How many runs it takes to confirm something on this step. */
   runsToConfirm(step: number): number {
-    const { canRestart, inSearch, runs } = this.question;
+    const { canRestart, inSearch, takesOneRun, runs } = this.question;
     const isCheap = this.replays[0]?.pace === 'step' && step <= CHEAP_STEPS_MAX && !inSearch;
-    return canRestart ? Math.max(runs, RUNS_TO_CONFIRM[isCheap ? 'cheap' : 'usual']) : 1;
+    return canRestart && !takesOneRun ? Math.max(runs, RUNS_TO_CONFIRM[isCheap ? 'cheap' : 'usual']) : 1;
   }
 
   get hasEnoughRuns(): boolean {

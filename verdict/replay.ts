@@ -12,7 +12,7 @@ import { BuildResolver } from '../runtime/resolver.ts';
 import { checkedName } from '../store/names.ts';
 import { stepsUntil } from '../store/steps.ts';
 import type { Tape } from '../store/tape.ts';
-import { type Assumptions, type Decision, decide } from './decide.ts';
+import { type Decision, decide } from './decide.ts';
 import type { Subject } from './experiment.ts';
 import { keepRuns } from './keep.ts';
 import type { PageWriter, ReplayResult } from './result.ts';
@@ -22,7 +22,6 @@ import { delaysBefore } from './timing.ts';
 export interface Replay extends ReplaySource {
   build: Build;
   good?: Build;
-  assumptions?: Assumptions;
   /** Stores the runs that the report names. */
   keepsRuns?: boolean;
   writePage?: PageWriter;
@@ -52,7 +51,7 @@ export async function replay(project: Project, request: Replay, options: RunOpti
   await using runner = new Runner(build, project, options, tape);
   await using good = request.good && new Runner(request.good, project, options, tape);
   const subject = { runner, script, tape, good };
-  const decision = await decide(subject, request.assumptions);
+  const decision = await decide(subject);
   const result = await describeDecision(decision, subject);
   if (request.keepsRuns) await keepRuns(project, subject, decision, result);
   if (options.html !== undefined && decision.run) {

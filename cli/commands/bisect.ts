@@ -12,7 +12,11 @@ export function define(command: Command): void {
     .requiredOption('--bad <rev>', 'a revision on which it does not')
     .option('--build <command>', 'builds a checkout (default: the config\'s "build:", or cargo build)')
     .option('--against <path>', 'the server in a built checkout (default: the config\'s "server:", or cargo\'s)')
-    .option('--runs <n>', 'how many runs a commit must pass (default: 1, or 12 for a flaky break)', wholeNumber(1));
+    .option(
+      '--runs <n>',
+      'the fewest runs that a commit must pass (default: as the rate of the fault needs)',
+      wholeNumber(1),
+    );
   withCommon(withRules(withPace(command)), 'bisect latest --good v0.7 --bad HEAD');
   actUntilInterrupted(command, async ({ project, show, style }, tape: string, flags: BisectOptions) => {
     const result = await bisectTape(project, tape, flags);

@@ -10,14 +10,17 @@ export function define(command: Command): void {
     .argument('<tape>', `${TAPE_HELP}, or a .jsonl file of inputs`)
     .requiredOption('--against <build>', `the faulty build: ${BUILD_HELP}`)
     .option('--good <build>', 'a sound build; without it, the fault is a crash or a disagreement with itself')
+    .option('--passes-on <build>', 'a build with the fault mended, on which the result must pass')
     .requiredOption('--out <file>', 'the .jsonl file to write');
   withCommon(withRules(withPace(command)), 'shrink latest --against new-build --good main --out small.jsonl');
   actUntilInterrupted(
     command,
     async ({ project, terminal, command: suggest, show, style }, tape: string, flags: ShrinkOptions) => {
       const result = await shrinkTape(project, tape, flags);
-      const reference = flags.good === undefined ? ['--runs', '6'] : ['--good', flags.good];
-      const next = suggest('replay', flags.out, '--against', flags.against, ...reference, ...sameFlags(flags));
+      const good = flags.good ?? flags.passesOn;
+      const reference = good === undefined ? ['--runs', '6'] : ['--good', good];
+      const start = { ...flags, serverArgs: result.serverArgs ?? flags.serverArgs };
+      const next = suggest('replay', flags.out, '--against', flags.against, ...reference, ...sameFlags(start));
       show(result, () => formatShrink(result, project.profile, next, style));
       if (terminal.signal.aborted) return EXIT.interrupted;
       return result.verified ? EXIT.holds : EXIT.cannotTell;

@@ -1,13 +1,22 @@
 import { plural } from '../../base/units.ts';
-import { describeMoment, type TextStyle } from '../../base/wording.ts';
+import { describeMoment, fold, type TextStyle } from '../../base/wording.ts';
 import { formatChanges } from '../../differ/report.ts';
 import type { BisectResult } from './bisect.ts';
+
+const OTHER_FAULTS_SHOWN = 3;
 
 export function formatBisect(result: BisectResult, next: string[], style: TextStyle): string {
   const { commit, reason, candidates, firstDivergence, replay, tested } = result;
   const subjectOf = (hash: string): string => tested.find((known) => known.commit === hash)?.subject ?? '';
   const lines = commit ? [`first bad commit: ${commit}`, `  ${subjectOf(commit)}`] : [`inconclusive: ${reason}`];
-  if (!commit) lines.push(...candidates.map((hash) => `  ${hash} ${subjectOf(hash)}`));
+  if (!commit)
+    lines.push(
+      ...fold(
+        candidates.map((hash) => `  ${hash} ${subjectOf(hash)}`.trimEnd()),
+        12,
+        style,
+      ),
+    );
   if (firstDivergence) {
     lines.push(
       `${replay?.verdict}: first visible divergence at ${describeMoment(firstDivergence.step, firstDivergence.tick)}`,
@@ -17,9 +26,27 @@ export function formatBisect(result: BisectResult, next: string[], style: TextSt
     lines.push(`${replay.verdict}: ${replay.reason}`, ...(replay.failure?.stderr ?? []).map((line) => `  | ${line}`));
   }
   lines.push(...(replay?.hints ?? []).map(({ message }) => `Hint: ${message}`));
+  lines.push(...fold(result.otherFaults.map(describeOther), OTHER_FAULTS_SHOWN, style));
+  lines.push(...result.notes.map((note) => `Note: ${note}`));
   const skipped = tested.filter(({ outcome }) => outcome === 'skipped').length;
+  const unjudged = skipped > 0 ? `, of which ${skipped} could not be judged` : '';
   lines.push(
-    `Tested ${plural(tested.length, 'commit')}${skipped > 0 ? `, of which ${skipped} could not be judged` : ''}.`,
+    `Tested ${plural(tested.length, 'commit')}${unjudged}, in ${plural(result.runs, 'run')}.${certainty(result)}`,
   );
   return `${[...lines, ...next.map((command) => `Next: ${command}`)].join('\n')}\n`;
+}
+
+function describeOther({
+  description,
+  step,
+  commits: [first = '', ...others],
+}: BisectResult['otherFaults'][number]): string {
+  const where = `${first.slice(0, 10)}${others.length > 0 ? ` and ${others.length} more` : ''}`;
+  return `Another failure, at ${where}: ${description}, at step ${step}.`;
+}
+
+function certainty({ fault, confidence }: BisectResult): string {
+  if (!fault || confidence === null) return '';
+  const rate = fault.rate === 1 ? 'every run' : `about ${Math.round(100 * fault.rate)} % of runs`;
+  return ` The fault shows in ${rate}. Confidence: ${Math.floor(Math.min(confidence, 0.9999) * 10_000) / 100} %.`;
 }

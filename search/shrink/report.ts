@@ -13,7 +13,7 @@ export function formatShrink(result: ShrinkResult, profile: Profile, next: strin
   );
   const check = verified
     ? 'Read back, it shows the fault again.'
-    : 'Read back, it did not show the fault, which may come only now and then.';
+    : (result.reason ?? 'Read back, it did not show the fault, which may come only now and then.');
   return `${[
     `${isMinimal ? 'shrunk' : 'interrupted, with the best so far'}: ${sizeOf(after)}, from ${sizeOf(before)}`,
     `The fault: ${fault}.`,

@@ -5,7 +5,9 @@ import { criteriaOf, type Project } from '../../config/project.ts';
 import type { ReplayOptions } from '../../replayer/options.ts';
 import { Runner } from '../../replayer/runner.ts';
 import { openSource } from '../../replayer/source.ts';
+import type { Binary } from '../../runtime/binary.ts';
 import { requireRestartable } from '../../runtime/build.ts';
+import { serverArgsFor } from '../../runtime/origin.ts';
 import { BuildResolver } from '../../runtime/resolver.ts';
 import { inputLines } from '../../store/input-lines.ts';
 import { writeFileWhole } from '../../store/outputs.ts';
@@ -14,10 +16,15 @@ import { stepsUntil } from '../../store/steps.ts';
 import type { StepInputs } from '../../verdict/result.ts';
 import { encodeBatch, formatLine, parseJsonl } from '../../wire/jsonl.ts';
 import type { Value } from '../../wire/value.ts';
-import { type FailureSignature, lookForFault } from './fault.ts';
+import { type Fault, isSameFault } from '../fault.ts';
+import { lookForFault } from './probe.ts';
 import { type Candidate, Reducer } from './reduce.ts';
 
-export type ShrinkOptions = ReplayOptions & { out: string };
+export type ShrinkOptions = ReplayOptions & {
+  out: string;
+  /** A build that has every change but the fault, so that the result must pass on it. */
+  passesOn?: string;
+};
 
 export interface ShrinkResult {
   /** The JSONL file that was written. */
@@ -33,6 +40,11 @@ export interface ShrinkResult {
   isMinimal: boolean;
   /** The written file was read back, and showed the fault again. */
   verified: boolean;
+  /** Why it is not verified, where that is more than chance. */
+  reason: string | null;
+  binary: Binary | null;
+  /** The arguments that the builds got from the tape. The file itself has none. */
+  serverArgs: string | null;
 }
 
 interface Input {
@@ -57,12 +69,14 @@ export async function shrinkTape(project: Project, reference: string, options: S
   };
   await using runner = await runnerOf(options.against);
   await using good = options.good === undefined ? undefined : await runnerOf(options.good);
-  let fault: FailureSignature | undefined;
+  await using mended = options.passesOn === undefined ? undefined : await runnerOf(options.passesOn);
+  let fault: Fault | undefined;
   let tries = 0;
+  // Only the fault meant sets the build apart from the mended one.
   const stepOfFault = async (batches: Buffer[]): Promise<number | undefined> => {
-    const found = await lookForFault(runner, good, Script.ofBatches(out, batches), fault?.kind);
+    const found = await lookForFault(runner, mended ?? good, Script.ofBatches(out, batches), fault?.kind);
     fault ??= found;
-    return found?.description === fault?.description ? found?.step : undefined;
+    return found && fault && isSameFault(fault, found, 'subject') ? found.step : undefined;
   };
   const write = (candidate: Candidate<Input>): Promise<void> =>
     writeFileWhole(
@@ -78,12 +92,16 @@ export async function shrinkTape(project: Project, reference: string, options: S
   });
   if (!(await reducer.start()) || !fault) throw noFault(options);
   let [isMinimal, verified] = [false, false];
+  let reason: string | null = null;
   try {
     await reducer.reduce();
     isMinimal = true;
     const written = parseJsonl(await readTextFile(out, reporter.warn), out, profile, () => undefined);
     for (let attempt = 0; attempt < VERIFY_ATTEMPTS && !verified; attempt++)
       verified = (await stepOfFault(written)) !== undefined;
+    const other =
+      mended && (await lookForFault(mended, good, Script.ofBatches(out, written), good ? undefined : 'failure'));
+    if (other) reason = `The fewest inputs for this fault fail on ${options.passesOn} too: ${other.description}.`;
   } catch (error) {
     if (!reporter.signal?.aborted) throw error;
   }
@@ -99,7 +117,10 @@ export async function shrinkTape(project: Project, reference: string, options: S
     inputs,
     tries,
     isMinimal,
-    verified,
+    verified: verified && reason === null,
+    reason,
+    binary: runner.binary ?? null,
+    serverArgs: runner.takesRecordedArgs ? (serverArgsFor(runner.build.origin) ?? null) : null,
   };
 }
 
@@ -118,7 +139,8 @@ function batchesOf({ inputs, lines }: Candidate<Input>): Value[][] {
   return batches;
 }
 
-function noFault({ against: name, good }: ShrinkOptions): SrTapeError {
+function noFault({ against: name, ...others }: ShrinkOptions): SrTapeError {
+  const good = others.passesOn ?? others.good;
   const message = good
     ? `${name} and ${good} show no confirmed difference on these inputs, so there is nothing to shrink.`
     : `${name} neither crashes nor disagrees with itself on these inputs. To shrink a divergence, name a sound build with --good.`;

@@ -82,16 +82,6 @@ it('checks both ends first', async ({ box }) => {
   expect(await bisect('--bad', 'nowhere')).toMatchObject({ exit: 2, error: { code: 'no-such-revision' } });
 });
 
-it('repeats runs for a break that shows only on every third', async ({ box }) => {
-  const { commit, bisect } = await game(box);
-  const counter = join(box.root, 'starts');
-  const flaky = `#!/bin/sh\necho >> "${counter}"\n[ $(($(wc -l < "${counter}") % 3)) = 0 ] && set -- --fault mover-order "$@"\nexec ${GAUNTLET} "$@"\n`;
-  commit('sound');
-  const planted = commit('flaky', { 'server.sh': flaky });
-  for (const subject of ['a', 'b', 'c']) commit(subject);
-  expect(await bisect()).toMatchObject({ commit: planted, runsPerCommit: 12, replay: { verdict: 'nondeterministic' } });
-});
-
 it('removes its worktree on Ctrl-C in mid-build', async ({ box }) => {
   const { git, commit, first } = await game(box);
   commit('faulty', { 'server.sh': FAULTY });
@@ -146,15 +136,6 @@ it('serves plain "git bisect run", which skips what cannot be started', async ({
     '--git-bisect',
   );
   expect(output).toContain(`${planted} is the first bad commit`);
-});
-
-it('repeats runs for a hang that comes on every other', async ({ box }) => {
-  const { commit, bisect } = await game(box);
-  const counter = join(box.root, 'starts');
-  const flaky = `#!/bin/sh\necho >> "${counter}"\n[ $(($(wc -l < "${counter}") % 2)) = 0 ] && set -- --fault no-snapshot "$@"\nexec ${GAUNTLET} "$@"\n`;
-  const planted = commit('flaky', { 'server.sh': flaky });
-  for (const subject of ['a', 'b']) commit(subject);
-  expect(await bisect('--stall-timeout', '3')).toMatchObject({ commit: planted, runsPerCommit: 12 });
 });
 
 it('blames no commit where the break may be older than a fork that does not build', async ({ box }) => {

@@ -1,0 +1,216 @@
+import { plural } from '../../base/units.ts';
+import type { History, Outcome } from './history.ts';
+import { bestSplit, type Count, chancesOf, fitOf, judge, runsToJudge, sumOf } from './odds.ts';
+import { countOf, isBlocked, isHidden, isKnownWell, type Target, type Trial, targetsIn } from './target.ts';
+import type { Tester, Visit } from './tester.ts';
+
+export interface SearchSetup {
+  history: History;
+  tester: Pick<Tester, 'visit' | 'costs' | 'pace'>;
+  /** Of the tape. */
+  steps: number;
+  /** The fewest runs that a commit must pass. */
+  runs: number;
+  onJudged(commit: string): void;
+}
+
+/** Where a search ended. With no `reason`, `shown` is the first bad commit. */
+export interface Finding {
+  shown: string;
+  reason: string | null;
+  /** Oldest first. */
+  candidates: string[];
+  /** The chance that the first bad commit is among them. */
+  confidence: number | null;
+}
+
+const CONFIDENCE_MIN = 0.99;
+const RUNS_MAX = 400;
+/** How long the bad end is tried for a first failure: about this many steps in all, within so many runs. */
+const FIRST_FAILURE = { steps: { step: 200_000, realtime: 2400 }, fewestRuns: { step: 8, realtime: 3 }, mostRuns: 64 };
+/** The same fault a little later must not be taken for a pass. */
+const STEPS_PAST_FAULT = 200;
+
+/** Finds where one fault begins. Each commit is visited once, and run until the odds on it are decisive. */
+export class Search {
+  readonly visits = new Map<string, Visit>();
+  readonly outcomes = new Map<string, Outcome>();
+  target: Target | undefined;
+  readonly #setup: SearchSetup;
+  readonly #runsMax: number;
+
+  constructor(setup: SearchSetup) {
+    this.#setup = setup;
+    this.#runsMax = Math.max(RUNS_MAX, setup.runs);
+  }
+
+  async run(): Promise<Finding> {
+    const { history, tester } = this.#setup;
+    const obstacle = (await this.#checkBadEnd()) ?? (await this.#checkGoodEnd()) ?? (await this.#checkForks());
+    if (obstacle) return obstacle;
+    for (;;) {
+      const runs = runsToJudge(this.pool('bad'), this.pool('good'), this.#runsMax);
+      const costOf = (count: number): number => tester.costs.build + count * tester.costs.run;
+      const next = history.next(this.outcomes, bestSplit({ good: costOf(runs.good), bad: costOf(runs.bad) }));
+      if (next === undefined) return this.#conclude();
+      await this.#test(next, `${plural(history.remaining(this.outcomes).length, 'commit')} left`);
+    }
+  }
+
+  count(commit: string): Count {
+    return this.target ? countOf(this.target, this.visits.get(commit)?.trials ?? []) : sumOf();
+  }
+
+  /** The runs of all commits that are judged so. */
+  pool(outcome: Outcome): Count {
+    return sumOf(...[...this.outcomes].flatMap(([commit, own]) => (own === outcome ? [this.count(commit)] : [])));
+  }
+
+  /** What a commit showed, in a few words. */
+  detailOf(commit: string): string {
+    const { obstacle, trials = [] } = this.visits.get(commit) ?? {};
+    const { hits, passes } = this.count(commit);
+    const share = (count: number): string => `in ${count} of ${plural(trials.length, 'run')}`;
+    const [other] = trials.flatMap(({ fault }) => fault ?? []);
+    if (obstacle) return obstacle;
+    if (hits > 0) return `${this.target?.fault.description}, at step ${this.target?.fault.step}, ${share(hits)}`;
+    if (this.outcomes.get(commit) === 'good') return other ? `without the fault ${share(passes)}` : 'identical';
+    if (passes > 0) return `without the fault ${share(passes)}, which is too few`;
+    return other ? `${other.description}, at step ${other.step}` : (trials[0]?.obstacle ?? 'identical');
+  }
+
+  #stop(commit: string, reason: string): Finding {
+    return { shown: commit, reason, candidates: [], confidence: null };
+  }
+
+  #record(commit: string, visit: Visit, outcome: Outcome): Outcome {
+    this.visits.set(commit, visit);
+    this.outcomes.set(commit, outcome);
+    this.#setup.onJudged(commit);
+    return outcome;
+  }
+
+  async #checkBadEnd(): Promise<Finding | undefined> {
+    const { history, tester, steps, runs } = this.#setup;
+    const isEnough = (trials: Trial[]): boolean => {
+      const pace = tester.pace === 'realtime' ? 'realtime' : 'step';
+      const affordable = Math.min(Math.floor(FIRST_FAILURE.steps[pace] / steps), FIRST_FAILURE.mostRuns);
+      const patience = Math.max(affordable, FIRST_FAILURE.fewestRuns[pace], runs);
+      const failures = trials.filter(({ fault }) => fault).length;
+      return (
+        isBlocked(trials) || isKnownWell(trials) || trials.length >= Math.min(patience * (1 + failures), this.#runsMax)
+      );
+    };
+    const nextSteps = (trials: Trial[]): number | undefined =>
+      isEnough(trials) ? undefined : Number.POSITIVE_INFINITY;
+    const visit = await tester.visit(history.bad, { stage: 'the bad end', isEnd: true, nextSteps });
+    const { trials } = visit;
+    [this.target] = targetsIn(trials);
+    const isSound = !visit.obstacle && trials.every(({ fault }) => !fault) && trials.some(({ obstacle }) => !obstacle);
+    this.#record(history.bad, visit, this.target ? 'bad' : isSound ? 'good' : 'skipped');
+    if (this.target) return undefined;
+    const times = plural(trials.length, 'time');
+    if (isSound)
+      return this.#stop(
+        history.bad,
+        `The bad end replays as identical ${times}, so there is no break to find. For a rarer one, raise --runs.`,
+      );
+    if (visit.obstacle || isBlocked(trials))
+      return this.#stop(history.bad, `The bad end cannot be tested: ${this.detailOf(history.bad)}`);
+    return this.#stop(history.bad, `The bad end was run ${times}, and no fault came twice. Raise --runs.`);
+  }
+
+  /** The search is for the commonest fault of the bad end that the good end lacks. */
+  async #checkGoodEnd(): Promise<Finding | undefined> {
+    const { good, bad } = this.#setup.history;
+    const targets = targetsIn(this.visits.get(bad)?.trials ?? []);
+    const choose = (trials: Trial[]): void => {
+      for (this.target of targets) if (this.#judge(trials) !== 'bad') return;
+      [this.target] = targets;
+    };
+    const outcome = await this.#test(good, 'the good end', choose);
+    if (outcome === 'good') return undefined;
+    const [visit, detail] = [this.visits.get(good), this.detailOf(good)];
+    const trials = visit?.trials ?? [];
+    if (visit?.obstacle || trials.every(({ fault }) => !fault))
+      return this.#stop(good, `The good end cannot be tested: ${detail}`);
+    if (trials.some(({ fault }) => !fault))
+      return this.#stop(good, `The good end fails too, now and then (${detail}). Choose an older one.`);
+    const advice = 'The tape itself may not be reproducible: it may come from another build, seed or content.';
+    return this.#stop(good, `The good end fails too (${detail}). ${advice}`);
+  }
+
+  async #checkForks(): Promise<Finding | undefined> {
+    for (const fork of this.#setup.history.forks) {
+      if ((await this.#test(fork, 'where the two ends fork')) !== 'bad') continue;
+      return this.#stop(
+        fork,
+        'The break is older than the fork of the two ends, and was mended on the good side. Choose an older --good.',
+      );
+    }
+    return undefined;
+  }
+
+  #judge(trials: Trial[]): Outcome | undefined {
+    const { target } = this;
+    if (!target) return undefined;
+    const own = countOf(target, trials);
+    const outcome = judge(own, this.pool('bad'), this.pool('good'));
+    if (outcome === 'bad' || (outcome === 'good' && own.passes >= this.#setup.runs)) return outcome;
+    return isHidden(target, trials) || trials.length >= this.#runsMax ? 'skipped' : undefined;
+  }
+
+  async #test(commit: string, stage: string, beforeJudging?: (trials: Trial[]) => void): Promise<Outcome> {
+    const nextSteps = (trials: Trial[]): number | undefined => {
+      beforeJudging?.(trials);
+      if (this.#judge(trials)) return undefined;
+      const { target } = this;
+      // At the good end the target may still change.
+      const isWhole = !target || target.likeness === 'subject' || trials.length === 0 || beforeJudging;
+      return isWhole ? Number.POSITIVE_INFINITY : target.fault.step + STEPS_PAST_FAULT;
+    };
+    const visit = await this.#setup.tester.visit(commit, { stage, isEnd: beforeJudging !== undefined, nextSteps });
+    return this.#record(commit, visit, this.#judge(visit.trials) ?? 'skipped');
+  }
+
+  /** The chance, from every run, that each suspect is the first bad commit. The rest is that it is older than all. */
+  #chances(): number[] {
+    const { history } = this.#setup;
+    const counts = [...this.visits.keys()].map((commit) => ({ commit, count: this.count(commit) }));
+    const fitIf = (isBad: (commit: string) => boolean): number => {
+      const poolOf = (wanted: boolean): Count =>
+        sumOf(...counts.flatMap(({ commit, count }) => (isBad(commit) === wanted ? [count] : [])));
+      return fitOf(poolOf(true), poolOf(false));
+    };
+    const fits = history.suspects.map((suspect) => fitIf((commit) => history.contains(commit, suspect)));
+    return chancesOf([...fits, fitIf(() => true)]).slice(0, -1);
+  }
+
+  #conclude(): Finding {
+    const { history } = this.#setup;
+    const chances = this.#chances();
+    const best = chances.reduce((left, right) => Math.max(left, right));
+    const isLikely = (chance = 0): boolean => (best >= CONFIDENCE_MIN ? chance === best : chance >= best / 1000);
+    const candidates = history.suspects.filter((_, index) => isLikely(chances[index]));
+    const confidence = chances.filter(isLikely).reduce((sum, chance) => sum + chance);
+    const shown = history.remaining(this.outcomes).at(-1) ?? history.bad;
+    const isCleared = (fork: string): boolean =>
+      [...this.outcomes].some(([commit, outcome]) => outcome === 'good' && history.contains(commit, fork));
+    const fork = history.forks.find((one) => !isCleared(one));
+    if (fork) {
+      const reason = `The two ends fork at ${fork.slice(0, 10)}, which cannot be tested, so the break may be older. Choose a --good from before it.`;
+      return { shown, reason, candidates: [fork, ...candidates], confidence: null };
+    }
+    if (best >= CONFIDENCE_MIN && candidates[0] === shown) return { shown, reason: null, candidates, confidence };
+    const isHiddenBySkips = candidates.some((commit) => this.outcomes.get(commit) === 'skipped');
+    const why = isHiddenBySkips
+      ? 'the others among them cannot be tested for this fault'
+      : 'the fault is too rare to tell them apart';
+    return {
+      shown,
+      reason: `The first bad commit is one of ${candidates.length}, because ${why}.`,
+      candidates,
+      confidence,
+    };
+  }
+}

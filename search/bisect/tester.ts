@@ -1,0 +1,129 @@
+import { codeOf, messageOf } from '../../base/error.ts';
+import { withoutRepeats } from '../../base/reporter.ts';
+import { printable } from '../../base/wording.ts';
+import type { Project } from '../../config/project.ts';
+import type { RunOptions } from '../../replayer/options.ts';
+import { Runner } from '../../replayer/runner.ts';
+import type { Binary } from '../../runtime/binary.ts';
+import { BUILD_FAILED } from '../../runtime/command-line.ts';
+import { git } from '../../runtime/git.ts';
+import { buildRevision, type Recipe } from '../../runtime/revision/build.ts';
+import { CANNOT_CHECK_OUT } from '../../runtime/revision/checkout.ts';
+import type { Worktree } from '../../runtime/revision/worktree.ts';
+import type { Script } from '../../store/script.ts';
+import type { Tape } from '../../store/tape.ts';
+import { decide } from '../../verdict/decide.ts';
+import { describeDecision } from '../../verdict/replay.ts';
+import type { ReplayResult } from '../../verdict/result.ts';
+import { faultOf, isSameFault } from '../fault.ts';
+import type { Trial } from './target.ts';
+
+/** What one commit showed while it was built. */
+export interface Visit {
+  subject: string;
+  trials: Trial[];
+  /** The report of each trial that was the first of its kind. */
+  reports: Map<Trial, ReplayResult>;
+  runs: number;
+  binary: Binary | null;
+  /** Why it could not be built or started. */
+  obstacle?: string;
+}
+
+export interface VisitPlan {
+  stage: string;
+  /** Its first verdict is a whole one, which also checks that stepping does not disturb the game. */
+  isEnd: boolean;
+  /** How many steps the next run needs. Nothing if the commit has had enough runs. */
+  nextSteps(trials: Trial[]): number | undefined;
+}
+
+export interface TesterSetup {
+  worktree: Worktree;
+  recipe: Recipe;
+  tape: Tape;
+  script: Script;
+}
+
+const CANNOT_TEST = [
+  BUILD_FAILED,
+  CANNOT_CHECK_OUT,
+  'no-recipe',
+  'exited-at-start',
+  'never-listened',
+  'cannot-start',
+  'cannot-connect',
+];
+const REPORTS_MAX = 8;
+
+/** Builds a commit, and runs it for as long as a plan asks. */
+export class Tester {
+  /** Of the last build and the last run, in ms. */
+  readonly costs = { build: 0, run: 0 };
+  pace: RunOptions['pace'];
+  readonly #project: Project;
+  readonly #setup: TesterSetup;
+  readonly #options: RunOptions;
+
+  constructor(project: Project, setup: TesterSetup, options: RunOptions) {
+    this.#project = { ...project, reporter: { ...project.reporter, warn: withoutRepeats(project.reporter.warn) } };
+    this.#setup = setup;
+    this.#options = options;
+    this.pace = options.pace;
+  }
+
+  async visit(commit: string, plan: VisitPlan): Promise<Visit> {
+    const [{ worktree, recipe, tape }, { reporter }] = [this.#setup, this.#project];
+    const label = commit.slice(0, 10);
+    const subject = printable(
+      await git(worktree.repository, 'log', '-1', '--no-show-signature', '--format=%s', commit),
+    );
+    const visit: Visit = { subject, trials: [], reports: new Map(), runs: 0, binary: null };
+    try {
+      reporter.progress(`Building ${label} (${plan.stage})`);
+      const startedAt = performance.now();
+      const build = await buildRevision(worktree, commit, label, recipe, reporter.signal);
+      this.costs.build = performance.now() - startedAt;
+      const progress = (text: string): void => reporter.progress(`${label}, run ${visit.runs + 1}. ${text}`);
+      const project = { ...this.#project, reporter: { ...reporter, progress } };
+      await using runner = new Runner(
+        build,
+        project,
+        { ...this.#options, pace: this.pace, runs: 1, first: true },
+        tape,
+      );
+      for (let steps = plan.nextSteps([]); steps !== undefined; steps = plan.nextSteps(visit.trials)) {
+        const isFirst = visit.trials.length === 0;
+        await this.#runOnce(runner, visit, steps, plan.isEnd && isFirst).catch((error: unknown) => {
+          // A server that has started before may only fail to now and then.
+          if (isFirst || !CANNOT_TEST.includes(codeOf(error) ?? '')) throw error;
+          visit.trials.push({ obstacle: messageOf(error) });
+        });
+      }
+    } catch (error) {
+      if (!CANNOT_TEST.includes(codeOf(error) ?? '')) throw error;
+      visit.obstacle = messageOf(error);
+    }
+    return visit;
+  }
+
+  async #runOnce(runner: Runner, visit: Visit, steps: number, isWhole: boolean): Promise<void> {
+    const { tape, script } = this.#setup;
+    const [subject, startedAt] = [{ runner, tape, script: script.cutTo(steps) }, performance.now()];
+    const decision = await decide(subject, isWhole ? {} : { inSearch: true, takesOneRun: true, stallsRequired: 1 });
+    this.costs.run = performance.now() - startedAt;
+    const fault = await faultOf(decision, runner);
+    const { verdict, reason, run } = decision;
+    const trial: Trial = fault || verdict === 'identical' ? { fault } : { obstacle: reason ?? verdict };
+    const isNew = [...visit.reports.keys()].every(({ fault: other }) =>
+      fault && other ? !isSameFault(other, fault, 'value') : fault !== other,
+    );
+    if (isNew && visit.reports.size < REPORTS_MAX) visit.reports.set(trial, await describeDecision(decision, subject));
+    visit.trials.push(trial);
+    visit.runs = runner.count;
+    visit.binary ??= run?.binary ?? null;
+    // If an end needs real time, so does every commit.
+    if (isWhole && run?.pace === 'realtime') this.pace = 'realtime';
+    await runner.discardAll();
+  }
+}

@@ -1,0 +1,24 @@
+import type { Runner } from '../../replayer/runner.ts';
+import type { Script } from '../../store/script.ts';
+import { decide } from '../../verdict/decide.ts';
+import { type Fault, faultOf } from '../fault.ts';
+
+/** A build that disagrees with itself only now and then gets this many runs to do so. */
+const SELF_RUNS = 6;
+
+/** Looks for a crash or a stall; and, unless only that is `wanted`, for a difference from `good` or from itself. */
+export async function lookForFault(
+  runner: Runner,
+  good: Runner | undefined,
+  script: Script,
+  wanted: Fault['kind'] | undefined,
+): Promise<Fault | undefined> {
+  try {
+    const subject = { runner, script, good: wanted === 'failure' ? undefined : good };
+    const runs = good || wanted === 'failure' ? 1 : SELF_RUNS;
+    return await faultOf(await decide(subject, { runs, first: true, inSearch: true }), runner);
+  } finally {
+    await runner.discardAll();
+    await good?.discardAll();
+  }
+}

@@ -1,0 +1,131 @@
+// A revision is built and run apart from the user's checkout, however git is set up.
+import { renameSync, rmSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { expect } from 'vitest';
+import { it, toy } from '../support/fixtures.ts';
+import { repositoryIn } from '../support/repository.ts';
+import { CLI } from '../support/sandbox.ts';
+
+const GAUNTLET = pathToFileURL(CLI.replace('cli', 'gauntlet'));
+const source = (...flags) => `process.argv.push(...${JSON.stringify(flags)});\nawait import('${GAUNTLET}');\n`;
+const [SOUND, FAULTY] = [source(), source('--fault', 'mover-order')];
+
+/** Tag v1 is sound, and the checkout is faulty. */
+function game(box, config = 'server: server.mjs\n') {
+  const repository = repositoryIn(box);
+  box.write('idle.jsonl', '\n'.repeat(17));
+  repository.git(
+    'tag',
+    'v1',
+    repository.commit('sound', { 'server.mjs': SOUND, 'sr-tape.yaml': config, '.gitignore': 'recordings\nout\n' }),
+  );
+  repository.commit('faulty', { 'server.mjs': FAULTY });
+  return repository;
+}
+
+const compare = (box, ...flags) =>
+  box.json('replay', 'idle.jsonl', '--good', 'v1', '--against', 'main', '--first', ...flags);
+
+/** Puts a clone of the game in its place. */
+function replaceByClone(box, git, ...flags) {
+  const origin = join(box.root, 'origin');
+  git('config', 'uploadpack.allowFilter', 'true');
+  git('clone', '--quiet', ...flags, `${pathToFileURL(box.dir)}`, join(box.root, 'clone'));
+  renameSync(box.dir, origin);
+  renameSync(join(box.root, 'clone'), box.dir);
+  git('remote', 'set-url', 'origin', `${pathToFileURL(origin)}`);
+  return origin;
+}
+
+it.for([
+  ['a path', (link) => `server: ${link}/server.mjs`],
+  ['a command line', (link) => `server: node "${link}/server.mjs"`],
+  ['a working directory', (link) => `server: game\nbuilds: { game: { command: node server.mjs, cwd: ${link} } }`],
+])("runs each revision's own server where %s reaches the checkout through a link", async ([, configFor], { box }) => {
+  const link = join(box.root, 'link');
+  symlinkSync(box.dir, link);
+  game(box, `${configFor(link)}\n`);
+  const { verdict, binary, goodBinary } = await compare(box);
+  expect(verdict).toBe('diverged');
+  if (process.platform === 'linux')
+    expect([binary.path, goodBinary.path]).toEqual(Array(2).fill(expect.stringMatching(/builds.*server\.mjs$/)));
+});
+
+it('keeps two builds apart that both write one file outside the checkout', async ({ box }) => {
+  const shared = join(box.root, 'shared.mjs');
+  game(box, `build: cp server.mjs ${shared}\nserver: ${shared}\n`);
+  expect(await compare(box)).toMatchObject({ verdict: 'diverged' });
+});
+
+it.runIf(process.platform === 'linux')(
+  "refuses a revision whose script starts the user's own server",
+  async ({ box }) => {
+    box.write('run.sh', `exec node ${box.path('server.mjs')} "$@"\n`);
+    game(box, 'server: sh run.sh\n');
+    expect(await compare(box)).toMatchObject({
+      exit: 2,
+      error: { code: 'wrong-binary', message: expect.stringContaining(box.path('server.mjs')) },
+    });
+  },
+);
+
+it.runIf(process.platform === 'linux')(
+  'names the binary behind a script, and says when two builds are one',
+  async ({ box }) => {
+    game(box);
+    box.write('run.sh', '#!/bin/sh\nnode server.mjs "$@"\n', 0o755);
+    const { stdout } = await box.run('replay', 'idle.jsonl', '--good', 'run.sh', '--against', 'server.mjs');
+    expect(stdout).toContain(`run.sh ran ${box.path('server.mjs')} (sha256 `);
+    expect(stdout).toContain('run.sh and server.mjs are one and the same binary');
+  },
+);
+
+it('builds an old commit of a clone without blobs, or says what to fetch', async ({ box }) => {
+  delete box.env.GIT_NO_LAZY_FETCH;
+  const origin = replaceByClone(box, game(box).git, '--filter=blob:none');
+  expect(await compare(box)).toMatchObject({ verdict: 'diverged' });
+  rmSync(origin, { recursive: true });
+  expect((await compare(box)).error.message).toContain('git fetch --refetch');
+});
+
+it('says what a shallow clone lacks, and does not blame its oldest commit', async ({ box }) => {
+  const { git, commit } = game(box);
+  commit('later');
+  replaceByClone(box, git, '--depth=1');
+  expect((await compare(box)).error.message).toContain('git fetch --unshallow');
+  git('fetch', '--quiet', '--depth=1', 'origin', 'tag', 'v1');
+  await box.json('replay', 'idle.jsonl', '--against', 'v1', '--name', 'tape');
+  expect(await box.json('bisect', 'tape', '--good', 'v1', '--bad', 'main')).toMatchObject({
+    exit: 2,
+    error: { message: expect.stringContaining('git fetch --unshallow') },
+  });
+});
+
+it('builds with a submodule at ../sim, from what the user has or else from its address', async ({ box }) => {
+  const sim = repositoryIn({ dir: join(box.write('../sim/server.mjs', SOUND), '..'), env: box.env });
+  sim.commit('sound');
+  const { git, commit } = game(box, 'server: sim/server.mjs\n');
+  git('-c', 'protocol.file.allow=always', 'submodule', '--quiet', 'add', '../sim', 'sim');
+  git('tag', '--force', 'v1', commit('with the submodule'));
+  box.write('../sim/server.mjs', FAULTY);
+  // The user's own copy of the submodule does not have this commit.
+  git('update-index', '--cacheinfo', `160000,${sim.commit('faulty')},sim`);
+  git('commit', '--quiet', '--message', 'a newer submodule');
+  expect(await compare(box)).toMatchObject({ verdict: 'diverged' });
+  rmSync(join(box.root, 'sim'), { recursive: true });
+  expect(await box.json('replay', 'idle.jsonl', '--against', 'v1')).toMatchObject({ verdict: 'recorded' });
+  expect((await compare(box)).error.message).toMatch(/submodule .*sim.*git submodule update/s);
+});
+
+it('starts a build as the recorded server was, where that is plain or in the config', async ({ box }) => {
+  box.write('idle.jsonl', '\n\n');
+  const build = toy('--lockstep');
+  const tapeWith = async (args) =>
+    (await box.json('replay', 'idle.jsonl', '--against', build, '--server-args', args)).run;
+  const verdictOf = async (tape) => (await box.json('replay', tape, '--against', build)).verdict;
+  const [plain, other] = [await tapeWith('--port 0'), await tapeWith('--port 0 --period 7')];
+  expect([await verdictOf(plain), await verdictOf(other)]).toEqual(['identical', 'inconclusive']);
+  box.write('sr-tape.yaml', 'builds: { campaign: { command: anything, args: --period 7 --port 0 } }\n');
+  expect(await verdictOf(other)).toBe('identical');
+});

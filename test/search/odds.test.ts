@@ -1,0 +1,94 @@
+// The search's statistics, on made-up runs. test/peers/bisect.test.ts has the same cases on real processes.
+import { expect, it } from 'vitest';
+import { History } from '../../search/bisect/history.ts';
+import { Search } from '../../search/bisect/search.ts';
+import { seeded } from '../support/player.ts';
+
+const faultAt = (subject, step, value = '1') => ({
+  kind: 'difference',
+  description: subject,
+  subjects: [subject],
+  step,
+  values: [value],
+});
+
+/** `faultsOf` gives a commit's faults, each with its rate. A run shows the earliest that comes. */
+async function search(length, seed, faultsOf) {
+  const [random, visited] = [seeded(seed), []];
+  const rows = Array.from({ length }, (_, index) => [`${index + 1}`, `${index}`]);
+  const visit = async (commit, { nextSteps }) => {
+    const trials = [];
+    visited.push(commit);
+    while (nextSteps(trials) !== undefined) {
+      const shown = faultsOf(Number(commit), random).flatMap(([rate, fault]) => (random() < rate ? [fault] : []));
+      trials.push({ fault: shown.sort((left, right) => left.step - right.step)[0] });
+    }
+    return { trials };
+  };
+  const tester = { visit, costs: { build: 30, run: 1 }, pace: 'auto' };
+  const history = new History('0', `${length}`, [], rows);
+  const finding = await new Search({ history, tester, steps: 100, runs: 1, onJudged: () => undefined }).run();
+  expect(new Set(visited).size).toBe(visited.length);
+  return { ...finding, commit: finding.reason === null ? Number(finding.shown) : null, builds: visited.length };
+}
+
+const FLAKES = {
+  'no flake': () => [],
+  'a flake before it': () => [[0.1, faultAt('y', 5)]],
+  'a flake in the same field, at any step': (random) => [
+    [0.1, faultAt('x', Math.floor(100 * random()), `${random()}`)],
+  ],
+};
+
+it.for([1, 2, 5, 10].flatMap((odds) => Object.keys(FLAKES).map((flake) => [odds, flake])))(
+  'names no wrong commit for a break in one run of %i, with %s',
+  async ([odds, flake]) => {
+    let right = 0;
+    for (let seed = 1; seed <= 32; seed++) {
+      const faultsOf = (commit, random) => [
+        ...FLAKES[flake](random),
+        [commit >= seed ? 1 / odds : 0, faultAt('x', 10)],
+      ];
+      const { commit, confidence } = await search(32, 100 * odds + seed, faultsOf);
+      expect([seed, null]).toContain(commit);
+      if (commit !== null) expect(confidence).toBeGreaterThanOrEqual(0.99);
+      right += Number(commit === seed);
+    }
+    expect(right).toBeGreaterThanOrEqual(29);
+  },
+);
+
+it('finds where a flake that every commit has became steady', async () => {
+  for (let seed = 1; seed <= 50; seed++)
+    expect((await search(16, seed, (commit) => [[commit >= 12 ? 1 : 0.1, faultAt('x', 10)]])).commit).toBe(12);
+});
+
+it('follows a race that shows at any step', async () => {
+  const faultsOf = (commit, random) => [
+    [commit >= 7 ? 0.6 : 0, faultAt('x', Math.floor(300 * random()), `${random()}`)],
+  ];
+  for (let seed = 1; seed <= 20; seed++) expect((await search(16, seed, faultsOf)).commit).toBe(7);
+});
+
+it('blames no commit for a flake alone', async () => {
+  for (let seed = 1; seed <= 20; seed++)
+    expect((await search(16, seed, () => [[0.2, faultAt('x', 10)]])).commit).toBe(null);
+});
+
+it('does not take another value in the same place for the fault', async () => {
+  const faultsOf = (commit) => [
+    [Number(commit >= 5 && commit <= 10), faultAt('x', 10, '9')],
+    [Number(commit >= 14), faultAt('x', 10, '11')],
+  ];
+  expect((await search(16, 1, faultsOf)).commit).toBe(14);
+});
+
+it('gives the range in which another fault hides the break, without building all of it', async () => {
+  const faultsOf = (commit) => [
+    [Number(commit >= 100 && commit < 300), faultAt('y', 2)],
+    [Number(commit >= 200), faultAt('x', 10)],
+  ];
+  const { commit, candidates, builds } = await search(400, 1, faultsOf);
+  expect([commit, candidates[0], candidates.at(-1)]).toEqual([null, '100', '300']);
+  expect(builds).toBeLessThan(40);
+});
