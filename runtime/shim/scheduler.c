@@ -17,6 +17,7 @@ static struct wait *waits;
 /* Counts each wait that begins or ends. */
 static uint64_t changes;
 int last_woken;
+static bool leader_has_paused;
 
 void scheduler_forget(void) { waits = NULL; }
 
@@ -27,6 +28,11 @@ static void rouse(struct wait *wait) {
 
 void scheduler_rouse(void) {
   for (struct wait *wait = waits; wait; wait = wait->next) rouse(wait);
+}
+
+void scheduler_resume(void) {
+  if (leader_has_paused && waits) rouse(waits);
+  leader_has_paused = false;
 }
 
 /* One at a time, and each to its next wait, so that the caller finds the same in every run. */
@@ -104,6 +110,8 @@ static enum turn wait_for_threads(struct wait *wait, struct patience *patience, 
   patience->budget = mode == RECORDING && has_sent_since_wake ? BUDGET_IN_PLAY : BUDGET;
   if (!is_due || is_spinning) patience->cpu_at_start = NEVER;
   else if (threads_exceed(patience)) threads_ignore_busy();
+  /* A wait that is not due most likely belongs to a reader, beside a loop that is at work. */
+  if (!is_due) return block_for(wait, MS >> larger(0, 2 * (3 - patience->tries)));
   if (patience->tries >= YIELDS) return block_for(wait, smaller(patience->tries * 4 * US, MS));
   unlock();
   sched_yield();
@@ -116,6 +124,8 @@ static enum turn lead(struct wait *wait, struct patience *patience) {
   bool is_due = left <= 0;
   if (!is_connected && !is_replayed(wait)) return is_due ? DEADLINE : block_for(wait, smaller(left, slice_of(wait)));
   if (!is_due && inputs_are_open()) return block_for(wait, smaller(left, wait->futex ? left : 50 * MS));
+  /* Two threads that keep looking whether the other is blocked each find it running. */
+  if (threads_settling > 0) return leader_has_paused = true, block_for(wait, MS);
   if (is_due && patience->cpu_at_start == NEVER && !is_spinning) patience->tries = 0;
   /* Nothing more may come in once the threads have been seen blocked. */
   if (is_due && mode == RECORDING) inputs_deliver_before(wait->deadline);

@@ -147,6 +147,8 @@ struct patience {
 };
 /* Set once the shim has stopped waiting for a busy thread. The run may then not repeat. */
 extern bool outran_a_thread;
+/* How many threads are waiting for others to block. */
+extern int threads_settling;
 bool threads_are_blocked(struct patience *patience);
 bool threads_exceed(const struct patience *patience);
 void threads_ignore_busy(void);
@@ -197,6 +199,8 @@ struct wait {
 /* False if the deadline came first. The caller does not hold the lock. */
 bool wait_for(struct wait *wait);
 void scheduler_rouse(void);
+/* No thread is waiting for the others any more. */
+void scheduler_resume(void);
 /* For a loop that moves the clock without blocking. It lets go of the lock meanwhile. */
 void scheduler_end_overdue_waits(void);
 /* The thread that the clock last woke. */

@@ -9,6 +9,7 @@ enum { THREADS_MAX = 512, YIELDS = 16 };
 #define ACCEPT_BUDGET (5 * MS)
 
 bool outran_a_thread;
+int threads_settling;
 
 static struct thread {
   int id, stat_fd;
@@ -119,20 +120,19 @@ void threads_give_way(int tries) {
 }
 
 bool threads_settle(int64_t budget) {
-  static int settlers;
   struct patience patience = {.budget = budget};
   bool are_blocked;
-  settlers++;
+  threads_settling++;
   while (!(are_blocked = threads_are_blocked(&patience)) && !threads_exceed(&patience)) {
     threads_give_way(patience.tries);
     /* Two threads that wait for each other here would never stop. */
-    if (settlers > 1 && patience.tries > 4 * YIELDS) break;
+    if (threads_settling > 1 && patience.tries > 4 * YIELDS) break;
   }
-  settlers--;
+  if (--threads_settling == 0) scheduler_resume();
   return are_blocked;
 }
 
-void threads_await(int id, int64_t budget) {
+static void await_one(int id, int64_t budget) {
   int64_t cpu_at_start = cpu_of(&(struct thread){.id = id});
   for (int tries = 0; mode != OFF; tries++) {
     struct thread *thread = threads;
@@ -144,6 +144,12 @@ void threads_await(int id, int64_t budget) {
     if (!is_running(thread) && (threads_in_shim == 0 || tries >= 4 * YIELDS)) return;
     threads_give_way(tries);
   }
+}
+
+void threads_await(int id, int64_t budget) {
+  threads_settling++;
+  await_one(id, budget);
+  if (--threads_settling == 0) scheduler_resume();
 }
 
 void threads_start_play(void) {

@@ -22,8 +22,13 @@ const RATES = [
 /** A good commit may show the very same now and then, at this share of the rate. */
 const SHARES = [{ share: 1e-6, prior: 0.95 }, ...[1 / 5, 1 / 10, 1 / 30].map((share) => ({ share, prior: 0.05 / 3 }))];
 
-function logChance({ hits, passes }: Count, rate: number): number {
-  return hits * Math.log(rate) + passes * Math.log1p(-rate);
+const logsOf = (rate: number): Count => ({ hits: Math.log(rate), passes: Math.log1p(-rate) });
+const MODELS = RATES.flatMap(({ rate, prior }) =>
+  SHARES.map((one) => ({ prior: Math.log(prior * one.prior), bad: logsOf(rate), good: logsOf(rate * one.share) })),
+);
+
+function logChance(count: Count, logs: Count): number {
+  return count.hits * logs.hits + count.passes * logs.passes;
 }
 
 function logSum(logs: number[]): number {
@@ -33,11 +38,7 @@ function logSum(logs: number[]): number {
 
 /** The logarithm of the chance of these runs, if the first are from bad commits and the second from good ones. */
 export function fitOf(bad: Count, good: Count): number {
-  return logSum(
-    RATES.flatMap(({ rate, prior }) =>
-      SHARES.map((one) => Math.log(prior * one.prior) + logChance(bad, rate) + logChance(good, rate * one.share)),
-    ),
-  );
+  return logSum(MODELS.map((model) => model.prior + logChance(bad, model.bad) + logChance(good, model.good)));
 }
 
 /** A commit is built once, so it must be judged well enough to stand as the last good one, or the first bad one. */

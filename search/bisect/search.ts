@@ -26,6 +26,8 @@ export interface Finding {
 
 const CONFIDENCE_MIN = 0.99;
 const RUNS_MAX = 400;
+/** Good commits may turn out to show the fault now and then, and a bad one must still stand out from them. */
+const BAD_RUNS_MIN = 5;
 /** How long the bad end is tried for a first failure: about this many steps in all, within so many runs. */
 const FIRST_FAILURE = { steps: { step: 200_000, realtime: 2400 }, fewestRuns: { step: 8, realtime: 3 }, mostRuns: 64 };
 /** The same fault a little later must not be taken for a pass. */
@@ -125,7 +127,7 @@ export class Search {
     const { good, bad } = this.#setup.history;
     const targets = targetsIn(this.visits.get(bad)?.trials ?? []);
     const choose = (trials: Trial[]): void => {
-      for (this.target of targets) if (this.#judge(trials) !== 'bad') return;
+      for (this.target of targets) if ((this.#judge(trials) ?? 'good') === 'good') return;
       [this.target] = targets;
     };
     const outcome = await this.#test(good, 'the good end', choose);
@@ -156,7 +158,7 @@ export class Search {
     if (!target) return undefined;
     const own = countOf(target, trials);
     const outcome = judge(own, this.pool('bad'), this.pool('good'));
-    if (outcome === 'bad' || (outcome === 'good' && own.passes >= this.#setup.runs)) return outcome;
+    if (outcome === 'bad' ? trials.length >= BAD_RUNS_MIN : outcome && own.passes >= this.#setup.runs) return outcome;
     return isHidden(target, trials) || trials.length >= this.#runsMax ? 'skipped' : undefined;
   }
 

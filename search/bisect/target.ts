@@ -12,6 +12,8 @@ export interface Trial {
 export interface Target {
   fault: Fault;
   likeness: Likeness;
+  /** Faults that are known more exactly. What fits one of them is not this one. */
+  besides: Target[];
 }
 
 /** From this many on, a step or a value is taken to belong to the fault and not to chance. */
@@ -25,15 +27,16 @@ export function targetsIn(trials: Trial[]): Target[] {
     for (const fault of [...faults]) {
       const alike = faults.includes(fault) ? faults.filter((other) => isSameFault(fault, other, likeness)) : [];
       if (alike.length < (likeness === 'subject' ? 2 : REPEATS)) continue;
-      targets.push({ fault, likeness, hits: alike.length });
+      targets.push({ fault, likeness, besides: [...targets], hits: alike.length });
       faults = faults.filter((other) => !alike.includes(other));
     }
   }
   return targets.sort((left, right) => right.hits - left.hits);
 }
 
-export function isHit({ fault: meant, likeness }: Target, { fault }: Trial): boolean {
-  return fault !== undefined && isSameFault(meant, fault, likeness);
+export function isHit(target: Target, { fault }: Trial): boolean {
+  const fits = ({ fault: meant, likeness }: Target): boolean => !!fault && isSameFault(meant, fault, likeness);
+  return fits(target) && !target.besides.some(fits);
 }
 
 /** Another fault hides the one meant, unless it comes later and has nothing to do with it. */

@@ -1,10 +1,20 @@
 import { mkdirSync, readFileSync } from 'node:fs';
 import { expect } from 'vitest';
 import { BOUNDARY_VALUES, spelled } from '../../workshop/harvest/boundary-values.ts';
-import { it } from '../support/fixtures.ts';
+import { hex, it } from '../support/fixtures.ts';
 import { askSerde, copyGodotPeer, copyRustPeer, RUST_PEER, runGodot } from '../support/peers.ts';
+import { writeTape } from '../support/tapes.ts';
 
 const VALUES = [...BOUNDARY_VALUES];
+/** A bare "Interact", binary for a batch, an extra field by name and by place, a variant by index, and a name as binary. */
+const ODD_BATCHES = [
+  '91 92 01 a8 496e746572616374',
+  'c4 00',
+  '91 83 a4 7469636b 01 a6 616374696f6e a5 5061757365 a1 78 c0',
+  '91 92 01 81 a8 496e746572616374 93 01 c0 c0',
+  '91 92 01 02',
+  '91 92 01 c4 05 5061757365',
+];
 
 it('passes the generated tests under cargo, and fails them when a field of the Rust type changes', async ({ box }) => {
   copyRustPeer(box.dir);
@@ -13,6 +23,14 @@ it('passes the generated tests under cargo, and fails them when a field of the R
   );
   const { fixtures, rejected } = await box.json('fixtures', 'harvest', 'latest', '--out', 'tests/gdscript');
   await box.run('fixtures', 'boundaries', '--out', 'tests/boundaries');
+  const inputs = ODD_BATCHES.map((bytes) => [0, hex(bytes)]);
+  const odd = await box.json(
+    'fixtures',
+    'harvest',
+    await writeTape(box.dir, { snapshots: [{ tick: 0 }], inputs }),
+    '--out',
+    'tests/odd',
+  );
   const cargoTest = (name) => box.spawn('cargo', 'test', '--test', name).finished;
   expect([fixtures > 20, rejected]).toEqual([true, 1]);
   expect(await cargoTest('gdscript')).toMatchObject({
@@ -21,6 +39,8 @@ it('passes the generated tests under cargo, and fails them when a field of the R
     stderr: expect.not.stringContaining('warning'),
   });
   expect(await cargoTest('boundaries')).toMatchObject({ code: 0, stdout: expect.stringContaining('ok. 47 passed') });
+
+  expect([odd, await cargoTest('odd')]).toMatchObject([{ fixtures: ODD_BATCHES.length, rejected: 2 }, { code: 0 }]);
 
   const types = box.read('src/bridge/types.rs');
   for (const [changed, failing] of [

@@ -52,3 +52,41 @@ it.for([
     '[{"tick":61,"action":"ToggleStanceUp"}]\n[{"tick":158,"action":"TeleportToHub"}]\n',
   );
 });
+
+it('keeps to the fault that a mended build lacks, beside an intended change in the same field', async ({ box }) => {
+  const lineOf = (action, tick) => `${JSON.stringify({ tick, action })}\n`;
+  box.write(
+    'walk.jsonl',
+    ['MoveEast', 'ToggleStanceUp', 'MoveNorth', 'TeleportToHub', 'MoveWest'].map(lineOf).join(''),
+  );
+  // The intended change moves the guard, and the fault moves the player: both are entities[].x.
+  const mended = `${RUST_PEER} --fault guard-jumps --fault-tick 1`;
+  const shrink = (...flags) =>
+    box.json(
+      'shrink',
+      'walk.jsonl',
+      '--against',
+      `${RUST_PEER} --fault guard-jumps,teleport-overshoots --fault-tick 1`,
+      '--out',
+      'small.jsonl',
+      ...flags,
+    );
+  expect(await shrink('--good', RUST_PEER)).toMatchObject({ after: { inputs: 0 } });
+  expect(await shrink('--passes-on', mended)).toMatchObject({ exit: 0, after: { inputs: 2 } });
+  expect(await shrink('--passes-on', mended, '--good', RUST_PEER)).toMatchObject({
+    exit: 2,
+    reason: expect.stringContaining('fail on'),
+  });
+});
+
+it("gives a panic's message and place under RUST_BACKTRACE, and shrinks by them", async ({ box }) => {
+  box.env.RUST_BACKTRACE = '1';
+  box.write('walk.jsonl', '{"tick":0,"action":"ToggleStanceUp"}\n{"tick":1,"action":"TeleportToHub"}\n');
+  const args = ['walk.jsonl', '--against', `${RUST_PEER} --fault teleport-crash`];
+  expect((await box.run('replay', ...args)).stdout).toMatch(
+    /panicked at src\/simulation.rs:\d+.*\n.*no path to the hub/,
+  );
+  expect((await box.json('shrink', ...args, '--out', 'small.jsonl')).fault).toMatch(
+    /simulation.rs:\d+: no path to the hub/,
+  );
+});

@@ -9,12 +9,12 @@ import { CLI } from '../support/sandbox.ts';
 
 const GAUNTLET = pathToFileURL(CLI.replace('cli', 'gauntlet'));
 const source = (...flags) => `process.argv.push(...${JSON.stringify(flags)});\nawait import('${GAUNTLET}');\n`;
-const [SOUND, FAULTY] = [source(), source('--fault', 'mover-order')];
+const [SOUND, FAULTY] = [source(), source('--fault', 'entity-order')];
 
 /** Tag v1 is sound, and the checkout is faulty. */
 function game(box, config = 'server: server.mjs\n') {
   const repository = repositoryIn(box);
-  box.write('idle.jsonl', '\n'.repeat(17));
+  box.write('idle.jsonl', '\n');
   repository.git(
     'tag',
     'v1',
@@ -25,7 +25,7 @@ function game(box, config = 'server: server.mjs\n') {
 }
 
 const compare = (box, ...flags) =>
-  box.json('replay', 'idle.jsonl', '--good', 'v1', '--against', 'main', '--first', ...flags);
+  box.json('replay', 'idle.jsonl', '--good', 'v1', '--against', 'main', '--pace', 'realtime', ...flags);
 
 /** Puts a clone of the game in its place. */
 function replaceByClone(box, git, ...flags) {
@@ -120,12 +120,12 @@ it('builds with a submodule at ../sim, from what the user has or else from its a
 
 it('starts a build as the recorded server was, where that is plain or in the config', async ({ box }) => {
   box.write('idle.jsonl', '\n\n');
-  const build = toy('--lockstep');
+  const build = toy();
   const tapeWith = async (args) =>
     (await box.json('replay', 'idle.jsonl', '--against', build, '--server-args', args)).run;
   const verdictOf = async (tape) => (await box.json('replay', tape, '--against', build)).verdict;
-  const [plain, other] = [await tapeWith('--port 0'), await tapeWith('--port 0 --period 7')];
+  const [plain, other] = [await tapeWith('--port 0'), await tapeWith('--port 0 --period 49')];
   expect([await verdictOf(plain), await verdictOf(other)]).toEqual(['identical', 'inconclusive']);
-  box.write('sr-tape.yaml', 'builds: { campaign: { command: anything, args: --period 7 --port 0 } }\n');
+  box.write('sr-tape.yaml', 'builds: { campaign: { command: anything, args: --period 49 --port 0 } }\n');
   expect(await verdictOf(other)).toBe('identical');
 });

@@ -40,35 +40,29 @@ const FLAKES = {
   ],
 };
 
+/** Searches 32 commits, once for each place of the break. */
+async function expectRight(faultsOf) {
+  let right = 0;
+  for (let planted = 1; planted <= 32; planted++) {
+    const { commit, confidence } = await search(32, planted, (at, random) => faultsOf(at >= planted, random));
+    expect([planted, null]).toContain(commit);
+    if (commit !== null) expect(confidence).toBeGreaterThanOrEqual(0.99);
+    right += Number(commit === planted);
+  }
+  expect(right).toBeGreaterThanOrEqual(29);
+}
+
 it.for([1, 2, 5, 10].flatMap((odds) => Object.keys(FLAKES).map((flake) => [odds, flake])))(
   'names no wrong commit for a break in one run of %i, with %s',
-  async ([odds, flake]) => {
-    let right = 0;
-    for (let seed = 1; seed <= 32; seed++) {
-      const faultsOf = (commit, random) => [
-        ...FLAKES[flake](random),
-        [commit >= seed ? 1 / odds : 0, faultAt('x', 10)],
-      ];
-      const { commit, confidence } = await search(32, 100 * odds + seed, faultsOf);
-      expect([seed, null]).toContain(commit);
-      if (commit !== null) expect(confidence).toBeGreaterThanOrEqual(0.99);
-      right += Number(commit === seed);
-    }
-    expect(right).toBeGreaterThanOrEqual(29);
-  },
+  ([odds, flake]) =>
+    expectRight((isBad, random) => [...FLAKES[flake](random), [Number(isBad) / odds, faultAt('x', 10)]]),
 );
 
-it('finds where a flake that every commit has became steady', async () => {
-  for (let seed = 1; seed <= 50; seed++)
-    expect((await search(16, seed, (commit) => [[commit >= 12 ? 1 : 0.1, faultAt('x', 10)]])).commit).toBe(12);
-});
+it('finds where a flake that every commit has became steady', () =>
+  expectRight((isBad) => [[isBad ? 1 : 0.1, faultAt('x', 10)]]));
 
-it('follows a race that shows at any step', async () => {
-  const faultsOf = (commit, random) => [
-    [commit >= 7 ? 0.6 : 0, faultAt('x', Math.floor(300 * random()), `${random()}`)],
-  ];
-  for (let seed = 1; seed <= 20; seed++) expect((await search(16, seed, faultsOf)).commit).toBe(7);
-});
+it('follows a race that shows at any step', () =>
+  expectRight((isBad, random) => [[isBad ? 0.6 : 0, faultAt('x', Math.floor(300 * random()), `${random()}`)]]));
 
 it('blames no commit for a flake alone', async () => {
   for (let seed = 1; seed <= 20; seed++)

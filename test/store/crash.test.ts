@@ -138,11 +138,12 @@ it('lets play go on when the disk takes no more, says so at once, and keeps what
   };
   const { received } = await play(await recorder.port(), { steps: 900, onStep });
   expect([received.length, warningByThen]).toEqual([900, expect.stringContaining('Play goes on, unrecorded')]);
-  expect(await recorder.finished).toMatchObject({
-    code: 2,
-    stdout: expect.stringContaining('Not all of it was saved'),
-  });
+  const finished = await recorder.finished;
   const { ok, complete, steps } = await box.json('verify', 'latest');
+  expect(finished).toMatchObject({
+    code: 2,
+    stdout: expect.stringMatching(`: ${steps} steps .*\nNot all of it was saved`),
+  });
   expect([ok, complete, steps > 0]).toEqual([true, false, true]);
   expect(
     Buffer.concat(await payloadsOf(box.dir, 'latest', 'snapshot')).equals(Buffer.concat(received.slice(0, steps))),

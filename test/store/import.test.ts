@@ -1,8 +1,10 @@
 import { readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
-import { expect } from 'vitest';
+import { expect, onTestFinished, vi } from 'vitest';
 import { PACKAGE_ROOT } from '../../base/package.ts';
+import { SILENT } from '../../base/reporter.ts';
+import { download } from '../../store/care/download.ts';
 import { it, serveHere } from '../support/fixtures.ts';
 
 const TAPE = readFileSync(join(PACKAGE_ROOT, 'fixtures', 'tapes', 'v1', 'sealed.srtape'));
@@ -93,4 +95,13 @@ it.for([
   const { code, stderr } = await box.run('import', `${(await serveHttp(answer)).origin}/tape?signature=hidden`);
   expect([code, stderr, stderr.includes('hidden')]).toEqual([2, expect.stringMatching(message), false]);
   expect(await box.json('list')).toEqual([]);
+});
+
+it('gives up on a plain proxy that says nothing', async ({ box }) => {
+  const [silent, unused] = [await serveHttp(() => undefined), await serveHttp((response) => response.end(TAPE))];
+  for (const name of ['no_proxy', 'NO_PROXY']) vi.stubEnv(name, '');
+  vi.stubEnv('http_proxy', silent.origin);
+  onTestFinished(() => vi.unstubAllEnvs());
+  await expect(download(`${unused.origin}/tape`, box.path('tape'), SILENT, 200)).rejects.toThrow(/Timeout/);
+  expect([silent.requests.length, unused.requests]).toEqual([1, []]);
 });

@@ -180,15 +180,19 @@ it('replays the input that crashed the recorded server, which came after its las
   expect((await box.run('inputs', tape.id)).stdout).toContain('TeleportToHub');
 });
 
-it('replays play outside test mode with the flag that the report names', async ({ box }) => {
+it('replays play outside test mode as it was started, and names the flag where another start is asked for', async ({
+  box,
+}) => {
   await box.record(['--server', 'gauntlet', '--server-args', '--port 0'], (port) => play(port, { steps: 10 }));
-  expect(await box.json('replay', 'latest', '--against', 'gauntlet')).toMatchObject({
+  expect(
+    await box.json('replay', 'latest', '--against', 'gauntlet', '--server-args', '--test-mode --port 0'),
+  ).toMatchObject({
     verdict: 'inconclusive',
     exit: 2,
     hints: [{ cause: 'different-start' }],
     reason: expect.stringContaining('--server-args "--port 0"'),
   });
-  expect(await box.json('replay', 'latest', '--against', 'gauntlet', '--server-args', '--port 0')).toMatchObject({
+  expect(await box.json('replay', 'latest', '--against', 'gauntlet')).toMatchObject({
     verdict: 'identical',
   });
 });

@@ -47,8 +47,10 @@ it.each([
   expect(findingsIn(direction, hex(bytes))).toMatchObject([{ kind, severity }]);
 });
 
-it('takes an action that the profile lacks without a finding', () => {
-  expect(findingsIn('client', encode([[1, { Throw: { at: [-3, 4] } }]]))).toEqual([]);
+it('takes an action that the profile lacks with only a note', () => {
+  expect(findingsIn('client', encode([[1, { Throw: { at: [-3, 4] } }]]))).toMatchObject([
+    { kind: 'unknown-variant', severity: 'note' },
+  ]);
 });
 
 it('sums up overlap by path and zone', () => {

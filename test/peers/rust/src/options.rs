@@ -22,5 +22,5 @@ pub fn seed() -> u64 {
 }
 
 pub fn is_faulty(fault: &str) -> bool {
-    value("--fault").as_deref().unwrap_or(BUILT_IN_FAULT) == fault
+    value("--fault").as_deref().unwrap_or(BUILT_IN_FAULT).split(',').any(|name| name == fault)
 }
