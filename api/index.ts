@@ -1,7 +1,7 @@
 /// <reference types="node" preserve="true" />
 // All that `import … from 'sr-tape'` gives. Every later release must keep it working, so it stays small.
 
-import { openProject, type Project, type ProjectOptions } from '../config/project.ts';
+import { inputsOf, openProject, type Project, type ProjectOptions } from '../config/project.ts';
 import { diffTapesOrGolden } from '../corpus/golden/diff.ts';
 import { type RecordedTape, type RecordOptions, startRecording } from '../recorder/record.ts';
 import type { ReplayOptions } from '../replayer/options.ts';
@@ -47,7 +47,7 @@ async function projectOf(options: CommonOptions, inputs: string[] = [], writesTa
     progress: () => undefined,
     signal: options.signal,
   });
-  await checkOutputs([...inputs, project.configPath], options, writesTape);
+  await checkOutputs([...inputs, ...inputsOf(project)], options, writesTape);
   return project;
 }
 

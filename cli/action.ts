@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import { codeOf, messageOf } from '../base/error.ts';
 import { shellLine } from '../base/shell.ts';
 import type { TextStyle } from '../base/wording.ts';
-import { openProject, type Project, type ProjectOptions } from '../config/project.ts';
+import { inputsOf, openProject, type Project, type ProjectOptions } from '../config/project.ts';
 import { checkOutputs } from '../store/outputs.ts';
 import { formatJson } from '../wire/json-write.ts';
 import { EXIT } from './exit.ts';
@@ -45,7 +45,7 @@ export function act<Args extends unknown[]>(
     if (isInterruptible) terminal.handleInterrupts(EXIT.interrupted);
     try {
       const project = await openProject(flags, terminal);
-      await checkOutputs([...args.slice(0, -2), project.configPath], flags, writesTape);
+      await checkOutputs([...args.slice(0, -2), ...inputsOf(project)], flags, writesTape);
       const context = { project, terminal, command, show, style: terminal.style(flags.all) };
       const exitCode = (await work(context, ...(args as Args))) ?? EXIT.holds;
       process.exitCode = exitCode === EXIT.holds && terminal.hasLostOutput ? cannotTell : exitCode;

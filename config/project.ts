@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
 import type { Reporter } from '../base/reporter.ts';
+import { splitWords } from '../base/shell.ts';
 import { type RuleSpec, Rules } from '../differ/rules.ts';
 import type { Criteria } from '../differ/snapshot.ts';
 import { Store, type Workspace } from '../store/store.ts';
@@ -39,6 +40,15 @@ function findConfig(): string | undefined {
     if (path) return relative(process.cwd(), path);
     if (folder === dirname(folder)) return undefined;
   }
+}
+
+/** The config, and whatever it names that may be a file to read. */
+export function inputsOf({ config, configPath, base }: Project): string[] {
+  const builds = [...Object.values(config.builds ?? {}), { command: config.server ?? '', cwd: '.', args: [] }];
+  const ofBuilds = builds.flatMap(({ command, cwd = '.', args = [] }) =>
+    [command, ...splitWords(command), ...args].flatMap((word) => [resolve(base, word), resolve(base, cwd, word)]),
+  );
+  return configPath === undefined ? [] : [configPath, ...ofBuilds];
 }
 
 /** The config's rules, and the given ones after them. */

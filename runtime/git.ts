@@ -36,9 +36,15 @@ export async function git(place: string | GitPlace, ...args: string[]): Promise<
 }
 
 /** The full hash, or nothing if `revision` names no commit in the repository at `cwd`. */
-export function commitOf(cwd: string, revision: string): Promise<string | undefined> {
-  return git(cwd, 'rev-parse', '--verify', '--quiet', '--end-of-options', `${revision}^{commit}`).catch(
-    () => undefined,
+export async function commitOf(cwd: string, revision: string): Promise<string | undefined> {
+  const named = (name: string): Promise<string | undefined> =>
+    git(cwd, 'rev-parse', '--verify', '--quiet', '--end-of-options', `${name}^{commit}`).catch(() => undefined);
+  // Of a tag and a branch with one name, git takes the tag.
+  const [commit, onBranch] = await Promise.all([named(revision), named(`refs/heads/${revision}`)]);
+  if (onBranch === undefined || onBranch === commit) return commit;
+  throw new SrTapeError(
+    'ambiguous-revision',
+    `"${revision}" is a branch and a tag. Write heads/${revision} or tags/${revision}.`,
   );
 }
 

@@ -24,7 +24,10 @@ export async function checkOutputs(args: unknown[], options: object, outIsTape =
     .flat()
     .filter((value) => typeof value === 'string');
   const uses = new Map<string, string>();
-  for (const input of texts.flatMap((text) => [text, ...splitWords(text)])) {
+  for (const input of texts.flatMap((text) => [
+    text,
+    ...splitWords(text).flatMap((word) => [word, word.replace(/^[\w-]+=/, '')]),
+  ])) {
     const file = await stat(input, { bigint: true }).catch(() => undefined);
     if (file?.isFile()) uses.set(`${file.dev} ${file.ino}`, `the input ${input}`);
   }

@@ -25,7 +25,9 @@ export function define(command: Command): void {
   actUntilInterrupted(command, async (context, tape: string, flags: ReplayOptions & CommonFlags) => {
     const { project, show, style } = context;
     const result = await replayTape(project, tape, flags, writePage);
-    show(result, () => formatVerdict(result, project.profile, nextCommands(result, tape, flags, context), style));
+    // The run may have taken the tape's name.
+    const source = flags.name === tape && flags.good === undefined ? result.expected : tape;
+    show(result, () => formatVerdict(result, project.profile, nextCommands(result, source, flags, context), style));
     const exitCode = exitCodeOf(result);
     return exitCode === EXIT.cannotTell && flags.gitBisect ? EXIT.gitBisectSkip : exitCode;
   });

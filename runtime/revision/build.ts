@@ -3,12 +3,12 @@ import { copyFile, rm } from 'node:fs/promises';
 import { basename, dirname, join, resolve } from 'node:path';
 import { SrTapeError } from '../../base/error.ts';
 import { isInside, pathsDownTo, realPathOf } from '../../base/paths.ts';
-import { shellWord } from '../../base/shell.ts';
+import { shellWord, splitWords } from '../../base/shell.ts';
 import { type Build, type BuildSpec, isFile, processBuild } from '../build.ts';
 import { askCargo, type CargoLayout, cargoRun } from '../cargo.ts';
 import { BUILD_FAILED, runCommandLine } from '../command-line.ts';
 import { GIT_LOCATION_UNSET, git } from '../git.ts';
-import { Relocation } from './relocate.ts';
+import { Relocation, redirectLinks } from './relocate.ts';
 import type { Worktree } from './worktree.ts';
 
 /** How to turn a checkout into a server. Each `base` is a folder of the user's own checkout. */
@@ -45,13 +45,19 @@ export async function buildRevision(
   const files = [base, resolve(base, named?.cwd ?? '.')].map((folder) =>
     resolve(folder, named?.command ?? GAME_BINARY),
   );
-  if (recipe.build) for (const file of files) await removeStaleBinary(worktree, file);
+  const words = splitWords(named?.command ?? '').map((word) => resolve(base, named?.cwd ?? '.', word));
+  for (const file of [...files, ...words]) await removeStaleBinary(worktree, file);
   const changedAt = (file: string): number | undefined => (isFile(file) ? statSync(file).ctimeMs : undefined);
   const timesBefore = files.map(changedAt);
   const cwd = recipe.build ? relocation.path(recipe.build.base) : usualCrate;
   if (cwd !== undefined) {
     if (!existsSync(cwd)) throw new SrTapeError(BUILD_FAILED, `${label} lacks the folder in which its build runs.`);
     const line = relocation.commandLine(recipe.build?.command ?? 'cargo build');
+    if (!isInside(worktree.path, cwd) && !line.includes(worktree.path))
+      throw new SrTapeError(
+        'no-recipe',
+        `The build of ${label} would run in ${cwd}, which is not part of the revision. Keep the config in the checkout.`,
+      );
     await runCommandLine(line, { cwd, env: { ...process.env, ...env }, signal, failure: `${label} does not build` });
   }
   const spec = { ...(named ?? findServer(worktree, usualCrate, layout, label)), ...recipe.overrides };
@@ -80,23 +86,30 @@ function isCrate(folder: string): boolean {
 
 async function isolate(worktree: Worktree, recipe: Recipe, usualCrate: string | undefined): Promise<Isolation> {
   const env = { ...GIT_LOCATION_UNSET, ...Object.fromEntries(CARGO_FOLDER_VARIABLES.map((name) => [name, undefined])) };
-  const checkouts: [string, string] = [worktree.repository, worktree.path];
-  const crate = await crateOf(worktree, recipe, new Relocation([checkouts]), usualCrate);
+  const checkouts = (await worktree.usersCheckouts()).map((folder): [string, string] => [folder, worktree.path]);
+  await redirectLinks(worktree, new Relocation(checkouts));
+  const crate = await crateOf(worktree, recipe, new Relocation(checkouts), usualCrate);
   const layout = crate === undefined ? undefined : await askCargo(crate, env);
-  if (!layout) return { env, layout, relocation: new Relocation([checkouts]) };
+  if (!layout) return { env, layout, relocation: new Relocation(checkouts) };
   const isOurs = (folder: string): boolean => isInside(realPathOf(worktree.path), realPathOf(folder));
   const { target_directory: configured, build_directory: intermediate = configured, workspace_root: root } = layout;
   const target = isOurs(configured) ? configured : join(isOurs(root) ? root : worktree.path, 'target');
   // A config file cannot be unset, only overruled.
-  const isNamed = /\$\{?CARGO_TARGET_DIR/.test(`${recipe.build?.command} ${recipe.server?.spec.command}`);
+  const commands = `${recipe.build?.command} ${recipe.server?.spec.command}`;
+  const isNamed = /\$\{?CARGO_TARGET_DIR/.test(commands);
+  const typed = splitWords(commands.replace(/--target-dir\s+/g, '--target-dir=')).map(
+    (word) => /^(?:--target-dir|CARGO_\w+_DIR)=(.*)/.exec(word)?.[1],
+  );
   if (target !== configured || isNamed) env.CARGO_TARGET_DIR = target;
   if (!isOurs(intermediate)) env.CARGO_BUILD_BUILD_DIR = target;
   const variables = [process.env, recipe.server?.spec.env ?? {}].flatMap((own) =>
     CARGO_FOLDER_VARIABLES.map((name) => own[name]),
   );
-  const usersTargets = [...variables, configured].filter((folder) => folder?.startsWith('/') && !isOurs(folder));
+  const usersTargets = [...variables, ...typed, configured].filter(
+    (folder) => folder?.startsWith('/') && !isOurs(folder),
+  );
   const moves = usersTargets.map((folder): [string, string] => [folder ?? '', target]);
-  return { env, layout, relocation: new Relocation([...moves, checkouts]) };
+  return { env, layout, relocation: new Relocation([...moves, ...checkouts]) };
 }
 
 /** The crate around the server's path or working directory, or else the likeliest. */

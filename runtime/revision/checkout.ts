@@ -4,6 +4,7 @@ import { copyFile, mkdir, open, writeFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { messageOf, SrTapeError } from '../../base/error.ts';
 import { commitOf, type GitPlace, git } from '../git.ts';
+import { removeLeftovers } from './leftovers.ts';
 
 export const CANNOT_CHECK_OUT = 'cannot-check-out';
 
@@ -20,7 +21,7 @@ const INHERITED_SETTINGS = [
 ].join('|');
 const LFS_POINTER = 'version https://git-lfs';
 
-/** Puts a commit in `path`, with its submodules. Ignored files stay, and with them the build's cache. */
+/** Puts a commit in `path`, with its submodules. Of an earlier commit, only the build's cache stays. */
 export async function checkOut(
   lender: Lender,
   path: string,
@@ -38,7 +39,7 @@ export async function checkOut(
       );
     }
     await git(place, 'checkout', '--quiet', '--force', '--no-recurse-submodules', '--detach', commit);
-    await git(place, 'clean', '--quiet', '-ffd', '--exclude=target');
+    await removeLeftovers(place);
     await requireLfsContent(lender, place);
   } catch (error) {
     signal?.throwIfAborted();
@@ -69,6 +70,8 @@ async function borrow(lender: Lender, path: string, commit: string): Promise<voi
   if (!shared) return;
   await writeFile(join(path, '.git', 'objects', 'info', 'alternates'), `${join(shared, 'objects')}\n`);
   if (existsSync(join(shared, 'shallow'))) await copyFile(join(shared, 'shallow'), join(path, '.git', 'shallow'));
+  // Not as a variable, which a remote on the same machine would take for its own.
+  await git(path, 'config', 'lfs.storage', resolve(shared, (await ask(lender, 'config', 'lfs.storage')) || 'lfs'));
   // A build may run `git describe`.
   const format = '--format=update %(refname) %(objectname)';
   const tags = await ask(lender, 'for-each-ref', format, 'refs/tags', 'refs/remotes', 'refs/replace');
@@ -82,16 +85,13 @@ function entriesOf(listing: string): [key: string, value: string][] {
 
 /** As variables, since some hold secrets that belong neither on the disk nor on a command line. */
 async function settingsFrom(lender: Lender, path: string, url: string | undefined): Promise<NodeJS.ProcessEnv> {
-  const settings = entriesOf(await ask(lender, 'config', '-z', '--get-regexp', INHERITED_SETTINGS)).map(
-    ([key, value]) => [
+  const settings = entriesOf(await ask(lender, 'config', '-z', '--get-regexp', INHERITED_SETTINGS))
+    .filter(([key]) => key !== 'lfs.storage')
+    .map(([key, value]) => [
       key,
       /^remote\..*\.url$/.test(key) && value.startsWith('.') ? resolve(lender.checkout, value) : value,
-    ],
-  );
+    ]);
   const has = (wanted: string): boolean => settings.some(([key]) => key === wanted);
-  const shared = await sharedFolderOf(lender);
-  const storage = settings.findLast(([key]) => key === 'lfs.storage')?.[1] ?? 'lfs';
-  if (shared) settings.push(['lfs.storage', resolve(shared, storage)]);
   if (!has('remote.origin.url')) settings.push(['remote.origin.url', url ?? lender.checkout]);
   const promisor = await ask(lender, 'config', 'extensions.partialClone');
   if (promisor) settings.push([`remote.${promisor}.promisor`, 'true']);

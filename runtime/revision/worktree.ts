@@ -40,8 +40,15 @@ export class Worktree implements AsyncDisposable {
 
   async checkout(commit: string, signal?: AbortSignal): Promise<void> {
     const gitFolder = await git(this.repository, 'rev-parse', '--absolute-git-dir');
-    await checkOut({ gitFolder, checkout: this.repository }, this.path, commit, signal);
     await this.#restoreTargets();
+    await checkOut({ gitFolder, checkout: this.repository }, this.path, commit, signal);
+  }
+
+  /** The user's checkouts of the repository, each before any that it lies in. */
+  async usersCheckouts(): Promise<string[]> {
+    const listing = await git(this.repository, 'worktree', 'list', '--porcelain');
+    const others = Array.from(listing.matchAll(/^worktree (.+)\n(?!bare)/gm), ([, path = '']) => path);
+    return [this.repository, ...others].sort((left, right) => right.length - left.length);
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
@@ -65,7 +72,7 @@ export class Worktree implements AsyncDisposable {
     for (const name of await readdir(kept).catch(() => [])) {
       const target = join(this.path, decodeURIComponent(name));
       await mkdir(dirname(target), { recursive: true });
-      if (!existsSync(target)) await rename(join(kept, name), target);
+      await rename(join(kept, name), target);
     }
   }
 }

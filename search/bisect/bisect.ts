@@ -67,14 +67,30 @@ export async function bisectTape(project: Project, reference: string, options: B
     resolver.recipe({ build: options.build, server: options.against }),
     await resolver.openWorktree(),
   ];
-  const history = await History.read(worktree.repository, options);
   const tester = new Tester(project, { worktree, recipe, tape, script }, options);
-  const onJudged = (commit: string): void => {
-    const { outcome, subject, detail } = describeCommit(search, commit);
-    project.reporter.warn(`${commit.slice(0, 10)} ${outcome.padEnd(7)} ${subject} (${detail.split('\n')[0]})`);
+  const searchUpTo = async (bad: string): Promise<{ search: Search; result: BisectResult }> => {
+    const history = await History.read(worktree.repository, { good: options.good, bad });
+    const onJudged = (commit: string): void => {
+      const { outcome, subject, detail } = describeCommit(search, commit);
+      project.reporter.warn(`${commit.slice(0, 10)} ${outcome.padEnd(7)} ${subject} (${detail.split('\n')[0]})`);
+    };
+    const search = new Search({ history, tester, steps: script.steps, runs: options.runs ?? 1, onJudged });
+    return { search, result: describe(search, await search.run()) };
   };
-  const search = new Search({ history, tester, steps: script.steps, runs: options.runs ?? 1, onJudged });
-  return describe(search, await search.run());
+  const first = await searchUpTo(options.bad);
+  const sighting = first.search.rareSighting;
+  if (sighting === undefined) return first.result;
+  project.reporter.warn(
+    `${sighting.slice(0, 10)} shows the fault now and then, so the search starts again from there.`,
+  );
+  const second = await searchUpTo(sighting);
+  const [meant, found] = [first.search.target?.fault, second.search.target?.fault];
+  const beganEarlier = second.result.candidates.length > 0 && meant && found && isSameFault(meant, found, 'subject');
+  const { result } = beganEarlier ? second : first;
+  const notes = beganEarlier
+    ? [`The fault became commoner later, by ${first.result.candidates.at(-1)?.slice(0, 10)}.`]
+    : [];
+  return { ...result, runs: first.result.runs + second.result.runs, notes: [...result.notes, ...notes] };
 }
 
 function describeCommit(search: Search, commit: string): TestedCommit {

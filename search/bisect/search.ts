@@ -28,6 +28,8 @@ const CONFIDENCE_MIN = 0.99;
 const RUNS_MAX = 400;
 /** Good commits may turn out to show the fault now and then, and a bad one must still stand out from them. */
 const BAD_RUNS_MIN = 5;
+/** A commit that shows the fault, but so much less often than the bad ones, is not one of them. */
+const FAR_RARER = { hits: 12, share: 0.5 };
 /** How long the bad end is tried for a first failure: about this many steps in all, within so many runs. */
 const FIRST_FAILURE = { steps: { step: 200_000, realtime: 2400 }, fewestRuns: { step: 8, realtime: 3 }, mostRuns: 64 };
 /** The same fault a little later must not be taken for a pass. */
@@ -66,6 +68,13 @@ export class Search {
   /** The runs of all commits that are judged so. */
   pool(outcome: Outcome): Count {
     return sumOf(...[...this.outcomes].flatMap(([commit, own]) => (own === outcome ? [this.count(commit)] : [])));
+  }
+
+  /** A commit that passed for good, and yet showed the fault, which the good end did not. The break may be there. */
+  get rareSighting(): string | undefined {
+    const { good, suspects } = this.#setup.history;
+    if (this.count(good).hits > 0) return undefined;
+    return suspects.find((commit) => this.outcomes.get(commit) === 'good' && this.count(commit).hits > 0);
   }
 
   /** What a commit showed, in a few words. */
@@ -159,6 +168,8 @@ export class Search {
     const own = countOf(target, trials);
     const outcome = judge(own, this.pool('bad'), this.pool('good'));
     if (outcome === 'bad' ? trials.length >= BAD_RUNS_MIN : outcome && own.passes >= this.#setup.runs) return outcome;
+    const rateOf = ({ hits, passes }: Count): number => hits / (hits + passes);
+    if (own.hits >= FAR_RARER.hits && rateOf(own) < FAR_RARER.share * rateOf(this.pool('bad'))) return 'good';
     return isHidden(target, trials) || trials.length >= this.#runsMax ? 'skipped' : undefined;
   }
 

@@ -43,3 +43,9 @@ it('finds a hang that comes in every other run', async ({ box }) => {
   const { commits, bisect } = await diceGame(box, 4, from(2, 'hang:15:2'));
   expect(await bisect('--stall-timeout', '1')).toMatchObject({ commit: commits[2], replay: { verdict: 'stalled' } });
 });
+
+it('goes back to where a fault began, if it became steady only later', async ({ box }) => {
+  const { commits, bisect } = await diceGame(box, 7, (commit) => (commit >= 6 ? 'x:5:1' : from(2, 'x:5:4')(commit)));
+  // With fewer runs, the rarer form could go unseen.
+  expect(await bisect('--runs', '40')).toMatchObject({ exit: 0, commit: commits[2] });
+});

@@ -90,3 +90,22 @@ it('builds with an LFS file that only an old commit has, or says what to fetch',
   });
   expect(existsSync(box.path('server/target'))).toBe(false);
 });
+
+it("does not run an earlier commit's binary, or build into a target folder that the config names", async ({ box }) => {
+  box.write('server/Cargo.toml', '');
+  const { git, commit } = crate(box, 1);
+  const manifest = box.read('server/Cargo.toml').replace('game-server', 'settled-reach-server');
+  git('tag', 'v1', commit('sound', { 'server/Cargo.toml': manifest }));
+  await box.run('replay', 'idle.jsonl', '--against', 'v1', '--name', 'tape');
+  commit('a workspace', { 'Cargo.toml': '[workspace]\nmembers = ["server"]\n', 'server/src/main.rs': source(2) });
+  expect(await box.json('replay', 'tape', '--against', 'main')).toMatchObject({ verdict: 'diverged' });
+  const shared = join(box.root, 'shared');
+  box.write(
+    'sr-tape.yaml',
+    `build: cd server && cargo build --target-dir ${shared}\nserver: ${shared}/debug/settled-reach-server\n`,
+  );
+  expect([(await box.json('replay', 'tape', '--against', 'v1')).verdict, existsSync(shared)]).toEqual([
+    'identical',
+    false,
+  ]);
+});

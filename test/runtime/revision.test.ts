@@ -1,5 +1,5 @@
 // A revision is built and run apart from the user's checkout, however git is set up.
-import { renameSync, rmSync, symlinkSync } from 'node:fs';
+import { existsSync, renameSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { expect } from 'vitest';
@@ -128,4 +128,24 @@ it('starts a build as the recorded server was, where that is plain or in the con
   expect([await verdictOf(plain), await verdictOf(other)]).toEqual(['identical', 'inconclusive']);
   box.write('sr-tape.yaml', 'builds: { campaign: { command: anything, args: --period 49 --port 0 } }\n');
   expect(await verdictOf(other)).toBe('identical');
+});
+
+it("builds the revision from a linked worktree, although the config is the main checkout's", async ({ box }) => {
+  const { git } = game(box, 'build: mkdir -p out && cp server.mjs out\nserver: out/server.mjs\n');
+  git('worktree', 'add', '--quiet', 'linked');
+  const args = ['replay', '../idle.jsonl', '--good', 'v1', '--against', 'main', '--config', '../sr-tape.yaml'];
+  const { stdout } = await box.spawn('sh', '-c', 'cd linked && exec "$@"', 'sh', process.execPath, CLI, ...args)
+    .finished;
+  expect([stdout.split(':')[0], existsSync(box.path('out'))]).toEqual(['diverged', false]);
+});
+
+it('turns a committed link to the checkout into one to the revision', async ({ box }) => {
+  symlinkSync(box.path('server.mjs'), box.path('link.mjs'));
+  game(box, 'server: link.mjs\n');
+  expect(await compare(box)).toMatchObject({ verdict: 'diverged' });
+});
+
+it('refuses a name that is a branch and a tag', async ({ box }) => {
+  game(box).git('branch', 'v1');
+  expect(await compare(box)).toMatchObject({ exit: 2, error: { code: 'ambiguous-revision' } });
 });

@@ -13,10 +13,11 @@ const FAULTY = source('--fault mover-order');
 async function game(box) {
   const repository = repositoryIn(box);
   const first = repository.commit('first', {
-    '.gitignore': 'recordings\ntarget\n*.jsonl\n',
+    '.gitignore': 'recordings\nmade\ntarget\n*.jsonl\n',
     'sr-tape.yaml': 'build: sh build.sh\nserver: target/server\n',
+    // It fails on what another commit's build left outside the target folder.
     'build.sh':
-      'if [ -s broken ]; then echo "error: expected ;" >&2; exit 1; fi\nmkdir -p target && cp server.sh target/server && chmod +x target/server\n',
+      'mkdir made && touch made/x || exit 1\nif [ -s broken ]; then echo "error: expected ;" >&2; exit 1; fi\nmkdir -p target && cp server.sh target/server && chmod +x target/server\n',
     'server.sh': source(),
   });
   box.write('idle.jsonl', '\n'.repeat(24));

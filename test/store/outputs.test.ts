@@ -23,7 +23,8 @@ it('refuses an output that is an input, a tape or another output, however it is 
   cpSync(SAMPLE, box.path('other tape'));
   const { id } = await box.json('import', 'v.srtape');
   box.write('walk.jsonl', '\n\n');
-  box.write('sr-tape.yaml', 'store: recordings\n');
+  box.write('sr-tape.yaml', 'builds: { mine: ./run.sh --fast }\n');
+  box.write('run.sh', 'exit 1\n');
   symlinkSync('.', box.path('here'));
   symlinkSync('v.srtape', box.path('page.html'));
   linkSync(box.path('walk.jsonl'), box.path('twin.jsonl'));
@@ -35,6 +36,8 @@ it('refuses an output that is an input, a tape or another output, however it is 
     ['replay', id, ...against, '--html', 'page.html'],
     ['diff', id, id, '--html', 'here/other tape'],
     ['shrink', 'walk.jsonl', ...against, '--out', 'twin.jsonl'],
+    ['replay', id, '--against', 'mine', '--html', 'run.sh'],
+    ['replay', id, ...against, '--server-args', '--content=walk.jsonl', '--html', 'walk.jsonl'],
     ['inputs', id, '--out', 'missing/../sr-tape.yaml'],
     ['export', id, '--out', `here/recordings/${id}/manifest.json`],
     ['suite', '.', ...against, '--junit', 'report', '--markdown', 'here/report'],

@@ -71,6 +71,13 @@ static void work(int64_t length) {
   for (int64_t end = microseconds(CLOCK_THREAD_CPUTIME_ID) + length; microseconds(CLOCK_THREAD_CPUTIME_ID) < end;) continue;
 }
 
+/* The first wait is long, as for a player who has not yet pressed a key. */
+static void spin_on_socket(void) {
+  static int waits;
+  int64_t end = microseconds(CLOCK_THREAD_CPUTIME_ID) + (waits++ == 0 ? 2000000 : 5000);
+  while (microseconds(CLOCK_THREAD_CPUTIME_ID) < end) poll_input();
+}
+
 static void *load_then_do_chores(void *unused) {
   work(30000);
   for (close(creat("loaded", 0600));; chores++) usleep(17000);
@@ -110,7 +117,7 @@ static void wait_a_period(void) {
     int64_t end = microseconds(CLOCK_REALTIME) + 50000;
     for (usleep(48000); microseconds(CLOCK_REALTIME) < end;) continue;
   } else if (is("ticker")) sem_wait(&ticks);
-  else if (is("socket-spin")) while (sem_trywait(&ticks) != 0) poll_input();
+  else if (is("socket-spin")) spin_on_socket();
   else if (is("sends-first")) poll_input(), usleep(50000);
   else if (is("poll")) poll(NULL, 0, 50);
   else if (is("select")) select(0, NULL, NULL, NULL, &(struct timeval){0, 50000});
@@ -147,7 +154,7 @@ int main(int count, char **arguments) {
   if (is("early-thread")) pthread_create(&thread, NULL, load_then_do_chores, NULL);
   client = accept(listener, NULL, NULL);
   sem_init(&ticks, 0, 0);
-  if (is("ticker") || is("socket-spin")) pthread_create(&thread, NULL, tick, NULL);
+  if (is("ticker")) pthread_create(&thread, NULL, tick, NULL);
   if (is("large")) fcntl(client, F_SETFL, O_NONBLOCK);
   if (is("child") && system("date +%s >&2") != 0) return 1;
   int reads_in_loop = is("lockstep") || is("socket-spin") || is("sends-first") || is("large");

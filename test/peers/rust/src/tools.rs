@@ -6,7 +6,7 @@ use std::io::{self, BufRead};
 
 pub fn run(tool: &str) {
     for line in io::stdin().lock().lines() {
-        println!("{}", convert(tool, &line.unwrap()).unwrap_or_else(|error| format!("error: {error}")));
+        println!("{}", convert(tool, &line.unwrap()).unwrap_or_else(|error| format!("error: {error}").replace('\n', " ")));
     }
 }
 
