@@ -1,6 +1,15 @@
 // Which file a server really runs, whatever started it.
 import { createHash } from 'node:crypto';
-import { createReadStream, readdirSync, readFileSync, readlinkSync, statSync } from 'node:fs';
+import {
+  closeSync,
+  createReadStream,
+  openSync,
+  readdirSync,
+  readFileSync,
+  readlinkSync,
+  readSync,
+  statSync,
+} from 'node:fs';
 import { basename, resolve } from 'node:path';
 import { realPathOf } from '../base/paths.ts';
 
@@ -80,13 +89,29 @@ function ownerOf(port: number, rootPid: number): string | undefined {
     orNothing(() => readdirSync(`/proc/${pid}/fd`)).flatMap((fd) =>
       orNothing(() => [readlinkSync(`/proc/${pid}/fd/${fd}`)]),
     );
-  // The columns are the local address, the remote one, the state (0A listens), five others, and the inode.
-  const listening = new RegExp(`:${port.toString(16).padStart(4, '0')} \\w+:0000 0A +(?:\\S+ +){5}(\\d+)`, 'gi');
   for (const table of ['tcp', 'tcp6']) {
-    const rows = orNothing(() => [...readFileSync(`/proc/net/${table}`, 'latin1').matchAll(listening)]);
-    const sockets = rows.map(([, inode]) => `socket:[${inode}]`);
+    const sockets = orNothing(() => socketsListening(table, port));
     const owner = family(String(rootPid)).find((pid) => filesOf(pid).some((file) => sockets.includes(file)));
     if (owner) return owner;
   }
   return undefined;
+}
+
+/** The kernel makes the table as it is read, listeners first, and the rest takes it long. */
+function socketsListening(table: string, port: number): string[] {
+  // The columns are the local address, the remote one, the state (0A listens), five others, and the inode.
+  const row = new RegExp(`:${port.toString(16).padStart(4, '0')} \\w+:0000 0A +(?:\\S+ +){5}(\\d+) `, 'i');
+  const [file, piece] = [openSync(`/proc/net/${table}`, 'r'), Buffer.alloc(128)];
+  try {
+    let text = '';
+    for (let size = readSync(file, piece); size > 0; size = readSync(file, piece)) {
+      text = text.slice(-256) + piece.toString('latin1', 0, size);
+      const inode = row.exec(text)?.[1];
+      if (inode) return [`socket:[${inode}]`];
+      if (/:\w{4} \w+:\w{4} 0[^A] /.test(text)) break;
+    }
+    return [];
+  } finally {
+    closeSync(file);
+  }
 }
