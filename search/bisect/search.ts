@@ -28,8 +28,8 @@ const CONFIDENCE_MIN = 0.99;
 const RUNS_MAX = 400;
 /** Good commits may turn out to show the fault now and then, and a bad one must still stand out from them. */
 const BAD_RUNS_MIN = 5;
-/** A commit that shows the fault, but so much less often than the bad ones, is not one of them. */
-const FAR_RARER = { hits: 12, share: 0.5 };
+/** A commit that shows the fault, but not in most runs, is not like bad ones that show it in all. */
+const FAR_RARER = { hits: 12, rate: 0.5 };
 /** How long the bad end is tried for a first failure: about this many steps in all, within so many runs. */
 const FIRST_FAILURE = { steps: { step: 200_000, realtime: 2400 }, fewestRuns: { step: 8, realtime: 3 }, mostRuns: 64 };
 /** The same fault a little later must not be taken for a pass. */
@@ -169,7 +169,7 @@ export class Search {
     const outcome = judge(own, this.pool('bad'), this.pool('good'));
     if (outcome === 'bad' ? trials.length >= BAD_RUNS_MIN : outcome && own.passes >= this.#setup.runs) return outcome;
     const rateOf = ({ hits, passes }: Count): number => hits / (hits + passes);
-    if (own.hits >= FAR_RARER.hits && rateOf(own) < FAR_RARER.share * rateOf(this.pool('bad'))) return 'good';
+    if (own.hits >= FAR_RARER.hits && rateOf(own) < FAR_RARER.rate && this.pool('bad').passes === 0) return 'good';
     return isHidden(target, trials) || trials.length >= this.#runsMax ? 'skipped' : undefined;
   }
 

@@ -74,7 +74,8 @@ const RARE_FAULT_RUNS_MIN = 64;
 export function isKnownWell(trials: Trial[]): boolean {
   const hits = targetsIn(trials).map((target) => countOf(target, trials).hits);
   const [most = 0] = hits;
-  if (most >= HITS.common && 3 * most >= trials.length) return true;
+  if (most >= HITS.common && 4 * most >= 3 * trials.length) return true;
+  if (most >= HITS.rare && 3 * most >= trials.length) return true;
   // Any of them may turn out to be at the good end too.
   const areAllKnown = hits.slice(0, 3).every((count) => count >= HITS.rare);
   return most > 0 && areAllKnown && trials.length >= RARE_FAULT_RUNS_MIN;

@@ -49,3 +49,36 @@ it('goes back to where a fault began, if it became steady only later', async ({ 
   // With fewer runs, the rarer form could go unseen.
   expect(await bisect('--runs', '40')).toMatchObject({ exit: 0, commit: commits[2] });
 });
+
+it('names the range where a commit that does not build hides the first bad one', async ({ box }) => {
+  const { commits, bisect } = await diceGame(box, 4, (commit) => (commit === 2 ? 'broken' : from(3, 'x:10:1')(commit)));
+  expect(await bisect()).toMatchObject({ exit: 2, commit: null, candidates: commits.slice(2, 4) });
+});
+
+it('checks both ends first', async ({ box }) => {
+  const { commits, bisect } = await diceGame(box, 3, from(2, 'x:10:1'));
+  expect(await bisect('--bad', commits[1])).toMatchObject({
+    exit: 2,
+    commit: null,
+    reason: expect.stringContaining('bad end replays as identical'),
+  });
+  expect(await bisect('--good', commits[2])).toMatchObject({
+    exit: 2,
+    reason: expect.stringContaining('may not be reproducible'),
+  });
+  expect(await bisect('--good', 'main', '--bad', commits[0])).toMatchObject({ exit: 2, error: { code: 'bad-range' } });
+  expect(await bisect('--bad', 'nowhere')).toMatchObject({ exit: 2, error: { code: 'no-such-revision' } });
+});
+
+it('blames no commit where the break may be older than a fork that does not build', async ({ box }) => {
+  const { git, commitWith, bisect } = await diceGame(box, 2, (commit) => ['', 'x:10:1', 'broken'][commit]);
+  git('checkout', '--quiet', '-b', 'release');
+  commitWith('');
+  git('checkout', '--quiet', 'main');
+  commitWith('x:10:1');
+  expect(await bisect('--good', 'release')).toMatchObject({
+    exit: 2,
+    commit: null,
+    reason: expect.stringContaining('may be older'),
+  });
+});

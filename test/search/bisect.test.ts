@@ -57,32 +57,6 @@ it("names the first bad commit on a merged branch, and leaves the user's checkou
   expect(worktreesLeft(box)).toEqual([]);
 });
 
-it('names the range where a commit that does not build hides the first bad one', async ({ box }) => {
-  const { commit, bisect } = await game(box);
-  commit('sound');
-  const range = [commit('broken', { broken: 'yes' }), commit('mended', { broken: '', 'server.sh': FAULTY })];
-  commit('last');
-  expect(await bisect()).toMatchObject({ exit: 2, commit: null, candidates: range });
-});
-
-it('checks both ends first', async ({ box }) => {
-  const { commit, bisect, first } = await game(box);
-  commit('sound');
-  expect(await bisect()).toMatchObject({
-    exit: 2,
-    commit: null,
-    reason: expect.stringContaining('bad end replays as identical'),
-  });
-  const faulty = commit('faulty', { 'server.sh': FAULTY });
-  commit('last');
-  expect(await bisect('--good', faulty)).toMatchObject({
-    exit: 2,
-    reason: expect.stringContaining('may not be reproducible'),
-  });
-  expect(await bisect('--good', 'main', '--bad', first)).toMatchObject({ exit: 2, error: { code: 'bad-range' } });
-  expect(await bisect('--bad', 'nowhere')).toMatchObject({ exit: 2, error: { code: 'no-such-revision' } });
-});
-
 it('removes its worktree on Ctrl-C in mid-build', async ({ box }) => {
   const { git, commit, first } = await game(box);
   commit('faulty', { 'server.sh': FAULTY });
@@ -137,19 +111,4 @@ it('serves plain "git bisect run", which skips what cannot be started', async ({
     '--git-bisect',
   );
   expect(output).toContain(`${planted} is the first bad commit`);
-});
-
-it('blames no commit where the break may be older than a fork that does not build', async ({ box }) => {
-  const { git, commit, bisect } = await game(box);
-  commit('faulty', { 'server.sh': FAULTY });
-  commit('broken', { broken: 'yes' });
-  git('checkout', '--quiet', '-b', 'release');
-  commit('mends both', { broken: '', 'server.sh': source() });
-  git('checkout', '--quiet', 'main');
-  commit('mends the build', { broken: '' });
-  expect(await bisect('--good', 'release')).toMatchObject({
-    exit: 2,
-    commit: null,
-    reason: expect.stringContaining('may be older'),
-  });
 });
