@@ -23,6 +23,15 @@ const rules = {
   bytes: flag,
 };
 const comparing = { ...rules, first: flag, until: textOrNumber, html: text };
+const running = {
+  ...common,
+  ...start,
+  good: text,
+  runs: z.int().min(1),
+  pace: z.enum(PACES),
+  stallTimeout: ms,
+  entropy: text,
+};
 const optional = <Shape extends z.ZodRawShape>(shape: Shape) => z.strictObject(shape).partial();
 
 export const OPTIONS = {
@@ -43,17 +52,8 @@ export const OPTIONS = {
     entropy: text,
     onTape: callback,
   }),
-  replay: optional({
-    ...common,
-    ...start,
-    ...comparing,
-    good: text,
-    runs: z.int().min(1),
-    name: text,
-    pace: z.enum(PACES),
-    stallTimeout: ms,
-    entropy: text,
-  }).extend({ against: text }),
+  replay: optional({ ...running, ...comparing, name: text }).extend({ against: text }),
+  why: optional({ ...running, ...rules, until: textOrNumber, out: text }).extend({ against: text }),
 };
 
 export function checkedOptions<Schema extends z.ZodObject>(schema: Schema, options: unknown): z.output<Schema> {

@@ -5,6 +5,8 @@ import { inputsOf, openProject, type Project, type ProjectOptions } from '../con
 import { diffTapesOrGolden } from '../corpus/golden/diff.ts';
 import { type RecordedTape, type RecordOptions, startRecording } from '../recorder/record.ts';
 import type { ReplayOptions } from '../replayer/options.ts';
+import type * as Why from '../search/why/result.ts';
+import { whyTape } from '../search/why/why.ts';
 import { checkOutputs } from '../store/outputs.ts';
 import type { DiffOptions } from '../verdict/diff.ts';
 import { replayTape } from '../verdict/replay.ts';
@@ -23,6 +25,9 @@ export type { DiffOptions, RecordedTape, RecordOptions, ReplayOptions, TapeReade
 export type ReplayResult = Plain<Verdicts.ReplayResult>;
 /** The same keys as `diff --json`. */
 export type DiffResult = Plain<Verdicts.DiffResult>;
+/** The same keys as `why --json`. */
+export type WhyResult = Plain<Why.WhyResult>;
+export type WhyOptions = Why.WhyOptions;
 
 /** What every function takes. A failure is an `Error` whose `code` is stable, and whose message names the cause. */
 export interface CommonOptions extends ProjectOptions {
@@ -79,6 +84,12 @@ export async function openTape(tape: string, options: CommonOptions = {}): Promi
 export async function replay(tape: string, options: ReplayOptions & CommonOptions): Promise<ReplayResult> {
   const checked = checkedOptions(OPTIONS.replay, options);
   return toPlain(await replayTape(await projectOf(checked, [tape]), checkedReference(tape), checked, writePage));
+}
+
+/** Finds what causes a divergence, as `sr-tape why` does. If `signal` aborts it, the result has what was known. */
+export async function why(tape: string, options: WhyOptions & CommonOptions): Promise<WhyResult> {
+  const checked = checkedOptions(OPTIONS.why, options);
+  return toPlain(await whyTape(await projectOf(checked, [tape]), checkedReference(tape), checked));
 }
 
 /** Compares two tapes, as `sr-tape diff` does. */

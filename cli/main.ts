@@ -9,6 +9,8 @@ const GROUPS = {
     record: 'stand between the client and the server, and make a tape of each connection; Enter marks a moment',
     mark: 'mark the current step of a running recording, and write a bug folder for it',
     replay: "send a tape's inputs to a build, and name the first divergent tick",
+    why: 'prove what causes a divergence or a crash, and name its line of source',
+    debug: 'run a tape to one step, and hand the server to gdb, lldb or an IDE there',
     diff: 'compare two tapes, tick by tick',
     view: 'show tapes in the browser, two side by side',
     bisect: 'find the first commit on which a tape stops replaying',

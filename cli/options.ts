@@ -3,6 +3,7 @@ import { messageOf } from '../base/error.ts';
 import { parseDuration } from '../base/units.ts';
 import type { RuleSpec } from '../differ/rules.ts';
 import { PACES } from '../replayer/options.ts';
+import { type Integer, narrowInteger } from '../wire/value.ts';
 
 export const TAPE_HELP = 'an id, the start of one, a name, "latest" or a .srtape file';
 export const BUILD_HELP = 'a name under builds:, gauntlet[:fault], host:port, a file, a command line or a git revision';
@@ -13,6 +14,12 @@ export function wholeNumber(least: number): (text: string) => number {
     if (Number.isSafeInteger(number) && number >= least) return number;
     throw new InvalidArgumentError(`It must be a whole number, ${least} or more.`);
   };
+}
+
+export function parseTick(text: string): Integer {
+  const digits = /^\s*(\d+)(\.0+)?\s*$/.exec(text)?.[1];
+  if (digits === undefined) throw new InvalidArgumentError('It must be a whole number.');
+  return narrowInteger(BigInt(digits));
 }
 
 export function duration(text: string): number {

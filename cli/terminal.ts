@@ -17,6 +17,7 @@ export class Terminal implements Reporter {
   hasLostOutput = false;
   #shownAt = performance.now();
   #hasProgressLine = false;
+  #isLent = false;
 
   constructor() {
     // A closed pipe, as under `| head`, must not end a recording.
@@ -30,12 +31,24 @@ export class Terminal implements Reporter {
   /** The first Ctrl-C aborts `signal`, so that work can end in good order. Only the third ends the process. */
   handleInterrupts(exitCode: number): void {
     let count = 0;
-    const interrupt = (): void => {
+    const interrupt = (signal: string): void => {
+      if (this.#isLent && signal === 'SIGINT') return;
       // Under npm one Ctrl-C arrives twice: from the terminal, and passed on.
       if (++count > 2) process.exit(exitCode);
       this.#interruption.abort();
     };
     for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, interrupt);
+  }
+
+  /** Until the result is disposed of, Ctrl-C is for another program in this terminal. */
+  lend(): Disposable {
+    this.clearProgress();
+    this.#isLent = true;
+    return {
+      [Symbol.dispose]: () => {
+        this.#isLent = false;
+      },
+    };
   }
 
   readonly warn = (message: string): void => {

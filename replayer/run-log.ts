@@ -4,7 +4,8 @@ import type { Criteria } from '../differ/snapshot.ts';
 import type { UncertainSend } from '../proxy/audit.ts';
 import { TapeLog } from '../recorder/tape-log.ts';
 import type { Server } from '../runtime/launch.ts';
-import type { ShimChannel, StepReport } from '../runtime/shim/channel.ts';
+import type { LogListener } from '../runtime/log.ts';
+import type { ShimChannel, ShimSettings, StepReport } from '../runtime/shim/channel.ts';
 import type { StepChannel } from '../runtime/step-channel.ts';
 import { DEFAULT_START } from '../store/clock.ts';
 import { FileSink } from '../store/file-sink.ts';
@@ -24,7 +25,7 @@ import { Watch } from './watch.ts';
 const HANDSHAKE_GAP_MS = 500;
 
 /** What one run is for, and how far it goes. */
-export interface RunPlan {
+export interface RunPlan extends Pick<ShimSettings, 'inFront' | 'debugging'> {
   /** What progress calls this run. */
   purpose: string;
   reference?: Tape;
@@ -33,6 +34,12 @@ export interface RunPlan {
   inRealTime?: boolean;
   /** In place of the options' entropy, or a new one. */
   entropy?: string;
+  /** More variables for the server. */
+  env?: Record<string, string>;
+  onReport?(step: number, report: StepReport): void;
+  onLog?: LogListener;
+  /** The server is left running until this resolves. */
+  beforeStop?(ending: Ending | undefined): Promise<void>;
   /** Gets the server's time for each step. Snapshots are then not kept, since storing them would disturb the timing. */
   onUpdate?(step: number, ms: number): void;
 }
@@ -78,7 +85,10 @@ export class RunLog extends TapeLog implements DriveObserver {
     super(new TapeWriter(FileSink.create(path, header, true), () => this.driver?.stop()));
     this.#setup = setup;
     this.#watch = reference && new Watch(reference, criteria, (error) => this.driver?.fail(error));
-    server.followLog((text, step) => this.log(text, step));
+    server.followLog((text, step) => {
+      this.log(text, step);
+      setup.onLog?.(text, step);
+    });
     if (!server.shim) return;
     this.note({ type: 'clock', ...(script.source.clockStart ?? DEFAULT_START) });
     server.shim.followSteps((report) => this.#takeReport(report));
@@ -165,6 +175,7 @@ export class RunLog extends TapeLog implements DriveObserver {
     const step = this.#reports++;
     if (step === 1) this.#firstFrameSizes[0] = report.sent;
     this.#setup.onUpdate?.(step, report.workUs / 1000);
+    this.#setup.onReport?.(step, report);
     if (step < this.#setup.script.steps) this.noteReport(step, report);
   }
 

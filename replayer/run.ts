@@ -75,6 +75,7 @@ export async function performRun(setup: RunSetup): Promise<Run> {
   try {
     ending = await driver.done;
   } finally {
+    await setup.beforeStop?.(ending);
     exit = await server.stop(ending?.kind === 'closed' ? EXIT_GRACE_MS.unexpected : EXIT_GRACE_MS.expected);
     socket.destroy();
     await log.finish(ending, exit);

@@ -108,7 +108,9 @@ export class Runner implements AsyncDisposable {
     if (!needsNoShim && (!isStepped || this.#shimProblem !== undefined)) return launch(build, env, reporter.signal);
     const entropy = plan.entropy ?? options.entropy ?? newEntropy();
     const prefix = knownPrefix(criteria.profile.prefix, source.prefix);
-    return launchWithShim(build, { mode: 'step', entropy, prefix, start: source.clockStart }, env, reporter.signal);
+    const { inFront, debugging } = plan;
+    const settings = { mode: 'step', entropy, prefix, start: source.clockStart, inFront, debugging } as const;
+    return launchWithShim(build, settings, env, reporter.signal);
   }
 
   async #runOnce(script: Script, plan: RunPlan, isStepped: boolean): Promise<Run> {
@@ -116,7 +118,7 @@ export class Runner implements AsyncDisposable {
     using channel = isStepped ? await StepChannel.open() : undefined;
     const feed = await PrefetchingFeed.open(script.plans());
     reporter.progress(`${plan.purpose}: starting ${build.origin.build}`);
-    const server = await this.#launch(script, plan, channel?.environment ?? {}, isStepped);
+    const server = await this.#launch(script, plan, { ...plan.env, ...channel?.environment }, isStepped);
     // Where the shim is in the server, the game's own end of the step channel is turned away.
     if (channel && !server.shim) channel.gamePort = server.address.port;
     const onUnstepped = (reason: string | undefined): void =>

@@ -1,7 +1,9 @@
 import { execFile } from 'node:child_process';
-import { dirname } from 'node:path';
+import { existsSync, statSync } from 'node:fs';
+import { readdir, readFile } from 'node:fs/promises';
+import { basename, dirname, join } from 'node:path';
 import { promisify } from 'node:util';
-import { realPathOf } from '../base/paths.ts';
+import { pathsDownTo, realPathOf } from '../base/paths.ts';
 import { shellWord } from '../base/shell.ts';
 
 /** The part of `cargo metadata` that sr-tape reads. */
@@ -36,4 +38,73 @@ export function cargoRun(crate: string, layout: CargoLayout | undefined): string
   const chosen = main.find((program) => servers.includes(program)) ?? (servers.length === 1 ? servers : main)[0];
   const needsName = programs.length > 1 && !own?.[0]?.default_run;
   return `cargo run --quiet${needsName && chosen ? ` --bin ${shellWord(chosen.name)}` : ''}`;
+}
+
+/** How cargo makes a program. */
+export interface CargoProgram {
+  name: string;
+  crate: string;
+  /** The workspace's folder, and the names of its crates as they stand in symbols. */
+  root: string;
+  crates: string[];
+  profile: string;
+  triple: string | undefined;
+  /** Unknown for a file that cargo's records do not have. */
+  features: string[] | undefined;
+  targetFolder: string;
+  /** Its path in a target folder. */
+  output: string;
+}
+
+/** Looks in the crate around a binary, and then in those around `hints`. */
+export async function cargoProgramOf(binary: string, hints: string[]): Promise<CargoProgram | undefined> {
+  const crateAround = (path: string): string[] =>
+    pathsDownTo(path)
+      .filter((folder) => existsSync(join(folder, 'Cargo.toml')))
+      .slice(-1);
+  for (const folder of new Set([binary, ...hints].flatMap(crateAround))) {
+    const layout = await askCargo(folder);
+    const programs = (layout?.packages ?? []).flatMap(({ manifest_path, targets }) =>
+      targets.filter(({ kind }) => kind.includes('bin')).map(({ name }) => ({ name, crate: dirname(manifest_path) })),
+    );
+    const program = programs.find(({ name }) => name === basename(binary)) ?? (programs.length === 1 && programs[0]);
+    if (!layout || !program) continue;
+    const isCargos = existsSync(join(dirname(binary), '.cargo-lock'));
+    const [profileFolder, above] = isCargos
+      ? [basename(dirname(binary)), basename(dirname(dirname(binary)))]
+      : ['debug'];
+    const triple = above?.includes('-linux-') ? above : undefined;
+    return {
+      ...program,
+      root: layout.workspace_root,
+      crates: layout.packages.flatMap(({ targets }) => targets.map(({ name }) => name.replaceAll('-', '_'))),
+      profile: profileFolder === 'debug' ? 'dev' : profileFolder,
+      triple,
+      features: await featuresOf(binary, program.name),
+      targetFolder: layout.target_directory,
+      output: join(triple ?? '', profileFolder, program.name),
+    };
+  }
+  return undefined;
+}
+
+/** A binary is a hard link to `deps/<name>-<hash>`, and cargo notes that hash's features in `.fingerprint`. */
+async function featuresOf(binary: string, name: string): Promise<string[] | undefined> {
+  const [deps, prints] = ['deps', '.fingerprint'].map((folder) => join(dirname(binary), folder)) as [string, string];
+  try {
+    const { ino } = statSync(binary);
+    const hash = (await readdir(deps)).find((file) => statSync(join(deps, file)).ino === ino)?.slice(-16);
+    const print = (await readdir(prints)).find((folder) => folder.endsWith(`-${hash}`)) ?? '';
+    return JSON.parse(JSON.parse(await readFile(join(prints, print, `bin-${name}.json`), 'utf8')).features);
+  } catch {
+    return undefined;
+  }
+}
+
+export function cargoBuildWords({ name, profile, triple, features }: CargoProgram): string[] {
+  return [
+    ...['cargo', 'build', '--bin', name, '--profile', profile],
+    ...(triple ? ['--target', triple] : []),
+    ...(features ? ['--no-default-features', `--features=${features.join()}`] : []),
+  ];
 }

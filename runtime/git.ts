@@ -13,17 +13,21 @@ export const GIT_LOCATION_UNSET: NodeJS.ProcessEnv = Object.fromEntries(
 export interface GitPlace {
   cwd: string;
   env?: NodeJS.ProcessEnv;
-  input?: string;
+  input?: string | Buffer;
   signal?: AbortSignal;
 }
 
 export async function git(place: string | GitPlace, ...args: string[]): Promise<string> {
+  return (await gitBytes(place, ...args)).toString().trimEnd();
+}
+
+export async function gitBytes(place: string | GitPlace, ...args: string[]): Promise<Buffer> {
   const { cwd, env, input, signal }: GitPlace = typeof place === 'string' ? { cwd: place } : place;
   try {
     const options = { cwd, signal, env: { ...process.env, ...GIT_LOCATION_UNSET, ...env }, maxBuffer: 2 ** 28 };
-    const running = promisify(execFile)('git', args, options);
+    const running = promisify(execFile)('git', args, { ...options, encoding: 'buffer' });
     running.child.stdin?.on('error', () => undefined).end(input);
-    return (await running).stdout.trimEnd();
+    return (await running).stdout;
   } catch (error) {
     signal?.throwIfAborted();
     const lines = messageOf(error).trim().split('\n');

@@ -128,6 +128,16 @@ export class Script {
     return new Script({ ...this.source, plans }, this.steps, this.moves);
   }
 
+  /** As if its inputs came from JSONL. */
+  withoutClock(): Script {
+    const { plans: own, clockStart } = this.source;
+    async function* plans(): AsyncGenerator<StepPlan> {
+      for await (const plan of own())
+        yield { ...plan, inputs: plan.inputs.map((input) => ({ ...input, moment: 0 })), samples: undefined };
+    }
+    return clockStart ? new Script({ ...this.source, plans }, this.steps, this.moves) : this;
+  }
+
   moved(moves: Move[]): Script {
     const added = moves.map(({ input, step }): [number, number] => [input, step]);
     return new Script(this.source, this.steps, new Map([...this.moves, ...added]));

@@ -22,6 +22,8 @@ export interface Decision extends Omit<Conclusion, 'run' | 'otherRun'> {
   goodRun: Run | undefined;
   /** For `nondeterministic`: a run of the same build that disagrees with `run`. */
   rival: Run | undefined;
+  /** Every run of the build that had the same inputs and timing as `run`. */
+  ownRuns: Run[];
   /** What `run` was compared with. */
   reference: Tape | undefined;
   /** With the moves that were kept. */
@@ -42,15 +44,23 @@ export async function decide(subject: Subject, assumptions: Assumptions = {}): P
     const outcome = next(evidence);
     const reference = good ? goodRun?.tape : tape;
     if ('verdict' in outcome) {
-      const seen = new Reading(evidence);
-      runner.serverWaits = seen.serverWaits;
       const [run, second] = [runs.get(outcome.run), runs.get(outcome.otherRun)];
       const { verdict } = outcome;
+      const ownRuns = evidence.runs.flatMap((seen) => (isLike(seen, outcome.run) ? (runs.get(seen) ?? []) : []));
+      const mayRunAgain =
+        verdict === 'identical' && ownRuns.length === 1 && question.runs === 1 && run?.pace === 'step';
+      if (mayRunAgain && reference && (await subject.needsSecondRun?.(reference, run))) {
+        question.runs = 2;
+        continue;
+      }
+      const seen = new Reading(evidence);
+      runner.serverWaits = seen.serverWaits;
       return {
         ...outcome,
         run: run ?? goodRun,
         otherRun: second ?? (run && goodRun),
         goodRun,
+        ownRuns,
         rival: verdict === 'nondeterministic' ? second : undefined,
         reference: run && (reference ?? second?.tape),
         script: script.moved(outcome.run?.experiment.round.moves ?? []),
@@ -69,6 +79,10 @@ export async function decide(subject: Subject, assumptions: Assumptions = {}): P
       runs.set(observation, run);
     }
   }
+}
+
+function isLike({ experiment }: Observation, other: Observation | undefined): boolean {
+  return experiment.kind === 'replay' && experiment.round === other?.experiment.round;
 }
 
 function isConfirmed(

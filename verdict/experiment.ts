@@ -17,6 +17,8 @@ export interface Subject {
   script: Script;
   tape?: Tape;
   good?: Runner;
+  /** Asked when one run has agreed with the reference. */
+  needsSecondRun?(reference: Tape, run: Run): Promise<boolean>;
 }
 
 /** Makes one run, and reduces it to what the table needs. */

@@ -14,6 +14,7 @@ import { stepsUntil } from '../store/steps.ts';
 import type { Tape } from '../store/tape.ts';
 import { type Decision, decide } from './decide.ts';
 import type { Subject } from './experiment.ts';
+import { hiddenDivergenceOf, logsDiffer } from './hidden.ts';
 import { keepRuns } from './keep.ts';
 import type { PageWriter, ReplayResult } from './result.ts';
 import { compareRuns, describeScene } from './scene.ts';
@@ -24,6 +25,8 @@ export interface Replay extends ReplaySource {
   good?: Build;
   /** Stores the runs that the report names. */
   keepsRuns?: boolean;
+  /** Looks for a hidden divergence, which can take one more run. */
+  comparesLogs?: boolean;
   writePage?: PageWriter;
 }
 
@@ -41,7 +44,7 @@ export async function replayTape(
   await using resolver = new BuildResolver(project, options);
   const build = await resolver.resolve(options.against);
   const good = options.good === undefined ? undefined : await resolver.resolve(options.good);
-  return await replay(project, { ...source, build, good, keepsRuns: true, writePage }, options);
+  return await replay(project, { ...source, build, good, keepsRuns: true, comparesLogs: true, writePage }, options);
 }
 
 export async function replay(project: Project, request: Replay, options: RunOptions): Promise<ReplayResult> {
@@ -50,9 +53,10 @@ export async function replay(project: Project, request: Replay, options: RunOpti
   if ((options.runs ?? 1) > 1) requireRestartable(build, '--runs starts a build several times');
   await using runner = new Runner(build, project, options, tape);
   await using good = request.good && new Runner(request.good, project, options, tape);
-  const subject = { runner, script, tape, good };
+  const subject = { runner, script, tape, good, needsSecondRun: request.comparesLogs ? logsDiffer : undefined };
   const decision = await decide(subject);
   const result = await describeDecision(decision, subject);
+  if (request.comparesLogs) result.hiddenDivergence = await hiddenDivergenceOf(decision, runner.criteria);
   if (request.keepsRuns) await keepRuns(project, subject, decision, result);
   if (options.html !== undefined && decision.run) {
     const scene = { result, expected: decision.reference, actual: decision.run.tape, criteria: runner.criteria };
@@ -113,6 +117,7 @@ export async function describeDecision(decision: Decision, { runner, good, tape 
     ],
     unsaved: [],
     selfDivergence: withItself?.result.firstDivergence ?? null,
+    hiddenDivergence: null,
     failure: failure ?? null,
     moves: [...script.moves].map(([input, to]) => ({
       input,

@@ -7,6 +7,7 @@ import type { Binary } from '../runtime/binary.ts';
 import { lastLines } from '../runtime/output-tail.ts';
 import { describeInput } from '../wire/jsonl.ts';
 import type { Profile } from '../wire/profile.ts';
+import { formatHidden } from './hidden.ts';
 import type { DiffResult, ReplayResult } from './result.ts';
 
 const ON_ONE_SCREEN = { ranges: 4, stderr: 6, marks: 2, lineWidth: 118 };
@@ -31,6 +32,7 @@ export function formatVerdict(
     ...stderr.map((line) => `  | ${line}`),
     ...(firstDivergence ? formatChanges(firstDivergence, style) : []),
     ...(lastAgreed && firstDivergence ? [`Last agreed: ${describeMoment(lastAgreed.step, lastAgreed.tick)}`] : []),
+    ...formatHidden(replayed?.hiddenDivergence, style),
     ...inputsBefore(result, profile, style),
     ...spread(result, style),
     ...(replayed ? selfChecks(replayed, style) : []),

@@ -1,5 +1,6 @@
 import type { Warn } from '../base/reporter.ts';
 import type { Hint } from '../differ/hints.ts';
+import type { LogDifference } from '../differ/logs.ts';
 import type { Comparison, Divergence } from '../differ/runs.ts';
 import type { Criteria } from '../differ/snapshot.ts';
 import type { Pace } from '../replayer/options.ts';
@@ -11,6 +12,10 @@ import type { ReasonCode } from './reasons.ts';
 
 export type Verdict =
   'identical' | 'recorded' | 'diverged' | 'nondeterministic' | 'crashed' | 'stalled' | 'inconclusive';
+
+export interface HiddenDivergence extends LogDifference {
+  tick: Integer | null;
+}
 
 export interface StepInputs {
   step: number;
@@ -56,6 +61,8 @@ export interface ReplayResult extends DiffResult {
   confirmed: boolean;
   /** Where two runs of the build first disagree with each other. */
   selfDivergence: Divergence | null;
+  /** Where the server's logs first differ, if that is no later than the snapshots. */
+  hiddenDivergence: HiddenDivergence | null;
   failure: ServerFailure | null;
   /** Uncertain inputs, counted from 0, that turned out to belong to a later step. */
   moves: { input: number; from: number; to: number }[];

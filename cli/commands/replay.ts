@@ -27,10 +27,28 @@ export function define(command: Command): void {
     const result = await replayTape(project, tape, flags, writePage);
     // The run may have taken the tape's name.
     const source = flags.name === tape && flags.good === undefined ? result.expected : tape;
-    show(result, () => formatVerdict(result, project.profile, nextCommands(result, source, flags, context), style));
+    show(result, () =>
+      formatVerdict(
+        result,
+        project.profile,
+        [whyCommand, nextCommands].flatMap((suggest) => suggest(result, source, flags, context)),
+        style,
+      ),
+    );
     const exitCode = exitCodeOf(result);
     return exitCode === EXIT.cannotTell && flags.gitBisect ? EXIT.gitBisectSkip : exitCode;
   });
+}
+
+function whyCommand({ verdict }: ReplayResult, tape: string, flags: ReplayOptions, { command }: Context): string[] {
+  if (verdict === 'identical' || verdict === 'recorded' || verdict === 'inconclusive') return [];
+  return [command('why', tape, '--against', flags.against, ...givenFlags(flags), ...sameFlags(flags))];
+}
+
+function givenFlags(flags: ReplayOptions): string[] {
+  return (['good', 'until', 'pace'] as const).flatMap((name) =>
+    flags[name] === undefined || flags[name] === 'auto' ? [] : [`--${name}`, String(flags[name])],
+  );
 }
 
 function nextCommands(result: ReplayResult, tape: string, flags: ReplayOptions, { command }: Context): string[] {
@@ -42,15 +60,14 @@ function nextCommands(result: ReplayResult, tape: string, flags: ReplayOptions, 
   // With --good, shrinking would follow a divergence in place of the crash.
   const shrink = basename(tape) === SHRUNK_NAME ? [] : [shrinkWith(verdict === 'diverged' ? flags.good : undefined)];
   const rules = sameFlags({ ...flags, serverArgs: undefined, entropy: undefined });
-  const given = (['good', 'until', 'pace'] as const).flatMap((name) =>
-    flags[name] === undefined || flags[name] === 'auto' ? [] : [`--${name}`, String(flags[name])],
-  );
   // Where the randomness was not ours to serve, only more runs can show it again.
   const again = result.entropy === null ? ['--runs', String(Math.max(result.runs, 5))] : [];
   const sameRun = sameFlags({ ...flags, entropy: result.entropy ?? undefined });
   const isFlaky =
     verdict === 'nondeterministic' || (verdict === 'crashed' && result.failedRuns < result.runs && !flags.good);
-  const repeat = isFlaky ? [command('replay', tape, '--against', flags.against, ...given, ...again, ...sameRun)] : [];
+  const repeat = isFlaky
+    ? [command('replay', tape, '--against', flags.against, ...givenFlags(flags), ...again, ...sameRun)]
+    : [];
   if (run === null || verdict === 'identical') return repeat;
   if (verdict === 'recorded') return [command('show', run, '--step', String(result.steps - 1))];
   if (verdict === 'crashed' || verdict === 'stalled') return [command('show', run, '--log'), ...shrink, ...repeat];

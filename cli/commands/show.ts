@@ -1,4 +1,4 @@
-import { type Command, InvalidArgumentError, Option } from 'commander';
+import { type Command, Option } from 'commander';
 import { SrTapeError } from '../../base/error.ts';
 import type { Project } from '../../config/project.ts';
 import { formatLogLine, type LogLine, logOf } from '../../store/care/log.ts';
@@ -9,9 +9,9 @@ import type { Tape } from '../../store/tape.ts';
 import { formatJson } from '../../wire/json-write.ts';
 import { decodeSnapshot } from '../../wire/profile.ts';
 import { formatSnapshotText } from '../../wire/snapshot-text.ts';
-import { type Integer, narrowInteger } from '../../wire/value.ts';
+import type { Integer } from '../../wire/value.ts';
 import { act, type CommonFlags, type Context } from '../action.ts';
-import { TAPE_HELP, wholeNumber, withCommon } from '../options.ts';
+import { parseTick, TAPE_HELP, wholeNumber, withCommon } from '../options.ts';
 
 interface Flags extends CommonFlags {
   step?: number;
@@ -46,12 +46,6 @@ export function define(command: Command): void {
     await using tape = await context.project.store.open(reference);
     await showOverview(tape, context);
   });
-}
-
-function parseTick(text: string): Integer {
-  const digits = /^\s*(\d+)(\.0+)?\s*$/.exec(text)?.[1];
-  if (digits === undefined) throw new InvalidArgumentError('It must be a whole number.');
-  return narrowInteger(BigInt(digits));
 }
 
 async function showOverview(tape: Tape, { show }: Context): Promise<void> {

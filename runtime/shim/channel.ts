@@ -15,6 +15,10 @@ export interface ShimSettings {
   prefix: Prefix | undefined;
   /** When stepping a tape that has a clock. */
   start?: ClockStart;
+  /** A library whose functions come before the shim's. */
+  inFront?: string;
+  /** The server waits for a debugger at the start of this step. */
+  debugging?: { step: number; onStop(pid: number): void };
 }
 
 /** Bytes from the client, counted from the first, and the moment of their step at which they become readable. */
@@ -71,8 +75,8 @@ export class ShimChannel {
   }
 
   get environment(): Record<string, string> {
-    const { mode, entropy, prefix = 'auto', start = DEFAULT_START } = this.#settings;
-    const times = [start.wallUs, start.beforeAcceptUs, start.afterAcceptUs];
+    const { mode, entropy, prefix = 'auto', start = DEFAULT_START, debugging } = this.#settings;
+    const times = [start.wallUs, start.beforeAcceptUs, start.afterAcceptUs, debugging?.step ?? -1];
     return { SR_TAPE_SHIM: [mode[0], this.#listener?.port, process.pid, seedOf(entropy), prefix, ...times].join(' ') };
   }
 
@@ -136,6 +140,7 @@ export class ShimChannel {
 
   #take(type: string | undefined, [first = 0, second = 0, third = 0, workUs = 0, outran, ...samples]: number[]): void {
     if (type === 'start') this.start = { wallUs: first, beforeAcceptUs: second, afterAcceptUs: third };
+    if (type === 'stopped') this.#settings.debugging?.onStop(first);
     if (type === 'input') this.#deliveries.push({ bytes: first, moment: second });
     if (type !== 'step') return;
     const deliveries = this.#deliveries.splice(0);

@@ -62,16 +62,9 @@ void clock_release(void) {
   is_released = true;
 }
 
-static bool is_wall(clockid_t clock) { return clock == CLOCK_REALTIME || clock == CLOCK_REALTIME_COARSE; }
-
-bool clock_is_held(clockid_t clock) {
-  return is_wall(clock) || clock == CLOCK_MONOTONIC || clock == CLOCK_MONOTONIC_RAW ||
-         clock == CLOCK_MONOTONIC_COARSE || clock == CLOCK_BOOTTIME;
-}
-
 int64_t clock_deadline(clockid_t clock, const struct timespec *time) {
   int64_t absolute = from_timespec(time);
-  return absolute == NEVER ? NEVER : absolute - (is_wall(clock) ? wall_start : monotonic_start);
+  return absolute == NEVER ? NEVER : absolute - (clock_is_wall(clock) ? wall_start : monotonic_start);
 }
 
 /* For a condition variable, whose clock cannot be asked for. */
@@ -195,9 +188,9 @@ static void count_read(bool is_of_wall) {
 
 EXPORT int clock_gettime(clockid_t clock, struct timespec *time) {
   if (!clock_is_held(clock) || (mode == OFF && !is_released)) return real_clock(clock, time);
-  if (mode != OFF) count_read(is_wall(clock));
+  if (mode != OFF) count_read(clock_is_wall(clock));
   int64_t passed = is_released ? real_now() + lead : now;
-  *time = to_timespec((is_wall(clock) ? wall_start : monotonic_start) + passed);
+  *time = to_timespec((clock_is_wall(clock) ? wall_start : monotonic_start) + passed);
   return 0;
 }
 

@@ -5,14 +5,6 @@
 static PER_THREAD uint64_t stream;
 static PER_THREAD uint64_t words_drawn, threads_made;
 
-/* The finaliser of SplitMix64. */
-static uint64_t mix(uint64_t bits) {
-  bits += 0x9e3779b97f4a7c15;
-  bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
-  bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
-  return bits ^ bits >> 31;
-}
-
 EXPORT ssize_t getrandom(void *to, size_t size, unsigned flags) {
   if (mode == OFF) return raw_syscall(SYS_getrandom, (long)to, size, flags, 0, 0, 0);
   uint64_t seed = mix(mix(strtoull(settings.entropy, NULL, 16)) ^ stream);

@@ -1,9 +1,9 @@
 import { ENTROPY_VARIABLE } from '../../wire/step-channel.ts';
 import type { Build } from '../build.ts';
+import { prepareLibrary } from '../compile.ts';
 import { seedOf } from '../entropy.ts';
 import { launch, type Server } from '../launch.ts';
 import { ShimChannel, type ShimSettings } from './channel.ts';
-import { prepareShim } from './compile.ts';
 
 const NOT_REACHED = 'the shim did not reach it, as with a static binary, a container or a server on Node';
 
@@ -19,11 +19,12 @@ export async function launchWithShim(
     const server = await launch(build, { ...env, [ENTROPY_VARIABLE]: seedOf(settings.entropy) }, signal);
     return build.kind === 'running' ? server : { ...server, entropy: settings.entropy };
   }
-  const library = await prepareShim();
+  const library = await prepareLibrary('shim');
   if ('missing' in library) return { ...(await launch(build, env, signal)), shimMissing: library.missing };
   const preloaded = build.command.env.LD_PRELOAD ?? process.env.LD_PRELOAD;
   const shim = await ShimChannel.open(settings);
-  const loading = { ...env, ...shim.environment, LD_PRELOAD: [preloaded, library.path].filter(Boolean).join(':') };
+  const libraries = [preloaded, settings.inFront, library.path].filter(Boolean);
+  const loading = { ...env, ...shim.environment, LD_PRELOAD: libraries.join(':') };
   const server = await launch(build, loading, signal).catch(async (error: unknown) => {
     await shim.close();
     throw error;

@@ -134,7 +134,7 @@ static enum turn lead(struct wait *wait, struct patience *patience) {
   uint64_t changes_before = changes;
   if (wait->attempt && block(wait, 0)) return EVENT;
   if (changes != changes_before || mode == OFF) return AGAIN;
-  if (!is_connected) return DEADLINE;
+  if (!is_connected || wait->is_turn) return DEADLINE;
   if (mode == STEPPING && inputs_deliver_before(wait->deadline)) return AGAIN;
   unseen_check_for_timers();
   if (mode == OFF) return AGAIN;

@@ -64,6 +64,19 @@ static inline int64_t from_timespec(const struct timespec *time) {
   return time->tv_sec >= NEVER / SECOND / 4 ? NEVER : time->tv_sec * SECOND + time->tv_nsec;
 }
 
+/* The finaliser of SplitMix64. */
+static inline uint64_t mix(uint64_t bits) {
+  bits += 0x9e3779b97f4a7c15;
+  bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
+  bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
+  return bits ^ bits >> 31;
+}
+static inline bool clock_is_wall(clockid_t clock) { return clock == CLOCK_REALTIME || clock == CLOCK_REALTIME_COARSE; }
+static inline bool clock_is_held(clockid_t clock) {
+  return clock_is_wall(clock) || clock == CLOCK_MONOTONIC || clock == CLOCK_MONOTONIC_RAW ||
+         clock == CLOCK_MONOTONIC_COARSE || clock == CLOCK_BOOTTIME;
+}
+
 /* start.c. Unless a function says otherwise, its caller holds the lock. */
 enum mode { OFF, RECORDING, STEPPING };
 extern _Atomic enum mode mode;
@@ -75,6 +88,8 @@ extern struct settings {
   char entropy[17], prefix[8];
   /* When stepping: the wall clock at the start, and the clock just before and just after the accept. */
   int64_t wall_start, before_accept, after_accept;
+  /* The step on which to wait for a debugger, or -1. */
+  int64_t debugged_step;
 } settings;
 /* Threads that are at work in the shim, although the kernel may show them as blocked. */
 extern atomic_int threads_in_shim;
@@ -83,6 +98,7 @@ void lock(void);
 void unlock(void);
 void activate(void);
 void hide_from_children(void);
+void show_to_children(void);
 /* Lets the server run free from here on. */
 void quit(const char *reason);
 
@@ -128,7 +144,6 @@ int64_t real_now(void);
 /* An absolute time on one of the server's clocks, as a value of `now`. It needs no lock. */
 int64_t clock_deadline(clockid_t clock, const struct timespec *time);
 clockid_t clock_nearest(const struct timespec *time);
-bool clock_is_held(clockid_t clock);
 void clock_accept(void);
 void clock_wake(int64_t deadline);
 /* Gives how far it moved. */
@@ -189,6 +204,8 @@ struct wait {
   void *futex;
   /* It only lets all earlier deadlines pass, and does not move the clock to its own. */
   bool is_passive;
+  /* It is in the middle of an update, so no input may come in. */
+  bool is_turn;
   /* The rest is the scheduler's. */
   struct wait *next;
   int64_t real_deadline;
@@ -243,3 +260,14 @@ void step_first(void);
 void step_mark(void);
 /* Tells the log that no more marks will come. */
 void step_unmark(void);
+
+/* debugger.c */
+void debugger_await(void);
+
+/* for-probe.c. These need no lock. */
+/* The step that is under way, or -1 before the client has connected. */
+EXPORT int64_t sr_tape_step(void);
+/* Waits until every other thread is blocked, and none waits here with a lower rank. */
+EXPORT void sr_tape_take_turn(int64_t rank);
+/* The program is about to start itself again. */
+EXPORT void sr_tape_before_exec(void);

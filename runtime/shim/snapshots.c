@@ -30,6 +30,7 @@ void step_mark(void) {
   if (is_marked || is_in_frame || mode == OFF) return;
   is_marked = true;
   write_mark(steps);
+  if ((int64_t)steps == settings.debugged_step) debugger_await();
 }
 
 void step_unmark(void) { write_mark(UINT32_MAX); }

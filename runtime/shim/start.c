@@ -40,6 +40,10 @@ void quit(const char *reason) {
 /* In place, since setenv is not safe beside other threads. */
 void hide_from_children(void) { variable[0] = '-'; }
 
+void show_to_children(void) {
+  if (settings.mode != OFF) variable[0] = settings.mode == RECORDING ? 'r' : 's';
+}
+
 /* A child from before the accept may be the server, as in a daemon. A later one is a helper. */
 static void after_fork_in_child(void) {
   mutex = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
@@ -96,9 +100,9 @@ __attribute__((constructor)) static void start(void) {
   char letter, path[4096] = "/";
   variable = getenv("SR_TAPE_SHIM");
   if (!variable ||
-      sscanf(variable, "%c %d %d %16s %7s %" SCNd64 " %" SCNd64 " %" SCNd64, &letter, &given.channel_port,
-             &given.recorder_pid, given.entropy, given.prefix, &given.wall_start, &given.before_accept,
-             &given.after_accept) != 8)
+      sscanf(variable, "%c %d %d %16s %7s %" SCNd64 " %" SCNd64 " %" SCNd64 " %" SCNd64, &letter,
+             &given.channel_port, &given.recorder_pid, given.entropy, given.prefix, &given.wall_start,
+             &given.before_accept, &given.after_accept, &given.debugged_step) != 9)
     return;
   ssize_t length = readlink("/proc/self/exe", path, sizeof path - 2);
   if (length <= 0) return;

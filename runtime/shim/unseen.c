@@ -21,7 +21,8 @@ void unseen_start(void) {
 void unseen_check_while_running(void) {
   static int idle_checks;
   int64_t passed = real_now() - time_held - watched_since;
-  if (!is_connected || has_waited || passed < WATCH_TIME) return;
+  /* A server that stands at a breakpoint looks the same. */
+  if (!is_connected || has_waited || passed < WATCH_TIME || settings.debugged_step >= 0) return;
   /* Once could be a pause of the whole process. */
   idle_checks = threads_active_time() - active_at_start < passed / 3 ? idle_checks + 1 : 0;
   if (idle_checks == 2) give_up();

@@ -11,7 +11,7 @@ import { type Fault, isSameFault } from '../fault.ts';
 import { History, type Outcome } from './history.ts';
 import { type Finding, Search } from './search.ts';
 import { isHit } from './target.ts';
-import { Tester } from './tester.ts';
+import { Tester, type TesterSetup } from './tester.ts';
 
 /** `good` and `bad` are revisions, and `against` is the server's path in a checkout. */
 export interface BisectOptions extends RunOptions {
@@ -67,7 +67,11 @@ export async function bisectTape(project: Project, reference: string, options: B
     resolver.recipe({ build: options.build, server: options.against }),
     await resolver.openWorktree(),
   ];
-  const tester = new Tester(project, { worktree, recipe, tape, script }, options);
+  return await bisect(project, { worktree, recipe, tape, script }, options);
+}
+
+export async function bisect(project: Project, setup: TesterSetup, options: BisectOptions): Promise<BisectResult> {
+  const [{ worktree, script }, tester] = [setup, new Tester(project, setup, options)];
   const searchUpTo = async (bad: string): Promise<{ search: Search; result: BisectResult }> => {
     const history = await History.read(worktree.repository, { good: options.good, bad });
     const onJudged = (commit: string): void => {

@@ -32,6 +32,8 @@ export interface Visit {
 
 export interface VisitPlan {
   stage: string;
+  /** For a commit that the user's repository does not have. */
+  subject?: string;
   /** Its first verdict is a whole one, which also checks that stepping does not disturb the game. */
   isEnd: boolean;
   /** How many steps the next run needs. Nothing if the commit has had enough runs. */
@@ -76,7 +78,7 @@ export class Tester {
     const [{ worktree, recipe, tape }, { reporter }] = [this.#setup, this.#project];
     const label = commit.slice(0, 10);
     const subject = printable(
-      await git(worktree.repository, 'log', '-1', '--no-show-signature', '--format=%s', commit),
+      plan.subject ?? (await git(worktree.repository, 'log', '-1', '--no-show-signature', '--format=%s', commit)),
     );
     const visit: Visit = { subject, trials: [], reports: new Map(), runs: 0, binary: null };
     try {

@@ -33,10 +33,25 @@ export class Reducer<Input> {
 
   /** Ends when no one input and no one idle line can go. */
   async reduce(): Promise<void> {
+    await this.#tryLastInputs();
     for (let before: Candidate<Input> | undefined; before !== this.best; ) {
       before = this.best;
       await this.#removeInputs();
       await this.#closeUpIdleLines();
+    }
+  }
+
+  /** A fault often needs only what came just before it, and such short tries cost little. */
+  async #tryLastInputs(): Promise<void> {
+    const { inputs: all, lines } = this.best;
+    const tail = lines - (all.at(-1)?.line ?? 0);
+    for (let count = 1; count < 2 * all.length; count *= 2) {
+      const kept = all.slice(-count);
+      const steps = [...new Set(kept.map(({ line }) => line))];
+      const closedUp = new Map(steps.map((line, index) => [line, index]));
+      const inputs = kept.map(({ line, input }) => ({ line: closedUp.get(line) ?? 0, input }));
+      const shorter = steps.length - 1 + tail;
+      if (2 * shorter > lines || (await this.#adopt({ inputs, lines: shorter }))) return;
     }
   }
 

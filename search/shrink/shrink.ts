@@ -13,6 +13,7 @@ import { inputLines } from '../../store/input-lines.ts';
 import { writeFileWhole } from '../../store/outputs.ts';
 import { Script } from '../../store/script.ts';
 import { stepsUntil } from '../../store/steps.ts';
+import type { Subject } from '../../verdict/experiment.ts';
 import type { StepInputs } from '../../verdict/result.ts';
 import { encodeBatch, formatLine, parseJsonl } from '../../wire/jsonl.ts';
 import type { Value } from '../../wire/value.ts';
@@ -55,12 +56,12 @@ const VERIFY_ATTEMPTS = 3;
 
 /** Finds the fewest inputs that still show a fault. `out` holds the best so far at every moment. */
 export async function shrinkTape(project: Project, reference: string, options: ShrinkOptions): Promise<ShrinkResult> {
-  const [{ profile, reporter }, { out }] = [project, options];
+  const [{ reporter }, { out }] = [project, options];
   criteriaOf(project, options);
   if (/\.srtape$/i.test(out)) throw new SrTapeError('bad-flag', `--out takes a .jsonl file, not ${out}.`);
   await using source = await openSource(project, reference);
   await using resolver = new BuildResolver(project, options);
-  const start = await toCandidate(source.script.cutTo(await stepsUntil(options.until, source.tape)), project);
+  const script = source.script.cutTo(await stepsUntil(options.until, source.tape));
   const quiet = { ...project, reporter: { warn: reporter.warn, signal: reporter.signal, progress: () => undefined } };
   const runnerOf = async (name: string): Promise<Runner> => {
     const build = await resolver.resolve(name);
@@ -70,7 +71,17 @@ export async function shrinkTape(project: Project, reference: string, options: S
   await using runner = await runnerOf(options.against);
   await using good = options.good === undefined ? undefined : await runnerOf(options.good);
   await using mended = options.passesOn === undefined ? undefined : await runnerOf(options.passesOn);
-  let fault: Fault | undefined;
+  return await shrink(project, { script, runner, good, mended }, options);
+}
+
+export async function shrink(
+  project: Project,
+  { script, runner, good, mended, meant }: Subject & { mended?: Runner; meant?: Fault },
+  options: ShrinkOptions,
+): Promise<ShrinkResult> {
+  const [{ profile, reporter }, { out }] = [project, options];
+  const start = await toCandidate(script, project);
+  let fault = meant;
   let tries = 0;
   // Only the fault meant sets the build apart from the mended one.
   const stepOfFault = async (batches: Buffer[]): Promise<number | undefined> => {

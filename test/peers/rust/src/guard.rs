@@ -3,7 +3,7 @@
 use crate::bridge::types::EntityKind;
 use crate::bridge::{Step, schedule};
 use crate::options::{is_faulty, number, seed, value};
-use crate::simulation::{GameClock, Identity, Position, Simulation, advance_clock, is_running};
+use crate::simulation::{GameClock, Identity, Player, Position, Simulation, advance_clock, is_running};
 use bevy_app::{App, FixedUpdate, Update};
 use bevy_ecs::prelude::*;
 use bevy_time::{Real, Time, Timer, TimerMode};
@@ -48,12 +48,12 @@ fn patrol(clock: Res<GameClock>, mut guard: Place) {
 }
 
 /// The pace depends on the player, so the frame on which an input is read matters too.
-fn drift(time: Res<Time>, player: Single<&Position, Without<Guard>>, mut guard: Place) {
-    guard.y += time.delta_secs() * player.x / 20.0;
+fn drift(time: Res<Time>, player: Single<&Position, (With<Player>, Without<Guard>)>, mut guard: Place) {
+    guard.y += time.delta_secs() * player.x / 20.0; // planted: delta, fixed
 }
 
 fn change_post(time: Res<Time>, mut shift: ResMut<Shift>, step: Res<Step>, mut guard: Place) {
-    for _ in 0..shift.0.tick(time.delta()).times_finished_this_tick() {
+    for _ in 0..shift.0.tick(time.delta()).times_finished_this_tick() { // planted: timer
         tracing::info!("the guard changes post on step {}", step.0);
         guard.y += 1.0;
     }
@@ -66,7 +66,7 @@ fn sleep_late(time: Res<Time<Real>>, step: Res<Step>, mut guard: Place) {
     }
 }
 
-fn claim<const CLAIMANT: u8>(claims: Res<Claims>) {
+fn claim<const CLAIMANT: u8>(claims: Res<Claims>) { // planted: race
     crate::bridge::work_for(Duration::from_micros(100));
     claims.0.lock().unwrap().push(CLAIMANT);
 }

@@ -7,3 +7,4 @@ pub mod observer;
 pub mod options;
 pub mod simulation;
 pub mod tools;
+pub mod town;

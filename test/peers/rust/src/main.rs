@@ -1,7 +1,7 @@
 use bevy_app::{App, TaskPoolOptions, TaskPoolPlugin};
 use bevy_time::TimePlugin;
 use settled_reach_server::options::{has, number, value};
-use settled_reach_server::{bridge, guard, loops, simulation, tools};
+use settled_reach_server::{bridge, guard, loops, simulation, tools, town};
 use std::io;
 use std::net::TcpListener;
 use std::thread;
@@ -13,7 +13,7 @@ fn main() -> io::Result<()> {
         tools::run(&tool);
         return Ok(());
     }
-    tracing_subscriber::fmt().init();
+    tracing_subscriber::fmt::init();
     let address = value("--port").map(|port| format!("127.0.0.1:{port}")).or_else(|| std::env::var("SR_ADDR").ok());
     let listener = TcpListener::bind(address.expect("--port or SR_ADDR"))?;
     info!("loading content");
@@ -21,6 +21,9 @@ fn main() -> io::Result<()> {
     let threads = number("--threads").map(|count| TaskPoolOptions::with_num_threads(count as usize));
     app.add_plugins((TaskPoolPlugin { task_pool_options: threads.unwrap_or_default() }, TimePlugin));
     app.add_plugins((bridge::plugin, simulation::plugin, guard::plugin));
+    if has("--town") {
+        app.add_plugins(town::plugin);
+    }
     if has("--autosave") {
         thread::spawn(|| loop { thread::sleep(Duration::from_millis(333)) });
     }

@@ -20,7 +20,9 @@ impl Observer<'_, '_> {
     pub fn snapshot(&self) -> ObserverSnapshot {
         let (player, position) = *self.player;
         let mut entities: Vec<_> = self.entities.iter().map(visible_entity).collect();
-        entities.sort_by_key(|entity| entity.entity_id);
+        if !is_faulty("query-order") {
+            entities.sort_by_key(|entity| entity.entity_id);
+        }
         ObserverSnapshot {
             version: 7,
             tick: self.clock.tick,
@@ -58,7 +60,7 @@ fn visible_entity((Identity(entity_id, kind), position): (&Identity, &Position))
 fn tiles_around(x: i32, y: i32) -> Vec<VisibleTile> {
     let mut seen: Vec<_> = (x - SIGHT..=x + SIGHT).flat_map(|x| (y - SIGHT - 1..=y + SIGHT + 1).map(move |y| (x, y))).collect();
     if is_faulty("hash-set") {
-        seen = seen.into_iter().collect::<HashSet<_>>().into_iter().collect();
+        seen = seen.into_iter().collect::<HashSet<_>>().into_iter().collect(); // planted: hash-set
     }
     let tile = |(tile_x, tile_y): (i32, i32)| VisibleTile {
         x: tile_x,

@@ -56,7 +56,7 @@ fn delay_actions(mut actions: ResMut<Actions>, mut delayed: Local<Vec<PlayerActi
     std::mem::swap(&mut actions.0, &mut delayed);
 }
 
-fn apply_actions(mut actions: ResMut<Actions>, mut clock: ResMut<GameClock>, player: Single<(&mut Player, &mut Position)>) {
+pub fn apply_actions(mut actions: ResMut<Actions>, mut clock: ResMut<GameClock>, player: Single<(&mut Player, &mut Position)>) {
     use PlayerAction::*;
     let (mut player, mut position) = player.into_inner();
     for action in actions.0.drain(..) {
@@ -72,7 +72,7 @@ fn apply_actions(mut actions: ResMut<Actions>, mut clock: ResMut<GameClock>, pla
             SetTickRate(rate) => clock.rate = rate,
             TeleportToHub => {
                 let is_sprinting = player.stance == Stance::Sprint;
-                assert!(!(is_sprinting && is_faulty("teleport-crash")), "no path to the hub");
+                assert!(!(is_sprinting && is_faulty("teleport-crash")), "no path to the hub"); // planted: teleport-crash
                 *position = HUB;
                 if is_sprinting && is_faulty("teleport-overshoots") {
                     position.x += 1.0;

@@ -1,0 +1,45 @@
+import { stripVTControlCharacters } from 'node:util';
+import { type Command, Option } from 'commander';
+import { describeMoment } from '../../base/wording.ts';
+import { type DebugOptions, type DebugTerminal, debugTape } from '../../search/debug/debug.ts';
+import { actUntilInterrupted } from '../action.ts';
+import { BUILD_HELP, parseTick, TAPE_HELP, wholeNumber, withCommon, withComparison, withStart } from '../options.ts';
+
+export function define(command: Command): void {
+  command
+    .argument('<tape>', `${TAPE_HELP}, or a .jsonl file of inputs`)
+    .argument('[args...]', "after --, the debugger's own arguments")
+    .requiredOption('--against <build>', BUILD_HELP)
+    .addOption(
+      new Option('--step <n>', 'stop at the start of this step (default: the first that goes wrong, or 0)')
+        .argParser(wholeNumber(0))
+        .conflicts('tick'),
+    )
+    .option('--tick <t>', 'stop at the start of the first step with this tick', parseTick)
+    .addOption(
+      new Option('--debugger <command>', 'what takes -p PID (default: rust-gdb, gdb, rust-lldb or lldb)').conflicts(
+        'wait',
+      ),
+    )
+    .option('--wait', 'start no debugger: print the process id, and wait for an IDE to attach')
+    .option('--entropy <text>', "serve the run's randomness from this, to repeat a run");
+  withCommon(
+    withComparison(withStart(command)),
+    'debug latest --against target/debug/server --tick 296',
+    'debug latest --against target/debug/server -- -ex "break guard.rs:42"',
+  );
+  actUntilInterrupted(
+    command,
+    async ({ project, terminal, show }, tape: string, args: string[], flags: DebugOptions) => {
+      const onStop: DebugTerminal['onStop'] = (stop) => {
+        const advice = flags.wait ? 'Attach a debugger to it, and it goes on.' : 'Set a breakpoint, and continue.';
+        show(
+          stop,
+          () => `Process ${stop.pid} stands at the start of ${describeMoment(stop.step, stop.tick)}. ${advice}\n`,
+        );
+      };
+      const onLog = (text: Buffer): void => terminal.warn(stripVTControlCharacters(text.toString()).trimEnd());
+      await debugTape(project, tape, flags, args, { onStop, onLog, lend: () => terminal.lend() });
+    },
+  );
+}

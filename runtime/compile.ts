@@ -1,0 +1,66 @@
+// sr-tape's C libraries are compiled on first use, and cached.
+import { execFile } from 'node:child_process';
+import { createHash } from 'node:crypto';
+import { existsSync } from 'node:fs';
+import { copyFile, readdir, readFile, rename } from 'node:fs/promises';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
+import { codeOf, messageOf } from '../base/error.ts';
+import { PACKAGE_ROOT } from '../base/package.ts';
+import { cacheFolder, processFolder } from './cache.ts';
+
+/** A compiled library, or why there is none. */
+export type Library = { path: string } | { missing: string };
+
+const LIBRARIES = {
+  // It spends its time in the kernel, so optimising would only make the first run wait longer.
+  shim: { borrows: [], flags: [] },
+  probe: { borrows: ['shim/shim.h', 'shim/kernel.c'], flags: ['-O2', '-fno-builtin'] },
+};
+type Name = keyof typeof LIBRARIES;
+
+const prepared: { [name in Name]?: Promise<Library> } = {};
+
+export function prepareLibrary(name: Name): Promise<Library> {
+  prepared[name] ??= prepare(name).catch((error: unknown) => ({
+    missing: `the ${name} cannot be prepared (${messageOf(error)})`,
+  }));
+  return prepared[name];
+}
+
+async function prepare(name: Name): Promise<Library> {
+  if (process.platform !== 'linux') return { missing: `the ${name} needs Linux` };
+  const root = join(PACKAGE_ROOT, 'runtime');
+  const own = (await readdir(join(root, name))).filter((file) => /\.[ch]$/.test(file)).map((file) => join(name, file));
+  const files = [...own.sort(), ...LIBRARIES[name].borrows].map((file) => join(root, file));
+  const hash = createHash('sha256')
+    .update(Buffer.concat(await Promise.all(files.map((file) => readFile(file)))))
+    .digest('hex');
+  const path = join(await cacheFolder('shim'), `${hash.slice(0, 16)}-${process.arch}.so`);
+  const missing = existsSync(path) ? undefined : await compile(name, files, path);
+  if (missing) return { missing };
+  if (!/[\s:]/.test(path)) return { path };
+  // LD_PRELOAD has no way to quote a space or a colon.
+  const copy = join(processFolder(), `${name}.so`);
+  await copyFile(path, copy);
+  return /[\s:]/.test(copy) ? { missing: 'LD_PRELOAD cannot name a cache folder with a space in it' } : { path: copy };
+}
+
+async function compile(name: Name, files: string[], path: string): Promise<string | undefined> {
+  const draft = `${path}.${process.pid}.part`;
+  const sources = files.filter((file) => file.endsWith('.c'));
+  const flags = ['-shared', '-fPIC', '-fvisibility=hidden', ...LIBRARIES[name].flags, '-o', draft];
+  for (const command of process.env.CC ? [process.env.CC] : ['cc', 'gcc', 'clang']) {
+    const [program = '', ...words] = command.split(' ');
+    try {
+      await promisify(execFile)(program, [...words, ...flags, ...sources, '-ldl', '-lpthread']);
+      await rename(draft, path);
+      return undefined;
+    } catch (error) {
+      if (codeOf(error) === 'ENOENT') continue;
+      const lines = messageOf(error).trim().split('\n');
+      return `the C compiler ${program} failed on the ${name} (${lines.find((line) => line.includes('error')) ?? 'no message'})`;
+    }
+  }
+  return `there is no C compiler to build the ${name} with`;
+}

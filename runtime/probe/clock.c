@@ -1,0 +1,37 @@
+/* Gives chosen callers another time than the shim's. For them, too, it never goes back. */
+#include "probe.h"
+
+#define DAY (86400 * SECOND)
+/* Well within a step, so that a loop still sleeps between two. */
+#define GENTLE_LEAD_MAX (10 * MS)
+#define READ_TAKES_MAX (40 * MS)
+
+static int64_t varied_time(uint32_t site, int64_t time, bool is_wall) {
+  static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+  static int64_t starts[2], latest[2];
+  pthread_mutex_lock(&mutex);
+  if (starts[is_wall] == 0) starts[is_wall] = time;
+  if (plan.is_gentle) {
+    time = larger(latest[is_wall], time + draw(site) % GENTLE_LEAD_MAX);
+  } else {
+    /* It runs 1.5 to 4 times as fast, on another day, and each read takes a while. */
+    time += (time - starts[is_wall]) / 16 * (8 + mix(plan.seed) % 40) + (is_wall ? mix(~plan.seed) % (400 * DAY) : 0);
+    time = larger(latest[is_wall], time) + draw(site) % READ_TAKES_MAX;
+  }
+  latest[is_wall] = time;
+  pthread_mutex_unlock(&mutex);
+  return time;
+}
+
+static int (*_Atomic shim_clock)(clockid_t, struct timespec *);
+
+__attribute__((constructor)) static void find_shim_clock(void) { shim_clock = REAL(clock_gettime); }
+
+EXPORT int clock_gettime(clockid_t clock, struct timespec *time) {
+  /* dlsym can allocate, and an allocator can read the clock. */
+  if (!shim_clock) return raw_syscall(SYS_clock_gettime, clock, (long)time, 0, 0, 0, 0);
+  int result = shim_clock(clock, time);
+  uint32_t site = result == 0 && clock_is_held(clock) ? varied_site(CLOCK_READ) : 0;
+  if (site) *time = to_timespec(varied_time(site, from_timespec(time), clock_is_wall(clock)));
+  return result;
+}

@@ -1,0 +1,194 @@
+// From a steady divergence to the commit, and to the fewest of its hunks.
+import { join } from 'node:path';
+import { codeOf, messageOf } from '../../../base/error.ts';
+import { isInside, realPathOf } from '../../../base/paths.ts';
+import { shellLine } from '../../../base/shell.ts';
+import { plural } from '../../../base/units.ts';
+import { Runner } from '../../../replayer/runner.ts';
+import { type CargoProgram, cargoBuildWords } from '../../../runtime/cargo.ts';
+import { commitOf, git } from '../../../runtime/git.ts';
+import type { BuildResolver } from '../../../runtime/resolver.ts';
+import { buildRevision, type Recipe } from '../../../runtime/revision/build.ts';
+import type { Tape } from '../../../store/tape.ts';
+import { findHidden } from '../../../verdict/hidden.ts';
+import type { HiddenDivergence } from '../../../verdict/result.ts';
+import { bisect } from '../../bisect/bisect.ts';
+import { Tester, type TesterSetup } from '../../bisect/tester.ts';
+import { type Fault, isSameFault } from '../../fault.ts';
+import { type Inquiry, LOUD } from '../inquiry.ts';
+import type { WhyOptions } from '../result.ts';
+import { fewestThatFail, type Outcome } from './fewest.ts';
+import { changedLines, commitOfCheckout, commitWith, type Hunk, hunksBetween, siteOf } from './hunks.ts';
+
+export interface Change {
+  fault: Fault;
+  /** What the good build gave. */
+  reference: Tape;
+  /** The commit that it was built from, as far as that is known. It is checked. */
+  goodCommit: string | null;
+  cargo: CargoProgram | undefined;
+  /** With rules that hide what other causes explain. */
+  options: WhyOptions;
+}
+
+export const SUMMARY = 'a change of the code makes the difference';
+const RUNS_EACH = 2;
+const SAYS_NOTHING = /^((pub(\(\w+\))? )?(use|mod) .*|\/\/.*|#\[derive.*|)$/;
+
+/** The config's recipe, or else the one that made the user's binary. */
+function recipeOf(
+  { project, runner, known }: Inquiry,
+  resolver: BuildResolver,
+  cargo: CargoProgram | undefined,
+): Recipe {
+  const recipe = resolver.recipe();
+  if ((runner.build.kind === 'process' && runner.build.revision) || recipe.server || !known.binary) return recipe;
+  const command = cargo ? join(cargo.targetFolder, cargo.output) : known.binary.path;
+  const build = recipe.build ?? (cargo && { command: shellLine(cargoBuildWords(cargo)), base: cargo.crate });
+  const spec = { command, args: known.binary.args, cwd: runner.build.origin.cwd ?? undefined };
+  return { build, server: { spec, base: project.base }, overrides: { ...recipe.overrides, args: spec.args } };
+}
+
+/** False if the history does not show it, and the inquiry is then told why. */
+export async function findChange(inquiry: Inquiry, resolver: BuildResolver, change: Change): Promise<boolean> {
+  const { build } = inquiry.runner;
+  const good = change.goodCommit && (await commitOf(process.cwd(), change.goodCommit).catch(() => undefined));
+  const revision = build.kind === 'process' && build.revision ? build.origin.gitCommit : null;
+  const head = revision ?? (await commitOf(process.cwd(), 'HEAD'));
+  const top = await git(process.cwd(), 'rev-parse', '--show-toplevel').catch(() => '');
+  const source = change.cargo?.crate ?? inquiry.known.binary?.path ?? '/';
+  if (
+    !good ||
+    !head ||
+    (!revision && !inquiry.project.config.server && !isInside(realPathOf(top), realPathOf(source)))
+  ) {
+    inquiry.lacks(
+      "For the commit and its lines, run this in the game's checkout, with --good and a revision on which it passes.",
+    );
+    return false;
+  }
+  const recipe = recipeOf(inquiry, resolver, change.cargo);
+  // The builds so far are done with, and their folders have what cargo has compiled.
+  await resolver[Symbol.asyncDispose]();
+  try {
+    const script = inquiry.script.cutTo(change.fault.step + 1);
+    const setup = { worktree: await resolver.openWorktree(), recipe, tape: change.reference, script };
+    await setup.worktree.checkout(head, inquiry.project.reporter.signal);
+    const bad = revision ?? (await commitOfCheckout(setup.worktree, head));
+    return await new ChangeSearch(inquiry, setup, change).run(good, head, bad);
+  } catch (error) {
+    if (inquiry.project.reporter.signal?.aborted || codeOf(error) === undefined) throw error;
+    inquiry.lacks(`The history could not be searched. ${messageOf(error).split('\n')[0]}`);
+    return inquiry.findings.some(({ cause }) => cause === 'code-change');
+  }
+}
+
+class ChangeSearch {
+  readonly #inquiry: Inquiry;
+  readonly #setup: TesterSetup;
+  readonly #change: Change;
+  readonly #tester: Tester;
+
+  constructor(inquiry: Inquiry, setup: TesterSetup, change: Change) {
+    [this.#inquiry, this.#setup, this.#change] = [inquiry, setup, change];
+    this.#tester = new Tester(inquiry.project, setup, change.options);
+  }
+
+  /** `bad` is `head`, or the user's uncommitted changes on it. */
+  async run(good: string, head: string, bad: string): Promise<boolean> {
+    const inquiry = this.#inquiry;
+    const { worktree } = this.#setup;
+    const isUncommitted = bad !== head && (good === head || (await this.#test(head, 'HEAD')) === 'passes');
+    const commit = isUncommitted ? bad : await this.#firstBad(good, head);
+    if (commit === undefined) return false;
+    const parent = await git(worktree.path, 'rev-parse', `${commit}^`);
+    const name = isUncommitted ? 'the uncommitted changes' : commit.slice(0, 10);
+    const outcomes = [await this.#test(commit, name), await this.#test(parent, isUncommitted ? 'HEAD' : 'its parent')];
+    if (outcomes.join() !== 'fails,passes') {
+      inquiry.lacks(
+        `The history does not show this fault: built from source, ${outcomes[0] === 'fails' ? `the commit before ${name} does not pass` : `it does not come with ${name}`}.`,
+      );
+      return false;
+    }
+    const subject = isUncommitted
+      ? 'the uncommitted changes make'
+      : `commit ${name}, "${await git(worktree.path, 'log', '-1', '--no-show-signature', '--format=%s', commit)}", makes`;
+    const finding = inquiry.found('code-change', `${subject} the difference`, inquiry.known.firstDivergence);
+    inquiry.known.commit = isUncommitted ? null : commit;
+    const hunks = await hunksBetween(worktree, parent, commit);
+    const what = `sets of its ${plural(hunks.length, 'hunk')}`;
+    const { fewest, decisive } = await fewestThatFail(hunks, async (some) =>
+      this.#test(await commitWith(worktree, parent, some), what),
+    );
+    const saysSomething = (hunk: Hunk): boolean =>
+      !hunk.file.lines ||
+      !Object.values(changedLines(hunk))
+        .flat()
+        .every((line) => SAYS_NOTHING.test(line));
+    const needed = fewest.filter((hunk) => !decisive.includes(hunk) && saysSomething(hunk));
+    finding.sites = [...decisive, ...needed].map(siteOf);
+    finding.summary += `, through ${fewest.length} of ${plural(hunks.length, 'hunk')}`;
+    if (decisive.length > 0 && needed.length > 0)
+      finding.summary += `; without the last ${needed.length > 1 ? `${needed.length} ` : ''}below it does not build`;
+    finding.hiddenDivergence = await this.#compareLogs(parent, await commitWith(worktree, parent, fewest));
+    return true;
+  }
+
+  async #firstBad(good: string, head: string): Promise<string | undefined> {
+    const inquiry = this.#inquiry;
+    if (good === head) {
+      inquiry.lacks('The good build comes from this very commit, as far as is known. Name an older one with --good.');
+      return undefined;
+    }
+    if (good === (await commitOf(this.#setup.worktree.repository, `${head}^`))) return head;
+    const { commit, reason, runs, tested } = await bisect(inquiry.project, this.#setup, {
+      ...this.#change.options,
+      good,
+      bad: head,
+    });
+    inquiry.count(`a bisect, over ${plural(tested.length, 'commit')}`, undefined, { runs, isSearch: true });
+    if (commit === null) inquiry.lacks(`The bisect names no commit: ${reason}`);
+    return commit ?? undefined;
+  }
+
+  async #test(commit: string, what: string): Promise<Outcome> {
+    const { fault } = this.#change;
+    const nextSteps = (done: unknown[]): number | undefined => (done.length < RUNS_EACH ? fault.step + 1 : undefined);
+    const { trials } = await this.#tester.visit(commit, { stage: what, subject: what, isEnd: false, nextSteps });
+    const fails = trials.map((trial) => trial.fault !== undefined && isSameFault(fault, trial.fault, 'step'));
+    for (const isHit of fails) this.#inquiry.count(what, isHit ? fault.step : undefined);
+    if (trials.length > 0 && fails.every(Boolean)) return 'fails';
+    return trials.length > 0 && trials.every((trial) => !trial.fault && !trial.obstacle) ? 'passes' : 'unknown';
+  }
+
+  async #compareLogs(before: string, after: string): Promise<HiddenDivergence | null> {
+    const [{ project }, { worktree, recipe, tape }] = [this.#inquiry, this.#setup];
+    const runnerOf = async (commit: string): Promise<Runner> =>
+      new Runner(
+        await buildRevision(worktree, commit, commit.slice(0, 10), recipe, project.reporter.signal),
+        project,
+        this.#change.options,
+        tape,
+      );
+    await using older = await runnerOf(before);
+    const expected = await loudRun(this.#inquiry, older, this.#change.fault);
+    await using newer = await runnerOf(after);
+    return await compareLoudRuns(this.#inquiry, expected, newer, this.#change.fault);
+  }
+}
+
+export async function loudRun({ script }: Inquiry, runner: Runner, { step }: Fault): Promise<Tape> {
+  return (await runner.run(script.cutTo(step + 1), { purpose: 'Comparing logs', env: LOUD })).tape;
+}
+
+export async function compareLoudRuns(
+  inquiry: Inquiry,
+  expected: Tape,
+  runner: Runner,
+  fault: Fault,
+): Promise<HiddenDivergence | null> {
+  const run = (): Promise<Tape> => loudRun(inquiry, runner, fault);
+  const [actual, ...others] = await Promise.all([run(), run(), run(), run()]);
+  const alike = others.map((other): [Tape, Tape] => [actual, other]);
+  return findHidden({ expected, actual, visibleAt: fault.step, alike, haveSameStatements: false }, runner.criteria);
+}

@@ -1,0 +1,128 @@
+// A commit's hunks, and commits that have only some of them. All of it is written to our own repository.
+import { join } from 'node:path';
+import { parsePatch } from 'diff';
+import { type GitPlace, git, gitBytes } from '../../../runtime/git.ts';
+import type { Worktree } from '../../../runtime/revision/worktree.ts';
+import type { Site } from '../result.ts';
+
+interface ChangedFile {
+  path: string;
+  mode: string;
+  blob: string;
+  /** As Latin-1, each with its line end. Absent if the file is taken whole. */
+  lines?: { before: string[]; after: string[] };
+}
+
+export interface Hunk {
+  file: ChangedFile;
+  /** From 0, in the file before and after. */
+  before: { start: number; count: number };
+  after: { start: number; count: number };
+}
+
+const NO_LINES = { start: 0, count: 0 };
+const PLAIN_FILE = /^100\d{3}$/;
+/** What an uncommitted change can need of the files that git does not track yet. */
+const SOURCE_FILE = /\.(rs|toml|ya?ml|ron|json|[ch])$/;
+const AUTHOR = Object.fromEntries(
+  ['AUTHOR', 'COMMITTER'].flatMap((role) => [
+    [`GIT_${role}_NAME`, 'sr-tape'],
+    [`GIT_${role}_EMAIL`, 'sr-tape@invalid'],
+  ]),
+);
+
+const linesOf = (bytes: Buffer): string[] =>
+  bytes
+    .toString('latin1')
+    .split(/(?<=\n)/)
+    .filter(Boolean);
+const fieldsOf = (listing: string): string[] => listing.split('\0').filter(Boolean);
+
+/** The worktree must have been checked out once. */
+export async function hunksBetween({ path: tree }: Worktree, parent: string, commit: string): Promise<Hunk[]> {
+  const fields = fieldsOf(await git(tree, 'diff-tree', '-r', '-z', '--no-renames', parent, commit));
+  const hunks: Hunk[] = [];
+  for (let at = 0; at < fields.length; at += 2) {
+    const [oldMode = '', mode = '', oldBlob = '', blob = ''] = (fields[at] ?? '').slice(1).split(' ');
+    const file: ChangedFile = { path: fields[at + 1] ?? '', mode, blob };
+    const isEdited = PLAIN_FILE.test(mode) && oldMode === mode;
+    const patch = isEdited
+      ? await gitBytes(
+          tree,
+          'diff',
+          '--no-ext-diff',
+          '--no-color',
+          '--no-textconv',
+          '--unified=0',
+          '--inter-hunk-context=0',
+          oldBlob,
+          blob,
+        )
+      : '';
+    const found = parsePatch(patch.toString('latin1'))[0]?.hunks ?? [];
+    if (found.length === 0) {
+      hunks.push({ file, before: NO_LINES, after: NO_LINES });
+      continue;
+    }
+    const read = async (id: string): Promise<string[]> => linesOf(await gitBytes(tree, 'cat-file', 'blob', id));
+    file.lines = { before: await read(oldBlob), after: await read(blob) };
+    for (const { oldStart, oldLines, newStart, newLines } of found)
+      hunks.push({
+        file,
+        before: { start: oldStart - 1, count: oldLines },
+        after: { start: newStart - 1, count: newLines },
+      });
+  }
+  return hunks;
+}
+
+export function changedLines({ file: { lines }, before, after }: Hunk): { removed: string[]; added: string[] } {
+  const of = (all: string[] = [], { start, count }: Hunk['before']): string[] =>
+    all.slice(start, start + count).map((line) => Buffer.from(line, 'latin1').toString().trim());
+  return { removed: of(lines?.before, before), added: of(lines?.after, after) };
+}
+
+export function siteOf(hunk: Hunk): Site {
+  const { removed, added } = changedLines(hunk);
+  const source = added[0] ?? (removed[0] === undefined ? null : `(removed) ${removed[0]}`);
+  return { file: hunk.file.path, line: hunk.after.start + 1, function: null, source };
+}
+
+async function commitOnto(tree: string, parent: string, fill: (place: GitPlace) => Promise<unknown>): Promise<string> {
+  const place = { cwd: tree, env: { ...AUTHOR, GIT_INDEX_FILE: join(tree, '.git', 'hunks-index') } };
+  await git(place, 'read-tree', parent);
+  await fill(place);
+  return git(place, 'commit-tree', '--no-gpg-sign', '-p', parent, '-m', 'Some hunks', await git(place, 'write-tree'));
+}
+
+export function commitWith({ path: tree }: Worktree, parent: string, hunks: Hunk[]): Promise<string> {
+  return commitOnto(tree, parent, async (place) => {
+    let entries = '';
+    for (const file of new Set(hunks.map((hunk) => hunk.file))) {
+      let lines = file.lines?.before;
+      for (const { before, after } of hunks.filter((hunk) => hunk.file === file).reverse()) {
+        const added = file.lines?.after.slice(after.start, after.start + after.count) ?? [];
+        lines = lines && [...lines.slice(0, before.start), ...added, ...lines.slice(before.start + before.count)];
+      }
+      const blob = lines
+        ? await git({ ...place, input: Buffer.from(lines.join(''), 'latin1') }, 'hash-object', '-w', '--stdin')
+        : file.blob;
+      entries += `${file.mode} ${blob}\t${file.path}\0`;
+    }
+    await git({ ...place, input: entries }, 'update-index', '-z', '--index-info');
+  });
+}
+
+/** The user's checkout as it stands, as a commit on `head`. That is `head` itself if nothing is changed. */
+export async function commitOfCheckout({ path: tree, repository }: Worktree, head: string): Promise<string> {
+  const changed = fieldsOf(await git(repository, 'diff-index', '--name-only', '--ignore-submodules', '-z', head));
+  const untracked = fieldsOf(
+    await git(repository, 'ls-files', '--others', '--exclude-standard', '--exclude=target/', '-z'),
+  );
+  const input = [...changed, ...untracked.filter((path) => SOURCE_FILE.test(path))].map((path) => `${path}\0`).join('');
+  const commit = await commitOnto(tree, head, ({ env }) => {
+    const place = { cwd: repository, input, env: { ...env, GIT_DIR: join(tree, '.git'), GIT_WORK_TREE: repository } };
+    return git(place, 'update-index', '--add', '--remove', '-z', '--stdin');
+  });
+  return (await git(tree, 'diff-tree', '--name-only', head, commit)) === '' ? head : commit;
+}

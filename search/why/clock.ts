@@ -1,0 +1,138 @@
+// Which reads of the clock reach the snapshots.
+import type { Conditions } from '../../runtime/probe/probe.ts';
+import { addSite, isolateOne, lengthOf, nameOf, prove, type Search, varying } from './isolate.ts';
+import type { Lab, Trial } from './lab.ts';
+import type { Finding } from './result.ts';
+import type { Suspect } from './suspects.ts';
+
+const TRIES = 2;
+const SITES_MAX = 4;
+const SUMMARY = 'the time on the clock reaches the snapshots';
+
+const isBevys = ({ frame, caller }: Suspect): boolean => !frame && caller.startsWith('bevy_time::');
+
+/** A read that sets the loop's pace moves the clock for all other reads, so a difference after that proves nothing of it. */
+function keptPace(trial: Trial, baseline: Trial): boolean {
+  const steps = Math.min((trial.differsAt ?? Number.POSITIVE_INFINITY) + 1, trial.clock.length, baseline.clock.length);
+  return trial.clock.slice(0, steps).every((time, step) => time === baseline.clock[step]);
+}
+
+export async function varyClock(lab: Lab, held: Trial): Promise<void> {
+  const steps = lengthOf(held);
+  // A recorded input has its moment on the recorded clock, and would come on another step under a varied one.
+  const script = lab.inquiry.script.withoutClock();
+  const baseline =
+    script === held.script ? held : await lab.run({ watched: ['clock'] }, { what: 'Holding the clock', steps, script });
+  // One read in the future and one in the present can make innocent code panic.
+  const differs = (trial: Trial): boolean => trial.run.divergedAt !== undefined;
+  const direct: Search = { lab, baseline, counts: (trial) => differs(trial) && keptPace(trial, baseline) };
+  const upsetting: Search = {
+    lab,
+    baseline,
+    counts: (trial) => trial.differsAt !== undefined && !direct.counts?.(trial),
+  };
+  const look = (
+    suspects: Suspect[],
+    what: string,
+    others: Conditions,
+    counts?: Search['counts'],
+  ): Promise<Trial | undefined> =>
+    lab.look(
+      suspects.length > 0 ? TRIES : 0,
+      () => varying(suspects, { ...others, seed: lab.newSeed() }),
+      { what, steps, baseline },
+      counts,
+    );
+  const pacing: Suspect[] = [];
+  let rest = lab.suspects.of('clock').filter(({ isWaiting }) => !isWaiting);
+  let named = 0;
+  for (;;) {
+    const hit = await look(rest, `${named + pacing.length > 0 ? 'all other' : 'all'} reads of the clock varied`, {});
+    if (!hit) break;
+    const isDirect = direct.counts?.(hit);
+    if (isDirect && named === SITES_MAX) {
+      lab.inquiry.known.moreRemain = true;
+      return;
+    }
+    const found = await isolateOne(isDirect ? direct : upsetting, rest, hit);
+    const taken = found ? [found.culprit] : rest;
+    rest = rest.filter((suspect) => !taken.includes(suspect));
+    if (found && isDirect && (await followRead(direct, found.culprit, found.hit))) named++;
+    else pacing.push(...taken);
+    if (named > 0 && !lab.hasLines) return;
+  }
+  // With I/O in FixedUpdate, Bevy's own read sets the pace.
+  for (const suspects of [pacing.filter(isBevys), named > 0 ? [] : pacing.filter((suspect) => !isBevys(suspect))]) {
+    const search = { lab, baseline, counts: differs };
+    const hit = await look(suspects, 'the reads that pace the loop, a little varied', { isGentle: true }, differs);
+    const found = hit && (await isolateOne(search, suspects, hit));
+    const isNamed = found && (isBevys(found.culprit) || keptPace(found.hit, baseline));
+    if (
+      found &&
+      (await followRead(search, isNamed ? found.culprit : { ...found.culprit, frame: undefined }, found.hit))
+    )
+      return;
+  }
+}
+
+async function followRead(search: Search, culprit: Suspect, hit: Trial): Promise<boolean> {
+  const { lab, baseline } = search;
+  const name = isBevys(culprit) ? "the clock of Bevy's Time" : lab.hasLines ? nameOf(culprit) : 'one read of the clock';
+  const { proof } = await prove(search, `only ${name} varied`, varying([culprit], hit.conditions), hit.differsAt ?? 0);
+  if (!proof) return false;
+  const finding = await lab.conclude(
+    'clock',
+    isBevys(culprit) ? `${SUMMARY}, through Bevy's Time` : SUMMARY,
+    baseline,
+    proof,
+  );
+  if (!lab.hasLines) return true;
+  if (isBevys(culprit)) await findUsersOfTime(search, finding, proof);
+  else if (culprit.frame) await addSite(search, finding, culprit, proof);
+  else
+    lab.inquiry.lacks(
+      `The read in ${culprit.caller} paces the loop or seeds a library, so the line that uses its value is unknown.`,
+    );
+  return true;
+}
+
+/** A line that uses Time is guilty if the clock changes what it gets, and what it gets changes the snapshots. */
+async function findUsersOfTime({ lab, baseline }: Search, finding: Finding, proof: Trial): Promise<void> {
+  const [steps, sitesBefore] = [(proof.differsAt ?? 0) + 1, finding.sites.length];
+  // With edge callbacks in them, Time's functions cannot be copied.
+  const [held, varied] = lab.setup.held
+    ? []
+    : await lab.runAll([{ watched: ['Bevy time'] }, { ...proof.conditions, watched: ['clock', 'Bevy time'] }], {
+        what: "Listing the uses of Bevy's Time",
+        steps,
+        script: baseline.script,
+      });
+  const digestOf = ({ stacks }: Suspect, trial: Trial | undefined): bigint =>
+    BigInt.asUintN(
+      64,
+      (trial?.report.stacks ?? []).reduce((sum, { id, digest }) => (stacks.includes(id) ? sum + digest : sum), 0n),
+    );
+  let rest = lab.suspects
+    .of('Bevy time')
+    .filter((user) => user.frame && digestOf(user, held) !== digestOf(user, varied));
+  const search: Search = { lab, baseline, counts: ({ run }) => run.divergedAt !== undefined };
+  while (rest.length > 0 && finding.sites.length < SITES_MAX) {
+    const plan = {
+      what: "what Bevy's Time tells the game varied",
+      steps: Math.min(lengthOf(baseline), 4 * steps + 20),
+      baseline,
+    };
+    const hit = await lab.look(TRIES, () => varying(rest, { seed: lab.newSeed() }), plan, search.counts);
+    const found = hit && (await isolateOne(search, rest, hit));
+    const only =
+      found &&
+      (await prove(search, `only ${nameOf(found.culprit)} varied`, found.hit.conditions, found.hit.differsAt ?? 0));
+    if (!found || !only?.proof) break;
+    await addSite(search, finding, found.culprit, only.proof);
+    rest = rest.filter((user) => user !== found.culprit);
+  }
+  if (finding.sites.length === sitesBefore)
+    lab.inquiry.lacks(
+      'No line that reads Time was found to matter. Look at what runs in FixedUpdate, or under on_timer.',
+    );
+}

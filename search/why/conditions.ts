@@ -1,0 +1,114 @@
+// Holds everything that can change a run, and then varies one thing at a time.
+import { codeOf } from '../../base/error.ts';
+import { compareTapes } from '../../differ/tapes.ts';
+import { varyClock } from './clock.ts';
+import type { Inquiry } from './inquiry.ts';
+import { HELD } from './isolate.ts';
+import { type Lab, NOT_PROBED, type Trial } from './lab.ts';
+import type { Labs } from './labs.ts';
+import { findRace } from './race.ts';
+import { SEEDED, varySeeds } from './seeds.ts';
+
+/** Past a known divergence, a second cause is looked for in this many steps. */
+const STEPS_BEYOND = 2000;
+/** How many steps to spend on a look, and the fewest and the most runs that make it up. */
+const EFFORT = {
+  usual: { steps: 2000, least: 2, most: 24 },
+  /** For a divergence that has been seen, and has not come again. */
+  unexplained: { steps: 20_000, least: 6, most: 96 },
+  orders: { steps: 4000, least: 6, most: 24 },
+};
+
+function triesFor({ options }: Inquiry, effort: keyof typeof EFFORT, steps: number): number {
+  const { steps: budget, least, most } = EFFORT[effort];
+  return Math.max(options.runs ?? 0, least, Math.min(most, Math.ceil(budget / steps)));
+}
+
+interface Outcome {
+  baseline: Trial;
+  /** The step on which runs differ although nothing was varied. */
+  unsteadyAt: number | undefined;
+}
+
+async function varyEach(lab: Lab, steps: number, triesClock: boolean): Promise<Outcome> {
+  const { inquiry } = lab;
+  const plan = { what: HELD, steps };
+  const [baseline, twin] = (await lab.runAll([{ watched: [...SEEDED, 'clock'] }, {}], plan)) as [Trial, Trial];
+  const { criteria } = inquiry.runner;
+  const { firstDivergence, steps: shared } = (
+    await compareTapes(baseline.run.tape, twin.run.tape, { criteria, stopsAtFirst: true })
+  ).result;
+  const twinsPartAt = firstDivergence?.step ?? (baseline.failsAt === twin.failsAt ? undefined : shared);
+  inquiry.count(HELD, twinsPartAt);
+  if (twinsPartAt !== undefined) return { baseline, unsteadyAt: twinsPartAt };
+  const [search, cleared] = [{ lab, baseline }, new Set<number>()];
+  let unsteady = await varySeeds(search, triesFor(inquiry, 'usual', steps), steps, cleared);
+  const { failsAt, known } = inquiry;
+  if (!unsteady && failsAt !== undefined && !inquiry.isExplained && inquiry.comesAndGoes) {
+    // A fault that can show on any step shows sooner in a longer run.
+    const window = Math.min(steps, failsAt + 1);
+    unsteady = await varySeeds(search, triesFor(inquiry, 'unexplained', window), window, cleared);
+  }
+  if (inquiry.dependsOnAddresses)
+    inquiry.lacks('Other causes cannot be proved until this one is mended, since they move memory too.');
+  else if (!unsteady && triesClock && !known.crash) await varyClock(lab, baseline);
+  return { baseline, unsteadyAt: unsteady?.differsAt };
+}
+
+/** Gives a run with everything held, or nothing if the probe cannot be used. */
+export async function varyConditions(inquiry: Inquiry, labs: Labs, triesClock: boolean): Promise<Trial | undefined> {
+  const own = await labs.own();
+  const steps = Math.min(inquiry.script.steps + 1, (inquiry.failsAt ?? Number.POSITIVE_INFINITY) + STEPS_BEYOND);
+  const outcome = own && (await unlessUnreached(inquiry, varyEach(own, steps, triesClock)));
+  if (!own || !outcome) return undefined;
+  let { baseline, unsteadyAt } = outcome;
+  const lacksLine = inquiry.findings.some(({ cause, sites }) => cause !== 'crash' && sites.length === 0);
+  // In optimised code on a pool, a map's seed depends on the thread that made it, so the runs were not really held.
+  if (!own.hasLines && (lacksLine || unsteadyAt !== undefined) && !own.setup.program.missingTool) {
+    const traced = await labs.traced(lacksLine ? 'to get the line' : 'to hold the seed of each map');
+    const closer = traced && (await unlessUnreached(inquiry, varyEach(traced, steps, triesClock)));
+    if (closer) unsteadyAt = closer.unsteadyAt;
+    if (
+      closer &&
+      inquiry.findings.every(({ sites }) => sites.length === 0) &&
+      lacksLine &&
+      inquiry.known.missing.length === 0
+    )
+      inquiry.lacks('The source as it is now does not show it. Build again, or name the revision with --against.');
+  }
+  const mayRace =
+    unsteadyAt !== undefined || (!inquiry.isExplained && (inquiry.failsAt === undefined || inquiry.comesAndGoes));
+  if (baseline.report.hasThreads && mayRace) {
+    const ordered = await labs.traced('to vary the order of threads', true);
+    const window = Math.min(steps, 2 * (unsteadyAt ?? inquiry.failsAt ?? steps) + 20);
+    const tries = triesFor(
+      inquiry,
+      unsteadyAt !== undefined || inquiry.comesAndGoes ? 'unexplained' : 'orders',
+      window,
+    );
+    const isSteady =
+      ordered && (await unlessUnreached(inquiry, findRace(ordered, (await labs.cargo())?.crates ?? [], tries, window)));
+    const isRace = inquiry.findings.some(({ cause }) => cause === 'race');
+    if (ordered && isSteady && isRace && unsteadyAt !== undefined)
+      ({ baseline, unsteadyAt } = await varyEach(ordered, steps, triesClock));
+  }
+  if (unsteadyAt === undefined) return baseline;
+  const suspects = baseline.report.holdsAddresses
+    ? 'a file, the process id, rdtsc or another process'
+    : 'addresses, which this system does not let sr-tape hold';
+  inquiry.doubt = `runs differ at step ${unsteadyAt} although the clock, the maps and the randomness are held`;
+  inquiry.lacks(
+    `Something that is not held is at work from step ${unsteadyAt}, such as ${baseline.report.hasThreads ? 'threads, ' : ''}${suspects}.`,
+  );
+  return baseline;
+}
+
+export async function unlessUnreached<Result>(inquiry: Inquiry, work: Promise<Result>): Promise<Result | undefined> {
+  try {
+    return await work;
+  } catch (error) {
+    if (![NOT_PROBED, 'exited-at-start', 'never-listened'].includes(codeOf(error) ?? '')) throw error;
+    inquiry.lacks('The server did not run under the probe, which needs a native program on glibc.');
+    return undefined;
+  }
+}

@@ -1,0 +1,92 @@
+// A crash's message and place, and the fewest inputs that cause it.
+import { statSync } from 'node:fs';
+import { isAbsolute, join, resolve } from 'node:path';
+import { codeOf } from '../../base/error.ts';
+import { ScratchFolder } from '../../base/scratch.ts';
+import { Runner } from '../../replayer/runner.ts';
+import { isFile } from '../../runtime/build.ts';
+import type { Fault } from '../fault.ts';
+import { shrink } from '../shrink/shrink.ts';
+import { unlessUnreached } from './conditions.ts';
+import type { Inquiry } from './inquiry.ts';
+import type { Lab } from './lab.ts';
+import type { Labs } from './labs.ts';
+import { type GameFrame, isGames, siteAt } from './source.ts';
+
+/** Past this, a panic is the framework's, and the game's next frame only runs the loop. */
+const RUNS_THE_GAME = /^<*(bevy_ecs::schedule|bevy_app|bevy_tasks|tokio::runtime)/;
+
+async function crashingFrame(lab: Lab | undefined, step: number): Promise<GameFrame | undefined> {
+  if (!lab?.hasLines) return undefined;
+  const trial = await unlessUnreached(
+    lab.inquiry,
+    lab.run({ watched: ['crash'] }, { what: "Taking the crash's stack", steps: step + 1 }),
+  );
+  const [stack] = trial?.failsAt === step && lab.hasLines ? trial.report.stacks : [];
+  const frame = stack && lab.suspects.framesOf(stack).find((one) => isGames(one) || RUNS_THE_GAME.test(one.function));
+  return frame && isGames(frame) ? frame : undefined;
+}
+
+/** rustc writes a workspace's own paths from its root. */
+async function panickingFrame({ runner, known }: Inquiry, labs: Labs, place: string): Promise<GameFrame | undefined> {
+  const [, path = '', line = ''] = /^(.*):(\d+)$/.exec(place) ?? [];
+  const root = (await labs.cargo())?.root ?? runner.build.origin.cwd ?? '.';
+  const frame = { file: resolve(root, path), line: Number(line), function: '' };
+  const isCurrent =
+    isFile(frame.file) &&
+    known.binary &&
+    isFile(known.binary.path) &&
+    statSync(frame.file).mtimeMs <= statSync(known.binary.path).mtimeMs;
+  return isCurrent && isGames(frame) ? frame : undefined;
+}
+
+export async function explainCrash(inquiry: Inquiry, labs: Labs, fault: Fault, isProbed: boolean): Promise<void> {
+  const { known } = inquiry;
+  const finding = inquiry.found('crash', fault.description, null);
+  known.crash = { message: fault.values[0] || fault.description, step: fault.step, inputs: null, out: null };
+  const place = fault.panic?.place;
+  const [said, seen] = [
+    place ? await panickingFrame(inquiry, labs, place) : undefined,
+    isProbed ? await crashingFrame(await labs.own(), fault.step) : undefined,
+  ];
+  const isOwnPlace = place !== undefined && !isAbsolute(place) && !place.startsWith('library/');
+  let frame = said
+    ? { ...said, function: seen?.line === said.line ? seen.function : '' }
+    : isOwnPlace
+      ? undefined
+      : seen;
+  if (!frame && !isOwnPlace && isProbed && !(await labs.own())?.hasLines)
+    frame = await crashingFrame(await labs.traced("to get the game's line"), fault.step);
+  const [, file = '', line] = /^(.*):(\d+)$/.exec(place ?? '') ?? [];
+  if (frame) finding.sites.push(await siteAt(frame));
+  else if (isOwnPlace) finding.sites.push({ file, line: Number(line), function: null, source: null });
+  if (inquiry.runner.canRestart) await findFewestInputs(inquiry, fault);
+}
+
+async function findFewestInputs(inquiry: Inquiry, fault: Fault): Promise<void> {
+  const { project, options, known, script, tape } = inquiry;
+  using scratch = new ScratchFolder();
+  const out = options.out ?? join(scratch.path, 'small.jsonl');
+  const quiet = { ...project, reporter: { ...project.reporter, progress: () => undefined } };
+  await using runner = new Runner(
+    inquiry.runner.build,
+    quiet,
+    { ...options, entropy: known.entropy ?? undefined },
+    tape,
+  );
+  try {
+    const result = await shrink(
+      project,
+      { script: script.cutTo(fault.step + 1), runner, meant: fault },
+      { ...options, out },
+    );
+    inquiry.count('fewer inputs', undefined, { runs: result.tries, isSearch: true });
+    if (known.crash) Object.assign(known.crash, { inputs: result.inputs, out: options.out ?? null });
+    project.reporter.signal?.throwIfAborted();
+  } catch (error) {
+    if (codeOf(error) !== 'nothing-to-shrink') throw error;
+    inquiry.lacks(
+      "The inputs could not be cut down: without the tape's clock, or in another run, they do not crash it.",
+    );
+  }
+}

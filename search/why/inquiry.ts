@@ -1,0 +1,94 @@
+import type { Project } from '../../config/project.ts';
+import type { Divergence } from '../../differ/runs.ts';
+import type { Runner } from '../../replayer/runner.ts';
+import type { Script } from '../../store/script.ts';
+import type { Tape } from '../../store/tape.ts';
+import type { Cause, Finding, WhyOptions, WhyResult } from './result.ts';
+
+/** For the runs whose logs are compared. */
+export const LOUD = { RUST_LOG: 'trace' };
+
+const MENDS: Record<Cause, string | null> = {
+  'hash-order': 'Use a BTreeMap or a BTreeSet there, or sort its items before their order can matter.',
+  clock: 'Count ticks, in place of reading the clock.',
+  randomness: "Draw from one generator that the game's own seed starts.",
+  address: 'Order and hash by an id, never by a pointer.',
+  race: 'Give them an order, with .before(), .after() or .chain().',
+  'code-change': null,
+  crash: null,
+};
+
+/** What `why` has found out so far. It can be reported at any moment. */
+export class Inquiry {
+  readonly project: Project;
+  readonly options: WhyOptions;
+  readonly runner: Runner;
+  readonly script: Script;
+  readonly tape: Tape | undefined;
+  readonly findings: Finding[] = [];
+  /** The rest of the result. */
+  readonly known: Omit<WhyResult, keyof Finding | 'otherCauses'> &
+    Pick<Finding, 'firstDivergence' | 'hiddenDivergence'> = {
+    firstDivergence: null,
+    hiddenDivergence: null,
+    moreRemain: false,
+    verdict: null,
+    commit: null,
+    crash: null,
+    experiments: [],
+    missing: [],
+    isInterrupted: false,
+    canDebug: false,
+    entropy: null,
+    binary: null,
+  };
+  /** The step on which the verdict's run went wrong, if it did. */
+  failsAt: number | undefined;
+  /** Other runs of the same build did not. */
+  comesAndGoes = false;
+  /** Its reference had the same clock, so the clock cannot be why. */
+  holdsClock = false;
+  /** The first step that a proved condition changes, and the paths that such conditions change. */
+  explainedFrom = Number.POSITIVE_INFINITY;
+  readonly explainedPaths = new Set<string>();
+  /** Then any other change can move memory, so nothing else can be proved. */
+  dependsOnAddresses = false;
+  /** Why it cannot be said that there is nothing to explain. */
+  doubt: string | undefined;
+
+  constructor(
+    project: Project,
+    options: WhyOptions,
+    { runner, script, tape }: Pick<Inquiry, 'runner' | 'script' | 'tape'>,
+  ) {
+    [this.project, this.options, this.runner, this.script, this.tape] = [project, options, runner, script, tape];
+  }
+
+  get isExplained(): boolean {
+    return this.explainedFrom <= (this.failsAt ?? Number.MAX_SAFE_INTEGER);
+  }
+
+  /** A cause is listed once, however often it is proved. */
+  found(cause: Cause, summary: string, firstDivergence: Divergence | null): Finding {
+    const known = this.findings.find((finding) => finding.cause === cause);
+    if (known) return Object.assign(known, { summary });
+    const finding = { cause, summary, sites: [], mend: MENDS[cause], firstDivergence, hiddenDivergence: null };
+    this.findings.push(finding);
+    return finding;
+  }
+
+  count(what: string, differsAt: number | undefined, { runs = 1, isSearch = false } = {}): void {
+    const { experiments } = this.known;
+    const known = experiments.find((other) => other.what === what);
+    const experiment = known ?? { what, runs: 0, differed: 0, step: null, isSearch };
+    if (!known) experiments.push(experiment);
+    experiment.runs += runs;
+    if (differsAt === undefined) return;
+    experiment.differed += runs;
+    experiment.step = Math.min(experiment.step ?? differsAt, differsAt);
+  }
+
+  lacks(what: string): void {
+    if (!this.known.missing.includes(what)) this.known.missing.push(what);
+  }
+}

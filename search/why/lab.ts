@@ -1,0 +1,168 @@
+// Runs one program under the probe, with chosen conditions.
+import { availableParallelism } from 'node:os';
+import { SrTapeError } from '../../base/error.ts';
+import { inParallel } from '../../base/pool.ts';
+import { generalPath } from '../../differ/path.ts';
+import { compareTapes } from '../../differ/tapes.ts';
+import { failureOf } from '../../replayer/failure.ts';
+import type { Run } from '../../replayer/run.ts';
+import { type Conditions, Probe, type ProbeReport } from '../../runtime/probe/probe.ts';
+import type { Program } from '../../runtime/probe/program.ts';
+import type { Script } from '../../store/script.ts';
+import { findHidden } from '../../verdict/hidden.ts';
+import { type Inquiry, LOUD } from './inquiry.ts';
+import type { Finding } from './result.ts';
+import { isGames } from './source.ts';
+import { Suspects } from './suspects.ts';
+
+export const NOT_PROBED = 'not-probed';
+/** How many runs go side by side. */
+export const JOBS = Math.max(2, Math.min(availableParallelism(), 4));
+
+export interface Trial {
+  run: Run;
+  conditions: Conditions;
+  report: ProbeReport;
+  script: Script;
+  /** The step on which it crashed or stalled. */
+  failsAt: number | undefined;
+  /** The first step on which it is unlike its baseline. */
+  differsAt: number | undefined;
+  /** The shim's clock at each snapshot. */
+  clock: number[];
+}
+
+export interface TrialPlan {
+  /** The experiment that it counts for. */
+  what: string;
+  steps: number;
+  baseline?: Trial;
+  /** By default the baseline's, or the inquiry's. */
+  script?: Script;
+  isLoud?: boolean;
+  isSearch?: boolean;
+}
+
+export interface LabSetup {
+  /** The file that the build starts, and the probe's library. */
+  started: string;
+  library: string;
+  program: Program;
+  /** For a build with edge callbacks: the order of threads in every run that has no other. */
+  held?: Pick<Conditions, 'functions' | 'orderSeed'>;
+}
+
+export class Lab {
+  readonly inquiry: Inquiry;
+  readonly setup: LabSetup;
+  readonly suspects: Suspects;
+  /** For each run that agreed with its baseline: for how many steps. */
+  readonly agreements: number[] = [];
+  #hasLineTables = false;
+  #seeds = 0;
+
+  private constructor(inquiry: Inquiry, setup: LabSetup) {
+    [this.inquiry, this.setup, this.suspects] = [inquiry, setup, new Suspects(setup.program)];
+  }
+
+  static async open(inquiry: Inquiry, setup: LabSetup): Promise<Lab> {
+    const [lab, { program }] = [new Lab(inquiry, setup), setup];
+    const mains = program.functions.filter(({ name }) => /^(\w+::)?main$/.test(name)).map(({ address }) => address);
+    lab.#hasLineTables = !program.isOptimisedRust && mains.flatMap(await program.framesAt(mains)).some(isGames);
+    return lab;
+  }
+
+  /** Its stacks can be trusted to name a line of the source as that is now. */
+  get hasLines(): boolean {
+    return this.#hasLineTables && this.suspects.staleFile === undefined;
+  }
+
+  newSeed(): number {
+    return ++this.#seeds;
+  }
+
+  async run(given: Conditions, plan: TrialPlan): Promise<Trial> {
+    const { inquiry, setup } = this;
+    const { what, steps, baseline, isLoud } = plan;
+    const whole = plan.script ?? baseline?.script ?? inquiry.script;
+    const script = steps < whole.steps ? whole.cutTo(steps) : whole;
+    const [conditions, clock] = [{ ...setup.held, ...given }, [] as number[]];
+    using probe = new Probe();
+    await probe.writePlan(setup.started, setup.program, conditions);
+    const run = await inquiry.runner.run(script, {
+      purpose: what,
+      reference: baseline?.run.tape,
+      stepsAfterDivergence: 0,
+      entropy: 'held',
+      inFront: setup.library,
+      env: { ...probe.environment, ...(isLoud && LOUD) },
+      onReport: (_, { clockUs }) => clock.push(clockUs),
+    });
+    const report = await probe.readReport();
+    if (!report || !run.usedShim) throw new SrTapeError(NOT_PROBED, 'the probe did not reach the server');
+    await this.suspects.learn(report.stacks);
+    const failsAt = (await failureOf(run, script)) && run.failure?.step;
+    const endsApart = baseline && failsAt !== baseline.failsAt;
+    const ends = endsApart ? [failsAt, baseline.failsAt].filter((step) => step !== undefined) : [];
+    const differsAt = run.divergedAt ?? ends.sort((left, right) => left - right).find((step) => step < steps);
+    if (baseline && !isLoud) inquiry.count(what, differsAt, plan);
+    if (baseline && differsAt === undefined) this.agreements.push(steps);
+    return { run, conditions, report, script: whole, failsAt, differsAt, clock };
+  }
+
+  runAll(all: Conditions[], plan: TrialPlan): Promise<Trial[]> {
+    return inParallel(all, JOBS, (conditions) => this.run(conditions, plan));
+  }
+
+  /** Makes up to `tries` runs, and gives the first that `counts`. */
+  async look(
+    tries: number,
+    conditions: () => Conditions,
+    plan: TrialPlan,
+    counts = (trial: Trial): boolean => trial.differsAt !== undefined,
+  ): Promise<Trial | undefined> {
+    for (let left = tries; left > 0; left -= JOBS) {
+      const trials = await this.runAll(Array.from({ length: Math.min(left, JOBS) }, conditions), plan);
+      const [hit] = trials.filter(counts).sort((one, other) => (one.differsAt ?? 0) - (other.differsAt ?? 0));
+      for (const trial of trials) if (trial !== hit) await this.inquiry.runner.discard(trial.run);
+      if (hit) return hit;
+    }
+    return undefined;
+  }
+
+  /** Lists a cause that `proof` has shown, with where its snapshots and its log part from the baseline's. */
+  async conclude(
+    cause: Finding['cause'],
+    summary: string,
+    baseline: Trial,
+    proof: Trial,
+    alike: Conditions = baseline.conditions,
+  ): Promise<Finding> {
+    const { inquiry } = this;
+    const { criteria } = inquiry.runner;
+    const step = proof.differsAt ?? 0;
+    const comparison = await compareTapes(baseline.run.tape, proof.run.tape, { criteria, stopsAtFirst: true });
+    const finding = inquiry.found(cause, summary, comparison.result.firstDivergence);
+    if (cause !== 'clock' || !inquiry.holdsClock) inquiry.explainedFrom = Math.min(inquiry.explainedFrom, step);
+    for (const { path } of comparison.firstDifferences) inquiry.explainedPaths.add(generalPath(path));
+    // Where innocent lines were varied too, they could be what the logs show.
+    const variesMany = proof.conditions.watched?.includes('thread keys') || (proof.conditions.varied && !this.hasLines);
+    if (finding.hiddenDivergence || variesMany) return finding;
+    const plan = { what: 'Comparing logs', steps: step + 1, baseline, isLoud: true };
+    const unwatched = { watched: [] };
+    const loud = await this.runAll(
+      [{ ...baseline.conditions, ...unwatched }, { ...alike, ...unwatched }, proof.conditions],
+      plan,
+    );
+    const [expected, again, actual] = loud as [Trial, Trial, Trial];
+    // A louder log can change a run, as by moving its memory.
+    if (expected.differsAt !== undefined || again.differsAt !== undefined || actual.differsAt === undefined)
+      return finding;
+    const runs = { expected: expected.run.tape, actual: actual.run.tape, visibleAt: actual.differsAt };
+    finding.hiddenDivergence = await findHidden(
+      { ...runs, alike: [[runs.expected, again.run.tape]], haveSameStatements: true },
+      criteria,
+    );
+    return finding;
+  }
+}

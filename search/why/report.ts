@@ -1,0 +1,71 @@
+import { plural } from '../../base/units.ts';
+import { clip, describeMoment, fold, type TextStyle, table } from '../../base/wording.ts';
+import { formatChanges } from '../../differ/report.ts';
+import { formatHidden } from '../../verdict/hidden.ts';
+import { describeInput } from '../../wire/jsonl.ts';
+import type { Profile } from '../../wire/profile.ts';
+import type { Experiment, Site, WhyResult } from './result.ts';
+
+const ON_ONE_SCREEN = { sites: 3, experiments: 6, inputs: 6, changes: 1, width: 116 };
+
+export function formatWhy(result: WhyResult, profile: Profile, next: string[], style: TextStyle): string {
+  const { cause, summary, sites, mend, otherCauses, firstDivergence, crash } = result;
+  const colour = cause === 'none' ? 'green' : cause === 'unknown' ? 'yellow' : 'red';
+  const quoted = (all: Site[]): string[] => [
+    ...(style.showsAll ? all : all.slice(0, ON_ONE_SCREEN.sites)).flatMap((site) => quote(site, style)),
+    ...fold([], 0, style, style.showsAll ? 0 : Math.max(0, all.length - ON_ONE_SCREEN.sites)),
+  ];
+  const inputs = (crash?.inputs ?? []).map(
+    ({ step, inputs: batch }) => `  step ${step}  ${batch.map((input) => describeInput(input, profile)).join(', ')}`,
+  );
+  const changes = firstDivergence ? formatChanges(firstDivergence, style) : [];
+  const lines = [
+    `${style.paint?.(colour, cause) ?? cause}: ${summary.replace(/\.$/, '')}.`,
+    ...quoted(sites),
+    ...(crash
+      ? [
+          `It crashes on step ${crash.step}${crash.inputs ? (inputs.length > 0 ? '. These inputs are enough:' : ', with no input at all.') : '.'}`,
+        ]
+      : []),
+    ...fold(inputs, ON_ONE_SCREEN.inputs, style),
+    ...formatHidden(result.hiddenDivergence, style),
+    ...(firstDivergence ? [`First visible at ${describeMoment(firstDivergence.step, firstDivergence.tick)}`] : []),
+    ...(style.showsAll
+      ? changes
+      : changes.slice(0, ON_ONE_SCREEN.changes).map((line) => clip(line, ON_ONE_SCREEN.width))),
+    ...otherCauses.flatMap((other) => [`Also ${other.cause}: ${other.summary}.`, ...quoted(other.sites)]),
+    ...(result.moreRemain
+      ? [
+          result.isInterrupted
+            ? 'It was interrupted, so more may remain.'
+            : 'More remains that this does not explain. Mend it, and ask again.',
+        ]
+      : []),
+    ...experimentLines(result.experiments, style),
+    ...(mend ? [`Mend: ${mend}`] : []),
+    ...result.missing.map((line) => `Note: ${line}`),
+    ...next.map((command, index) => `${index === 0 ? 'Next:' : '     '} ${command}`),
+  ];
+  return `${lines.join('\n')}\n`;
+}
+
+function quote(site: Site, style: TextStyle, lead = ''): string[] {
+  const fit = (line: string): string => (style.showsAll ? line : clip(line, ON_ONE_SCREEN.width));
+  return [
+    `  ${lead}${site.file}:${site.line}${site.function ? `, in ${site.function}` : ''}`,
+    ...(site.source ? [fit(`    | ${site.source}`)] : []),
+    ...(site.calledFrom ? quote(site.calledFrom, style, 'called from ') : []),
+  ];
+}
+
+function experimentLines(experiments: Experiment[], style: TextStyle): string[] {
+  // The steps of a search say less than its ends.
+  const telling = style.showsAll ? experiments : experiments.filter(({ isSearch }) => !isSearch);
+  const rows = telling.map(({ what, runs, differed, step, isSearch }) => [
+    clip(what, 64),
+    differed > 0
+      ? `${differed} of ${plural(runs, 'run')} differ, from step ${step}`
+      : `${plural(runs, 'run')}${isSearch ? '' : ', no difference'}`,
+  ]);
+  return rows.length === 0 ? [] : ['Experiments:', ...fold(table(rows, '  '), ON_ONE_SCREEN.experiments, style)];
+}

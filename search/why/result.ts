@@ -1,0 +1,68 @@
+import type { Divergence } from '../../differ/runs.ts';
+import type { ReplayOptions } from '../../replayer/options.ts';
+import type { Binary } from '../../runtime/binary.ts';
+import type { HiddenDivergence, StepInputs, Verdict } from '../../verdict/result.ts';
+
+export type WhyOptions = Omit<ReplayOptions, 'first' | 'name' | 'html'> & {
+  /** For a crash: the JSONL file to write the fewest inputs to. */
+  out?: string;
+};
+
+export type Cause = 'hash-order' | 'clock' | 'randomness' | 'address' | 'race' | 'code-change' | 'crash';
+
+/** A line of the game's own source. */
+export interface Site {
+  /** From the top of its repository. */
+  file: string;
+  line: number;
+  function: string | null;
+  /** The line's text. */
+  source: string | null;
+  /** For a helper that many places call: the call that matters. */
+  calledFrom?: Site;
+}
+
+/** A cause that an experiment has proved. */
+export interface Finding {
+  cause: Cause;
+  summary: string;
+  /** Empty where the line cannot be had. */
+  sites: Site[];
+  /** What usually mends it. */
+  mend: string | null;
+  /** Between the two runs that prove it. */
+  firstDivergence: Divergence | null;
+  hiddenDivergence: HiddenDivergence | null;
+}
+
+/** Runs that were made for one purpose. */
+export interface Experiment {
+  what: string;
+  runs: number;
+  /** How many of them differed from the run that they were compared with, and the earliest step on which one did. */
+  differed: number;
+  step: number | null;
+  /** They only narrowed the suspects down. */
+  isSearch: boolean;
+}
+
+export interface WhyResult extends Omit<Finding, 'cause'> {
+  cause: Cause | 'none' | 'unknown';
+  otherCauses: Finding[];
+  /** Something is left that these causes may not explain. */
+  moreRemain: boolean;
+  /** What `replay` says. Null if it was interrupted before that. */
+  verdict: Verdict | null;
+  /** The first bad commit. Null for changes that are not committed. */
+  commit: string | null;
+  crash: { message: string; step: number; inputs: StepInputs[] | null; out: string | null } | null;
+  experiments: Experiment[];
+  /** What could not be done, and what would help. */
+  missing: string[];
+  isInterrupted: boolean;
+  /** The server ran under the shim, so `debug` can stop it. */
+  canDebug: boolean;
+  /** Repeats the run that the verdict reports. */
+  entropy: string | null;
+  binary: Binary | null;
+}

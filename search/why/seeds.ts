@@ -1,0 +1,110 @@
+// What differs from one start of a program to the next: the seeds of its maps, its randomness, and its addresses.
+import { plural } from '../../base/units.ts';
+import type { Kind } from '../../runtime/probe/probe.ts';
+import { addSite, isolate, isolateOne, nameOf, prove, type Search, varying } from './isolate.ts';
+import type { Trial } from './lab.ts';
+import type { Suspect } from './suspects.ts';
+
+export const SEEDED: Kind[] = ['map', 'thread keys', 'randomness'];
+
+const SITES_MAX = 4;
+const ADDRESS_TRIES = 4;
+const ONLY_ADDRESSES = 'only the addresses of memory varied';
+
+const SUMMARIES = {
+  'hash-order': 'the order of a HashMap or a HashSet reaches the snapshots',
+  randomness: 'randomness from the system reaches the snapshots',
+};
+const causeOf = ({ kind }: Pick<Suspect, 'kind'>): keyof typeof SUMMARIES =>
+  kind === 'randomness' ? kind : 'hash-order';
+
+/** Varies them all, `tries` times, and follows up each difference. It gives a held run that differed, if one did. */
+export async function varySeeds(
+  search: Search,
+  tries: number,
+  steps: number,
+  cleared: Set<number>,
+): Promise<Trial | undefined> {
+  const { lab, baseline } = search;
+  for (let named = 0; ; named++) {
+    const rest = (): Suspect[] => lab.suspects.of(...SEEDED).filter(({ site }) => !cleared.has(site));
+    const what = `${cleared.size > 0 ? 'all other' : 'all'} maps, randomness and addresses varied`;
+    const movesAddresses = baseline.report.holdsAddresses;
+    const all = () => ({ ...varying(rest(), { seed: lab.newSeed() }), watched: SEEDED, movesAddresses });
+    const hit = await lab.look(tries, all, { what, steps, baseline });
+    if (hit?.differsAt === undefined) return undefined;
+    // Addresses come first, since a map's order can move memory, and would then be blamed.
+    const plan = { what: ONLY_ADDRESSES, steps: hit.differsAt + 1, baseline };
+    const [moved, seeded] = (await lab.runAll([{ movesAddresses }, { ...hit.conditions, movesAddresses: false }], {
+      ...plan,
+      what: 'addresses apart from the rest',
+      isSearch: true,
+    })) as [Trial, Trial];
+    const byAddress =
+      moved.differsAt === undefined && seeded.differsAt === undefined
+        ? await lab.look(ADDRESS_TRIES, () => ({ movesAddresses }), plan)
+        : moved;
+    if (byAddress?.differsAt !== undefined) return followAddresses(search, byAddress.differsAt);
+    if (named === SITES_MAX) {
+      lab.inquiry.known.moreRemain = true;
+      return undefined;
+    }
+    const groups = lab.hasLines ? rest().map((one) => [one]) : byCause(rest());
+    const found = await isolate(search, groups, seeded.differsAt === undefined ? hit : seeded);
+    const members = found?.culprit ?? [];
+    const [culprit] = members;
+    const name =
+      culprit &&
+      (lab.hasLines ? nameOf(culprit) : causeOf(culprit) === 'randomness' ? 'randomness' : 'the seeds of maps');
+    const { proof, unsteady } =
+      found && culprit
+        ? await prove(search, `only ${name} varied`, varying(members, found.hit.conditions), found.hit.differsAt ?? 0)
+        : { proof: undefined, unsteady: undefined };
+    if (!proof || !culprit) return unsteady ?? hit;
+    const finding = await lab.conclude(causeOf(culprit), SUMMARIES[causeOf(culprit)], baseline, proof);
+    for (const { site } of members) cleared.add(site);
+    if (!lab.hasLines) continue;
+    await addSite(search, finding, culprit, proof);
+    if (!culprit.frame) lab.inquiry.lacks(whyNoLine(culprit));
+  }
+}
+
+function byCause(suspects: Suspect[]): Suspect[][] {
+  const groups = Object.keys(SUMMARIES).map((cause) => suspects.filter((suspect) => causeOf(suspect) === cause));
+  return groups.filter((group) => group.length > 0);
+}
+
+function whyNoLine({ kind, caller }: Suspect): string {
+  if (kind === 'thread keys')
+    return 'The map is made in optimised code, such as a dependency with its own opt-level. Set that to 0 for the line.';
+  return kind === 'map'
+    ? `The map is made by ${caller}, on no line of the game's. Look for a Local, a Default or a static with a HashMap in it.`
+    : `It seeds a generator that many lines can share, through ${caller}. Look for the game's uses of that crate.`;
+}
+
+async function followAddresses(search: Search, step: number): Promise<Trial | undefined> {
+  const { lab, baseline } = search;
+  const { proof, unsteady } = await prove(search, ONLY_ADDRESSES, { movesAddresses: true }, step);
+  if (proof?.differsAt === undefined) return unsteady;
+  const finding = await lab.conclude('address', 'where the system puts memory reaches the snapshots', baseline, proof);
+  lab.inquiry.dependsOnAddresses = true;
+  if (!lab.hasLines) return undefined;
+  const steps = step + 1;
+  await lab.run({ watched: ['allocation'] }, { what: 'Listing allocations', steps });
+  const suspects = lab.suspects.of('allocation').filter(({ frame }) => frame);
+  const what = `the memory of ${plural(suspects.length, 'line')} moved`;
+  const hit = await lab.look(ADDRESS_TRIES, () => varying(suspects, { seed: lab.newSeed() }), {
+    what,
+    steps,
+    baseline,
+  });
+  const found = hit && (await isolateOne(search, suspects, hit));
+  const only =
+    found && (await prove(search, `only the memory of ${nameOf(found.culprit)} moved`, found.hit.conditions, step));
+  if (found && only?.proof) await addSite(search, finding, found.culprit, only.proof);
+  else
+    lab.inquiry.lacks(
+      "No line allocates that memory with malloc. Look for a pointer to a local, a static or a component, or for hashbrown's own HashMap.",
+    );
+  return undefined;
+}

@@ -1,0 +1,90 @@
+// The hidden divergence: where two runs' logs part, which can be long before their snapshots do.
+import { stripVTControlCharacters } from 'node:util';
+import { clip, describeMoment, type TextStyle, visible } from '../base/wording.ts';
+import { firstLogDifference, type Log, type LogPair } from '../differ/logs.ts';
+import type { Criteria } from '../differ/snapshot.ts';
+import type { Run } from '../replayer/run.ts';
+import { logOf } from '../store/care/log.ts';
+import { tickAt } from '../store/steps.ts';
+import type { Tape } from '../store/tape.ts';
+import type { Decision } from './decide.ts';
+import type { HiddenDivergence } from './result.ts';
+import { compareRuns } from './scene.ts';
+
+export interface LoggedRuns {
+  expected: Tape;
+  actual: Tape;
+  /** The step on which their snapshots part. */
+  visibleAt: number | undefined;
+  /** Pairs of runs whose snapshots agree. What differs in their logs is noise. */
+  alike: [Tape, Tape][];
+  /** They are runs of one build, with one log level. */
+  haveSameStatements: boolean;
+}
+
+const LINE_LENGTH_MAX = 2000;
+const LINE_WIDTH = 106;
+
+function pairOf(expected: Tape, actual: Tape): LogPair & { steps: number } {
+  const plainLog = (tape: Tape): Log =>
+    async function* () {
+      for await (const { step, text } of logOf(tape))
+        yield { step, text: stripVTControlCharacters(text.slice(0, LINE_LENGTH_MAX)) };
+    };
+  const hasExactSteps = ({ summary, steps }: Tape): boolean => (summary.clockSteps ?? 0) >= steps;
+  const slack = hasExactSteps(expected) && hasExactSteps(actual) ? 0 : 2;
+  // Without exact steps, the lines near the end of the shorter run may not have arrived, or be about its end.
+  const steps = Math.min(expected.steps, actual.steps) - slack;
+  return { expected: plainLog(expected), actual: plainLog(actual), slack, steps };
+}
+
+export async function findHidden(runs: LoggedRuns, { profile }: Criteria): Promise<HiddenDivergence | null> {
+  const { expected, actual, visibleAt = Number.POSITIVE_INFINITY, haveSameStatements } = runs;
+  const alike = runs.alike.map(([left, right]) => pairOf(left, right));
+  if (alike.length === 0) return null;
+  const pair = pairOf(expected, actual);
+  // Past the runs that show what is noise, a difference proves nothing.
+  const steps = Math.min(pair.steps, visibleAt + 1, Math.max(...alike.map((other) => other.steps)));
+  const found = await firstLogDifference({ ...pair, steps, alike, haveSameStatements });
+  return found ? { ...found, tick: await tickAt(actual, found.step, profile) } : null;
+}
+
+/** Only a second run can show whether such a difference is noise. */
+export async function logsDiffer(reference: Tape, { tape }: Run): Promise<boolean> {
+  const question = { ...pairOf(reference, tape), alike: [], haveSameStatements: false };
+  return (await firstLogDifference(question)) !== undefined;
+}
+
+export async function hiddenDivergenceOf(decision: Decision, criteria: Criteria): Promise<HiddenDivergence | null> {
+  const { verdict, run, rival, reference, ownRuns } = decision;
+  if (!run || !reference || verdict === 'inconclusive') return null;
+  const visibleAt = run.divergedAt ?? decision.step;
+  const alike: [Tape, Tape][] = [];
+  for (const [index, { tape }] of ownRuns.entries()) {
+    for (const other of ownRuns.slice(0, index)) {
+      const step = (await compareRuns(other.tape, tape, reference, criteria)).result.firstDivergence?.step;
+      if (step !== undefined && step <= (visibleAt ?? step)) continue;
+      alike.push([other.tape, tape]);
+      break;
+    }
+  }
+  const haveSameStatements = reference === rival?.tape;
+  return findHidden({ expected: reference, actual: run.tape, visibleAt, alike, haveSameStatements }, criteria);
+}
+
+export function formatHidden(hidden: HiddenDivergence | null | undefined, { showsAll }: TextStyle): string[] {
+  if (!hidden) return [];
+  const [left, right] = [[...(hidden.expected ?? '')], [...(hidden.actual ?? '')]];
+  // A long line is shown from just before its difference.
+  const alike = left.findIndex((character, index) => character !== right[index]);
+  const from = showsAll || Math.max(left.length, right.length) <= LINE_WIDTH ? 0 : Math.max(0, alike - LINE_WIDTH / 2);
+  const shown = (line: string[]): string => {
+    const text = visible(`${from > 0 ? '…' : ''}${line.slice(from).join('')}`);
+    return line.length === 0 ? '(no such line)' : showsAll ? text : clip(text, LINE_WIDTH);
+  };
+  return [
+    `Hidden divergence: the logs first differ at ${describeMoment(hidden.step, hidden.tick)}`,
+    `  expected  ${shown(left)}`,
+    `  actual    ${shown(right)}`,
+  ];
+}
