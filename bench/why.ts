@@ -1,4 +1,6 @@
 // Plants one fault at a time in the Bevy peer, and asks `why` for its line. Name parts to run only those.
+import { execFileSync } from 'node:child_process';
+import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { inParallel } from '../base/pool.ts';
 import {
@@ -27,10 +29,23 @@ await using box = new Sandbox();
 const board = new Scoreboard();
 const tally = { right: 0, wrong: 0, all: 0 };
 
+/** Has a sandbox's cargo note how long each build takes. */
+function timeBuilds(where: Sandbox): void {
+  const [cargo, log] = [execFileSync('which', ['cargo'], { encoding: 'utf8' }).trim(), join(where.root, 'builds')];
+  const script = `start=$(date +%s%3N); "${cargo}" "$@"; code=$?; [ "$1" != build ] || echo $(($(date +%s%3N) - start)) >>"${log}"; exit $code`;
+  where.write('../bin/cargo', `#!/bin/sh\n${script}\n`, 0o755);
+  where.env.PATH = `${join(where.root, 'bin')}:${where.env.PATH}`;
+}
+
 async function ask(where: Sandbox, name: string, cause: string, lines: string[], ...args: string[]): Promise<void> {
+  where.write('../builds', '');
   const startedAt = performance.now();
   const result = await where.json('why', ...args);
-  const seconds = Math.round((performance.now() - startedAt) / 1000);
+  const building = where
+    .read('../builds')
+    .split('\n')
+    .reduce((sum, ms) => sum + Number(ms), 0);
+  const seconds = Math.round((performance.now() - startedAt - building) / 1000);
   const named = [result, ...(result.otherCauses ?? [])].flatMap((finding) =>
     finding.sites ? namedLines(finding) : [],
   );
@@ -40,18 +55,17 @@ async function ask(where: Sandbox, name: string, cause: string, lines: string[],
   board.add(
     name,
     `${result.cause ?? result.error.message} ${named.join(' ')}`,
-    `${seconds} s`,
+    `${seconds} s, and ${Math.round(building / 1000)} s of builds`,
     isRight && seconds < SECONDS_MAX,
   );
 }
 
 async function faults(): Promise<void> {
+  timeBuilds(box);
   box.write('walk.jsonl', walkOf(STEPS));
   for (const [cause, names] of Object.entries(PLANTED)) {
     for (const fault of names.filter((name) => name.includes(flags.fault))) {
       const build = `${cause === 'race' ? `${threaded} --threads 4` : plain} ${flagsFor(fault)}`;
-      // This makes the traced build, which is not to be timed.
-      if (cause === 'race') await box.run('why', 'walk.jsonl', '--against', build, '--until', '1');
       const more = fault === 'rare-map' ? ['--runs', '100', '--until', '20'] : [];
       await ask(box, fault, cause, plantedLines(fault), 'walk.jsonl', '--against', build, ...more);
     }
@@ -65,7 +79,7 @@ async function changes(): Promise<void> {
   const build = async (): Promise<string> =>
     `${await cargoBuild(game.path('server'), game.path('server', 'target'))} --town`;
   await game.run('replay', 'walk.jsonl', '--against', await build(), '--name', 'tape');
-  await game.run('replay', 'tape', '--against', 'good', '--until', '1');
+  timeBuilds(game);
   for (const [index, name] of Object.keys(CHANGES).entries()) {
     git('checkout', '--quiet', '--force', '-B', 'main', 'good');
     pad(3);

@@ -4,6 +4,11 @@
  */
 #include "../shim/shim.h"
 
+/* A traced build is linked to the probe, but not to the shim. */
+#pragma weak sr_tape_step
+#pragma weak sr_tape_take_turn
+#pragma weak sr_tape_before_exec
+
 /* What a stack asked for. The same list is in probe.ts. */
 enum kind { MAP_SEED, THREAD_KEYS, RANDOMNESS, CLOCK_READ, BEVY_TIME, ALLOCATION, FUNCTION_ENTRY, CRASH };
 enum { FRAMES_MAX = 57, STACKS_MAX = 32768, FUNCTIONS_MAX = 65536 };

@@ -19,6 +19,8 @@ const EFFORT = {
   orders: { steps: 4000, least: 6, most: 24 },
 };
 
+const MEND_FIRST = 'More causes may remain: none can be proved until this one is mended.';
+
 function triesFor({ options }: Inquiry, effort: keyof typeof EFFORT, steps: number): number {
   const { steps: budget, least, most } = EFFORT[effort];
   return Math.max(options.runs ?? 0, least, Math.min(most, Math.ceil(budget / steps)));
@@ -49,8 +51,7 @@ async function varyEach(lab: Lab, steps: number, triesClock: boolean): Promise<O
     const window = Math.min(steps, failsAt + 1);
     unsteady = await varySeeds(search, triesFor(inquiry, 'unexplained', window), window, cleared);
   }
-  if (inquiry.dependsOnAddresses)
-    inquiry.lacks('Other causes cannot be proved until this one is mended, since they move memory too.');
+  if (inquiry.dependsOnAddresses) inquiry.lacks(MEND_FIRST);
   else if (!unsteady && triesClock && !known.crash) await varyClock(lab, baseline);
   return { baseline, unsteadyAt: unsteady?.differsAt };
 }
@@ -61,7 +62,8 @@ export async function varyConditions(inquiry: Inquiry, labs: Labs, triesClock: b
   const steps = Math.min(inquiry.script.steps + 1, (inquiry.failsAt ?? Number.POSITIVE_INFINITY) + STEPS_BEYOND);
   const outcome = own && (await unlessUnreached(inquiry, varyEach(own, steps, triesClock)));
   if (!own || !outcome) return undefined;
-  let { baseline, unsteadyAt } = outcome;
+  const { baseline } = outcome;
+  let { unsteadyAt } = outcome;
   const lacksLine = inquiry.findings.some(({ cause, sites }) => cause !== 'crash' && sites.length === 0);
   // In optimised code on a pool, a map's seed depends on the thread that made it, so the runs were not really held.
   if (!own.hasLines && (lacksLine || unsteadyAt !== undefined) && !own.setup.program.missingTool) {
@@ -86,11 +88,14 @@ export async function varyConditions(inquiry: Inquiry, labs: Labs, triesClock: b
       unsteadyAt !== undefined || inquiry.comesAndGoes ? 'unexplained' : 'orders',
       window,
     );
-    const isSteady =
-      ordered && (await unlessUnreached(inquiry, findRace(ordered, (await labs.cargo())?.crates ?? [], tries, window)));
-    const isRace = inquiry.findings.some(({ cause }) => cause === 'race');
-    if (ordered && isSteady && isRace && unsteadyAt !== undefined)
-      ({ baseline, unsteadyAt } = await varyEach(ordered, steps, triesClock));
+    if (ordered) await unlessUnreached(inquiry, findRace(ordered, (await labs.cargo())?.crates ?? [], tries, window));
+    if (ordered && unsteadyAt !== undefined && inquiry.findings.some(({ cause }) => cause === 'race')) {
+      // With more systems ready than threads, the pool still chooses which of them start.
+      if ((await varyEach(ordered, steps, triesClock)).unsteadyAt !== undefined) inquiry.lacks(MEND_FIRST);
+      return baseline;
+    }
+  } else if (baseline.report.hasThreads && inquiry.isExplained) {
+    inquiry.lacks('The order of threads was not varied, so a rare race may remain.');
   }
   if (unsteadyAt === undefined) return baseline;
   const suspects = baseline.report.holdsAddresses

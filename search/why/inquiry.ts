@@ -34,6 +34,7 @@ export class Inquiry {
     moreRemain: false,
     verdict: null,
     commit: null,
+    hunks: [],
     crash: null,
     experiments: [],
     missing: [],

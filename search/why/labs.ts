@@ -47,7 +47,7 @@ export class Labs implements Disposable {
         return undefined;
       }
       reporter.warn(
-        `Building a traced copy of ${program.name} in sr-tape's cache. The first time takes a whole build.`,
+        `Building a traced copy of ${program.name} in sr-tape's cache. The first one takes as long as a clean build.`,
       );
       const out = join(realPathOf(this.#scratch.path), hasEdges ? 'edges' : 'lines');
       try {

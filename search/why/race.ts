@@ -11,7 +11,7 @@ const TASK_CALLER = /^<*(bevy_tasks|async_(executor|task)|tokio::runtime|rayon|f
 const ORDERS = 'threads in another order in each run';
 /** A set is named once it has told this many outcomes, the last few of them after it was singled out. */
 const EVIDENCE = { predictions: 16, rarerOutcomes: 4, afterwards: 6, runsMax: 96 };
-const REPEATS = 2;
+const REPEATS = 4;
 
 type Task = FunctionSymbol & { frame: GameFrame; callers: string[] };
 
@@ -44,14 +44,14 @@ async function findTasks(lab: Lab, crates: string[], steps: number): Promise<Tas
     .sort((left, right) => left.address - right.address);
 }
 
-/** `tries` orders are run for `steps` each. The lab holds one order from then on. True if that makes its runs repeat. */
-export async function findRace(lab: Lab, crates: string[], tries: number, steps: number): Promise<boolean> {
+/** `tries` orders are run for `steps` each. The lab holds one order from then on. */
+export async function findRace(lab: Lab, crates: string[], tries: number, steps: number): Promise<void> {
   const tasks = await findTasks(lab, crates, steps);
   lab.setup.held = { functions: tasks, orderSeed: lab.newSeed() };
   const anotherOrder = () => ({ orderSeed: lab.newSeed() });
   const baseline = await lab.run({}, { what: ORDERS, steps });
   const hit = await lab.look(tries, anotherOrder, { what: ORDERS, steps, baseline });
-  if (hit?.differsAt === undefined) return true;
+  if (hit?.differsAt === undefined) return;
   const trials = [baseline, hit];
   let [step, isNamed, streak] = [hit.differsAt, false, 0];
   let deciding: Task[][] = [];
@@ -76,20 +76,18 @@ export async function findRace(lab: Lab, crates: string[], tries: number, steps:
       sets.every(({ predictions }) => predictions >= EVIDENCE.predictions);
   }
   const proof = trials.find(({ differsAt }) => differsAt === step) as Trial;
-  const again = (conditions: Trial['conditions'], what: string): Promise<Trial[]> =>
-    lab.runAll(
-      Array.from({ length: REPEATS }, () => conditions),
-      { what, steps: step + 1, baseline },
-    );
-  const isSteady = (await again({}, 'threads in one order')).every(({ differsAt }) => differsAt === undefined);
+  const repeats = async ({ conditions, differsAt }: Trial, what: string): Promise<boolean> =>
+    (
+      await lab.runAll(
+        Array.from({ length: REPEATS }, () => conditions),
+        { what, steps: step + 1, baseline },
+      )
+    ).every((trial) => trial.differsAt === differsAt);
   if (
     !isNamed &&
-    !(
-      isSteady &&
-      (await again(proof.conditions, 'threads in one other order')).every(({ differsAt }) => differsAt === step)
-    )
+    !((await repeats(baseline, 'threads in one order')) && (await repeats(proof, 'threads in one other order')))
   )
-    return false;
+    return;
   const [racers = []] = isNamed ? deciding : [];
   const alike = trials.findLast(({ differsAt }) => differsAt === undefined || differsAt > step)?.conditions;
   const summary =
@@ -97,13 +95,14 @@ export async function findRace(lab: Lab, crates: string[], tries: number, steps:
       ? `the order in which ${racers.length === 2 ? 'two' : 'these'} functions run reaches the snapshots`
       : 'the order in which threads run reaches the snapshots';
   const finding = await lab.conclude('race', summary, baseline, proof, alike);
-  finding.sites = await Promise.all(racers.map(({ frame }) => siteAt(frame)));
+  // Two instances of a generic function have one line.
+  const frames = new Map(racers.map(({ frame }) => [`${frame.file}:${frame.line}`, frame]));
+  finding.sites = await Promise.all([...frames.values()].map(siteAt));
   finding.sites.sort((left, right) => left.file.localeCompare(right.file) || left.line - right.line);
   if (!isNamed)
     lab.inquiry.lacks(
       "No one set of functions decides it. Bevy's ambiguity_detection lists the systems that have no order.",
     );
-  return isSteady;
 }
 
 const namesOf = (tasks: Task[] = []): string => tasks.map(({ address }) => address).join();

@@ -55,6 +55,8 @@ export interface WhyResult extends Omit<Finding, 'cause'> {
   verdict: Verdict | null;
   /** The first bad commit. Null for changes that are not committed. */
   commit: string | null;
+  /** The fewest of its hunks that show the fault, with those that they need to build. */
+  hunks: Site[];
   crash: { message: string; step: number; inputs: StepInputs[] | null; out: string | null } | null;
   experiments: Experiment[];
   /** What could not be done, and what would help. */

@@ -53,7 +53,8 @@ export function namedLines({ sites }: { sites: { file: string; line: number }[] 
 
 /** Gives the binary. */
 export async function cargoBuild(crate: string, target: string, ...flags: string[]): Promise<string> {
-  const env = { ...process.env, CARGO_TARGET_DIR: target };
+  // As much debug information as a game's own build has.
+  const env = { ...process.env, CARGO_TARGET_DIR: target, CARGO_PROFILE_DEV_DEBUG: 'true' };
   await promisify(execFile)('cargo', ['build', '--locked', '--quiet', ...flags], { cwd: crate, env });
   return join(target, flags.includes('--release') ? 'release' : 'debug', 'settled-reach-server');
 }

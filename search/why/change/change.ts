@@ -120,16 +120,17 @@ class ChangeSearch {
     const { fewest, decisive } = await fewestThatFail(hunks, async (some) =>
       this.#test(await commitWith(worktree, parent, some), what),
     );
-    const saysSomething = (hunk: Hunk): boolean =>
-      !hunk.file.lines ||
-      !Object.values(changedLines(hunk))
-        .flat()
-        .every((line) => SAYS_NOTHING.test(line));
-    const needed = fewest.filter((hunk) => !decisive.includes(hunk) && saysSomething(hunk));
-    finding.sites = [...decisive, ...needed].map(siteOf);
-    finding.summary += `, through ${fewest.length} of ${plural(hunks.length, 'hunk')}`;
-    if (decisive.length > 0 && needed.length > 0)
-      finding.summary += `; without the last ${needed.length > 1 ? `${needed.length} ` : ''}below it does not build`;
+    // New code that a decisive hunk calls may hold the fault. An import, or a rename that it needs, cannot.
+    const mayBeGuilty = (hunk: Hunk): boolean => {
+      const { removed, added } = changedLines(hunk);
+      const saysNothing = hunk.file.lines && [...removed, ...added].every((line) => SAYS_NOTHING.test(line));
+      return !decisive.includes(hunk) && !saysNothing && (decisive.length === 0 || removed.length === 0);
+    };
+    finding.sites = [...decisive, ...fewest.filter(mayBeGuilty)].map(siteOf);
+    inquiry.known.hunks = fewest.map(siteOf);
+    const others = fewest.length - finding.sites.length;
+    finding.summary += `, through ${finding.sites.length} of ${plural(hunks.length, 'hunk')}`;
+    if (others > 0) finding.summary += `, with ${others} more that it needs to build`;
     finding.hiddenDivergence = await this.#compareLogs(parent, await commitWith(worktree, parent, fewest));
     return true;
   }

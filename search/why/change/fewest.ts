@@ -41,7 +41,9 @@ export async function fewestThatFail<Item>(
         bound.length <= PAIRED_MAX
           ? bound.flatMap((one, index) => bound.slice(index + 1).map((other) => [one, other]))
           : [];
-      const smaller = await firstFailing([bound, ...pairs].filter((some) => some.length > 1).map(without));
+      const allBut = (kept: Item[]): Item[] => bound.filter((item) => !kept.includes(item));
+      const removals = [bound, ...bound.map((one) => allBut([one])), ...pairs.map(allBut), ...pairs];
+      const smaller = await firstFailing(removals.filter((some) => some.length > 1).map(without));
       if (!smaller) return { fewest: best, decisive: without(bound) };
       [best, parts] = [smaller, 2];
     }
