@@ -2,7 +2,7 @@
 import type { Conditions } from '../../runtime/probe/probe.ts';
 import { addSite, isolateOne, lengthOf, nameOf, prove, type Search, varying } from './isolate.ts';
 import type { Lab, Trial } from './lab.ts';
-import type { Finding } from './result.ts';
+import type { ProvedCause } from './result.ts';
 import type { Suspect } from './suspects.ts';
 
 const TRIES = 2;
@@ -80,15 +80,15 @@ async function followRead(search: Search, culprit: Suspect, hit: Trial): Promise
   const name = isBevys(culprit) ? "the clock of Bevy's Time" : lab.hasLines ? nameOf(culprit) : 'one read of the clock';
   const { proof } = await prove(search, `only ${name} varied`, varying([culprit], hit.conditions), hit.differsAt ?? 0);
   if (!proof) return false;
-  const finding = await lab.conclude(
+  const proved = await lab.conclude(
     'clock',
     isBevys(culprit) ? `${SUMMARY}, through Bevy's Time` : SUMMARY,
     baseline,
     proof,
   );
   if (!lab.hasLines) return true;
-  if (isBevys(culprit)) await findUsersOfTime(search, finding, proof);
-  else if (culprit.frame) await addSite(search, finding, culprit, proof);
+  if (isBevys(culprit)) await findUsersOfTime(search, proved, proof);
+  else if (culprit.frame) await addSite(search, proved, culprit, proof);
   else
     lab.inquiry.lacks(
       `The read in ${culprit.caller} paces the loop or seeds a library, so the line that uses its value is unknown.`,
@@ -97,8 +97,8 @@ async function followRead(search: Search, culprit: Suspect, hit: Trial): Promise
 }
 
 /** A line that uses Time is guilty if the clock changes what it gets, and what it gets changes the snapshots. */
-async function findUsersOfTime({ lab, baseline }: Search, finding: Finding, proof: Trial): Promise<void> {
-  const [steps, sitesBefore] = [(proof.differsAt ?? 0) + 1, finding.sites.length];
+async function findUsersOfTime({ lab, baseline }: Search, proved: ProvedCause, proof: Trial): Promise<void> {
+  const [steps, sitesBefore] = [(proof.differsAt ?? 0) + 1, proved.sites.length];
   // With edge callbacks in them, Time's functions cannot be copied.
   const [held, varied] = lab.setup.held
     ? []
@@ -116,7 +116,7 @@ async function findUsersOfTime({ lab, baseline }: Search, finding: Finding, proo
     .of('Bevy time')
     .filter((user) => user.frame && digestOf(user, held) !== digestOf(user, varied));
   const search: Search = { lab, baseline, counts: ({ run }) => run.divergedAt !== undefined };
-  while (rest.length > 0 && finding.sites.length < SITES_MAX) {
+  while (rest.length > 0 && proved.sites.length < SITES_MAX) {
     const plan = {
       what: "what Bevy's Time tells the game varied",
       steps: Math.min(lengthOf(baseline), 4 * steps + 20),
@@ -128,10 +128,10 @@ async function findUsersOfTime({ lab, baseline }: Search, finding: Finding, proo
       found &&
       (await prove(search, `only ${nameOf(found.culprit)} varied`, found.hit.conditions, found.hit.differsAt ?? 0));
     if (!found || !only?.proof) break;
-    await addSite(search, finding, found.culprit, only.proof);
+    await addSite(search, proved, found.culprit, only.proof);
     rest = rest.filter((user) => user !== found.culprit);
   }
-  if (finding.sites.length === sitesBefore)
+  if (proved.sites.length === sitesBefore)
     lab.inquiry.lacks(
       'No line that reads Time was found to matter. Look at what runs in FixedUpdate, or under on_timer.',
     );

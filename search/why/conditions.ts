@@ -64,7 +64,7 @@ export async function varyConditions(inquiry: Inquiry, labs: Labs, triesClock: b
   if (!own || !outcome) return undefined;
   const { baseline } = outcome;
   let { unsteadyAt } = outcome;
-  const lacksLine = inquiry.findings.some(({ cause, sites }) => cause !== 'crash' && sites.length === 0);
+  const lacksLine = inquiry.causes.some(({ cause, sites }) => cause !== 'crash' && sites.length === 0);
   // In optimised code on a pool, a map's seed depends on the thread that made it, so the runs were not really held.
   if (!own.hasLines && (lacksLine || unsteadyAt !== undefined) && !own.setup.program.missingTool) {
     const traced = await labs.traced(lacksLine ? 'to get the line' : 'to hold the seed of each map');
@@ -72,7 +72,7 @@ export async function varyConditions(inquiry: Inquiry, labs: Labs, triesClock: b
     if (closer) unsteadyAt = closer.unsteadyAt;
     if (
       closer &&
-      inquiry.findings.every(({ sites }) => sites.length === 0) &&
+      inquiry.causes.every(({ sites }) => sites.length === 0) &&
       lacksLine &&
       inquiry.known.missing.length === 0
     )
@@ -89,7 +89,7 @@ export async function varyConditions(inquiry: Inquiry, labs: Labs, triesClock: b
       window,
     );
     if (ordered) await unlessUnreached(inquiry, findRace(ordered, (await labs.cargo())?.crates ?? [], tries, window));
-    if (ordered && unsteadyAt !== undefined && inquiry.findings.some(({ cause }) => cause === 'race')) {
+    if (ordered && unsteadyAt !== undefined && inquiry.causes.some(({ cause }) => cause === 'race')) {
       // With more systems ready than threads, the pool still chooses which of them start.
       if ((await varyEach(ordered, steps, triesClock)).unsteadyAt !== undefined) inquiry.lacks(MEND_FIRST);
       return baseline;

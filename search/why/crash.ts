@@ -42,7 +42,7 @@ async function panickingFrame({ runner, known }: Inquiry, labs: Labs, place: str
 
 export async function explainCrash(inquiry: Inquiry, labs: Labs, fault: Fault, isProbed: boolean): Promise<void> {
   const { known } = inquiry;
-  const finding = inquiry.found('crash', fault.description, null);
+  const proved = inquiry.found('crash', fault.description, null);
   known.crash = { message: fault.values[0] || fault.description, step: fault.step, inputs: null, out: null };
   const place = fault.panic?.place;
   const [said, seen] = [
@@ -58,8 +58,8 @@ export async function explainCrash(inquiry: Inquiry, labs: Labs, fault: Fault, i
   if (!frame && !isOwnPlace && isProbed && !(await labs.own())?.hasLines)
     frame = await crashingFrame(await labs.traced("to get the game's line"), fault.step);
   const [, file = '', line] = /^(.*):(\d+)$/.exec(place ?? '') ?? [];
-  if (frame) finding.sites.push(await siteAt(frame));
-  else if (isOwnPlace) finding.sites.push({ file, line: Number(line), function: null, source: null });
+  if (frame) proved.sites.push(await siteAt(frame));
+  else if (isOwnPlace) proved.sites.push({ file, line: Number(line), function: null, source: null });
   if (inquiry.runner.canRestart) await findFewestInputs(inquiry, fault);
 }
 

@@ -3,7 +3,7 @@ import type { Divergence } from '../../differ/runs.ts';
 import type { Runner } from '../../replayer/runner.ts';
 import type { Script } from '../../store/script.ts';
 import type { Tape } from '../../store/tape.ts';
-import type { Cause, Finding, WhyOptions, WhyResult } from './result.ts';
+import type { Cause, ProvedCause, WhyOptions, WhyResult } from './result.ts';
 
 /** For the runs whose logs are compared. */
 export const LOUD = { RUST_LOG: 'trace' };
@@ -25,10 +25,10 @@ export class Inquiry {
   readonly runner: Runner;
   readonly script: Script;
   readonly tape: Tape | undefined;
-  readonly findings: Finding[] = [];
+  readonly causes: ProvedCause[] = [];
   /** The rest of the result. */
-  readonly known: Omit<WhyResult, keyof Finding | 'otherCauses'> &
-    Pick<Finding, 'firstDivergence' | 'hiddenDivergence'> = {
+  readonly known: Omit<WhyResult, keyof ProvedCause | 'otherCauses'> &
+    Pick<ProvedCause, 'firstDivergence' | 'hiddenDivergence'> = {
     firstDivergence: null,
     hiddenDivergence: null,
     moreRemain: false,
@@ -70,12 +70,12 @@ export class Inquiry {
   }
 
   /** A cause is listed once, however often it is proved. */
-  found(cause: Cause, summary: string, firstDivergence: Divergence | null): Finding {
-    const known = this.findings.find((finding) => finding.cause === cause);
+  found(cause: Cause, summary: string, firstDivergence: Divergence | null): ProvedCause {
+    const known = this.causes.find((proved) => proved.cause === cause);
     if (known) return Object.assign(known, { summary });
-    const finding = { cause, summary, sites: [], mend: MENDS[cause], firstDivergence, hiddenDivergence: null };
-    this.findings.push(finding);
-    return finding;
+    const proved = { cause, summary, sites: [], mend: MENDS[cause], firstDivergence, hiddenDivergence: null };
+    this.causes.push(proved);
+    return proved;
   }
 
   count(what: string, differsAt: number | undefined, { runs = 1, isSearch = false } = {}): void {

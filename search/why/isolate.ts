@@ -2,7 +2,7 @@
 import { basename } from 'node:path';
 import type { Conditions, Kind } from '../../runtime/probe/probe.ts';
 import { JOBS, type Lab, type Trial } from './lab.ts';
-import type { Finding } from './result.ts';
+import type { ProvedCause } from './result.ts';
 import { siteAt } from './source.ts';
 import type { Suspect } from './suspects.ts';
 
@@ -104,12 +104,12 @@ export async function prove(
   return unsteady ? { unsteady } : { proof: hits.length >= PROOF.hits ? hits[0] : undefined };
 }
 
-/** Adds a proved suspect's line to a finding. For a helper with many callers, it also finds the call that matters. */
-export async function addSite(search: Search, finding: Finding, culprit: Suspect, proof: Trial): Promise<void> {
+/** Adds a proved suspect's line to a cause. For a helper with many callers, it also finds the call that matters. */
+export async function addSite(search: Search, proved: ProvedCause, culprit: Suspect, proof: Trial): Promise<void> {
   if (!culprit.frame) return;
   const site = await siteAt(culprit.frame);
-  if (finding.sites.some(({ file, line }) => file === site.file && line === site.line)) return;
-  finding.sites.push(site);
+  if (proved.sites.some(({ file, line }) => file === site.file && line === site.line)) return;
+  proved.sites.push(site);
   const calls = [...culprit.byCaller.values()].map((call) => ({ ...culprit, ...call }));
   const call = calls.length > 1 ? await isolateOne(search, calls, proof) : undefined;
   if (!call?.culprit.frame) return;

@@ -11,7 +11,7 @@ import type { Program } from '../../runtime/probe/program.ts';
 import type { Script } from '../../store/script.ts';
 import { findHidden } from '../../verdict/hidden.ts';
 import { type Inquiry, LOUD } from './inquiry.ts';
-import type { Finding } from './result.ts';
+import type { ProvedCause } from './result.ts';
 import { isGames } from './source.ts';
 import { Suspects } from './suspects.ts';
 
@@ -132,22 +132,22 @@ export class Lab {
 
   /** Lists a cause that `proof` has shown, with where its snapshots and its log part from the baseline's. */
   async conclude(
-    cause: Finding['cause'],
+    cause: ProvedCause['cause'],
     summary: string,
     baseline: Trial,
     proof: Trial,
     alike: Conditions = baseline.conditions,
-  ): Promise<Finding> {
+  ): Promise<ProvedCause> {
     const { inquiry } = this;
     const { criteria } = inquiry.runner;
     const step = proof.differsAt ?? 0;
     const comparison = await compareTapes(baseline.run.tape, proof.run.tape, { criteria, stopsAtFirst: true });
-    const finding = inquiry.found(cause, summary, comparison.result.firstDivergence);
+    const proved = inquiry.found(cause, summary, comparison.result.firstDivergence);
     if (cause !== 'clock' || !inquiry.holdsClock) inquiry.explainedFrom = Math.min(inquiry.explainedFrom, step);
     for (const { path } of comparison.firstDifferences) inquiry.explainedPaths.add(generalPath(path));
     // Where innocent lines were varied too, they could be what the logs show.
     const variesMany = proof.conditions.watched?.includes('thread keys') || (proof.conditions.varied && !this.hasLines);
-    if (finding.hiddenDivergence || variesMany) return finding;
+    if (proved.hiddenDivergence || variesMany) return proved;
     const plan = { what: 'Comparing logs', steps: step + 1, baseline, isLoud: true };
     const unwatched = { watched: [] };
     const loud = await this.runAll(
@@ -157,12 +157,12 @@ export class Lab {
     const [expected, again, actual] = loud as [Trial, Trial, Trial];
     // A louder log can change a run, as by moving its memory.
     if (expected.differsAt !== undefined || again.differsAt !== undefined || actual.differsAt === undefined)
-      return finding;
+      return proved;
     const runs = { expected: expected.run.tape, actual: actual.run.tape, visibleAt: actual.differsAt };
-    finding.hiddenDivergence = await findHidden(
+    proved.hiddenDivergence = await findHidden(
       { ...runs, alike: [[runs.expected, again.run.tape]], haveSameStatements: true },
       criteria,
     );
-    return finding;
+    return proved;
   }
 }

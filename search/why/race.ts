@@ -94,11 +94,11 @@ export async function findRace(lab: Lab, crates: string[], tries: number, steps:
     racers.length > 0
       ? `the order in which ${racers.length === 2 ? 'two' : 'these'} functions run reaches the snapshots`
       : 'the order in which threads run reaches the snapshots';
-  const finding = await lab.conclude('race', summary, baseline, proof, alike);
+  const proved = await lab.conclude('race', summary, baseline, proof, alike);
   // Two instances of a generic function have one line.
   const frames = new Map(racers.map(({ frame }) => [`${frame.file}:${frame.line}`, frame]));
-  finding.sites = await Promise.all([...frames.values()].map(siteAt));
-  finding.sites.sort((left, right) => left.file.localeCompare(right.file) || left.line - right.line);
+  proved.sites = await Promise.all([...frames.values()].map(siteAt));
+  proved.sites.sort((left, right) => left.file.localeCompare(right.file) || left.line - right.line);
   if (!isNamed)
     lab.inquiry.lacks(
       "No one set of functions decides it. Bevy's ambiguity_detection lists the systems that have no order.",

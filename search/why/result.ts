@@ -23,7 +23,7 @@ export interface Site {
 }
 
 /** A cause that an experiment has proved. */
-export interface Finding {
+export interface ProvedCause {
   cause: Cause;
   summary: string;
   /** Empty where the line cannot be had. */
@@ -46,9 +46,9 @@ export interface Experiment {
   isSearch: boolean;
 }
 
-export interface WhyResult extends Omit<Finding, 'cause'> {
+export interface WhyResult extends Omit<ProvedCause, 'cause'> {
   cause: Cause | 'none' | 'unknown';
-  otherCauses: Finding[];
+  otherCauses: ProvedCause[];
   /** Something is left that these causes may not explain. */
   moreRemain: boolean;
   /** What `replay` says. Null if it was interrupted before that. */

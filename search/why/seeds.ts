@@ -61,10 +61,10 @@ export async function varySeeds(
         ? await prove(search, `only ${name} varied`, varying(members, found.hit.conditions), found.hit.differsAt ?? 0)
         : { proof: undefined, unsteady: undefined };
     if (!proof || !culprit) return unsteady ?? hit;
-    const finding = await lab.conclude(causeOf(culprit), SUMMARIES[causeOf(culprit)], baseline, proof);
+    const proved = await lab.conclude(causeOf(culprit), SUMMARIES[causeOf(culprit)], baseline, proof);
     for (const { site } of members) cleared.add(site);
     if (!lab.hasLines) continue;
-    await addSite(search, finding, culprit, proof);
+    await addSite(search, proved, culprit, proof);
     if (!culprit.frame) lab.inquiry.lacks(whyNoLine(culprit));
   }
 }
@@ -86,7 +86,7 @@ async function followAddresses(search: Search, step: number): Promise<Trial | un
   const { lab, baseline } = search;
   const { proof, unsteady } = await prove(search, ONLY_ADDRESSES, { movesAddresses: true }, step);
   if (proof?.differsAt === undefined) return unsteady;
-  const finding = await lab.conclude('address', 'where the system puts memory reaches the snapshots', baseline, proof);
+  const proved = await lab.conclude('address', 'where the system puts memory reaches the snapshots', baseline, proof);
   lab.inquiry.dependsOnAddresses = true;
   if (!lab.hasLines) return undefined;
   const steps = step + 1;
@@ -101,7 +101,7 @@ async function followAddresses(search: Search, step: number): Promise<Trial | un
   const found = hit && (await isolateOne(search, suspects, hit));
   const only =
     found && (await prove(search, `only the memory of ${nameOf(found.culprit)} moved`, found.hit.conditions, step));
-  if (found && only?.proof) await addSite(search, finding, found.culprit, only.proof);
+  if (found && only?.proof) await addSite(search, proved, found.culprit, only.proof);
   else
     lab.inquiry.lacks(
       "No line allocates that memory with malloc. Look for a pointer to a local, a static or a component, or for hashbrown's own HashMap.",

@@ -19,7 +19,7 @@ import { explainCrash } from './crash.ts';
 import { varyEntropy } from './entropy.ts';
 import { Inquiry } from './inquiry.ts';
 import { Labs } from './labs.ts';
-import type { Finding, WhyOptions, WhyResult } from './result.ts';
+import type { ProvedCause, WhyOptions, WhyResult } from './result.ts';
 
 /** The `why` command. After an interrupt it gives what is known so far. */
 export async function whyTape(given: Project, reference: string, options: WhyOptions): Promise<WhyResult> {
@@ -134,16 +134,16 @@ async function explainChange(inquiry: Inquiry, steady: SteadyFault): Promise<voi
     confirmed &&
     decision.verdict === 'diverged' &&
     inquiry.doubt === undefined &&
-    inquiry.findings.length === 0
+    inquiry.causes.length === 0
   ) {
-    const finding = inquiry.found('code-change', SUMMARY, inquiry.known.firstDivergence);
+    const proved = inquiry.found('code-change', SUMMARY, inquiry.known.firstDivergence);
     inquiry.count('this build, as it is', fault.step, { runs: decision.ownRuns.length });
     if (good?.canRestart)
-      finding.hiddenDivergence = await compareLoudRuns(inquiry, await loudRun(inquiry, good, fault), runner, fault);
+      proved.hiddenDivergence = await compareLoudRuns(inquiry, await loudRun(inquiry, good, fault), runner, fault);
   }
   const change = { fault, reference, goodCommit: older.gitCommit, cargo: await labs.cargo(), options };
   const isFound = await findChange(inquiry, resolver, change);
-  if (!isFound && inquiry.findings.some(({ cause }) => cause !== 'code-change')) inquiry.known.moreRemain = true;
+  if (!isFound && inquiry.causes.some(({ cause }) => cause !== 'code-change')) inquiry.known.moreRemain = true;
 }
 
 /** With the paths that the causes change left out, the build should agree with its reference. */
@@ -167,11 +167,11 @@ async function checkForMore(
 }
 
 function resultOf(inquiry: Inquiry): WhyResult {
-  const { findings, known, failsAt, holdsClock, doubt } = inquiry;
-  const rankOf = ({ cause, firstDivergence }: Finding): number =>
+  const { causes, known, failsAt, holdsClock, doubt } = inquiry;
+  const rankOf = ({ cause, firstDivergence }: ProvedCause): number =>
     cause === 'crash' ? -1 : cause === 'clock' && holdsClock ? Number.MAX_VALUE : (firstDivergence?.step ?? 0);
-  const [first, ...otherCauses] = findings.toSorted((left, right) => rankOf(left) - rankOf(right));
-  const isSettled = inquiry.isExplained || findings.some(({ cause }) => cause === 'crash' || cause === 'code-change');
+  const [first, ...otherCauses] = causes.toSorted((left, right) => rankOf(left) - rankOf(right));
+  const isSettled = inquiry.isExplained || causes.some(({ cause }) => cause === 'crash' || cause === 'code-change');
   const firstDivergence = known.firstDivergence ?? first?.firstDivergence ?? null;
   const [hiddenDivergence = null] = [first?.hiddenDivergence, known.hiddenDivergence].filter(
     (hidden) => hidden && hidden.step <= (firstDivergence?.step ?? hidden.step),

@@ -79,7 +79,7 @@ export async function findChange(inquiry: Inquiry, resolver: BuildResolver, chan
   } catch (error) {
     if (inquiry.project.reporter.signal?.aborted || codeOf(error) === undefined) throw error;
     inquiry.lacks(`The history could not be searched. ${messageOf(error).split('\n')[0]}`);
-    return inquiry.findings.some(({ cause }) => cause === 'code-change');
+    return inquiry.causes.some(({ cause }) => cause === 'code-change');
   }
 }
 
@@ -113,7 +113,7 @@ class ChangeSearch {
     const subject = isUncommitted
       ? 'the uncommitted changes make'
       : `commit ${name}, "${await git(worktree.path, 'log', '-1', '--no-show-signature', '--format=%s', commit)}", makes`;
-    const finding = inquiry.found('code-change', `${subject} the difference`, inquiry.known.firstDivergence);
+    const proved = inquiry.found('code-change', `${subject} the difference`, inquiry.known.firstDivergence);
     inquiry.known.commit = isUncommitted ? null : commit;
     const hunks = await hunksBetween(worktree, parent, commit);
     const what = `sets of its ${plural(hunks.length, 'hunk')}`;
@@ -126,12 +126,12 @@ class ChangeSearch {
       const saysNothing = hunk.file.lines && [...removed, ...added].every((line) => SAYS_NOTHING.test(line));
       return !decisive.includes(hunk) && !saysNothing && (decisive.length === 0 || removed.length === 0);
     };
-    finding.sites = [...decisive, ...fewest.filter(mayBeGuilty)].map(siteOf);
+    proved.sites = [...decisive, ...fewest.filter(mayBeGuilty)].map(siteOf);
     inquiry.known.hunks = fewest.map(siteOf);
-    const others = fewest.length - finding.sites.length;
-    finding.summary += `, through ${finding.sites.length} of ${plural(hunks.length, 'hunk')}`;
-    if (others > 0) finding.summary += `, with ${others} more that it needs to build`;
-    finding.hiddenDivergence = await this.#compareLogs(parent, await commitWith(worktree, parent, fewest));
+    const others = fewest.length - proved.sites.length;
+    proved.summary += `, through ${proved.sites.length} of ${plural(hunks.length, 'hunk')}`;
+    if (others > 0) proved.summary += `, with ${others} more that it needs to build`;
+    proved.hiddenDivergence = await this.#compareLogs(parent, await commitWith(worktree, parent, fewest));
     return true;
   }
 
