@@ -10,7 +10,7 @@ beforeAll(async () => {
   peer = await buildDebugPeer();
 });
 
-const BREAK = 'rbreak ^settled_reach_server::guard::patrol';
+const BREAK = 'break settled_reach_server::guard::patrol';
 const TICK = 'print (*clock.value).tick';
 const gdb = (...commands) => commands.flatMap((command) => ['-ex', command]);
 
