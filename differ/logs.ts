@@ -13,7 +13,7 @@ export type Log = () => AsyncIterable<{ step: number; text: string }>;
 export interface LogPair {
   expected: Log;
   actual: Log;
-  /** How many steps a line may be off, where a log's steps are only those on which its lines arrived. */
+  /** How many steps a line may be off, where a run was on the real clock. Durations then do not count either. */
   slack: number;
 }
 
@@ -37,23 +37,28 @@ interface Line {
 const TIMESTAMP = /^\[?\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d[\d.,:+Z-]*\]?\s*|^\s*\d+\.\d{6,9}s\s+/;
 /** Ports, pointers and thread numbers differ in every run. */
 const INCIDENTAL = /(?<=^LISTENING:|\d\.\d{1,3}\.\d{1,3}:|\]:)\d+|0x[\da-f]{9,}|(?<=ThreadId\(|^thread '.*' \()\d+/g;
-const VALUE = /"(?:[^"\\]|\\.)*"|\[[^\]]*\]$|(?<==)(?:[{[(].*[}\])]|[^\s,}]+)|-?\w*\d[\w.]*/g;
+/** A list or a map is one value, since its items can change places. */
+const VALUE =
+  /"(?:[^"\\]|\\.)*"|\{(?:"|-?\d)[^{}]*\}|(?<!^)\[[^\]]*\]|(?<==)(?:[{[(].*[}\])]|[^\s,}]+)|-?\w*\d[\wµ.]*/g;
+const DURATION = /\d[\d.]* ?(ns|µs|us|ms|s)\b/g;
 const STATEMENTS_MAX = 100_000;
 /** Stands for a whole statement, in place of one of its values. */
 const WHOLE = -1;
 
-async function* linesOf(log: Log, steps: number): AsyncGenerator<Line> {
+async function* linesOf(log: Log, steps: number, hasRealClock = false): AsyncGenerator<Line> {
   for await (const { step, text: printed } of log()) {
     if (step >= steps) return;
     const [text, values] = [printed.replace(TIMESTAMP, '').trim(), [] as string[]];
-    const statement = text.replace(INCIDENTAL, '0').replace(VALUE, (value) => (values.push(value) ? '\0' : ''));
+    const statement = (hasRealClock ? text.replace(DURATION, '0') : text)
+      .replace(INCIDENTAL, '0')
+      .replace(VALUE, (value) => (values.push(value) ? '\0' : ''));
     if (text !== '') yield { step, text, statement, values };
   }
 }
 
-async function statementsOf(log: Log): Promise<Set<string>> {
+async function statementsOf(log: Log, hasRealClock: boolean): Promise<Set<string>> {
   const statements = new Set<string>();
-  for await (const { statement } of linesOf(log, Number.POSITIVE_INFINITY))
+  for await (const { statement } of linesOf(log, Number.POSITIVE_INFINITY, hasRealClock))
     if (statements.size < STATEMENTS_MAX) statements.add(statement);
   return statements;
 }
@@ -63,7 +68,7 @@ async function* pairsOf(
   { expected, actual, slack }: LogPair,
   steps: number,
 ): AsyncGenerator<[Line | undefined, Line | undefined]> {
-  const sources = [expected, actual].map((log) => linesOf(log, steps + slack));
+  const sources = [expected, actual].map((log) => linesOf(log, steps + slack, slack > 0));
   const heads: (Line | undefined)[] = await Promise.all(sources.map(async (source) => (await source.next()).value));
   // Only one side of a statement can be waiting.
   const waiting = new Map<string, { side: number; lines: Line[] }>();
@@ -103,7 +108,7 @@ export async function firstLogDifference(question: LogQuestion): Promise<LogDiff
   }
   const known = question.haveSameStatements
     ? []
-    : await Promise.all([question.expected, question.actual].map(statementsOf));
+    : await Promise.all([question.expected, question.actual].map((log) => statementsOf(log, question.slack > 0)));
   let first: { step: number; left?: Line; right?: Line } | undefined;
   for await (const [left, right] of pairsOf(question, question.steps)) {
     const { statement } = (left ?? right) as Line;

@@ -47,10 +47,9 @@ export async function decide(subject: Subject, assumptions: Assumptions = {}): P
       const [run, second] = [runs.get(outcome.run), runs.get(outcome.otherRun)];
       const { verdict } = outcome;
       const ownRuns = evidence.runs.flatMap((seen) => (isLike(seen, outcome.run) ? (runs.get(seen) ?? []) : []));
-      const mayRunAgain =
-        verdict === 'identical' && ownRuns.length === 1 && question.runs === 1 && run?.pace === 'step';
-      if (mayRunAgain && reference && (await subject.needsSecondRun?.(reference, run))) {
-        question.runs = 2;
+      const mayRunAgain = verdict === 'identical' && run?.pace === 'step' && ownRuns.length >= question.runs;
+      if (mayRunAgain && reference && (await subject.needsAnotherRun?.(reference, ownRuns))) {
+        question.runs = ownRuns.length + 1;
         continue;
       }
       const seen = new Reading(evidence);

@@ -17,8 +17,8 @@ export interface Subject {
   script: Script;
   tape?: Tape;
   good?: Runner;
-  /** Asked when one run has agreed with the reference. */
-  needsSecondRun?(reference: Tape, run: Run): Promise<boolean>;
+  /** Asked when enough runs have agreed with the reference. */
+  needsAnotherRun?(reference: Tape, runs: Run[]): Promise<boolean>;
 }
 
 /** Makes one run, and reduces it to what the table needs. */

@@ -22,6 +22,8 @@ export interface LoggedRuns {
   haveSameStatements: boolean;
 }
 
+/** Noise with few values can be the same in two runs. A long tape gets only the second. */
+const NOISE_RUNS = { most: 6, steps: 10_000 };
 const LINE_LENGTH_MAX = 2000;
 const LINE_WIDTH = 106;
 
@@ -49,10 +51,14 @@ export async function findHidden(runs: LoggedRuns, { profile }: Criteria): Promi
   return found ? { ...found, tick: await tickAt(actual, found.step, profile) } : null;
 }
 
-/** Only a second run can show whether such a difference is noise. */
-export async function logsDiffer(reference: Tape, { tape }: Run): Promise<boolean> {
-  const question = { ...pairOf(reference, tape), alike: [], haveSameStatements: false };
-  return (await firstLogDifference(question)) !== undefined;
+/** Whether the logs of runs that agree with their reference differ from its log, in what one more run may show to be noise. */
+export async function mayBeNoise(reference: Tape, [first, ...others]: Run[]): Promise<boolean> {
+  if (!first || others.length + 1 >= NOISE_RUNS.most || others.length * first.tape.steps > NOISE_RUNS.steps)
+    return false;
+  const alike = others.map(({ tape }) => pairOf(first.tape, tape));
+  return (
+    (await firstLogDifference({ ...pairOf(reference, first.tape), alike, haveSameStatements: false })) !== undefined
+  );
 }
 
 export async function hiddenDivergenceOf(decision: Decision, criteria: Criteria): Promise<HiddenDivergence | null> {

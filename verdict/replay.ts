@@ -14,7 +14,7 @@ import { stepsUntil } from '../store/steps.ts';
 import type { Tape } from '../store/tape.ts';
 import { type Decision, decide } from './decide.ts';
 import type { Subject } from './experiment.ts';
-import { hiddenDivergenceOf, logsDiffer } from './hidden.ts';
+import { hiddenDivergenceOf, mayBeNoise } from './hidden.ts';
 import { keepRuns } from './keep.ts';
 import type { PageWriter, ReplayResult } from './result.ts';
 import { compareRuns, describeScene } from './scene.ts';
@@ -25,7 +25,7 @@ export interface Replay extends ReplaySource {
   good?: Build;
   /** Stores the runs that the report names. */
   keepsRuns?: boolean;
-  /** Looks for a hidden divergence, which can take one more run. */
+  /** Looks for a hidden divergence, which can take more runs. */
   comparesLogs?: boolean;
   writePage?: PageWriter;
 }
@@ -53,7 +53,7 @@ export async function replay(project: Project, request: Replay, options: RunOpti
   if ((options.runs ?? 1) > 1) requireRestartable(build, '--runs starts a build several times');
   await using runner = new Runner(build, project, options, tape);
   await using good = request.good && new Runner(request.good, project, options, tape);
-  const subject = { runner, script, tape, good, needsSecondRun: request.comparesLogs ? logsDiffer : undefined };
+  const subject = { runner, script, tape, good, needsAnotherRun: request.comparesLogs ? mayBeNoise : undefined };
   const decision = await decide(subject);
   const result = await describeDecision(decision, subject);
   if (request.comparesLogs) result.hiddenDivergence = await hiddenDivergenceOf(decision, runner.criteria);

@@ -56,12 +56,12 @@ async function varyEach(lab: Lab, steps: number, triesClock: boolean): Promise<O
   return { baseline, unsteadyAt: unsteady?.differsAt };
 }
 
-/** Gives a run with everything held, or nothing if the probe cannot be used. */
-export async function varyConditions(inquiry: Inquiry, labs: Labs, triesClock: boolean): Promise<Trial | undefined> {
+/** False if the probe cannot be used. */
+export async function varyConditions(inquiry: Inquiry, labs: Labs, triesClock: boolean): Promise<boolean> {
   const own = await labs.own();
   const steps = Math.min(inquiry.script.steps + 1, (inquiry.failsAt ?? Number.POSITIVE_INFINITY) + STEPS_BEYOND);
   const outcome = own && (await unlessUnreached(inquiry, varyEach(own, steps, triesClock)));
-  if (!own || !outcome) return undefined;
+  if (!own || !outcome) return false;
   const { baseline } = outcome;
   let { unsteadyAt } = outcome;
   const lacksLine = inquiry.causes.some(({ cause, sites }) => cause !== 'crash' && sites.length === 0);
@@ -92,12 +92,12 @@ export async function varyConditions(inquiry: Inquiry, labs: Labs, triesClock: b
     if (ordered && unsteadyAt !== undefined && inquiry.causes.some(({ cause }) => cause === 'race')) {
       // With more systems ready than threads, the pool still chooses which of them start.
       if ((await varyEach(ordered, steps, triesClock)).unsteadyAt !== undefined) inquiry.lacks(MEND_FIRST);
-      return baseline;
+      return true;
     }
   } else if (baseline.report.hasThreads && inquiry.isExplained) {
     inquiry.lacks('The order of threads was not varied, so a rare race may remain.');
   }
-  if (unsteadyAt === undefined) return baseline;
+  if (unsteadyAt === undefined) return true;
   const suspects = baseline.report.holdsAddresses
     ? 'a file, the process id, rdtsc or another process'
     : 'addresses, which this system does not let sr-tape hold';
@@ -105,7 +105,7 @@ export async function varyConditions(inquiry: Inquiry, labs: Labs, triesClock: b
   inquiry.lacks(
     `Something that is not held is at work from step ${unsteadyAt}, such as ${baseline.report.hasThreads ? 'threads, ' : ''}${suspects}.`,
   );
-  return baseline;
+  return true;
 }
 
 export async function unlessUnreached<Result>(inquiry: Inquiry, work: Promise<Result>): Promise<Result | undefined> {

@@ -2,18 +2,18 @@
 import { SrTapeError } from '../../base/error.ts';
 import { withoutRepeats } from '../../base/reporter.ts';
 import { criteriaOf, type Project } from '../../config/project.ts';
+import type { Run } from '../../replayer/run.ts';
 import { Runner } from '../../replayer/runner.ts';
 import { openSource } from '../../replayer/source.ts';
-import { isSameProgram } from '../../runtime/binary.ts';
 import { prepareLibrary } from '../../runtime/compile.ts';
-import { isRecordedBuild, startsAlike } from '../../runtime/origin.ts';
+import { isRecordedBuild } from '../../runtime/origin.ts';
 import { BuildResolver } from '../../runtime/resolver.ts';
 import { stepsUntil } from '../../store/steps.ts';
-import { type Decision, decide } from '../../verdict/decide.ts';
+import { decide } from '../../verdict/decide.ts';
 import { hiddenDivergenceOf } from '../../verdict/hidden.ts';
 import { describeDecision } from '../../verdict/replay.ts';
-import { type Fault, faultOf } from '../fault.ts';
-import { compareLoudRuns, findChange, loudRun, SUMMARY } from './change/change.ts';
+import { faultOf } from '../fault.ts';
+import { checkForMore, explainChange } from './change/explain.ts';
 import { varyConditions } from './conditions.ts';
 import { explainCrash } from './crash.ts';
 import { varyEntropy } from './entropy.ts';
@@ -65,34 +65,43 @@ async function inquire(inquiry: Inquiry, resolver: BuildResolver, good: Runner |
   inquiry.holdsClock =
     inquiry.failsAt !== undefined && !!run?.usedShim && inquiry.failsAt < (reference?.summary.clockSteps ?? 0);
   if (verdict === 'inconclusive' || verdict === 'stalled') inquiry.doubt = decision.reason;
-  if (
-    !run ||
-    (verdict === 'inconclusive' && inquiry.failsAt === undefined) ||
-    decision.reasonCode === 'different-start'
-  )
-    return;
-  using labs = new Labs(inquiry);
-  if (fault && verdict === 'crashed') await explainCrash(inquiry, labs, fault, run.usedShim);
-  if (verdict === 'crashed' && !inquiry.comesAndGoes) return;
   if (!runner.canRestart) {
     inquiry.lacks(
       `Every experiment starts the server again, and ${runner.build.origin.build} is already running. Name its binary.`,
     );
     if (verdict === 'recorded') inquiry.doubt = 'one run has nothing to be compared with';
-    return;
   }
+  const cannotTell =
+    verdict === 'inconclusive' && (inquiry.failsAt === undefined || decision.reasonCode === 'different-start');
+  if (!run || cannotTell) return;
+  using labs = new Labs(inquiry);
+  if (fault && verdict === 'crashed') await explainCrash(inquiry, labs, fault, run.usedShim);
+  if (!runner.canRestart) return;
   const isSteady = verdict === 'diverged' || verdict === 'stalled';
-  const held =
-    run.usedShim && verdict !== 'stalled'
-      ? await varyConditions(inquiry, labs, !(isSteady && inquiry.holdsClock))
-      : undefined;
-  if (!held && verdict !== 'stalled') {
-    if (!run.usedShim) inquiry.lacks(await whyNoShim(inquiry));
-    await varyEntropy(inquiry, run);
-  }
+  const repeatsRecording = verdict === 'diverged' && !good && (await failsAsRecorded(inquiry));
+  if (verdict !== 'stalled') await vary(inquiry, labs, run, !(isSteady && inquiry.holdsClock));
   if (!fault || verdict === 'crashed') return;
   if (inquiry.isExplained) await checkForMore(inquiry, resolver, labs, good);
-  else if (isSteady) await explainChange(inquiry, { resolver, labs, good, decision, fault });
+  else if (isSteady) await explainChange(inquiry, { resolver, labs, good, decision, fault, repeatsRecording });
+}
+
+/** The recording itself may have had a rare hash order, which all our runs lacked. */
+async function failsAsRecorded(inquiry: Inquiry): Promise<boolean> {
+  const { runner, script, tape, failsAt = 0 } = inquiry;
+  const entropy = tape?.header.entropy;
+  if (!tape || !entropy) return false;
+  const what = "the tape's own entropy";
+  const { divergedAt } = await runner.run(script.cutTo(failsAt + 1), { purpose: what, reference: tape, entropy });
+  inquiry.count(what, divergedAt);
+  inquiry.comesAndGoes = divergedAt !== failsAt || isRecordedBuild(runner.build, tape.header.server);
+  return !inquiry.comesAndGoes;
+}
+
+async function vary(inquiry: Inquiry, labs: Labs, run: Run, triesClock: boolean): Promise<void> {
+  if (run.usedShim && (await varyConditions(inquiry, labs, triesClock))) return;
+  if (inquiry.known.crash && !inquiry.comesAndGoes) return;
+  if (!run.usedShim) inquiry.lacks(await whyNoShim(inquiry));
+  await varyEntropy(inquiry, run);
 }
 
 async function whyNoShim({ options }: Inquiry): Promise<string> {
@@ -104,66 +113,6 @@ async function whyNoShim({ options }: Inquiry): Promise<string> {
         ? 'of --pace realtime'
         : 'the server does not run under the shim';
   return `The clock, single maps and threads were not varied, since ${reason}.`;
-}
-
-interface SteadyFault {
-  resolver: BuildResolver;
-  labs: Labs;
-  good: Runner | undefined;
-  decision: Decision;
-  fault: Fault;
-  options?: WhyOptions;
-}
-
-async function explainChange(inquiry: Inquiry, steady: SteadyFault): Promise<void> {
-  const { resolver, labs, good, decision, fault, options = inquiry.options } = steady;
-  const { runner, tape } = inquiry;
-  const { run, goodRun, confirmed } = decision;
-  const reference = goodRun?.tape ?? tape;
-  if (!reference) return;
-  const older = reference.header.server;
-  const isOtherBuild = good
-    ? !isSameProgram(run?.binary, goodRun?.binary)
-    : older.command !== null &&
-      startsAlike(older, runner.build.origin) &&
-      !isRecordedBuild(runner.build, older) &&
-      older.binaryHash !== run?.binary?.sha256;
-  // With nothing else left, two builds that each agree with themselves differ by their code.
-  if (
-    isOtherBuild &&
-    confirmed &&
-    decision.verdict === 'diverged' &&
-    inquiry.doubt === undefined &&
-    inquiry.causes.length === 0
-  ) {
-    const proved = inquiry.found('code-change', SUMMARY, inquiry.known.firstDivergence);
-    inquiry.count('this build, as it is', fault.step, { runs: decision.ownRuns.length });
-    if (good?.canRestart)
-      proved.hiddenDivergence = await compareLoudRuns(inquiry, await loudRun(inquiry, good, fault), runner, fault);
-  }
-  const change = { fault, reference, goodCommit: older.gitCommit, cargo: await labs.cargo(), options };
-  const isFound = await findChange(inquiry, resolver, change);
-  if (!isFound && inquiry.causes.some(({ cause }) => cause !== 'code-change')) inquiry.known.moreRemain = true;
-}
-
-/** With the paths that the causes change left out, the build should agree with its reference. */
-async function checkForMore(
-  inquiry: Inquiry,
-  resolver: BuildResolver,
-  labs: Labs,
-  good: Runner | undefined,
-): Promise<void> {
-  const { project, script, tape, explainedPaths } = inquiry;
-  if (explainedPaths.has('') || (!tape && !good)) return;
-  const options = { ...inquiry.options, ignore: [...(inquiry.options.ignore ?? []), ...explainedPaths] };
-  await using runner = new Runner(inquiry.runner.build, project, { ...options, runs: undefined, first: true }, tape);
-  await using sound = good && new Runner(good.build, project, runner.options, tape);
-  const decision = await decide({ runner, script, tape, good: sound });
-  const fault =
-    decision.verdict === 'diverged' || decision.verdict === 'crashed' ? await faultOf(decision, runner) : undefined;
-  if (!fault) return;
-  inquiry.lacks(`Besides, in every run ${fault.description}, at step ${fault.step}.`);
-  await explainChange(inquiry, { resolver, labs, good: sound, decision, fault, options });
 }
 
 function resultOf(inquiry: Inquiry): WhyResult {

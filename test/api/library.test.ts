@@ -17,7 +17,7 @@ const { fromTape, goldenMatchers, passthrough, respond, setupServer } = testing;
 expect.extend(goldenMatchers);
 
 it('exports just what the manual says', () => {
-  expect(Object.keys(library).sort()).toEqual(['diff', 'openTape', 'record', 'replay']);
+  expect(Object.keys(library).sort()).toEqual(['diff', 'openTape', 'record', 'replay', 'why']);
   expect(Object.keys(testing).sort()).toEqual(['fromTape', 'goldenMatchers', 'passthrough', 'respond', 'setupServer']);
 });
 

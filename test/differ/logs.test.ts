@@ -62,6 +62,21 @@ it('passes over timestamps, ports, pointers and the order of threads', async () 
   expect(await compare(before, after, { haveSameStatements: true })).toBeUndefined();
 });
 
+it('passes over durations where a run was on the real clock', async () => {
+  const [real, held] = [log('1 the update took 1.4ms'), log('1 the update took 0ns')];
+  expect(await compare(real, held, { slack: 2 })).toBeUndefined();
+  expect(await compare(real, held)).toMatchObject({ step: 1 });
+});
+
+it("takes a map's whole order for noise, although one item kept its place", async () => {
+  const [first, second, third] = ['{"a", "b", "c"}', '{"b", "a", "c"}', '{"c", "a", "b"}'].map((set) =>
+    log(`1 tags ${set}`),
+  );
+  expect(
+    await compare(third, first, { alike: [{ expected: first, actual: second, slack: 0, steps: 9 }] }),
+  ).toBeUndefined();
+});
+
 it("takes for noise only the value that differs between a build's own runs", async () => {
   const run = (took, suspicion) => log(`1 took=${took}us suspicion=1`, `5 took=${took + 1}us suspicion=${suspicion}`);
   const alike = [{ expected: run(20, 8), actual: run(30, 8), slack: 0, steps: 100 }];

@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { copyFileSync, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, expect } from 'vitest';
-import { why } from '../../api/index.ts';
+import { replay, why } from '../../api/index.ts';
 import { it } from '../support/fixtures.ts';
 import { RUST_CRATE, RUST_PEER } from '../support/peers.ts';
 import { buildDebugPeer, cargoBuild, flagsFor, namedLines, plantedLines, walkOf } from '../support/planted.ts';
@@ -81,8 +81,8 @@ it('keeps an identical verdict, and reports no hidden divergence, for a log that
   const build = `${RUST_PEER} --town`;
   const { run } = await box.json('replay', 'walk.jsonl', '--against', build, '--name', 'tape');
   const result = await box.json('replay', run, '--against', build);
-  expect(result).toMatchObject({ verdict: 'identical', runs: 2 });
-  expect(result.hiddenDivergence?.actual ?? '').not.toContain('applied');
+  expect(result).toMatchObject({ verdict: 'identical', hiddenDivergence: null });
+  expect(result.runs).toBeGreaterThan(1);
 });
 
 it('gives the cause in a stripped binary with no source, and says what would give the line', async ({ box }) => {
@@ -137,4 +137,15 @@ it('leaves what is known after Ctrl-C', async ({ box }) => {
     plantedLines('parsed-map'),
     true,
   ]);
+});
+
+it('finds a hash order that only the recording had', async ({ box }) => {
+  box.write('idle.jsonl', '\n'.repeat(16));
+  const [build, store] = [withFault('rare-map'), box.path('recordings')];
+  const usual = await replay(box.path('idle.jsonl'), { against: withFault('none'), store, name: 'usual' });
+  let rare = usual;
+  for (let entropy = 0; rare.verdict !== 'diverged'; entropy++)
+    rare = await replay(usual.run, { against: build, store, entropy: String(entropy) });
+  const result = await box.json('why', rare.run, '--against', build);
+  expect([result.cause, namedLines(result)]).toEqual(['hash-order', plantedLines('rare-map')]);
 });

@@ -28,7 +28,7 @@ it('is what a failing verdict suggests, and proves that entropy decides an order
 
 it('does not guess at a build that differs for a reason which it cannot hold', async ({ box }) => {
   box.write('idle.jsonl', '\n'.repeat(8));
-  const result = await box.json('why', 'idle.jsonl', '--against', toy('--variant random --period 10'));
+  const result = await box.json('why', 'idle.jsonl', '--against', toy('--variant random --lockstep'));
   expect(result).toMatchObject({ exit: 2, cause: 'unknown', sites: [], summary: expect.stringContaining('step 5') });
 });
 

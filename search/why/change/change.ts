@@ -31,7 +31,6 @@ export interface Change {
   options: WhyOptions;
 }
 
-export const SUMMARY = 'a change of the code makes the difference';
 const RUNS_EACH = 2;
 const SAYS_NOTHING = /^((pub(\(\w+\))? )?(use|mod) .*|\/\/.*|#\[derive.*|)$/;
 
