@@ -13,8 +13,10 @@ export type Log = () => AsyncIterable<{ step: number; text: string }>;
 export interface LogPair {
   expected: Log;
   actual: Log;
-  /** How many steps a line may be off, where a run was on the real clock. Durations then do not count either. */
+  /** How many steps a line may be off, where a log has only the steps on which its lines arrived. */
   slack: number;
+  /** For runs that had different clocks. */
+  ignoresDurations?: boolean;
 }
 
 export interface LogQuestion extends LogPair {
@@ -37,6 +39,11 @@ interface Line {
 const TIMESTAMP = /^\[?\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d[\d.,:+Z-]*\]?\s*|^\s*\d+\.\d{6,9}s\s+/;
 /** Ports, pointers and thread numbers differ in every run. */
 const INCIDENTAL = /(?<=^LISTENING:|\d\.\d{1,3}\.\d{1,3}:|\]:)\d+|0x[\da-f]{9,}|(?<=ThreadId\(|^thread '.*' \()\d+/g;
+/** These differ from build to build: a line of the source, a version, and at the start a commit's hash. */
+const OF_THE_BUILD = {
+  always: /(?<=\.rs:)[\d:]*\d|\bv?\d+\.\d+\.\d+(?![.\d])/g,
+  atStart: /\b(?=[a-f]*\d)[\da-f]{7,40}\b/g,
+};
 /** A list or a map is one value, since its items can change places. */
 const VALUE =
   /"(?:[^"\\]|\\.)*"|\{(?:"|-?\d)[^{}]*\}|(?<!^)\[[^\]]*\]|(?<==)(?:[{[(].*[}\])]|[^\s,}]+)|-?\w*\d[\wµ.]*/g;
@@ -45,30 +52,30 @@ const STATEMENTS_MAX = 100_000;
 /** Stands for a whole statement, in place of one of its values. */
 const WHOLE = -1;
 
-async function* linesOf(log: Log, steps: number, hasRealClock = false): AsyncGenerator<Line> {
+async function* linesOf(log: Log, steps: number, ignoresDurations = false): AsyncGenerator<Line> {
   for await (const { step, text: printed } of log()) {
     if (step >= steps) return;
     const [text, values] = [printed.replace(TIMESTAMP, '').trim(), [] as string[]];
-    const statement = (hasRealClock ? text.replace(DURATION, '0') : text)
-      .replace(INCIDENTAL, '0')
-      .replace(VALUE, (value) => (values.push(value) ? '\0' : ''));
+    const masks = [INCIDENTAL, OF_THE_BUILD.always, step === 0 && OF_THE_BUILD.atStart, ignoresDurations && DURATION];
+    const masked = masks.reduce((rest: string, mask) => (mask ? rest.replace(mask, '0') : rest), text);
+    const statement = masked.replace(VALUE, (value) => (values.push(value) ? '\0' : ''));
     if (text !== '') yield { step, text, statement, values };
   }
 }
 
-async function statementsOf(log: Log, hasRealClock: boolean): Promise<Set<string>> {
+async function statementsOf(log: Log, ignoresDurations: boolean | undefined): Promise<Set<string>> {
   const statements = new Set<string>();
-  for await (const { statement } of linesOf(log, Number.POSITIVE_INFINITY, hasRealClock))
+  for await (const { statement } of linesOf(log, Number.POSITIVE_INFINITY, ignoresDurations))
     if (statements.size < STATEMENTS_MAX) statements.add(statement);
   return statements;
 }
 
 /** Pairs the lines of each statement in turn. A line with no partner on its step comes alone. */
 async function* pairsOf(
-  { expected, actual, slack }: LogPair,
+  { expected, actual, slack, ignoresDurations }: LogPair,
   steps: number,
 ): AsyncGenerator<[Line | undefined, Line | undefined]> {
-  const sources = [expected, actual].map((log) => linesOf(log, steps + slack, slack > 0));
+  const sources = [expected, actual].map((log) => linesOf(log, steps + slack, ignoresDurations));
   const heads: (Line | undefined)[] = await Promise.all(sources.map(async (source) => (await source.next()).value));
   // Only one side of a statement can be waiting.
   const waiting = new Map<string, { side: number; lines: Line[] }>();
@@ -108,7 +115,9 @@ export async function firstLogDifference(question: LogQuestion): Promise<LogDiff
   }
   const known = question.haveSameStatements
     ? []
-    : await Promise.all([question.expected, question.actual].map((log) => statementsOf(log, question.slack > 0)));
+    : await Promise.all(
+        [question.expected, question.actual].map((log) => statementsOf(log, question.ignoresDurations)),
+      );
   let first: { step: number; left?: Line; right?: Line } | undefined;
   for await (const [left, right] of pairsOf(question, question.steps)) {
     const { statement } = (left ?? right) as Line;

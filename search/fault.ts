@@ -6,6 +6,7 @@ import type { Runner } from '../replayer/runner.ts';
 import { describeExit } from '../store/note.ts';
 import type { Decision } from '../verdict/decide.ts';
 import { formatJson } from '../wire/json-write.ts';
+import { fatalPanicOf, type Panic } from './panics.ts';
 
 export interface Fault {
   /** A failure is a crash or a stall. */
@@ -48,7 +49,8 @@ export async function faultOf(decision: Decision, runner: Runner): Promise<Fault
       step: run.failure.step,
       values: [''],
     };
-  if (run?.failure && verdict === 'crashed') return crashOf(run.failure, runner.build.origin.build);
+  if (run?.failure && verdict === 'crashed')
+    return crashOf(run.failure, await fatalPanicOf(run), runner.build.origin.build);
   // A search compares builds that were started alike, so another start cannot be why they differ.
   const differs = verdict === 'diverged' || verdict === 'nondeterministic' || reasonCode === 'different-start';
   if (!run || !reference || !differs) return undefined;
@@ -64,13 +66,15 @@ export async function faultOf(decision: Decision, runner: Runner): Promise<Fault
   return { kind: 'difference', description: `${subjects[0]} is the first to differ`, subjects, step, values };
 }
 
-function crashOf({ exitCode: code, signal, step, stderr }: ServerFailure, build: string): Fault {
+export function crashOf(
+  { exitCode: code, signal, step }: ServerFailure,
+  panic: Panic | undefined,
+  build: string,
+): Fault {
   const how = code === null && signal === null ? 'closed the connection' : describeExit({ code, signal });
-  // Every Rust panic exits with 101. Before Rust 1.73 its message came first, in quotes.
-  const panics = [...stderr.join('\n').matchAll(/panicked at (?:'(.*)', )?(.+?):(\d+)(?::\d+)?(?::\n(.*))?$/gm)];
-  const [, quoted, file, line, message = quoted ?? ''] = panics[0] ?? [];
-  if (!file) return { kind: 'failure', description: `the server ${how}`, subjects: [how], step, values: [''] };
-  const place = `${file}:${line}`;
+  if (!panic) return { kind: 'failure', description: `the server ${how}`, subjects: [how], step, values: [''] };
+  // Every Rust panic exits with 101.
+  const { file, place, message } = panic;
   return {
     kind: 'failure',
     description: `the server ${how} at ${place}${message && `: ${message}`}`,

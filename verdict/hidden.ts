@@ -20,6 +20,7 @@ export interface LoggedRuns {
   alike: [Tape, Tape][];
   /** They are runs of one build, with one log level. */
   haveSameStatements: boolean;
+  ignoresDurations?: boolean;
 }
 
 /** Noise with few values can be the same in two runs. A long tape gets only the second. */
@@ -27,7 +28,7 @@ const NOISE_RUNS = { most: 6, steps: 10_000 };
 const LINE_LENGTH_MAX = 2000;
 const LINE_WIDTH = 106;
 
-function pairOf(expected: Tape, actual: Tape): LogPair & { steps: number } {
+function pairOf(expected: Tape, actual: Tape, ignoresDurations = false): LogPair & { steps: number } {
   const plainLog = (tape: Tape): Log =>
     async function* () {
       for await (const { step, text } of logOf(tape))
@@ -37,14 +38,20 @@ function pairOf(expected: Tape, actual: Tape): LogPair & { steps: number } {
   const slack = hasExactSteps(expected) && hasExactSteps(actual) ? 0 : 2;
   // Without exact steps, the lines near the end of the shorter run may not have arrived, or be about its end.
   const steps = Math.min(expected.steps, actual.steps) - slack;
-  return { expected: plainLog(expected), actual: plainLog(actual), slack, steps };
+  return {
+    expected: plainLog(expected),
+    actual: plainLog(actual),
+    slack,
+    steps,
+    ignoresDurations: ignoresDurations || slack > 0,
+  };
 }
 
 export async function findHidden(runs: LoggedRuns, { profile }: Criteria): Promise<HiddenDivergence | null> {
   const { expected, actual, visibleAt = Number.POSITIVE_INFINITY, haveSameStatements } = runs;
-  const alike = runs.alike.map(([left, right]) => pairOf(left, right));
+  const alike = runs.alike.map(([left, right]) => pairOf(left, right, runs.ignoresDurations));
   if (alike.length === 0) return null;
-  const pair = pairOf(expected, actual);
+  const pair = pairOf(expected, actual, runs.ignoresDurations);
   // Past the runs that show what is noise, a difference proves nothing.
   const steps = Math.min(pair.steps, visibleAt + 1, Math.max(...alike.map((other) => other.steps)));
   const found = await firstLogDifference({ ...pair, steps, alike, haveSameStatements });

@@ -27,8 +27,9 @@ function nextCommands(result: WhyResult, tape: string, flags: WhyOptions, { comm
   const { cause, commit, crash, hiddenDivergence, firstDivergence, entropy } = result;
   if (cause === 'none') return [];
   if (commit) return [`git show ${commit.slice(0, 10)}`];
-  const step = crash?.step ?? (hiddenDivergence ?? firstDivergence)?.step;
-  const start = sameFlags({ serverArgs: flags.serverArgs, entropy: entropy ?? undefined });
+  const step = (crash ? undefined : hiddenDivergence?.step) ?? result.step ?? firstDivergence?.step;
+  const showsFault = result.verdict !== 'identical' && result.verdict !== 'recorded';
+  const start = sameFlags({ serverArgs: flags.serverArgs, entropy: showsFault ? (entropy ?? undefined) : undefined });
   if (result.canDebug)
     return [
       command(

@@ -5,6 +5,9 @@
 /* Well within a step, so that a loop still sleeps between two. */
 #define GENTLE_LEAD_MAX (10 * MS)
 #define READ_TAKES_MAX (40 * MS)
+/* The wall clock gains this with each step, so that a run sees every hour and every weekday. */
+#define WALL_GAIN (DAY / 24 * 7 + 13 * 60 * SECOND)
+enum { WALL_GAIN_STEPS = 100000 };
 
 static int64_t varied_time(uint32_t site, int64_t time, bool is_wall) {
   static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
@@ -15,7 +18,8 @@ static int64_t varied_time(uint32_t site, int64_t time, bool is_wall) {
     time = larger(latest[is_wall], time + draw(site) % GENTLE_LEAD_MAX);
   } else {
     /* It runs 1.5 to 4 times as fast, on another day, and each read takes a while. */
-    time += (time - starts[is_wall]) / 16 * (8 + mix(plan.seed) % 40) + (is_wall ? mix(~plan.seed) % (400 * DAY) : 0);
+    time += (time - starts[is_wall]) / 16 * (8 + mix(plan.seed) % 40);
+    if (is_wall) time += mix(~plan.seed) % (400 * DAY) + smaller(larger(sr_tape_step(), 0), WALL_GAIN_STEPS) * WALL_GAIN;
     time = larger(latest[is_wall], time) + draw(site) % READ_TAKES_MAX;
   }
   latest[is_wall] = time;

@@ -1,14 +1,25 @@
-/* Notes the stack of a panic, or of a fatal signal. */
+/* Notes the stack of a panic, a fatal signal or a call of exit. Its digest is the last step on which that came. */
 #include "probe.h"
 #include <signal.h>
 
+static void note_crash(void) {
+  struct stack *stack = is_probing ? stack_here(CRASH) : NULL;
+  if (stack) stack->digest = larger(sr_tape_step(), 0);
+}
+
+EXPORT void exit(int code) {
+  note_crash();
+  REAL(exit)(code);
+  __builtin_unreachable();
+}
+
 EXPORT int _Unwind_RaiseException(void *exception) {
-  if (is_probing) stack_here(CRASH);
+  note_crash();
   return REAL(_Unwind_RaiseException)(exception);
 }
 
 static void on_fatal_signal(int number) {
-  stack_here(CRASH);
+  note_crash();
   raise(number);
 }
 

@@ -1,9 +1,10 @@
 // A traced build: the game's own crates again, unoptimised and with line tables, in our cache.
 import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
-import { copyFile } from 'node:fs/promises';
+import { copyFile, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
+import { isInside } from '../../base/paths.ts';
 import { shellLine } from '../../base/shell.ts';
 import { cacheFolder } from '../cache.ts';
 import { type CargoProgram, cargoBuildWords } from '../cargo.ts';
@@ -34,7 +35,8 @@ exec "$@" ${shellLine(settings.flatMap((setting) => ['-C', setting]))}
 `;
 }
 
-export async function buildTraced(program: CargoProgram, { edgesTo, out, signal }: Trace): Promise<void> {
+/** Gives the source files that it was built from. */
+export async function buildTraced(program: CargoProgram, { edgesTo, out, signal }: Trace): Promise<string[]> {
   const nameFor = (text: string): string => createHash('sha256').update(text).digest('hex').slice(0, 12);
   const target = await cacheFolder(join('traced', nameFor(program.root)));
   const script = wrapperFor([...LINES, ...(edgesTo ? [...EDGES, `link-arg=${edgesTo}`] : [])]);
@@ -50,4 +52,7 @@ export async function buildTraced(program: CargoProgram, { edgesTo, out, signal 
   };
   await runCommandLine(shellLine(words), { cwd: program.crate, env, signal, failure: 'The traced build failed' });
   await copyFile(join(target, program.output), out);
+  // Cargo lists them as a rule for make.
+  const [, ...sources] = (await readFile(join(target, `${program.output}.d`), 'utf8')).match(/(?:\\ |\S)+/g) ?? [];
+  return sources.map((path) => path.replaceAll('\\ ', ' ')).filter((path) => !isInside(target, path));
 }

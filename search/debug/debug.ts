@@ -132,8 +132,12 @@ export async function debugTape(
       onLog,
       beforeStop,
     });
-    if (!session)
-      throw cannotStop(run.failure ? `it ended on step ${run.failure.step}` : 'it does not run under the shim');
+    if (!session && run.failure)
+      throw new SrTapeError(
+        'no-such-step',
+        `The server ends on step ${run.failure.step}, before step ${step}. Try --step ${run.failure.step}.`,
+      );
+    if (!session) throw cannotStop('it does not run under the shim');
   } catch (error) {
     if (!ended.signal.aborted || project.reporter.signal?.aborted)
       throw codeOf(error) === 'cannot-step' ? cannotStop('it does not run under the shim') : error;

@@ -5,7 +5,7 @@ import type { Lab, Trial } from './lab.ts';
 import type { ProvedCause } from './result.ts';
 import type { Suspect } from './suspects.ts';
 
-const TRIES = 2;
+const USER_TRIES = 2;
 const SITES_MAX = 4;
 const SUMMARY = 'the time on the clock reaches the snapshots';
 
@@ -17,7 +17,7 @@ function keptPace(trial: Trial, baseline: Trial): boolean {
   return trial.clock.slice(0, steps).every((time, step) => time === baseline.clock[step]);
 }
 
-export async function varyClock(lab: Lab, held: Trial): Promise<void> {
+export async function varyClock(lab: Lab, held: Trial, tries: number): Promise<void> {
   const steps = lengthOf(held);
   // A recorded input has its moment on the recorded clock, and would come on another step under a varied one.
   const script = lab.inquiry.script.withoutClock();
@@ -38,7 +38,7 @@ export async function varyClock(lab: Lab, held: Trial): Promise<void> {
     counts?: Search['counts'],
   ): Promise<Trial | undefined> =>
     lab.look(
-      suspects.length > 0 ? TRIES : 0,
+      suspects.length > 0 ? tries : 0,
       () => varying(suspects, { ...others, seed: lab.newSeed() }),
       { what, steps, baseline },
       counts,
@@ -122,7 +122,7 @@ async function findUsersOfTime({ lab, baseline }: Search, proved: ProvedCause, p
       steps: Math.min(lengthOf(baseline), 4 * steps + 20),
       baseline,
     };
-    const hit = await lab.look(TRIES, () => varying(rest, { seed: lab.newSeed() }), plan, search.counts);
+    const hit = await lab.look(USER_TRIES, () => varying(rest, { seed: lab.newSeed() }), plan, search.counts);
     const found = hit && (await isolateOne(search, rest, hit));
     const only =
       found &&

@@ -47,12 +47,11 @@ async function varyEach(lab: Lab, steps: number, triesClock: boolean): Promise<O
   let unsteady = await varySeeds(search, triesFor(inquiry, 'usual', steps), steps, cleared);
   const { failsAt, known } = inquiry;
   if (!unsteady && failsAt !== undefined && !inquiry.isExplained && inquiry.comesAndGoes) {
-    // A fault that can show on any step shows sooner in a longer run.
     const window = Math.min(steps, failsAt + 1);
     unsteady = await varySeeds(search, triesFor(inquiry, 'unexplained', window), window, cleared);
   }
   if (inquiry.dependsOnAddresses) inquiry.lacks(MEND_FIRST);
-  else if (!unsteady && triesClock && !known.crash) await varyClock(lab, baseline);
+  else if (!unsteady && triesClock && !known.crash) await varyClock(lab, baseline, triesFor(inquiry, 'usual', steps));
   return { baseline, unsteadyAt: unsteady?.differsAt };
 }
 
@@ -68,13 +67,17 @@ export async function varyConditions(inquiry: Inquiry, labs: Labs, triesClock: b
   // In optimised code on a pool, a map's seed depends on the thread that made it, so the runs were not really held.
   if (!own.hasLines && (lacksLine || unsteadyAt !== undefined) && !own.setup.program.missingTool) {
     const traced = await labs.traced(lacksLine ? 'to get the line' : 'to hold the seed of each map');
-    const closer = traced && (await unlessUnreached(inquiry, varyEach(traced, steps, triesClock)));
+    // A fault that only the newer source has must not be taken for this one.
+    const known = inquiry.causes.map(({ step }) => (step ?? 0) + 1);
+    const window = traced?.setup.isOfNewerSource && lacksLine ? Math.max(...known) : steps;
+    const notes = inquiry.known.missing.length;
+    const closer = traced && (await unlessUnreached(inquiry, varyEach(traced, window, triesClock)));
     if (closer) unsteadyAt = closer.unsteadyAt;
     if (
       closer &&
-      inquiry.causes.every(({ sites }) => sites.length === 0) &&
       lacksLine &&
-      inquiry.known.missing.length === 0
+      inquiry.causes.every(({ sites }) => sites.length === 0) &&
+      inquiry.known.missing.length === notes
     )
       inquiry.lacks('The source as it is now does not show it. Build again, or name the revision with --against.');
   }

@@ -16,13 +16,16 @@ import { type GameFrame, isGames, siteAt } from './source.ts';
 /** Past this, a panic is the framework's, and the game's next frame only runs the loop. */
 const RUNS_THE_GAME = /^<*(bevy_ecs::schedule|bevy_app|bevy_tasks|tokio::runtime)/;
 
-async function crashingFrame(lab: Lab | undefined, step: number): Promise<GameFrame | undefined> {
+async function crashingFrame(lab: Lab | undefined, { step, panic }: Fault): Promise<GameFrame | undefined> {
   if (!lab?.hasLines) return undefined;
   const trial = await unlessUnreached(
     lab.inquiry,
     lab.run({ watched: ['crash'] }, { what: "Taking the crash's stack", steps: step + 1 }),
   );
-  const [stack] = trial?.failsAt === step && lab.hasLines ? trial.report.stacks : [];
+  const stacks = trial?.failsAt === step && lab.hasLines ? trial.report.stacks : [];
+  const recent = stacks.filter(({ digest }) => digest >= step - 1);
+  // A panic is passed on from thread to thread, so its first stack is its own. Without one, the last is the end.
+  const stack = recent.at(panic ? 0 : -1);
   const frame = stack && lab.suspects.framesOf(stack).find((one) => isGames(one) || RUNS_THE_GAME.test(one.function));
   return frame && isGames(frame) ? frame : undefined;
 }
@@ -42,12 +45,17 @@ async function panickingFrame({ runner, known }: Inquiry, labs: Labs, place: str
 
 export async function explainCrash(inquiry: Inquiry, labs: Labs, fault: Fault, isProbed: boolean): Promise<void> {
   const { known } = inquiry;
-  const proved = inquiry.found('crash', fault.description, null);
+  const proved = inquiry.found(
+    'crash',
+    fault.description.replace(/ at \/\S*\/(?=[^/]+\/src\/)/, ' at '),
+    fault.step,
+    null,
+  );
   known.crash = { message: fault.values[0] || fault.description, step: fault.step, inputs: null, out: null };
   const place = fault.panic?.place;
   const [said, seen] = [
     place ? await panickingFrame(inquiry, labs, place) : undefined,
-    isProbed ? await crashingFrame(await labs.own(), fault.step) : undefined,
+    isProbed ? await crashingFrame(await labs.own(), fault) : undefined,
   ];
   const isOwnPlace = place !== undefined && !isAbsolute(place) && !place.startsWith('library/');
   let frame = said
@@ -56,7 +64,7 @@ export async function explainCrash(inquiry: Inquiry, labs: Labs, fault: Fault, i
       ? undefined
       : seen;
   if (!frame && !isOwnPlace && isProbed && !(await labs.own())?.hasLines)
-    frame = await crashingFrame(await labs.traced("to get the game's line"), fault.step);
+    frame = await crashingFrame(await labs.traced("to get the game's line"), fault);
   const [, file = '', line] = /^(.*):(\d+)$/.exec(place ?? '') ?? [];
   if (frame) proved.sites.push(await siteAt(frame));
   else if (isOwnPlace) proved.sites.push({ file, line: Number(line), function: null, source: null });

@@ -38,7 +38,7 @@ export async function varyEntropy(inquiry: Inquiry, first: Run): Promise<void> {
   const summary = isOrder
     ? "the run's entropy decides an order in the snapshots"
     : "the run's entropy reaches the snapshots, as randomness or as the order of a map";
-  inquiry.found(isOrder ? 'hash-order' : 'randomness', summary, result.firstDivergence);
+  inquiry.found(isOrder ? 'hash-order' : 'randomness', summary, step, result.firstDivergence);
   for (const { path } of firstDifferences) inquiry.explainedPaths.add(generalPath(path));
   [inquiry.explainedFrom, inquiry.doubt] = [step, undefined];
 }

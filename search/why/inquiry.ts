@@ -23,7 +23,7 @@ export class Inquiry {
   readonly project: Project;
   readonly options: WhyOptions;
   readonly runner: Runner;
-  readonly script: Script;
+  script: Script;
   readonly tape: Tape | undefined;
   readonly causes: ProvedCause[] = [];
   /** The rest of the result. */
@@ -70,10 +70,11 @@ export class Inquiry {
   }
 
   /** A cause is listed once, however often it is proved. */
-  found(cause: Cause, summary: string, firstDivergence: Divergence | null): ProvedCause {
+  found(cause: Cause, summary: string, step: number, firstDivergence: Divergence | null): ProvedCause {
     const known = this.causes.find((proved) => proved.cause === cause);
-    if (known) return Object.assign(known, { summary });
-    const proved = { cause, summary, sites: [], mend: MENDS[cause], firstDivergence, hiddenDivergence: null };
+    // What it shows is to go with its line.
+    if (known) return Object.assign(known, known.sites.length === 0 && { summary, step, firstDivergence });
+    const proved = { cause, summary, step, sites: [], mend: MENDS[cause], firstDivergence, hiddenDivergence: null };
     this.causes.push(proved);
     return proved;
   }

@@ -10,6 +10,8 @@ import { type Conditions, Probe, type ProbeReport } from '../../runtime/probe/pr
 import type { Program } from '../../runtime/probe/program.ts';
 import type { Script } from '../../store/script.ts';
 import { findHidden } from '../../verdict/hidden.ts';
+import { crashOf } from '../fault.ts';
+import { fatalPanicOf } from '../panics.ts';
 import { type Inquiry, LOUD } from './inquiry.ts';
 import type { ProvedCause } from './result.ts';
 import { isGames } from './source.ts';
@@ -48,6 +50,8 @@ export interface LabSetup {
   started: string;
   library: string;
   program: Program;
+  /** It was built from source that has changed since the user's binary was. */
+  isOfNewerSource?: boolean;
   /** For a build with edge callbacks: the order of threads in every run that has no other. */
   held?: Pick<Conditions, 'functions' | 'orderSeed'>;
 }
@@ -142,7 +146,12 @@ export class Lab {
     const { criteria } = inquiry.runner;
     const step = proof.differsAt ?? 0;
     const comparison = await compareTapes(baseline.run.tape, proof.run.tape, { criteria, stopsAtFirst: true });
-    const proved = inquiry.found(cause, summary, comparison.result.firstDivergence);
+    const { run } = [proof, baseline].find(({ failsAt }) => failsAt === step) ?? {};
+    const crash = run?.failure && crashOf(run.failure, await fatalPanicOf(run), '').description;
+    const said = crash
+      ? summary.replace('reaches the snapshots', `decides whether, on step ${step}, ${crash}`)
+      : summary;
+    const proved = inquiry.found(cause, said, step, comparison.result.firstDivergence);
     if (cause !== 'clock' || !inquiry.holdsClock) inquiry.explainedFrom = Math.min(inquiry.explainedFrom, step);
     for (const { path } of comparison.firstDifferences) inquiry.explainedPaths.add(generalPath(path));
     // Where innocent lines were varied too, they could be what the logs show.
@@ -160,7 +169,12 @@ export class Lab {
       return proved;
     const runs = { expected: expected.run.tape, actual: actual.run.tape, visibleAt: actual.differsAt };
     proved.hiddenDivergence = await findHidden(
-      { ...runs, alike: [[runs.expected, again.run.tape]], haveSameStatements: true },
+      {
+        ...runs,
+        alike: [[runs.expected, again.run.tape]],
+        haveSameStatements: true,
+        ignoresDurations: cause === 'clock',
+      },
       criteria,
     );
     return proved;

@@ -1,5 +1,6 @@
 // The programs that experiments can run: the user's own, and traced builds of its source.
-import { join } from 'node:path';
+import { statSync } from 'node:fs';
+import { join, relative } from 'node:path';
 import { codeOf, messageOf } from '../../base/error.ts';
 import { realPathOf } from '../../base/paths.ts';
 import { ScratchFolder } from '../../base/scratch.ts';
@@ -14,6 +15,7 @@ import { Lab } from './lab.ts';
 export class Labs implements Disposable {
   readonly #inquiry: Inquiry;
   readonly #scratch = new ScratchFolder();
+  #hasNewerSource = false;
   #own: Promise<Lab | undefined> | undefined;
   #cargo: Promise<CargoProgram | undefined> | undefined;
 
@@ -51,7 +53,18 @@ export class Labs implements Disposable {
       );
       const out = join(realPathOf(this.#scratch.path), hasEdges ? 'edges' : 'lines');
       try {
-        await buildTraced(program, { edgesTo: hasEdges ? library : undefined, out, signal: reporter.signal });
+        const sources = await buildTraced(program, {
+          edgesTo: hasEdges ? library : undefined,
+          out,
+          signal: reporter.signal,
+        });
+        const changedAt = (file = ''): number => statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? 0;
+        const newer = sources.find((file) => changedAt(file) > changedAt(inquiry.known.binary?.path));
+        if (newer)
+          inquiry.lacks(
+            `${relative(program.root, newer)} is newer than the binary. Any line is one of the source as it is now.`,
+          );
+        this.#hasNewerSource = newer !== undefined;
         return out;
       } catch (error) {
         if (codeOf(error) !== BUILD_FAILED) throw error;
@@ -77,7 +90,12 @@ export class Labs implements Disposable {
     if (started === undefined || path === undefined) return undefined;
     inquiry.project.reporter.progress(`Reading the symbols of ${path}`);
     const program = await Program.read(path, inquiry.project.reporter.signal);
-    const lab = await Lab.open(inquiry, { started, library: library.path, program });
+    const lab = await Lab.open(inquiry, {
+      started,
+      library: library.path,
+      program,
+      isOfNewerSource: path !== started && this.#hasNewerSource,
+    });
     if (program.missingTool) inquiry.lacks(`Install binutils: lines are found with its ${program.missingTool}.`);
     return lab;
   }

@@ -95,6 +95,8 @@ export async function findRace(lab: Lab, crates: string[], tries: number, steps:
       ? `the order in which ${racers.length === 2 ? 'two' : 'these'} functions run reaches the snapshots`
       : 'the order in which threads run reaches the snapshots';
   const proved = await lab.conclude('race', summary, baseline, proof, alike);
+  if (racers.some(({ callers }) => !SYSTEM_CALLER.test(callers[0] ?? '')))
+    proved.mend = 'Gather their results first, and apply them in a fixed order.';
   // Two instances of a generic function have one line.
   const frames = new Map(racers.map(({ frame }) => [`${frame.file}:${frame.line}`, frame]));
   proved.sites = await Promise.all([...frames.values()].map(siteAt));

@@ -52,7 +52,7 @@ export function formatWhy(result: WhyResult, profile: Profile, next: string[], s
 function quote(site: Site, style: TextStyle, lead = ''): string[] {
   const fit = (line: string): string => (style.showsAll ? line : clip(line, ON_ONE_SCREEN.width));
   return [
-    `  ${lead}${site.file}:${site.line}${site.function ? `, in ${site.function}` : ''}`,
+    `  ${lead}${site.file}:${site.line}${site.lastLine ? `–${site.lastLine}` : ''}${site.function ? `, in ${site.function}` : ''}`,
     ...(site.source ? [fit(`    | ${site.source}`)] : []),
     ...(site.calledFrom ? quote(site.calledFrom, style, 'called from ') : []),
   ];
@@ -64,7 +64,7 @@ function experimentLines(experiments: Experiment[], style: TextStyle): string[] 
   const rows = telling.map(({ what, runs, differed, step, isSearch }) => [
     clip(what, 64),
     differed > 0
-      ? `${differed} of ${plural(runs, 'run')} differ, from step ${step}`
+      ? `${differed} of ${plural(runs, 'run')} ${differed === 1 ? 'differs' : 'differ'}, from step ${step}`
       : `${plural(runs, 'run')}${isSearch ? '' : ', no difference'}`,
   ]);
   return rows.length === 0 ? [] : ['Experiments:', ...fold(table(rows, '  '), ON_ONE_SCREEN.experiments, style)];

@@ -15,6 +15,8 @@ export interface Site {
   /** From the top of its repository. */
   file: string;
   line: number;
+  /** For a hunk of several lines that could not be split. */
+  lastLine?: number;
   function: string | null;
   /** The line's text. */
   source: string | null;
@@ -26,6 +28,8 @@ export interface Site {
 export interface ProvedCause {
   cause: Cause;
   summary: string;
+  /** The first step on which it shows. */
+  step: number | null;
   /** Empty where the line cannot be had. */
   sites: Site[];
   /** What usually mends it. */

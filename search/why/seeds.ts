@@ -65,7 +65,7 @@ export async function varySeeds(
     for (const { site } of members) cleared.add(site);
     if (!lab.hasLines) continue;
     await addSite(search, proved, culprit, proof);
-    if (!culprit.frame) lab.inquiry.lacks(whyNoLine(culprit));
+    if (!culprit.frame) lab.inquiry.lacks(whyNoLine(culprit, proof.differsAt));
   }
 }
 
@@ -74,12 +74,13 @@ function byCause(suspects: Suspect[]): Suspect[][] {
   return groups.filter((group) => group.length > 0);
 }
 
-function whyNoLine({ kind, caller }: Suspect): string {
+function whyNoLine({ kind, caller, entry }: Suspect, step: number | undefined): string {
+  const matters = `that matters from step ${step}`;
   if (kind === 'thread keys')
-    return 'The map is made in optimised code, such as a dependency with its own opt-level. Set that to 0 for the line.';
+    return `A map ${matters} is made in optimised code. Set opt-level to 0 for the dependencies, to get its line.`;
   return kind === 'map'
-    ? `The map is made by ${caller}, on no line of the game's. Look for a Local, a Default or a static with a HashMap in it.`
-    : `It seeds a generator that many lines can share, through ${caller}. Look for the game's uses of that crate.`;
+    ? `A map ${matters} is made by ${caller}, on no line of the game's. Look for a Local or a static with a HashMap in it.`
+    : `A generator ${matters} is shared by many lines. It is seeded on a first call of ${entry}, so look for the uses of that crate.`;
 }
 
 async function followAddresses(search: Search, step: number): Promise<Trial | undefined> {

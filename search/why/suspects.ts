@@ -14,6 +14,8 @@ export interface Suspect {
   frame: GameFrame | undefined;
   /** The innermost function that is not part of Rust's own library. */
   caller: string;
+  /** Without a line: the last function before the game's own code. */
+  entry: string;
   /** It reads the clock only in order to sleep. */
   isWaiting: boolean;
   /** Its stacks, by the next line of the game's that leads there. */
@@ -71,6 +73,9 @@ export class Suspects {
     const caller = frames[callerAt]?.function ?? '';
     const key = `${kind} ${own ? placeOf(own) : caller || addresses.slice(0, NAMELESS_DEPTH)}`;
     const isWaiting = frames.slice(0, callerAt + 1).some((frame) => !isGames(frame) && WAITING.test(frame.function));
+    const entry =
+      frames.slice(0, Math.max(frames.findIndex(isGames), 0)).findLast((frame) => !isStandard(frame))?.function ??
+      caller;
     const site = this.#byPlace.size + 1;
     const suspect: Suspect = this.#byPlace.get(key) ?? {
       kind,
@@ -78,6 +83,7 @@ export class Suspects {
       stacks: [],
       frame: own,
       caller,
+      entry,
       isWaiting,
       byCaller: new Map(),
     };

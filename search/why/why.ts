@@ -9,10 +9,11 @@ import { prepareLibrary } from '../../runtime/compile.ts';
 import { isRecordedBuild } from '../../runtime/origin.ts';
 import { BuildResolver } from '../../runtime/resolver.ts';
 import { stepsUntil } from '../../store/steps.ts';
-import { decide } from '../../verdict/decide.ts';
+import { type Decision, decide } from '../../verdict/decide.ts';
 import { hiddenDivergenceOf } from '../../verdict/hidden.ts';
 import { describeDecision } from '../../verdict/replay.ts';
-import { faultOf } from '../fault.ts';
+import { type Fault, faultOf } from '../fault.ts';
+import { panicSteps } from '../panics.ts';
 import { checkForMore, explainChange } from './change/explain.ts';
 import { varyConditions } from './conditions.ts';
 import { explainCrash } from './crash.ts';
@@ -32,7 +33,7 @@ export async function whyTape(given: Project, reference: string, options: WhyOpt
   const script = source.script.cutTo(await stepsUntil(options.until, tape));
   await using resolver = new BuildResolver(project, options);
   const runnerOf = async (build: string): Promise<Runner> =>
-    new Runner(await resolver.resolve(build), project, { ...options, runs: undefined, first: true }, tape);
+    new Runner(await resolver.resolve(build), project, { ...options, runs: undefined }, tape);
   await using runner = await runnerOf(options.against);
   await using good = options.good === undefined ? undefined : await runnerOf(options.good);
   const inquiry = new Inquiry(project, options, { runner, script, tape });
@@ -46,11 +47,11 @@ export async function whyTape(given: Project, reference: string, options: WhyOpt
 }
 
 async function inquire(inquiry: Inquiry, resolver: BuildResolver, good: Runner | undefined): Promise<void> {
-  const { runner, script, tape, known } = inquiry;
-  const subject = { runner, script, tape, good };
-  const decision = await decide(subject);
-  const { verdict, run, reference } = decision;
-  const { firstDivergence, selfDivergence, entropy, binary, runs } = await describeDecision(decision, subject);
+  const { runner, tape, known } = inquiry;
+  const subject = { runner, script: inquiry.script, tape, good };
+  let decision = await decide(subject);
+  const { verdict, run } = decision;
+  const { firstDivergence, selfDivergence, entropy, binary } = await describeDecision(decision, subject);
   Object.assign(known, {
     verdict,
     entropy,
@@ -58,13 +59,7 @@ async function inquire(inquiry: Inquiry, resolver: BuildResolver, good: Runner |
     canDebug: !!run?.usedShim,
     firstDivergence: firstDivergence ?? selfDivergence,
   });
-  known.hiddenDivergence = await hiddenDivergenceOf(decision, runner.criteria);
-  const fault = await faultOf(decision, runner);
-  inquiry.failsAt = fault?.step ?? known.firstDivergence?.step;
-  inquiry.comesAndGoes = verdict === 'nondeterministic' || (decision.failedRuns ?? runs) < decision.ownRuns.length;
-  inquiry.holdsClock =
-    inquiry.failsAt !== undefined && !!run?.usedShim && inquiry.failsAt < (reference?.summary.clockSteps ?? 0);
-  if (verdict === 'inconclusive' || verdict === 'stalled') inquiry.doubt = decision.reason;
+  let fault = await takeIn(inquiry, decision);
   if (!runner.canRestart) {
     inquiry.lacks(
       `Every experiment starts the server again, and ${runner.build.origin.build} is already running. Name its binary.`,
@@ -74,15 +69,44 @@ async function inquire(inquiry: Inquiry, resolver: BuildResolver, good: Runner |
   const cannotTell =
     verdict === 'inconclusive' && (inquiry.failsAt === undefined || decision.reasonCode === 'different-start');
   if (!run || cannotTell) return;
+  await notePanics(inquiry, run, fault);
   using labs = new Labs(inquiry);
   if (fault && verdict === 'crashed') await explainCrash(inquiry, labs, fault, run.usedShim);
   if (!runner.canRestart) return;
-  const isSteady = verdict === 'diverged' || verdict === 'stalled';
-  const repeatsRecording = verdict === 'diverged' && !good && (await failsAsRecorded(inquiry));
-  if (verdict !== 'stalled') await vary(inquiry, labs, run, !(isSteady && inquiry.holdsClock));
-  if (!fault || verdict === 'crashed') return;
-  if (inquiry.isExplained) await checkForMore(inquiry, resolver, labs, good);
+  if (fault && verdict === 'crashed' && !inquiry.comesAndGoes && run.divergedAt !== undefined) {
+    // What goes wrong before the crash is a question of its own.
+    inquiry.script = inquiry.script.cutTo(fault.step);
+    decision = await decide({ ...subject, script: inquiry.script });
+    fault = await takeIn(inquiry, decision);
+  }
+  const isSteady = !inquiry.comesAndGoes && decision.verdict !== 'inconclusive';
+  const repeatsRecording = decision.verdict === 'diverged' && !good && (await failsAsRecorded(inquiry));
+  if (verdict !== 'stalled') await vary(inquiry, labs, run, !(fault && isSteady && inquiry.holdsClock));
+  if (!fault || (decision.verdict === 'crashed' && !(good && isSteady))) return;
+  if (inquiry.isExplained && decision.verdict !== 'crashed') await checkForMore(inquiry, resolver, labs, good);
   else if (isSteady) await explainChange(inquiry, { resolver, labs, good, decision, fault, repeatsRecording });
+}
+
+/** Makes a verdict's fault the one to explain. */
+async function takeIn(inquiry: Inquiry, decision: Decision): Promise<Fault | undefined> {
+  const [{ runner, known }, { verdict, run, reference, failedRuns, ownRuns }] = [inquiry, decision];
+  known.hiddenDivergence = await hiddenDivergenceOf(decision, runner.criteria);
+  const fault = await faultOf(decision, runner);
+  inquiry.failsAt = fault?.step ?? known.firstDivergence?.step;
+  inquiry.comesAndGoes =
+    verdict === 'nondeterministic' || (verdict === 'crashed' && (failedRuns ?? 0) < ownRuns.length);
+  inquiry.holdsClock =
+    inquiry.failsAt !== undefined && !!run?.usedShim && inquiry.failsAt < (reference?.summary.clockSteps ?? 0);
+  if (verdict === 'inconclusive' || verdict === 'stalled') inquiry.doubt = decision.reason;
+  return fault;
+}
+
+async function notePanics(inquiry: Inquiry, run: Run, fault: Fault | undefined): Promise<void> {
+  const [earlier] = [...(await panicSteps(run))].filter(
+    ([place, { first }]) => place !== fault?.panic?.place && first < (run.failure?.step ?? Number.POSITIVE_INFINITY),
+  );
+  if (earlier)
+    inquiry.lacks(`On step ${earlier[1].first} something panicked at ${earlier[0]}, and the server went on.`);
 }
 
 /** The recording itself may have had a rare hash order, which all our runs lacked. */
@@ -117,10 +141,12 @@ async function whyNoShim({ options }: Inquiry): Promise<string> {
 
 function resultOf(inquiry: Inquiry): WhyResult {
   const { causes, known, failsAt, holdsClock, doubt } = inquiry;
-  const rankOf = ({ cause, firstDivergence }: ProvedCause): number =>
-    cause === 'crash' ? -1 : cause === 'clock' && holdsClock ? Number.MAX_VALUE : (firstDivergence?.step ?? 0);
+  const rankOf = ({ cause, step }: ProvedCause): number =>
+    cause === 'crash' ? -1 : cause === 'clock' && holdsClock ? Number.MAX_VALUE : (step ?? 0);
   const [first, ...otherCauses] = causes.toSorted((left, right) => rankOf(left) - rankOf(right));
-  const isSettled = inquiry.isExplained || causes.some(({ cause }) => cause === 'crash' || cause === 'code-change');
+  const isSettled =
+    inquiry.isExplained ||
+    causes.some(({ cause, step }) => (cause === 'crash' && step === failsAt) || cause === 'code-change');
   const firstDivergence = known.firstDivergence ?? first?.firstDivergence ?? null;
   const [hiddenDivergence = null] = [first?.hiddenDivergence, known.hiddenDivergence].filter(
     (hidden) => hidden && hidden.step <= (firstDivergence?.step ?? hidden.step),
@@ -136,6 +162,7 @@ function resultOf(inquiry: Inquiry): WhyResult {
     cause: isNone ? 'none' : 'unknown',
     summary: isNone ? 'nothing that was varied changes the snapshots' : unexplained,
     sites: [],
+    step: failsAt ?? null,
     mend: null,
   } as const;
   return { ...nothing, sites: [], ...first, otherCauses, ...known, firstDivergence, hiddenDivergence, moreRemain };

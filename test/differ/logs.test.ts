@@ -62,9 +62,15 @@ it('passes over timestamps, ports, pointers and the order of threads', async () 
   expect(await compare(before, after, { haveSameStatements: true })).toBeUndefined();
 });
 
+it("passes over a build's version, its commit and the lines of its source", async () => {
+  const before = log('0 server v0.1.0 (3a74c00)', '4 src/main.rs:9: heartbeat', '7 hash 3a74c00');
+  const after = log('0 server v0.1.1 (e546f91)', '4 src/main.rs:10: heartbeat', '7 hash e546f91');
+  expect(await compare(before, after)).toMatchObject({ step: 7 });
+});
+
 it('passes over durations where a run was on the real clock', async () => {
   const [real, held] = [log('1 the update took 1.4ms'), log('1 the update took 0ns')];
-  expect(await compare(real, held, { slack: 2 })).toBeUndefined();
+  expect(await compare(real, held, { ignoresDurations: true })).toBeUndefined();
   expect(await compare(real, held)).toMatchObject({ step: 1 });
 });
 

@@ -4,21 +4,22 @@ import { codeOf, messageOf } from '../../../base/error.ts';
 import { isInside, realPathOf } from '../../../base/paths.ts';
 import { shellLine } from '../../../base/shell.ts';
 import { plural } from '../../../base/units.ts';
+import { compareTapes } from '../../../differ/tapes.ts';
 import { Runner } from '../../../replayer/runner.ts';
 import { type CargoProgram, cargoBuildWords } from '../../../runtime/cargo.ts';
 import { commitOf, git } from '../../../runtime/git.ts';
 import type { BuildResolver } from '../../../runtime/resolver.ts';
 import { buildRevision, type Recipe } from '../../../runtime/revision/build.ts';
 import type { Tape } from '../../../store/tape.ts';
-import { findHidden } from '../../../verdict/hidden.ts';
-import type { HiddenDivergence } from '../../../verdict/result.ts';
 import { bisect } from '../../bisect/bisect.ts';
 import { Tester, type TesterSetup } from '../../bisect/tester.ts';
 import { type Fault, isSameFault } from '../../fault.ts';
-import { type Inquiry, LOUD } from '../inquiry.ts';
-import type { WhyOptions } from '../result.ts';
-import { fewestThatFail, type Outcome } from './fewest.ts';
-import { changedLines, commitOfCheckout, commitWith, type Hunk, hunksBetween, siteOf } from './hunks.ts';
+import type { Inquiry } from '../inquiry.ts';
+import type { ProvedCause, WhyOptions } from '../result.ts';
+import type { Outcome } from './fewest.ts';
+import { findGuiltyHunks } from './guilty.ts';
+import { commitOfCheckout, commitWith, hunksBetween } from './hunks.ts';
+import { compareLoudRuns, loudRun } from './logs.ts';
 
 export interface Change {
   fault: Fault;
@@ -32,7 +33,6 @@ export interface Change {
 }
 
 const RUNS_EACH = 2;
-const SAYS_NOTHING = /^((pub(\(\w+\))? )?(use|mod) .*|\/\/.*|#\[derive.*|)$/;
 
 /** The config's recipe, or else the one that made the user's binary. */
 function recipeOf(
@@ -67,6 +67,7 @@ export async function findChange(inquiry: Inquiry, resolver: BuildResolver, chan
     return false;
   }
   const recipe = recipeOf(inquiry, resolver, change.cargo);
+  const { tape: whole } = await inquiry.runner.run(inquiry.script, { purpose: 'Replaying to the end' });
   // The builds so far are done with, and their folders have what cargo has compiled.
   await resolver[Symbol.asyncDispose]();
   try {
@@ -74,7 +75,7 @@ export async function findChange(inquiry: Inquiry, resolver: BuildResolver, chan
     const setup = { worktree: await resolver.openWorktree(), recipe, tape: change.reference, script };
     await setup.worktree.checkout(head, inquiry.project.reporter.signal);
     const bad = revision ?? (await commitOfCheckout(setup.worktree, head));
-    return await new ChangeSearch(inquiry, setup, change).run(good, head, bad);
+    return await new ChangeSearch(inquiry, setup, change).run(good, head, bad, whole);
   } catch (error) {
     if (inquiry.project.reporter.signal?.aborted || codeOf(error) === undefined) throw error;
     inquiry.lacks(`The history could not be searched. ${messageOf(error).split('\n')[0]}`);
@@ -93,8 +94,8 @@ class ChangeSearch {
     this.#tester = new Tester(inquiry.project, setup, change.options);
   }
 
-  /** `bad` is `head`, or the user's uncommitted changes on it. */
-  async run(good: string, head: string, bad: string): Promise<boolean> {
+  /** `bad` is `head`, or the user's uncommitted changes on it. `whole` is a run of the user's build. */
+  async run(good: string, head: string, bad: string, whole: Tape): Promise<boolean> {
     const inquiry = this.#inquiry;
     const { worktree } = this.#setup;
     const isUncommitted = bad !== head && (good === head || (await this.#test(head, 'HEAD')) === 'passes');
@@ -112,25 +113,21 @@ class ChangeSearch {
     const subject = isUncommitted
       ? 'the uncommitted changes make'
       : `commit ${name}, "${await git(worktree.path, 'log', '-1', '--no-show-signature', '--format=%s', commit)}", makes`;
-    const proved = inquiry.found('code-change', `${subject} the difference`, inquiry.known.firstDivergence);
+    const proved = inquiry.found(
+      'code-change',
+      `${subject} the difference`,
+      this.#change.fault.step,
+      inquiry.known.firstDivergence,
+    );
     inquiry.known.commit = isUncommitted ? null : commit;
     const hunks = await hunksBetween(worktree, parent, commit);
     const what = `sets of its ${plural(hunks.length, 'hunk')}`;
-    const { fewest, decisive } = await fewestThatFail(hunks, async (some) =>
+    const guilty = await findGuiltyHunks(hunks, async (some) =>
       this.#test(await commitWith(worktree, parent, some), what),
     );
-    // New code that a decisive hunk calls may hold the fault. An import, or a rename that it needs, cannot.
-    const mayBeGuilty = (hunk: Hunk): boolean => {
-      const { removed, added } = changedLines(hunk);
-      const saysNothing = hunk.file.lines && [...removed, ...added].every((line) => SAYS_NOTHING.test(line));
-      return !decisive.includes(hunk) && !saysNothing && (decisive.length === 0 || removed.length === 0);
-    };
-    proved.sites = [...decisive, ...fewest.filter(mayBeGuilty)].map(siteOf);
-    inquiry.known.hunks = fewest.map(siteOf);
-    const others = fewest.length - proved.sites.length;
-    proved.summary += `, through ${proved.sites.length} of ${plural(hunks.length, 'hunk')}`;
-    if (others > 0) proved.summary += `, with ${others} more that it needs to build`;
-    proved.hiddenDivergence = await this.#compareLogs(parent, await commitWith(worktree, parent, fewest));
+    [proved.sites, inquiry.known.hunks] = [guilty.sites, guilty.hunks];
+    proved.summary += guilty.summary;
+    await this.#compare(proved, parent, await commitWith(worktree, parent, guilty.fewest), whole);
     return true;
   }
 
@@ -140,7 +137,7 @@ class ChangeSearch {
       inquiry.lacks('The good build comes from this very commit, as far as is known. Name an older one with --good.');
       return undefined;
     }
-    if (good === (await commitOf(this.#setup.worktree.repository, `${head}^`))) return head;
+    if ((await git(this.#setup.worktree.repository, 'rev-parse', `${head}^@`)) === good) return head;
     const { commit, reason, runs, tested } = await bisect(inquiry.project, this.#setup, {
       ...this.#change.options,
       good,
@@ -161,7 +158,8 @@ class ChangeSearch {
     return trials.length > 0 && trials.every((trial) => !trial.fault && !trial.obstacle) ? 'passes' : 'unknown';
   }
 
-  async #compareLogs(before: string, after: string): Promise<HiddenDivergence | null> {
+  /** The build with the guilty hunks is compared with the one before by its log, and with the user's by its snapshots. */
+  async #compare(proved: ProvedCause, before: string, after: string, whole: Tape): Promise<void> {
     const [{ project }, { worktree, recipe, tape }] = [this.#inquiry, this.#setup];
     const runnerOf = async (commit: string): Promise<Runner> =>
       new Runner(
@@ -173,22 +171,16 @@ class ChangeSearch {
     await using older = await runnerOf(before);
     const expected = await loudRun(this.#inquiry, older, this.#change.fault);
     await using newer = await runnerOf(after);
-    return await compareLoudRuns(this.#inquiry, expected, newer, this.#change.fault);
+    proved.hiddenDivergence = await compareLoudRuns(this.#inquiry, expected, newer, this.#change.fault);
+    const { tape: own } = await newer.run(this.#inquiry.script, { purpose: 'Looking for another change' });
+    const { firstDivergence, steps } = (
+      await compareTapes(own, whole, { criteria: newer.criteria, stopsAtFirst: true })
+    ).result;
+    if (!firstDivergence && own.steps === whole.steps) return;
+    const path = firstDivergence?.changes[0]?.path;
+    this.#inquiry.known.moreRemain = true;
+    this.#inquiry.lacks(
+      `With these hunks alone, a run parts from this build's at step ${firstDivergence?.step ?? steps}${path ? `, in ${path}` : ''}.`,
+    );
   }
-}
-
-export async function loudRun({ script }: Inquiry, runner: Runner, { step }: Fault): Promise<Tape> {
-  return (await runner.run(script.cutTo(step + 1), { purpose: 'Comparing logs', env: LOUD })).tape;
-}
-
-export async function compareLoudRuns(
-  inquiry: Inquiry,
-  expected: Tape,
-  runner: Runner,
-  fault: Fault,
-): Promise<HiddenDivergence | null> {
-  const run = (): Promise<Tape> => loudRun(inquiry, runner, fault);
-  const [actual, ...others] = await Promise.all([run(), run(), run(), run()]);
-  const alike = others.map((other): [Tape, Tape] => [actual, other]);
-  return findHidden({ expected, actual, visibleAt: fault.step, alike, haveSameStatements: false }, runner.criteria);
 }

@@ -1,14 +1,16 @@
 // Whether a fault that no condition explains is down to the code.
+import { clip } from '../../../base/wording.ts';
 import { Runner } from '../../../replayer/runner.ts';
 import { isSameProgram } from '../../../runtime/binary.ts';
-import { startsAlike } from '../../../runtime/origin.ts';
+import { isRecordedBuild, startsAlike } from '../../../runtime/origin.ts';
 import type { BuildResolver } from '../../../runtime/resolver.ts';
 import { type Decision, decide } from '../../../verdict/decide.ts';
 import { type Fault, faultOf } from '../../fault.ts';
 import type { Inquiry } from '../inquiry.ts';
 import type { Labs } from '../labs.ts';
 import type { WhyOptions } from '../result.ts';
-import { compareLoudRuns, findChange, loudRun } from './change.ts';
+import { findChange } from './change.ts';
+import { compareLoudRuns, loudRun } from './logs.ts';
 
 interface SteadyFault {
   resolver: BuildResolver;
@@ -42,6 +44,7 @@ export async function explainChange(inquiry: Inquiry, steady: SteadyFault): Prom
     const proved = inquiry.found(
       'code-change',
       'a change of the code makes the difference',
+      fault.step,
       inquiry.known.firstDivergence,
     );
     inquiry.count('this build, as it is', fault.step, { runs: decision.ownRuns.length });
@@ -50,7 +53,7 @@ export async function explainChange(inquiry: Inquiry, steady: SteadyFault): Prom
   }
   const change = { fault, reference, goodCommit: older.gitCommit, cargo: await labs.cargo(), options };
   const isFound = await findChange(inquiry, resolver, change);
-  if (!isFound && inquiry.isExplained) inquiry.known.moreRemain = true;
+  if (!isFound && inquiry.isExplained && decision.verdict !== 'crashed') inquiry.known.moreRemain = true;
 }
 
 /** With the paths that the causes change left out, the build should agree with its reference. */
@@ -61,7 +64,11 @@ export async function checkForMore(
   good: Runner | undefined,
 ): Promise<void> {
   const { project, script, tape, explainedPaths } = inquiry;
-  if (explainedPaths.has('') || (!tape && !good)) return;
+  if (!good && (!tape || isRecordedBuild(inquiry.runner.build, tape.header.server))) return;
+  const paths = [...explainedPaths].map((path) => path || 'the snapshot');
+  if (paths.length > 0)
+    inquiry.lacks(`A change of the code could hide in ${clip(paths.join(', '), 60)} until this is mended.`);
+  if (explainedPaths.has('')) return;
   const options = { ...inquiry.options, ignore: [...(inquiry.options.ignore ?? []), ...explainedPaths] };
   await using runner = new Runner(inquiry.runner.build, project, { ...options, runs: undefined, first: true }, tape);
   await using sound = good && new Runner(good.build, project, runner.options, tape);

@@ -3,10 +3,11 @@ import { join } from 'node:path';
 import { parsePatch } from 'diff';
 import { type GitPlace, git, gitBytes } from '../../../runtime/git.ts';
 import type { Worktree } from '../../../runtime/revision/worktree.ts';
-import type { Site } from '../result.ts';
 
 interface ChangedFile {
   path: string;
+  /** Another, if the file was moved. */
+  oldPath: string;
   mode: string;
   blob: string;
   /** As Latin-1, each with its line end. Absent if the file is taken whole. */
@@ -15,6 +16,8 @@ interface ChangedFile {
 
 export interface Hunk {
   file: ChangedFile;
+  /** It only moves the file. Without it, the file's other hunks go to the old path. */
+  isMove?: boolean;
   /** From 0, in the file before and after. */
   before: { start: number; count: number };
   after: { start: number; count: number };
@@ -40,11 +43,12 @@ const fieldsOf = (listing: string): string[] => listing.split('\0').filter(Boole
 
 /** The worktree must have been checked out once. */
 export async function hunksBetween({ path: tree }: Worktree, parent: string, commit: string): Promise<Hunk[]> {
-  const fields = fieldsOf(await git(tree, 'diff-tree', '-r', '-z', '--no-renames', parent, commit));
+  const fields = fieldsOf(await git(tree, 'diff-tree', '-r', '-z', '--find-renames', parent, commit));
   const hunks: Hunk[] = [];
-  for (let at = 0; at < fields.length; at += 2) {
-    const [oldMode = '', mode = '', oldBlob = '', blob = ''] = (fields[at] ?? '').slice(1).split(' ');
-    const file: ChangedFile = { path: fields[at + 1] ?? '', mode, blob };
+  while (fields.length > 0) {
+    const [oldMode = '', mode = '', oldBlob = '', blob = '', status = ''] = (fields.shift() ?? '').slice(1).split(' ');
+    const [oldPath = '', path = oldPath] = fields.splice(0, status.startsWith('R') ? 2 : 1);
+    const file: ChangedFile = { path, oldPath, mode, blob };
     const isEdited = PLAIN_FILE.test(mode) && oldMode === mode;
     const patch = isEdited
       ? await gitBytes(
@@ -60,10 +64,9 @@ export async function hunksBetween({ path: tree }: Worktree, parent: string, com
         )
       : '';
     const found = parsePatch(patch.toString('latin1'))[0]?.hunks ?? [];
-    if (found.length === 0) {
-      hunks.push({ file, before: NO_LINES, after: NO_LINES });
-      continue;
-    }
+    const isMove = path !== oldPath;
+    if (isMove || found.length === 0) hunks.push({ file, isMove, before: NO_LINES, after: NO_LINES });
+    if (found.length === 0) continue;
     const read = async (id: string): Promise<string[]> => linesOf(await gitBytes(tree, 'cat-file', 'blob', id));
     file.lines = { before: await read(oldBlob), after: await read(blob) };
     for (const { oldStart, oldLines, newStart, newLines } of found)
@@ -74,18 +77,6 @@ export async function hunksBetween({ path: tree }: Worktree, parent: string, com
       });
   }
   return hunks;
-}
-
-export function changedLines({ file: { lines }, before, after }: Hunk): { removed: string[]; added: string[] } {
-  const of = (all: string[] = [], { start, count }: Hunk['before']): string[] =>
-    all.slice(start, start + count).map((line) => Buffer.from(line, 'latin1').toString().trim());
-  return { removed: of(lines?.before, before), added: of(lines?.after, after) };
-}
-
-export function siteOf(hunk: Hunk): Site {
-  const { removed, added } = changedLines(hunk);
-  const source = added[0] ?? (removed[0] === undefined ? null : `(removed) ${removed[0]}`);
-  return { file: hunk.file.path, line: hunk.after.start + 1, function: null, source };
 }
 
 async function commitOnto(tree: string, parent: string, fill: (place: GitPlace) => Promise<unknown>): Promise<string> {
@@ -107,7 +98,10 @@ export function commitWith({ path: tree }: Worktree, parent: string, hunks: Hunk
       const blob = lines
         ? await git({ ...place, input: Buffer.from(lines.join(''), 'latin1') }, 'hash-object', '-w', '--stdin')
         : file.blob;
-      entries += `${file.mode} ${blob}\t${file.path}\0`;
+      const isMoved = hunks.some((hunk) => hunk.file === file && hunk.isMove);
+      // Mode 0 takes a path out.
+      if (isMoved) entries += `0 ${blob}\t${file.oldPath}\0`;
+      entries += `${file.mode} ${blob}\t${isMoved ? file.path : file.oldPath}\0`;
     }
     await git({ ...place, input: entries }, 'update-index', '-z', '--index-info');
   });

@@ -1,0 +1,70 @@
+// Which of a commit's hunks, and which of their lines, to name.
+import { plural } from '../../../base/units.ts';
+import type { Site } from '../result.ts';
+import { fewestThatFail, type Outcome } from './fewest.ts';
+import type { Hunk } from './hunks.ts';
+
+interface Line {
+  /** From 0. */
+  index: number;
+  text: string;
+}
+
+const NO_CODE = /^(\/\/.*)?$/;
+const ONLY_NAMES = /^((pub(\(\w+\))? )?(use|mod) |#\[derive)/;
+
+/** Without comments and blank lines. */
+function codeOf({ file: { lines }, before, after }: Hunk): { removed: Line[]; added: Line[] } {
+  const of = (all: string[] = [], { start, count }: Hunk['before']): Line[] =>
+    all
+      .slice(start, start + count)
+      .map((line, offset) => ({ index: start + offset, text: Buffer.from(line, 'latin1').toString().trim() }))
+      .filter(({ text }) => !NO_CODE.test(text));
+  return { removed: of(lines?.before, before), added: of(lines?.after, after) };
+}
+
+function siteOf(hunk: Hunk): Site {
+  const { removed, added } = codeOf(hunk);
+  const source = added[0]?.text ?? (removed[0] ? `(removed) ${removed[0].text}` : null);
+  const range = added.length > 1 && { lastLine: (added.at(-1)?.index ?? 0) + 1 };
+  return { file: hunk.file.path, line: (added[0]?.index ?? hunk.after.start) + 1, ...range, function: null, source };
+}
+
+/** Neighbouring lines that were each changed are one hunk to git. */
+function lineByLine(hunk: Hunk): Hunk[] {
+  const { removed, added } = codeOf(hunk);
+  if (removed.length < 2 || removed.length !== added.length) return [hunk];
+  return removed.map(({ index }, at) => ({
+    file: hunk.file,
+    before: { start: index, count: 1 },
+    after: { start: added[at]?.index ?? 0, count: 1 },
+  }));
+}
+
+/** `summary` goes on a sentence about the commit. */
+export async function findGuiltyHunks(
+  all: Hunk[],
+  outcomeOf: (hunks: Hunk[]) => Promise<Outcome>,
+): Promise<{ fewest: Hunk[]; hunks: Site[]; sites: Site[]; summary: string }> {
+  const whole = await fewestThatFail(all, outcomeOf);
+  const split = whole.fewest.flatMap(lineByLine);
+  const canSplit = split.length > whole.fewest.length && (await outcomeOf(split)) === 'fails';
+  const { fewest, decisive } = canSplit ? await fewestThatFail(split, outcomeOf) : whole;
+  // New code that a decisive hunk calls may hold the fault. An import, or a rename that it needs, cannot.
+  const mayBeGuilty = (hunk: Hunk): boolean => {
+    const { removed, added } = codeOf(hunk);
+    const saysNothing =
+      hunk.isMove || (hunk.file.lines && [...removed, ...added].every(({ text }) => ONLY_NAMES.test(text)));
+    return !decisive.includes(hunk) && !saysNothing && (decisive.length === 0 || removed.length === 0);
+  };
+  const sites = [...decisive, ...fewest.filter(mayBeGuilty)].map(siteOf);
+  const others = fewest.length - sites.length;
+  const needs = others > 0 ? `, with ${others} more that it needs to build` : '';
+  const bond = decisive.length === 0 && sites.length > 1 ? ', which only build together' : needs;
+  return {
+    fewest,
+    hunks: fewest.map(siteOf),
+    sites,
+    summary: `, through ${sites.length} of ${plural(Math.max(all.length, fewest.length), 'hunk')}${bond}`,
+  };
+}
