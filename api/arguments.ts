@@ -53,7 +53,9 @@ export const OPTIONS = {
     onTape: callback,
   }),
   replay: optional({ ...running, ...comparing, name: text }).extend({ against: text }),
-  why: optional({ ...running, ...rules, until: textOrNumber, out: text }).extend({ against: text }),
+  why: optional({ ...running, ...rules, until: textOrNumber, out: text, jobs: z.int().min(1) }).extend({
+    against: text,
+  }),
 };
 
 export function checkedOptions<Schema extends z.ZodObject>(schema: Schema, options: unknown): z.output<Schema> {

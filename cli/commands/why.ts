@@ -12,6 +12,7 @@ export function define(command: Command): void {
     .requiredOption('--against <build>', BUILD_HELP)
     .option('--good <build>', 'a sound build; a git revision also gives the commit and its hunks')
     .option('--runs <n>', 'vary each condition at least n times, for a rare fault', wholeNumber(1))
+    .option('--jobs <n>', 'how many runs may go side by side (default: 2 to 4)', wholeNumber(1))
     .option('--out <file>', 'for a crash: write the fewest inputs to this .jsonl file');
   withCommon(withRules(withPace(command)), 'why latest --against target/debug/server');
   actUntilInterrupted(command, async (context, tape: string, flags: WhyOptions) => {

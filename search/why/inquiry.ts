@@ -1,3 +1,6 @@
+import { availableParallelism } from 'node:os';
+import { codeOf } from '../../base/error.ts';
+import { inParallel } from '../../base/pool.ts';
 import type { Project } from '../../config/project.ts';
 import type { Divergence } from '../../differ/runs.ts';
 import type { Runner } from '../../replayer/runner.ts';
@@ -7,6 +10,9 @@ import type { Cause, ProvedCause, WhyOptions, WhyResult } from './result.ts';
 
 /** For the runs whose logs are compared. */
 export const LOUD = { RUST_LOG: 'trace' };
+
+/** How many runs are asked for at a time. */
+export const BATCH = Math.max(2, Math.min(availableParallelism(), 4));
 
 const MENDS: Record<Cause, string | null> = {
   'hash-order': 'Use a BTreeMap or a BTreeSet there, or sort its items before their order can matter.',
@@ -56,6 +62,7 @@ export class Inquiry {
   dependsOnAddresses = false;
   /** Why it cannot be said that there is nothing to explain. */
   doubt: string | undefined;
+  #jobs: number | undefined;
 
   constructor(
     project: Project,
@@ -67,6 +74,19 @@ export class Inquiry {
 
   get isExplained(): boolean {
     return this.explainedFrom <= (this.failsAt ?? Number.MAX_SAFE_INTEGER);
+  }
+
+  /** A server with a fixed port or a lock file does not start twice, and then gets one run at a time. */
+  async sideBySide<Item, Result>(items: Item[], run: (item: Item) => Promise<Result>): Promise<Result[]> {
+    const jobs = this.#jobs ?? this.options.jobs ?? BATCH;
+    try {
+      return await inParallel(items, jobs, run);
+    } catch (error) {
+      if (jobs === 1 || !['exited-at-start', 'never-listened', 'cannot-connect'].includes(codeOf(error) ?? ''))
+        throw error;
+      this.#jobs = 1;
+      return this.sideBySide(items, run);
+    }
   }
 
   /** A cause is listed once, however often it is proved. */

@@ -1,7 +1,8 @@
 // From "one of these matters" to the one, by varying halves; and the proof that it is no accident.
 import { basename } from 'node:path';
 import type { Conditions, Kind } from '../../runtime/probe/probe.ts';
-import { JOBS, type Lab, type Trial } from './lab.ts';
+import { BATCH } from './inquiry.ts';
+import type { Lab, Trial } from './lab.ts';
 import type { ProvedCause } from './result.ts';
 import { siteAt } from './source.ts';
 import type { Suspect } from './suspects.ts';
@@ -86,7 +87,7 @@ export async function prove(
   while (trials.filter(counts).length < PROOF.hits && trials.length < PROOF.tries) {
     const repeats = trials.every(counts);
     const steps = Math.min(lengthOf(baseline), repeats ? step + 1 : 2 * step + 20);
-    const seeds = Array.from({ length: repeats ? PROOF.hits : JOBS }, () =>
+    const seeds = Array.from({ length: repeats ? PROOF.hits : BATCH }, () =>
       repeats ? conditions.seed : lab.newSeed(),
     );
     trials.push(

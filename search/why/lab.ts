@@ -1,7 +1,5 @@
 // Runs one program under the probe, with chosen conditions.
-import { availableParallelism } from 'node:os';
 import { SrTapeError } from '../../base/error.ts';
-import { inParallel } from '../../base/pool.ts';
 import { generalPath } from '../../differ/path.ts';
 import { compareTapes } from '../../differ/tapes.ts';
 import { failureOf } from '../../replayer/failure.ts';
@@ -12,14 +10,12 @@ import type { Script } from '../../store/script.ts';
 import { findHidden } from '../../verdict/hidden.ts';
 import { crashOf } from '../fault.ts';
 import { fatalPanicOf } from '../panics.ts';
-import { type Inquiry, LOUD } from './inquiry.ts';
+import { BATCH, type Inquiry, LOUD } from './inquiry.ts';
 import type { ProvedCause } from './result.ts';
 import { isGames } from './source.ts';
 import { Suspects } from './suspects.ts';
 
 export const NOT_PROBED = 'not-probed';
-/** How many runs go side by side. */
-export const JOBS = Math.max(2, Math.min(availableParallelism(), 4));
 
 export interface Trial {
   run: Run;
@@ -115,7 +111,7 @@ export class Lab {
   }
 
   runAll(all: Conditions[], plan: TrialPlan): Promise<Trial[]> {
-    return inParallel(all, JOBS, (conditions) => this.run(conditions, plan));
+    return this.inquiry.sideBySide(all, (conditions) => this.run(conditions, plan));
   }
 
   /** Makes up to `tries` runs, and gives the first that `counts`. */
@@ -125,8 +121,8 @@ export class Lab {
     plan: TrialPlan,
     counts = (trial: Trial): boolean => trial.differsAt !== undefined,
   ): Promise<Trial | undefined> {
-    for (let left = tries; left > 0; left -= JOBS) {
-      const trials = await this.runAll(Array.from({ length: Math.min(left, JOBS) }, conditions), plan);
+    for (let left = tries; left > 0; left -= BATCH) {
+      const trials = await this.runAll(Array.from({ length: Math.min(left, BATCH) }, conditions), plan);
       const [hit] = trials.filter(counts).sort((one, other) => (one.differsAt ?? 0) - (other.differsAt ?? 0));
       for (const trial of trials) if (trial !== hit) await this.inquiry.runner.discard(trial.run);
       if (hit) return hit;

@@ -2,7 +2,8 @@
 import { snapshotsAgree } from '../../differ/snapshot.ts';
 import type { Stack } from '../../runtime/probe/probe.ts';
 import type { Frame, FunctionSymbol } from '../../runtime/probe/program.ts';
-import { JOBS, type Lab, type Trial } from './lab.ts';
+import { BATCH } from './inquiry.ts';
+import type { Lab, Trial } from './lab.ts';
 import { decidingSets } from './orders.ts';
 import { type GameFrame, isGames, isStandard, siteAt } from './source.ts';
 
@@ -57,7 +58,7 @@ export async function findRace(lab: Lab, crates: string[], tries: number, steps:
   let deciding: Task[][] = [];
   while (!isNamed && trials.length < EVIDENCE.runsMax) {
     trials.push(
-      ...(await lab.runAll(Array.from({ length: JOBS }, anotherOrder), { what: ORDERS, steps: step + 1, baseline })),
+      ...(await lab.runAll(Array.from({ length: BATCH }, anotherOrder), { what: ORDERS, steps: step + 1, baseline })),
     );
     step = Math.min(...trials.map(({ differsAt }) => differsAt ?? step));
     const outcomes = await outcomesAt(lab, trials, step);
@@ -69,7 +70,7 @@ export async function findRace(lab: Lab, crates: string[], tries: number, steps:
     if (deciding.length === 0) break;
     const commonest = Math.max(...outcomes.map((outcome) => outcomes.filter((other) => other === outcome).length));
     const isSame = deciding.length === 1 && before.length === 1 && namesOf(deciding[0]) === namesOf(before[0]);
-    streak = isSame ? streak + JOBS : 0;
+    streak = isSame ? streak + BATCH : 0;
     isNamed =
       streak >= EVIDENCE.afterwards &&
       trials.length - commonest >= EVIDENCE.rarerOutcomes &&

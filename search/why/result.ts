@@ -6,6 +6,8 @@ import type { HiddenDivergence, StepInputs, Verdict } from '../../verdict/result
 export type WhyOptions = Omit<ReplayOptions, 'first' | 'name' | 'html'> & {
   /** For a crash: the JSONL file to write the fewest inputs to. */
   out?: string;
+  /** How many runs may go side by side. */
+  jobs?: number;
 };
 
 export type Cause = 'hash-order' | 'clock' | 'randomness' | 'address' | 'race' | 'code-change' | 'crash';

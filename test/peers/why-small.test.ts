@@ -44,6 +44,15 @@ it('finds a rule for one hour of the week', async ({ box }) => {
   expect(await ask('idle.jsonl')).toMatchObject({ cause: 'clock', sites: [{ line: 2 }] });
 });
 
+it('takes one run at a time where the server has a lock', async ({ box }) => {
+  const { ask } = await game(box, rules(ANY_KEY));
+  box.write('locked.sh', '#!/bin/sh\nexec flock --nonblock lock sh -c "sleep 0.1; exec target/debug/game"\n', 0o755);
+  expect(await ask('idle.jsonl', '--against', './locked.sh')).toMatchObject({
+    cause: 'hash-order',
+    sites: [{ line: 2 }],
+  });
+});
+
 it('says that a map decides a crash', async ({ box }) => {
   const { ask } = await game(box, rules(`assert!(tick != 30 || ${ANY_KEY} < 10);\n1`));
   const result = await ask('idle.jsonl');

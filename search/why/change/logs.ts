@@ -6,6 +6,9 @@ import type { HiddenDivergence } from '../../../verdict/result.ts';
 import type { Fault } from '../../fault.ts';
 import { type Inquiry, LOUD } from '../inquiry.ts';
 
+/** All but one only show what is noise. */
+const LOUD_RUNS = 4;
+
 export async function loudRun({ script }: Inquiry, runner: Runner, { step }: Fault): Promise<Tape> {
   return (await runner.run(script.cutTo(step + 1), { purpose: 'Comparing logs', env: LOUD })).tape;
 }
@@ -16,8 +19,8 @@ export async function compareLoudRuns(
   runner: Runner,
   fault: Fault,
 ): Promise<HiddenDivergence | null> {
-  const run = (): Promise<Tape> => loudRun(inquiry, runner, fault);
-  const [actual, ...others] = await Promise.all([run(), run(), run(), run()]);
+  const runs = await inquiry.sideBySide(Array.from({ length: LOUD_RUNS }), () => loudRun(inquiry, runner, fault));
+  const [actual, ...others] = runs as [Tape, ...Tape[]];
   const alike = others.map((other): [Tape, Tape] => [actual, other]);
   return findHidden({ expected, actual, visibleAt: fault.step, alike, haveSameStatements: false }, runner.criteria);
 }
