@@ -1,6 +1,7 @@
 import { isPair, isScalar, visit } from 'yaml';
 import type { Warn } from '../base/reporter.ts';
 import { buildProfile, ProfileError } from '../wire/profile.ts';
+import { compileMigrations } from './migrations.ts';
 import { CONFIG_SCHEMA, type Config } from './schema.ts';
 import { YamlFile } from './yaml/document.ts';
 import { validate, yamlError } from './yaml/validate.ts';
@@ -8,13 +9,13 @@ import { validate, yamlError } from './yaml/validate.ts';
 export async function loadConfig(path: string, warn: Warn): Promise<Config> {
   const file = await YamlFile.read(path, warn);
   readAsMeant(file);
-  const config = validate(file, CONFIG_SCHEMA);
+  const { migrations, ...config } = validate(file, CONFIG_SCHEMA);
   try {
     buildProfile(config.profile);
   } catch (error) {
     throw error instanceof ProfileError ? yamlError(file, ['profile', ...error.keys], `${error.message}.`) : error;
   }
-  return config;
+  return migrations ? { ...config, migrations: compileMigrations(migrations, file) } : config;
 }
 
 function readAsMeant({ document }: YamlFile): void {
@@ -24,13 +25,16 @@ function readAsMeant({ document }: YamlFile): void {
     // A key whose lines are all commented out is as good as absent. A variant or a scenario needs no value.
     Pair: (_, { value }, ancestors) => {
       const isEmpty = value === null || (isScalar(value) && value.value === null);
-      return isEmpty && !isUnder(ancestors.slice(-2), 'variants', 'env', 'scenarios') ? visit.REMOVE : undefined;
+      const isRule = isUnder(ancestors, 'migrations') && isUnder(ancestors, 'rename', 'values', 'actions');
+      const isMeant = isRule || isUnder(ancestors.slice(-2), 'variants', 'env', 'scenarios');
+      return isEmpty && !isMeant ? visit.REMOVE : undefined;
     },
     // A server gets its arguments as they were typed, where YAML would turn 007 into 7 and round a long seed.
     Scalar: (_, scalar, ancestors) => {
       if (
         typeof scalar.value !== 'string' &&
         typeof scalar.value !== 'symbol' &&
+        !isUnder(ancestors, 'migrations') &&
         isUnder(ancestors, 'args', 'env', 'build', 'store')
       ) {
         scalar.value = scalar.source ?? '';

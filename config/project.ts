@@ -26,9 +26,9 @@ export interface Project extends Workspace {
 export async function openProject(options: ProjectOptions, reporter: Reporter): Promise<Project> {
   const path = options.config ?? findConfig();
   // The YAML and schema libraries take longer to load than most commands take to run.
-  const config = path === undefined ? {} : await (await import('./load.ts')).loadConfig(path, reporter.warn);
+  const config: Config = path === undefined ? {} : await (await import('./load.ts')).loadConfig(path, reporter.warn);
   const base = resolve(dirname(path ?? '.'));
-  const profile = buildProfile(config.profile, config.limits);
+  const profile = buildProfile(config.profile, config.limits, config.migrations);
   const store =
     options.store ?? (process.env.SR_TAPE_STORE || (config.store && resolve(base, config.store)) || 'recordings');
   return { config, configPath: path, base, profile, store: new Store(store, profile.limits.frameBytesMax), reporter };

@@ -3,8 +3,10 @@ import { splitWords } from '../base/shell.ts';
 import { parseDuration } from '../base/units.ts';
 import { Rules } from '../differ/rules.ts';
 import { HIGHEST_LIMITS } from '../wire/limits.ts';
+import type { Migration } from '../wire/migrations/rules.ts';
 import { PREFIXES } from '../wire/prefix.ts';
 import { DEFAULT_FOLDERS, type FolderKind } from './content-layout.ts';
+import { MIGRATIONS_SCHEMA } from './migrations.ts';
 import { listOf, parsedText } from './yaml/fields.ts';
 
 const text = z.string().trim().min(1);
@@ -99,10 +101,11 @@ export const CONFIG_SCHEMA = z.strictObject({
   server: text.optional(),
   rules: rules.optional(),
   profile: profile.optional(),
+  migrations: MIGRATIONS_SCHEMA.optional(),
   limits: limits.optional(),
   fixtures: fixtures.optional(),
   golden: golden.optional(),
   content: content.optional(),
 });
 
-export type Config = z.output<typeof CONFIG_SCHEMA>;
+export type Config = Omit<z.output<typeof CONFIG_SCHEMA>, 'migrations'> & { migrations?: Migration[] };

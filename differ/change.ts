@@ -1,3 +1,4 @@
+import type { Bridged } from '../wire/migrations/snapshots.ts';
 import type { Span } from '../wire/read.ts';
 import type { Value } from '../wire/value.ts';
 import { formatPath, type Path } from './path.ts';
@@ -33,4 +34,6 @@ export interface SnapshotDiff {
   encodings: Path[];
   /** The expected snapshot, if it had to be scanned. */
   expected?: Span;
+  /** The two as they were compared. Absent if they had the same bytes. */
+  bridged?: Bridged;
 }

@@ -32,6 +32,10 @@ export function generalPath(path: Path): string {
   return formatPath(path.map((segment) => ('item' in segment ? { item: '' } : segment)));
 }
 
+export function fieldsOf(path: Path): string[] {
+  return path.flatMap((segment) => ('field' in segment ? [segment.field] : []));
+}
+
 type Token = Segment | 'any-field' | 'any-item' | 'anything';
 
 const QUOTED = '"(?:[^"\\\\]|\\\\.)*"';
@@ -53,6 +57,15 @@ export class PathPattern {
       }
       this.#tokens.push(token);
     } while (TOKEN.lastIndex < source.length);
+  }
+
+  /** Its field names alone. Nothing if it has `**`, or picks out an item. */
+  fields(anyField: string): string[] | undefined {
+    const tokens = this.#tokens.filter((token) => token !== 'any-item');
+    const names = tokens.flatMap((token) =>
+      token === 'any-field' ? [anyField] : typeof token === 'object' && 'field' in token ? [token.field] : [],
+    );
+    return names.length === tokens.length ? names : undefined;
   }
 
   selects(path: Path): boolean {

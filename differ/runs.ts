@@ -1,6 +1,9 @@
+import type { Rule } from '../wire/migrations/rules.ts';
+import type { Bridged } from '../wire/migrations/snapshots.ts';
 import { snapshotNumber } from '../wire/profile.ts';
 import type { Integer } from '../wire/value.ts';
 import { type Change, type Difference, toChange } from './change.ts';
+import { chainOf, type MigrationUse, rulesToMatch } from './migrations.ts';
 import { generalPath } from './path.ts';
 import { type Criteria, diffSnapshots } from './snapshot.ts';
 
@@ -43,6 +46,7 @@ export interface Comparison {
   hidden: (Tally & { rule: string })[];
   /** Equal values with different bytes. */
   encodings: Tally;
+  migration: MigrationUse | null;
 }
 
 const CHANGES_MAX = 10_000;
@@ -57,12 +61,21 @@ export class RunComparison {
   firstDifferences: Difference[] = [];
   readonly #criteria: Criteria;
   readonly #structuralSteps = new Map<string, number>();
+  #unmatched: Rule[] | undefined;
   #episodePaths = new Set<string>();
 
   constructor(criteria: Criteria) {
     this.#criteria = criteria;
     const hidden = criteria.rules.names.map((rule) => ({ rule, ...emptyTally() }));
-    this.result = { steps: 0, divergentSteps: 0, firstDivergence: null, ranges: [], hidden, encodings: emptyTally() };
+    this.result = {
+      steps: 0,
+      divergentSteps: 0,
+      firstDivergence: null,
+      ranges: [],
+      hidden,
+      encodings: emptyTally(),
+      migration: null,
+    };
   }
 
   /** For steps whose bytes are known to be equal. */
@@ -74,7 +87,14 @@ export class RunComparison {
   add(expected: Buffer, actual: Buffer): void {
     const step = this.result.steps++;
     if (expected.equals(actual)) return;
-    const { differences, hidden, encodings, expected: scanned } = diffSnapshots(expected, actual, this.#criteria);
+    const {
+      differences,
+      hidden,
+      encodings,
+      expected: scanned,
+      bridged,
+    } = diffSnapshots(expected, actual, this.#criteria);
+    if (bridged) this.#noteMigration(bridged);
     for (const tally of this.result.hidden) {
       const paths = hidden.flatMap(([rule, { path }]) => (rule === tally.rule ? [generalPath(path)] : []));
       count(tally, step, paths);
@@ -100,6 +120,14 @@ export class RunComparison {
   /** Fields that came, went or took another type on every step. */
   protocolPaths(): string[] {
     return [...this.#structuralSteps].filter(([, steps]) => steps === this.result.steps).map(([path]) => path);
+  }
+
+  #noteMigration({ versions, matched }: Bridged): void {
+    if (!versions || this.#unmatched?.length === 0) return;
+    const use = { from: versions.expected, to: versions.actual };
+    this.#unmatched ??= rulesToMatch(chainOf(this.#criteria.profile.migrations, use));
+    this.#unmatched = this.#unmatched.filter((rule) => !matched.has(rule));
+    this.result.migration = { ...use, unmatched: this.#unmatched.map(({ label }) => label) };
   }
 
   #extendRanges(step: number, tick: Integer | null, differences: Difference[]): void {

@@ -1,4 +1,5 @@
 import { formatJson } from '../wire/json-write.ts';
+import { bridge } from '../wire/migrations/snapshots.ts';
 import { withNames } from '../wire/naming.ts';
 import type { Profile } from '../wire/profile.ts';
 import { Span } from '../wire/read.ts';
@@ -22,9 +23,12 @@ export interface Criteria {
 const REORDER_SAMPLE_SIZE = 4;
 const BYTES_SAMPLE_SIZE = 64;
 
-export function diffSnapshots(expected: Buffer, actual: Buffer, criteria: Criteria): SnapshotDiff {
-  const walk = new Walk(criteria);
-  if (expected.equals(actual)) return walk.result;
+export function diffSnapshots(recorded: Buffer, sent: Buffer, criteria: Criteria): SnapshotDiff {
+  const bridged = recorded.equals(sent) ? undefined : bridge(recorded, sent, criteria.profile);
+  const walk = new Walk(criteria, bridged?.versions !== undefined);
+  walk.result.bridged = bridged;
+  if (!bridged || bridged.expected.equals(bridged.actual)) return walk.result;
+  const { expected, actual } = bridged;
   const { limits, shapes } = criteria.profile;
   const left = Span.of(expected, limits.depthMax);
   const right = Span.of(actual, limits.depthMax, left);
@@ -64,9 +68,11 @@ class Walk {
   readonly result: SnapshotDiff = { differences: [], hidden: [], encodings: [] };
   readonly #criteria: Criteria;
   readonly #rules: Rules;
+  readonly #isAcrossVersions: boolean;
   #findings = 0;
 
-  constructor(criteria: Criteria) {
+  constructor(criteria: Criteria, isAcrossVersions: boolean) {
+    this.#isAcrossVersions = isAcrossVersions;
     this.#criteria = criteria;
     this.#rules = criteria.rules;
   }
@@ -135,7 +141,8 @@ class Walk {
         this.add(spanDifference([...path, segment], before, after, inner, isField), hiddenBy);
       }
     }
-    if (this.#criteria.expectedIsJson) return;
+    // A new version may declare a struct's fields in another order.
+    if (this.#criteria.expectedIsJson || (this.#isAcrossVersions && withoutOption(shape).kind === 'struct')) return;
     const reordering = findReordering([...left.keys()], [...right.keys()]);
     if (reordering) this.#addReordering(path, reordering, (id) => id.replace(/^\d*[.[]/, ''));
   }
@@ -211,7 +218,7 @@ class Walk {
     const outlinesOf = (items: Span[]): string[] =>
       items.map((item) => (this.#criteria.expectedIsJson ? '' : outlineOf(item, shape, itemPath, this.#rules)));
     const pairs = alignUnordered(outlinesOf(expected), outlinesOf(actual), (left, right) => {
-      const trial = new Walk(this.#criteria);
+      const trial = new Walk(this.#criteria, this.#isAcrossVersions);
       trial.compare(expected[left] as Span, actual[right] as Span, shape, [...path, { item: String(left) }]);
       return trial.result.differences.length === 0;
     });

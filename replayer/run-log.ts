@@ -15,10 +15,10 @@ import { NO_DATA } from '../store/record.ts';
 import type { Script, StepPlan } from '../store/script.ts';
 import type { Tape } from '../store/tape.ts';
 import { TapeWriter } from '../store/writer.ts';
+import { versionOf } from '../wire/migrations/snapshots.ts';
 import { prefixSize } from '../wire/prefix.ts';
-import { snapshotNumber } from '../wire/profile.ts';
 import type { DriveObserver, Driver, Ending } from './driver.ts';
-import type { Feed } from './feed.ts';
+import type { MigratingFeed } from './migrating-feed.ts';
 import { Watch } from './watch.ts';
 
 /** A server that took this long for its first snapshot was waiting for the client to speak. */
@@ -46,7 +46,7 @@ export interface RunPlan extends Pick<ShimSettings, 'inFront' | 'debugging'> {
 
 export interface RunSetup extends RunPlan {
   script: Script;
-  feed: Feed;
+  feed: MigratingFeed;
   server: Server;
   channel: StepChannel | undefined;
   stepsAhead: number;
@@ -155,6 +155,8 @@ export class RunLog extends TapeLog implements DriveObserver {
 
   async finish(ending: Ending | undefined, exit: Exit | undefined): Promise<void> {
     if (ending?.kind === 'unframed') this.note({ type: 'unframed', direction: 'server', reason: ending.reason });
+    const { script, feed } = this.#setup;
+    if (script.source.isEncodedHere || feed.hasMigrated) this.note({ type: 'encoded-inputs' });
     this.note({ type: 'close', by: ending?.kind === 'closed' ? 'server' : 'client' });
     await this.close(exit);
     await this.#watch?.caughtUp();
@@ -181,9 +183,11 @@ export class RunLog extends TapeLog implements DriveObserver {
 
   #noteFirstSnapshot(payload: Buffer): void {
     const prefix = this.driver?.framing.prefix;
-    const version = snapshotNumber(payload, 'version', this.#setup.criteria.profile);
+    const version = versionOf(payload, this.#setup.criteria.profile);
     this.#firstFrameSizes[1] = prefixSize(prefix ?? 'u32be') + payload.length;
     if (prefix) this.note({ type: 'framing', prefix });
-    if (typeof version === 'number') this.note({ type: 'protocol', version });
+    if (version !== undefined) this.note({ type: 'protocol', version });
+    this.#setup.feed.learnVersion(version);
+    if (this.#setup.feed.guessedWrong) this.driver?.stop();
   }
 }

@@ -18,6 +18,7 @@ import type { Script } from '../store/script.ts';
 import type { Tape } from '../store/tape.ts';
 import { knownPrefix } from '../wire/prefix.ts';
 import { PrefetchingFeed } from './feed.ts';
+import { MigratingFeed } from './migrating-feed.ts';
 import type { RunOptions } from './options.ts';
 import { performRun, type Run } from './run.ts';
 import type { RunPlan } from './run-log.ts';
@@ -25,6 +26,8 @@ import type { RunPlan } from './run-log.ts';
 const SEE_CHANNEL = 'A server can also step itself, through the step channel in docs/stepping.md.';
 /** Enough that the server never waits for a grant, and little work for it after a divergence. */
 const STEPS_AHEAD = 64;
+/** Runs that start side by side all make the first guess. */
+const WRONG_GUESSES_MAX = 64;
 
 /** Runs scripts against one build, stepped where it can be. Disposing of it discards every run. */
 export class Runner implements AsyncDisposable {
@@ -45,6 +48,9 @@ export class Runner implements AsyncDisposable {
   /** Why the shim is not tried again. The step channel may still do. */
   #shimProblem: string | undefined;
   #stepsAhead = STEPS_AHEAD;
+  /** The protocol version of the last run. Before the first, the newest that the config knows. */
+  #version: number | undefined;
+  #wrongGuesses = 0;
 
   /** Unless the user has chosen its arguments, the build is started as the server of `tape` was. */
   constructor(build: Build, project: Project, options: RunOptions, tape: Tape | undefined) {
@@ -54,6 +60,7 @@ export class Runner implements AsyncDisposable {
     this.criteria = criteriaOf(project, options);
     this.reporter = project.reporter;
     this.#steps = options.pace !== 'realtime';
+    this.#version = project.profile.migrations.at(-1)?.to;
   }
 
   get canRestart(): boolean {
@@ -62,8 +69,18 @@ export class Runner implements AsyncDisposable {
 
   async run(script: Script, plan: RunPlan): Promise<Run> {
     if (!this.canRestart && this.#steps) this.stopStepping('it is already running', script);
-    const run = await this.#runOnce(script, plan, this.#steps && !plan.inRealTime);
-    if (run.ending.kind === 'stepping-lost') {
+    const { profile } = this.criteria;
+    const feed = new MigratingFeed(
+      await PrefetchingFeed.open(script.plans()),
+      script.source.version,
+      this.#version,
+      profile,
+    );
+    const run = await this.#runOnce(script, plan, feed, this.#steps && !plan.inRealTime);
+    this.#version = feed.version;
+    if (feed.guessedWrong) {
+      if (++this.#wrongGuesses > WRONG_GUESSES_MAX || !this.canRestart) throw unknownVersion(this.build);
+    } else if (run.ending.kind === 'stepping-lost') {
       if (run.usedShim) this.#shimProblem = run.ending.reason;
       else this.stopStepping(run.ending.reason, script);
     } else if (run.lostSnapshots > 0 && this.#stepsAhead > 0) {
@@ -113,10 +130,9 @@ export class Runner implements AsyncDisposable {
     return launchWithShim(build, settings, env, reporter.signal);
   }
 
-  async #runOnce(script: Script, plan: RunPlan, isStepped: boolean): Promise<Run> {
+  async #runOnce(script: Script, plan: RunPlan, feed: MigratingFeed, isStepped: boolean): Promise<Run> {
     const { build, criteria, reporter } = this;
     using channel = isStepped ? await StepChannel.open() : undefined;
-    const feed = await PrefetchingFeed.open(script.plans());
     reporter.progress(`${plan.purpose}: starting ${build.origin.build}`);
     const server = await this.#launch(script, plan, { ...plan.env, ...channel?.environment }, isStepped);
     // Where the shim is in the server, the game's own end of the step channel is turned away.
@@ -142,4 +158,9 @@ export class Runner implements AsyncDisposable {
     this.binary = run.binary;
     return run;
   }
+}
+
+function unknownVersion({ origin }: Build): SrTapeError {
+  const problem = `The first inputs must be sent before ${origin.build} shows its protocol version, and they were migrated to another.`;
+  return new SrTapeError('unknown-version', `${problem} Let sr-tape start the server, and give it one version.`);
 }

@@ -1,6 +1,6 @@
 import type { Warn } from '../base/reporter.ts';
 import { readTextFile } from '../base/text-file.ts';
-import { Script } from '../store/script.ts';
+import { JSONL_NAME, Script } from '../store/script.ts';
 import type { Workspace } from '../store/store.ts';
 import type { Tape } from '../store/tape.ts';
 import { parseJsonl } from '../wire/jsonl.ts';
@@ -11,9 +11,6 @@ export interface ReplaySource {
   script: Script;
   tape: Tape | undefined;
 }
-
-/** Notepad adds `.txt` to a name without showing it. */
-const JSONL_NAME = /\.(jsonl|ndjson|txt)$/i;
 
 async function readJsonlScript(path: string, profile: Profile, warn: Warn): Promise<Script> {
   return Script.ofBatches(path, parseJsonl(await readTextFile(path, warn), path, profile, warn));

@@ -1,11 +1,19 @@
 // What makes two failures the same fault. Bisecting and shrinking both go by this.
-import { generalPath } from '../differ/path.ts';
+import type { Difference } from '../differ/change.ts';
+import { fieldsOf, generalPath } from '../differ/path.ts';
 import { compareTapes } from '../differ/tapes.ts';
 import type { ServerFailure } from '../replayer/run.ts';
 import type { Runner } from '../replayer/runner.ts';
 import { describeExit } from '../store/note.ts';
 import type { Decision } from '../verdict/decide.ts';
 import { formatJson } from '../wire/json-write.ts';
+import { HIGHEST_LIMITS } from '../wire/limits.ts';
+import { type Migration, migrationsBetween, renamedBy } from '../wire/migrations/rules.ts';
+import { inLaterNames } from '../wire/migrations/snapshots.ts';
+import type { Profile } from '../wire/profile.ts';
+import { decode } from '../wire/read.ts';
+import { type Value, WireMap } from '../wire/value.ts';
+import { encode } from '../wire/write.ts';
 import { fatalPanicOf, type Panic } from './panics.ts';
 
 export interface Fault {
@@ -60,10 +68,28 @@ export async function faultOf(decision: Decision, runner: Runner): Promise<Fault
     comparison.result.firstDivergence?.step,
   ];
   if (step === undefined) return undefined;
-  const subjects = differences.map(({ path }) => generalPath(path) || 'the snapshot');
-  // A wrong order is one fault, whichever order it is.
-  const values = differences.map(({ kind, values }) => (kind === 'reordered' ? kind : formatJson(values())));
+  const version = Math.max(...[reference, run.tape].map(({ summary }) => summary.protocolVersion ?? Number.NaN));
+  const later = migrationsBetween(runner.criteria.profile.migrations, version, Number.POSITIVE_INFINITY);
+  const named = differences.map((difference) => inNewestNames(difference, later, runner.criteria.profile));
+  const [subjects, values] = [named.map(({ subject }) => subject), named.map(({ value }) => value)];
   return { kind: 'difference', description: `${subjects[0]} is the first to differ`, subjects, step, values };
+}
+
+/** A fault stays the same one when a later version renames its field or its value. */
+function inNewestNames({ path, kind, values }: Difference, later: Migration[], profile: Profile) {
+  const [fields, sides] = [fieldsOf(path), values()];
+  const names = [...renamedBy(later, fields)];
+  const renamed = path.map((segment) => ('field' in segment ? { field: names.shift() as string } : segment));
+  const inPlace = (value: Value): Value => fields.reduceRight((inner, name) => WireMap.of({ [name]: inner }), value);
+  const textOf = (value: Value | undefined): string =>
+    value === undefined
+      ? ''
+      : formatJson(decode(inLaterNames(encode(inPlace(value)), later, profile), HIGHEST_LIMITS.depthMax));
+  return {
+    subject: generalPath(renamed) || 'the snapshot',
+    // A wrong order is one fault, whichever order it is.
+    value: kind === 'reordered' ? kind : `${textOf(sides.expected)} → ${textOf(sides.actual)}`,
+  };
 }
 
 export function crashOf(

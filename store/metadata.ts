@@ -97,6 +97,8 @@ export interface TapeSummary {
   periodUs?: number;
   /** The step from which the clock ran ahead of a busy thread. */
   outranThreadAt?: number;
+  /** Some inputs are not a real client's bytes. */
+  encodedInputs?: boolean;
 }
 
 export const isSummary: Check<TapeSummary> = objectOf<TapeSummary>({
@@ -118,6 +120,7 @@ export const isSummary: Check<TapeSummary> = objectOf<TapeSummary>({
   clockSteps: orAbsent(isCount),
   periodUs: orAbsent(isCount),
   outranThreadAt: orAbsent(isCount),
+  encodedInputs: orAbsent(isFlag),
 });
 
 export function emptySummary(): TapeSummary {
@@ -162,6 +165,7 @@ export function tally(summary: TapeSummary, record: TapeRecord): void {
   else if (note?.type === 'unframed') summary.unframed ??= `the ${note.direction}'s stream: ${note.reason}`;
   else if (note?.type === 'period') summary.periodUs = note.periodUs;
   else if (note?.type === 'outran-thread') summary.outranThreadAt ??= record.step;
+  else if (note?.type === 'encoded-inputs') summary.encodedInputs = true;
   else if (note?.type === 'cut') summary.cutShort ??= note.reason;
 }
 

@@ -27,6 +27,8 @@ interface NoteBodies {
   period: { periodUs: number };
   /** From this step on, the clock moved while a thread of the server was still busy. */
   'outran-thread': object;
+  /** sr-tape encoded some of the inputs itself, from JSONL or for a migration. */
+  'encoded-inputs': object;
 }
 
 /** What the recorder learned along the way. As records, these survive a crash like any frame. */
@@ -48,6 +50,7 @@ const BODY_CHECKS: { [Type in keyof NoteBodies]: Check<NoteBodies[Type]> } = {
   clock: objectOf({ wallUs: isCount, beforeAcceptUs: isCount, afterAcceptUs: isCount }),
   period: objectOf({ periodUs: isCount }),
   'outran-thread': objectOf({}),
+  'encoded-inputs': objectOf({}),
 };
 
 function isNote(value: unknown): value is Note {

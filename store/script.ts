@@ -36,6 +36,10 @@ export interface ScriptSource {
   /** The server closed first, or hung. The input that did it comes after its last snapshot, so one more step is asked for. */
   expectsExtraSnapshot: boolean;
   clockStart?: ClockStart;
+  /** The protocol version that its inputs were made for. JSONL has none. */
+  version?: number;
+  /** sr-tape encoded its inputs, and no real client. */
+  isEncodedHere: boolean;
   /** By input index. */
   uncertain: ReadonlyMap<number, Uncertainty>;
   /** One for each step from 0, and one more with the inputs that came after the last snapshot. */
@@ -66,6 +70,8 @@ export class Script {
       prefix: isPrefix(prefix) ? prefix : undefined,
       expectsExtraSnapshot: cutShort === null && (closedBy === 'server' || (await silenceBeforeClose(tape)) > HANG_MS),
       clockStart: await clockStartOf(tape),
+      version: tape.summary.protocolVersion ?? undefined,
+      isEncodedHere: hasEncodedInputs(tape),
       uncertain: findsUncertain ? await uncertainInputsOf(tape) : new Map(),
       plans: () => plansOf(tape, 0),
       plansFrom: (step) => plansOf(tape, step),
@@ -74,7 +80,7 @@ export class Script {
   }
 
   /** `batches[k]` is sent after snapshot k, as on line k of a JSONL file. */
-  static ofBatches(label: string, batches: Buffer[]): Script {
+  static ofBatches(label: string, batches: Buffer[], version?: number): Script {
     function* plans(): Generator<StepPlan> {
       yield { step: 0, inputs: [], gapMs: 0 };
       for (const [index, payload] of batches.entries())
@@ -85,6 +91,8 @@ export class Script {
       steps: batches.length + 1,
       prefix: undefined,
       expectsExtraSnapshot: false,
+      version,
+      isEncodedHere: true,
       uncertain: new Map(),
       plans,
     });
@@ -138,6 +146,15 @@ export class Script {
     return clockStart ? new Script({ ...this.source, plans }, this.steps, this.moves) : this;
   }
 
+  withBatches(change: (payload: Buffer) => Buffer): Script {
+    const { plans: own } = this.source;
+    async function* plans(): AsyncGenerator<StepPlan> {
+      for await (const plan of own())
+        yield { ...plan, inputs: plan.inputs.map((input) => ({ ...input, payload: change(input.payload) })) };
+    }
+    return new Script({ ...this.source, plans, plansFrom: undefined }, this.steps, this.moves);
+  }
+
   moved(moves: Move[]): Script {
     const added = moves.map(({ input, step }): [number, number] => [input, step]);
     return new Script(this.source, this.steps, new Map([...this.moves, ...added]));
@@ -172,6 +189,14 @@ export class Script {
     return found;
   }
 }
+
+/** A run of format 1 has no note of that, but names the file that it replayed. */
+export function hasEncodedInputs({ summary, header }: Tape): boolean {
+  return summary.encodedInputs ?? JSONL_NAME.test(header.source ?? '');
+}
+
+/** Notepad adds `.txt` to a name without showing it. */
+export const JSONL_NAME = /\.(jsonl|ndjson|txt)$/i;
 
 /** If the client closes after this long without a snapshot, the server is taken to have hung. */
 const HANG_MS = 1000;

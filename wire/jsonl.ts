@@ -1,12 +1,15 @@
 import { SrTapeError } from '../base/error.ts';
 import { type Warn, withoutRepeats } from '../base/reporter.ts';
 import { didYouMean } from '../base/suggest.ts';
+import { items } from './access.ts';
 import { inspectFrame, type Observation } from './inspect.ts';
 import { JsonError, parseJsonValues } from './json-read.ts';
 import { formatJson } from './json-write.ts';
+import { otherFormsOf, refuseAmbiguous } from './migrations/inputs.ts';
 import { toWireForm, withNames } from './naming.ts';
 import { prefixSize } from './prefix.ts';
 import type { Profile } from './profile.ts';
+import { decode } from './read.ts';
 import { itemShape, memberShape, type Shape, withoutOption } from './shape.ts';
 import { type Integer, type Value, WireMap } from './value.ts';
 import { encode } from './write.ts';
@@ -20,6 +23,18 @@ export interface Batch {
 
 /** What a client frame asks of the server. */
 export function readBatch(payload: Buffer, profile: Profile): Batch {
+  const batch = readAsProfile(payload, profile);
+  // The profile describes one version, and the frame may be of another.
+  const isOfOtherVersion =
+    batch.error && otherFormsOf(payload, profile).some((form) => !readAsProfile(form, profile).error);
+  if (!isOfOtherVersion) return batch;
+  return {
+    inputs: items(withNames(decode(payload, profile.limits.depthMax), profile.shapes.client)),
+    error: undefined,
+  };
+}
+
+function readAsProfile(payload: Buffer, profile: Profile): Batch {
   const errors: Observation[] = [];
   const span = inspectFrame(payload, 'client', profile, (seen) => {
     if (seen.severity === 'error' && !errors.some((error) => error.rejectsBatch === seen.rejectsBatch))
@@ -63,7 +78,13 @@ export function parseBatch(line: string, where: string, profile: Profile, warn: 
   const { error } = readBatch(payload, profile);
   const problem = error && `${error.path.replace(/^\[\]\.?/, '') || 'an input'}: ${error.message}`;
   if (error?.rejectsBatch) throw badLine(where, `${problem}. The server would drop the whole line.`);
-  const unknown = inputs.flatMap((input) => unknownNames(input, itemShape(profile.shapes.client)));
+  refuseAmbiguous(payload, where, profile);
+  const unknownIn = (values: Value[]): string[] =>
+    values.flatMap((input) => unknownNames(input, itemShape(profile.shapes.client)));
+  const isOfOtherVersion = otherFormsOf(payload, profile).some(
+    (form) => unknownIn(readAsProfile(form, profile).inputs).length === 0,
+  );
+  const unknown = isOfOtherVersion ? [] : unknownIn(inputs);
   for (const message of problem ? [`${problem}.`, ...unknown] : unknown)
     warn(`${where}: ${message} It is sent as written.`, message);
   return payload;

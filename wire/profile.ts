@@ -9,6 +9,7 @@ import {
   type TypeSpec,
 } from './game-types.ts';
 import { DEFAULT_LIMITS, type Limits } from './limits.ts';
+import { type Migration, otherNamesOf } from './migrations/rules.ts';
 import { withNames } from './naming.ts';
 import type { Prefix } from './prefix.ts';
 import { decode, Span } from './read.ts';
@@ -30,6 +31,12 @@ export interface Profile {
   shapes: Record<Direction, Shape>;
   fieldNames: FieldNames;
   rooms: RoomBounds[];
+  /** Oldest first. */
+  migrations: Migration[];
+  /** Applied after them, from the expected snapshot to the actual one, whatever their versions. */
+  assumed?: Migration;
+  /** What a snapshot of any version calls these two. */
+  numberNames: Record<'tick' | 'version', string[]>;
 }
 
 export interface ProfileSpec {
@@ -51,9 +58,14 @@ export class ProfileError extends SrTapeError {
   }
 }
 
-export function buildProfile(spec: ProfileSpec = {}, limits: Partial<Limits> = {}): Profile {
+export function buildProfile(
+  spec: ProfileSpec = {},
+  limits: Partial<Limits> = {},
+  migrations: Migration[] = [],
+): Profile {
   const fieldNames = { ...FIELD_NAMES, ...spec.fieldNames };
   const types = compileTypes(spec.types ?? {}, fieldNames);
+  const namesOf = (name: string): string[] => [name, ...otherNamesOf(migrations, name)];
   return {
     prefix: spec.prefix === 'auto' ? undefined : spec.prefix,
     sleepMs: spec.sleepMs ?? 50,
@@ -62,6 +74,8 @@ export function buildProfile(spec: ProfileSpec = {}, limits: Partial<Limits> = {
     shapes: { client: parseType('PlayerInput[]', types, []), server: parseType('ObserverSnapshot', types, []) },
     fieldNames,
     rooms: spec.rooms ?? Object.values(GAUNTLET_ROOMS),
+    migrations,
+    numberNames: { tick: namesOf(fieldNames.tick), version: namesOf(fieldNames.version) },
   };
 }
 
@@ -130,8 +144,11 @@ export function snapshotNumber(
   profile: Profile,
 ): Integer | null {
   const span = Buffer.isBuffer(snapshot) ? Span.of(snapshot, profile.limits.depthMax) : snapshot;
-  const value = span && fieldOf(span, profile.shapes.server, profile.fieldNames[field])?.value();
-  return isInteger(value) ? value : null;
+  for (const name of profile.numberNames[field]) {
+    const value = span && fieldOf(span, profile.shapes.server, name)?.value();
+    if (isInteger(value)) return value;
+  }
+  return null;
 }
 
 /** A snapshot with named fields. It throws for bytes that are not MessagePack. */

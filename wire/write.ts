@@ -28,6 +28,13 @@ export function encode(value: Value, dialect: Dialect = 'rust'): Buffer {
   return writer.finish();
 }
 
+/** What stands before a map's entries. */
+export function mapHead(entries: number): Buffer {
+  const writer = new Writer('rust');
+  writer.mapHead(entries);
+  return writer.finish();
+}
+
 const FIXEXT_MARKERS = new Map([1, 2, 4, 8, 16].map((size, index) => [size, 0xd4 + index]));
 
 class Writer {
@@ -49,7 +56,7 @@ class Writer {
     else if (value === null) this.#head(0xc0);
     else if (typeof value === 'boolean') this.#head(value ? 0xc3 : 0xc2);
     else if (value instanceof WireMap) {
-      this.#containerHead(value.entries.length, 0x80, 0xde);
+      this.mapHead(value.entries.length);
       for (const [key, item] of value.entries) {
         this.value(key);
         this.value(item);
@@ -74,6 +81,10 @@ class Writer {
       this.#lengthHead(value.length, 0xc4);
       this.#bytes(value);
     }
+  }
+
+  mapHead(entries: number): void {
+    this.#containerHead(entries, 0x80, 0xde);
   }
 
   #integer(value: Integer): void {

@@ -83,9 +83,10 @@ export async function shrink(
   const start = await toCandidate(script, project);
   let fault = meant;
   let tries = 0;
+  const scriptOf = (batches: Buffer[]): Script => Script.ofBatches(out, batches, script.source.version);
   // Only the fault meant sets the build apart from the mended one.
   const stepOfFault = async (batches: Buffer[]): Promise<number | undefined> => {
-    const found = await lookForFault(runner, mended ?? good, Script.ofBatches(out, batches), fault?.kind);
+    const found = await lookForFault(runner, mended ?? good, scriptOf(batches), fault?.kind);
     fault ??= found;
     return found && fault && isSameFault(fault, found, 'subject') ? found.step : undefined;
   };
@@ -110,8 +111,7 @@ export async function shrink(
     const written = parseJsonl(await readTextFile(out, reporter.warn), out, profile, () => undefined);
     for (let attempt = 0; attempt < VERIFY_ATTEMPTS && !verified; attempt++)
       verified = (await stepOfFault(written)) !== undefined;
-    const other =
-      mended && (await lookForFault(mended, good, Script.ofBatches(out, written), good ? undefined : 'failure'));
+    const other = mended && (await lookForFault(mended, good, scriptOf(written), good ? undefined : 'failure'));
     if (other) reason = `The fewest inputs for this fault fail on ${options.passesOn} too: ${other.description}.`;
   } catch (error) {
     if (!reporter.signal?.aborted) throw error;
