@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
+import { Checklist } from '../../corpus/checklist/checklist.ts';
 import { writeFileWhole } from '../../store/outputs.ts';
-import { Checklist } from '../../workshop/checklist/checklist.ts';
 import { act } from '../action.ts';
 import { exitIfNot } from '../exit.ts';
 import { TAPE_HELP, withCommon } from '../options.ts';

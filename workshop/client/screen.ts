@@ -1,9 +1,9 @@
 import { formatDuration } from '../../base/units.ts';
 import { clip, printable } from '../../base/wording.ts';
+import type { Checklist } from '../../corpus/checklist/checklist.ts';
 import type { Profile } from '../../wire/profile.ts';
 import { formatSnapshotText } from '../../wire/snapshot-text.ts';
 import type { Value } from '../../wire/value.ts';
-import type { Checklist } from '../checklist/checklist.ts';
 import { drawMap, MAP_LEGEND } from './map.ts';
 import type { RoomTimer } from './room-timer.ts';
 
