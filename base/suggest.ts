@@ -1,7 +1,7 @@
 import { distance } from 'fastest-levenshtein';
 
 /** The known name that `typed` is most likely a misspelling of. */
-function closestName(typed: string, known: Iterable<string>): string | undefined {
+export function closestName(typed: string, known: Iterable<string>): string | undefined {
   const simplify = (name: string): string => name.toLowerCase().replace(/[\s_-]/g, '');
   let best: string | undefined;
   let bestDistance = Math.max(2, Math.floor(typed.length / 4)) + 1;

@@ -29,7 +29,7 @@ const GROUPS = {
   },
   'Check a build:': {
     init: "set up a game's checkout: a config, make targets and a CI workflow; it overwrites nothing",
-    suite: 'replay every .srtape file in a folder',
+    suite: 'replay every .srtape and .jsonl file in a folder, and group their changes by kind',
     smoke: 'check that a build starts, sends snapshots unasked, and exits with its client',
     golden: 'keep chosen snapshots as JSON files, and compare builds with them',
     perf: 'time a tape, and compare benchmarks with a baseline',

@@ -87,4 +87,6 @@ export function standsStill(differences: Difference[], sinceLastStep: Difference
 export interface Hint {
   cause: 'hash-order' | 'order' | 'float-drift' | 'protocol-change' | 'dropped-input' | 'different-start';
   message: string;
+  /** For `protocol-change`: the YAML that would bridge it. */
+  migration?: string;
 }

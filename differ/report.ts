@@ -15,7 +15,7 @@ export function formatChanges({ changes, omittedChanges }: Divergence, style: Te
   return fold(table(rows, '  '), ON_ONE_SCREEN.changes, style, changes.length - listed.length + omittedChanges);
 }
 
-function describeValues({ expected, actual }: Change, { showsAll }: TextStyle): string {
+export function describeValues({ expected, actual }: Change, { showsAll }: TextStyle): string {
   const values = [expected, actual].filter((value) => value !== undefined);
   const textsOf = (widenFloats: boolean): string[] =>
     values.map((value) => visible(formatJson(value, { widenFloats })));

@@ -6,6 +6,7 @@ import { startOf, startsAlike } from '../runtime/origin.ts';
 import { Script } from '../store/script.ts';
 import { stepsUntil } from '../store/steps.ts';
 import type { Tape } from '../store/tape.ts';
+import { notesOnRules } from './protocol.ts';
 import { REASONS, type Reason } from './reasons.ts';
 import type { DiffResult, PageWriter } from './result.ts';
 import { describeScene } from './scene.ts';
@@ -39,7 +40,10 @@ export async function diffTapes(
     actual: actual.label,
     ...(await describeScene({ comparison, expected, actual, script, criteria })),
     marks: await marked.marks(),
-    notes: divergedAt === undefined ? [] : await caveats(expected, actual, script, divergedAt),
+    notes: [
+      ...notesOnRules(comparison, criteria.profile),
+      ...(divergedAt === undefined ? [] : await caveats(expected, actual, script, divergedAt)),
+    ],
     unsaved: [],
   };
   if (options.html !== undefined) await writePage(options.html, { result, expected, actual, criteria }, reporter.warn);
@@ -64,6 +68,7 @@ async function caveats(expected: Tape, actual: Tape, script: Script, step: numbe
   const [left, right] = [expected.header.server, actual.header.server];
   if (startOf(left) && startOf(right) && !startsAlike(left, right))
     notes.push('The two servers were started with different arguments.');
+  if (expected.summary.protocolVersion !== actual.summary.protocolVersion) return notes;
   if (actual.header.role === 'run' || expected.header.role === 'run' || step > INPUTS_COMPARED_STEPS_MAX) return notes;
   const others = (await Script.ofTape(actual, false)).plans();
   for await (const plan of script.cutTo(step).plans()) {

@@ -16,6 +16,7 @@ import { type Decision, decide } from './decide.ts';
 import type { Subject } from './experiment.ts';
 import { hiddenDivergenceOf, mayBeNoise } from './hidden.ts';
 import { keepRuns } from './keep.ts';
+import { findUnmatchedActions, notesOnRules } from './protocol.ts';
 import type { PageWriter, ReplayResult } from './result.ts';
 import { compareRuns, describeScene } from './scene.ts';
 import { delaysBefore } from './timing.ts';
@@ -28,6 +29,8 @@ export interface Replay extends ReplaySource {
   /** Looks for a hidden divergence, which can take more runs. */
   comparesLogs?: boolean;
   writePage?: PageWriter;
+  /** Gets the runs, while they are still at hand. */
+  onDecision?(decision: Decision, subject: Subject): Promise<void>;
 }
 
 /** The `replay` command. `reference` is a tape, or a JSONL file. */
@@ -62,6 +65,7 @@ export async function replay(project: Project, request: Replay, options: RunOpti
     const scene = { result, expected: decision.reference, actual: decision.run.tape, criteria: runner.criteria };
     await writePage?.(options.html, scene, project.reporter.warn);
   }
+  await request.onDecision?.(decision, subject);
   return result;
 }
 
@@ -80,6 +84,7 @@ export async function describeDecision(decision: Decision, { runner, good, tape 
   const comparison = pair
     ? await compareTapes(pair.expected, pair.actual, { criteria, reporter, stopsAtFirst: options.first })
     : new RunComparison(criteria);
+  if (run) await findUnmatchedActions(comparison, script, run.tape, criteria.profile);
   const scene = pair && {
     ...pair,
     comparison,
@@ -111,6 +116,7 @@ export async function describeDecision(decision: Decision, { runner, good, tape 
     marks: (await tape?.marks()) ?? [],
     notes: [
       ...decision.notes,
+      ...notesOnRules(comparison, criteria.profile),
       ...(good && isSameProgram(run?.binary, goodBinary) ? [sameProgramNote(good.build, runner.build)] : []),
       ...notesOnRuntime(decision, options),
       ...(tape && reference === tape ? notesOnRecording(tape, decision, runner.build) : []),

@@ -1,6 +1,7 @@
 import { basename } from 'node:path';
 import { plural } from '../base/units.ts';
 import { clip, describeMoment, fold, printable, type TextStyle, table } from '../base/wording.ts';
+import type { Hint } from '../differ/hints.ts';
 import { formatChanges } from '../differ/report.ts';
 import type { DivergentRange, Tally } from '../differ/runs.ts';
 import type { Binary } from '../runtime/binary.ts';
@@ -44,11 +45,15 @@ export function formatVerdict(
     ...ruleEffects(result),
     ...binaryLine(result.expected, replayed?.goodBinary),
     ...binaryLine(result.actual, replayed?.binary),
-    ...result.hints.map(({ message }) => `Hint: ${message}`),
+    ...result.hints.flatMap(formatHint),
     ...result.notes.map((note) => `Note: ${note}`),
     ...next.map((command, index) => `${index === 0 ? 'Next:' : '     '} ${command}`),
   ];
   return `${lines.join('\n')}\n`;
+}
+
+export function formatHint({ message, migration }: Hint): string[] {
+  return [`Hint: ${message}`, ...(migration ? [migration.trimEnd()] : [])];
 }
 
 function headline({ verdict, firstDivergence, steps }: DiffResult, { paint }: TextStyle): string {
@@ -64,8 +69,12 @@ function headline({ verdict, firstDivergence, steps }: DiffResult, { paint }: Te
     : `${word} after ${plural(steps, 'step')}`;
 }
 
-function scope({ expected, actual, steps, divergentSteps }: DiffResult, replayed: ReplayResult | undefined): string {
+function scope(
+  { expected, actual, steps, divergentSteps, migration }: DiffResult,
+  replayed: ReplayResult | undefined,
+): string {
   const parts = [`${printable(expected)} → ${printable(actual)}`];
+  if (migration) parts.push(`protocol ${migration.from} → ${migration.to}`);
   if (divergentSteps > 0)
     parts.push(`${divergentSteps} of ${plural(steps, 'step')} ${divergentSteps === 1 ? 'differs' : 'differ'}`);
   if (replayed && replayed.runs > 0) {

@@ -9,6 +9,7 @@ import type { Script } from '../store/script.ts';
 import { tickAt } from '../store/steps.ts';
 import type { Tape } from '../store/tape.ts';
 import { readBatch } from '../wire/jsonl.ts';
+import { suggestMigration } from './protocol.ts';
 import type { DiffResult } from './result.ts';
 
 /** Compares two runs with each other, up to their first difference. A field that `reference` lacks is an added one here too. */
@@ -70,5 +71,6 @@ export async function describeScene(scene: Scene): Promise<Pick<DiffResult, 'las
   const startedAlike = startsAlike(expected.header.server, actual.header.server);
   const versionField = profile.fieldNames.version;
   const hints = findHints({ comparison, isNondeterministic, inputIsInert, startedAlike, versionField });
-  return { lastAgreed, inputsBefore, hints };
+  const bridge = !isNondeterministic && (await suggestMigration(comparison, [expected, actual], criteria));
+  return { lastAgreed, inputsBefore, hints: bridge ? [...hints, { cause: 'protocol-change', ...bridge }] : hints };
 }

@@ -16,10 +16,7 @@ export function define(command: Command): void {
     async ({ project, terminal, show }, path: string, name: string | undefined, { out }: { out?: string }) => {
       const checklist = await Checklist.read(path, project.profile, terminal.warn);
       await using tape = name === undefined ? undefined : await project.store.open(name);
-      for (let step = 0; tape && step < tape.steps && checklist.open().length > 0; step++) {
-        terminal.progress(`Checking: step ${step + 1} of ${tape.steps}`);
-        checklist.observe(step, await tape.snapshot(step));
-      }
+      if (tape) await checklist.check(tape, (step) => terminal.progress(`Checking: step ${step + 1} of ${tape.steps}`));
       if (out !== undefined) await writeFileWhole(out, checklist.toMarkdown());
       const { title, items } = checklist;
       show({ title, items }, () => (out === undefined ? checklist.toMarkdown() : `Wrote ${out}\n`));

@@ -1,30 +1,43 @@
 import { type Command, InvalidArgumentError } from 'commander';
 import type { Shard } from '../../corpus/suite/corpus.ts';
-import { formatSuite, isUndecided, passes } from '../../corpus/suite/report.ts';
+import { isUndecided, passes } from '../../corpus/suite/entry.ts';
+import { formatReview, formatSuite } from '../../corpus/suite/report.ts';
 import { runSuite, type SuiteOptions } from '../../corpus/suite/suite.ts';
 import { writePage } from '../../viewer/html.ts';
-import { actUntilInterrupted } from '../action.ts';
+import { actUntilInterrupted, type CommonFlags } from '../action.ts';
 import { EXIT, exitIfNot } from '../exit.ts';
-import { BUILD_HELP, wholeNumber, withCommon, withPace, withRules } from '../options.ts';
+import { BUILD_HELP, repeated, wholeNumber, withCommon, withPace, withRules } from '../options.ts';
 
 export function define(command: Command): void {
   command
-    .argument('<dir|file...>', 'folders to search, or .srtape files')
+    .argument('<dir|file...>', 'folders to search, or .srtape and .jsonl files')
     .requiredOption('--against <build>', BUILD_HELP)
+    .option('--good <build>', "compare with this build's runs, in place of the recordings")
     .option('--jobs <n>', 'how many at a time (default: the number of cores)', wholeNumber(1))
-    .option('--runs <n>', 'run each tape n times', wholeNumber(1))
+    .option('--runs <n>', 'run each tape n times, each with other entropy', wholeNumber(1))
     .option('--shard <i/n>', 'run the i-th of n parts of about equal length', parseShard)
     .option('--junit <file>', 'write JUnit XML')
     .option('--markdown <file>', 'write a summary for a pull request')
     .option('--html <dir>', 'write the offline viewer for each failure')
-    .option('--update', "accept a change: replace each divergent tape's snapshots with the build's");
+    .option('--update', "accept a change: replace each divergent tape's snapshots with the build's")
+    .option(
+      '--accept <path>',
+      'with --update: only tapes whose every change is under these paths (repeatable)',
+      repeated,
+    );
   withCommon(withRules(withPace(command)), 'suite tests/tapes --against current --junit junit.xml');
-  actUntilInterrupted(command, async ({ project, show, style }, paths: string[], flags: SuiteOptions) => {
-    const tapes = await runSuite(project, paths, flags, writePage);
-    const ok = tapes.every(passes);
-    show({ ok, tapes }, () => formatSuite(tapes, style));
-    return !ok && tapes.every((tape) => passes(tape) || isUndecided(tape)) ? EXIT.cannotTell : exitIfNot(ok);
-  });
+  actUntilInterrupted(
+    command,
+    async ({ project, terminal, show, style }, paths: string[], flags: SuiteOptions & CommonFlags) => {
+      const result = await runSuite(project, paths, flags, {
+        writePage,
+        onReview: (changes) => flags.json || terminal.say(formatReview(changes, flags.accept !== undefined)),
+      });
+      const { ok, tapes } = result;
+      show(result, () => formatSuite(result, style));
+      return !ok && tapes.every((tape) => passes(tape) || isUndecided(tape)) ? EXIT.cannotTell : exitIfNot(ok);
+    },
+  );
 }
 
 function parseShard(text: string): Shard {

@@ -6,6 +6,7 @@ import { YamlFile } from '../../config/yaml/document.ts';
 import { validate, yamlError } from '../../config/yaml/validate.ts';
 import { isNumber, toNumber } from '../../differ/scalars.ts';
 import { selectValues } from '../../differ/select.ts';
+import type { Tape } from '../../store/tape.ts';
 import { field } from '../../wire/access.ts';
 import { withNames } from '../../wire/naming.ts';
 import { type Profile, snapshotNumber } from '../../wire/profile.ts';
@@ -22,11 +23,11 @@ export interface ChecklistItem {
   ticked: { step: number; tick: Integer | null } | null;
 }
 
-/** Things to see in play. An item ticks itself off on the first snapshot that meets all its conditions. */
+/** Things to see in play. An item ticks itself off on the first snapshot that meets all its conditions; with `atEnd`, only while they last. */
 export class Checklist {
   readonly title: string;
   readonly items: ChecklistItem[];
-  readonly #conditions: Condition[][];
+  readonly #specs: ChecklistSpec['items'];
   readonly #profile: Profile;
 
   private constructor({ title, items }: ChecklistSpec, profile: Profile) {
@@ -37,7 +38,7 @@ export class Checklist {
       automatic: when !== undefined,
       ticked: null,
     }));
-    this.#conditions = items.map(({ when = [] }) => when);
+    this.#specs = items;
     this.#profile = profile;
   }
 
@@ -71,11 +72,27 @@ export class Checklist {
       (condition.absent ?? false);
     const isIn = (room: string | null): boolean =>
       room === null || room === roomName(withNames(span.value(), profile.shapes.server), profile);
-    const met = this.open().filter(
-      (item) => this.#conditions[this.items.indexOf(item)]?.every(holds) && isIn(item.room),
-    );
+    const met: ChecklistItem[] = [];
+    for (const [index, { when, atEnd }] of this.#specs.entries()) {
+      const item = this.items[index] as ChecklistItem;
+      if (!when || (item.ticked && !atEnd)) continue;
+      if (!when.every(holds) || !isIn(item.room)) item.ticked = null;
+      else if (!item.ticked) met.push(item);
+    }
     for (const item of met) item.ticked = { step, tick: snapshotNumber(payload, 'tick', profile) };
     return met;
+  }
+
+  /** Observes as much of a tape as can matter. */
+  async check(tape: Tape, onStep?: (step: number) => void): Promise<void> {
+    const isOpen = (): boolean =>
+      this.#specs.some(({ when, atEnd }, index) => when && !atEnd && !this.items[index]?.ticked);
+    for (let step = 0; step < tape.steps - 1 && isOpen(); step++) {
+      onStep?.(step);
+      this.observe(step, await tape.snapshot(step));
+    }
+    for (const [index, item] of this.items.entries()) if (this.#specs[index]?.atEnd) item.ticked = null;
+    if (tape.steps > 0) this.observe(tape.steps - 1, await tape.snapshot(tape.steps - 1));
   }
 
   toMarkdown(): string {

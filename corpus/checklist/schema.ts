@@ -18,6 +18,7 @@ const condition = z.strictObject({
 const item = z.strictObject({
   check: z.string().min(1),
   room: z.string().optional(),
+  atEnd: z.boolean().optional(),
   when: listOf(condition).optional(),
 });
 

@@ -2,6 +2,7 @@ import type { Change } from '../../differ/change.ts';
 import { type RuleSpec, Rules } from '../../differ/rules.ts';
 import { RunComparison } from '../../differ/runs.ts';
 import { isNumber, toNumber } from '../../differ/scalars.ts';
+import { notesOnRules } from '../../verdict/protocol.ts';
 import type { Profile } from '../../wire/profile.ts';
 import { encode } from '../../wire/write.ts';
 import type { Golden } from './file.ts';
@@ -21,7 +22,7 @@ export function compareWithGolden(
   comparison.add(encode(golden.snapshot), payload);
   const changes = comparison.result.firstDivergence?.changes ?? [];
   const notes = changes.length > 0 && isRounding(changes) ? [ROUNDING_NOTE] : [];
-  return { comparison, notes };
+  return { comparison, notes: [...notes, ...(changes.length > 0 ? notesOnRules(comparison, profile) : [])] };
 }
 
 const ROUNDING_NOTE =

@@ -1,32 +1,28 @@
 import { markdownTable, markdownText } from '../../base/markdown.ts';
 import { formatDuration, plural } from '../../base/units.ts';
-import { clip, describeMoment, printable, type TextStyle, table } from '../../base/wording.ts';
+import { clip, describeMoment, fold, printable, type TextStyle, table } from '../../base/wording.ts';
 import { formatChanges } from '../../differ/report.ts';
-import { formatVerdict } from '../../verdict/report.ts';
-import type { ReplayResult, Verdict } from '../../verdict/result.ts';
+import { formatHint, formatVerdict } from '../../verdict/report.ts';
 import type { Profile } from '../../wire/profile.ts';
+import type { SkippedFile } from './corpus.ts';
+import { isUndecided, passes, type SuiteEntry } from './entry.ts';
+import { describeChange, type SuiteChange } from './review.ts';
 
-export interface SuiteEntry {
-  file: string;
-  /** `error` is for a tape that could not be replayed at all. */
-  verdict: Verdict | 'error';
-  durationMs: number;
-  error: string | null;
-  result: ReplayResult | null;
-  /** The report that was written for it. */
-  html: string | null;
-  updated: boolean;
+export interface SuiteResult {
+  ok: boolean;
+  tapes: SuiteEntry[];
+  /** The changes of all tapes, by kind. */
+  changes: SuiteChange[];
+  /** Files in the folders that were not replayed. */
+  skipped: SkippedFile[];
+  notes: string[];
 }
 
-export const passes = ({ verdict, updated }: SuiteEntry): boolean => verdict === 'identical' || updated;
-export const isUndecided = ({ verdict, updated }: SuiteEntry): boolean =>
-  !updated && (verdict === 'inconclusive' || verdict === 'error');
-
-function summarise({ result, error }: SuiteEntry): string {
+function summarise({ result, error, problems }: SuiteEntry): string {
   const divergence = result?.firstDivergence;
   if (divergence && result.verdict !== 'inconclusive')
     return `${describeMoment(divergence.step, divergence.tick)}, ${divergence.changes[0]?.path}`;
-  return (error ?? result?.reason ?? '').split('\n')[0] ?? '';
+  return (error ?? result?.reason ?? problems[0] ?? '').split('\n')[0] ?? '';
 }
 
 function tally(entries: SuiteEntry[]): string {
@@ -40,9 +36,48 @@ function tally(entries: SuiteEntry[]): string {
   ].join(', ');
 }
 
+function outcomeOf({ updated, verdict, problems, deadInputs }: SuiteEntry): string {
+  if (updated) return 'updated';
+  if (verdict !== 'identical' || problems.length === 0) return verdict;
+  return deadInputs.length > 0 ? 'dead-inputs' : 'checklist-unmet';
+}
+
+const remarksOn = ({ problems, refusal, notes }: SuiteEntry): string[] => [
+  ...problems,
+  ...(refusal ? [`Not updated: ${refusal.replace(/\.$/, '')}.`] : []),
+  ...notes.map((note) => `Note: ${note}`),
+];
+
+/** What holds for the suite as a whole. Of the tapes' migrations, the longest has the most rules. */
+function closingLines({ tapes, skipped, notes }: SuiteResult, style: TextStyle): string[] {
+  const hints = tapes.flatMap(({ result, updated }) => (updated ? [] : (result?.hints ?? [])));
+  const [bridge] = hints
+    .filter(({ migration }) => migration)
+    .sort((left, right) => (right.migration?.length ?? 0) - (left.migration?.length ?? 0));
+  return [
+    ...(bridge ? formatHint(bridge) : []),
+    ...notes.map((note) => `Note: ${note}`),
+    ...fold(
+      skipped.map(({ file, reason }) => `Skipped ${printable(file)}: ${reason}`),
+      SKIPPED_SHOWN,
+      style,
+    ),
+  ];
+}
+
+const SKIPPED_SHOWN = 10;
+
+/** Never folded, since the change that matters is as likely to be the last. */
+export function formatReview(changes: SuiteChange[], hasAccept: boolean): string {
+  const lines = changes.map(
+    (change) => `  ${describeChange(change)}${hasAccept && !change.accepted ? '  <- not accepted' : ''}`,
+  );
+  return changes.length === 0 ? '' : `Changes, by kind:\n${lines.join('\n')}\n\n`;
+}
+
 const rowOf = (entry: SuiteEntry): string[] => [
   printable(entry.file),
-  entry.updated ? 'updated' : entry.verdict,
+  outcomeOf(entry),
   String(entry.result?.steps ?? ''),
   formatDuration(entry.durationMs),
   clip(summarise(entry), 100),
@@ -50,31 +85,53 @@ const rowOf = (entry: SuiteEntry): string[] => [
 
 const HEADING = ['Tape', 'Verdict', 'Steps', 'Time', 'Where'];
 
-export function formatSuite(entries: SuiteEntry[], style: TextStyle): string {
-  const details = entries.flatMap(({ file, result, html }) => {
+const DETAILS_SHOWN = 5;
+
+export function formatSuite(suite: SuiteResult, style: TextStyle): string {
+  const { tapes } = suite;
+  // The review has said what differs, so only the first few tapes repeat it.
+  const detailed = tapes
+    .filter(({ result }) => result?.firstDivergence)
+    .slice(0, style.showsAll ? undefined : DETAILS_SHOWN);
+  const details = tapes.flatMap((entry) => {
+    const { file, result, html } = entry;
     const lines = [
-      ...(result?.firstDivergence ? formatChanges(result.firstDivergence, style) : []),
+      ...(result?.firstDivergence && detailed.includes(entry) ? formatChanges(result.firstDivergence, style) : []),
+      ...remarksOn(entry).map((line) => `  ${line}`),
       ...(html ? [`  See ${html}`] : []),
     ];
     return lines.length > 0 ? ['', printable(file), ...lines] : [];
   });
-  return `${[...table([HEADING, ...entries.map(rowOf)]), ...details, '', tally(entries)].join('\n')}\n`;
+  return `${[...table([HEADING, ...tapes.map(rowOf)]), ...details, '', ...closingLines(suite, style), tally(tapes)].join('\n')}\n`;
 }
 
 const MARKDOWN_DETAILS_MAX = 20;
 
-export function formatSuiteMarkdown(entries: SuiteEntry[], build: string, profile: Profile): string {
+export function formatSuiteMarkdown(suite: SuiteResult, build: string, profile: Profile): string {
+  const { tapes: entries, changes } = suite;
   const failures = entries.filter((entry) => !passes(entry));
   // An indented block cannot be ended by anything in it.
   const details = failures
     .slice(0, MARKDOWN_DETAILS_MAX)
     .map((entry) => `#### ${markdownText(entry.file)}\n\n${reportOf(entry, profile).replace(/^(?=.)/gm, '    ')}`);
   const title = `### ${plural(entries.length, 'tape')} against ${markdownText(build)}: ${tally(entries)}\n`;
-  return [title, markdownTable(HEADING, [...failures, ...entries.filter(passes)].map(rowOf)), ...details].join('\n');
+  const review = changes.map((change) => `- ${markdownText(describeChange(change))}\n`).join('');
+  const ofPasses = entries
+    .filter(passes)
+    .flatMap(({ file, notes }) => notes.map((note) => `${printable(file)}: ${note}`));
+  const closing = [...ofPasses, ...closingLines(suite, { showsAll: true })].join('\n').replace(/^(?=.)/gm, '    ');
+  return [
+    title,
+    ...(review ? ['#### Changes, by kind\n', review] : []),
+    markdownTable(HEADING, [...failures, ...entries.filter(passes)].map(rowOf)),
+    ...(closing ? [`${closing}\n`] : []),
+    ...details,
+  ].join('\n');
 }
 
-function reportOf({ result, error }: SuiteEntry, profile: Profile): string {
-  return result ? formatVerdict(result, profile) : `${error}\n`;
+function reportOf(entry: SuiteEntry, profile: Profile): string {
+  const remarks = remarksOn(entry).map((line) => `${line}\n`);
+  return [...remarks, entry.result ? formatVerdict(entry.result, profile) : `${entry.error}\n`].join('');
 }
 
 function xml(text: string): string {
@@ -88,8 +145,8 @@ export function formatJunit(entries: SuiteEntry[], build: string, profile: Profi
     const start = `    <testcase classname="sr-tape" name="${xml(entry.file)}" time="${seconds(entry.durationMs)}"`;
     if (passes(entry)) return `${start}/>`;
     const tag = isUndecided(entry) ? 'error' : 'failure';
-    const message = xml(`${entry.verdict}: ${summarise(entry)}`);
-    return `${start}>\n      <${tag} type="${entry.verdict}" message="${message}">${xml(reportOf(entry, profile))}</${tag}>\n    </testcase>`;
+    const message = xml(`${outcomeOf(entry)}: ${summarise(entry)}`);
+    return `${start}>\n      <${tag} type="${outcomeOf(entry)}" message="${message}">${xml(reportOf(entry, profile))}</${tag}>\n    </testcase>`;
   });
   const errors = entries.filter(isUndecided).length;
   const counts = `tests="${entries.length}" failures="${entries.length - entries.filter(passes).length - errors}" errors="${errors}"`;

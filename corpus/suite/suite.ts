@@ -1,24 +1,23 @@
-import { existsSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
-import { messageOf, SrTapeError } from '../../base/error.ts';
+import { SrTapeError } from '../../base/error.ts';
 import { inParallel } from '../../base/pool.ts';
 import { withoutRepeats } from '../../base/reporter.ts';
 import { ScratchFolder } from '../../base/scratch.ts';
 import { criteriaOf, type Project } from '../../config/project.ts';
-import type { ReplayOptions, RunOptions } from '../../replayer/options.ts';
-import { Runner } from '../../replayer/runner.ts';
-import { openSource } from '../../replayer/source.ts';
+import { PathPattern } from '../../differ/path.ts';
+import type { ReplayOptions } from '../../replayer/options.ts';
 import { type Build, requireRestartable } from '../../runtime/build.ts';
 import { BuildResolver } from '../../runtime/resolver.ts';
 import { exportTape } from '../../store/care/share.ts';
 import { writeFileWhole } from '../../store/outputs.ts';
-import { replay } from '../../verdict/replay.ts';
+import { CHECK_THAT_RULE } from '../../verdict/protocol.ts';
 import type { PageWriter } from '../../verdict/result.ts';
 import { refuseInCi } from '../ci.ts';
-import { findTapes, type Shard, takeShard } from './corpus.ts';
-import { formatJunit, formatSuiteMarkdown, type SuiteEntry } from './report.ts';
-import { rerecord } from './update.ts';
+import { findCorpus, type Shard, takeShard } from './corpus.ts';
+import { passes, replayEntry, type SuiteEntry } from './entry.ts';
+import { formatJunit, formatSuiteMarkdown, type SuiteResult } from './report.ts';
+import { describeKind, groupChanges, type SuiteChange } from './review.ts';
 
 export interface SuiteOptions extends ReplayOptions {
   jobs?: number;
@@ -28,105 +27,109 @@ export interface SuiteOptions extends ReplayOptions {
   /** A folder for a report on each failure. */
   html?: string;
   update?: boolean;
+  /** With `update`: only tapes whose every change is under one of these paths. */
+  accept?: string[];
 }
 
-/** Replays every `.srtape`. One that cannot be replayed is an entry too, and does not stop the rest. */
+export interface SuiteOutput {
+  writePage: PageWriter;
+  /** Called before any tape is replaced. */
+  onReview(changes: SuiteChange[]): void;
+}
+
+/** Replays every tape and JSONL file. One that cannot be replayed is an entry too, and does not stop the rest. */
 export async function runSuite(
   project: Project,
   paths: string[],
   options: SuiteOptions,
-  writePage: PageWriter,
-): Promise<SuiteEntry[]> {
-  const { store, profile, reporter } = project;
+  { writePage, onReview }: SuiteOutput,
+): Promise<SuiteResult> {
+  const { profile, reporter } = project;
   const { against, shard = { index: 1, count: 1 }, jobs = availableParallelism() } = options;
-  if (options.update) refuseInCi('suite --update');
+  checkFlags(options);
   criteriaOf(project, options);
-  const files = await takeShard(await findTapes(paths), shard, store);
+  const accepted = (options.accept ?? []).map((path) => new PathPattern(path));
+  const { files: all, checklists, skipped } = await findCorpus(paths);
+  const files = await takeShard(all, shard, project);
   await using resolver = new BuildResolver(project, options);
-  const build = await resolver.resolve(against);
-  requireRestartable(build, 'A suite starts a server for each tape');
-  const warn = withoutRepeats(reporter.warn);
+  const resolve = async (name: string): Promise<Build> => {
+    const build = await resolver.resolve(name);
+    requireRestartable(build, 'A suite starts a server for each tape');
+    return build;
+  };
+  const [build, good] = [await resolve(against), options.good === undefined ? undefined : await resolve(options.good)];
   let done = 0;
   const progress = (): void => reporter.progress(`Replayed ${done} of ${files.length} tapes`);
-  const quiet = { ...project, reporter: { warn, progress, signal: reporter.signal } };
+  const quiet = { ...project, reporter: { warn: withoutRepeats(reporter.warn), progress, signal: reporter.signal } };
   const reportNames = new Set<string>();
-  const entries = await inParallel(files, jobs, async (file) => {
+  // All new tapes are made first, so that a build which turns out unsound changes no file.
+  using drafts = options.update ? new ScratchFolder() : undefined;
+  const draftOf = (file: string): string | undefined => drafts && join(drafts.path, `${files.indexOf(file)}.srtape`);
+  const tapes = await inParallel(files, jobs, async (file) => {
     const html = options.html === undefined ? undefined : join(options.html, freeName(file, reportNames));
-    return replayOne(quiet, file, build, { ...options, html }, writePage).finally(() => done++);
+    const plan = { file, checklist: checklists.get(file), build, good, accepted, draft: draftOf(file), writePage };
+    return replayEntry(quiet, plan, { ...options, html }).finally(() => done++);
   });
-  entries.sort((left, right) => (left.file < right.file ? -1 : 1));
-  if (options.update) await update(quiet, entries, build, options, jobs);
-  if (options.junit !== undefined) await writeFileWhole(options.junit, formatJunit(entries, against, profile));
+  tapes.sort((left, right) => (left.file < right.file ? -1 : 1));
+  const changes = groupChanges(tapes);
+  onReview(changes);
+  for (const entry of options.update ? chooseUpdates(tapes, options, quiet) : []) {
+    await exportTape(project, draftOf(entry.file) as string, entry.file);
+    entry.updated = true;
+  }
+  const result = { ok: tapes.every(passes), tapes, changes, skipped, notes: notesOn(tapes) };
+  if (options.junit !== undefined) await writeFileWhole(options.junit, formatJunit(tapes, against, profile));
   if (options.markdown !== undefined)
-    await writeFileWhole(options.markdown, formatSuiteMarkdown(entries, against, profile));
-  return entries;
+    await writeFileWhole(options.markdown, formatSuiteMarkdown(result, against, profile));
+  return result;
+}
+
+function checkFlags({ update, accept, good }: SuiteOptions): void {
+  if (accept && !update) throw new SrTapeError('bad-flag', '--accept goes with --update.');
+  if (update && good !== undefined)
+    throw new SrTapeError(
+      'bad-flag',
+      "--update replaces a tape's own snapshots, which --good does not use. Give one of them.",
+    );
+  if (update) refuseInCi('suite --update');
 }
 
 function freeName(file: string, taken: Set<string>): string {
-  const stem = file.replace(/^.*\/|\.srtape$/gi, '');
+  const stem = file.replace(/^.*\/|\.(srtape|jsonl)$/gi, '');
   let name = `${stem}.html`;
   for (let number = 2; taken.has(name); number++) name = `${stem}-${number}.html`;
   taken.add(name);
   return name;
 }
 
-async function replayOne(
-  project: Project,
-  file: string,
-  build: Build,
-  options: RunOptions,
-  writePage: PageWriter,
-): Promise<SuiteEntry> {
-  const startedAt = performance.now();
-  const entry: SuiteEntry = {
-    file,
-    verdict: 'error',
-    durationMs: 0,
-    error: null,
-    result: null,
-    html: null,
-    updated: false,
-  };
-  const writeIfFailed: PageWriter = async (path, scene, warn) => {
-    if (scene.result.verdict === 'identical') return;
-    await writePage(path, scene, warn);
-    entry.html = existsSync(path) ? path : null;
-  };
-  try {
-    await using source = await openSource(project, file);
-    if (!source.tape) throw new SrTapeError('no-snapshots', `${file} has no snapshots to compare with.`);
-    entry.result = await replay(project, { ...source, build, writePage: writeIfFailed }, options);
-    entry.verdict = entry.result.verdict;
-  } catch (error) {
-    project.reporter.signal?.throwIfAborted();
-    entry.error = messageOf(error);
+/** Gives each divergent tape that is not chosen its reason. */
+function chooseUpdates(tapes: SuiteEntry[], { accept }: SuiteOptions, { reporter }: Project): SuiteEntry[] {
+  const divergent = tapes.filter(({ verdict }) => verdict === 'diverged');
+  const unsound = tapes.find(({ verdict, refusal }) => verdict === 'nondeterministic' || refusal !== null);
+  const obstacle = unsound && `${unsound.file}: ${unsound.refusal ?? 'the build is nondeterministic'}`;
+  if (obstacle) reporter.warn(`Nothing was updated, because of ${obstacle}`);
+  for (const entry of divergent) {
+    const unnamed = accept ? entry.changes.filter((change) => !change.accepted) : [];
+    if (obstacle) entry.refusal ??= 'the build is unsound on another tape';
+    else if (entry.deadInputs.length > 0)
+      entry.refusal = 'it would keep dead inputs. Give them a rule under migrations, or record it again';
+    else if (entry.problems.length > 0) entry.refusal = 'it would not meet its checklist';
+    else if (unnamed.length > 0)
+      entry.refusal = `--accept does not name this: ${unnamed.slice(0, 3).map(describeKind).join('; ')}`;
   }
-  return { ...entry, durationMs: Math.round(performance.now() - startedAt) };
+  return divergent.filter(({ refusal }) => refusal === null);
 }
 
-/** All new tapes are made first, so that a build which turns out unsound changes no file. */
-async function update(
-  project: Project,
-  entries: SuiteEntry[],
-  build: Build,
-  options: RunOptions,
-  jobs: number,
-): Promise<void> {
-  const changed = entries.filter(({ verdict }) => verdict === 'diverged');
-  const unsound = entries.find(({ verdict }) => verdict === 'nondeterministic');
-  if (unsound) return project.reporter.warn(`Nothing was updated: the build is nondeterministic on ${unsound.file}.`);
-  using scratch = new ScratchFolder();
-  const draftOf = (entry: SuiteEntry): string => join(scratch.path, `${changed.indexOf(entry)}.srtape`);
-  const refusals = await inParallel(changed, jobs, async (entry) => {
-    await using old = await project.store.open(entry.file);
-    await using runner = new Runner(build, project, options, old);
-    const refusal = await rerecord(old, entry.result?.moves ?? [], runner, draftOf(entry));
-    return refusal && `${entry.file}: ${refusal}`;
-  });
-  const refusal = refusals.find(Boolean);
-  if (refusal) return project.reporter.warn(`Nothing was updated, because of ${refusal}`);
-  for (const entry of changed) {
-    await exportTape(project, draftOf(entry), entry.file);
-    entry.updated = true;
-  }
+/** A rule is reported only if it matched nothing in any tape that it applies to. */
+function notesOn(tapes: SuiteEntry[]): string[] {
+  const uses = tapes.flatMap(({ result }) => result?.migration ?? []);
+  const matchesSomewhere = (label: string): boolean =>
+    uses.some(
+      (use) =>
+        !use.unmatched.includes(label) &&
+        uses.some((other) => other.unmatched.includes(label) && other.from === use.from),
+    );
+  const unmatched = [...new Set(uses.flatMap((use) => use.unmatched))].filter((label) => !matchesSomewhere(label));
+  const onRules = tapes.flatMap(({ result }) => result?.notes.filter((note) => note.endsWith(CHECK_THAT_RULE)) ?? []);
+  return [...new Set(onRules), ...unmatched.map((label) => `${label} matched nothing in any tape.`)];
 }

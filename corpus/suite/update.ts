@@ -1,24 +1,52 @@
 import { SrTapeError } from '../../base/error.ts';
-import type { Runner } from '../../replayer/runner.ts';
+import type { Project } from '../../config/project.ts';
+import type { Run } from '../../replayer/run.ts';
+import { Runner } from '../../replayer/runner.ts';
 import { FileSink } from '../../store/file-sink.ts';
 import { noteOf, noteRecord } from '../../store/note.ts';
 import { Script } from '../../store/script.ts';
 import type { Tape } from '../../store/tape.ts';
 import { TapeWriter } from '../../store/writer.ts';
-import { decide } from '../../verdict/decide.ts';
-import type { ReplayResult } from '../../verdict/result.ts';
+import { type Decision, decide } from '../../verdict/decide.ts';
+import type { Subject } from '../../verdict/experiment.ts';
+import { surveyRun } from './examine.ts';
 
-/** Writes a tape with the old one's inputs, name and marks and the build's snapshots. Gives why not, if two runs disagree. */
-export async function rerecord(
-  old: Tape,
-  moves: ReplayResult['moves'],
-  runner: Runner,
-  path: string,
-): Promise<string | undefined> {
-  const script = (await Script.ofTape(old)).moved(moves.map(({ input, to }) => ({ input, step: to })));
-  const { verdict, reason, run } = await decide({ runner, script }, { runs: 2, first: true });
-  if (verdict !== 'identical' || !run) return reason ?? `the build is ${verdict}`;
-  const { tape, pace } = run;
+/** A flake that is written into a tape fails every later run, so cheap runs are repeated more often. */
+const RUNS_TO_AGREE = { step: 5, realtime: 2 };
+
+/** Runs a divergent tape's inputs to their end, until enough runs agree with each other. */
+export async function runAnew(project: Project, subject: Subject, old: Tape, diverged: Decision): Promise<Decision> {
+  const { runner } = subject;
+  const whole = await Script.ofTape(old);
+  const script = await withTrueSteps(
+    project,
+    { ...subject, script: new Script(whole.source, whole.steps, diverged.script.moves) },
+    diverged,
+  );
+  const runs = Math.max(runner.options.runs ?? 1, RUNS_TO_AGREE[diverged.run?.pace ?? 'realtime']);
+  return decide({ runner, script }, { runs, first: true });
+}
+
+/** A change of protocol at step 0 hides a misplaced input behind it. Once that is bridged, the input can be moved. */
+async function withTrueSteps(project: Project, subject: Subject, { run, reference }: Decision): Promise<Script> {
+  const { runner, script, tape } = subject;
+  if (!run || !reference || script.source.uncertain.size === 0) return script;
+  const { migration: assumed } = await surveyRun(reference, run.tape, subject);
+  const options = {
+    ...runner.options,
+    ignore: [...(runner.options.ignore ?? []), ...project.profile.numberNames.version],
+  };
+  await using bridged = new Runner(
+    runner.build,
+    { ...project, profile: { ...project.profile, assumed } },
+    options,
+    tape,
+  );
+  return (await decide({ runner: bridged, script, tape }, { runs: 1, first: true, inSearch: true })).script;
+}
+
+/** Writes a tape with the old one's name and marks, and the run's inputs and snapshots. */
+export async function writeDraft(old: Tape, { tape, pace }: Run, script: Script, path: string): Promise<void> {
   const header = { ...tape.header, name: old.header.name, role: old.header.role, timing: pace, source: old.header.id };
   const writer = new TapeWriter(FileSink.create(path, header, true));
   const marks = await old.marks();
@@ -36,5 +64,4 @@ export async function rerecord(
   }
   await writer.close();
   if (writer.failure) throw new SrTapeError('unwritable', `Cannot write ${path}: ${writer.failure}.`);
-  return undefined;
 }

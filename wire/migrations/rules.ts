@@ -66,6 +66,16 @@ export function renamedBy(migrations: readonly Migration[], path: Fields): Field
   );
 }
 
+/** What a path was called before a migration. */
+export function namesBefore({ rename }: Migration, path: Fields): Fields {
+  const old: string[] = [];
+  for (const name of path) {
+    const rule = rename.find((one) => one.name === name && isPath(old, one.path.slice(0, -1)));
+    old.push(rule?.path.at(-1) ?? name);
+  }
+  return old;
+}
+
 /** What a path is called after these migrations. Nothing if one of them removes it. */
 export function pathAfter(migrations: readonly Migration[], path: Fields): Fields | undefined {
   let current = path;
