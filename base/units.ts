@@ -19,12 +19,12 @@ export function formatBytes(bytes: number): string {
   return `${(bytes / 1000 ** power).toFixed(1)} ${['kB', 'MB', 'GB'][power - 1]}`;
 }
 
-const UNIT_MS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, min: 60_000 };
+const UNIT_MS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, min: 60_000, h: 3_600_000, d: 86_400_000 };
 
-/** Seconds, or a number with `ms`, `s` or `m`. */
+/** Seconds, or a number with `ms`, `s`, `m`, `h` or `d`. */
 export function parseDuration(text: string): number {
-  const [, digits, unit = 's'] = /^(\d+(?:\.\d+)?)\s*(ms|s|m|min)?$/.exec(text.trim()) ?? [];
+  const [, digits, unit = 's'] = /^(\d+(?:\.\d+)?)\s*(ms|s|m|min|h|d)?$/.exec(text.trim()) ?? [];
   const ms = Number(digits) * (UNIT_MS[unit] ?? 0);
   if (ms > 0) return ms;
-  throw new SrTapeError('bad-duration', `"${text}" is not a time. Give seconds, or a time such as 500ms or 2m.`);
+  throw new SrTapeError('bad-duration', `"${text}" is not a time. Give seconds, or a time such as 500ms, 2m or 7d.`);
 }

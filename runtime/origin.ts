@@ -1,14 +1,15 @@
 import { splitWords } from '../base/shell.ts';
 import { printable } from '../base/wording.ts';
 import type { Config } from '../config/schema.ts';
-import type { ServerOrigin } from '../store/metadata.ts';
+import { type ServerOrigin, startFlagsIn } from '../store/metadata.ts';
 import type { Build } from './build.ts';
 
 /** The arguments that can change what a server simulates. Nothing where they are unknown. */
 export function startOf({ command, args }: ServerOrigin): string[] | undefined {
   if (args === null) return undefined;
-  const inCommand = (command ?? '').match(/(?<=\s)(--test-mode|--seed[\s=]+\S+)(?=\s|$)/g) ?? [];
-  const words = [...inCommand.flatMap(splitWords), ...args].flatMap((word) => word.split(/(?<=^--[\w-]+)=/));
+  const words = [...startFlagsIn(command ?? '').flatMap(splitWords), ...args].flatMap((word) =>
+    word.split(/(?<=^--[\w-]+)=/),
+  );
   return words.filter((word, index) => word !== '--' && word !== '--port' && words[index - 1] !== '--port');
 }
 

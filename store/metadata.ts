@@ -35,6 +35,11 @@ export function unknownOrigin(build: string): ServerOrigin {
   return { build, command: null, args: null, cwd: null, binaryHash: null, gitCommit: null };
 }
 
+/** The flags in a command line that change what a server simulates. */
+export function startFlagsIn(command: string): string[] {
+  return command.match(/(?<=\s)(--test-mode|--seed[\s=]+\S+)(?=\s|$)/g) ?? [];
+}
+
 /** What is known when a tape begins. */
 export interface TapeHeader {
   id: string;
@@ -50,6 +55,8 @@ export interface TapeHeader {
   server: ServerOrigin;
   /** What the server's randomness was served from, or null. Format 1 lacks it. */
   entropy?: string | null;
+  /** The other stored run of the same report. */
+  comparedWith?: string;
 }
 
 export const isHeader: Check<TapeHeader> = objectOf<TapeHeader>({
@@ -62,6 +69,7 @@ export const isHeader: Check<TapeHeader> = objectOf<TapeHeader>({
   timing: isText,
   source: orNull(isText),
   entropy: orAbsent(orNull(isText)),
+  comparedWith: orAbsent(isText),
   server: objectOf<ServerOrigin>({
     build: isText,
     command: orNull(isText),

@@ -13,7 +13,7 @@ import { isTapeFolder } from './folder.ts';
 /** The options, of any command, that name something to write. Every other argument may name an input. */
 const OUTPUT_OPTIONS = ['out', 'html', 'junit', 'markdown', 'log', 'checklistOut', 'stats'];
 /** These are never paths, although a file may have the same name. */
-const OTHER_OPTIONS = ['name', 'entropy'];
+const OTHER_OPTIONS = ['name', 'entropy', 'without'];
 
 /** Refuses, before any work, an output that is an input, another output or a tape. `--out` may replace a tape by a tape. */
 export async function checkOutputs(args: unknown[], options: object, outIsTape = false): Promise<void> {

@@ -15,7 +15,8 @@ export async function keepRuns(
 ): Promise<void> {
   const { name = null } = subject.runner.options;
   const keep = async ({ tape, pace }: Run, label: string | null): Promise<string> => {
-    await store.add(tape, { ...tape.header, name: label, timing: pace });
+    const comparedWith = result.otherRun ?? undefined;
+    await store.add(tape, { ...tape.header, name: label, timing: pace, comparedWith });
     return tape.header.id;
   };
   try {

@@ -9,6 +9,7 @@ import {
   writeBoundaries,
 } from '../../workshop/harvest/fixtures.ts';
 import { formatChecked, formatEncoderReport, formatHarvest } from '../../workshop/harvest/report.ts';
+import { RUST_TEST_NEEDS } from '../../workshop/harvest/rust-test.ts';
 import { act, type Context } from '../action.ts';
 import { EXIT, exitIfNot } from '../exit.ts';
 import { TAPE_HELP, withCommon } from '../options.ts';
@@ -68,6 +69,10 @@ async function writeOrJudge(
   if (flags.out === undefined)
     throw new SrTapeError('bad-flag', "Give --out to write the values, or --check to judge another encoder's.");
   const result = await writeBoundaries(project, { ...flags, out: flags.out });
-  show(result, () => `Wrote ${plural(result.fixtures, 'fixture')} to ${result.out}, with a Rust and a Godot test\n`);
+  show(
+    result,
+    () =>
+      `Wrote ${plural(result.fixtures, 'fixture')} to ${result.out}, with a Rust and a Godot test\n${RUST_TEST_NEEDS}\n`,
+  );
   return EXIT.holds;
 }

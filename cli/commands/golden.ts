@@ -24,12 +24,13 @@ export function define(command: Command): void {
     actUntilInterrupted(
       subcommand,
       async ({ project, command: suggest, show, style }, names: string[], flags: GoldenOptions) => {
-        const scenarios = await runGolden(project, names, flags, name === 'update');
+        const result = await runGolden(project, names, flags, name === 'update');
+        const { scenarios } = result;
         const differs = name === 'diff' && scenarios.some(({ files }) => files.some(({ state }) => state !== 'same'));
         const failures = scenarios.flatMap(({ failure }) => failure ?? []);
         const next = suggest('golden', 'update', ...names, ...(flags.against ? ['--against', flags.against] : []));
         const ok = !differs && failures.length === 0;
-        show({ ok, scenarios }, () => formatScenarios(scenarios, name, differs ? next : undefined, style));
+        show({ ok, ...result }, () => formatScenarios(result, name, differs ? next : undefined, style));
         if (differs || failures.some(({ isBuildsFault }) => isBuildsFault)) return EXIT.differs;
         return ok ? EXIT.holds : EXIT.cannotTell;
       },

@@ -1,15 +1,20 @@
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
 import { formatVerdict } from '../../verdict/report.ts';
-import { initialise } from '../../workshop/init/init.ts';
+import { HOSTS } from '../../workshop/init/host.ts';
+import { type InitOptions, initialise } from '../../workshop/init/init.ts';
 import { actUntilInterrupted } from '../action.ts';
 import { EXIT, exitCodeOf } from '../exit.ts';
 import { withCommon } from '../options.ts';
 
 export function define(command: Command): void {
-  command.option('--crate <dir>', "the server's crate, if it cannot be found");
+  command
+    .option('--crate <dir>', "the server's crate, if it cannot be found")
+    .addOption(
+      new Option('--host <host>', "what runs the workflow (default: by the origin remote's address)").choices(HOSTS),
+    );
   withCommon(command, 'init');
-  actUntilInterrupted(command, async ({ project, command: suggest, show, style }, flags: { crate?: string }) => {
-    const result = await initialise(project, flags.crate);
+  actUntilInterrupted(command, async ({ project, command: suggest, show, style }, flags: InitOptions) => {
+    const result = await initialise(project, flags);
     const { crate, written, kept, notes, selfCheck, record } = result;
     const check =
       selfCheck.verdict === 'error'

@@ -1,4 +1,5 @@
 import { existsSync } from 'node:fs';
+import { readdir } from 'node:fs/promises';
 import { availableParallelism } from 'node:os';
 import { join, relative, resolve } from 'node:path';
 import { SrTapeError } from '../../base/error.ts';
@@ -19,7 +20,7 @@ import { decodeSnapshot } from '../../wire/profile.ts';
 import { refuseInCi } from '../ci.ts';
 import { compareWithGolden } from './compare.ts';
 import { readGolden } from './file.ts';
-import { capture, DEFAULT_TICKS } from './scenario.ts';
+import { capture } from './scenario.ts';
 
 export interface GoldenOptions extends RunOptions {
   dir?: string;
@@ -42,6 +43,12 @@ export interface GoldenScenario {
   failure: { message: string; isBuildsFault: boolean } | null;
 }
 
+export interface GoldenResult {
+  scenarios: GoldenScenario[];
+  /** Golden files in the folder that no scenario makes. */
+  orphans: string[];
+}
+
 const POSITION_TOLERANCE = 0.01;
 const POSITIONS = ['entities', 'pending_recognitions'].flatMap((list) => [`${list}[*].x`, `${list}[*].y`]);
 
@@ -58,7 +65,7 @@ export async function runGolden(
   names: string[],
   options: GoldenOptions,
   update: boolean,
-): Promise<GoldenScenario[]> {
+): Promise<GoldenResult> {
   const [{ base }, { golden = {} }] = [project, project.config];
   if (update) refuseInCi('golden update');
   const scenarios = golden.scenarios ?? { gauntlet: {} };
@@ -78,7 +85,7 @@ export async function runGolden(
   const build = await resolver.resolve(against);
   const chosen = Object.entries(scenarios).filter(([name]) => names.length === 0 || names.includes(name));
   if (chosen.length > 1) requireRestartable(build, 'Each scenario needs a new server');
-  return await inParallel(chosen, availableParallelism(), async ([name, { inputs, ticks = DEFAULT_TICKS }]) => {
+  const results = await inParallel(chosen, availableParallelism(), async ([name, { inputs, ticks }]) => {
     const reference = inputs !== undefined && /\.\w+$/.test(inputs) ? relative('.', resolve(base, inputs)) : inputs;
     await using source = reference === undefined ? undefined : await openSource(project, reference);
     const script = source?.script ?? Script.ofBatches(name, []);
@@ -94,6 +101,20 @@ export async function runGolden(
     }
     return { name, files, failure: null };
   });
+  return { scenarios: results, orphans: await orphansIn(folder, Object.keys(scenarios), results) };
+}
+
+async function orphansIn(folder: string, known: string[], results: GoldenScenario[]): Promise<string[]> {
+  const isOrphan = (fileName: string): boolean => {
+    const [, name, tick] = /^(.+)_tick_(\d+)\.json$/.exec(fileName) ?? [];
+    const ran = results.find((scenario) => scenario.name === name && !scenario.failure);
+    return ran ? !ran.files.some((file) => file.tick === Number(tick)) : name !== undefined && !known.includes(name);
+  };
+  const fileNames = await readdir(folder).catch(() => []);
+  return fileNames
+    .filter(isOrphan)
+    .sort()
+    .map((fileName) => join(folder, fileName));
 }
 
 async function settleFile(

@@ -4,7 +4,7 @@ import { clip, fold, type TextStyle } from '../../base/wording.ts';
 import type { Comparison } from '../../differ/runs.ts';
 import { formatJson } from '../../wire/json-write.ts';
 import type { Value } from '../../wire/value.ts';
-import type { GoldenFile, GoldenScenario } from './golden.ts';
+import type { GoldenFile, GoldenResult } from './golden.ts';
 
 const VALUE_WIDTH = 100;
 const CHANGES_SHOWN = 20;
@@ -34,7 +34,7 @@ export function formatHidden({ hidden }: Comparison): string[] {
 }
 
 export function formatScenarios(
-  scenarios: GoldenScenario[],
+  { scenarios, orphans }: GoldenResult,
   mode: 'diff' | 'update',
   next: string | undefined,
   style: TextStyle,
@@ -46,6 +46,7 @@ export function formatScenarios(
   const lines = [
     ...files.flatMap((file) => formatFile(file, mode, style)),
     ...failures,
+    ...orphans.map((file) => `No scenario makes ${file}. Rename or remove it.`),
     `${count} of ${plural(files.length, 'golden file')} ${mode === 'diff' ? 'match' : 'written'}${failed}`,
     ...(next ? [`Next, if the change is intended: ${next}`] : []),
   ];

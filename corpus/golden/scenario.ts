@@ -8,12 +8,13 @@ import type { Tape } from '../../store/tape.ts';
 import { decide } from '../../verdict/decide.ts';
 import type { Profile } from '../../wire/profile.ts';
 
-export const DEFAULT_TICKS = [0, 10, 100];
+/** They count from the server's first tick. */
+const DEFAULT_TICKS = [0, 10, 100];
 
 export interface Scenario {
   name: string;
   script: Script;
-  ticks: number[];
+  ticks: number[] | undefined;
   build: Build;
 }
 
@@ -21,13 +22,13 @@ export type Capture = { snapshots: Map<number, Buffer> } | { failure: string; is
 
 /** Runs a scenario, idle after its inputs end, and gives the first snapshot with each of its ticks. */
 export async function capture(
-  { name, script, ticks, build }: Scenario,
+  { name, script, ticks: given, build }: Scenario,
   project: Project,
   options: RunOptions,
   runs: number,
 ): Promise<Capture> {
   await using runner = new Runner(build, project, options, undefined);
-  const lastTick = Math.max(...ticks);
+  const lastTick = Math.max(...(given ?? DEFAULT_TICKS));
   let failure = '';
   // A pause or a half rate makes a tick come later than its step.
   for (const steps of [lastTick + 1, script.steps + 2 * lastTick + 2]) {
@@ -41,24 +42,24 @@ export async function capture(
         isBuildsFault: verdict !== 'inconclusive',
       };
     }
-    const { snapshots, seen } = await snapshotsAt(run.tape, ticks, project.profile);
+    const first = await tickAt(run.tape, 0, project.profile);
+    const ticks = given ?? DEFAULT_TICKS.map((tick) => tick + (typeof first === 'number' ? first : 0));
+    const snapshots = await snapshotsAt(run.tape, ticks, project.profile);
+    const last = await tickAt(run.tape, run.tape.steps - 1, project.profile);
     const absent = ticks.filter((tick) => !snapshots.has(tick));
     if (absent.length === 0) return { snapshots };
-    failure = `${name} has no snapshot with tick ${absent.join(', ')}. Its ticks go from ${seen.first} to ${seen.last}.`;
-    if (!runner.canRestart || absent.some((tick) => seen.last === null || tick < seen.last)) break;
+    failure = `${name} has no snapshot with tick ${absent.join(', ')}. Its ticks go from ${first} to ${last}.`;
+    if (!runner.canRestart || absent.some((tick) => last === null || tick < last)) break;
   }
   return { failure, isBuildsFault: false };
 }
 
-async function snapshotsAt(tape: Tape, ticks: number[], profile: Profile) {
+async function snapshotsAt(tape: Tape, ticks: number[], profile: Profile): Promise<Map<number, Buffer>> {
   const snapshots = new Map<number, Buffer>();
   for (let step = 0; step < tape.steps; step++) {
     const tick = await tickAt(tape, step, profile);
     if (typeof tick === 'number' && ticks.includes(tick) && !snapshots.has(tick))
       snapshots.set(tick, await tape.snapshot(step));
   }
-  return {
-    snapshots,
-    seen: { last: await tickAt(tape, tape.steps - 1, profile), first: await tickAt(tape, 0, profile) },
-  };
+  return snapshots;
 }

@@ -3,6 +3,7 @@ import { clip, printable, table } from '../../base/wording.ts';
 import { describeExit } from '../note.ts';
 import type { Mark, Tape } from '../tape.ts';
 import type { ListedTape } from './listing.ts';
+import type { Pruned } from './prune.ts';
 
 function localTime(iso: string | undefined): string {
   const date = new Date(iso ?? '');
@@ -26,6 +27,13 @@ export function formatListing(tapes: ListedTape[], store: string): string {
     return [tape.id, ...cells.map(printable)];
   });
   return `${table([['ID', 'NAME', 'MADE', 'STEPS', 'KIND', 'SERVER', ''], ...rows]).join('\n')}\n`;
+}
+
+export function formatPruned({ runs, removed, needed }: Pruned, store: string, next: string): string {
+  const kept = needed.length === 0 ? '' : `Kept, since another tape or the config needs them: ${needed.join(', ')}\n`;
+  if (runs.length === 0) return `${kept}There is nothing to prune in ${store}.\n`;
+  const count = plural(runs.length, 'run');
+  return `${formatListing(runs, store)}${kept}${removed ? `Removed ${count}.` : `This would remove ${count}.\nNext: ${next}`}\n`;
 }
 
 export function formatOverview({ header, summary, annotations }: Tape, marks: Mark[]): string {

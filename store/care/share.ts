@@ -1,5 +1,6 @@
 import { stat } from 'node:fs/promises';
 import { join } from 'node:path';
+import { SrTapeError } from '../../base/error.ts';
 import { ScratchFolder } from '../../base/scratch.ts';
 import { readTapeFile } from '../file-read.ts';
 import { FileSink } from '../file-sink.ts';
@@ -9,6 +10,8 @@ import { checkedName } from '../names.ts';
 import { checkEveryRecord } from '../repair.ts';
 import type { Store, Workspace } from '../store.ts';
 import { Tape } from '../tape.ts';
+import { TapeWriter } from '../writer.ts';
+import { headerWithout, type PrivatePart, partsWithPaths } from './private.ts';
 
 export interface Exported {
   id: string;
@@ -17,10 +20,32 @@ export interface Exported {
   bytes: number;
 }
 
-export async function exportTape({ store }: Workspace, reference: string, out: string): Promise<Exported> {
+export async function exportTape(
+  { store, reporter }: Workspace,
+  reference: string,
+  out: string,
+  without: PrivatePart[] = [],
+): Promise<Exported> {
   await using tape = await store.open(reference);
-  await tape.copyTo(await FileSink.create(out, tape.header), out);
+  const sink = await FileSink.create(out, headerWithout(without, tape.header));
+  await (without.includes('log') ? copyWithoutLog(tape, sink, out) : tape.copyTo(sink, out));
+  for (const part of without.includes('paths') ? await partsWithPaths(without, tape) : [])
+    reporter.warn(`${out} still has paths in its ${part}. Add ${part} to --without to leave them out.`);
   return { id: tape.header.id, out, steps: tape.steps, bytes: (await stat(out)).size };
+}
+
+async function copyWithoutLog(tape: Tape, sink: FileSink, out: string): Promise<void> {
+  const writer = new TapeWriter(Promise.resolve(sink));
+  try {
+    for await (const record of tape.records()) {
+      if (record.kind !== 'log') writer.append(record);
+      await writer.caughtUp();
+    }
+    await writer.close(tape.annotations);
+  } finally {
+    await sink.close();
+  }
+  if (writer.failure) throw new SrTapeError('unwritable', `Cannot write ${out}: ${writer.failure}.`);
 }
 
 export interface Imported {

@@ -1,11 +1,14 @@
 import { existsSync } from 'node:fs';
-import { readdir, rm, stat } from 'node:fs/promises';
+import { readdir, readFile, rm, stat } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { stateOf } from '../../base/output.ts';
 import type { Reporter } from '../../base/reporter.ts';
 import { runCommandLine } from '../../runtime/command-line.ts';
 import { git } from '../../runtime/git.ts';
+import { hasEncodedInputs } from '../../store/script.ts';
 import type { Store } from '../../store/store.ts';
+import type { Tape } from '../../store/tape.ts';
+import { encodeBatch, readBatch } from '../../wire/jsonl.ts';
 import type { Profile } from '../../wire/profile.ts';
 import { boundaryFiles } from './boundaries.ts';
 import { type Files, writeFiles } from './files.ts';
@@ -14,7 +17,8 @@ import type { Manifest, ManifestEntry } from './manifest.ts';
 
 export interface FixtureProblem {
   file: string;
-  problem: 'stale' | 'missing' | 'orphaned' | 'untracked';
+  /** `irreplaceable` is a real client's frame that its tape has lost. */
+  problem: 'stale' | 'missing' | 'orphaned' | 'untracked' | 'irreplaceable';
   mend: string;
 }
 
@@ -30,12 +34,7 @@ const UPDATE = 'sr-tape fixtures check --update';
 
 /** Makes a folder of ours again in memory, and compares. */
 export async function checkFolder(folder: string, manifest: Manifest, setup: CheckSetup): Promise<FixtureProblem[]> {
-  const { files, lost } = await regenerate(folder, manifest, setup);
-  const problems: FixtureProblem[] = [];
-  for (const { name } of lost) {
-    const file = join(folder, `${name}.msgpack`);
-    problems.push({ file, problem: existsSync(file) ? 'stale' : 'missing', mend: `git checkout -- ${file}` });
-  }
+  const { files, problems } = await regenerate(folder, manifest, setup);
   // Without those bytes, the rest cannot be made as it should be.
   if (problems.length > 0) return problems;
   const orphans = (await filesIn(folder)).filter((name) => /\.(msgpack|json)$/.test(name) && !files.has(name));
@@ -60,28 +59,55 @@ export async function checkFolder(folder: string, manifest: Manifest, setup: Che
 async function regenerate(
   folder: string,
   manifest: Manifest,
-  setup: CheckSetup,
-): Promise<{ files: Files; lost: ManifestEntry[] }> {
-  if (manifest.kind === 'boundaries') return { files: boundaryFiles(manifest.rustType), lost: [] };
-  const { store, profile, reporter } = setup;
+  { store, profile, reporter }: CheckSetup,
+): Promise<{ files: Files; problems: FixtureProblem[] }> {
+  if (manifest.kind === 'boundaries') return { files: boundaryFiles(manifest.rustType), problems: [] };
   const harvest = new Harvest(manifest, profile);
-  const references: string[] = [];
+  const fileOf = ({ name }: ManifestEntry): string => join(folder, `${name}.msgpack`);
+  const references = new Map<string, string>();
   for (const { tape, file } of manifest.sources) {
-    if (file !== undefined && existsSync(resolve(folder, file))) references.push(resolve(folder, file));
-    else if (await store.has(tape)) references.push(tape);
+    if (file !== undefined && existsSync(resolve(folder, file))) references.set(tape, join(folder, file));
+    else if (await store.has(tape)) references.set(tape, tape);
   }
-  if (references.length < manifest.sources.length) {
+  if (references.size < manifest.sources.length) {
     reporter.warn(
       `${folder}: a tape that it came from is not here, so its frames are checked against the manifest alone.`,
     );
-    const lost = await harvest.adopt(folder, manifest.fixtures);
-    return { files: harvest.files(), lost };
+    const problems = (await harvest.adopt(folder, manifest.fixtures)).map(fileOf).map(
+      (file): FixtureProblem => ({
+        file,
+        problem: existsSync(file) ? 'stale' : 'missing',
+        mend: `git checkout -- ${file}`,
+      }),
+    );
+    return { files: harvest.files(), problems };
   }
-  for (const reference of references) {
+  const remade = new Set<string>();
+  for (const [source, reference] of references) {
     await using tape = await store.open(reference);
-    await harvest.gather(tape, reporter);
+    await harvest.gather(tape, reporter, source);
+    if (manifest.direction === 'client' && (await isOurEncoding(tape, profile))) remade.add(source);
   }
-  return { files: harvest.files(), lost: [] };
+  const problems: FixtureProblem[] = [];
+  const kept = new Set(harvest.entries.map(({ sha256 }) => sha256));
+  for (const entry of manifest.fixtures.filter(({ tape, sha256 }) => remade.has(tape) && !kept.has(sha256))) {
+    const payload = await readFile(fileOf(entry)).catch(() => undefined);
+    if (payload && hasOurForm(payload, profile)) continue;
+    const mend = `${references.get(entry.tape)} now has sr-tape's bytes for this frame, and not the client's. Restore that tape, record it again with the client, or take it out of the manifest's sources`;
+    problems.push({ file: fileOf(entry), problem: 'irreplaceable', mend });
+  }
+  return { files: harvest.files(), problems };
+}
+
+function hasOurForm(payload: Buffer, profile: Profile): boolean {
+  return encodeBatch(readBatch(payload, profile).inputs, profile).equals(payload);
+}
+
+/** A recording of our own test client does not say so, but none of its frames could be another encoder's. */
+async function isOurEncoding(tape: Tape, profile: Profile): Promise<boolean> {
+  if (hasEncodedInputs(tape)) return true;
+  for await (const { kind, data } of tape.events()) if (kind === 'input' && !hasOurForm(data, profile)) return false;
+  return true;
 }
 
 /** Runs another program's generator, which writes in place, and asks git what it changed. */

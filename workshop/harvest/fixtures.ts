@@ -4,6 +4,7 @@ import { basename, dirname, join, relative, resolve } from 'node:path';
 import { SrTapeError } from '../../base/error.ts';
 import type { Project } from '../../config/project.ts';
 import { git } from '../../runtime/git.ts';
+import { hasEncodedInputs } from '../../store/script.ts';
 import type { Direction } from '../../wire/profile.ts';
 import { boundaryFiles } from './boundaries.ts';
 import { checkFolder, checkGenerator, type FixtureProblem } from './check.ts';
@@ -63,12 +64,14 @@ export async function harvestFixtures(
   const known = new Set(harvest.entries.map(({ name }) => name));
   for (const reference of references) {
     await using tape = await store.open(reference);
-    const [countBefore, { id }] = [harvest.entries.length, tape.header];
-    await harvest.gather(tape, reporter);
+    const [countBefore, { id }, { sources }] = [harvest.entries.length, tape.header, harvest.recipe];
     const file = tape.label === id ? undefined : relative(out, tape.label).replaceAll('\\', '/');
-    const source = harvest.recipe.sources.find(({ tape: other }) => other === id);
+    const source = sources.find((known) => known.tape === id) ?? sources.find((known) => file && known.file === file);
+    if (direction === 'client' && hasEncodedInputs(tape))
+      reporter.warn(`sr-tape encoded inputs of ${reference} itself, so they do not show what the client sends.`);
+    await harvest.gather(tape, reporter, source?.tape ?? id);
     if (source) source.file = file ?? source.file;
-    else if (harvest.entries.length > countBefore) harvest.recipe.sources.push({ tape: id, file });
+    else if (harvest.entries.length > countBefore) sources.push({ tape: id, file });
   }
   const { entries } = harvest;
   if (entries.length === 0)

@@ -51,7 +51,8 @@ export class Harvest {
     return lost;
   }
 
-  async gather(tape: Tape, reporter: Reporter): Promise<void> {
+  /** `source` is the manifest's name for the tape. A file keeps it when an update gives the tape in it a new id. */
+  async gather(tape: Tape, reporter: Reporter, source: string): Promise<void> {
     const isClient = this.recipe.direction === 'client';
     for await (const { kind, step, data } of isClient ? tape.events() : tape.records()) {
       if (!kind.endsWith(isClient ? 'input' : 'snapshot')) continue;
@@ -66,7 +67,7 @@ export class Harvest {
         );
       }
       const name = this.#freeName(`${traits.rejection ? 'rejected/' : ''}${slug(words)}`);
-      const entry = { name, tape: tape.header.id, step, sha256: sha256(data), rejection: traits.rejection };
+      const entry = { name, tape: source, step, sha256: sha256(data), rejection: traits.rejection };
       this.#keep({ entry, payload: Buffer.from(data), traits });
     }
   }

@@ -14,7 +14,7 @@ const FIXTURE_NAME = /^(rejected\/)?[a-z][a-z0-9_]*$/;
 
 const entry = z.object({
   name: z.string().regex(FIXTURE_NAME),
-  /** The id of the tape, and the step to which the frame belongs. */
+  /** The id that the tape had when it was first harvested, and the step to which the frame belongs. */
   tape: z.string(),
   step: z.int(),
   sha256: z.string(),

@@ -5,7 +5,7 @@ import type { EncoderReport } from './boundaries.ts';
 import { coverageRows } from './coverage.ts';
 import type { FixturesChecked, Harvested } from './fixtures.ts';
 import { GODOT_TEST_NAME } from './godot-test.ts';
-import { RUST_TEST_NAME } from './rust-test.ts';
+import { RUST_TEST_NAME, RUST_TEST_NEEDS } from './rust-test.ts';
 
 export function formatHarvest({ out, direction, fixtures, rejected, added, coverage }: Harvested): string {
   const rows = coverageRows(coverage).map(([group = '', state = '', items = '', play]) => [
@@ -21,6 +21,7 @@ export function formatHarvest({ out, direction, fixtures, rejected, added, cover
     `${out} has ${plural(fixtures, 'fixture')}: ${added.length} new, ${rejected} to be rejected`,
     ...table(rows, '  '),
     `${join(out, 'COVERAGE.md')} has this table in full.`,
+    ...(direction === 'client' ? [RUST_TEST_NEEDS] : []),
     `Next: ${direction === 'client' ? rustStep : `run ${join(out, GODOT_TEST_NAME)} with gdUnit4`}`,
   ].join('\n')}\n`;
 }

@@ -11,7 +11,6 @@ export interface Game {
   /** The targets that the Makefile has already. */
   targets: Set<string>;
   hasPerfTest: boolean;
-  workflows: string;
 }
 
 const SEARCH_DEPTH = 3;
@@ -40,7 +39,6 @@ export function surveyGame(crateFolder: string | undefined): Game {
     content: ['content', `${crate}/content`].find(existsSync),
     tapes: folders.find(hasTapes) ?? 'tests/tapes',
     hasPerfTest: existsSync(`${crate}/tests/gauntlet_perf.rs`),
-    workflows: existsSync('.github') && !existsSync('.gitea') ? '.github/workflows' : '.gitea/workflows',
   };
 }
 

@@ -1,18 +1,24 @@
 import { mkdir, writeFile } from 'node:fs/promises';
-import { dirname, relative } from 'node:path';
+import { dirname, join, relative } from 'node:path';
 import { codeOf, messageOf } from '../../base/error.ts';
+import { realPathOf } from '../../base/paths.ts';
 import type { Project } from '../../config/project.ts';
 import { processBuild } from '../../runtime/build.ts';
-import { askCargo, cargoRun } from '../../runtime/cargo.ts';
+import { askCargo, type CargoLayout, cargoRun } from '../../runtime/cargo.ts';
 import { Script } from '../../store/script.ts';
 import { replay } from '../../verdict/replay.ts';
 import type { ReplayResult } from '../../verdict/result.ts';
+import { BUILD_NAMES, formatConfig } from './config.ts';
 import { surveyGame } from './game.ts';
+import { type Host, surveyHost } from './host.ts';
 import { FRAGMENT_NAME, formatFragment, shadowedTargets } from './makefile.ts';
-import { BUILD_NAMES, formatConfig, formatWorkflow } from './templates.ts';
+import { setUpTapeDiff, tapeAttribute } from './tape-diff.ts';
+import { formatSetupAction, formatWorkflow, setupFolderOf } from './workflow.ts';
 
 export interface Initialised {
   crate: string;
+  /** What the workflow is written for. */
+  host: Host['name'];
   written: string[];
   /** Files that were there already, and are as they were. */
   kept: string[];
@@ -24,12 +30,19 @@ export interface Initialised {
   record: string[];
 }
 
+export interface InitOptions {
+  crate?: string;
+  host?: Host['name'];
+}
+
 const SELF_CHECK = { steps: 40, runs: 3 };
 
 /** Sets up the game's checkout in the working directory. It never overwrites a file. */
-export async function initialise(project: Project, crateFolder: string | undefined): Promise<Initialised> {
-  const game = surveyGame(crateFolder);
-  const run = cargoRun(game.crate, await askCargo(game.crate));
+export async function initialise(project: Project, options: InitOptions): Promise<Initialised> {
+  const [game, host] = [surveyGame(options.crate), await surveyHost(options.host)];
+  // A runner does not have this user's variables.
+  const layout = await askCargo(game.crate, { CARGO_TARGET_DIR: undefined, CARGO_BUILD_TARGET_DIR: undefined });
+  const run = cargoRun(game.crate, layout);
   const result = { written: [] as string[], kept: [] as string[] };
   const write = async (path: string, text: string): Promise<void> => {
     await mkdir(dirname(path), { recursive: true });
@@ -46,7 +59,11 @@ export async function initialise(project: Project, crateFolder: string | undefin
   const builds = hasNames ? BUILD_NAMES : { debug: cargo(''), release: cargo(' --release') };
   await write(FRAGMENT_NAME, formatFragment(game, builds));
   if (!game.makefile) await write('Makefile', `include ${FRAGMENT_NAME}\n`);
-  await write(`${game.workflows}/sr-tape.yaml`, formatWorkflow(game));
+  const workflow = `${host.folder}/workflows/sr-tape.yaml`;
+  await write(workflow, formatWorkflow(host, (await tapeAttribute(game.tapes, 'filter')) === 'lfs'));
+  if (result.written.includes(workflow))
+    await write(`${setupFolderOf(host)}/action.yaml`, formatSetupAction(targetFolderOf(game.crate, layout)));
+  result.written.push(...(await setUpTapeDiff(game.tapes)));
   await write('recordings/.gitignore', '*\n!.gitignore\n!*.srtape\n');
   const shadowed = shadowedTargets(game);
   const notes = [
@@ -54,9 +71,30 @@ export async function initialise(project: Project, crateFolder: string | undefin
     ...(shadowed.length > 0
       ? [`${game.makefile} has its own ${shadowed.join(', ')}, so ${FRAGMENT_NAME} leaves those out.`]
       : []),
+    ...(result.written.includes(workflow)
+      ? [
+          `The workflow is for ${host.name}. Install sr-tape on its runner, or set the repository's variable SR_TAPE_PACKAGE.`,
+        ]
+      : []),
   ];
   const record = ['record', '--server', builds.debug, '--once', '--out', `${game.tapes}/first-play.srtape`];
-  return { crate: game.crate, ...result, notes, record, selfCheck: await checkItself(project, game.crate, run) };
+  return {
+    crate: game.crate,
+    host: host.name,
+    ...result,
+    notes,
+    record,
+    selfCheck: await checkItself(project, game.crate, run),
+  };
+}
+
+/** From the checkout's top. One outside the checkout comes from this user's own cargo config. */
+function targetFolderOf(crate: string, layout: CargoLayout | undefined): string {
+  const folders = layout ? [layout.target_directory, join(layout.workspace_root, 'target')] : [];
+  const inside = folders
+    .map((folder) => relative(realPathOf('.'), realPathOf(folder)))
+    .find((path) => !path.startsWith('..'));
+  return inside?.replaceAll('\\', '/') ?? `${crate}/target`;
 }
 
 async function checkItself(project: Project, crate: string, command: string): Promise<Initialised['selfCheck']> {

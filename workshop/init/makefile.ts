@@ -33,7 +33,7 @@ function sharedTargets(game: Game): Record<string, string[]> {
       'pre-pr test-layer3 perf-baseline golden-diff',
       '=== DEEP VERIFICATION: ALL CHECKS PASSED ===',
     ),
-    tapes: ['$(SR_TAPE) suite "$(TAPES)" --against "$(SR_BUILD)" $(SUITE_FLAGS)'],
+    tapes: ['$(SR_TAPE) suite "$(TAPES)" --against "$(SR_BUILD)" --runs $(RUNS) $(SUITE_FLAGS)'],
     'validate-content': content(''),
     'check-fact-ids': content(' --fact-ids-only'),
     'fixtures-check': ['$(SR_TAPE) fixtures check --if-any'],
@@ -74,6 +74,7 @@ export function formatFragment(game: Game, builds: { debug: string; release: str
     SERVER: game.crate,
     CONTENT: game.content ?? '',
     TAPES: game.tapes,
+    RUNS: 3,
     CHECKLIST: 'tests/checklist.yaml',
     PERF_RESULTS: '.cache/perf.txt',
   };

@@ -1,0 +1,23 @@
+import type { Command } from 'commander';
+import { parseDuration } from '../../base/units.ts';
+import { pruneRuns } from '../../store/care/prune.ts';
+import { formatPruned } from '../../store/care/report.ts';
+import { act } from '../action.ts';
+import { withCommon } from '../options.ts';
+
+export function define(command: Command): void {
+  command
+    .option('--older-than <time>', 'the least age, such as 12h or 30d', '7d')
+    .option('--yes', 'remove them, and not only list them');
+  withCommon(command, 'prune', 'prune --older-than 30d --yes');
+  act(
+    command,
+    async ({ project, command: suggest, show }, { olderThan, yes }: { olderThan: string; yes?: boolean }) => {
+      const inUse = Object.values(project.config.golden?.scenarios ?? {}).flatMap(({ inputs }) => inputs ?? []);
+      const result = await pruneRuns(project, { olderThanMs: parseDuration(olderThan), inUse, removes: !!yes });
+      show(result, () =>
+        formatPruned(result, project.store.path, suggest('prune', '--older-than', olderThan, '--yes')),
+      );
+    },
+  );
+}

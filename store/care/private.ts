@@ -1,0 +1,40 @@
+// What a tape says about the machine that made it, and how to leave that out.
+import { homedir } from 'node:os';
+import { startFlagsIn, type TapeHeader } from '../metadata.ts';
+import type { Tape } from '../tape.ts';
+import { logOf } from './log.ts';
+
+export const PRIVATE_PARTS = ['paths', 'args', 'log'] as const;
+
+export type PrivatePart = (typeof PRIVATE_PARTS)[number];
+
+const LEFT_OUT = '(left out)';
+
+/** A command line has both paths and arguments, so it goes with either. */
+export function headerWithout(parts: PrivatePart[], header: TapeHeader): TapeHeader {
+  const [paths, args] = [parts.includes('paths'), parts.includes('args')];
+  if (!paths && !args) return header;
+  const { server, source } = header;
+  const startFlags = args ? [] : startFlagsIn(server.command ?? '');
+  return {
+    ...header,
+    source: paths && source ? source.replace(/^.*[/\\]/s, '') : source,
+    server: {
+      ...server,
+      build: /^[\w.:-]+$/.test(server.build) ? server.build : LEFT_OUT,
+      command: server.command && [LEFT_OUT, ...startFlags].join(' '),
+      args: args ? null : server.args,
+      cwd: paths ? null : server.cwd,
+    },
+  };
+}
+
+/** Of the parts that stay, those that name this user's home folder or the server's folder. */
+export async function partsWithPaths(parts: PrivatePart[], tape: Tape): Promise<PrivatePart[]> {
+  const { cwd, args } = tape.header.server;
+  const folders = [homedir(), cwd ?? ''].filter(({ length }) => length > 1);
+  const hasPath = (text: string): boolean => folders.some((folder) => text.includes(folder));
+  const found: PrivatePart[] = !parts.includes('args') && args?.some(hasPath) ? ['args'] : [];
+  for await (const { text } of parts.includes('log') ? [] : logOf(tape)) if (hasPath(text)) return [...found, 'log'];
+  return found;
+}

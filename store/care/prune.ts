@@ -1,0 +1,41 @@
+import { isBeingWritten, orderOf } from '../folder.ts';
+import type { StoreEntry, Workspace } from '../store.ts';
+import { type ListedTape, listTapes } from './listing.ts';
+
+export interface PruneOptions {
+  olderThanMs: number;
+  /** References to tapes that something outside the store uses. */
+  inUse: string[];
+  removes: boolean;
+}
+
+export interface Pruned {
+  /** The runs that it removed, or would. */
+  runs: ListedTape[];
+  removed: boolean;
+  /** Old unnamed runs that stay, since a tape that stays or the config needs them. */
+  needed: string[];
+}
+
+export async function pruneRuns(workspace: Workspace, { olderThanMs, inUse, removes }: PruneOptions): Promise<Pruned> {
+  const { store } = workspace;
+  const entries = await store.entries();
+  const isSpare = ({ manifest }: StoreEntry): boolean => {
+    if (manifest?.header.role !== 'run' || manifest.header.name !== null || isBeingWritten(manifest)) return false;
+    // An imported run is as new as its import.
+    return Math.max(Date.parse(manifest.header.createdAt), orderOf(manifest)) < Date.now() - olderThanMs;
+  };
+  const spare = entries.filter(isSpare).map(({ id }) => id);
+  const kept = new Set(entries.flatMap(({ id }) => (spare.includes(id) ? [] : [id])));
+  for (const { id } of entries) if (inUse.some((reference) => id.startsWith(reference))) kept.add(id);
+  const headers = new Map(entries.map(({ id, manifest }) => [id, manifest?.header]));
+  // A set's loop also visits what is added on the way.
+  for (const id of kept) {
+    const { source, comparedWith } = headers.get(id) ?? {};
+    for (const other of [source, comparedWith]) if (other) kept.add(other);
+  }
+  const runs = (await listTapes(workspace)).filter(({ id }) => spare.includes(id) && !kept.has(id));
+  // Newest first, so that an interrupted prune leaves no run without the one that it came from.
+  for (const { id } of removes ? runs.toReversed() : []) await store.remove(id);
+  return { runs, removed: removes, needed: spare.filter((id) => kept.has(id)) };
+}
