@@ -57,7 +57,9 @@ export async function runSuite(
     requireRestartable(build, 'A suite starts a server for each tape');
     return build;
   };
-  const [build, good] = [await resolve(against), options.good === undefined ? undefined : await resolve(options.good)];
+  const build = await resolve(against);
+  // A revision takes long to build, and a shard may have no tape for it.
+  const good = options.good === undefined || files.length === 0 ? undefined : await resolve(options.good);
   let done = 0;
   const progress = (): void => reporter.progress(`Replayed ${done} of ${files.length} tapes`);
   const quiet = { ...project, reporter: { warn: withoutRepeats(reporter.warn), progress, signal: reporter.signal } };

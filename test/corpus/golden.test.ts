@@ -81,6 +81,15 @@ it('writes only on update, shows what that changed, and refuses in CI or from an
   );
 });
 
+it('names the files of a renamed scenario, and of a tick that is not wanted', async ({ box }) => {
+  box.write('sr-tape.yaml', 'golden:\n  against: gauntlet\n  scenarios:\n    hall: { ticks: 1 }\n');
+  for (const name of ['hub_tick_1', 'hall_tick_2', 'notes']) box.write(`golden/${name}.json`, '{}');
+  expect((await box.run('golden', 'update')).stdout.match(/(?<=No scenario makes )\S+json/g)).toEqual([
+    'golden/hall_tick_2.json',
+    'golden/hub_tick_1.json',
+  ]);
+});
+
 it('takes a tape as a scenario, and makes a tick that never comes an error', async ({ box }) => {
   cpSync(join(PACKAGE_ROOT, 'fixtures', 'tapes', 'v1', 'sealed.srtape'), box.path('walk.srtape'));
   box.write('pause.jsonl', '\n{"tick":1,"action":"Pause"}\n');

@@ -5,7 +5,7 @@ import { Simulation } from '../../gauntlet/simulation.ts';
 import { encode } from '../../wire/write.ts';
 import { it } from '../support/fixtures.ts';
 import { batch } from '../support/player.ts';
-import { writeTape } from '../support/tapes.ts';
+import { recordsOf, writeTape } from '../support/tapes.ts';
 
 async function writeCorpus(box, lengths) {
   const input = batch(1, 'ToggleStanceDown');
@@ -107,4 +107,62 @@ it('accepts a change with --update, keeping inputs, name and marks; but not in C
     marks: [{ step: 3, text: '<b>&"here"' }],
   });
   expect((await box.run('suite', 'tapes', '--against', 'gauntlet:mover-order')).code).toBe(0);
+});
+
+it('stores an input that the replay had to move on its true step', async ({ box }) => {
+  const [simulation, input] = [new Simulation(), batch(1, 'MoveWest')];
+  const snapshots = Array.from(
+    { length: 20 },
+    (_, step) => simulation.update(step === 3 ? readActions(input) : []) ?? encode(simulation.snapshot()),
+  );
+  const doubt = { type: 'doubt', input: 0, latestStep: 3, reason: 'late' };
+  await box.run(
+    'export',
+    await writeTape(box.dir, { snapshots, inputs: [[2, input]], notes: [[2, doubt]] }),
+    '--out',
+    'a.srtape',
+  );
+  expect((await box.run('suite', 'a.srtape', '--against', 'gauntlet:mover-order', '--update')).code).toBe(0);
+  expect(await recordsOf(box.dir, box.path('a.srtape'), 'input')).toMatchObject([{ step: 3 }]);
+});
+
+it('takes JSONL, finds a flake in it, and names each file that it skips', async ({ box }) => {
+  box.write('tapes/walk.jsonl', '\n{"tick":1,"action":"MoveWest"}\n\n');
+  box.write('tapes/walk.srtape.orig', '');
+  const suite = (...flags) => box.json('suite', 'tapes', '--against', ...flags);
+  expect(await Promise.all([suite('gauntlet'), suite('gauntlet:tile-order')])).toMatchObject([
+    { exit: 0, skipped: [{ file: 'tapes/walk.srtape.orig', reason: 'not a tape' }] },
+    { exit: 1, tapes: [{ verdict: 'nondeterministic' }] },
+  ]);
+});
+
+it('holds a tape to the checklist beside it, also against an update', async ({ box }) => {
+  await writeCorpus(box, { a: 20 });
+  const before = readFileSync(box.path('tapes/a.srtape'));
+  const endingAt = (tick) =>
+    box.write(
+      'tapes/a.checklist.yaml',
+      `items:\n  - { check: It ends, atEnd: true, when: { path: tick, equals: ${tick} } }\n`,
+    );
+  endingAt(19);
+  expect(await box.json('suite', 'tapes', '--against', 'gauntlet')).toMatchObject({ exit: 0, skipped: [] });
+  endingAt(18);
+  const results = [['gauntlet'], ['gauntlet:mover-order', '--update']].map((flags) =>
+    box.json('suite', 'tapes', '--against', ...flags),
+  );
+  expect(await Promise.all(results)).toMatchObject([
+    { exit: 1, tapes: [{ verdict: 'identical', problems: ['Its checklist is not met: It ends'] }] },
+    { exit: 1, tapes: [{ updated: false, refusal: 'it would not meet its checklist' }] },
+  ]);
+  expect(readFileSync(box.path('tapes/a.srtape'))).toEqual(before);
+});
+
+it('fails a tape that matches its build only because none of its inputs does anything', async ({ box }) => {
+  box.write('dead.jsonl', '\n{"tick":1,"action":"Unpause"}\n\n');
+  await box.run('replay', 'dead.jsonl', '--against', 'gauntlet', '--name', 'dead');
+  await box.run('export', 'dead', '--out', 'dead.srtape');
+  expect(await box.json('suite', 'dead.srtape', '--against', 'gauntlet')).toMatchObject({
+    exit: 1,
+    tapes: [{ verdict: 'identical', deadInputs: [{ action: 'Unpause' }] }],
+  });
 });

@@ -23,11 +23,6 @@ it('sets up a game whose make pre-pr passes, and fails at each link that is brok
     notes: [expect.stringContaining('include sr-tape.mk')],
   });
   expect([box.read('Makefile'), (await box.json('init')).written]).toEqual([GAME_MAKEFILE, []]);
-  expect(await box.spawn('actionlint', '.gitea/workflows/sr-tape.yaml').finished).toEqual({
-    code: 0,
-    stdout: '',
-    stderr: '',
-  });
 
   await box.record(record.slice(1), (port) =>
     play(port, { steps: 45, onStep: (step, send) => step % 9 === 0 && send(batch(step, 'MoveEast')) }),

@@ -263,3 +263,24 @@ describe('fixtures check', () => {
     ]);
   });
 });
+
+it("changes only what an updated tape changes, and never takes our bytes for the client's", async ({ box }) => {
+  const exportNew = async (...payloads) => box.run('export', await tapeOf(box, ...payloads), '--out', 'play.srtape');
+  const fromGodot = exact([[300, 'MoveNorth']], 'godot');
+  await exportNew(fromGodot);
+  expect((await box.run('fixtures', 'harvest', 'play.srtape', '--out', 'out')).stdout).toContain(
+    'cargo add --dev serde_json',
+  );
+  const before = [box.read('out/manifest.json'), fixturesIn(box, 'out')];
+  await exportNew(fromGodot);
+  expect((await box.run('fixtures', 'check', 'out')).code).toBe(0);
+
+  box.write('play.jsonl', '{"tick":300,"action":"MoveNorth"}\n');
+  await box.run('replay', 'play.jsonl', '--against', 'gauntlet', '--name', 'remade');
+  await box.run('export', 'remade', '--out', 'play.srtape');
+  expect(await box.json('fixtures', 'check', 'out', '--update')).toMatchObject({
+    exit: 1,
+    problems: [{ problem: 'irreplaceable', file: 'out/move_north_array_int16.msgpack' }],
+  });
+  expect([box.read('out/manifest.json'), fixturesIn(box, 'out')]).toEqual(before);
+});
