@@ -69,7 +69,7 @@ export function buildProfile(
   return {
     prefix: spec.prefix === 'auto' ? undefined : spec.prefix,
     sleepMs: spec.sleepMs ?? 50,
-    version: spec.version ?? 7,
+    version: spec.version ?? migrations.at(-1)?.to ?? 7,
     limits: { ...DEFAULT_LIMITS, ...limits },
     shapes: { client: parseType('PlayerInput[]', types, []), server: parseType('ObserverSnapshot', types, []) },
     fieldNames,

@@ -35,7 +35,11 @@ async function gameOn(box, host) {
   const act = async (event) => {
     const flags = `${event} -W .${host}/workflows -P ubuntu-latest=-self-hosted --no-cache-server --no-skip-checkout --action-offline-mode --container-daemon-socket=- -e ../event.json`;
     // The jobs share the build that init made, as the cache would have them do.
-    const variables = [`--env=GAME=${box.dir}`, `--env=CARGO_TARGET_DIR=${box.path('target')}`];
+    const variables = [
+      `--env=GAME=${box.dir}`,
+      '--env=SR_RELEASE=current',
+      `--env=CARGO_TARGET_DIR=${box.path('target')}`,
+    ];
     const { code, stdout, stderr } = await box.spawn('act', ...flags.split(' '), ...variables, ...standIns).finished;
     return { code, log: stdout + stderr };
   };
@@ -72,9 +76,10 @@ it('fails the nightly job on GitHub when a golden file differs, and shows a tape
   const { git, commit, edit, act } = await gameOn(box, 'github');
   expect(await box.spawn('actionlint').finished).toMatchObject({ code: 0, stdout: '' });
   expect((await box.spawn('make', 'golden-update').finished).stdout).toContain('Wrote golden/gauntlet_tick_101.json');
+  // No run can be slower than this.
+  box.write('../perf.txt', 'PERF_RESULT: walk median=99999 min=99999 max=99999 runs=5\n');
+  await box.run('perf', 'update', '../perf.txt');
   commit('first');
-  const sound = await act('schedule');
-  expect(sound).toMatchObject({ code: 0, log: expect.stringContaining('uploaded v4: junit.xml') });
 
   edit(undefined, [['% 8 == 0', '% 9 == 0']]);
   await box.run('suite', 'tests/tapes', '--against', 'current', '--update');
@@ -82,8 +87,7 @@ it('fails the nightly job on GitHub when a golden file differs, and shows a tape
     /^-step 7: entities\[entity_id=102\].x = 1.5\n.*\n\+step 8: entities\[entity_id=102\].x = 1.5$/m,
   );
   commit('a slower guard');
-  expect(await act('schedule')).toMatchObject({
-    code: 1,
-    log: expect.stringMatching(/Golden File Mismatch[\s\S]*Main make perf-baseline/),
-  });
+  const { code, log } = await act('schedule');
+  expect([code, log.match(/(?<=Failure - Main ).*?(?= \[|$)/gm)], log).toEqual([1, ['make golden-diff']]);
+  expect(log).toMatch(/Golden File Mismatch[\s\S]*Success - Main make perf-baseline[\s\S]*uploaded v4: junit.xml/);
 }, 400_000);

@@ -29,6 +29,7 @@ enum Stance {
 #[derive(Serialize)]
 struct Entity {
     entity_id: u64,
+    kind: &'static str,
     x: f32,
     y: f32,
 }
@@ -72,7 +73,7 @@ fn main() -> std::io::Result<()> {
         player_facing: "South",
         player_stance: Stance::Walk,
         player_inventory: vec![],
-        entities: [1, 102].map(|entity_id| Entity { entity_id, x: 0.5, y: 0.5 }),
+        entities: [(1, "Player"), (102, "Npc")].map(|(entity_id, kind)| Entity { entity_id, kind, x: 0.5, y: 9.5 }),
     };
     let (mut unread, mut chunk) = (Vec::new(), [0; 4096]);
     loop {
