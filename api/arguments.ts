@@ -52,7 +52,7 @@ export const OPTIONS = {
     entropy: text,
     onTape: callback,
   }),
-  replay: optional({ ...running, ...comparing, name: text }).extend({ against: text }),
+  replay: optional({ ...running, ...comparing, name: text, invariants: flag }).extend({ against: text }),
   why: optional({ ...running, ...rules, until: textOrNumber, out: text, jobs: z.int().min(1) }).extend({
     against: text,
   }),

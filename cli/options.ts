@@ -8,6 +8,8 @@ import { type Integer, narrowInteger } from '../wire/value.ts';
 export const TAPE_HELP = 'an id, the start of one, a name, "latest" or a .srtape file';
 export const BUILD_HELP = 'a name under builds:, gauntlet[:fault], host:port, a file, a command line or a git revision';
 
+export const INVARIANTS_HELP = 'also check every snapshot against the invariants, and exit with 1 if one is broken';
+
 export function wholeNumber(least: number): (text: string) => number {
   return (text) => {
     const number = /^\s*\d+(\.0+)?\s*$/.test(text) ? Number(text) : Number.NaN;

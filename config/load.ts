@@ -1,6 +1,7 @@
 import { isPair, isScalar, visit } from 'yaml';
 import type { Warn } from '../base/reporter.ts';
 import { buildProfile, ProfileError } from '../wire/profile.ts';
+import { compileInvariants } from './invariants.ts';
 import { compileMigrations } from './migrations.ts';
 import { CONFIG_SCHEMA, type Config } from './schema.ts';
 import { YamlFile } from './yaml/document.ts';
@@ -9,13 +10,17 @@ import { validate, yamlError } from './yaml/validate.ts';
 export async function loadConfig(path: string, warn: Warn): Promise<Config> {
   const file = await YamlFile.read(path, warn);
   readAsMeant(file);
-  const { migrations, ...config } = validate(file, CONFIG_SCHEMA);
+  const { migrations, invariants, ...config } = validate(file, CONFIG_SCHEMA);
   try {
     buildProfile(config.profile);
   } catch (error) {
     throw error instanceof ProfileError ? yamlError(file, ['profile', ...error.keys], `${error.message}.`) : error;
   }
-  return migrations ? { ...config, migrations: compileMigrations(migrations, file) } : config;
+  return {
+    ...config,
+    ...(migrations && { migrations: compileMigrations(migrations, file) }),
+    ...(invariants && { invariants: await compileInvariants(invariants, file) }),
+  };
 }
 
 function readAsMeant({ document }: YamlFile): void {

@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { splitWords } from '../base/shell.ts';
 import { parseDuration } from '../base/units.ts';
 import { Rules } from '../differ/rules.ts';
+import type { Invariant } from '../invariants/invariant.ts';
 import { HIGHEST_LIMITS } from '../wire/limits.ts';
 import type { Migration } from '../wire/migrations/rules.ts';
 import { PREFIXES } from '../wire/prefix.ts';
@@ -102,10 +103,16 @@ export const CONFIG_SCHEMA = z.strictObject({
   rules: rules.optional(),
   profile: profile.optional(),
   migrations: MIGRATIONS_SCHEMA.optional(),
+  invariants: z
+    .record(z.string().regex(/^[\p{L}\p{N}_-]+$/u), z.union([text, z.boolean()], 'must be an expression, or false'))
+    .optional(),
   limits: limits.optional(),
   fixtures: fixtures.optional(),
   golden: golden.optional(),
   content: content.optional(),
 });
 
-export type Config = Omit<z.output<typeof CONFIG_SCHEMA>, 'migrations'> & { migrations?: Migration[] };
+export type Config = Omit<z.output<typeof CONFIG_SCHEMA>, 'migrations' | 'invariants'> & {
+  migrations?: Migration[];
+  invariants?: Invariant[];
+};

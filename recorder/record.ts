@@ -3,6 +3,7 @@ import { type Address, formatAddress, GAME_PORT, LOOPBACK, parseAddress } from '
 import { messageOf, SrTapeError } from '../base/error.ts';
 import { type Warn, withoutRepeats } from '../base/reporter.ts';
 import { printable } from '../base/wording.ts';
+import { invariantsOf } from '../config/invariants.ts';
 import type { Project } from '../config/project.ts';
 import type { GateMode } from '../proxy/gate.ts';
 import { leadsTo } from '../proxy/sockets.ts';
@@ -100,7 +101,12 @@ export async function startRecording(
       options.onTape?.(tape);
     };
     const setup = { listen, store, profile, name, startUpstream, onEnd, warn: reporter.warn };
-    const recorder = await Recorder.start({ ...setup, gate: options.gate ?? 'window', once: options.once ?? false });
+    const recorder = await Recorder.start({
+      ...setup,
+      invariants: invariantsOf(project),
+      gate: options.gate ?? 'window',
+      once: options.once ?? false,
+    });
     if (reporter.signal) addAbortListener(reporter.signal, () => void recorder.stop());
     return { recorder, finished: recorder.done.finally(release) };
   } catch (error) {

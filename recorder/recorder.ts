@@ -2,6 +2,7 @@ import type { Socket } from 'node:net';
 import { type Address, formatAddress } from '../base/address.ts';
 import { SrTapeError } from '../base/error.ts';
 import type { Warn } from '../base/reporter.ts';
+import type { Invariant } from '../invariants/invariant.ts';
 import type { GateMode } from '../proxy/gate.ts';
 import { Relay } from '../proxy/relay.ts';
 import { connectTo, type Listener, listenOn } from '../proxy/sockets.ts';
@@ -17,6 +18,7 @@ export interface RecorderSetup {
   store: Store;
   profile: Profile;
   gate: GateMode;
+  invariants: Invariant[];
   name: string | null;
   /** Takes one connection and no more. */
   once: boolean;
@@ -104,7 +106,7 @@ export class Recorder implements AsyncDisposable {
       server: origin,
       entropy,
     });
-    const recording = new Recording(store, header, profile, warn);
+    const recording = new Recording(store, header, profile, this.#setup.invariants, warn);
     const steps = shim && new ShimSteps(recording, shim);
     const relay = new Relay(client, server, steps ? 'off' : gate, profile, steps ?? recording);
     if (steps) steps.onLost = () => relay.setGate(gate);

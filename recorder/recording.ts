@@ -1,12 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../base/error.ts';
 import type { Warn } from '../base/reporter.ts';
+import type { Invariant } from '../invariants/invariant.ts';
 import type { RelayEvent, RelayObserver } from '../proxy/relay.ts';
 import type { TapeHeader } from '../store/metadata.ts';
 import type { Store } from '../store/store.ts';
 import { Findings } from '../wire/findings.ts';
 import type { Framing } from '../wire/framer.ts';
 import type { Direction, Profile } from '../wire/profile.ts';
+import { LiveInvariants } from './live-invariants.ts';
 import { TapeLog } from './tape-log.ts';
 
 /** Play waits this long for a store that has fallen behind. After that the tape ends, and play goes on. */
@@ -20,16 +22,18 @@ export class Recording extends TapeLog implements RelayObserver {
   /** Set by whoever makes the relay. */
   framing: Framing | undefined;
   readonly #findings: Findings;
+  readonly #invariants: LiveInvariants;
   readonly #unchecked: [direction: Direction, step: number, payload: Buffer][] = [];
   #uncheckedBytes = 0;
   readonly warn: Warn;
   readonly #unframed: Partial<Record<Direction, string>> = {};
   #catchingUp: Promise<void> | undefined;
 
-  constructor(store: Store, header: TapeHeader, profile: Profile, warn: Warn) {
+  constructor(store: Store, header: TapeHeader, profile: Profile, invariants: Invariant[], warn: Warn) {
     super(store.create(header, (cause) => this.#tellOfEnd(cause)));
     this.header = header;
     this.#findings = new Findings(profile);
+    this.#invariants = new LiveInvariants(invariants, profile, warn);
     this.warn = warn;
   }
 
@@ -102,6 +106,7 @@ export class Recording extends TapeLog implements RelayObserver {
     // What the server does once the client has gone cannot be replayed, and neither can inputs to a closed server.
     const kind = direction === 'server' ? 'snapshot' : 'input';
     this.append(closedBy === null ? kind : `uncounted-${kind}`, step, payload);
+    if (closedBy === null) this.#invariants.frame(direction, step, payload);
     this.#unchecked.push([direction, step, payload]);
     this.#uncheckedBytes += payload.length;
     const isDue = this.#unchecked.length >= CHECKED_TOGETHER.frames || this.#uncheckedBytes >= CHECKED_TOGETHER.bytes;

@@ -22,6 +22,8 @@ export interface RunOptions extends StartOptions, RuleSpec {
   runs?: number;
   /** Stops at the first divergence. */
   first?: boolean;
+  /** Also checks the run's snapshots against the invariants. */
+  invariants?: boolean;
   /** Keeps the run under this name, even if it is identical. */
   name?: string;
   /** Also writes the viewer, for the steps around the divergence, to this file. */

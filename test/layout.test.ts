@@ -4,7 +4,8 @@ import { expect, it } from 'vitest';
 import { PACKAGE_ROOT } from '../base/package.ts';
 
 /** A folder imports only from those before it. */
-const LAYERS = `base wire proxy store gauntlet differ config runtime recorder replayer verdict search corpus workshop
+const LAYERS =
+  `base wire proxy store gauntlet differ invariants config runtime recorder replayer verdict search corpus workshop
   viewer api cli`.split(/\s+/);
 const NOT_SOURCE = ['bench', 'build', 'dist', 'node_modules', 'test'];
 

@@ -1,7 +1,9 @@
 import { SrTapeError } from '../base/error.ts';
+import { invariantsOf } from '../config/invariants.ts';
 import { criteriaOf, type Project } from '../config/project.ts';
 import { RunComparison } from '../differ/runs.ts';
 import { compareTapes } from '../differ/tapes.ts';
+import { checkTape, notesOnUnapplied } from '../invariants/checker.ts';
 import type { ReplayOptions, RunOptions } from '../replayer/options.ts';
 import { Runner } from '../replayer/runner.ts';
 import { openSource, type ReplaySource } from '../replayer/source.ts';
@@ -60,6 +62,12 @@ export async function replay(project: Project, request: Replay, options: RunOpti
   const decision = await decide(subject);
   const result = await describeDecision(decision, subject);
   if (request.comparesLogs) result.hiddenDivergence = await hiddenDivergenceOf(decision, runner.criteria);
+  if (options.invariants && decision.run) {
+    const invariants = invariantsOf(project);
+    const { breaches, applied } = await checkTape(decision.run.tape, { ...project, invariants });
+    result.brokenInvariants = breaches;
+    result.notes.push(...notesOnUnapplied(invariants, applied));
+  }
   if (request.keepsRuns) await keepRuns(project, subject, decision, result);
   if (options.html !== undefined && decision.run) {
     const scene = { result, expected: decision.reference, actual: decision.run.tape, criteria: runner.criteria };
@@ -124,6 +132,7 @@ export async function describeDecision(decision: Decision, { runner, good, tape 
     unsaved: [],
     selfDivergence: withItself?.result.firstDivergence ?? null,
     hiddenDivergence: null,
+    brokenInvariants: null,
     failure: failure ?? null,
     moves: [...script.moves].map(([input, to]) => ({
       input,

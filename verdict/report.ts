@@ -4,6 +4,7 @@ import { clip, describeMoment, fold, printable, type TextStyle, table } from '..
 import type { Hint } from '../differ/hints.ts';
 import { formatChanges } from '../differ/report.ts';
 import type { DivergentRange, Tally } from '../differ/runs.ts';
+import { describeBreach } from '../invariants/checker.ts';
 import type { Binary } from '../runtime/binary.ts';
 import { lastLines } from '../runtime/output-tail.ts';
 import { describeInput } from '../wire/jsonl.ts';
@@ -29,6 +30,7 @@ export function formatVerdict(
   const lines = [
     headline(result, style),
     scope(result, replayed),
+    ...(replayed?.brokenInvariants ?? []).map(describeBreach),
     ...(result.reason ? [result.reason] : []),
     ...stderr.map((line) => `  | ${line}`),
     ...(firstDivergence ? formatChanges(firstDivergence, style) : []),

@@ -3,6 +3,7 @@ import type { Hint } from '../differ/hints.ts';
 import type { LogDifference } from '../differ/logs.ts';
 import type { Comparison, Divergence } from '../differ/runs.ts';
 import type { Criteria } from '../differ/snapshot.ts';
+import type { Breach } from '../invariants/checker.ts';
 import type { Pace } from '../replayer/options.ts';
 import type { ServerFailure } from '../replayer/run.ts';
 import type { Binary } from '../runtime/binary.ts';
@@ -63,6 +64,8 @@ export interface ReplayResult extends DiffResult {
   selfDivergence: Divergence | null;
   /** Where the server's logs first differ, if that is no later than the snapshots. */
   hiddenDivergence: HiddenDivergence | null;
+  /** Null unless they were asked for. They do not change the verdict. */
+  brokenInvariants: Breach[] | null;
   failure: ServerFailure | null;
   /** Uncertain inputs, counted from 0, that turned out to belong to a later step. */
   moves: { input: number; from: number; to: number }[];

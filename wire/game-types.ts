@@ -31,7 +31,9 @@ export const inputTypes = ({ tick, action }: FieldNames): Record<string, TypeSpe
   TickRate: { variants: units('Full', 'Half', 'Paused') },
 });
 
-/** Protocol version 7. The order of these fields is not known, so they name nothing by position. */
+export const BUILT_IN_VERSION = 7;
+
+/** Of that version. The order of these fields is not known, so they name nothing by position. */
 export const snapshotTypes = ({ tick, version }: FieldNames): Record<string, TypeSpec> => ({
   ObserverSnapshot: {
     fields: {

@@ -1,5 +1,6 @@
 import { SrTapeError } from '../base/error.ts';
 import {
+  BUILT_IN_VERSION,
   FIELD_NAMES,
   type FieldNames,
   GAUNTLET_ROOMS,
@@ -69,7 +70,7 @@ export function buildProfile(
   return {
     prefix: spec.prefix === 'auto' ? undefined : spec.prefix,
     sleepMs: spec.sleepMs ?? 50,
-    version: spec.version ?? migrations.at(-1)?.to ?? 7,
+    version: spec.version ?? migrations.at(-1)?.to ?? BUILT_IN_VERSION,
     limits: { ...DEFAULT_LIMITS, ...limits },
     shapes: { client: parseType('PlayerInput[]', types, []), server: parseType('ObserverSnapshot', types, []) },
     fieldNames,

@@ -118,6 +118,7 @@ function startRecorder(
     gate,
     name: checkedName(name) ?? null,
     once: true,
+    invariants: [],
     warn: reporter.warn,
     startUpstream: async () => ({ ...(await launch(runningBuild(address))), connect }),
     onEnd: async (outcome) => (outcome instanceof Error ? reporter.warn(outcome.message) : undefined),

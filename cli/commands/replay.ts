@@ -7,7 +7,16 @@ import type { ReplayResult } from '../../verdict/result.ts';
 import { writePage } from '../../viewer/html.ts';
 import { actUntilInterrupted, type CommonFlags, type Context } from '../action.ts';
 import { EXIT, exitCodeOf } from '../exit.ts';
-import { BUILD_HELP, sameFlags, TAPE_HELP, wholeNumber, withCommon, withPace, withRules } from '../options.ts';
+import {
+  BUILD_HELP,
+  INVARIANTS_HELP,
+  sameFlags,
+  TAPE_HELP,
+  wholeNumber,
+  withCommon,
+  withPace,
+  withRules,
+} from '../options.ts';
 
 const SHRUNK_NAME = 'small.jsonl';
 
@@ -18,6 +27,7 @@ export function define(command: Command): void {
     .option('--good <build>', "compare with this build's run, in place of the recording")
     .option('--runs <n>', 'run n times, to see whether the build agrees with itself', wholeNumber(1))
     .option('--first', 'stop at the first divergence')
+    .option('--invariants', INVARIANTS_HELP)
     .option('--name <name>', 'keep the run under this name, even if it is identical')
     .option('--html <file>', 'also write the viewer, around the divergence, as one offline file')
     .option('--git-bisect', 'for "git bisect run": exit with 125, and not 2, when it cannot tell');
@@ -35,7 +45,7 @@ export function define(command: Command): void {
         style,
       ),
     );
-    const exitCode = exitCodeOf(result);
+    const exitCode = result.brokenInvariants?.length ? EXIT.differs : exitCodeOf(result);
     return exitCode === EXIT.cannotTell && flags.gitBisect ? EXIT.gitBisectSkip : exitCode;
   });
 }

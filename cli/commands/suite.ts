@@ -6,7 +6,7 @@ import { runSuite, type SuiteOptions } from '../../corpus/suite/suite.ts';
 import { writePage } from '../../viewer/html.ts';
 import { actUntilInterrupted, type CommonFlags } from '../action.ts';
 import { EXIT, exitIfNot } from '../exit.ts';
-import { BUILD_HELP, repeated, wholeNumber, withCommon, withPace, withRules } from '../options.ts';
+import { BUILD_HELP, INVARIANTS_HELP, repeated, wholeNumber, withCommon, withPace, withRules } from '../options.ts';
 
 export function define(command: Command): void {
   command
@@ -15,6 +15,7 @@ export function define(command: Command): void {
     .option('--good <build>', "compare with this build's runs, in place of the recordings")
     .option('--jobs <n>', 'how many at a time (default: the number of cores)', wholeNumber(1))
     .option('--runs <n>', 'run each tape n times, each with other entropy', wholeNumber(1))
+    .option('--invariants', INVARIANTS_HELP)
     .option('--shard <i/n>', 'run the i-th of n parts of about equal length', parseShard)
     .option('--junit <file>', 'write JUnit XML')
     .option('--markdown <file>', 'write a summary for a pull request')

@@ -4,6 +4,7 @@ import { basename, dirname } from 'node:path';
 import { messageOf, SrTapeError } from '../../base/error.ts';
 import type { Project } from '../../config/project.ts';
 import type { PathPattern } from '../../differ/path.ts';
+import { describeBreach } from '../../invariants/checker.ts';
 import type { RunOptions } from '../../replayer/options.ts';
 import { openSource } from '../../replayer/source.ts';
 import type { Build } from '../../runtime/build.ts';
@@ -125,5 +126,6 @@ async function replayFile(project: Project, plan: EntryPlan, options: RunOptions
   const selfRuns = SELF_RUNS[script.steps <= SHORT_STEPS_MAX ? 'short' : 'long'];
   const runs = isAlone ? Math.max(options.runs ?? 1, selfRuns) : options.runs;
   const result = await replay(project, { ...source, build, good, writePage, onDecision }, { ...options, runs });
+  outcome.problems.push(...(result.brokenInvariants ?? []).map(describeBreach));
   return { ...outcome, result, verdict: result.verdict };
 }

@@ -36,9 +36,10 @@ function tally(entries: SuiteEntry[]): string {
   ].join(', ');
 }
 
-function outcomeOf({ updated, verdict, problems, deadInputs }: SuiteEntry): string {
+function outcomeOf({ updated, verdict, problems, deadInputs, result }: SuiteEntry): string {
   if (updated) return 'updated';
   if (verdict !== 'identical' || problems.length === 0) return verdict;
+  if (result?.brokenInvariants?.length) return 'invariant-broken';
   return deadInputs.length > 0 ? 'dead-inputs' : 'checklist-unmet';
 }
 

@@ -115,6 +115,7 @@ function chooseUpdates(tapes: SuiteEntry[], { accept }: SuiteOptions, { reporter
     if (obstacle) entry.refusal ??= 'the build is unsound on another tape';
     else if (entry.deadInputs.length > 0)
       entry.refusal = 'it would keep dead inputs. Give them a rule under migrations, or record it again';
+    else if (entry.result?.brokenInvariants?.length) entry.refusal = 'it would keep a broken invariant';
     else if (entry.problems.length > 0) entry.refusal = 'it would not meet its checklist';
     else if (unnamed.length > 0)
       entry.refusal = `--accept does not name this: ${unnamed.slice(0, 3).map(describeKind).join('; ')}`;

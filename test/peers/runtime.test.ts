@@ -42,7 +42,12 @@ it.for(LOOPS)('records %s exactly, and finds a fault planted in it', async ([, l
 
 it('replays the sample tape of format 2 by its clock', async ({ box }) => {
   const sample = join(PACKAGE_ROOT, 'fixtures', 'tapes', 'v2', 'sealed.srtape');
-  const result = await box.json('replay', sample, '--against', `${RUST_PEER} --loop runner --movement delta`);
+  const result = await box.json(
+    'replay',
+    sample,
+    '--against',
+    `${RUST_PEER} --loop runner --movement delta --stands-on-walls`,
+  );
   expect(result).toMatchObject({ verdict: 'identical', pace: 'step', steps: 280 });
 });
 

@@ -6,11 +6,13 @@ import { encode, mapHead } from '../write.ts';
 import {
   ANY_FIELD,
   type FieldRule,
+  type Fields,
   type Migration,
   migrationsBetween,
   pathAfter,
   type RenameRule,
   type Rule,
+  renamedBy,
   type ValueRule,
 } from './rules.ts';
 
@@ -54,6 +56,19 @@ export function inLaterNames(snapshot: Buffer, migrations: readonly Migration[],
     (old, { rename, values }) => edited(old, [...rename, ...values], profile, new Set()),
     snapshot,
   );
+}
+
+/** With the names and values that an earlier version had. */
+export function inNamesOf(version: number, snapshot: Buffer, profile: Profile): Buffer {
+  const own = profile.migrations.length === 0 ? undefined : versionOf(snapshot, profile);
+  return migrationsBetween(profile.migrations, version, own ?? version).reduceRight((newer, migration) => {
+    const later = ({ path }: FieldRule): Fields => renamedBy([migration], path);
+    const edits: Edit[] = [
+      ...migration.rename.map((rule) => ({ ...rule, path: later(rule), name: rule.path.at(-1) as string })),
+      ...migration.values.map((rule) => ({ ...rule, path: later(rule), from: String(rule.to), to: rule.from })),
+    ];
+    return edited(newer, edits, profile, new Set());
+  }, snapshot);
 }
 
 export function versionOf(snapshot: Buffer, profile: Profile): number | undefined {

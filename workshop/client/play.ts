@@ -38,7 +38,7 @@ export async function play(setup: PlaySetup): Promise<void> {
     source: null,
     server: setup.server.origin,
   });
-  const recording = new Recording(store, header, profile, tell);
+  const recording = new Recording(store, header, profile, [], tell);
   session.recording = recording;
   setup.server.followLog((text) => recording.log(text));
   // With a checklist, a room's time counts only once its items are done.

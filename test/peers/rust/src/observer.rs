@@ -1,7 +1,7 @@
 //! What the player sees of the world.
 
 use crate::bridge::types::*;
-use crate::options::{is_faulty, seed};
+use crate::options::{has, is_faulty, seed};
 use crate::simulation::{GameClock, Identity, Player, Position};
 use bevy_ecs::prelude::*;
 use bevy_ecs::system::SystemParam;
@@ -62,12 +62,14 @@ fn tiles_around(x: i32, y: i32) -> Vec<VisibleTile> {
     if is_faulty("hash-set") {
         seen = seen.into_iter().collect::<HashSet<_>>().into_iter().collect(); // planted: hash-set
     }
+    // Nothing blocks the player on the plain. The sample tape of format 2 has it standing on walls.
+    let is_trampled = |tile_x, tile_y| (tile_x, tile_y) == (x, y) && !has("--stands-on-walls");
     let tile = |(tile_x, tile_y): (i32, i32)| VisibleTile {
         x: tile_x,
         y: tile_y,
         z: 0,
         visibility: if tile_y <= y { Sector::Forward } else { Sector::Peripheral },
-        tile_kind: if (tile_x * 7 + tile_y * 13) % 11 == 0 { TileKind::Wall } else { TileKind::Floor },
+        tile_kind: if (tile_x * 7 + tile_y * 13) % 11 == 0 && !is_trampled(tile_x, tile_y) { TileKind::Wall } else { TileKind::Floor },
     };
     seen.into_iter().map(tile).collect()
 }

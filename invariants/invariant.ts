@@ -1,0 +1,20 @@
+import type { Value } from '../wire/value.ts';
+import type { GameView } from '../wire/view.ts';
+
+/** What an invariant is asked about. */
+export interface Moment {
+  now: GameView;
+  before: GameView | undefined;
+  /** The actions that were sent between the two. */
+  inputs: Value[];
+  /** Those, and the ones just before them, which a server may have applied late. */
+  recentInputs: Value[];
+}
+
+export interface Invariant {
+  name: string;
+  /** True if it holds, and otherwise what is wrong. Nothing if it does not apply. */
+  check(moment: Moment): true | string | undefined;
+  /** The config's file and line, for one that a user wrote. */
+  place?: string;
+}

@@ -1,0 +1,116 @@
+import { encode } from '@msgpack/msgpack';
+import { expect } from 'vitest';
+import { SILENT } from '../../base/reporter.ts';
+import { invariantsOf } from '../../config/invariants.ts';
+import { openProject } from '../../config/project.ts';
+import { InvariantChecker } from '../../invariants/checker.ts';
+import { GameView } from '../../wire/view.ts';
+import { it } from '../support/fixtures.ts';
+import { batch, play } from '../support/player.ts';
+
+const PLAYER = { entity_id: 1, kind: 'Player', x: 2.5, y: -0.5, z: 0 };
+const SOUND = {
+  version: 7,
+  tick: 5,
+  game_time: { tick_rate: 'Paused' },
+  player_inventory: [{ item_id: 4, slot: 0 }],
+  entities: [PLAYER, { entity_id: 9, kind: 'Npc', x: 1.5, y: 1.5 }],
+  visible_tiles: [
+    { x: 2, y: 0, z: 0, tile_kind: 'Wall' },
+    { x: 2, y: -1, z: 1, tile_kind: 'Wall' },
+  ],
+  nearby_interactions: [{ entity_id: 9 }],
+  pending_recognitions: [{ entity_id: 9, remaining_ticks: 8, total_delay_ticks: 8 }],
+};
+
+async function brokenBy(box, config, changes, ...actions) {
+  const project = await openProject({ config: box.write('sr-tape.yaml', config) }, SILENT);
+  const checker = new InvariantChecker(invariantsOf(project), project.profile);
+  checker.snapshot(0, new GameView(Buffer.from(encode(SOUND)), project.profile));
+  checker.input(batch(5, ...actions));
+  checker.snapshot(
+    1,
+    new GameView(Buffer.from(encode({ ...SOUND, ...changes }, { ignoreUndefined: true })), project.profile),
+  );
+  return checker.breaches.map(({ invariant, step }) => `${invariant} ${step}`);
+}
+
+const MOVED = { entities: [{ ...PLAYER, x: 3.5 }, SOUND.entities[1]] };
+
+it.for(
+  Object.entries({
+    'unique-ids': { entities: [...SOUND.entities, { entity_id: 9 }] },
+    'unique-slots': { player_inventory: [{ slot: 1 }, { slot: 1 }] },
+    'unique-items': { player_inventory: [{ item_id: 1 }, { item_id: 1 }] },
+    'nine-items': { player_inventory: Array.from({ length: 10 }, (_, slot) => ({ slot })) },
+    'one-player': { entities: [...SOUND.entities, { kind: 'Player', entity_id: 2 }] },
+    'no-nan': { weather: [{ wind: Number.NaN }] },
+    'tick-goes-on': { tick: 4 },
+    'off-walls': { visible_tiles: [{ x: 2, y: -1, z: 0, tile_kind: 'Wall' }] },
+    'still-while-paused': MOVED,
+    'targets-exist': { nearby_interactions: [{ entity_id: 10 }] },
+    'recognition-counts-down': { pending_recognitions: [{ remaining_ticks: 9, total_delay_ticks: 8 }] },
+  }),
+)('breaks %s alone, unless it is switched off', async ([name, changes], { box }) => {
+  expect(await brokenBy(box, '', changes, 'MoveEast')).toEqual([`${name} 1`]);
+  expect(await brokenBy(box, `invariants:\n  ${name}: off\n`, changes, 'MoveEast')).toEqual([]);
+});
+
+it('does not apply one whose fields are absent, and follows renamed fields', async ({ box }) => {
+  expect(await brokenBy(box, '', { entities: undefined, tick: undefined })).toEqual([]);
+  expect(await brokenBy(box, '', MOVED, 'Unpause', 'MoveEast', 'Pause')).toEqual([]);
+  const config =
+    'migrations: { to: 8, rename: { visible_tiles: tiles }, values: { visible_tiles.tile_kind: { Wall: Rock } } }';
+  const renamed = { version: 8, visible_tiles: undefined, tiles: [{ x: 2, y: -1, z: 0, tile_kind: 'Rock' }] };
+  expect(await brokenBy(box, config, renamed)).toEqual(['off-walls 1']);
+});
+
+it("works out a user's own over both snapshots and the inputs", async ({ box }) => {
+  const config = `invariants:
+  still-while-paused: false
+  needs-a-move: player.x == playerBefore.x || "MoveEast" in inputs
+  other-game: now.fuel > 0
+`;
+  expect([await brokenBy(box, config, MOVED, 'MoveEast'), await brokenBy(box, config, MOVED)]).toEqual([
+    [],
+    ['needs-a-move 1'],
+  ]);
+});
+
+it.for([
+  ['a: now.tick >', 'is wrong'],
+  ['a: snapshot.tick > 1', 'Unknown variable: snapshot'],
+  ['a: 1 + 1', 'must give true or false'],
+  ['a: now.game_time > 1', 'cannot be worked out at tick 5'],
+  ['of-walls: false', 'Did you mean'],
+])('refuses "%s", with its line', async ([line, message], { box }) => {
+  await expect(brokenBy(box, `\ninvariants:\n  ${line}\n`, {})).rejects.toThrow(
+    new RegExp(`sr-tape.yaml:3: .*${message}`),
+  );
+});
+
+it('warns while recording, and fails lint, replay and suite when they are asked', async ({ box }) => {
+  const build = 'gauntlet:moves-while-paused';
+  const { stderr } = await box.record(['--server', build, '--out', 'a.srtape'], (port) =>
+    play(port, { steps: 14, onStep: (step, send) => step > 0 && send(batch(step, step === 1 ? 'Pause' : 'MoveWest')) }),
+  );
+  expect(stderr).toMatch(/^Broken invariant still-while-paused at .*: the player moved from/m);
+  box.write('sr-tape.yaml', 'invariants:\n  typo: now.tik > 0\n');
+  const [lint, replay, suite, unasked] = await Promise.all([
+    box.json('lint', 'a.srtape', '--invariants'),
+    box.json('replay', 'a.srtape', '--against', build, '--invariants'),
+    box.json('suite', 'a.srtape', '--against', build, '--invariants'),
+    box.json('lint', 'a.srtape'),
+  ]);
+  const broken = { brokenInvariants: [{ invariant: 'still-while-paused' }] };
+  expect([lint, replay, suite, unasked]).toMatchObject([
+    { exit: 1, ...broken },
+    {
+      exit: 1,
+      ...broken,
+      notes: expect.arrayContaining([expect.stringMatching(/:2: the invariant typo never applied/)]),
+    },
+    { exit: 1, tapes: [{ result: broken }] },
+    { exit: 0, brokenInvariants: null },
+  ]);
+});
