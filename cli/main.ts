@@ -10,6 +10,7 @@ const GROUPS = {
     mark: 'mark the current step of a running recording, and write a bug folder for it',
     replay: "send a tape's inputs to a build, and name the first divergent tick",
     why: 'prove what causes a divergence or a crash, and name its line of source',
+    hunt: 'play a build by itself, and find crashes, broken invariants and differences that nobody recorded',
     debug: 'run a tape to one step, and hand the server to gdb, lldb or an IDE there',
     diff: 'compare two tapes, tick by tick',
     view: 'show tapes in the browser, two side by side',

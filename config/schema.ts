@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { splitWords } from '../base/shell.ts';
 import { parseDuration } from '../base/units.ts';
+import { PathPattern } from '../differ/path.ts';
 import { Rules } from '../differ/rules.ts';
 import type { Invariant } from '../invariants/invariant.ts';
 import { HIGHEST_LIMITS } from '../wire/limits.ts';
@@ -52,6 +53,7 @@ const type = z.strictObject({
     .optional(),
 });
 
+const path = parsedText((written) => new PathPattern(written));
 const corner = z.tuple([z.int(), z.int()]);
 
 const profile = z.strictObject({
@@ -60,6 +62,9 @@ const profile = z.strictObject({
   sleepMs: z.number().positive().optional(),
   fieldNames: z.strictObject({ tick: text, version: text, action: text }).partial().optional(),
   types: z.record(z.string(), type).optional(),
+  state: z
+    .strictObject({ position: z.array(path).min(2).max(3).optional(), paths: listOf(path).optional() })
+    .optional(),
   rooms: z.array(z.strictObject({ name: text, from: corner, to: corner })).optional(),
 });
 

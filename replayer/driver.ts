@@ -26,6 +26,8 @@ export interface DriveObserver {
 
 export interface DriveSetup {
   feed: Feed;
+  /** The feed is asked for a step only once the snapshot before it is whole and observed. */
+  isReactive?: boolean;
   /** How many snapshots to take. */
   steps: number;
   profile: Profile;
@@ -186,11 +188,11 @@ export class Driver {
     const { begun } = this.#cadence;
     // The byte order may be known only once the first frame's prefix is whole.
     const canFrame = begun === 0 || this.steps > 0 || (this.framing.prefix ?? this.#setup.prefix) !== undefined;
-    const { shim, stepsAhead = 0 } = this.#setup;
+    const { shim, stepsAhead = 0, isReactive } = this.#setup;
     if (shim?.quitReason !== undefined) this.#end({ kind: 'stepping-lost', reason: shim.quitReason });
     // Granting many steps at a time wakes the server less often.
     const isRunningLow = shim && this.steps > 0 && this.#nextPlan <= begun + stepsAhead / 2;
-    const last = Math.min(begun + (isRunningLow ? stepsAhead : 0), this.#setup.steps - 1);
+    const last = Math.min(isReactive ? this.steps : begun + (isRunningLow ? stepsAhead : 0), this.#setup.steps - 1);
     while (this.#settle && canFrame && !this.#isFeeding && this.#isDue(this.#nextPlan, last)) {
       const plan = this.#setup.feed.take(this.#nextPlan);
       if (plan instanceof Promise) this.#awaitPlan(plan);
@@ -199,6 +201,7 @@ export class Driver {
     if (this.#channel?.quitReason !== undefined) this.#loseStepping(undefined);
     const heldAfter = this.#channel?.heldAfter;
     if (heldAfter === undefined || heldAfter > this.#bytes.received || this.#isFeeding || !this.#settle) return;
+    if (isReactive && this.#nextPlan <= begun) return;
     this.#grants.lastAt = performance.now();
     this.#channel?.grant(this.#bytes.written);
     this.#grants.total++;

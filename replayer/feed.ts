@@ -5,6 +5,12 @@ export interface Feed {
   take(step: number): StepPlan | Promise<StepPlan>;
 }
 
+/** A feed that decides each step's inputs once it has seen the snapshot before. */
+export interface Player extends Feed {
+  /** False ends the run. */
+  see(step: number, payload: Buffer): boolean;
+}
+
 const PLANS_AHEAD = { least: 256, most: 512 };
 
 /** Reads plans well ahead, so that no step waits for the disk. After the last one, every step is idle. */

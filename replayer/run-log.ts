@@ -18,6 +18,7 @@ import { TapeWriter } from '../store/writer.ts';
 import { versionOf } from '../wire/migrations/snapshots.ts';
 import { prefixSize } from '../wire/prefix.ts';
 import type { DriveObserver, Driver, Ending } from './driver.ts';
+import type { Player } from './feed.ts';
 import type { MigratingFeed } from './migrating-feed.ts';
 import { Watch } from './watch.ts';
 
@@ -34,6 +35,8 @@ export interface RunPlan extends Pick<ShimSettings, 'inFront' | 'debugging'> {
   inRealTime?: boolean;
   /** In place of the options' entropy, or a new one. */
   entropy?: string;
+  /** In place of the script's inputs. Such a run is never made again, even if its stepping is lost. */
+  player?: Player;
   /** More variables for the server. */
   env?: Record<string, string>;
   onReport?(step: number, report: StepReport): void;
@@ -111,6 +114,7 @@ export class RunLog extends TapeLog implements DriveObserver {
       this.#setup.onUpdate ? NO_DATA : payload,
     );
     if (step < script.steps) this.#watch?.add(step, payload);
+    if (this.#setup.player?.see(step, payload) === false) this.driver?.stop();
     reporter.progress(`${purpose}: step ${step + 1} of ${script.steps}`);
     if (this.divergedAt !== undefined && step >= this.divergedAt + stepsAfterDivergence) this.driver?.stop();
   }

@@ -61,6 +61,7 @@ export async function performRun(setup: RunSetup): Promise<Run> {
   const driver = new Driver(socket, {
     ...setup,
     shim: server.shim,
+    isReactive: setup.player !== undefined,
     steps,
     profile: criteria.profile,
     prefix: script.source.prefix,

@@ -71,7 +71,7 @@ export class Runner implements AsyncDisposable {
     if (!this.canRestart && this.#steps) this.stopStepping('it is already running', script);
     const { profile } = this.criteria;
     const feed = new MigratingFeed(
-      await PrefetchingFeed.open(script.plans()),
+      plan.player ?? (await PrefetchingFeed.open(script.plans())),
       script.source.version,
       this.#version,
       profile,
@@ -89,6 +89,7 @@ export class Runner implements AsyncDisposable {
     } else {
       return run;
     }
+    if (plan.player) return run;
     this.count--;
     await this.discard(run);
     return this.run(script, plan);

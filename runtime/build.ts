@@ -32,8 +32,10 @@ export interface ProcessBuild {
   speaksStepChannel: boolean;
   /** It is a script, whose hash says nothing of the binary. */
   isWrapped: boolean;
-  /** Its command for other arguments, and those that it would really get. Absent if the user has chosen them. */
-  withArgs?(args: string[]): Pick<Command, 'program' | 'args'> & { given: string[] };
+  /** The user has chosen its arguments. */
+  hasOwnArgs: boolean;
+  /** Its command for other arguments, and those that it would really get. */
+  withArgs(args: string[]): Pick<Command, 'program' | 'args'> & { given: string[] };
   /** For a git revision, whose binary must not be in any of the user's folders. */
   revision?: { checkout: string; usersFolders: string[] };
 }
@@ -70,7 +72,8 @@ export async function gauntletBuild(
   return {
     kind: 'process',
     command: { ...startWith(args), cwd: process.cwd(), env: spec.env ?? {} },
-    withArgs: spec.args ? undefined : (given) => ({ ...startWith(given), given }),
+    hasOwnArgs: spec.args !== undefined,
+    withArgs: (given) => ({ ...startWith(given), given }),
     startTimeoutMs: spec.startTimeoutMs ?? spec.usualStartMs ?? START_TIMEOUT_MS,
     speaksStepChannel: true,
     isWrapped: false,
@@ -106,7 +109,8 @@ export async function processBuild(label: string, spec: BuildSpec, base: string)
   return {
     kind: 'process',
     command: { ...startWith(args), cwd, env },
-    withArgs: spec.args ? undefined : withArgs,
+    hasOwnArgs: spec.args !== undefined,
+    withArgs,
     startTimeoutMs: spec.startTimeoutMs ?? (isCargo ? CARGO_START_TIMEOUT_MS : (spec.usualStartMs ?? START_TIMEOUT_MS)),
     speaksStepChannel: false,
     isWrapped: (await Promise.all(files.map(isShellScript))).includes(true),

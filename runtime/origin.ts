@@ -2,7 +2,7 @@ import { splitWords } from '../base/shell.ts';
 import { printable } from '../base/wording.ts';
 import type { Config } from '../config/schema.ts';
 import { type ServerOrigin, startFlagsIn } from '../store/metadata.ts';
-import type { Build } from './build.ts';
+import type { Build, ProcessBuild } from './build.ts';
 
 /** The arguments that can change what a server simulates. Nothing where they are unknown. */
 export function startOf({ command, args }: ServerOrigin): string[] | undefined {
@@ -37,14 +37,23 @@ const PLAIN_ARGS = /^( --test-mode| --seed \d+)*$/;
 /** The build, started as the recorded server was. A tape is not trusted, so its arguments must be plain or in the config. */
 export function startedAsRecorded(build: Build, recorded: ServerOrigin | undefined, { builds = {} }: Config): Build {
   const start = recorded && startOf(recorded);
-  if (!recorded || !start || build.kind !== 'process' || !build.withArgs || startsAlike(recorded, build.origin))
+  if (!recorded || !start || build.kind !== 'process' || build.hasOwnArgs || startsAlike(recorded, build.origin))
     return build;
   const isInConfig = Object.values(builds).some(
     ({ command, args }) => args && startsAlike(recorded, { ...recorded, command, args }),
   );
   if (!isInConfig && !PLAIN_ARGS.test(start.map((word) => ` ${/\s/.test(word) ? '?' : word}`).join(''))) return build;
-  const { given, ...command } = build.withArgs([...start, '--port', '0']);
-  return { ...build, command: { ...build.command, ...command }, origin: { ...build.origin, args: given } };
+  return startedWith(build, [...start, '--port', '0']);
+}
+
+export function startedWith(build: ProcessBuild, args: string[]): ProcessBuild {
+  const { given, ...command } = build.withArgs(args);
+  return {
+    ...build,
+    hasOwnArgs: true,
+    command: { ...build.command, ...command },
+    origin: { ...build.origin, args: given },
+  };
 }
 
 /** What to give --server-args to start a server as this one was. */

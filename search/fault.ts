@@ -18,7 +18,7 @@ import { fatalPanicOf, type Panic } from './panics.ts';
 
 export interface Fault {
   /** A failure is a crash or a stall. */
-  kind: 'failure' | 'difference';
+  kind: 'failure' | 'difference' | 'invariant';
   description: string;
   /** What goes wrong, in words that outlast a change of inputs or of code: how it crashes, or each path that differs. */
   subjects: string[];
@@ -47,7 +47,10 @@ export function isSameFault(meant: Fault, seen: Fault, likeness: Likeness): bool
 const DIFFERENCES_KEPT = 64;
 
 /** Nothing for a verdict that shows no fault. */
-export async function faultOf(decision: Decision, runner: Runner): Promise<Fault | undefined> {
+export async function faultOf(
+  decision: Pick<Decision, 'verdict' | 'reasonCode' | 'run' | 'reference'>,
+  runner: Runner,
+): Promise<Fault | undefined> {
   const { verdict, reasonCode, run, reference } = decision;
   if (run?.failure && verdict === 'stalled')
     return {

@@ -48,6 +48,13 @@ export interface ShrinkResult {
   serverArgs: string | null;
 }
 
+export interface Shrinking extends Subject {
+  mended?: Runner;
+  meant?: Fault;
+  /** For a fault that no verdict shows. */
+  look?(script: Script): Promise<Fault | undefined>;
+}
+
 interface Input {
   value: Value;
 }
@@ -76,7 +83,7 @@ export async function shrinkTape(project: Project, reference: string, options: S
 
 export async function shrink(
   project: Project,
-  { script, runner, good, mended, meant }: Subject & { mended?: Runner; meant?: Fault },
+  { script, runner, good, mended, meant, look }: Shrinking,
   options: ShrinkOptions,
 ): Promise<ShrinkResult> {
   const [{ profile, reporter }, { out }] = [project, options];
@@ -86,7 +93,8 @@ export async function shrink(
   const scriptOf = (batches: Buffer[]): Script => Script.ofBatches(out, batches, script.source.version);
   // Only the fault meant sets the build apart from the mended one.
   const stepOfFault = async (batches: Buffer[]): Promise<number | undefined> => {
-    const found = await lookForFault(runner, mended ?? good, scriptOf(batches), fault?.kind);
+    const found = await (look?.(scriptOf(batches)) ??
+      lookForFault(runner, mended ?? good, scriptOf(batches), fault?.kind));
     fault ??= found;
     return found && fault && isSameFault(fault, found, 'subject') ? found.step : undefined;
   };

@@ -1,0 +1,54 @@
+import { randomInt } from 'node:crypto';
+import { availableParallelism } from 'node:os';
+import { type Command, Option } from 'commander';
+import type { Finding } from '../../search/hunt/findings.ts';
+import { hunt } from '../../search/hunt/hunt.ts';
+import type { HuntOptions } from '../../search/hunt/options.ts';
+import { formatHunt } from '../../search/hunt/report.ts';
+import { actUntilInterrupted } from '../action.ts';
+import { EXIT } from '../exit.ts';
+import { BUILD_HELP, duration, sameFlags, wholeNumber, withCommon, withComparison, withPace } from '../options.ts';
+
+const DEFAULT_MS = 60_000;
+
+type Flags = Omit<HuntOptions, 'seed' | 'jobs'> & { seed?: number; jobs?: number };
+
+export function define(command: Command): void {
+  command
+    .argument('[tape...]', 'tapes or .jsonl files to start from, and to take actions from')
+    .requiredOption('--against <build>', BUILD_HELP)
+    .option('--good <build>', 'also look for differences from this build')
+    .addOption(new Option('--for <time>', 'how long to explore (default: 1m)').argParser(duration).conflicts('steps'))
+    .option('--steps <n>', 'explore for this many updates of the build', wholeNumber(4))
+    .option('--seed <n>', 'with the same --steps and --jobs, repeats a hunt (default: a new one)', wholeNumber(0))
+    .option('--jobs <n>', 'how many servers at a time (default: the number of cores)', wholeNumber(1))
+    .option('--first', 'stop at the first finding')
+    .option('--out <dir>', 'the folder for findings', 'findings')
+    .option('--keep <dir>', 'write the few scripts that reach the most, to start a later hunt from')
+    .option('--vary-seed', 'start the server with another --seed in each round, for generated maps')
+    .option('--random', 'press keys at random, as a yardstick');
+  withCommon(
+    withComparison(withPace(command)),
+    'hunt --against gauntlet:teleport-crash --first',
+    'hunt tests/tapes/*.srtape --against current --good main --for 10m',
+  );
+  actUntilInterrupted(command, async ({ project, command: suggest, show }, tapes: string[], flags: Flags) => {
+    const { seed = randomInt(1_000_000), jobs = availableParallelism() } = flags;
+    const limit = flags.steps === undefined ? { for: flags.for ?? DEFAULT_MS } : {};
+    const result = await hunt(project, tapes, { ...flags, ...limit, seed, jobs });
+    const replayCommand = ({ kind, file, serverArgs }: Finding): string => {
+      const asking = {
+        invariant: ['--invariants'],
+        diverged: ['--good', flags.good ?? ''],
+        nondeterministic: ['--runs', '6'],
+        crashed: [],
+        stalled: [],
+      };
+      const same = sameFlags({ ...flags, serverArgs: serverArgs ?? flags.serverArgs });
+      return suggest('replay', file, '--against', flags.against, ...asking[kind], ...same);
+    };
+    show(result, () => formatHunt(result, replayCommand));
+    if (result.interrupted) return EXIT.interrupted;
+    return result.findings.length > 0 ? EXIT.differs : result.unconfirmed.length > 0 ? EXIT.cannotTell : EXIT.holds;
+  });
+}

@@ -1,0 +1,143 @@
+// What a hunt has learned of one world: its tiles, and what each action does.
+import type { TilePosition } from '../../wire/view.ts';
+import { Effect } from './effect.ts';
+import { hashOf, hashOfText } from './novelty.ts';
+import type { Action } from './repertoire.ts';
+import { isSameSpot, type Spot, type Tile } from './spot.ts';
+
+/** A kind of tile is taken to be solid once this many of them have been bumped, and none entered. */
+const SOLID_AFTER = 8;
+const HELD_UP_STEPS = 16;
+/** On a map without end, all tiles are forgotten at this count. */
+const TILES_MAX = 150_000;
+const SIDE = 2 ** 21;
+
+export type Effects = Map<number, Map<Action, Effect>>;
+
+export class Atlas {
+  readonly id: number;
+  /** Steps learned from so far. */
+  clock = 0;
+  readonly #tiles = new Map<number, Tile>();
+  /** By posture. They hold on any map, so the worlds of a hunt share them. */
+  readonly #effects: Effects;
+  readonly #bumpsByKind = new Map<string | undefined, number>();
+  readonly #enteredKinds = new Set<string | undefined>();
+
+  constructor(id: number, effects: Effects) {
+    this.id = id;
+    this.#effects = effects;
+  }
+
+  tileAt(x: number, y: number, z: number): Tile {
+    const key = (z * SIDE + x) * SIDE + y;
+    let tile = this.#tiles.get(key);
+    if (tile) return tile;
+    tile = { position: [x, y, z], id: hashOf(this.id, x, y, z), kind: undefined, isVisited: false, isBumped: false };
+    this.#tiles.set(key, tile);
+    return tile;
+  }
+
+  spotOf(position: TilePosition, postureNames: string[]): Spot {
+    if (this.#tiles.size > TILES_MAX) this.#tiles.clear();
+    return { tile: this.tileAt(...position), posture: hashOfText(postureNames.join('\n')) };
+  }
+
+  effectOf(posture: number, action: Action): Effect | undefined {
+    return this.#effects.get(posture)?.get(action);
+  }
+
+  movesSomewhere(action: Action): boolean {
+    for (const effects of this.#effects.values()) if (effects.get(action)?.unit) return true;
+    return false;
+  }
+
+  /** How many tiles a move covers in a posture; 0 where none works. */
+  gaitOf(posture: number): number {
+    let gait = 0;
+    for (const effect of this.#effects.get(posture)?.values() ?? [])
+      if (effect.unit) gait = Math.max(gait, effect.stride);
+    return gait;
+  }
+
+  seeTile(position: TilePosition, kind: string): void {
+    const tile = this.tileAt(...position);
+    // A door that has opened.
+    if (tile.kind !== kind && tile.kind !== undefined) [tile.isBumped, tile.id] = [false, hashOf(tile.id)];
+    tile.kind = kind;
+  }
+
+  /** True for the first visit. */
+  enter(tile: Tile): boolean {
+    const isNew = !tile.isVisited;
+    tile.isVisited = true;
+    this.#enteredKinds.add(tile.kind);
+    return isNew;
+  }
+
+  isSolid({ kind }: Tile): boolean {
+    return kind !== undefined && !this.#enteredKinds.has(kind) && (this.#bumpsByKind.get(kind) ?? 0) >= SOLID_AFTER;
+  }
+
+  /** A way may lead through it. */
+  isWalkable({ isVisited, isBumped, kind }: Tile): boolean {
+    return isVisited || (!isBumped && kind !== undefined && this.#enteredKinds.has(kind));
+  }
+
+  /** The next tile in the direction in which an action usually moves. */
+  facedBy({ tile, posture }: Spot, action: Action): Tile | undefined {
+    const unit = this.effectOf(posture, action)?.unit;
+    return unit && this.#beside(tile, unit);
+  }
+
+  /** With `forgives`, it does not count on being held up where it was before. */
+  predict(from: Spot, action: Action, forgives = false): Spot {
+    const surprise = from.tile.surprises?.get(hashOf(from.posture, action.id));
+    const holds = surprise && (forgives ? surprise.until === Number.POSITIVE_INFINITY : surprise.until > this.clock);
+    return holds ? surprise.to : this.#usual(from, action);
+  }
+
+  learn(from: Spot, action: Action, to: Spot): void {
+    this.clock++;
+    const effect = this.effectOf(from.posture, action) ?? new Effect();
+    this.#effects.set(from.posture, (this.#effects.get(from.posture) ?? new Map()).set(action, effect));
+    const faced = this.facedBy(from, action);
+    const isStraight = effect.unit?.filter(Boolean).length === 1;
+    if (to.tile === from.tile && faced && isStraight && !faced.isVisited && !faced.isBumped) {
+      faced.isBumped = true;
+      this.#bumpsByKind.set(faced.kind, (this.#bumpsByKind.get(faced.kind) ?? 0) + 1);
+    }
+    const aimedAt = effect.direction && this.#beside(from.tile, effect.direction);
+    effect.observe(from, to, aimedAt?.isVisited ?? false);
+    this.#noteSurprise(from, action, to);
+  }
+
+  #noteSurprise(from: Spot, action: Action, to: Spot): void {
+    const [usual, key] = [this.#usual(from, action), hashOf(from.posture, action.id)];
+    if (isSameSpot(usual, to)) return void from.tile.surprises?.delete(key);
+    from.tile.surprises ??= new Map();
+    const times = (from.tile.surprises.get(key)?.times ?? 0) + 1;
+    const isJump = to.tile.position.some(
+      (part, axis) => Math.abs(part - (from.tile.position[axis] as number)) > (axis === 2 ? 0 : 1),
+    );
+    const until = isJump ? Number.POSITIVE_INFINITY : this.clock + HELD_UP_STEPS * 4 ** Math.min(times - 1, 4);
+    from.tile.surprises.set(key, { to, times, until });
+  }
+
+  #usual(from: Spot, action: Action): Spot {
+    const effect = this.effectOf(from.posture, action);
+    if (!effect) return from;
+    const { unit, destination, posture = from.posture } = effect;
+    let tile = destination ? this.tileAt(...destination) : from.tile;
+    for (let stride = 0; unit && stride < effect.stride; stride++) {
+      const next = this.#beside(tile, unit);
+      if (!next.isVisited && (next.isBumped || this.isSolid(next))) break;
+      tile = next;
+    }
+    return { tile, posture };
+  }
+
+  #beside({ position: [x, y, z] }: Tile, [dx, dy, dz]: TilePosition): Tile {
+    return this.tileAt(x + dx, y + dy, z + dz);
+  }
+}

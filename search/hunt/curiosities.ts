@@ -1,0 +1,72 @@
+// The kinds of untried thing that a hunt walks towards, from coarse to fine.
+import type { Atlas } from './atlas.ts';
+import { hashOf } from './novelty.ts';
+import type { Action } from './repertoire.ts';
+import type { Spot } from './spot.ts';
+
+/** An action that could be taken, and where it is expected to lead. */
+export interface Attempt {
+  atlas: Atlas;
+  from: Spot;
+  action: Action;
+  to: Spot;
+  holdings: number;
+  episode: number;
+}
+
+export interface Curiosity {
+  /** Its share of the time, among those that have something left to try. */
+  weight: number;
+  /** It is about errands: interactions, and steps that gained an item. */
+  ofErrands?: boolean;
+  /** Attempts with the same key are the same to it. Nothing for one that it does not care about. */
+  keyOf(attempt: Attempt): number | undefined;
+}
+
+function areaOf({ tile: { position } }: Spot, side: number, { id }: Atlas): number {
+  return hashOf(id, Math.floor(position[0] / side), Math.floor(position[1] / side), position[2]);
+}
+
+/** A move that met a wall on its first try gets two more from other tiles. */
+export const EACH_ACTION: Curiosity = {
+  weight: 8,
+  keyOf: ({ atlas, from: { tile, posture }, action }) => {
+    const mayBeMove = atlas.effectOf(posture, action)?.stride === 0 && atlas.movesSomewhere(action);
+    return hashOf(1, posture, action.id, mayBeMove ? 1 + (tile.id % 2) : 0);
+  },
+};
+
+/** A server that starts again has put every key back, so errands are run again. One run while paused does not count. */
+export const EACH_ERRAND: Curiosity = {
+  weight: 4,
+  ofErrands: true,
+  keyOf: ({ atlas, from, action, episode }) =>
+    atlas.gaitOf(from.posture) === 0 ? undefined : hashOf(2, action.id, episode),
+};
+
+function newGround({ from, action, to }: Attempt): number | undefined {
+  return to.tile.isVisited ? undefined : hashOf(3, from.tile.id, action.id, to.tile.id);
+}
+
+/** What blocked the way before may be a door. */
+function shutDoor({ atlas, from, action, holdings, episode }: Attempt): number | undefined {
+  const faced = atlas.facedBy(from, action);
+  const mayOpen = faced?.isBumped && !faced.isVisited && !atlas.isSolid(faced);
+  return mayOpen ? hashOf(4, faced.id, action.id, holdings, episode) : undefined;
+}
+
+export const CURIOSITIES: Curiosity[] = [
+  EACH_ACTION,
+  EACH_ERRAND,
+  { weight: 12, keyOf: newGround },
+  { weight: 2, keyOf: shutDoor },
+  { weight: 3, keyOf: ({ atlas, from, action }) => hashOf(5, areaOf(from, 16, atlas), action.id, from.posture) },
+  { weight: 2, keyOf: ({ atlas, from, action, holdings }) => hashOf(6, areaOf(from, 16, atlas), action.id, holdings) },
+  { weight: 2, keyOf: ({ atlas, from, action }) => hashOf(7, areaOf(from, 4, atlas), action.id) },
+  { weight: 2, ofErrands: true, keyOf: ({ atlas, from, action }) => hashOf(8, atlas.id, action.id, from.posture) },
+  { weight: 1, ofErrands: true, keyOf: ({ atlas, action, holdings }) => hashOf(9, atlas.id, action.id, holdings) },
+  { weight: 1, keyOf: ({ to }) => hashOf(10, to.tile.id, to.posture) },
+  { weight: 1, keyOf: ({ to, holdings }) => hashOf(11, to.tile.id, holdings) },
+  { weight: 1, keyOf: ({ from, action }) => hashOf(12, from.tile.id, action.id) },
+  { weight: 1, keyOf: ({ from, action, holdings }) => hashOf(13, from.tile.id, action.id, from.posture, holdings) },
+];

@@ -1,0 +1,100 @@
+import type { Random } from '../../gauntlet/random.ts';
+import { InvariantChecker } from '../../invariants/checker.ts';
+import type { Invariant } from '../../invariants/invariant.ts';
+import { field } from '../../wire/access.ts';
+import { encodeBatch, inputOf } from '../../wire/jsonl.ts';
+import type { Profile } from '../../wire/profile.ts';
+import type { Value } from '../../wire/value.ts';
+import { GameView } from '../../wire/view.ts';
+import { Explorer } from './explorer.ts';
+import { LiveRun } from './live-run.ts';
+import type { Reach, Sightings } from './reach.ts';
+import { type Action, actionOf, WAIT } from './repertoire.ts';
+import type { Spot } from './spot.ts';
+import { type StateSpec, stateOf, tileKindsIn } from './state.ts';
+import type { Runners, World } from './world.ts';
+
+/** The batches of a script, and where the player stood before each. */
+export interface Trail {
+  lines: Value[][];
+  spots: Spot[];
+}
+
+export interface EpisodePlan {
+  number: number;
+  world: World;
+  runners: Runners;
+  steps: number;
+  entropy: string;
+  /** Batches of a given tape to start with. */
+  opening: Value[][];
+  random: Random;
+  playsAtRandom: boolean;
+}
+
+export interface Surroundings {
+  profile: Profile;
+  invariants: Invariant[];
+  stateSpec: StateSpec;
+  reach: Reach;
+}
+
+/** One start of the server, played a step at a time. */
+export class Episode implements Trail {
+  readonly plan: EpisodePlan;
+  readonly live: LiveRun;
+  readonly lines: Value[][] = [];
+  readonly spots: Spot[] = [];
+  readonly checker: InvariantChecker;
+  readonly explorer: Explorer;
+  readonly sightings: Sightings = new Map();
+  readonly #around: Surroundings;
+
+  constructor(plan: EpisodePlan, around: Surroundings) {
+    this.plan = plan;
+    this.#around = around;
+    this.live = new LiveRun(plan.runners.runner, plan.steps, plan.entropy);
+    this.checker = new InvariantChecker(around.invariants, around.profile);
+    this.explorer = new Explorer(plan.world.knowledge, plan.random, plan.number, plan.playsAtRandom);
+  }
+
+  /** Takes in the next snapshot and answers it. False if the run is over. With `isLast`, only one more follows. */
+  async advance(isLast: boolean): Promise<boolean> {
+    const payload = await this.live.nextSnapshot();
+    if (!payload) return false;
+    const [{ profile, stateSpec, reach }, { opening, world }] = [this.#around, this.plan];
+    const [step, view, { atlas }] = [this.spots.length, new GameView(payload, profile), world.knowledge];
+    const state = stateOf(view, stateSpec, profile);
+    const spot = atlas.spotOf(state.position ?? [0, 0, 0], state.posture);
+    for (const [position, kind] of tileKindsIn(view)) atlas.seeTile(position, kind);
+    atlas.enter(spot.tile);
+    this.spots.push(spot);
+    this.checker.snapshot(step, view);
+    this.explorer.arrive(spot, state);
+    const sighting = { sightings: this.sightings, step, isOfTape: step <= opening.length && opening.length > 0 };
+    reach.addState(state, spot, sighting);
+    if (step >= this.live.lastStep) return true;
+    if (isLast) this.live.lastStep = step + 1;
+    const inputs = opening[step] ?? this.#choose(view);
+    const actions = inputs.map((input) => field(input, profile.fieldNames.action) ?? input);
+    if (opening[step] && actions.length <= 1) this.explorer.take(this.#known(actions[0]));
+    for (const action of actions) {
+      this.checker.action(action);
+      reach.addAction(action, { ...sighting, step: step + 1, isOfTape: step < opening.length });
+    }
+    this.lines.push(inputs);
+    this.live.answer(encodeBatch(inputs, profile));
+    return true;
+  }
+
+  #choose({ tick }: GameView): Value[] {
+    const action = this.explorer.choose();
+    this.explorer.take(action);
+    return action.value === undefined ? [] : [inputOf(tick ?? this.lines.length, action.value, this.#around.profile)];
+  }
+
+  #known(value: Value | undefined): Action {
+    const action = value === undefined ? WAIT : actionOf(value);
+    return this.plan.world.knowledge.repertoire.plain.find(({ id }) => id === action.id) ?? action;
+  }
+}

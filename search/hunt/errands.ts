@@ -1,0 +1,24 @@
+import type { Action } from './repertoire.ts';
+import type { Tile } from './spot.ts';
+
+const ERRANDS_MAX = 5000;
+
+/** Actions that are worth a walk, each at the tile from which it was last possible. */
+export class Errands {
+  readonly #tiles = new Map<number, Tile>();
+  readonly #byTile = new Map<Tile, Action[]>();
+
+  at(tile: Tile): Action[] {
+    return this.#byTile.get(tile) ?? [];
+  }
+
+  put(action: Action, tile: Tile): void {
+    const old = this.#tiles.get(action.id);
+    if (old === tile || (!old && this.#tiles.size >= ERRANDS_MAX)) return;
+    const left = old ? this.at(old).filter(({ id }) => id !== action.id) : [];
+    if (old && left.length > 0) this.#byTile.set(old, left);
+    else if (old) this.#byTile.delete(old);
+    this.#tiles.set(action.id, tile);
+    this.#byTile.set(tile, [...this.at(tile), action]);
+  }
+}

@@ -1,0 +1,148 @@
+// Plays rounds of episodes. Their servers work side by side, but they take turns at what they know, so a seed repeats.
+import { SrTapeError } from '../../base/error.ts';
+import { inParallel } from '../../base/pool.ts';
+import type { Project } from '../../config/project.ts';
+import { Random } from '../../gauntlet/random.ts';
+import type { Run } from '../../replayer/run.ts';
+import type { Fault } from '../fault.ts';
+import { Episode, type Surroundings } from './episode.ts';
+import type { Findings } from './findings.ts';
+import type { Openings } from './openings.ts';
+import type { HuntOptions } from './options.ts';
+import { type Candidate, widestOf } from './reach.ts';
+import { breachAsFault, differencesIn, type FindingKind, failureIn, suspicionOf } from './suspicions.ts';
+import { type Runners, runnersOf, type World } from './world.ts';
+
+/** A new start costs the walk back, so episodes are long. The first are short, so that a shallow fault is soon reported. */
+const EPISODE_STEPS = { first: 500, most: 8000, afterTape: 200 };
+/** The hunt gives up after this many episodes in a row that ended by themselves within these steps. */
+const HOPELESS = { episodes: 8, steps: 10 };
+const ROUND_EPISODES_MAX = 32;
+
+export interface Outfit extends Surroundings {
+  project: Project;
+  options: HuntOptions;
+  openings: Openings;
+  findings: Findings;
+}
+
+export class Expedition {
+  steps = 0;
+  episodes = 0;
+  wasInRealTime = false;
+  widest: Candidate[] = [];
+  readonly appliedInvariants = new Set<string>();
+  readonly #outfit: Outfit;
+  readonly #random: Random;
+  readonly #startedAt = performance.now();
+  #earlyEnds = 0;
+  #isRoundOver = false;
+
+  constructor(outfit: Outfit) {
+    this.#outfit = outfit;
+    this.#random = new Random(BigInt(outfit.options.seed));
+  }
+
+  get isHopeless(): boolean {
+    return this.#earlyEnds >= HOPELESS.episodes;
+  }
+
+  async explore(): Promise<void> {
+    const { options, openings, findings } = this.#outfit;
+    for (let length = EPISODE_STEPS.first; !this.isHopeless; length = Math.min(2 * length, EPISODE_STEPS.most)) {
+      // Each step is made twice, to see whether the build agrees with itself.
+      const allowance = Math.floor(((options.steps ?? Number.POSITIVE_INFINITY) - this.steps) / 2);
+      if (allowance < 2 || this.#isLate(0) || (options.first && findings.all.length > 0)) return;
+      if (options.varySeed) openings.moveHomeTo(this.#random.below(2 ** 31));
+      await this.#playRound(length, allowance);
+      await findings.confirm();
+    }
+  }
+
+  /** The check of a round takes about half as long as the round did. */
+  #isLate(roundMs: number): boolean {
+    return performance.now() - this.#startedAt + roundMs / 2 >= (this.#outfit.options.for ?? Number.POSITIVE_INFINITY);
+  }
+
+  async #playRound(length: number, allowance: number): Promise<void> {
+    const { project, options } = this.#outfit;
+    const [runners, ended, startedAt] = [new Map<World, Runners>(), new Map<Episode, Run>(), performance.now()];
+    const jobs = Math.min(options.jobs, Math.ceil(allowance / EPISODE_STEPS.first));
+    const start = (steps: number, stepsMax: number): Episode => {
+      const { world, lines } = this.#outfit.openings.next(this.#random);
+      const own = runners.get(world) ?? runnersOf(world, project, options);
+      runners.set(world, own);
+      const wanted = lines.length > 0 ? Math.max(steps, lines.length + EPISODE_STEPS.afterTape) : steps;
+      const [number, random] = [this.episodes++, new Random(BigInt(this.#random.below(2 ** 31)))];
+      const plan = { number, world, runners: own, opening: lines, random, playsAtRandom: options.random ?? false };
+      const entropy = options.entropy ?? `hunt-${options.seed}-${number}`;
+      return new Episode({ ...plan, steps: Math.min(wanted, stepsMax), entropy }, this.#outfit);
+    };
+    this.#isRoundOver = false;
+    const playing = Array.from({ length: jobs }, () => start(length, Math.floor(allowance / jobs)));
+    try {
+      for (let episode = playing[0]; episode; episode = playing[0]) {
+        this.#isRoundOver ||= this.#isLate(performance.now() - startedAt);
+        const goesOn = await this.#advance(episode);
+        playing.push(playing.shift() as Episode);
+        if (goesOn) continue;
+        const run = await this.#finish(episode);
+        ended.set(playing.pop() as Episode, run);
+        const left = episode.plan.steps - Math.max(1, episode.spots.length);
+        const mayGoOn = !this.#isRoundOver && !this.isHopeless && ended.size < ROUND_EPISODES_MAX;
+        if (left > 1 && mayGoOn) playing.push(start(left, left));
+      }
+      await this.#check(ended);
+    } finally {
+      for (const episode of playing) episode.live.abandon();
+      await Promise.allSettled(playing.map(({ live }) => live.done));
+      for (const own of runners.values()) await own[Symbol.asyncDispose]();
+    }
+  }
+
+  async #advance(episode: Episode): Promise<boolean> {
+    const known = episode.checker.breaches.length;
+    if (!(await episode.advance(this.#isRoundOver))) return false;
+    this.steps++;
+    for (const breach of episode.checker.breaches.slice(known))
+      this.#suspect(['invariant', breachAsFault(breach)], episode);
+    return true;
+  }
+
+  async #finish(episode: Episode): Promise<Run> {
+    const [run, { runner }] = [await episode.live.done, episode.plan.runners];
+    if (run.ending.kind === 'unframed')
+      throw new SrTapeError('unframed', `The server's stream is not framed as expected: ${run.ending.reason}.`);
+    const failure = await failureIn(run, runner);
+    if (failure) {
+      episode.explorer.blameLast();
+      this.#suspect(failure, episode);
+    }
+    this.#earlyEnds = run.ending.kind !== 'finished' && run.tape.steps < HOPELESS.steps ? this.#earlyEnds + 1 : 0;
+    this.wasInRealTime ||= run.pace === 'realtime';
+    for (const name of episode.checker.applied) this.appliedInvariants.add(name);
+    return run;
+  }
+
+  async #check(ended: Map<Episode, Run>): Promise<void> {
+    const sound = [...ended].filter(([, run]) => run.ending.kind !== 'stepping-lost');
+    const checks = await inParallel(sound, this.#outfit.options.jobs, async ([episode, run]) => ({
+      episode,
+      ...(await differencesIn(episode, run)),
+    }));
+    for (const { episode, found, steps } of checks) {
+      this.steps += steps;
+      for (const one of found) this.#suspect(one, episode);
+    }
+    // JSONL cannot say how its server was started.
+    const candidates = checks.flatMap(({ episode: { plan, lines, sightings }, found }) =>
+      plan.world.serverArgs === null && found.length === 0 ? [{ lines, sightings }] : [],
+    );
+    this.widest = widestOf([...this.widest, ...candidates]);
+  }
+
+  #suspect([kind, fault]: [FindingKind, Fault], episode: Episode): void {
+    const isNew = this.#outfit.findings.suspect(suspicionOf(kind, fault, episode, this.steps));
+    this.#isRoundOver ||= isNew && this.#outfit.options.first === true;
+  }
+}

@@ -1,0 +1,157 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { codeOf } from '../../base/error.ts';
+import { invariantsOf } from '../../config/invariants.ts';
+import type { Project } from '../../config/project.ts';
+import { writeFileWhole } from '../../store/outputs.ts';
+import type { Script } from '../../store/script.ts';
+import { formatLine } from '../../wire/jsonl.ts';
+import type { Value } from '../../wire/value.ts';
+import { type Fault, isSameFault } from '../fault.ts';
+import { shrink } from '../shrink/shrink.ts';
+import type { HuntOptions } from './options.ts';
+import { takeShortcuts } from './shortcuts.ts';
+import { type FindingKind, lookAgain, type Suspicion, scriptOf } from './suspicions.ts';
+import { type Runners, runnersOf } from './world.ts';
+
+export interface Finding {
+  kind: FindingKind;
+  file: string;
+  /** The step on which the file shows it. */
+  step: number;
+  description: string;
+  inputs: number;
+  /** How many steps the hunt had made when it first saw this. */
+  foundAfter: number;
+  /** No input can be taken out. False after an interrupt. */
+  isMinimal: boolean;
+  /** What `--server-args` must be, if the hunt chose the arguments. */
+  serverArgs: string | null;
+}
+
+const FILE_NAMES = {
+  crashed: 'crash',
+  stalled: 'stall',
+  invariant: 'invariant',
+  diverged: 'divergence',
+  nondeterministic: 'flake',
+};
+const CONFIRM_ATTEMPTS = 3;
+
+/** One finding for each fault. Its file shows the fault from the moment that it is confirmed. */
+export class Findings {
+  readonly #project: Project;
+  readonly #options: HuntOptions;
+  readonly #confirmed = new Map<Finding, Suspicion>();
+  /** Seen, and not yet seen again. */
+  #open: Suspicion[] = [];
+  readonly #tried = new Set<Suspicion>();
+  readonly #files = new Set<string>();
+
+  constructor(project: Project, options: HuntOptions) {
+    this.#project = project;
+    this.#options = options;
+  }
+
+  get all(): Finding[] {
+    return [...this.#confirmed.keys()];
+  }
+
+  /** False for a fault that is known. */
+  suspect(suspicion: Suspicion): boolean {
+    const isLike = (other: Suspicion): boolean =>
+      other.kind === suspicion.kind && isAlike(other.fault, suspicion.fault);
+    const earlier = this.#open.filter(isLike);
+    const isKnown = [...this.#confirmed.values()].some(isLike) || earlier.some((other) => !this.#tried.has(other));
+    return !isKnown && earlier.length < CONFIRM_ATTEMPTS && this.#open.push(suspicion) > 0;
+  }
+
+  async confirm(): Promise<void> {
+    for (const suspicion of this.#open.filter((other) => !this.#tried.has(other))) {
+      await using runners = runnersOf(suspicion.world, this.#project, this.#options);
+      let fault: Fault | undefined;
+      for (let attempt = 0; attempt < CONFIRM_ATTEMPTS && !fault; attempt++)
+        fault = await this.#look(suspicion, scriptOf(suspicion.trail.lines, this.#project.profile), runners);
+      this.#tried.add(suspicion);
+      if (!fault) continue;
+      this.#confirmed.set(await this.#write({ ...suspicion, fault }, FILE_NAMES[suspicion.kind]), suspicion);
+      this.#open = this.#open.filter(
+        (other) => other.kind !== suspicion.kind || !isAlike(other.fault, suspicion.fault),
+      );
+    }
+  }
+
+  async shrink(finding: Finding): Promise<void> {
+    const [suspicion, project] = [this.#confirmed.get(finding) as Suspicion, this.#project];
+    await using runners = runnersOf(suspicion.world, project, this.#options);
+    let lines = suspicion.trail.lines.slice(0, finding.step);
+    const look = async (script: Script): Promise<Fault | undefined> => {
+      const fault = await this.#look(suspicion, script, runners);
+      if (fault) Object.assign(finding, { step: fault.step, description: fault.description });
+      return fault;
+    };
+    const trail = { lines, spots: suspicion.trail.spots.slice(0, lines.length) };
+    await takeShortcuts(trail, suspicion.world.knowledge, project.profile, async (shorter) => {
+      if (!(await look(scriptOf(shorter.lines, project.profile)))) return false;
+      lines = shorter.lines.slice(0, finding.step);
+      await writeLines(finding.file, lines);
+      finding.inputs = lines.flat().length;
+      return true;
+    });
+    const subject = { script: scriptOf(lines, project.profile), runner: runners.runner, meant: suspicion.fault, look };
+    const shrunk = await shrink(project, subject, { ...this.#options, out: finding.file }).catch((error: unknown) => {
+      // A fault that comes and goes may not show just now. Its file stays as it is.
+      if (codeOf(error) !== 'nothing-to-shrink') throw error;
+    });
+    if (shrunk) Object.assign(finding, { inputs: shrunk.after.inputs, isMinimal: shrunk.isMinimal });
+  }
+
+  /** Writes one script for each fault that was seen only once. */
+  async writeUnconfirmed(): Promise<Finding[]> {
+    const written: Finding[] = [];
+    for (const [index, suspicion] of this.#open.entries()) {
+      const isRepeat = this.#open.slice(0, index).some(({ fault }) => isAlike(fault, suspicion.fault));
+      if (!isRepeat) written.push(await this.#write(suspicion, 'unconfirmed'));
+    }
+    return written;
+  }
+
+  async #look(suspicion: Suspicion, script: Script, runners: Runners): Promise<Fault | undefined> {
+    const fault = await lookAgain(suspicion, script, runners, {
+      ...this.#project,
+      invariants: invariantsOf(this.#project),
+    });
+    return fault && isSameFault(suspicion.fault, fault, 'subject') ? fault : undefined;
+  }
+
+  async #write({ kind, fault, trail, world, foundAfter }: Suspicion, name: string): Promise<Finding> {
+    const [file, lines] = [freeFile(this.#options.out, name, this.#files), trail.lines.slice(0, fault.step)];
+    await writeLines(file, lines);
+    const { step, description } = fault;
+    return {
+      kind,
+      file,
+      step,
+      description,
+      inputs: lines.flat().length,
+      foundAfter,
+      isMinimal: false,
+      serverArgs: world.serverArgs,
+    };
+  }
+}
+
+const isAlike = (left: Fault, right: Fault): boolean =>
+  isSameFault(left, right, 'subject') || isSameFault(right, left, 'subject');
+
+/** An earlier hunt's files stay. */
+export function freeFile(folder: string, name: string, taken = new Set<string>()): string {
+  for (let number = 1; ; number++) {
+    const file = join(folder, `${name}-${number}.jsonl`);
+    if (!existsSync(file) && taken.size < taken.add(file).size) return file;
+  }
+}
+
+export function writeLines(file: string, lines: Value[][]): Promise<void> {
+  return writeFileWhole(file, lines.map((inputs) => `${formatLine(inputs)}\n`).join(''));
+}

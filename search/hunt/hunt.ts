@@ -1,0 +1,124 @@
+import { mkdir } from 'node:fs/promises';
+import { cannotWrite } from '../../base/output.ts';
+import { inParallel } from '../../base/pool.ts';
+import { withoutRepeats } from '../../base/reporter.ts';
+import { plural } from '../../base/units.ts';
+import { invariantsOf } from '../../config/invariants.ts';
+import { criteriaOf, type Project } from '../../config/project.ts';
+import { notesOnUnapplied } from '../../invariants/checker.ts';
+import { type ProcessBuild, requireRestartable } from '../../runtime/build.ts';
+import { BuildResolver } from '../../runtime/resolver.ts';
+import { Expedition } from './expedition.ts';
+import { type Finding, Findings, freeFile, writeLines } from './findings.ts';
+import { Openings, readGiven } from './openings.ts';
+import type { HuntOptions } from './options.ts';
+import { Reach, type Reached } from './reach.ts';
+
+export interface HuntResult {
+  /** Updates of the build while exploring, and in the runs that check those. */
+  steps: number;
+  states: number;
+  episodes: number;
+  seed: number;
+  jobs: number;
+  findings: Finding[];
+  /** Seen once, and not again. */
+  unconfirmed: Finding[];
+  reached: Reached;
+  /** What the given tapes never did. Null without tapes. */
+  beyondTapes: Reached | null;
+  /** The scripts that `--keep` wrote. */
+  kept: string[];
+  interrupted: boolean;
+  notes: string[];
+}
+
+/** Plays a build by itself. An interrupt ends it with the findings so far. */
+export async function hunt(project: Project, references: string[], options: HuntOptions): Promise<HuntResult> {
+  const { profile, reporter, config } = project;
+  criteriaOf(project, options);
+  for (const folder of [options.out, ...(options.keep === undefined ? [] : [options.keep])])
+    await mkdir(folder, { recursive: true }).catch((error: unknown) => Promise.reject(cannotWrite(folder, error)));
+  const given = await inParallel(references, 1, (reference) => readGiven(project, reference));
+  await using resolver = new BuildResolver(project, options);
+  const resolve = async (name: string): Promise<ProcessBuild> => {
+    const build = await resolver.resolve(name);
+    requireRestartable(build, 'A hunt starts a build many times');
+    return build as ProcessBuild;
+  };
+  const builds = {
+    build: await resolve(options.against),
+    good: options.good === undefined ? undefined : await resolve(options.good),
+  };
+  const [openings, reach, invariants] = [
+    new Openings(builds, given, project),
+    new Reach(profile.rooms),
+    invariantsOf(project),
+  ];
+  let activity = 'Hunting';
+  const progress = (): void =>
+    reporter.progress(
+      `${activity}: ${plural(expedition.steps, 'step')}, ${plural(reach.states, 'state')}, ${plural(findings.all.length, 'finding')}`,
+    );
+  const quiet = { ...project, reporter: { warn: withoutRepeats(reporter.warn), progress, signal: reporter.signal } };
+  const findings = new Findings(quiet, options);
+  const stateSpec = config.profile?.state ?? {};
+  const expedition = new Expedition({
+    project: quiet,
+    options,
+    openings,
+    findings,
+    profile,
+    invariants,
+    stateSpec,
+    reach,
+  });
+  try {
+    await expedition.explore();
+    activity = 'Shrinking';
+    await inParallel(findings.all, options.jobs, (finding) => findings.shrink(finding));
+  } catch (error) {
+    if (!reporter.signal?.aborted) throw error;
+  }
+  const kept: string[] = [];
+  for (const { lines } of options.keep === undefined ? [] : expedition.widest) {
+    kept.push(freeFile(options.keep as string, 'reach'));
+    await writeLines(kept.at(-1) as string, lines);
+  }
+  return {
+    steps: expedition.steps,
+    states: reach.states,
+    episodes: expedition.episodes,
+    seed: options.seed,
+    jobs: options.jobs,
+    findings: findings.all,
+    unconfirmed: await findings.writeUnconfirmed(),
+    reached: reach.all,
+    beyondTapes: given.length > 0 ? reach.beyondTapes : null,
+    kept,
+    interrupted: reporter.signal?.aborted ?? false,
+    notes: [...notesOn(expedition, openings, reach), ...notesOnUnapplied(invariants, expedition.appliedInvariants)],
+  };
+}
+
+function notesOn(
+  { isHopeless, wasInRealTime, steps }: Expedition,
+  { repertoire, unplayed }: Openings,
+  reach: Reach,
+): string[] {
+  const { unplayable } = repertoire;
+  return [
+    isHopeless && 'The hunt stopped early, since the server kept ending within a few steps.',
+    wasInRealTime && 'The server was not stepped, so the same seed gives another hunt.',
+    unplayed > 0 && `${plural(unplayed, 'tape')} went unplayed. Give the hunt more time or steps.`,
+    unplayable.length > 0 &&
+      `${unplayable.join(', ')} was never sent, since no value for it is known. A tape that has it would give one.`,
+    steps > 0 &&
+      !reach.hasSeenPlayer &&
+      'No snapshot has an entity of kind Player, so the hunt could not find its way. Set profile.state.position.',
+    reach.hasSeenPlayer &&
+      reach.all.tiles === 1 &&
+      steps > 1000 &&
+      "The player never moved. If the game's actions are not the profile's, give the hunt a tape of real play.",
+  ].filter((note) => note !== false);
+}

@@ -1,0 +1,32 @@
+import { scramble } from '../../gauntlet/random.ts';
+
+/** 16 MB. After ten million keys, one new key in fourteen is taken for an old one. */
+const BITS = 2 ** 27;
+
+export function hashOf(...numbers: number[]): number {
+  let hash = 0x9e3779b9;
+  for (const number of numbers) hash = scramble(hash + scramble(number + 1));
+  return hash;
+}
+
+export function hashOfText(text: string): number {
+  let hash = 0;
+  for (let index = 0; index < text.length; index++) hash = scramble(hash + text.charCodeAt(index));
+  return hash;
+}
+
+/** A set of hashes in fixed memory. */
+export class Novelty {
+  readonly #bytes = new Uint8Array(BITS / 8);
+
+  has(hash: number): boolean {
+    return ((this.#bytes[(hash % BITS) >>> 3] as number) & (1 << (hash & 7))) !== 0;
+  }
+
+  /** True if it is new. */
+  add(hash: number): boolean {
+    const [isNew, index] = [!this.has(hash), (hash % BITS) >>> 3];
+    this.#bytes[index] = (this.#bytes[index] as number) | (1 << (hash & 7));
+    return isNew;
+  }
+}

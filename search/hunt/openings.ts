@@ -1,0 +1,89 @@
+// Where each episode starts: in which world, and with which inputs of a given tape.
+import type { Project } from '../../config/project.ts';
+import type { Random } from '../../gauntlet/random.ts';
+import { openSource } from '../../replayer/source.ts';
+import type { ProcessBuild } from '../../runtime/build.ts';
+import { startedAsRecorded } from '../../runtime/origin.ts';
+import { inputLines } from '../../store/input-lines.ts';
+import type { ServerOrigin } from '../../store/metadata.ts';
+import { field } from '../../wire/access.ts';
+import type { Value } from '../../wire/value.ts';
+import { Atlas, type Effects } from './atlas.ts';
+import { Errands } from './errands.ts';
+import { Hazards } from './hazards.ts';
+import { Novelty } from './novelty.ts';
+import { Repertoire } from './repertoire.ts';
+import { argsIfOther, type Builds, type World, withSeed } from './world.ts';
+
+export interface Opening {
+  world: World;
+  lines: Value[][];
+}
+
+export interface GivenTape {
+  lines: Value[][];
+  server: ServerOrigin | undefined;
+}
+
+export async function readGiven(project: Project, reference: string): Promise<GivenTape> {
+  await using source = await openSource(project, reference);
+  const lines: Value[][] = [];
+  for await (const inputs of inputLines(source.script, project.profile, project.reporter.warn)) lines.push(inputs);
+  return { lines, server: source.tape?.header.server };
+}
+
+const FROM_TAPE_ONE_IN = 3;
+
+export class Openings {
+  readonly repertoire: Repertoire;
+  /** The world of an episode that starts from nothing. */
+  home: World;
+  readonly #builds: Builds;
+  readonly #tapes: Opening[];
+  readonly #unplayed: Opening[];
+  readonly #shared = { tried: new Novelty(), effects: new Map() as Effects };
+  #worlds = 0;
+
+  constructor(builds: Builds, given: GivenTape[], { profile, config }: Project) {
+    const played = given.flatMap(({ lines }) =>
+      lines.flat().flatMap((input) => field(input, profile.fieldNames.action) ?? []),
+    );
+    this.repertoire = new Repertoire(profile, played);
+    this.#builds = builds;
+    const worlds = new Map<string | null, World>();
+    this.#tapes = given.map(({ lines, server }) => {
+      const fresh = this.#newWorld((build) => startedAsRecorded(build, server, config) as ProcessBuild);
+      const world = worlds.get(fresh.serverArgs) ?? fresh;
+      worlds.set(world.serverArgs, world);
+      return { world, lines };
+    });
+    this.#unplayed = [...this.#tapes];
+    this.home = this.#tapes[0]?.world ?? this.#newWorld((build) => build);
+  }
+
+  /** How many tapes have yet to be played. */
+  get unplayed(): number {
+    return this.#unplayed.length;
+  }
+
+  moveHomeTo(seed: number): void {
+    this.home = this.#newWorld((build) => withSeed(build, seed));
+  }
+
+  /** Each tape once, whole. After that, some episodes start with part of one. */
+  next(random: Random): Opening {
+    const unplayed = this.#unplayed.shift();
+    if (unplayed) return unplayed;
+    const tape = this.#tapes.length > 0 ? this.#tapes[random.below(FROM_TAPE_ONE_IN * this.#tapes.length)] : undefined;
+    return tape
+      ? { ...tape, lines: tape.lines.slice(0, random.below(tape.lines.length + 1)) }
+      : { world: this.home, lines: [] };
+  }
+
+  #newWorld(start: (build: ProcessBuild) => ProcessBuild): World {
+    const [{ build, good }, { tried, effects }] = [this.#builds, this.#shared];
+    const [atlas, { repertoire }] = [new Atlas(this.#worlds++, effects), this];
+    const knowledge = { atlas, errands: new Errands(), hazards: new Hazards(), tried, repertoire };
+    return { build: start(build), good: good && start(good), serverArgs: argsIfOther(start(build), build), knowledge };
+  }
+}

@@ -1,0 +1,102 @@
+import { SrTapeError } from '../../base/error.ts';
+import { field, word } from '../../wire/access.ts';
+import { formatJson } from '../../wire/json-write.ts';
+import type { Profile } from '../../wire/profile.ts';
+import { itemShape, memberShape, type Shape } from '../../wire/shape.ts';
+import { Float, type Value, WireMap } from '../../wire/value.ts';
+import { hashOfText } from './novelty.ts';
+import type { State } from './state.ts';
+
+export interface Action {
+  id: number;
+  /** Absent for waiting a step. */
+  value: Value | undefined;
+}
+
+export const WAIT: Action = { id: 0, value: undefined };
+
+const FORMS_MAX = 12;
+const DEPTH_MAX = 4;
+const TARGET = 'target_entity_id';
+
+/** The actions that a hunt can send: those of the profile, and those that the given tapes sent. */
+export class Repertoire {
+  /** The ones that need no target. */
+  readonly plain: Action[] = [WAIT];
+  /** Variants of the profile for which no value is known. */
+  readonly unplayable: string[];
+  /** For each variant that takes a target: its payload, with some value for each field. */
+  readonly #aimed = new Map<string, WireMap>();
+
+  constructor(profile: Profile, played: Value[]) {
+    const shape = memberShape(itemShape(profile.shapes.client), profile.fieldNames.action);
+    const counts = new Map<string, number>();
+    for (const value of [...formsOf(shape, 0), ...played]) {
+      const [name, action] = [word(value), actionOf(value)];
+      const payload = field(value, name);
+      const target = field(payload, TARGET);
+      if (payload instanceof WireMap && target !== undefined) this.#aimed.set(name, payload);
+      const isFixedTarget = target !== undefined && target !== null;
+      if (isFixedTarget || this.plain.some(({ id }) => id === action.id) || (counts.get(name) ?? 0) >= FORMS_MAX)
+        continue;
+      counts.set(name, (counts.get(name) ?? 0) + 1);
+      this.plain.push(action);
+    }
+    const variants = shape.kind === 'enum' ? [...shape.variants.keys()] : [];
+    this.unplayable = variants.filter((name) => !counts.has(name) && !this.#aimed.has(name));
+    if (this.plain.length + this.#aimed.size === 1)
+      throw new SrTapeError(
+        'no-actions',
+        'The profile has no action that a hunt can send. Give it a tape of real play.',
+      );
+  }
+
+  aimedAt(offers: State['offers']): Action[] {
+    return offers.flatMap(({ target, verb }) =>
+      Array.from(this.#aimed, ([name, { entries }]) => {
+        const payload = entries.map(([key, value]): [Value, Value] => [
+          key,
+          key === TARGET ? target : key === 'verb' ? (verb ?? value) : value,
+        ]);
+        return actionOf(WireMap.of({ [name]: new WireMap(payload) }));
+      }),
+    );
+  }
+}
+
+export function actionOf(value: Value): Action {
+  return { id: hashOfText(formatJson(value)), value };
+}
+
+/** A few values of a shape. None for text, since any that we made up would be no real input. */
+function formsOf(shape: Shape, depth: number): Value[] {
+  if (depth > DEPTH_MAX) return [];
+  switch (shape.kind) {
+    case 'option':
+      return [null];
+    case 'list':
+      return [[]];
+    case 'bool':
+      return [false, true];
+    case 'uint':
+      return [0, 1];
+    case 'int':
+      return [0, 1, -1];
+    case 'float':
+      return [0, 1, -1].map((number) => new Float(number, shape.bits));
+    case 'enum':
+      return [...shape.variants].flatMap(([name, payload]): Value[] =>
+        payload === null ? [name] : formsOf(payload, depth + 1).map((form) => WireMap.of({ [name]: form })),
+      );
+    case 'struct':
+      return [...shape.fields].reduce(
+        (forms, [name, member]) =>
+          formsOf(member, depth + 1)
+            .flatMap((value) => forms.map(({ entries }) => new WireMap([...entries, [name, value]])))
+            .slice(0, FORMS_MAX),
+        [new WireMap([])],
+      );
+    default:
+      return [];
+  }
+}

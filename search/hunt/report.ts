@@ -1,0 +1,42 @@
+import { plural } from '../../base/units.ts';
+import { clip, printable } from '../../base/wording.ts';
+import type { Finding } from './findings.ts';
+import type { HuntResult } from './hunt.ts';
+import type { Reached } from './reach.ts';
+
+const LINE_WIDTH = 116;
+
+export function formatHunt(result: HuntResult, replayCommand: (finding: Finding) => string): string {
+  const { findings, unconfirmed, steps, states, seed, jobs, reached, beyondTapes, kept } = result;
+  const describe = (finding: Finding): string[] => {
+    const { kind, step, description, file, inputs, isMinimal } = finding;
+    return [
+      `${kind} at step ${step}: ${clip(printable(description), 200)}`,
+      `  ${file}, ${plural(inputs, 'input')}${isMinimal ? '' : ', not shrunk to the end'}`,
+      `  ${replayCommand(finding)}`,
+    ];
+  };
+  const outcome = findings.length === 0 ? 'no findings' : plural(findings.length, 'finding');
+  const lines = [
+    `${outcome} in ${plural(steps, 'step')}${result.interrupted ? ', until it was interrupted' : ''} (--seed ${seed} --jobs ${jobs})`,
+    ...findings.flatMap(describe),
+    ...(unconfirmed.length > 0 ? ['Seen, and not confirmed:', ...unconfirmed.flatMap(describe)] : []),
+    `Reached ${plural(states, 'state')} on ${plural(reached.tiles, 'tile')}:`,
+    ...formatReached(reached),
+    ...(beyondTapes
+      ? [
+          `The tapes never reached ${plural(beyondTapes.tiles, 'tile')} of those${formatReached(beyondTapes).length > 0 ? ', nor these:' : '.'}`,
+          ...formatReached(beyondTapes),
+        ]
+      : []),
+    ...(kept.length > 0 ? [`Kept ${kept.join(', ')}`] : []),
+    ...result.notes.map((note) => `Note: ${note}`),
+  ];
+  return `${lines.join('\n')}\n`;
+}
+
+function formatReached({ tiles: _tiles, ...lists }: Reached): string[] {
+  return Object.entries(lists)
+    .filter(([, names]) => names.length > 0)
+    .map(([kind, names]) => clip(`  ${kind} (${names.length}): ${printable(names.join(', '))}`, LINE_WIDTH));
+}

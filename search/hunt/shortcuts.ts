@@ -1,0 +1,59 @@
+// A hunt's way to a fault is thousands of steps long. Taking single inputs out of a walk only leads elsewhere, so whole stretches are replaced first.
+import { inputOf } from '../../wire/jsonl.ts';
+import type { Profile } from '../../wire/profile.ts';
+import type { Trail } from './episode.ts';
+import type { Knowledge } from './explorer.ts';
+import { type Leg, routeFrom } from './route.ts';
+import { isSameSpot, type Spot } from './spot.ts';
+
+const PASSES_MAX = 4;
+
+/** `showsFault` is asked about each shorter trail. */
+export async function takeShortcuts(
+  start: Trail,
+  knowledge: Knowledge,
+  profile: Profile,
+  showsFault: (trail: Trail) => Promise<boolean>,
+): Promise<void> {
+  let best = start;
+  /** Lines `from` up to `to` become the shortest way between their ends; or else each half does, the later first. */
+  const shorten = async (from: number, to: number, share: number): Promise<void> => {
+    const legs = to - from < 2 ? undefined : wayBetween(best.spots[from] as Spot, best.spots[to] as Spot, knowledge);
+    if (to - from < 2 || (legs && legs.length >= to - from)) return;
+    if (legs) {
+      const lines = legs.map(({ action: { value } }, index) =>
+        value === undefined ? [] : [inputOf(from + index, value, profile)],
+      );
+      const trail = {
+        lines: [...best.lines.slice(0, from), ...lines, ...best.lines.slice(to)],
+        spots: [...best.spots.slice(0, from), ...legs.map((leg) => leg.from), ...best.spots.slice(to)],
+      };
+      if (await showsFault(trail)) {
+        best = trail;
+        return;
+      }
+    }
+    const middle = from + Math.min(to - from - 1, Math.max(1, Math.round((to - from) * share)));
+    await shorten(middle, to, share);
+    await shorten(from, middle, share);
+  };
+  for (let pass = 0, before = Number.POSITIVE_INFINITY; pass < PASSES_MAX && best.lines.length < before; pass++) {
+    before = best.lines.length;
+    // The last line brings the fault about. Each pass cuts at other places, so that no detour lasts for lying on a cut.
+    await shorten(0, before - 1, pass % 2 === 0 ? 0.5 : 0.62);
+  }
+}
+
+/** It walks first, in whatever posture is quickest, and then takes up the posture wanted. */
+function wayBetween(from: Spot, to: Spot, { atlas, repertoire }: Knowledge): Leg[] | undefined {
+  const search = { atlas, actions: repertoire.plain, forgives: true };
+  const walk = routeFrom(from, { ...search, goalAt: ({ tile }) => (tile === to.tile ? [] : undefined) });
+  const last = walk?.at(-1);
+  const arrival = last ? atlas.predict(last.from, last.action, true) : from;
+  const settling = routeFrom(arrival, {
+    ...search,
+    goalAt: (spot) => (isSameSpot(spot, to) ? [] : undefined),
+    mayTake: (_from, _action, { tile }) => tile === to.tile,
+  });
+  return walk && settling && [...walk, ...settling];
+}

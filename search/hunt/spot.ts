@@ -1,0 +1,29 @@
+import type { TilePosition } from '../../wire/view.ts';
+
+export interface Tile {
+  position: TilePosition;
+  id: number;
+  kind: string | undefined;
+  isVisited: boolean;
+  /** A straight step onto it failed. */
+  isBumped: boolean;
+  /** Where an action did something other than its usual effect, by posture and action. */
+  surprises?: Map<number, Surprise>;
+}
+
+export interface Spot {
+  tile: Tile;
+  /** A hash of the state's single values. */
+  posture: number;
+}
+
+interface Surprise {
+  to: Spot;
+  /** Being held up is soon forgotten, since it is often someone in the way. */
+  until: number;
+  times: number;
+}
+
+export function isSameSpot(left: Spot, right: Spot): boolean {
+  return left.tile === right.tile && left.posture === right.posture;
+}

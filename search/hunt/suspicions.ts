@@ -1,0 +1,95 @@
+// What an episode gives reason to look into, and how to see whether a script shows it again.
+import type { Breach, Checking } from '../../invariants/checker.ts';
+import { checkTape } from '../../invariants/checker.ts';
+import type { Run } from '../../replayer/run.ts';
+import type { Runner } from '../../replayer/runner.ts';
+import { Script } from '../../store/script.ts';
+import { encodeBatch } from '../../wire/jsonl.ts';
+import type { Profile } from '../../wire/profile.ts';
+import type { Value } from '../../wire/value.ts';
+import { type Fault, faultOf } from '../fault.ts';
+import { lookForFault } from '../shrink/probe.ts';
+import type { Episode, Trail } from './episode.ts';
+import type { Runners, World } from './world.ts';
+
+export type FindingKind = 'crashed' | 'stalled' | 'invariant' | 'diverged' | 'nondeterministic';
+
+export interface Suspicion {
+  kind: FindingKind;
+  fault: Fault;
+  /** It ends with the line that brings the fault about. */
+  trail: Trail;
+  world: World;
+  /** How many steps the hunt had made. */
+  foundAfter: number;
+}
+
+export function scriptOf(lines: Value[][], profile: Profile): Script {
+  return Script.ofBatches(
+    'the hunt',
+    lines.map((inputs) => encodeBatch(inputs, profile)),
+  );
+}
+
+export function suspicionOf(
+  kind: FindingKind,
+  fault: Fault,
+  { lines, spots, plan }: Episode,
+  foundAfter: number,
+): Suspicion {
+  const trail = { lines: lines.slice(0, fault.step), spots: spots.slice(0, fault.step) };
+  return { kind, fault, trail, world: plan.world, foundAfter };
+}
+
+export function breachAsFault({ invariant, step, message }: Breach): Fault {
+  return { kind: 'invariant', description: `${invariant}: ${message}`, subjects: [invariant], step, values: [message] };
+}
+
+export async function failureIn(run: Run, runner: Runner): Promise<[FindingKind, Fault] | undefined> {
+  const verdict = run.ending.kind === 'stalled' ? 'stalled' : 'crashed';
+  const fault = await faultOf({ verdict, run, reference: undefined }, runner);
+  return fault && [verdict, fault];
+}
+
+/** Replays an episode on its own build with other entropy, and on the good one. `steps` are those of the first. */
+export async function differencesIn(
+  { lines, plan }: Episode,
+  run: Run,
+): Promise<{ found: [FindingKind, Fault][]; steps: number }> {
+  const { runner, good } = plan.runners;
+  let script = scriptOf(lines, runner.criteria.profile).cutTo(run.tape.steps);
+  const result = { found: [] as [FindingKind, Fault][], steps: 0 };
+  const check = { purpose: 'Checking', reference: run.tape, stepsAfterDivergence: 0, entropy: `${plan.entropy}-again` };
+  for (const [kind, other] of [
+    ['nondeterministic', runner],
+    ['diverged', good],
+  ] as const) {
+    if (!other || script.steps === 0) continue;
+    const again = await other.run(script, check);
+    const [actual, expected] = kind === 'diverged' ? [run, again] : [again, run];
+    const fault = await faultOf({ verdict: kind, run: actual, reference: expected.tape }, runner);
+    const failure = other === runner && !fault && (await failureIn(again, runner));
+    if (fault) result.found.push([kind, fault]);
+    if (failure) result.found.push(failure);
+    if (other === runner) result.steps = again.tape.steps;
+    // Past a step on which the build disagrees with itself, a difference from another says nothing.
+    script = script.cutTo(fault?.step ?? script.steps);
+    await other.discard(again);
+  }
+  return result;
+}
+
+/** The fault of a suspicion's kind that a script shows, if any. */
+export async function lookAgain(
+  { kind, fault }: Suspicion,
+  script: Script,
+  { runner, good }: Runners,
+  checking: Checking,
+): Promise<Fault | undefined> {
+  if (kind !== 'invariant') return lookForFault(runner, kind === 'diverged' ? good : undefined, script, fault.kind);
+  const run = await runner.run(script, { purpose: 'Checking' });
+  const invariants = checking.invariants.filter(({ name }) => name === fault.subjects[0]);
+  const [breach] = (await checkTape(run.tape, { ...checking, invariants })).breaches;
+  await runner.discard(run);
+  return breach && breachAsFault(breach);
+}

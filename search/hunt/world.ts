@@ -1,0 +1,44 @@
+import type { Project } from '../../config/project.ts';
+import type { RunOptions } from '../../replayer/options.ts';
+import { Runner } from '../../replayer/runner.ts';
+import type { ProcessBuild } from '../../runtime/build.ts';
+import { serverArgsFor, startedWith, startOf } from '../../runtime/origin.ts';
+import type { Knowledge } from './explorer.ts';
+
+export interface Builds {
+  build: ProcessBuild;
+  good: ProcessBuild | undefined;
+}
+
+/** The builds, started in one way, and what is known of the map that they then have. */
+export interface World extends Builds {
+  /** What `--server-args` must be, if the hunt chose the arguments. */
+  serverArgs: string | null;
+  knowledge: Knowledge;
+}
+
+export function withSeed(build: ProcessBuild, seed: number): ProcessBuild {
+  const words = startOf({ ...build.origin, command: null }) ?? [];
+  const others = words.filter((word, index) => word !== '--seed' && words[index - 1] !== '--seed');
+  return startedWith(build, [...others, '--seed', String(seed), '--port', '0']);
+}
+
+export function argsIfOther({ origin }: ProcessBuild, usual: ProcessBuild): string | null {
+  const args = serverArgsFor(origin) ?? null;
+  return args === serverArgsFor(usual.origin) ? null : args;
+}
+
+export interface Runners extends AsyncDisposable {
+  runner: Runner;
+  good: Runner | undefined;
+}
+
+export function runnersOf({ build, good: goodBuild }: Builds, project: Project, options: RunOptions): Runners {
+  const runner = new Runner(build, project, options, undefined);
+  const good = goodBuild && new Runner(goodBuild, project, options, undefined);
+  const dispose = async (): Promise<void> => {
+    await runner[Symbol.asyncDispose]();
+    await good?.[Symbol.asyncDispose]();
+  };
+  return { runner, good, [Symbol.asyncDispose]: dispose };
+}
