@@ -1,11 +1,13 @@
 import { type Command, CommanderError } from 'commander';
-import { messageOf } from '../base/error.ts';
+import { codeOf, messageOf } from '../base/error.ts';
 import { EXIT } from './exit.ts';
 
 /** Runs a program that has `exitOverride` set. Wrong usage and our own faults exit with 2, since 1 means a difference. */
 export async function runProgram(program: Command, args: string[]): Promise<void> {
   const cannotRun = args.includes('--git-bisect') ? EXIT.gitBisectSkip : EXIT.cannotTell;
   process.on('uncaughtException', (error) => {
+    // Help that is piped into `head`.
+    if (codeOf(error) === 'EPIPE' && args.includes('--help')) process.exit(EXIT.holds);
     process.stderr.write(`${process.env.SR_TAPE_DEBUG ? error.stack : `sr-tape failed: ${messageOf(error)}`}\n`);
     process.exit(cannotRun);
   });

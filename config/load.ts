@@ -35,7 +35,11 @@ function readAsMeant({ document }: YamlFile): void {
       return isEmpty && !isMeant ? visit.REMOVE : undefined;
     },
     // A server gets its arguments as they were typed, where YAML would turn 007 into 7 and round a long seed.
-    Scalar: (_, scalar, ancestors) => {
+    Scalar: (place, scalar, ancestors) => {
+      // In a rule, 2.0 is a float, although JavaScript takes it for 2.
+      const isWholeFloat = Number.isInteger(scalar.value) && scalar.source?.includes('.') && place !== 'key';
+      if (isWholeFloat && isUnder(ancestors, 'migrations') && isUnder(ancestors, 'values', 'actions'))
+        scalar.value = { $float: scalar.value };
       if (
         typeof scalar.value !== 'string' &&
         typeof scalar.value !== 'symbol' &&

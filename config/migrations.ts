@@ -91,5 +91,6 @@ function toValue(written: z.core.util.JSONType): Value {
   if (typeof written === 'number') return Number.isSafeInteger(written) ? written : new Float(written, 64);
   if (typeof written !== 'object' || written === null) return written;
   if (Array.isArray(written)) return written.map(toValue);
+  if (typeof written.$float === 'number') return new Float(written.$float, 64);
   return new WireMap(Object.entries(written).map(([key, item]) => [key, toValue(item)]));
 }

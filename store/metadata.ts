@@ -57,6 +57,8 @@ export interface TapeHeader {
   entropy?: string | null;
   /** The other stored run of the same report. */
   comparedWith?: string;
+  /** What `export --without` took out. */
+  leftOut?: string[];
 }
 
 export const isHeader: Check<TapeHeader> = objectOf<TapeHeader>({
@@ -70,6 +72,7 @@ export const isHeader: Check<TapeHeader> = objectOf<TapeHeader>({
   source: orNull(isText),
   entropy: orAbsent(orNull(isText)),
   comparedWith: orAbsent(isText),
+  leftOut: orAbsent(listOf(isText)),
   server: objectOf<ServerOrigin>({
     build: isText,
     command: orNull(isText),

@@ -8,7 +8,7 @@ import { surveyChanges } from '../differ/survey/survey.ts';
 import type { Script } from '../store/script.ts';
 import type { Tape } from '../store/tape.ts';
 import { actionsIn, migrateBatch, variantOf } from '../wire/migrations/inputs.ts';
-import { type Fields, type Migration, namesBefore, type Rule } from '../wire/migrations/rules.ts';
+import { type ActionRule, type Fields, type Migration, namesBefore, type Rule } from '../wire/migrations/rules.ts';
 import type { Profile } from '../wire/profile.ts';
 import { rejectionsIn, unknownVariantIn } from './rejections.ts';
 
@@ -21,13 +21,44 @@ export async function findUnmatchedActions(
 ): Promise<void> {
   const [from, to] = [script.source.version, run.summary.protocolVersion];
   if (from === undefined || to === null || from === to || profile.migrations.length === 0) return;
-  const unmatched = new Set<Rule>(chainOf(profile.migrations, { from, to }).flatMap(({ actions }) => actions));
+  const unmatched = new Set<Rule>(
+    chainOf(profile.migrations, { from, to }).flatMap(({ actions }) =>
+      actions.filter((rule) => rule.to !== rule.variant),
+    ),
+  );
   for await (const { inputs } of script.plans()) {
     if (unmatched.size === 0) break;
     for (const { payload } of inputs) migrateBatch(payload, { from, to }, profile, (rule) => unmatched.delete(rule));
   }
   result.migration ??= { from, to, unmatched: [] };
   result.migration.unmatched.push(...Array.from(unmatched, ({ label }) => label));
+}
+
+/** Going back, a rule that merged one action into another looks like a rename, and changes inputs that were sound. */
+export async function notesOnReversedActions(
+  { result }: RunComparison,
+  script: Script,
+  runs: Tape[],
+  profile: Profile,
+): Promise<string[]> {
+  const [from, to] = [
+    script.source.version,
+    Math.min(...runs.map(({ summary }) => summary.protocolVersion ?? Number.NaN)),
+  ];
+  const later = chainOf(profile.migrations, { from: from ?? Number.POSITIVE_INFINITY, to }).flatMap(
+    ({ actions }) => actions,
+  );
+  if (!result.firstDivergence || later.length === 0 || (from !== undefined && from <= to)) return [];
+  const notes = new Set<string>();
+  const onMatch = (rule: ActionRule): void => {
+    if (later.includes(rule) && rule.member === undefined && typeof rule.to === 'string')
+      notes.add(
+        `${rule.label} was applied backwards. If version ${to} has ${rule.to} too, add "${rule.to}: ${rule.to}" beside it.`,
+      );
+  };
+  for await (const { inputs } of script.cutTo(result.firstDivergence.step).plans())
+    for (const { payload } of inputs) migrateBatch(payload, { from, to }, profile, onMatch);
+  return [...notes];
 }
 
 export const CHECK_THAT_RULE = 'bears on the first difference. Check that rule.';

@@ -18,7 +18,7 @@ import { type Decision, decide } from './decide.ts';
 import type { Subject } from './experiment.ts';
 import { hiddenDivergenceOf, mayBeNoise } from './hidden.ts';
 import { keepRuns } from './keep.ts';
-import { findUnmatchedActions, notesOnRules } from './protocol.ts';
+import { findUnmatchedActions, notesOnReversedActions, notesOnRules } from './protocol.ts';
 import type { PageWriter, ReplayResult } from './result.ts';
 import { compareRuns, describeScene } from './scene.ts';
 import { delaysBefore } from './timing.ts';
@@ -125,6 +125,7 @@ export async function describeDecision(decision: Decision, { runner, good, tape 
     notes: [
       ...decision.notes,
       ...notesOnRules(comparison, criteria.profile),
+      ...(pair ? await notesOnReversedActions(comparison, script, [pair.expected, pair.actual], criteria.profile) : []),
       ...(good && isSameProgram(run?.binary, goodBinary) ? [sameProgramNote(good.build, runner.build)] : []),
       ...notesOnRuntime(decision, options),
       ...(tape && reference === tape ? notesOnRecording(tape, decision, runner.build) : []),

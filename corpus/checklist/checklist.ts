@@ -8,6 +8,7 @@ import { isNumber, toNumber } from '../../differ/scalars.ts';
 import { selectValues } from '../../differ/select.ts';
 import type { Tape } from '../../store/tape.ts';
 import { field } from '../../wire/access.ts';
+import { inEveryVersionsNames } from '../../wire/migrations/snapshots.ts';
 import { withNames } from '../../wire/naming.ts';
 import { type Profile, snapshotNumber } from '../../wire/profile.ts';
 import { Span } from '../../wire/read.ts';
@@ -65,13 +66,21 @@ export class Checklist {
   /** Gives the items that this snapshot ticks off. */
   observe(step: number, payload: Buffer): ChecklistItem[] {
     const profile = this.#profile;
-    const span = Span.of(payload, profile.limits.depthMax);
-    if (!span) return [];
-    const holds = (condition: Condition): boolean =>
-      selectValues(span, profile.shapes.server, condition.path).some((value) => satisfies(value, condition)) !==
-      (condition.absent ?? false);
+    const spans = inEveryVersionsNames(payload, profile).flatMap(
+      (form) => Span.of(form, profile.limits.depthMax) ?? [],
+    );
+    if (spans.length === 0) return [];
+    // A list may be older or newer than its build. A value is `not` something only if it is not under any of its names.
+    const holds = (condition: Condition): boolean => {
+      const selections = spans.map((span) => selectValues(span, profile.shapes.server, condition.path));
+      const outcomes = selections
+        .filter(({ length }) => length > 0)
+        .map((values) => values.some((value) => satisfies(value, condition)));
+      const isMet = outcomes.includes(true) && (condition.not === undefined || !outcomes.includes(false));
+      return isMet !== (condition.absent ?? false);
+    };
     const isIn = (room: string | null): boolean =>
-      room === null || room === roomName(withNames(span.value(), profile.shapes.server), profile);
+      room === null || spans.some((span) => room === roomName(withNames(span.value(), profile.shapes.server), profile));
     const met: ChecklistItem[] = [];
     for (const [index, { when, atEnd }] of this.#specs.entries()) {
       const item = this.items[index] as ChecklistItem;

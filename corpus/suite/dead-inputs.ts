@@ -12,6 +12,7 @@ import type { Migration } from '../../wire/migrations/rules.ts';
 import { bridge } from '../../wire/migrations/snapshots.ts';
 import type { Profile } from '../../wire/profile.ts';
 import { decode } from '../../wire/read.ts';
+import { type Value, WireMap } from '../../wire/value.ts';
 import { encode } from '../../wire/write.ts';
 
 export interface DeadInput {
@@ -27,7 +28,7 @@ export interface Played {
   runner: Runner;
   script: Script;
   run: Run;
-  /** The tape's own recording, unless that is what the run matches. */
+  /** What its log rejects was never alive. */
   recording?: Tape;
   /** A run of the same inputs that differs from this one, and what bridges the two. */
   before?: { tape: Tape; assumed: Migration };
@@ -37,6 +38,8 @@ const ACTIONS_MAX = 64;
 const SENDS_EXAMINED = 16;
 /** Without the shim, a line of the log can be stored a little after its step. */
 const LOG_SLACK = [0, 1, 2];
+/** An effect that takes longer to show cannot be told from a change that has nothing to do with the input. */
+const EFFECT_STEPS_MAX = 8;
 const IDLE = encode([]);
 
 interface Sends {
@@ -45,8 +48,16 @@ interface Sends {
   sharesBatch: boolean;
 }
 
+/** An action's name has the words of its payload, since one verb or inner variant can die alone. */
 function namesIn(payload: Buffer, profile: Profile): string[] {
-  return actionsIn(payload, profile).flatMap((span) => variantOf(span.value())?.name ?? []);
+  const wordsOf = (value: Value | undefined): string[] => {
+    const members = value instanceof WireMap ? value.entries.map(([, member]) => member) : items(value);
+    return typeof value === 'string' ? [value] : members.filter((member) => typeof member === 'string');
+  };
+  return actionsIn(payload, profile).flatMap((span) => {
+    const variant = variantOf(span.value());
+    return variant ? [[variant.name, ...wordsOf(variant.payload)].join(' ')] : [];
+  });
 }
 
 export async function sendsOf(script: Script, profile: Profile): Promise<Map<string, Sends>> {
@@ -118,7 +129,7 @@ async function goesAlike({ runner, script, run }: Played, change: (payload: Buff
   return isAlike;
 }
 
-/** Steps on which something moved before that stands still now, unless that was so on the step before too. */
+/** Steps on which something moved before that stands still now, or soon after which the runs part in a new way. */
 async function stepsThatLostEffect(
   { tape, assumed }: NonNullable<Played['before']>,
   run: Tape,
@@ -135,12 +146,20 @@ async function stepsThatLostEffect(
     const stillMoves = new Set(moved('actual'));
     return moved('expected').filter((path) => !stillMoves.has(path));
   };
+  const differingAt = async (step: number): Promise<string[]> => {
+    if (step >= Math.min(tape.steps, run.steps)) return [];
+    const { expected, actual } = await pairAt(Math.max(0, step));
+    return diffSnapshots(expected, actual, criteria).differences.map(({ path }) => formatPath(path));
+  };
   const lost = new Set<number>();
   for (const step of steps.toSorted((left, right) => left - right)) {
     const anyway = new Set(steps.includes(step - 1) ? [] : await stoppedAt(step - 1));
     // Some builds apply an input on the step after the one that reads it.
     const stopped = [...(await stoppedAt(step)), ...(await stoppedAt(step + 1))];
     if (stopped.some((path) => !anyway.has(path))) lost.add(step);
+    const known = new Set(await differingAt(step - 1));
+    for (let later = step; later <= step + EFFECT_STEPS_MAX && !lost.has(step); later++)
+      if ((await differingAt(later)).some((path) => !known.has(path))) lost.add(step);
   }
   return lost;
 }

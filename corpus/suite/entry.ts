@@ -2,6 +2,7 @@
 import { existsSync } from 'node:fs';
 import { basename, dirname } from 'node:path';
 import { messageOf, SrTapeError } from '../../base/error.ts';
+import { realPathOf } from '../../base/paths.ts';
 import type { Project } from '../../config/project.ts';
 import type { PathPattern } from '../../differ/path.ts';
 import { describeBreach } from '../../invariants/checker.ts';
@@ -9,6 +10,7 @@ import type { RunOptions } from '../../replayer/options.ts';
 import { openSource } from '../../replayer/source.ts';
 import type { Build } from '../../runtime/build.ts';
 import { git } from '../../runtime/git.ts';
+import { adviceOnStart } from '../../runtime/origin.ts';
 import type { Decision } from '../../verdict/decide.ts';
 import type { Subject } from '../../verdict/experiment.ts';
 import { replay } from '../../verdict/replay.ts';
@@ -29,6 +31,8 @@ export interface SuiteEntry extends Findings {
   updated: boolean;
   /** Why `--update` left a divergent tape as it is. */
   refusal: string | null;
+  /** It diverged on a server that was not started as the recorded one was. */
+  startsOtherwise: boolean;
 }
 
 export const passes = ({ verdict, updated, problems }: SuiteEntry): boolean =>
@@ -53,7 +57,7 @@ const SHORT_STEPS_MAX = 1000;
 
 export async function replayEntry(project: Project, plan: EntryPlan, options: RunOptions): Promise<SuiteEntry> {
   const startedAt = performance.now();
-  const { file, good } = plan;
+  const { file } = plan;
   const entry: SuiteEntry = {
     file,
     verdict: 'error',
@@ -63,20 +67,12 @@ export async function replayEntry(project: Project, plan: EntryPlan, options: Ru
     html: null,
     updated: false,
     refusal: null,
+    startsOtherwise: false,
     ...noFindings(),
   };
   try {
     const compared = await replayFile(project, plan, options);
-    const own =
-      good &&
-      (await mayStandAlone(compared, file, good)) &&
-      (await replayFile(project, { ...plan, good: undefined }, { ...options, html: undefined }));
-    const isIntended = own && own.verdict === 'identical';
-    if (isIntended)
-      own.notes.push(
-        `It differs from ${good.origin.build}, and passes on its own: the change is taken to be intended.`,
-      );
-    Object.assign(entry, isIntended ? own : compared);
+    Object.assign(entry, (await asIntended(compared, project, plan, options)) ?? compared);
   } catch (error) {
     project.reporter.signal?.throwIfAborted();
     entry.error = messageOf(error);
@@ -84,17 +80,39 @@ export async function replayEntry(project: Project, plan: EntryPlan, options: Ru
   return { ...entry, durationMs: Math.round(performance.now() - startedAt) };
 }
 
-type Outcome = Findings & Pick<SuiteEntry, 'verdict' | 'result' | 'html' | 'refusal'>;
+type Outcome = Findings & Pick<SuiteEntry, 'verdict' | 'result' | 'html' | 'refusal' | 'startsOtherwise'>;
 
 /** A branch that changes the game on purpose cannot match its merge base. It brings updated tapes, or new JSONL. */
-async function mayStandAlone({ verdict, result }: Outcome, file: string, good: Build): Promise<boolean> {
-  const commit = good.kind === 'process' && good.revision ? good.origin.gitCommit : null;
-  if (!commit || (verdict !== 'diverged' && result?.reasonCode !== 'good-unsound')) return false;
-  if (/\.srtape$/i.test(file)) return true;
-  const hashOf = (...args: string[]): Promise<string | undefined> => git(dirname(file), ...args).catch(() => undefined);
-  return (
-    (await hashOf('rev-parse', `${commit}:./${basename(file)}`)) !== (await hashOf('hash-object', '--', basename(file)))
+async function asIntended(
+  compared: Outcome,
+  project: Project,
+  plan: EntryPlan,
+  options: RunOptions,
+): Promise<Outcome | undefined> {
+  const { file, good } = plan;
+  const commit = good?.kind === 'process' && good.revision ? good.origin.gitCommit : null;
+  if (!good || !commit || (compared.verdict !== 'diverged' && compared.result?.reasonCode !== 'good-unsound'))
+    return undefined;
+  const isNew = await isNewSince(commit, file).catch(() => false);
+  if (!isNew && !/\.srtape$/i.test(file)) return undefined;
+  const own = await replayFile(
+    project,
+    { ...plan, good: undefined, draft: undefined },
+    { ...options, html: undefined },
   );
+  // A recording of another version cannot vouch for the fields that have been added since.
+  if (own.verdict !== 'identical' || (!isNew && own.result?.migration)) return undefined;
+  own.notes.push(`It differs from ${good.origin.build}, and passes on its own: the change is taken to be intended.`);
+  return own;
+}
+
+/** Whether a file of this checkout has content that the commit has under no name. */
+async function isNewSince(commit: string, file: string): Promise<boolean> {
+  const real = realPathOf(file);
+  const topOf = (folder: string): Promise<string> => git(folder, 'rev-parse', '--show-toplevel');
+  if ((await topOf(dirname(real))) !== (await topOf('.'))) return false;
+  const hash = await git(dirname(real), 'hash-object', '--', basename(real));
+  return !(await git('.', 'ls-tree', '-r', '--full-tree', commit)).includes(hash);
 }
 
 async function replayFile(project: Project, plan: EntryPlan, options: RunOptions): Promise<Outcome> {
@@ -106,20 +124,31 @@ async function replayFile(project: Project, plan: EntryPlan, options: RunOptions
       ? undefined
       : await Checklist.read(plan.checklist, project.profile, project.reporter.warn);
   if (!tape && script.steps < 2) throw new SrTapeError('no-snapshots', `${file} is empty, so it tests nothing.`);
-  const outcome: Outcome = { ...noFindings(), verdict: 'error', result: null, html: null, refusal: null };
+  const outcome: Outcome = {
+    ...noFindings(),
+    verdict: 'error',
+    result: null,
+    html: null,
+    refusal: null,
+    startsOtherwise: false,
+  };
   const writePage: PageWriter = async (path, scene, warn) => {
     if (scene.result.verdict === 'identical') return;
     await plan.writePage(path, scene, warn);
     outcome.html = existsSync(path) ? path : null;
   };
   const onDecision = async (decision: Decision, subject: Subject): Promise<void> => {
-    const isUpdate = draft !== undefined && tape && decision.verdict === 'diverged';
+    const recorded = decision.verdict === 'diverged' && !good ? tape?.header.server : undefined;
+    const advice = recorded && adviceOnStart(recorded, subject.runner.build.origin);
+    outcome.startsOtherwise = !!advice && recorded.args !== null && options.serverArgs === undefined;
+    const isUpdate = draft !== undefined && tape && decision.verdict === 'diverged' && !outcome.startsOtherwise;
     const anew = isUpdate && (await runAnew(project, subject, tape, decision));
     const sound = anew && anew.verdict === 'identical' ? anew.run : undefined;
     if (anew && !sound) outcome.refusal = anew.reason ?? `the build is ${anew.verdict}`;
     // What is reviewed is the very run that would be written.
     const examined = anew && sound ? { ...decision, run: sound, script: anew.script } : decision;
     Object.assign(outcome, await examine(examined, subject, { accepted, checklist }));
+    if (advice) outcome.notes.push(advice);
     if (anew && sound) await writeDraft(tape, sound, anew.script, draft);
   };
   const isAlone = !tape && !good;

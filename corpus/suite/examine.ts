@@ -41,7 +41,8 @@ export async function examine(
 ): Promise<Findings> {
   const [findings, { runner, tape }] = [noFindings(), subject];
   if (!run || (verdict !== 'identical' && verdict !== 'diverged')) return findings;
-  const played: Played = { runner, script, run, recording: tape };
+  const hasLog = tape && tape.header.server.command !== null && !tape.header.leftOut?.includes('log');
+  const played: Played = { runner, script, run, recording: hasLog || !tape ? tape : reference };
   if (verdict === 'diverged' && reference) {
     const { tallies, migration } = await surveyRun(reference, run.tape, subject, accepted);
     findings.changes = changesOf(tallies, accepted, runner.criteria.profile);

@@ -31,20 +31,20 @@ export interface SuiteChange extends TapeChange {
 export function changesOf(tallies: Tally[], patterns: PathPattern[], { numberNames }: Profile): TapeChange[] {
   const isRename = ({ kind }: Tally): boolean => kind === 'renamed' || kind === 'value-renamed';
   // Whoever names a renamed field accepts its new name, and has not seen a change in what it holds.
-  const namesRename = (pattern: PathPattern): boolean =>
-    tallies.some(({ kind, path, names }, index) => {
-      const paths = kind === 'renamed' ? [path, path.with(-1, { field: names?.[1] ?? '' })] : [path];
-      return (
-        isRename(tallies[index] as Tally) &&
-        paths.some((one) => pattern.selects(one) && !pattern.selects(one.slice(0, -1)))
-      );
-    });
-  const forPlay = patterns.filter((pattern) => !namesRename(pattern));
+  const patternsNaming = (wanted: Tally['kind']): PathPattern[] =>
+    patterns.filter((pattern) =>
+      tallies.some(({ kind, path, names }) => {
+        const paths = kind === 'renamed' ? [path, path.with(-1, { field: names?.[1] ?? '' })] : [path];
+        return kind === wanted && paths.some((one) => pattern.selects(one) && !pattern.selects(one.slice(0, -1)));
+      }),
+    );
+  const forValues = patterns.filter((pattern) => !patternsNaming('renamed').includes(pattern));
+  const forPlay = forValues.filter((pattern) => !patternsNaming('value-renamed').includes(pattern));
   return tallies.flatMap((tally) => {
     const { kind, path, names = null, first, byItem, covers } = tally;
     const [name = '', ...deeper] = fieldsOf(path);
     const isVersion = kind === 'changed' && deeper.length === 0 && numberNames.version.includes(name);
-    const usable = isRename(tally) ? patterns : forPlay;
+    const usable = kind === 'renamed' ? patterns : kind === 'value-renamed' ? forValues : forPlay;
     const isCovered = [...covers.values()].every((covering) => covering.some((pattern) => usable.includes(pattern)));
     const field = generalPath(path);
     const sightings: [string, Sighting][] = byItem && !isRename(tally) ? [...byItem] : [[field, first]];

@@ -11,6 +11,7 @@ import { type Build, requireRestartable } from '../../runtime/build.ts';
 import { BuildResolver } from '../../runtime/resolver.ts';
 import { exportTape } from '../../store/care/share.ts';
 import { writeFileWhole } from '../../store/outputs.ts';
+import { JSONL_NAME } from '../../store/script.ts';
 import { CHECK_THAT_RULE } from '../../verdict/protocol.ts';
 import type { PageWriter } from '../../verdict/result.ts';
 import { refuseInCi } from '../ci.ts';
@@ -86,13 +87,8 @@ export async function runSuite(
   return result;
 }
 
-function checkFlags({ update, accept, good }: SuiteOptions): void {
+function checkFlags({ update, accept }: SuiteOptions): void {
   if (accept && !update) throw new SrTapeError('bad-flag', '--accept goes with --update.');
-  if (update && good !== undefined)
-    throw new SrTapeError(
-      'bad-flag',
-      "--update replaces a tape's own snapshots, which --good does not use. Give one of them.",
-    );
   if (update) refuseInCi('suite --update');
 }
 
@@ -113,6 +109,8 @@ function chooseUpdates(tapes: SuiteEntry[], { accept }: SuiteOptions, { reporter
   for (const entry of divergent) {
     const unnamed = accept ? entry.changes.filter((change) => !change.accepted) : [];
     if (obstacle) entry.refusal ??= 'the build is unsound on another tape';
+    else if (JSONL_NAME.test(entry.file)) entry.refusal = 'JSONL has no snapshots to update';
+    else if (entry.startsOtherwise) entry.refusal = 'its server was started another way';
     else if (entry.deadInputs.length > 0)
       entry.refusal = 'it would keep dead inputs. Give them a rule under migrations, or record it again';
     else if (entry.result?.brokenInvariants?.length) entry.refusal = 'it would keep a broken invariant';

@@ -2,6 +2,7 @@ import { SrTapeError } from '../../base/error.ts';
 import type { Project } from '../../config/project.ts';
 import type { Run } from '../../replayer/run.ts';
 import { Runner } from '../../replayer/runner.ts';
+import { headerWithout } from '../../store/care/private.ts';
 import { FileSink } from '../../store/file-sink.ts';
 import { noteOf, noteRecord } from '../../store/note.ts';
 import { Script } from '../../store/script.ts';
@@ -45,10 +46,11 @@ async function withTrueSteps(project: Project, subject: Subject, { run, referenc
   return (await decide({ runner: bridged, script, tape }, { runs: 1, first: true, inSearch: true })).script;
 }
 
-/** Writes a tape with the old one's name and marks, and the run's inputs and snapshots. */
+/** Writes a tape with the old one's name and marks, and the run's inputs and snapshots. What was left out stays out. */
 export async function writeDraft(old: Tape, { tape, pace }: Run, script: Script, path: string): Promise<void> {
+  const { leftOut = [] } = old.header;
   const header = { ...tape.header, name: old.header.name, role: old.header.role, timing: pace, source: old.header.id };
-  const writer = new TapeWriter(FileSink.create(path, header, true));
+  const writer = new TapeWriter(FileSink.create(path, headerWithout(leftOut, header), true));
   const marks = await old.marks();
   for await (const record of tape.records()) {
     const { kind, step, timeUs } = record;
@@ -56,7 +58,7 @@ export async function writeDraft(old: Tape, { tape, pace }: Run, script: Script,
     // The input that once crashed a server must go on being sent.
     if (type === 'close' && script.expectsExtraSnapshot)
       writer.append(noteRecord({ type, by: 'server' }, step, timeUs));
-    else if (type !== 'doubt') writer.append(record);
+    else if (type !== 'doubt' && !(kind === 'log' && leftOut.includes('log'))) writer.append(record);
     for (const { text } of marks.filter((mark) => kind === 'snapshot' && mark.step === step)) {
       writer.append(noteRecord({ type: 'mark', text }, step, timeUs));
     }

@@ -35,13 +35,25 @@ function pairUp(siblings: Difference[]): Renaming[] {
   });
 }
 
+/** Two fields that both hold nothing much, and have no word in common, may well be one lost and one new. */
+export function isDoubtful([gone, come]: Renaming): boolean {
+  return (
+    !sharesWord(gone, come) && /^(0|0\.0|false|true|null|""|\[\]|{})$/.test(formatJson(gone.values().expected ?? null))
+  );
+}
+
+function sharesWord(gone: Difference, come: Difference): boolean {
+  const wordsOf = ({ path }: Difference): string[] => (fieldsOf(path).at(-1) ?? '').split('_');
+  return wordsOf(gone).some((word) => wordsOf(come).includes(word));
+}
+
 function likeness(gone: Difference, come: Difference): number {
   const [before = null, after = null] = [gone.values().expected, come.values().actual];
   if (typeOf(before) !== typeOf(after)) return 0;
-  const wordsOf = ({ path }: Difference): string[] => (fieldsOf(path).at(-1) ?? '').split('_');
-  const sharesWord = wordsOf(gone).some((word) => wordsOf(come).includes(word));
   const sharesField = namesIn(before).some((name) => namesIn(after).includes(name));
-  return 4 * Number(formatJson(before) === formatJson(after)) + 2 * Number(sharesField) + Number(sharesWord);
+  return (
+    4 * Number(formatJson(before) === formatJson(after)) + 2 * Number(sharesField) + Number(sharesWord(gone, come))
+  );
 }
 
 function typeOf(value: Value): string {

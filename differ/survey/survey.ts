@@ -7,7 +7,7 @@ import { Span } from '../../wire/read.ts';
 import { ANY, membersOf } from '../../wire/shape.ts';
 import { fieldsOf, type Path, type PathPattern } from '../path.ts';
 import { type Criteria, diffSnapshots } from '../snapshot.ts';
-import { changedVariant, findRenames } from './renames.ts';
+import { changedVariant, findRenames, isDoubtful } from './renames.ts';
 import { Tallies, type Tally } from './tallies.ts';
 
 export interface SurveyedRun {
@@ -58,7 +58,7 @@ export async function surveyChanges(
         if (assumed.rename.some((rule) => isTaken(rule.path, rule.name)) || path.at(-1) !== fieldsOf(gone.path).at(-1))
           continue;
         assumed.rename.push({ label: '', path, name });
-        tallies.add(gone, step, tick, [path.at(-1) as string, name], come.path);
+        tallies.add(gone, step, tick, [path.at(-1) as string, name], isDoubtful([gone, come]) ? gone.path : come.path);
       }
       // What a newly found rename holds has yet to be compared.
       if (known < assumed.rename.length) continue;

@@ -40,6 +40,7 @@ export class Tallies {
     return [...this.#all.values()];
   }
 
+  /** `newPath` makes it a rename, and is the other path by which it can be accepted. */
   add(difference: Difference, step: number, tick: Integer | null, names?: Tally['names'], newPath?: Path): void {
     const { path, isStructural } = difference;
     const kind = newPath ? 'renamed' : difference.kind;

@@ -1,6 +1,7 @@
 import { plural } from '../../base/units.ts';
 import { describeMoment, fold, type TextStyle } from '../../base/wording.ts';
 import { formatChanges } from '../../differ/report.ts';
+import { formatHint } from '../../verdict/report.ts';
 import type { BisectResult } from './bisect.ts';
 
 const OTHER_FAULTS_SHOWN = 3;
@@ -25,7 +26,7 @@ export function formatBisect(result: BisectResult, next: string[], style: TextSt
   } else if (replay?.reason) {
     lines.push(`${replay.verdict}: ${replay.reason}`, ...(replay.failure?.stderr ?? []).map((line) => `  | ${line}`));
   }
-  lines.push(...(replay?.hints ?? []).map(({ message }) => `Hint: ${message}`));
+  lines.push(...(replay?.hints ?? []).flatMap(formatHint));
   lines.push(...fold(result.otherFaults.map(describeOther), OTHER_FAULTS_SHOWN, style));
   lines.push(...result.notes.map((note) => `Note: ${note}`));
   const skipped = tested.filter(({ outcome }) => outcome === 'skipped').length;

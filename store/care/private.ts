@@ -11,7 +11,8 @@ export type PrivatePart = (typeof PRIVATE_PARTS)[number];
 const LEFT_OUT = '(left out)';
 
 /** A command line has both paths and arguments, so it goes with either. */
-export function headerWithout(parts: PrivatePart[], header: TapeHeader): TapeHeader {
+export function headerWithout(parts: string[], whole: TapeHeader): TapeHeader {
+  const header = parts.length === 0 ? whole : { ...whole, leftOut: [...new Set([...(whole.leftOut ?? []), ...parts])] };
   const [paths, args] = [parts.includes('paths'), parts.includes('args')];
   if (!paths && !args) return header;
   const { server, source } = header;
@@ -29,12 +30,12 @@ export function headerWithout(parts: PrivatePart[], header: TapeHeader): TapeHea
   };
 }
 
-/** Of the parts that stay, those that name this user's home folder or the server's folder. */
+/** Of the parts that stay, those that seem to have a path. In the log, that is this user's home folder or the server's. */
 export async function partsWithPaths(parts: PrivatePart[], tape: Tape): Promise<PrivatePart[]> {
   const { cwd, args } = tape.header.server;
   const folders = [homedir(), cwd ?? ''].filter(({ length }) => length > 1);
   const hasPath = (text: string): boolean => folders.some((folder) => text.includes(folder));
-  const found: PrivatePart[] = !parts.includes('args') && args?.some(hasPath) ? ['args'] : [];
+  const found: PrivatePart[] = !parts.includes('args') && args?.some((arg) => /[/\\]/.test(arg)) ? ['args'] : [];
   for await (const { text } of parts.includes('log') ? [] : logOf(tape)) if (hasPath(text)) return [...found, 'log'];
   return found;
 }

@@ -98,3 +98,25 @@ it('applies in diff and to golden files, and names a rule that matches nothing',
     notes: [expect.stringMatching(/sr-tape.yaml:8: added wether matched nothing/)],
   });
 });
+
+it('leaves a merged action as it is on the way back, and keeps a whole float a float', async ({ box }) => {
+  const rules = 'migrations: { to: 8, actions: { Sneak: Walk, Walk: Walk }, values: { speed: { Fast: 2.0 } } }';
+  const profile = await profileOf(box, rules);
+  expect(migrateBatch(batch(1, 'Walk'), { from: 8, to: 7 }, profile)).toEqual(batch(1, 'Walk'));
+  expect(migrateBatch(batch(1, 'Sneak'), { from: 7, to: 8 }, profile)).toEqual(batch(1, 'Walk'));
+  expect(profile.migrations[0].values[0].to).toEqual({ value: 2, bits: 64 });
+});
+
+it('holds a checklist in old names to a snapshot in new ones', async ({ box }) => {
+  box.write('sr-tape.yaml', CHAIN);
+  box.write(
+    'list.yaml',
+    `items:
+  - { check: met, when: { path: player_facing, equals: North } }
+  - { check: unmet, when: { path: entities.kind, equals: Npc, absent: true } }
+  - { check: unmet too, when: { path: entities.type, not: Npc } }
+`,
+  );
+  const { items } = await box.json('checklist', 'list.yaml', await writeTape(box.dir, { snapshots: [NEW] }));
+  expect(items.map(({ ticked }) => ticked !== null)).toEqual([true, false, false]);
+});

@@ -166,3 +166,12 @@ it('fails a tape that matches its build only because none of its inputs does any
     tapes: [{ verdict: 'identical', deadInputs: [{ action: 'Unpause' }] }],
   });
 });
+
+it('does not update a tape whose server was started another way', async ({ box }) => {
+  const server = { command: 'server', args: ['--campaign', '--port', '0'] };
+  const snapshots = [{ version: 7, tick: 0 }];
+  await box.run('export', await writeTape(box.dir, { snapshots, server }), '--out', 'a.srtape');
+  expect((await box.json('suite', 'a.srtape', '--against', 'gauntlet', '--update')).tapes).toMatchObject([
+    { updated: false },
+  ]);
+});

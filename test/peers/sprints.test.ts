@@ -111,3 +111,27 @@ it('shows a regression apart from a rename when it updates, and refuses dead inp
   ]);
   expect(dead.tapes[0].problems).toEqual([expect.stringContaining('unknown variant `MoveNorth`')]);
 }, 400_000);
+
+it('lets nothing through as intended or accepted that nobody has looked at', async ({ box }) => {
+  const { git, commit, suite, sprint } = await recordedGame(box);
+  const verdicts = async (...flags) => (await suite(...flags)).tapes.map(({ verdict }) => verdict);
+  await sprint(8, SPRINTS.newField);
+  await box.run('export', 'tapes/short.srtape', '--out', 'tapes/shared.srtape', '--without', 'paths,log');
+  git('rm', '--quiet', 'tapes/long.srtape', 'tapes/short.srtape');
+  const base = commit('a new field', {
+    'sr-tape.yaml': `${CONFIG}migrations: { to: 8, added: weather }\n`,
+    'tapes/a.jsonl': '\n\n',
+  });
+  git('mv', 'tapes/a.jsonl', 'tapes/b.jsonl');
+  await sprint(8, [['weather: 3', 'weather: 4']]);
+  expect(await verdicts('--good', base)).toEqual(['diverged', 'diverged', 'diverged']);
+  await suite('--good', base, '--update');
+  expect(await verdicts('--good', base)).toEqual(['diverged', 'identical', 'identical']);
+  expect((await box.json('show', 'tapes/shared.srtape')).server.cwd).toBe(null);
+  git('rm', '--quiet', '--force', 'tapes/b.jsonl');
+
+  await sprint(9, SPRINTS.renamedValue, [[/player_stance/g, 'stance']]);
+  expect((await suite('--update', '--accept', 'stance')).tapes[0].refusal).toContain('value Walk renamed to Walking');
+  await sprint(9, [[/Action::MoveEast => .*/, 'Action::MoveEast => {}']]);
+  expect((await suite('--update')).tapes[1]).toMatchObject({ updated: false, deadInputs: [{ action: 'MoveEast' }] });
+}, 400_000);

@@ -108,6 +108,8 @@ function lift(action: Value, { actions }: Migration, shape: Shape, onMatch: OnMa
 
 function lower(action: Value, { actions }: Migration, shape: Shape, onMatch: OnMatch): Value {
   const wholes = actions.filter(({ member }) => member === undefined);
+  // A rule such as `Walk: Walk` says that the older version has this action too, beside one that was merged into it.
+  if (wholes.some(({ variant, to }) => to === variant && variant === variantOf(action)?.name)) return action;
   const exact = wholes.find(({ to }) => isSame(to, action));
   if (exact) onMatch(exact);
   if (exact) return exact.variant;

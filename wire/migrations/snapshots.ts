@@ -71,6 +71,19 @@ export function inNamesOf(version: number, snapshot: Buffer, profile: Profile): 
   }, snapshot);
 }
 
+/** The snapshot itself, and each other form that the migrations give it. */
+export function inEveryVersionsNames(snapshot: Buffer, profile: Profile): Buffer[] {
+  const { migrations } = profile;
+  const own = migrations.length === 0 ? undefined : versionOf(snapshot, profile);
+  if (own === undefined) return [snapshot];
+  const forms = migrations.map(({ to }) =>
+    to <= own
+      ? inNamesOf(to - 1, snapshot, profile)
+      : inLaterNames(snapshot, migrationsBetween(migrations, own, to), profile),
+  );
+  return [...new Set([snapshot, ...forms])];
+}
+
 export function versionOf(snapshot: Buffer, profile: Profile): number | undefined {
   const version = snapshotNumber(snapshot, 'version', profile);
   return typeof version === 'number' ? version : undefined;

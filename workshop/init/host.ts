@@ -41,7 +41,7 @@ async function linuxRunnerIn(folder: string): Promise<Host['runsOn'] | undefined
       .then((text) => Object.values(WORKFLOW.parse(parse(text)).jobs))
       .catch(() => []);
     const runners = jobs.map((job) => JOB.safeParse(job).data?.['runs-on']);
-    const runner = runners.find((labels) => labels && !/\$\{\{|windows|macos/i.test(String(labels)));
+    const runner = runners.find((labels) => labels && !/\$\{\{|\bwin|\bmac|osx|darwin/i.test(String(labels)));
     if (runner) return runner;
   }
   return undefined;

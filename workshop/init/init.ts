@@ -1,4 +1,4 @@
-import { mkdir, writeFile } from 'node:fs/promises';
+import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { dirname, join, relative } from 'node:path';
 import { codeOf, messageOf } from '../../base/error.ts';
 import { realPathOf } from '../../base/paths.ts';
@@ -66,7 +66,9 @@ export async function initialise(project: Project, options: InitOptions): Promis
   result.written.push(...(await setUpTapeDiff(game.tapes)));
   await write('recordings/.gitignore', '*\n!.gitignore\n!*.srtape\n');
   const shadowed = shadowedTargets(game);
+  const writtenFor = /init --host (\w+)/.exec(await readFile(workflow, 'utf8'))?.[1] ?? host.name;
   const notes = [
+    ...(writtenFor === host.name ? [] : [`${workflow} is for ${writtenFor}. Remove it to get one for ${host.name}.`]),
     ...(game.makefile ? [`End ${game.makefile} with the line: include ${FRAGMENT_NAME}`] : []),
     ...(shadowed.length > 0
       ? [`${game.makefile} has its own ${shadowed.join(', ')}, so ${FRAGMENT_NAME} leaves those out.`]
