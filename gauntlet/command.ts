@@ -6,16 +6,21 @@ import { didYouMean } from '../base/suggest.ts';
 import { GAUNTLET_ROOMS } from '../wire/game-types.ts';
 import { formatLine } from '../wire/jsonl.ts';
 import { FAULTS } from './faults.ts';
-import { SOUND_RULES } from './rules.ts';
+import { generateTerrain } from './generated.ts';
+import { type Rules, SOUND_RULES } from './rules.ts';
 import { serve } from './server.ts';
 import { TEST_SEED } from './simulation.ts';
+import { GAUNTLET } from './terrain.ts';
 
 export interface GauntletFlags {
   address?: string;
   port?: string;
   seed?: string;
   testMode?: boolean;
+  /** One name, or several with commas between. */
   fault?: string;
+  generate?: boolean;
+  blockedEntities?: boolean;
   listFaults?: boolean;
   tour?: string;
   room?: string;
@@ -27,10 +32,16 @@ const CRASH_CODE = 101;
 
 export function parseGauntletArgs(args: string[]): GauntletFlags {
   const text = { type: 'string' } as const;
-  const options = { port: text, seed: text, fault: text, 'test-mode': { type: 'boolean' } } as const;
+  const flag = { type: 'boolean' } as const;
+  const options = { port: text, seed: text, fault: text, 'test-mode': flag, generate: flag, 'blocked-entities': flag };
   try {
     const { values, positionals } = parseArgs({ args, options, allowPositionals: true });
-    return { ...values, testMode: values['test-mode'], address: positionals[0] };
+    return {
+      ...values,
+      testMode: values['test-mode'],
+      blockedEntities: values['blocked-entities'],
+      address: positionals[0],
+    };
   } catch (error) {
     throw new SrTapeError('bad-flag', messageOf(error));
   }
@@ -40,17 +51,20 @@ export function parseGauntletArgs(args: string[]): GauntletFlags {
 export async function runGauntlet(flags: GauntletFlags): Promise<number> {
   if (flags.listFaults) return listFaults(flags.json);
   if (flags.tour !== undefined) return printTour(Number(wholeNumber(flags.tour, '--tour')), flags.room);
-  const { fault: name, testMode: isTestMode = false } = flags;
-  const fault = name !== undefined && Object.hasOwn(FAULTS, name) ? FAULTS[name] : undefined;
-  if (name !== undefined && !fault) {
-    const advice = didYouMean(name, Object.keys(FAULTS)) || ' "sr-tape gauntlet --list-faults" lists them.';
-    throw new SrTapeError('no-such-fault', `The Gauntlet has no fault "${name}".${advice}`);
-  }
+  const { testMode: isTestMode = false, blockedEntities: listsBlocked = false } = flags;
+  const rules = Object.assign({ ...SOUND_RULES }, ...(flags.fault?.split(',') ?? []).map(faultyRules));
   const where = flags.port ?? flags.address ?? process.env.SR_ADDR ?? String(GAME_PORT);
   const seed = flags.seed === undefined ? (isTestMode ? TEST_SEED : 0n) : wholeNumber(flags.seed, '--seed');
   const address = parseAddress(where, '--port');
   try {
-    await serve({ address, seed, isTestMode, rules: { ...SOUND_RULES, ...fault?.rules } });
+    await serve({
+      address,
+      seed,
+      isTestMode,
+      rules,
+      listsBlocked,
+      terrain: flags.generate ? generateTerrain(seed) : GAUNTLET,
+    });
     return 0;
   } catch (error) {
     if (codeOf(error))
@@ -58,6 +72,12 @@ export async function runGauntlet(flags: GauntletFlags): Promise<number> {
     process.stderr.write(`The Gauntlet crashed: ${messageOf(error)}\n`);
     return CRASH_CODE;
   }
+}
+
+function faultyRules(name: string): Partial<Rules> {
+  if (Object.hasOwn(FAULTS, name)) return FAULTS[name]?.rules ?? {};
+  const advice = didYouMean(name, Object.keys(FAULTS)) || ' "sr-tape gauntlet --list-faults" lists them.';
+  throw new SrTapeError('no-such-fault', `The Gauntlet has no fault "${name}".${advice}`);
 }
 
 function listFaults(asJson = false): number {

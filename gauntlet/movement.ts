@@ -1,6 +1,7 @@
 import type { Point } from './rooms.ts';
 import { BEAT_TICKS, type Rules } from './rules.ts';
-import { HEADING_NAMES, HEADINGS, type Heading, plus, roomAt, samePoint, tileAt } from './terrain.ts';
+import { HEADING_NAMES, HEADINGS, type Heading, plus, samePoint } from './terrain.ts';
+import { ARRIVALS } from './upper-rooms.ts';
 import type { Entity, World } from './world.ts';
 
 const DUST_TICKS = 3;
@@ -14,7 +15,7 @@ export function moveEveryone(world: World, heading: Heading | undefined, isNewTi
   const wishes = new Map(npcs.map((npc) => [npc, wishOf(npc, world, rules)]));
   for (const mover of rules.orderMovers([world.player, ...npcs])) {
     const wish = wishes.get(mover);
-    if (mover === world.player && heading) movePlayer(world, heading);
+    if (mover === world.player && heading) movePlayer(world, heading, rules);
     else if (wish && world.isFree(wish)) {
       mover.state.glide = { from: mover.state.at, since: world.tick };
       mover.state.at = wish;
@@ -28,7 +29,7 @@ function wishOf({ spawn, room, state, initial }: Entity, world: World, rules: Ru
     const heading = HEADING_NAMES[world.random.below(2 * HEADING_NAMES.length)];
     const wish = heading && plus(state.at, HEADINGS[heading]);
     const isWellInside = (at: Point): boolean =>
-      roomAt(plus(at, [1, 1])) === room && roomAt(plus(at, [-1, -1])) === room;
+      world.terrain.roomAt(plus(at, [1, 1])) === room && world.terrain.roomAt(plus(at, [-1, -1])) === room;
     return wish && isWellInside(wish) ? wish : undefined;
   }
   if (!spawn?.patrol || !room) return undefined;
@@ -41,14 +42,22 @@ function wishOf({ spawn, room, state, initial }: Entity, world: World, rules: Ru
   return plus(state.at, [Math.sign(goal()[0] - state.at[0]), Math.sign(goal()[1] - state.at[1])]);
 }
 
-function movePlayer(world: World, heading: Heading): void {
+function movePlayer(world: World, heading: Heading, rules: Rules): void {
   const { state } = world.player;
   const isSprinting = world.stance === 'Sprint';
   world.facing = heading;
-  for (let stride = isSprinting ? 2 : 1; stride > 0 && world.isFree(plus(state.at, HEADINGS[heading])); stride--) {
+  for (
+    let stride = isSprinting ? 2 : 1;
+    stride > 0 && rules.mayEnter(plus(state.at, HEADINGS[heading]), world);
+    stride--
+  ) {
     if (isSprinting) kickUpDust(world, state.at);
     state.at = plus(state.at, HEADINGS[heading]);
-    if (world.isTestMode && tileAt(state.at) === 'ResetPlate') stepOnPlate(world);
+    if (world.isTestMode && world.terrain.tileAt(state.at) === 'ResetPlate') stepOnPlate(world);
+    if (world.terrain.tileAt(state.at) === 'ZoneGate') {
+      world.placePlayer(ARRIVALS[1 - world.terrain.floorAt(state.at)] as Point);
+      return;
+    }
   }
 }
 
@@ -64,7 +73,7 @@ function kickUpDust(world: World, at: Point): void {
 }
 
 function stepOnPlate(world: World): void {
-  const room = roomAt(world.player.state.at);
+  const room = world.terrain.roomAt(world.player.state.at);
   const lastReset = room && world.resetAt.get(room);
   if (room && (lastReset === undefined || world.tick - lastReset >= RESET_DEBOUNCE_TICKS)) world.reset(room);
 }

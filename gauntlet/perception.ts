@@ -1,3 +1,4 @@
+import type { Point } from './rooms.ts';
 import { tileKey } from './terrain.ts';
 import { fieldOfView, type SeenTile } from './vision.ts';
 import type { World } from './world.ts';
@@ -7,9 +8,23 @@ const FOCUS_BONUS_TILES = 4;
 const RECOGNITION_TICKS = { Forward: 8, Peripheral: 12 };
 const MEMORY_TICKS = 60;
 
+const sightOf = (world: World): number => SIGHT_TILES[world.stance] + (world.isFocused ? FOCUS_BONUS_TILES : 0);
+
 export function viewOf(world: World): Map<number, SeenTile> {
-  const radius = SIGHT_TILES[world.stance] + (world.isFocused ? FOCUS_BONUS_TILES : 0);
-  return fieldOfView(world.player.state.at, world.facing, radius);
+  return fieldOfView(world.terrain, world.player.state.at, world.facing, sightOf(world));
+}
+
+/** The ids of those that are near enough to be seen, and are not in view. */
+export function blockedEntities(world: World, view: Map<number, SeenTile>): number[] {
+  const [[ownX, ownY], { terrain }] = [world.player.state.at, world];
+  const isNear = ([x, y]: Point): boolean =>
+    (x - ownX) ** 2 + (y - ownY) ** 2 <= sightOf(world) ** 2 &&
+    terrain.floorAt([x, y]) === terrain.floorAt([ownX, ownY]);
+  return world.entities
+    .all()
+    .flatMap(({ id, state }) =>
+      state.slot === undefined && isNear(state.at) && !view.has(tileKey(state.at)) ? [id] : [],
+    );
 }
 
 /** Notes where each NPC in sight is. Recognising one takes time, and a memory fades. */

@@ -7,6 +7,11 @@ export class Registry<Item extends { id: number }> {
     this.#nextId = firstId;
   }
 
+  /** Later ids count from here. */
+  skipTo(id: number): void {
+    this.#nextId = Math.max(this.#nextId, id);
+  }
+
   register(make: (id: number) => Item): Item {
     const item = make(this.#nextId++);
     this.#items.set(item.id, item);

@@ -19,14 +19,16 @@ export interface Spawn {
 
 export interface Room {
   bounds: RoomBounds;
-  /** `#` wall, `.` floor, `~` fog (walkable, but opaque), `_` reset plate. */
+  /** `#` wall, `.` floor, `~` fog (walkable, but opaque), `_` reset plate, `G` the Zone Gate. */
   map: string[];
   /** What the player thinks on first coming in. */
   thoughts: string[];
   spawns: Spawn[];
+  /** 0 unless it is given. */
+  floor?: number;
 }
 
-const npc = (name: string, at: Point, more: Partial<Spawn> = {}): Spawn => ({ role: 'npc', name, at, ...more });
+export const npc = (name: string, at: Point, more: Partial<Spawn> = {}): Spawn => ({ role: 'npc', name, at, ...more });
 
 const HUB_WALL = '#######..#######'.repeat(4);
 const HUB_FLOOR = `#${'.'.repeat(62)}#`;
@@ -246,7 +248,7 @@ export const ROOMS: Room[] = [
       '#...########...#',
       '#..............#',
       '#..............#',
-      '#..............#',
+      '#G.............#',
       '################',
     ],
     thoughts: ['No time to look at anything. Run.'],

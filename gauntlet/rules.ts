@@ -1,6 +1,7 @@
 import type { Action } from './actions.ts';
-import { START } from './rooms.ts';
+import type { Point } from './rooms.ts';
 import { tileKey } from './terrain.ts';
+import { confront } from './upper-rules.ts';
 import type { SeenTile } from './vision.ts';
 import type { Entity, World } from './world.ts';
 
@@ -28,7 +29,17 @@ export const SOUND_RULES = {
   /** How many beats a patrol rests at either end. */
   restBeats: (): number => 2,
 
-  worksWhilePaused: (action: Action): boolean => WORKS_WHILE_PAUSED.has(action.type),
+  worksWhilePaused: (action: Action, _world: World): boolean => WORKS_WHILE_PAUSED.has(action.type),
+
+  mayEnter: (at: Point, world: World): boolean => world.isFree(at),
+
+  /** How many slots there are for this item to go in. */
+  slotsFor: (_item: Entity): number => 9,
+
+  talk: (npc: Entity, world: World): void => {
+    if (npc.state.relationship === 'Unknown') npc.state.relationship = 'Known';
+    confront(npc, world);
+  },
 
   nextThought: (waiting: string[]): string | undefined => waiting.shift(),
 
@@ -36,7 +47,7 @@ export const SOUND_RULES = {
   glide: (from: number, to: number, ticks: number): number => from + 0.5 + ((to - from) * ticks) / BEAT_TICKS,
 
   teleport: (world: World): void => {
-    if (world.isFree(START)) world.player.state.at = START;
+    if (world.isFree(world.terrain.start)) world.placePlayer(world.terrain.start);
     world.facing = 'North';
   },
 

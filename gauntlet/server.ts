@@ -10,17 +10,20 @@ import { type Action, readActions } from './actions.ts';
 import { Pacer } from './pacer.ts';
 import type { Rules } from './rules.ts';
 import { Simulation } from './simulation.ts';
+import type { Terrain } from './terrain.ts';
 
 export interface ServerOptions {
   address: Address;
   seed: bigint;
   isTestMode: boolean;
   rules: Rules;
+  terrain: Terrain;
+  listsBlocked: boolean;
 }
 
 /** Serves one client, as the game's server does: read what has arrived, update, send, sleep. */
-export async function serve({ address, seed, isTestMode, rules }: ServerOptions): Promise<void> {
-  const simulation = new Simulation(seed, isTestMode, rules);
+export async function serve({ address, seed, isTestMode, rules, terrain, listsBlocked }: ServerOptions): Promise<void> {
+  const simulation = new Simulation(seed, isTestMode, rules, terrain);
   const listener = createServer({ noDelay: true });
   await once(listener.listen(address.port, address.host), 'listening');
   const bound = listener.address();
@@ -36,7 +39,7 @@ export async function serve({ address, seed, isTestMode, rules }: ServerOptions)
       if (!rules.readsWithoutBlocking) await closed;
       if (!client.writable) return;
       simulation.update(arrived.splice(0));
-      const isSent = client.write(frame(encode(simulation.snapshot())));
+      const isSent = client.write(frame(encode(simulation.snapshot(listsBlocked))));
       if (!isSent && client.writableLength > 0)
         await Promise.race([once(client, 'drain').catch(() => undefined), closed]);
     }

@@ -2,10 +2,11 @@ import type { WireMap } from '../wire/value.ts';
 import type { Action } from './actions.ts';
 import { interact, offersIn } from './interaction.ts';
 import { moveEveryone } from './movement.ts';
-import { perceive, viewOf } from './perception.ts';
+import { blockedEntities, perceive, viewOf } from './perception.ts';
 import { type Rules, SOUND_RULES } from './rules.ts';
 import { snapshotOf } from './snapshot.ts';
-import { type Heading, roomAt } from './terrain.ts';
+import { GAUNTLET, type Heading, type Terrain } from './terrain.ts';
+import { applyUpperRules } from './upper-rules.ts';
 import type { SeenTile } from './vision.ts';
 import { STANCES, World } from './world.ts';
 
@@ -21,15 +22,15 @@ export class Simulation {
   #view = new Map<number, SeenTile>();
   #thought: string | undefined;
 
-  constructor(seed: bigint = TEST_SEED, isTestMode = true, rules: Rules = SOUND_RULES) {
-    this.world = new World(seed, isTestMode);
+  constructor(seed: bigint = TEST_SEED, isTestMode = true, rules: Rules = SOUND_RULES, terrain: Terrain = GAUNTLET) {
+    this.world = new World(seed, isTestMode, terrain);
     this.#rules = rules;
   }
 
   update(actions: Action[]): void {
     const { world } = this;
     for (const action of actions) {
-      if (world.rate !== 'Paused' || this.#rules.worksWhilePaused(action)) this.#apply(action);
+      if (world.rate !== 'Paused' || this.#rules.worksWhilePaused(action, world)) this.#apply(action);
     }
     // The first update shows the world as it was made, at tick 0.
     const isNewTick =
@@ -43,18 +44,21 @@ export class Simulation {
       moveEveryone(world, this.#heading, isNewTick, this.#rules);
       this.#heading = undefined;
     }
-    const room = roomAt(world.player.state.at);
+    const room = world.terrain.roomAt(world.player.state.at);
     if (room && !world.visited.has(room)) {
       world.visited.add(room);
       world.thoughts.push(...room.thoughts);
     }
+    if (isNewTick) applyUpperRules(world);
     this.#view = viewOf(world);
     perceive(world, this.#view, isNewTick);
     this.#thought = this.#rules.nextThought(world.thoughts);
   }
 
-  snapshot(): WireMap {
-    return snapshotOf(this.world, this.#view, this.#thought, this.#rules);
+  snapshot(listsBlocked = false): WireMap {
+    const snapshot = snapshotOf(this.world, this.#view, this.#thought, this.#rules);
+    if (listsBlocked) snapshot.entries.push(['blocked_entities', blockedEntities(this.world, this.#view)]);
+    return snapshot;
   }
 
   #apply(action: Action): void {
@@ -82,7 +86,7 @@ export class Simulation {
         world.isFocused = action.mode === 'Focus';
         break;
       case 'Interact':
-        interact(world, offersIn(world, viewOf(world)), action.target, action.verb);
+        interact(world, offersIn(world, viewOf(world)), action.target, action.verb, this.#rules);
     }
   }
 }

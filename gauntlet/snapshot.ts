@@ -1,7 +1,7 @@
 import { Float, type Value, WireMap } from '../wire/value.ts';
 import { offersIn } from './interaction.ts';
 import { BEAT_TICKS, type Rules } from './rules.ts';
-import { tileAt, tileKey } from './terrain.ts';
+import { tileKey } from './terrain.ts';
 import type { SeenTile } from './vision.ts';
 import type { Entity, World } from './world.ts';
 
@@ -68,7 +68,7 @@ function entityOf({ id, role, state }: Entity, world: World, view: Map<number, S
     entity_id: id,
     x: coordinate(0),
     y: coordinate(1),
-    z: 0,
+    z: world.terrain.floorAt(state.at),
     kind: KINDS[role],
     visibility: tile?.sector ?? 'Peripheral',
     relationship: isShape ? 'Unknown' : state.relationship,
@@ -77,13 +77,15 @@ function entityOf({ id, role, state }: Entity, world: World, view: Map<number, S
 }
 
 function tileOf({ at, sector }: SeenTile, world: World): Value {
-  const kind = tileAt(at);
+  const [kind, floor] = [world.terrain.tileAt(at), world.terrain.floorAt(at)];
+  // From below, the gate looks like any other floor, which keeps tapes of the ground floor valid.
+  const isHidden = (kind === 'ResetPlate' && !world.isTestMode) || (kind === 'ZoneGate' && floor === 0);
   return new WireMap([
     ['x', at[0]],
     ['y', at[1]],
-    ['z', 0],
+    ['z', floor],
     ['visibility', sector],
-    ['tile_kind', kind === 'ResetPlate' && !world.isTestMode ? 'Floor' : kind],
+    ['tile_kind', isHidden ? 'Floor' : kind],
   ]);
 }
 

@@ -1,7 +1,8 @@
 import { isInside } from '../wire/game-types.ts';
-import { type Point, ROOMS, type Room } from './rooms.ts';
+import { type Point, ROOMS, type Room, START } from './rooms.ts';
+import { UPPER_ROOMS } from './upper-rooms.ts';
 
-export type TileKind = 'Floor' | 'Wall' | 'Fog' | 'ResetPlate';
+export type TileKind = 'Floor' | 'Wall' | 'Fog' | 'ResetPlate' | 'ZoneGate';
 
 export const HEADINGS = {
   North: [0, -1],
@@ -18,24 +19,42 @@ export type Heading = keyof typeof HEADINGS;
 
 export const HEADING_NAMES = Object.keys(HEADINGS) as Heading[];
 
-const KINDS: Record<string, TileKind> = { '.': 'Floor', '~': 'Fog', _: 'ResetPlate' };
+const KINDS: Record<string, TileKind> = { '.': 'Floor', '~': 'Fog', _: 'ResetPlate', G: 'ZoneGate' };
 
-const GRID: TileKind[][] = [];
-for (const { bounds, map } of ROOMS) {
-  for (const [row, line] of map.entries()) {
-    const tiles = GRID[bounds.from[1] + row] ?? [];
-    for (const [column, mark] of [...line].entries()) tiles[bounds.from[0] + column] = KINDS[mark] ?? 'Wall';
-    GRID[bounds.from[1] + row] = tiles;
+/** A map, with every floor of it on one grid. */
+export class Terrain {
+  readonly rooms: Room[];
+  readonly start: Point;
+  readonly #grid: TileKind[][] = [];
+  readonly #floors: number[] = [];
+
+  constructor(rooms: Room[], start: Point) {
+    this.rooms = rooms;
+    this.start = start;
+    for (const { bounds, map, floor = 0 } of rooms) {
+      for (const [row, line] of map.entries()) {
+        const tiles = this.#grid[bounds.from[1] + row] ?? [];
+        for (const [column, mark] of [...line].entries()) tiles[bounds.from[0] + column] = KINDS[mark] ?? 'Wall';
+        this.#grid[bounds.from[1] + row] = tiles;
+        this.#floors[bounds.from[1] + row] = floor;
+      }
+    }
+  }
+
+  tileAt([x, y]: Point): TileKind {
+    return this.#grid[y]?.[x] ?? 'Wall';
+  }
+
+  roomAt([x, y]: Point): Room | undefined {
+    return this.rooms.find(({ bounds }) => isInside(bounds, x, y));
+  }
+
+  floorAt([, y]: Point): number {
+    return this.#floors[y] ?? 0;
   }
 }
 
-export function tileAt([x, y]: Point): TileKind {
-  return GRID[y]?.[x] ?? 'Wall';
-}
-
-export function roomAt([x, y]: Point): Room | undefined {
-  return ROOMS.find(({ bounds }) => isInside(bounds, x, y));
-}
+export const GAUNTLET = new Terrain([...ROOMS, ...UPPER_ROOMS], START);
 
 export function plus([x, y]: Point, [dx, dy]: Point): Point {
   return [x + dx, y + dy];

@@ -4,7 +4,7 @@ import { encode } from '../wire/write.ts';
 import { readActions } from './actions.ts';
 import type { Point } from './rooms.ts';
 import { Simulation } from './simulation.ts';
-import { HEADING_NAMES, HEADINGS, plus, tileAt, tileKey, tilesBetween } from './terrain.ts';
+import { GAUNTLET, HEADING_NAMES, HEADINGS, plus, tileKey, tilesBetween } from './terrain.ts';
 import type { World } from './world.ts';
 
 type RoomKey = keyof typeof GAUNTLET_ROOMS;
@@ -91,7 +91,7 @@ function distancesTo(goal: Point): Map<number, number> {
   for (const [at, distance] of frontier) {
     for (const next of HEADING_NAMES.map((heading) => plus(at, HEADINGS[heading]))) {
       // A plate on the way would reset a room by accident.
-      if (distances.has(tileKey(next)) || tileAt(next) === 'Wall' || tileAt(next) === 'ResetPlate') continue;
+      if (distances.has(tileKey(next)) || !['Floor', 'Fog'].includes(GAUNTLET.tileAt(next))) continue;
       distances.set(tileKey(next), distance + 1);
       frontier.push([next, distance + 1]);
     }

@@ -1,5 +1,5 @@
 import type { Point } from './rooms.ts';
-import { HEADINGS, type Heading, tileAt, tileKey } from './terrain.ts';
+import { HEADINGS, type Heading, type Terrain, tileKey } from './terrain.ts';
 
 export type Sector = 'Forward' | 'Peripheral';
 
@@ -9,7 +9,7 @@ export interface SeenTile {
 }
 
 /** The tiles in sight, by `tileKey`. What is behind the observer is not among them, unless it is within reach. */
-export function fieldOfView(origin: Point, facing: Heading, radius: number): Map<number, SeenTile> {
+export function fieldOfView(terrain: Terrain, origin: Point, facing: Heading, radius: number): Map<number, SeenTile> {
   const seen = new Map<number, SeenTile>([[tileKey(origin), { at: origin, sector: 'Forward' }]]);
   const [aheadX, aheadY] = HEADINGS[facing];
   const reveal = (dx: number, dy: number): void => {
@@ -21,7 +21,7 @@ export function fieldOfView(origin: Point, facing: Heading, radius: number): Map
     seen.set(tileKey(at), { at, sector: ahead >= aside ? 'Forward' : 'Peripheral' });
   };
   for (const heading of ['North', 'South', 'East', 'West'] as const)
-    castShadows(origin, HEADINGS[heading], radius, reveal);
+    castShadows(terrain, origin, HEADINGS[heading], radius, reveal);
   return seen;
 }
 
@@ -30,6 +30,7 @@ type Slope = [number, number];
 
 /** Recursive shadowcasting over one quadrant: each row is lit between two slopes, which opaque tiles narrow. */
 function castShadows(
+  terrain: Terrain,
   origin: Point,
   [outX, outY]: Point,
   radius: number,
@@ -43,7 +44,7 @@ function castShadows(
     const last = Math.ceil((2 * depth * lastSlope[0] - lastSlope[1]) / (2 * lastSlope[1]));
     for (let column = first; column <= last; column++) {
       const [dx, dy] = [outX * depth + outY * column, outY * depth + outX * column];
-      const tile = tileAt([origin[0] + dx, origin[1] + dy]);
+      const tile = terrain.tileAt([origin[0] + dx, origin[1] + dy]);
       const isOpaque = tile === 'Wall' || tile === 'Fog';
       const isCentreLit = column * slope[1] >= depth * slope[0] && column * lastSlope[1] <= depth * lastSlope[0];
       if (isOpaque || isCentreLit) reveal(dx, dy);

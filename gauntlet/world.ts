@@ -1,8 +1,8 @@
 import type { TickRate } from './actions.ts';
 import { Random } from './random.ts';
 import { Registry } from './registry.ts';
-import { type Point, type Relationship, ROOMS, type Room, type Spawn, START } from './rooms.ts';
-import { HEADING_NAMES, HEADINGS, type Heading, plus, samePoint, tileAt } from './terrain.ts';
+import type { Point, Relationship, Room, Spawn } from './rooms.ts';
+import { HEADING_NAMES, HEADINGS, type Heading, plus, samePoint, type Terrain } from './terrain.ts';
 
 export const STANCES = ['Crouch', 'Careful', 'Walk', 'Sprint'] as const;
 export type Stance = (typeof STANCES)[number];
@@ -37,10 +37,14 @@ export interface Memory {
   recognition: { remaining: number; total: number };
 }
 
+/** The upper floor's come first, so that those which are given out in play follow the ground floor's. */
+const FIRST_IDS = { upper: 10, ground: 100 };
+
 export class World {
+  readonly terrain: Terrain;
   readonly isTestMode: boolean;
   readonly random: Random;
-  readonly entities = new Registry<Entity>(100);
+  readonly entities = new Registry<Entity>(FIRST_IDS.upper);
   readonly player: Entity;
   readonly firstMinute: number;
   readonly memories = new Map<number, Memory>();
@@ -53,14 +57,20 @@ export class World {
   facing: Heading = 'North';
   stance: Stance = 'Walk';
   isFocused = false;
+  listenedTicks = 0;
+  hasOverheard = false;
 
-  constructor(seed: bigint, isTestMode: boolean) {
+  constructor(seed: bigint, isTestMode: boolean, terrain: Terrain) {
+    this.terrain = terrain;
     this.isTestMode = isTestMode;
     this.random = new Random(seed);
     this.firstMinute = 6 * 60 + this.random.below(180);
-    const start: EntityState = { at: START, relationship: 'Known' };
+    const start: EntityState = { at: terrain.start, relationship: 'Known' };
     this.player = { id: 1, role: 'player', state: { ...start }, initial: start };
-    for (const room of ROOMS) for (const spawn of room.spawns) this.#spawn(room, spawn);
+    for (const room of terrain.rooms.toSorted((left, right) => (right.floor ?? 0) - (left.floor ?? 0))) {
+      if (!room.floor) this.entities.skipTo(FIRST_IDS.ground);
+      for (const spawn of room.spawns) this.#spawn(room, spawn);
+    }
   }
 
   /** The player first, then the rest by id. */
@@ -70,7 +80,13 @@ export class World {
 
   isFree(at: Point): boolean {
     const blocks = ({ role, state }: Entity): boolean => role !== 'item' && role !== 'dust' && samePoint(state.at, at);
-    return tileAt(at) !== 'Wall' && !this.everyone().some(blocks);
+    return this.terrain.tileAt(at) !== 'Wall' && !this.everyone().some(blocks);
+  }
+
+  /** Who was seen on another floor is forgotten. */
+  placePlayer(at: Point): void {
+    if (this.terrain.floorAt(at) !== this.terrain.floorAt(this.player.state.at)) this.memories.clear();
+    this.player.state.at = at;
   }
 
   inventory(): Entity[] {

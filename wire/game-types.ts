@@ -82,6 +82,16 @@ export const GAUNTLET_ROOMS = {
   track: { name: 'Sprint Gauntlet', from: [48, 24], to: [63, 39] },
 } satisfies Record<string, RoomBounds>;
 
+/** Its second floor: a long landing, and five rooms off it. */
+export const GAUNTLET_UPPER_ROOMS = {
+  landing: { name: 'Zone Gate', from: [0, 48], to: [79, 53] },
+  alcove: { name: 'Eavesdrop Alcove', from: [0, 54], to: [15, 63] },
+  stage: { name: 'Confrontation Stage', from: [16, 54], to: [31, 63] },
+  lab: { name: 'Sound Lab', from: [32, 54], to: [47, 63] },
+  observatory: { name: 'Decay Observatory', from: [48, 54], to: [63, 63] },
+  guardroom: { name: 'Shift Change', from: [64, 54], to: [79, 63] },
+} satisfies Record<string, RoomBounds>;
+
 export function isInside({ from, to }: RoomBounds, x: number, y: number): boolean {
   return x >= from[0] && x <= to[0] && y >= from[1] && y <= to[1];
 }

@@ -4,6 +4,7 @@ import {
   FIELD_NAMES,
   type FieldNames,
   GAUNTLET_ROOMS,
+  GAUNTLET_UPPER_ROOMS,
   inputTypes,
   type RoomBounds,
   snapshotTypes,
@@ -74,7 +75,7 @@ export function buildProfile(
     limits: { ...DEFAULT_LIMITS, ...limits },
     shapes: { client: parseType('PlayerInput[]', types, []), server: parseType('ObserverSnapshot', types, []) },
     fieldNames,
-    rooms: spec.rooms ?? Object.values(GAUNTLET_ROOMS),
+    rooms: spec.rooms ?? Object.values({ ...GAUNTLET_ROOMS, ...GAUNTLET_UPPER_ROOMS }),
     migrations,
     numberNames: { tick: namesOf(fieldNames.tick), version: namesOf(fieldNames.version) },
   };

@@ -9,9 +9,11 @@ export function define(command: Command): void {
     .option('--port <port>', 'the port to listen on; 0 takes a free one')
     .option('--test-mode', 'seed 42, and reset plates')
     .option('--seed <n>', 'the seed (default: 42 in test mode, otherwise 0)')
-    .option('--fault <name>', 'switch on a planted fault')
+    .option('--fault <name>', 'switch on a planted fault, or several with commas between')
+    .option('--generate', 'a cave that is made from the seed, in place of the rooms')
+    .option('--blocked-entities', 'add blocked_entities to each snapshot: those that are in range and not in view')
     .option('--list-faults', 'describe the faults')
-    .option('--tour <steps>', 'print the inputs of a tour through every room, as JSONL')
+    .option('--tour <steps>', 'print the inputs of a tour through the ground floor, as JSONL')
     .option('--room <name>', 'with --tour: visit only this room');
   withCommon(command, 'gauntlet --test-mode --port 0', 'gauntlet --tour 600 > tour.jsonl');
   act(command, (_, address: string | undefined, flags: GauntletFlags) => runGauntlet({ ...flags, address }));

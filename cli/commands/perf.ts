@@ -3,10 +3,11 @@ import { plural } from '../../base/units.ts';
 import { describeMoment } from '../../base/wording.ts';
 import { readBaseline, writeBaseline } from '../../workshop/perf/baseline.ts';
 import { comparePerf, formatPerf } from '../../workshop/perf/compare.ts';
-import { type PerfRunOptions, readResults, timeTape } from '../../workshop/perf/perf.ts';
+import { type PerfRun, type PerfRunOptions, readResults, timeTape } from '../../workshop/perf/perf.ts';
 import { formatResult } from '../../workshop/perf/results.ts';
 import { act, actUntilInterrupted, type Context } from '../action.ts';
-import { BUILD_HELP, TAPE_HELP, wholeNumber, withCommon, withStart } from '../options.ts';
+import { exitIfNot } from '../exit.ts';
+import { BUILD_HELP, duration, TAPE_HELP, wholeNumber, withCommon, withStart } from '../options.ts';
 
 /** These differ from every other command's. */
 const PERF_EXIT = { PASS: 0, WARN: 1, FAIL: 2 };
@@ -28,6 +29,8 @@ export function define(command: Command): void {
     .argument('<tape>', `${TAPE_HELP}, or a .jsonl file of inputs`)
     .requiredOption('--against <build>', BUILD_HELP)
     .option('--runs <n>', 'how many runs to take the median of', wholeNumber(1), 5)
+    .option('--budget <time>', 'exit with 1 if a step takes longer than this, such as 10ms', parseBudget)
+    .option('--beside <build>', 'time this build too, turn by turn, and compare the two')
     .option('--name <name>', "the benchmark's name (default: the tape's, as given)");
   actUntilInterrupted(withCommon(withStart(run), 'perf run walk.srtape --against target/release/server'), time);
 }
@@ -51,13 +54,31 @@ async function update({ project, show, terminal }: Context, resultsPath: string,
   show({ baseline: path, benchmarks: [...results.keys()], dropped }, () => text);
 }
 
-async function time({ project, show }: Context, tape: string, flags: PerfRunOptions): Promise<void> {
+async function time({ project, show }: Context, tape: string, flags: PerfRunOptions): Promise<number> {
   const timing = await timeTape(project, tape, flags);
+  const { overBudget, beside } = timing;
   const slowest = timing.slowest.map(({ step, tick, ms }) => `  ${describeMoment(step, tick)}  ${ms.toFixed(3)} ms`);
   const lines = [
     formatResult(timing.name, timing),
     `That is ms a step, over ${plural(timing.steps, 'step')}. The slowest:`,
     ...slowest,
+    ...(overBudget === null ? [] : [`${plural(overBudget, 'step')} over the budget of ${flags.budget} ms`]),
+    ...(beside ? [describeBeside(beside, timing.median_ms, flags.against)] : []),
   ];
   show(timing, () => `${lines.join('\n')}\n`);
+  return exitIfNot(!overBudget);
+}
+
+function describeBeside(
+  { build, median_ms, min_ms, max_ms, changePercent }: NonNullable<PerfRun['beside']>,
+  ms: number,
+  against: string,
+): string {
+  const change = `${Math.abs(changePercent).toFixed(1)} % ${changePercent < 0 ? 'faster' : 'slower'}`;
+  return `${build} takes ${median_ms.toFixed(3)} ms a step (${min_ms.toFixed(3)} to ${max_ms.toFixed(3)}). At ${ms.toFixed(3)} ms, ${against} is ${change}.`;
+}
+
+/** Elsewhere a bare number is seconds, which nobody means for one step. */
+function parseBudget(text: string): number {
+  return duration(/\d\s*$/.test(text) ? `${text.trim()}ms` : text);
 }

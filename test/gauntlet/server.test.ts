@@ -1,5 +1,7 @@
+import { join } from 'node:path';
 import { decode } from '@msgpack/msgpack';
 import { afterAll, beforeAll, expect } from 'vitest';
+import { PACKAGE_ROOT } from '../../base/package.ts';
 import { FAULTS } from '../../gauntlet/faults.ts';
 import { it } from '../support/fixtures.ts';
 import { batch, play } from '../support/player.ts';
@@ -31,15 +33,29 @@ const VERDICTS = {
   'teleport-crash': { verdict: 'crashed', failure: { step: 284, exitCode: 101 } },
 };
 
-it.for(Object.keys(FAULTS))('gives the fault %s its verdict on the tour, at its step', async (fault, { box }) => {
+it.for(Object.keys(VERDICTS))('gives the fault %s its verdict on the tour, at its step', async (fault, { box }) => {
   expect(await box.json('replay', TOUR, '--against', `gauntlet:${fault}`, '--first')).toMatchObject({
     exit: 1,
     ...VERDICTS[fault],
   });
 });
 
+const UPSTAIRS = Object.keys(FAULTS).filter((fault) => !(fault in VERDICTS));
+
+it("shows none of the upper floor's faults on the tour", async ({ box }) => {
+  expect(await box.json('replay', TOUR, '--against', `gauntlet:${UPSTAIRS}`)).toMatchObject({ verdict: 'identical' });
+});
+
+it('meets the checklist of each crossing between rooms', async ({ box }) => {
+  const { stdout } = await box.run('suite', join(PACKAGE_ROOT, 'golden', 'crossings'), '--against', 'gauntlet');
+  expect(stdout).toMatch(/\n\n4 passed, 0 failed\n$/);
+});
+
 it('describes each fault', async ({ box }) => {
-  expect((await box.json('gauntlet', '--list-faults')).map(({ name }) => name)).toEqual(Object.keys(VERDICTS));
+  expect((await box.json('gauntlet', '--list-faults')).map(({ name }) => name)).toEqual([
+    ...Object.keys(VERDICTS),
+    ...UPSTAIRS,
+  ]);
 });
 
 it('gives the same bytes from two processes over 10,000 steps, and others for another seed', async ({ box }) => {

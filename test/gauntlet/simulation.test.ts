@@ -1,10 +1,12 @@
 import { describe, expect, it } from 'vitest';
 import { readActions } from '../../gauntlet/actions.ts';
+import { generateTerrain } from '../../gauntlet/generated.ts';
 import { Registry } from '../../gauntlet/registry.ts';
 import { ROOMS } from '../../gauntlet/rooms.ts';
 import { Simulation } from '../../gauntlet/simulation.ts';
-import { roomAt, tileAt } from '../../gauntlet/terrain.ts';
+import { GAUNTLET } from '../../gauntlet/terrain.ts';
 import { tour } from '../../gauntlet/tour.ts';
+import { UPPER_ROOMS } from '../../gauntlet/upper-rooms.ts';
 import { formatJson } from '../../wire/json-write.ts';
 import { encode } from '../../wire/write.ts';
 import { batch } from '../support/player.ts';
@@ -103,7 +105,9 @@ describe('the pause guard', () => {
 describe('ids', () => {
   it('follow the spawn order, whatever the seed', () => {
     const names = (seed) => new Simulation(seed).world.entities.all().map(({ id, spawn }) => [id, spawn.name]);
-    expect(names(7n)).toEqual(ROOMS.flatMap(({ spawns }) => spawns).map(({ name }, index) => [100 + index, name]));
+    const counted = (rooms, first) =>
+      rooms.flatMap(({ spawns }) => spawns).map(({ name }, index) => [first + index, name]);
+    expect(names(7n)).toEqual([...counted(UPPER_ROOMS, 10), ...counted(ROOMS, 100)]);
   });
 
   it('find nothing once unregistered, and are never given out again', () => {
@@ -225,7 +229,9 @@ it('joins the Plaza to the Corridor, and the Fog Theater to the Dialogue Room', 
       [16, 32],
     ],
   ];
-  expect(doors.map((sides) => sides.map((at) => `${tileAt(at)} in ${roomAt(at).bounds.name}`))).toEqual([
+  expect(
+    doors.map((sides) => sides.map((at) => `${GAUNTLET.tileAt(at)} in ${GAUNTLET.roomAt(at).bounds.name}`)),
+  ).toEqual([
     ['Floor in Occlusion Corridor', 'Floor in Crowd Plaza'],
     ['Floor in Fog Theater', 'Floor in Dialogue Room'],
   ]);
@@ -235,11 +241,52 @@ it('visits every room on each round of the tour, and fills every field', () => {
   const [visits, filled] = [new Map(), new Set()];
   let last = ROOMS[0];
   for (const { world, snapshot } of toured(1500)) {
-    const room = roomAt(world.player.state.at);
+    const room = GAUNTLET.roomAt(world.player.state.at);
     if (room !== last) visits.set(room, (visits.get(room) ?? 0) + 1);
     last = room;
     for (const [name, value] of Object.entries(snapshot)) if (value !== null && value.length !== 0) filled.add(name);
   }
   expect(ROOMS.filter((room) => !(visits.get(room) >= 4))).toEqual([]);
   expect(filled.size).toBe(11);
+});
+
+describe('the upper floor', () => {
+  it('is behind the Zone Gate, which leads back too', () => {
+    const { step } = playing([50, 38]);
+    expect(step('MoveWest').entities).toMatchObject([{ x: 2.5, y: 50.5, z: 1 }]);
+    expect(step('MoveWest').entities[0]).toMatchObject({ x: 50.5, y: 38.5, z: 0 });
+  });
+
+  it('forgets the astronomer 40 ticks after he was last seen', () => {
+    const { step, wait } = playing([56, 60]);
+    step('MoveSouth');
+    wait(10);
+    step({ Interact: [15, 'Talk'] });
+    step('MoveNorth');
+    expect([wait(39), step()].map((snapshot) => entity(snapshot, 15).relationship)).toEqual(['Known', 'Unknown']);
+  });
+
+  it('changes the guard every 50 ticks', () => {
+    const { world, wait } = playing([72, 58]);
+    const postAfter = (steps) => wait(steps) && named(world, 'day guard').state.at;
+    expect([postAfter(49), postAfter(1), postAfter(50)]).toEqual([
+      [74, 62],
+      [78, 62],
+      [74, 62],
+    ]);
+  });
+});
+
+it('lists who is in range and out of view, when asked', () => {
+  const simulation = new Simulation();
+  simulation.world.player.state.at = [23, 7];
+  simulation.update([]);
+  expect(simulation.snapshot(true).get('blocked_entities')).toContain(named(simulation.world, 'lurker').id);
+  expect(simulation.snapshot().get('blocked_entities')).toBeUndefined();
+});
+
+it('makes the same cave from the same seed, and another from another', () => {
+  const caveOf = (seed) => generateTerrain(seed).rooms[0];
+  expect(caveOf(1n)).toEqual(caveOf(1n));
+  expect(caveOf(1n).map).not.toEqual(caveOf(2n).map);
 });

@@ -38,6 +38,7 @@ async function gameOn(box, host) {
     const variables = [
       `--env=GAME=${box.dir}`,
       '--env=SR_RELEASE=current',
+      '--env=HUNT_TIME=1s',
       `--env=CARGO_TARGET_DIR=${box.path('target')}`,
     ];
     const { code, stdout, stderr } = await box.spawn('act', ...flags.split(' '), ...variables, ...standIns).finished;
@@ -90,4 +91,7 @@ it('fails the nightly job on GitHub when a golden file differs, and shows a tape
   const { code, log } = await act('schedule');
   expect([code, log.match(/(?<=Failure - Main ).*?(?= \[|$)/gm)], log).toEqual([1, ['make golden-diff']]);
   expect(log).toMatch(/Golden File Mismatch[\s\S]*Success - Main make perf-baseline[\s\S]*uploaded v4: junit.xml/);
+  expect(new Set(log.match(/no findings in .*--seed \d+/g).map((line) => line.at(-1)))).toEqual(
+    new Set(['1', '2', '3']),
+  );
 }, 400_000);

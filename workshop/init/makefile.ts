@@ -34,6 +34,7 @@ function sharedTargets(game: Game): Record<string, string[]> {
       '=== DEEP VERIFICATION: ALL CHECKS PASSED ===',
     ),
     tapes: ['$(SR_TAPE) suite "$(TAPES)" --against "$(SR_BUILD)" --runs $(RUNS) $(SUITE_FLAGS)'],
+    hunt: ['$(SR_TAPE) hunt $(wildcard $(TAPES)/*.srtape) --against "$(SR_BUILD)" --for $(HUNT_TIME) $(HUNT_FLAGS)'],
     'validate-content': content(''),
     'check-fact-ids': content(' --fact-ids-only'),
     'fixtures-check': ['$(SR_TAPE) fixtures check --if-any'],
@@ -75,6 +76,7 @@ export function formatFragment(game: Game, builds: { debug: string; release: str
     CONTENT: game.content ?? '',
     TAPES: game.tapes,
     RUNS: 3,
+    HUNT_TIME: '10m',
     CHECKLIST: 'tests/checklist.yaml',
     PERF_RESULTS: '.cache/perf.txt',
   };

@@ -52,6 +52,10 @@ export function formatWorkflow(host: Host, usesLfs: boolean): string {
   const makeAnyway = (...targets: string[]): string =>
     targets.map((target) => `      - if: always()\n        run: make ${target}`).join('\n');
   const onPullRequest = (needs: string): string => `    if: github.event_name == 'pull_request'\n    needs: ${needs}`;
+  const matrix = `    strategy:
+      fail-fast: false
+      matrix:
+        shard: [${Array.from({ length: SHARDS }, (_, index) => index + 1).join(', ')}]`;
   const reportFlags = '--junit reports/junit.xml --markdown reports/summary.md --html reports';
   const keepReports = (name: string): string => `      - if: always()
         run: if [ -f reports/summary.md ]; then cat reports/summary.md >> "\${GITHUB_STEP_SUMMARY:-/dev/null}"; fi
@@ -92,10 +96,7 @@ ${make('build-client', 'test-client')}
 
   tapes:
 ${onPullRequest('server-build-test')}
-    strategy:
-      fail-fast: false
-      matrix:
-        shard: [${Array.from({ length: SHARDS }, (_, index) => index + 1).join(', ')}]
+${matrix}
 ${start('fetch-depth: 0')}
       - run: |
           good=$(git merge-base HEAD "origin/$BASE")
@@ -112,5 +113,13 @@ ${start()}
 ${make('build')}
 ${makeAnyway('test', 'test-layer3', `tapes SUITE_FLAGS="--runs ${RUNS.nightly} ${reportFlags}"`, 'golden-diff', 'perf-baseline')}
 ${keepReports('nightly')}
+
+  # Each shard of each night plays from another seed.
+  hunt:
+    if: github.event_name == 'schedule'
+${matrix}
+${start()}
+      - run: make hunt HUNT_FLAGS="--seed $(date +%Y%m%d)\${{ matrix.shard }} --out reports"
+${keepReports(`hunt-\${{ matrix.shard }}`)}
 `;
 }

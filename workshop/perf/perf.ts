@@ -1,5 +1,6 @@
 import { basename } from 'node:path';
 import { buffer } from 'node:stream/consumers';
+import { inParallel } from '../../base/pool.ts';
 import { decodeText, readTextFile } from '../../base/text-file.ts';
 import type { Project } from '../../config/project.ts';
 import type { ReplayOptions } from '../../replayer/options.ts';
@@ -10,6 +11,15 @@ import { type TapeTiming, timeScript } from './run.ts';
 
 export interface PerfRunOptions extends ReplayOptions {
   runs: number;
+  /** In ms. */
+  budget?: number;
+  beside?: string;
+}
+
+export interface PerfRun extends TapeTiming {
+  name: string;
+  /** The other build's timing, and by how many per cent `against` is slower. */
+  beside: (TapeTiming & { build: string; changePercent: number }) | null;
 }
 
 /** `-` is stdin. */
@@ -18,14 +28,20 @@ export async function readResults({ reporter: { warn } }: Project, path: string)
   return parseResults(await readTextFile(path, warn), path);
 }
 
-export async function timeTape(
-  project: Project,
-  reference: string,
-  options: PerfRunOptions,
-): Promise<TapeTiming & { name: string }> {
+export async function timeTape(project: Project, reference: string, options: PerfRunOptions): Promise<PerfRun> {
   await using source = await openSource(project, reference);
   await using resolver = new BuildResolver(project, options);
-  const timing = await timeScript(source, await resolver.resolve(options.against), project, options, options.runs);
+  const builds = await inParallel(
+    [options.against, ...(options.beside === undefined ? [] : [options.beside])],
+    1,
+    (text) => resolver.resolve(text),
+  );
+  const [timing, other] = (await timeScript(source, builds, project, options)) as [TapeTiming, TapeTiming?];
+  const beside = other && {
+    ...other,
+    build: options.beside as string,
+    changePercent: 100 * (timing.median_ms / other.median_ms - 1),
+  };
   const name = options.name ?? basename(reference).replace(/\.\w+$/, '');
-  return { name: name.replace(/[\s\p{Cc}]+/gu, '_'), ...timing };
+  return { name: name.replace(/[\s\p{Cc}]+/gu, '_'), ...timing, beside: beside ?? null };
 }

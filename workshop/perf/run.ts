@@ -1,4 +1,5 @@
 import { SrTapeError } from '../../base/error.ts';
+import { inParallel } from '../../base/pool.ts';
 import type { Project } from '../../config/project.ts';
 import { failureOf } from '../../replayer/failure.ts';
 import type { RunOptions } from '../../replayer/options.ts';
@@ -8,12 +9,16 @@ import { Runner } from '../../replayer/runner.ts';
 import type { ReplaySource } from '../../replayer/source.ts';
 import type { Build } from '../../runtime/build.ts';
 import { tickAt } from '../../store/steps.ts';
+import type { Tape } from '../../store/tape.ts';
+import type { Profile } from '../../wire/profile.ts';
 import type { Integer } from '../../wire/value.ts';
 import type { Measurement } from './results.ts';
 
 export interface TapeTiming extends Measurement {
   steps: number;
   slowest: { step: number; tick: Integer | null; ms: number }[];
+  /** How many steps took longer than the budget in most runs. Step 0 holds the server's start, and does not count. */
+  overBudget: number | null;
 }
 
 const SLOWEST_SHOWN = 5;
@@ -21,49 +26,68 @@ const SLOWEST_SHOWN = 5;
 export const median = (values: number[]): number =>
   values.toSorted((left, right) => left - right)[values.length >> 1] ?? 0;
 
-/** The server's mean time for a step, from the grant to its snapshot's first byte, over some stepped runs. */
+/**
+ * Each build's mean time for a step, from the grant to its snapshot's first byte, over some stepped runs. The builds take
+ * turns, so that noise falls on all alike.
+ */
 export async function timeScript(
   source: ReplaySource,
-  build: Build,
+  builds: Build[],
   project: Project,
-  options: RunOptions,
-  runs: number,
-): Promise<TapeTiming> {
-  await using runner = new Runner(build, project, { ...options, pace: 'step' }, source.tape);
+  options: RunOptions & { runs: number; budget?: number },
+): Promise<TapeTiming[]> {
+  const runners = builds.map((build) => new Runner(build, project, { ...options, pace: 'step' }, source.tape));
   const { script } = source;
-  const runWhole = async (plan: RunPlan): Promise<Run> => {
+  const runWhole = async (runner: Runner, plan: RunPlan): Promise<Run> => {
     const run = await runner.run(script.cutTo(script.steps), plan);
     const failed = await failureOf(run, script);
     if (failed || script.steps === 0)
       throw new SrTapeError('run-failed', `There is nothing to time. ${failed?.message ?? 'It has no steps.'}`);
     return run;
   };
-  // This warms the caches, and knows each step's tick.
-  const { tape } = await runWhole({ purpose: 'Warming up' });
-  const times: number[][] = [];
-  for (let number = 1; number <= runs; number++) {
-    const stepTimes: number[] = [];
-    const onUpdate = (step: number, ms: number): void => {
-      stepTimes[step] = ms;
-    };
-    await runner.discard(await runWhole({ purpose: `Run ${number} of ${runs}`, onUpdate }));
-    times.push(Array.from({ length: script.steps }, (_, step) => stepTimes[step] ?? 0));
+  try {
+    // This warms the caches, and knows each step's tick.
+    const sides = await inParallel(runners, 1, async (runner) => {
+      const { tape } = await runWhole(runner, { purpose: 'Warming up' });
+      return { runner, tape, times: [] as number[][] };
+    });
+    for (let number = 1; number <= options.runs; number++) {
+      for (const { runner, times } of sides) {
+        const stepTimes = Array.from({ length: script.steps }, () => 0);
+        const onUpdate = (step: number, ms: number): void => {
+          if (step < script.steps) stepTimes[step] = ms;
+        };
+        await runner.discard(await runWhole(runner, { purpose: `Run ${number} of ${options.runs}`, onUpdate }));
+        times.push(stepTimes);
+      }
+    }
+    return await inParallel(sides, 1, ({ times, tape }) => summarise(times, tape, project.profile, options.budget));
+  } finally {
+    for (const runner of runners) await runner[Symbol.asyncDispose]();
   }
-  const means = times.map((run) => run.reduce((sum, ms) => sum + ms, 0) / script.steps);
-  const steps = Array.from({ length: script.steps }, (_, step) => ({
+}
+
+async function summarise(
+  times: number[][],
+  tape: Tape,
+  profile: Profile,
+  budget: number | undefined,
+): Promise<TapeTiming> {
+  const means = times.map((run) => run.reduce((sum, ms) => sum + ms, 0) / tape.steps);
+  const steps = Array.from({ length: tape.steps }, (_, step) => ({
     step,
     ms: median(times.map((run) => run[step] ?? 0)),
   }));
   const slowest: TapeTiming['slowest'] = [];
-  for (const { step, ms } of steps.sort((left, right) => right.ms - left.ms).slice(0, SLOWEST_SHOWN)) {
-    slowest.push({ step, ms, tick: await tickAt(tape, step, project.profile) });
-  }
+  for (const { step, ms } of steps.sort((left, right) => right.ms - left.ms).slice(0, SLOWEST_SHOWN))
+    slowest.push({ step, ms, tick: await tickAt(tape, step, profile) });
   return {
     median_ms: median(means),
     min_ms: Math.min(...means),
     max_ms: Math.max(...means),
-    runs,
-    steps: script.steps,
+    runs: times.length,
+    steps: tape.steps,
     slowest,
+    overBudget: budget === undefined ? null : steps.filter(({ step, ms }) => step > 0 && ms > budget).length,
   };
 }

@@ -3,6 +3,7 @@
 pub mod bridge;
 pub mod guard;
 pub mod loops;
+pub mod maze;
 pub mod observer;
 pub mod options;
 pub mod simulation;

@@ -1,7 +1,7 @@
 use bevy_app::{App, TaskPoolOptions, TaskPoolPlugin};
 use bevy_time::TimePlugin;
 use settled_reach_server::options::{has, number, value};
-use settled_reach_server::{bridge, guard, loops, simulation, tools, town};
+use settled_reach_server::{bridge, guard, loops, maze, simulation, tools, town};
 use std::io;
 use std::net::TcpListener;
 use std::thread;
@@ -23,6 +23,9 @@ fn main() -> io::Result<()> {
     app.add_plugins((bridge::plugin, simulation::plugin, guard::plugin));
     if has("--town") {
         app.add_plugins(town::plugin);
+    }
+    if has("--maze") {
+        app.add_plugins(maze::plugin);
     }
     if has("--autosave") {
         thread::spawn(|| loop { thread::sleep(Duration::from_millis(333)) });

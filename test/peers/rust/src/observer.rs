@@ -1,6 +1,7 @@
 //! What the player sees of the world.
 
 use crate::bridge::types::*;
+use crate::maze::{Maze, tile_of};
 use crate::options::{has, is_faulty, seed};
 use crate::simulation::{GameClock, Identity, Player, Position};
 use bevy_ecs::prelude::*;
@@ -13,6 +14,7 @@ const SIGHT: i32 = 8;
 pub struct Observer<'w, 's> {
     clock: Res<'w, GameClock>,
     player: Single<'w, 's, (&'static Player, &'static Position)>,
+    maze: Option<Res<'w, Maze>>,
     entities: Query<'w, 's, (&'static Identity, &'static Position)>,
 }
 
@@ -23,7 +25,7 @@ impl Observer<'_, '_> {
         if !is_faulty("query-order") {
             entities.sort_by_key(|entity| entity.entity_id);
         }
-        ObserverSnapshot {
+        let mut snapshot = ObserverSnapshot {
             version: 7,
             tick: self.clock.tick,
             game_time: GameTime {
@@ -40,7 +42,11 @@ impl Observer<'_, '_> {
             nearby_interactions: Vec::new(),
             current_monologue: None,
             pending_recognitions: Vec::new(),
+        };
+        if let Some(maze) = &self.maze {
+            maze.furnish(&mut snapshot, tile_of(position));
         }
+        snapshot
     }
 }
 

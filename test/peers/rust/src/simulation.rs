@@ -83,7 +83,7 @@ pub fn apply_actions(mut actions: ResMut<Actions>, mut clock: ResMut<GameClock>,
     }
 }
 
-fn direction_of(action: &PlayerAction) -> Option<(Facing, f32, f32)> {
+pub fn direction_of(action: &PlayerAction) -> Option<(Facing, f32, f32)> {
     use PlayerAction::*;
     Some(match action {
         MoveNorth => (Facing::North, 0.0, -1.0),

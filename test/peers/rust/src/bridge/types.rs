@@ -37,7 +37,7 @@ wire! {
     pub enum Sector { Forward, Peripheral }
     pub enum Relationship { Unknown, Known, Friendly, PersonOfInterest, Hostile }
     pub enum Observation { Visible, Remembered, Fogged }
-    pub enum TileKind { Floor, Wall, Fog, ResetPlate }
+    pub enum TileKind { Floor, Wall, Fog, ResetPlate, Door }
 
     pub struct ObserverSnapshot {
         pub version: u32,

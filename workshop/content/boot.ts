@@ -1,0 +1,41 @@
+import { codeOf, messageOf } from '../../base/error.ts';
+import type { Project } from '../../config/project.ts';
+import { failureOf } from '../../replayer/failure.ts';
+import { Runner } from '../../replayer/runner.ts';
+import { withOutput } from '../../runtime/launch.ts';
+import { BuildResolver, type StartOptions } from '../../runtime/resolver.ts';
+import { Script } from '../../store/script.ts';
+import { tickAt } from '../../store/steps.ts';
+
+export interface Boot {
+  build: string;
+  problem: string | null;
+}
+
+const BOOT_TICKS = 10;
+const START_FAILURES = ['never-listened', 'exited-at-start', 'cannot-connect'];
+
+/** Content that fits its schemas can still stop a server as it loads, or on its first ticks. */
+export async function bootBuild(project: Project, build: string, options: StartOptions): Promise<Boot> {
+  await using resolver = new BuildResolver(project, options);
+  await using runner = new Runner(await resolver.resolve(build), project, options, undefined);
+  // At half rate a tick takes two steps.
+  const script = Script.ofBatches('boot', []).idleUntil(2 * BOOT_TICKS + 1);
+  try {
+    const run = await runner.run(script, { purpose: 'Booting' });
+    const failure = await failureOf(run, script);
+    if (failure) return { build, problem: withOutput(failure.message, run.failure?.stderr ?? []) };
+    const [first, last] = [
+      await tickAt(run.tape, 0, project.profile),
+      await tickAt(run.tape, script.steps - 1, project.profile),
+    ];
+    const standsStill = first !== null && last !== null && Number(last) - Number(first) < BOOT_TICKS;
+    return {
+      build,
+      problem: standsStill ? `Its tick went only from ${first} to ${last} in ${script.steps} steps.` : null,
+    };
+  } catch (error) {
+    if (!START_FAILURES.includes(codeOf(error) ?? '')) throw error;
+    return { build, problem: messageOf(error) };
+  }
+}
