@@ -47,7 +47,11 @@ async function stepsToFind(world: keyof typeof DEEP_FAULTS, ...args: string[]): 
 async function race(world: keyof typeof DEEP_FAULTS): Promise<void> {
   const medians = async (...args: string[]): Promise<number[]> => {
     const runs: number[][] = [];
-    for (const seed of SEEDS) runs.push(await stepsToFind(world, '--seed', String(seed), ...args));
+    for (const seed of SEEDS) {
+      runs.push(await stepsToFind(world, '--seed', String(seed), ...args));
+      // Once most seeds have found nothing, the rest cannot change a median.
+      if (runs.length > SEEDS.length / 2 && !runs.flat().some(Number.isFinite)) break;
+    }
     return Object.keys(DEEP_FAULTS[world]).map((_, index) => median(runs.map((steps) => steps[index] as number)));
   };
   const ours = await medians('--steps', String(STEPS_MAX));

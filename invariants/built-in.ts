@@ -6,6 +6,8 @@ import { type GameView, numberOf, tileUnder } from '../wire/view.ts';
 import type { Invariant } from './invariant.ts';
 
 const INVENTORY_SLOTS = 9;
+/** Every NaN starts with one of these, and most snapshots have none of them. */
+const NAN_STARTS = ['ca7f', 'caff', 'cb7f', 'cbff'].map((hex) => Buffer.from(hex, 'hex'));
 
 const CHECKS: Record<string, Invariant['check']> = {
   'unique-ids': ({ now }) => isUnique(now.list('entities'), 'entity_id', 'entities'),
@@ -20,7 +22,7 @@ const CHECKS: Record<string, Invariant['check']> = {
     return length <= 1 || `${length} entities are of kind Player`;
   },
   'no-nan': ({ now }) => {
-    const path = pathOfNan(now.sent);
+    const path = NAN_STARTS.some((start) => now.payload.includes(start)) && pathOfNan(now.sent);
     return !path || `${formatPath(path) || 'the snapshot'} is NaN`;
   },
   'tick-goes-on': ({ now: { tick }, before }) => {

@@ -34,8 +34,12 @@ it("runs the README's commands, in order, in a game whose server has broken", as
   expect(outcomes).toEqual([
     ['replay', 1, 'diverged'],
     ['replay', 1, 'diverged'],
+    ['why', 1, 'code-change'],
     ['bisect', 0, 'first'],
     ['shrink', 0, 'shrunk'],
+    ['hunt', 1, '1'],
+    ['export', 0, 'Wrote'],
+    ['suite', 1, 'Changes,'],
     ['fixtures', 0, 'server/tests/gdscript'],
   ]);
 });

@@ -3,7 +3,7 @@ import { type Entry, Float, narrowInteger, type Value, WireMap } from './value.t
 
 /** Turns positional structs into maps, wherever the profile is sure of the names. */
 export function withNames(value: Value, shape: Shape): Value {
-  if (withoutOption(shape).kind === 'any') return value;
+  if (typeof value !== 'object' || !hasOrder(shape)) return value;
   if (value instanceof WireMap) {
     return new WireMap(value.entries.map(([key, item]) => [key, withNames(item, memberShape(shape, key))]));
   }
@@ -11,6 +11,24 @@ export function withNames(value: Value, shape: Shape): Value {
   const names = positionalNames(shape, value.length);
   if (!names) return value.map((item) => withNames(item, itemShape(shape)));
   return new WireMap(names.map((name, index) => [name, withNames(value[index] ?? null, memberShape(shape, name))]));
+}
+
+const ordered = new WeakMap<Shape, boolean>();
+
+/** Whether the shape has a struct, at any depth, whose field order is known. Most snapshots have none, and need no copy. */
+function hasOrder(top: Shape): boolean {
+  if (ordered.has(top)) return ordered.get(top) as boolean;
+  const shapes = new Set([top]);
+  for (const shape of shapes) {
+    const members =
+      shape.kind === 'struct' ? shape.fields.values() : shape.kind === 'enum' ? shape.variants.values() : [];
+    for (const inner of [withoutOption(shape), itemShape(shape), ...members]) if (inner) shapes.add(inner);
+  }
+  ordered.set(
+    top,
+    [...shapes].some((shape) => shape.kind === 'struct' && shape.order !== undefined),
+  );
+  return hasOrder(top);
 }
 
 /**

@@ -67,12 +67,9 @@ export class Atlas {
     tile.kind = kind;
   }
 
-  /** True for the first visit. */
-  enter(tile: Tile): boolean {
-    const isNew = !tile.isVisited;
+  enter(tile: Tile): void {
     tile.isVisited = true;
     this.#enteredKinds.add(tile.kind);
-    return isNew;
   }
 
   isSolid({ kind }: Tile): boolean {

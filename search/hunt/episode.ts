@@ -39,6 +39,9 @@ export interface Surroundings {
   reach: Reach;
 }
 
+/** Tiles seldom change, and reading them is much of a step's work. */
+const LOOK_AGAIN_STEPS = 8;
+
 /** One start of the server, played a step at a time. */
 export class Episode implements Trail {
   readonly plan: EpisodePlan;
@@ -66,7 +69,8 @@ export class Episode implements Trail {
     const [step, view, { atlas }] = [this.spots.length, new GameView(payload, profile), world.knowledge];
     const state = stateOf(view, stateSpec, profile);
     const spot = atlas.spotOf(state.position ?? [0, 0, 0], state.posture);
-    for (const [position, kind] of tileKindsIn(view)) atlas.seeTile(position, kind);
+    if (!spot.tile.isVisited || step % LOOK_AGAIN_STEPS === 0)
+      for (const [position, kind] of tileKindsIn(view)) atlas.seeTile(position, kind);
     atlas.enter(spot.tile);
     this.spots.push(spot);
     this.checker.snapshot(step, view);

@@ -37,6 +37,8 @@ const FILE_NAMES = {
   nondeterministic: 'flake',
 };
 const CONFIRM_ATTEMPTS = 3;
+/** A flake that shows in this many pairs of runs in a row is shrunk with fewer runs. */
+const FREQUENT = { pairs: 8, runs: 3 };
 
 /** One finding for each fault. Its file shows the fault from the moment that it is confirmed. */
 export class Findings {
@@ -90,6 +92,15 @@ export class Findings {
       if (fault) Object.assign(finding, { step: fault.step, description: fault.description });
       return fault;
     };
+    // Most tries show nothing, and each of those costs all of its runs.
+    let pairs = 0;
+    while (
+      finding.kind === 'nondeterministic' &&
+      pairs < FREQUENT.pairs &&
+      (await this.#look({ ...suspicion, selfRuns: 2 }, scriptOf(lines, project.profile), runners))
+    )
+      pairs++;
+    if (pairs === FREQUENT.pairs) suspicion.selfRuns = FREQUENT.runs;
     const trail = { lines, spots: suspicion.trail.spots.slice(0, lines.length) };
     await takeShortcuts(trail, suspicion.world.knowledge, project.profile, async (shorter) => {
       if (!(await look(scriptOf(shorter.lines, project.profile)))) return false;

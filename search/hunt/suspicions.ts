@@ -22,6 +22,8 @@ export interface Suspicion {
   world: World;
   /** How many steps the hunt had made. */
   foundAfter: number;
+  /** How many runs a build gets to disagree with itself, if not the usual number. */
+  selfRuns?: number;
 }
 
 export function scriptOf(lines: Value[][], profile: Profile): Script {
@@ -81,12 +83,13 @@ export async function differencesIn(
 
 /** The fault of a suspicion's kind that a script shows, if any. */
 export async function lookAgain(
-  { kind, fault }: Suspicion,
+  { kind, fault, selfRuns }: Suspicion,
   script: Script,
   { runner, good }: Runners,
   checking: Checking,
 ): Promise<Fault | undefined> {
-  if (kind !== 'invariant') return lookForFault(runner, kind === 'diverged' ? good : undefined, script, fault.kind);
+  if (kind !== 'invariant')
+    return lookForFault(runner, kind === 'diverged' ? good : undefined, script, fault.kind, selfRuns);
   const run = await runner.run(script, { purpose: 'Checking' });
   const invariants = checking.invariants.filter(({ name }) => name === fault.subjects[0]);
   const [breach] = (await checkTape(run.tape, { ...checking, invariants })).breaches;

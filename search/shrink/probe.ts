@@ -12,10 +12,11 @@ export async function lookForFault(
   good: Runner | undefined,
   script: Script,
   wanted: Fault['kind'] | undefined,
+  selfRuns: number = SELF_RUNS,
 ): Promise<Fault | undefined> {
   try {
     const subject = { runner, script, good: wanted === 'failure' ? undefined : good };
-    const runs = good || wanted === 'failure' ? 1 : SELF_RUNS;
+    const runs = good || wanted === 'failure' ? 1 : selfRuns;
     return await faultOf(await decide(subject, { runs, first: true, inSearch: true }), runner);
   } finally {
     await runner.discardAll();

@@ -1,7 +1,7 @@
 import { expect } from 'vitest';
 import { checkContent } from '../../workshop/content/content.ts';
 import { CONTENT_PACK, inDistrict } from '../support/content-pack.ts';
-import { it } from '../support/fixtures.ts';
+import { it, toy } from '../support/fixtures.ts';
 import { SAVED_FORMS } from '../support/saved-forms.ts';
 
 function writePack(box, changes = {}, save = (text) => text) {
@@ -146,5 +146,14 @@ it('takes another layout from the config', async ({ box }) => {
   box.write('sr-tape.yaml', 'content:\n  districtFile: area\n  folders: { npc: people }\n');
   expect((await box.json('content', 'content')).problems).toMatchObject([
     { message: expect.stringContaining('Actual NPC files: 1') },
+  ]);
+});
+
+it('boots a build, and quotes one that dies on its first ticks', async ({ box }) => {
+  for (const [name, text] of Object.entries(CONTENT_PACK)) box.write(name, text);
+  const boot = (build) => box.json('content', 'content', '--boot', build);
+  expect(await Promise.all([boot('gauntlet'), boot(toy('--period 5 --variant crashes'))])).toMatchObject([
+    { exit: 0, boot: { problem: null } },
+    { exit: 1, errors: 0, boot: { problem: expect.stringContaining('panicked at src/world.rs') } },
   ]);
 });

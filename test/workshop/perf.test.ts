@@ -77,3 +77,14 @@ it('makes a benchmark of any inputs', async ({ box }) => {
   await box.run('perf', 'update', 'perf.txt');
   expect(JSON.parse(box.read('tests/perf/baseline.json')).benchmarks.my_walk.median_ms).toBeGreaterThan(0);
 });
+
+it('holds each step to a budget, and times a second build beside the first', async ({ box }) => {
+  box.write('idle.jsonl', '\n\n\n');
+  const time = (...flags) => box.json('perf', 'run', 'idle.jsonl', '--against', 'gauntlet', '--runs', '1', ...flags);
+  expect(
+    await Promise.all([time('--budget', '0.0001'), time('--budget', '10m', '--beside', 'gauntlet:float-drift')]),
+  ).toMatchObject([
+    { exit: 1, overBudget: 3, beside: null },
+    { exit: 0, overBudget: 0, beside: { build: 'gauntlet:float-drift', steps: 4, changePercent: expect.any(Number) } },
+  ]);
+});

@@ -1,0 +1,52 @@
+import { existsSync } from 'node:fs';
+import { expect } from 'vitest';
+import { it } from '../support/fixtures.ts';
+
+const hunt = (box, build, steps, ...flags) =>
+  box.json('hunt', '--against', build, '--steps', String(steps), '--seed', '1', '--jobs', '2', ...flags);
+
+it('finds nothing in a sound build, repeats for a seed, and keeps scripts to go on from', async ({ box }) => {
+  const [first, second] = await Promise.all(['a', 'b'].map((keep) => hunt(box, 'gauntlet', 1200, '--keep', keep)));
+  expect(first).toMatchObject({
+    exit: 0,
+    steps: 1200,
+    findings: [],
+    reached: { rooms: expect.arrayContaining(['Hub']) },
+  });
+  expect([first.states, box.read(first.kept[0])]).toEqual([second.states, box.read(second.kept[0])]);
+});
+
+it('tells two faults apart, and writes the fewest inputs for each', async ({ box }) => {
+  const { exit, findings } = await hunt(box, 'gauntlet:teleport-crash,moves-while-paused', 600);
+  expect([exit, findings.map(({ kind, inputs, isMinimal }) => [kind, inputs, isMinimal]).sort()]).toEqual([
+    1,
+    [
+      ['crashed', 2, true],
+      ['invariant', 2, true],
+    ],
+  ]);
+  const { tapes } = await box.json(
+    'suite',
+    'findings',
+    '--against',
+    'gauntlet:teleport-crash,moves-while-paused',
+    '--invariants',
+  );
+  expect(tapes).toMatchObject([{ verdict: 'crashed' }, { problems: [expect.stringContaining('still-while-paused')] }]);
+}, 240_000);
+
+it('names the seed of the map on which it found a difference', async ({ box }) => {
+  const flags = ['--good', 'gauntlet', '--server-args', '--generate --port 0', '--vary-seed'];
+  const { findings } = await hunt(box, 'gauntlet:entity-order', 200, ...flags);
+  expect(findings).toMatchObject([
+    { kind: 'diverged', serverArgs: expect.stringMatching(/^--generate --seed \d+ --port 0$/) },
+  ]);
+});
+
+it('keeps what it has found when it is interrupted', async ({ box }) => {
+  const running = box.start('hunt', '--against', 'gauntlet:tile-order', '--for', '10m', '--jobs', '1', '--json');
+  await expect.poll(() => existsSync(box.path('findings/flake-1.jsonl')), { timeout: 100_000 }).toBe(true);
+  const { code, stdout } = await running.stop();
+  const { findings, unconfirmed, interrupted } = JSON.parse(stdout);
+  expect([code, interrupted, [...findings, ...unconfirmed]]).toMatchObject([130, true, [{ kind: 'nondeterministic' }]]);
+});
