@@ -87,13 +87,14 @@ export async function checkTape(tape: Tape, { invariants, profile, reporter }: C
 
 /** A misspelt field would otherwise pass for ever. */
 export function notesOnUnapplied(invariants: Invariant[], applied: Set<string>): string[] {
-  return invariants
-    .filter(({ name, place }) => place && !applied.has(name))
-    .map(
-      ({ name, place }) =>
-        `${place}: the invariant ${name} never applied, since a field that it names was always absent.`,
-    );
+  return invariants.flatMap(({ name, place, unseenFields }) => {
+    const [unseen] = unseenFields?.() ?? [];
+    const problem = !applied.has(name) ? 'never applied' : unseen && `names ${unseen}, which no snapshot has`;
+    return place && problem ? [`${place}: the invariant ${name} ${problem}. ${CHECK_ITS_FIELDS}`] : [];
+  });
 }
+
+export const CHECK_ITS_FIELDS = 'Check the names of its fields.';
 
 export function describeBreach({ invariant, step, tick, message }: Breach): string {
   return `Broken invariant ${invariant} at ${describeMoment(step, tick)}: ${clip(printable(message), 160)}`;

@@ -19,29 +19,37 @@ const environment = new Environment();
 for (const name of Object.keys(VARIABLES)) environment.registerVariable(name, 'dyn');
 
 /** It throws for an expression that cannot be right. */
-export function compileInvariant(name: string, source: string, place: string): Invariant {
+export function compileInvariant(name: string, written: string, place: string): Invariant {
+  // Text that is pasted from a web page has no-break spaces.
+  const source = written.replace(/("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')|\u00a0/g, (_, quoted) => quoted ?? ' ');
   const wrong = (problem: string): SrTapeError =>
     new SrTapeError('bad-config', `${place}: invariants.${name} ${problem}.`);
   const { valid, type, error } = environment.check(source);
   if (!valid) throw wrong(`is wrong: ${firstLineOf(error)}. It can use ${Object.keys(VARIABLES).join(', ')}`);
   if (type !== 'bool' && type !== 'dyn') throw wrong(`must give true or false, and gives ${type}`);
   const evaluate = environment.parse(source);
+  const [missed, seen] = [new Set<string>(), new Set<string>()];
+  const words = source.match(/\w+/g) ?? [];
   const check: Invariant['check'] = (moment) => {
+    for (const word of words) if (!seen.has(word) && moment.now.payload.includes(word)) seen.add(word);
     const context = Object.entries(VARIABLES).map(([variable, read]) => [variable, toCel(read(moment) ?? null)]);
     let result: unknown;
     try {
       result = evaluate(Object.fromEntries(context));
     } catch (error) {
-      if (ABSENCES.includes(codeOf(error) ?? '')) return undefined;
+      const key = /^No such key: (\w+)$/.exec(firstLineOf(error))?.[1];
+      if (key !== undefined) missed.add(key);
+      if (ABSENCES.includes(codeOf(error) ?? '') || /overload.*\bnull\b/.test(firstLineOf(error))) return undefined;
       throw wrong(`cannot be worked out at tick ${moment.now.tick}: ${firstLineOf(error)}`);
     }
     if (typeof result !== 'boolean') throw wrong('must give true or false');
     return result || `${source.trim().replace(/\s+/g, ' ')} is false`;
   };
-  return { name, check, place };
+  return { name, check, place, unseenFields: () => [...missed].filter((key) => !seen.has(key)) };
 }
 
-const firstLineOf = (error: unknown): string => messageOf(error).split('\n')[0] ?? '';
+/** The library can quote half of a character, which UTF-8 replaces. */
+const firstLineOf = (error: unknown): string => Buffer.from(messageOf(error).split('\n')[0] ?? '').toString();
 
 /** Each snapshot is asked about by several invariants, and twice. */
 const converted = new WeakMap<WireMap, Map<unknown, unknown>>();

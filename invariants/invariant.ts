@@ -17,4 +17,6 @@ export interface Invariant {
   check(moment: Moment): true | string | undefined;
   /** The config's file and line, for one that a user wrote. */
   place?: string;
+  /** The fields that it has asked for in vain, and that no snapshot has had. */
+  unseenFields?(): string[];
 }

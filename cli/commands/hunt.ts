@@ -36,7 +36,7 @@ export function define(command: Command): void {
     const { seed = randomInt(1_000_000), jobs = availableParallelism() } = flags;
     const limit = flags.steps === undefined ? { for: flags.for ?? DEFAULT_MS } : {};
     const result = await hunt(project, tapes, { ...flags, ...limit, seed, jobs });
-    const replayCommand = ({ kind, file, serverArgs }: Finding): string => {
+    const replayCommand = ({ kind, file, serverArgs, entropy }: Finding): string => {
       const asking = {
         invariant: ['--invariants'],
         diverged: ['--good', flags.good ?? ''],
@@ -44,11 +44,24 @@ export function define(command: Command): void {
         crashed: [],
         stalled: [],
       };
-      const same = sameFlags({ ...flags, serverArgs: serverArgs ?? flags.serverArgs });
-      return suggest('replay', file, '--against', flags.against, ...asking[kind], ...same);
+      const same = sameFlags({
+        ...flags,
+        serverArgs: serverArgs ?? flags.serverArgs,
+        entropy: entropy ?? flags.entropy,
+      });
+      const timing = [
+        ...(flags.pace === 'auto' ? [] : ['--pace', String(flags.pace)]),
+        ...(flags.stallTimeout ? ['--stall-timeout', `${flags.stallTimeout}ms`] : []),
+        ...(flags.startTimeout ? ['--start-timeout', `${flags.startTimeout}ms`] : []),
+      ];
+      return suggest('replay', file, '--against', flags.against, ...asking[kind], ...same, ...timing);
     };
     show(result, () => formatHunt(result, replayCommand));
     if (result.interrupted) return EXIT.interrupted;
-    return result.findings.length > 0 ? EXIT.differs : result.unconfirmed.length > 0 ? EXIT.cannotTell : EXIT.holds;
+    return result.findings.length > 0
+      ? EXIT.differs
+      : result.unconfirmed.length > 0 || result.goodFailure
+        ? EXIT.cannotTell
+        : EXIT.holds;
   });
 }

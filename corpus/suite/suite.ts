@@ -6,6 +6,7 @@ import { withoutRepeats } from '../../base/reporter.ts';
 import { ScratchFolder } from '../../base/scratch.ts';
 import { criteriaOf, type Project } from '../../config/project.ts';
 import { PathPattern } from '../../differ/path.ts';
+import { CHECK_ITS_FIELDS } from '../../invariants/checker.ts';
 import type { ReplayOptions } from '../../replayer/options.ts';
 import { type Build, requireRestartable } from '../../runtime/build.ts';
 import { BuildResolver } from '../../runtime/resolver.ts';
@@ -132,5 +133,9 @@ function notesOn(tapes: SuiteEntry[]): string[] {
     );
   const unmatched = [...new Set(uses.flatMap((use) => use.unmatched))].filter((label) => !matchesSomewhere(label));
   const onRules = tapes.flatMap(({ result }) => result?.notes.filter((note) => note.endsWith(CHECK_THAT_RULE)) ?? []);
-  return [...new Set(onRules), ...unmatched.map((label) => `${label} matched nothing in any tape.`)];
+  const ofEach = tapes.flatMap(({ result }) => (result?.brokenInvariants ? [result.notes] : []));
+  const onInvariants = (ofEach[0] ?? []).filter(
+    (note) => note.endsWith(CHECK_ITS_FIELDS) && ofEach.every((notes) => notes.includes(note)),
+  );
+  return [...onInvariants, ...new Set(onRules), ...unmatched.map((label) => `${label} matched nothing in any tape.`)];
 }

@@ -21,6 +21,7 @@ export class Atlas {
   readonly #tiles = new Map<number, Tile>();
   /** By posture. They hold on any map, so the worlds of a hunt share them. */
   readonly #effects: Effects;
+  readonly #teleports = new Set<Action>();
   readonly #bumpsByKind = new Map<string | undefined, number>();
   readonly #enteredKinds = new Set<string | undefined>();
 
@@ -50,6 +51,10 @@ export class Atlas {
   movesSomewhere(action: Action): boolean {
     for (const effects of this.#effects.values()) if (effects.get(action)?.unit) return true;
     return false;
+  }
+
+  teleports(action: Action): boolean {
+    return this.#teleports.has(action);
   }
 
   /** How many tiles a move covers in a posture; 0 where none works. */
@@ -106,6 +111,8 @@ export class Atlas {
     }
     const aimedAt = effect.direction && this.#beside(from.tile, effect.direction);
     effect.observe(from, to, aimedAt?.isVisited ?? false);
+    if (effect.destination) this.#teleports.add(action);
+    else if (effect.unit && to.tile !== from.tile) this.#teleports.delete(action);
     this.#noteSurprise(from, action, to);
   }
 

@@ -19,6 +19,8 @@ export interface Curiosity {
   weight: number;
   /** It is about errands: interactions, and steps that gained an item. */
   ofErrands?: boolean;
+  /** A teleport costs the whole walk back, so most leave it out. */
+  triesTeleports?: boolean;
   /** Attempts with the same key are the same to it. Nothing for one that it does not care about. */
   keyOf(attempt: Attempt): number | undefined;
 }
@@ -30,6 +32,7 @@ function areaOf({ tile: { position } }: Spot, side: number, { id }: Atlas): numb
 /** A move that met a wall on its first try gets two more from other tiles. */
 export const EACH_ACTION: Curiosity = {
   weight: 8,
+  triesTeleports: true,
   keyOf: ({ atlas, from: { tile, posture }, action }) => {
     const mayBeMove = atlas.effectOf(posture, action)?.stride === 0 && atlas.movesSomewhere(action);
     return hashOf(1, posture, action.id, mayBeMove ? 1 + (tile.id % 2) : 0);
@@ -60,6 +63,11 @@ export const CURIOSITIES: Curiosity[] = [
   EACH_ERRAND,
   { weight: 12, keyOf: newGround },
   { weight: 2, keyOf: shutDoor },
+  {
+    weight: 1,
+    triesTeleports: true,
+    keyOf: ({ atlas, from, action }) => hashOf(14, areaOf(from, 16, atlas), action.id),
+  },
   { weight: 3, keyOf: ({ atlas, from, action }) => hashOf(5, areaOf(from, 16, atlas), action.id, from.posture) },
   { weight: 2, keyOf: ({ atlas, from, action, holdings }) => hashOf(6, areaOf(from, 16, atlas), action.id, holdings) },
   { weight: 2, keyOf: ({ atlas, from, action }) => hashOf(7, areaOf(from, 4, atlas), action.id) },

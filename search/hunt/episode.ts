@@ -28,6 +28,7 @@ export interface EpisodePlan {
   entropy: string;
   /** Batches of a given tape to start with. */
   opening: Value[][];
+  isWholeTape: boolean;
   random: Random;
   playsAtRandom: boolean;
 }

@@ -30,6 +30,9 @@ export class Expedition {
   steps = 0;
   episodes = 0;
   wasInRealTime = false;
+  /** Tapes that the steps or the time did not let it play to their end. */
+  tapesCut = 0;
+  goodFailure: string | undefined;
   widest: Candidate[] = [];
   readonly appliedInvariants = new Set<string>();
   readonly #outfit: Outfit;
@@ -68,18 +71,33 @@ export class Expedition {
     const { project, options } = this.#outfit;
     const [runners, ended, startedAt] = [new Map<World, Runners>(), new Map<Episode, Run>(), performance.now()];
     const jobs = Math.min(options.jobs, Math.ceil(allowance / EPISODE_STEPS.first));
-    const start = (steps: number, stepsMax: number): Episode => {
+    let unspent = allowance;
+    const start = (steps: number): Episode => {
+      const isWholeTape = this.#outfit.openings.unplayed > 0;
       const { world, lines } = this.#outfit.openings.next(this.#random);
       const own = runners.get(world) ?? runnersOf(world, project, options);
       runners.set(world, own);
-      const wanted = lines.length > 0 ? Math.max(steps, lines.length + EPISODE_STEPS.afterTape) : steps;
+      const wanted = Math.min(
+        unspent,
+        lines.length > 0 ? Math.max(steps, lines.length + EPISODE_STEPS.afterTape) : steps,
+      );
       const [number, random] = [this.episodes++, new Random(BigInt(this.#random.below(2 ** 31)))];
-      const plan = { number, world, runners: own, opening: lines, random, playsAtRandom: options.random ?? false };
+      const plan = {
+        number,
+        world,
+        runners: own,
+        opening: lines,
+        isWholeTape,
+        random,
+        playsAtRandom: options.random ?? false,
+      };
       const entropy = options.entropy ?? `hunt-${options.seed}-${number}`;
-      return new Episode({ ...plan, steps: Math.min(wanted, stepsMax), entropy }, this.#outfit);
+      unspent -= wanted;
+      return new Episode({ ...plan, steps: wanted, entropy }, this.#outfit);
     };
     this.#isRoundOver = false;
-    const playing = Array.from({ length: jobs }, () => start(length, Math.floor(allowance / jobs)));
+    const playing: Episode[] = [];
+    while (playing.length < jobs && unspent > 1) playing.push(start(Math.min(length, Math.floor(allowance / jobs))));
     try {
       for (let episode = playing[0]; episode; episode = playing[0]) {
         this.#isRoundOver ||= this.#isLate(performance.now() - startedAt);
@@ -90,7 +108,8 @@ export class Expedition {
         ended.set(playing.pop() as Episode, run);
         const left = episode.plan.steps - Math.max(1, episode.spots.length);
         const mayGoOn = !this.#isRoundOver && !this.isHopeless && ended.size < ROUND_EPISODES_MAX;
-        if (left > 1 && mayGoOn) playing.push(start(left, left));
+        unspent += left;
+        if (left > 1 && mayGoOn) playing.push(start(left));
       }
       await this.#check(ended);
     } finally {
@@ -119,6 +138,8 @@ export class Expedition {
       this.#suspect(failure, episode);
     }
     this.#earlyEnds = run.ending.kind !== 'finished' && run.tape.steps < HOPELESS.steps ? this.#earlyEnds + 1 : 0;
+    const { isWholeTape, opening } = episode.plan;
+    this.tapesCut += Number(isWholeTape && !failure && episode.lines.length < opening.length);
     this.wasInRealTime ||= run.pace === 'realtime';
     for (const name of episode.checker.applied) this.appliedInvariants.add(name);
     return run;
@@ -130,9 +151,10 @@ export class Expedition {
       episode,
       ...(await differencesIn(episode, run)),
     }));
-    for (const { episode, found, steps } of checks) {
+    for (const { episode, found, steps, goodFailure } of checks) {
+      this.goodFailure ??= goodFailure;
       this.steps += steps;
-      for (const one of found) this.#suspect(one, episode);
+      for (const one of found) this.#suspect(one, episode, one[0] !== 'diverged');
     }
     // JSONL cannot say how its server was started.
     const candidates = checks.flatMap(({ episode: { plan, lines, sightings }, found }) =>
@@ -141,8 +163,8 @@ export class Expedition {
     this.widest = widestOf([...this.widest, ...candidates]);
   }
 
-  #suspect([kind, fault]: [FindingKind, Fault], episode: Episode): void {
-    const isNew = this.#outfit.findings.suspect(suspicionOf(kind, fault, episode, this.steps));
+  #suspect([kind, fault]: [FindingKind, Fault], episode: Episode, isOfCheck = false): void {
+    const isNew = this.#outfit.findings.suspect(suspicionOf(kind, fault, episode, this.steps, isOfCheck));
     this.#isRoundOver ||= isNew && this.#outfit.options.first === true;
   }
 }

@@ -1,5 +1,6 @@
 // Chooses one player's actions: it walks to the nearest thing that nobody has tried.
 import type { Random } from '../../gauntlet/random.ts';
+import type { Areas } from './areas.ts';
 import type { Atlas } from './atlas.ts';
 import { type Attempt, CURIOSITIES, type Curiosity, EACH_ACTION, EACH_ERRAND } from './curiosities.ts';
 import type { Errands } from './errands.ts';
@@ -7,12 +8,13 @@ import type { Hazards } from './hazards.ts';
 import { hashOf, hashOfText, type Novelty } from './novelty.ts';
 import { type Action, type Repertoire, WAIT } from './repertoire.ts';
 import { type Leg, routeFrom } from './route.ts';
-import { isSameSpot, type Spot } from './spot.ts';
+import { isSameSpot, type Spot, type Tile } from './spot.ts';
 import type { State } from './state.ts';
 
 /** What the explorers of one world share. */
 export interface Knowledge {
   atlas: Atlas;
+  areas: Areas;
   errands: Errands;
   hazards: Hazards;
   tried: Novelty;
@@ -25,6 +27,8 @@ const REST_STEPS = 400;
 /** For faults that need an order of actions, or time, which no state shows. */
 const WHIM = { weight: 1, actions: 12, repeatsMax: 8, waitSteps: 60 };
 
+const TRIP = { everySteps: 400, stepsMax: 400 };
+
 export class Explorer {
   readonly #knowledge: Knowledge;
   readonly #random: Random;
@@ -36,6 +40,8 @@ export class Explorer {
   #steps = 0;
   #bout: { curiosity: Curiosity; until: number } | undefined;
   #route: Leg[] = [];
+  #trip: { to: Tile; until: number } | undefined;
+  #nextTripAt = TRIP.everySteps;
   #whims: Action[] = [];
   #last: { attempt: Attempt; held: number } | undefined;
   #here: { spot: Spot; holdings: number; held: number; offered: Action[] } | undefined;
@@ -56,6 +62,7 @@ export class Explorer {
       atlas.learn(from, action, spot);
       if (holdings.length > held) errands.put({ ...action, id: hashOf(action.id, spot.tile.id) }, from.tile);
     }
+    this.#knowledge.areas.count(spot.tile);
     const offered = repertoire.aimedAt(offers);
     for (const action of offered) errands.put(action, spot.tile);
     this.#here = { spot, holdings: hashOfText(holdings.join('\n')), held: holdings.length, offered };
@@ -102,6 +109,8 @@ export class Explorer {
 
   #plan(): void {
     const { atlas, errands, hazards, repertoire } = this.#knowledge;
+    this.#route = this.#wayOnTrip() ?? [];
+    if (this.#route.length > 0) return;
     if (!this.#bout || this.#steps >= this.#bout.until) this.#bout = this.#drawBout();
     if (!this.#bout) {
       this.#whims = this.#drawWhims();
@@ -123,6 +132,22 @@ export class Explorer {
     }
   }
 
+  /** Nothing unless it is time to go to a little played area, or it is on its way to one. */
+  #wayOnTrip(): Leg[] | undefined {
+    const { atlas, areas, hazards, repertoire } = this.#knowledge;
+    if (!this.#trip && this.#steps >= this.#nextTripAt && !this.#playsAtRandom) {
+      const to = areas.chooseTrip();
+      this.#trip = to && { to, until: this.#steps + TRIP.stepsMax };
+    }
+    if (!this.#trip) return undefined;
+    const { to, until } = this.#trip;
+    const search = { atlas, actions: repertoire.plain, mayTake: hazards.allows.bind(hazards) };
+    const way = routeFrom(this.#place.spot, { ...search, goalAt: ({ tile }) => (tile === to ? [] : undefined) });
+    if (way?.length && this.#steps < until) return way;
+    [this.#trip, this.#nextTripAt] = [undefined, this.#steps + TRIP.everySteps];
+    return undefined;
+  }
+
   /** Nothing for a bout of whims. */
   #drawBout(): { curiosity: Curiosity; until: number } | undefined {
     const isAwake = (curiosity: Curiosity): boolean =>
@@ -137,7 +162,8 @@ export class Explorer {
   }
 
   #drawWhims(): Action[] {
-    const choices = [...this.#knowledge.repertoire.plain, ...this.#place.offered];
+    const [{ repertoire, atlas }, { offered }] = [this.#knowledge, this.#place];
+    const choices = [...repertoire.plain.filter((action) => !atlas.teleports(action)), ...offered];
     return Array.from({ length: this.#playsAtRandom ? 1 : WHIM.actions }, () => {
       const action = choices[this.#random.below(choices.length)] as Action;
       const length = 1 + this.#random.below(action === WAIT && !this.#playsAtRandom ? WHIM.waitSteps : WHIM.repeatsMax);
@@ -145,9 +171,10 @@ export class Explorer {
     }).flat();
   }
 
-  #untried({ keyOf }: Curiosity, spot: Spot, actions: Action[]): Action | undefined {
-    const { tried, hazards } = this.#knowledge;
+  #untried({ keyOf, triesTeleports }: Curiosity, spot: Spot, actions: Action[]): Action | undefined {
+    const { atlas, tried, hazards } = this.#knowledge;
     return actions.find((action) => {
+      if (!triesTeleports && atlas.teleports(action)) return false;
       const attempt = this.#attempt(spot, action);
       const key = keyOf(attempt);
       return key !== undefined && !tried.has(key) && hazards.allows(spot, action, attempt.to);

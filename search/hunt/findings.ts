@@ -1,8 +1,10 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { codeOf } from '../../base/error.ts';
+import { SILENT } from '../../base/reporter.ts';
 import { invariantsOf } from '../../config/invariants.ts';
 import type { Project } from '../../config/project.ts';
+import { openSource } from '../../replayer/source.ts';
 import { writeFileWhole } from '../../store/outputs.ts';
 import type { Script } from '../../store/script.ts';
 import { formatLine } from '../../wire/jsonl.ts';
@@ -27,6 +29,8 @@ export interface Finding {
   isMinimal: boolean;
   /** What `--server-args` must be, if the hunt chose the arguments. */
   serverArgs: string | null;
+  /** What `--entropy` must be, unless the fault has been seen to show with any. */
+  entropy: string | null;
 }
 
 const FILE_NAMES = {
@@ -37,6 +41,7 @@ const FILE_NAMES = {
   nondeterministic: 'flake',
 };
 const CONFIRM_ATTEMPTS = 3;
+const OTHER_ENTROPIES = 4;
 /** A flake that shows in this many pairs of runs in a row is shrunk with fewer runs. */
 const FREQUENT = { pairs: 8, runs: 3 };
 
@@ -70,7 +75,7 @@ export class Findings {
 
   async confirm(): Promise<void> {
     for (const suspicion of this.#open.filter((other) => !this.#tried.has(other))) {
-      await using runners = runnersOf(suspicion.world, this.#project, this.#options);
+      await using runners = this.#runnersFor(suspicion);
       let fault: Fault | undefined;
       for (let attempt = 0; attempt < CONFIRM_ATTEMPTS && !fault; attempt++)
         fault = await this.#look(suspicion, scriptOf(suspicion.trail.lines, this.#project.profile), runners);
@@ -85,7 +90,7 @@ export class Findings {
 
   async shrink(finding: Finding): Promise<void> {
     const [suspicion, project] = [this.#confirmed.get(finding) as Suspicion, this.#project];
-    await using runners = runnersOf(suspicion.world, project, this.#options);
+    await using runners = this.#runnersFor(suspicion);
     let lines = suspicion.trail.lines.slice(0, finding.step);
     const look = async (script: Script): Promise<Fault | undefined> => {
       const fault = await this.#look(suspicion, script, runners);
@@ -115,6 +120,21 @@ export class Findings {
       if (codeOf(error) !== 'nothing-to-shrink') throw error;
     });
     if (shrunk) Object.assign(finding, { inputs: shrunk.after.inputs, isMinimal: shrunk.isMinimal });
+    if (finding.entropy !== null && (await this.#showsWithAnyEntropy(suspicion, finding.file))) finding.entropy = null;
+  }
+
+  /** A fault that needs a certain hash order shows in every run that has the entropy which first showed it. */
+  #runnersFor({ kind, world, entropy }: Suspicion): Runners {
+    return runnersOf(world, this.#project, kind === 'nondeterministic' ? this.#options : { ...this.#options, entropy });
+  }
+
+  async #showsWithAnyEntropy(suspicion: Suspicion, file: string): Promise<boolean> {
+    await using source = await openSource({ ...this.#project, reporter: SILENT }, file);
+    for (let number = 0; number < OTHER_ENTROPIES; number++) {
+      await using runners = this.#runnersFor({ ...suspicion, entropy: `${suspicion.entropy}-${number}` });
+      if (!(await this.#look(suspicion, source.script, runners))) return false;
+    }
+    return true;
   }
 
   /** Writes one script for each fault that was seen only once. */
@@ -135,7 +155,7 @@ export class Findings {
     return fault && isSameFault(suspicion.fault, fault, 'subject') ? fault : undefined;
   }
 
-  async #write({ kind, fault, trail, world, foundAfter }: Suspicion, name: string): Promise<Finding> {
+  async #write({ kind, fault, trail, world, foundAfter, entropy }: Suspicion, name: string): Promise<Finding> {
     const [file, lines] = [freeFile(this.#options.out, name, this.#files), trail.lines.slice(0, fault.step)];
     await writeLines(file, lines);
     const { step, description } = fault;
@@ -148,6 +168,7 @@ export class Findings {
       foundAfter,
       isMinimal: false,
       serverArgs: world.serverArgs,
+      entropy: kind === 'nondeterministic' ? null : entropy,
     };
   }
 }

@@ -30,8 +30,13 @@ export interface HuntResult {
   /** The scripts that `--keep` wrote. */
   kept: string[];
   interrupted: boolean;
+  /** How the `--good` build failed, if that left play uncompared. */
+  goodFailure: string | null;
   notes: string[];
 }
+
+const NOTHING_KEPT =
+  'Nothing was kept. JSONL cannot say how its server was started, so only play with the usual arguments is.';
 
 /** Plays a build by itself. An interrupt ends it with the findings so far. */
 export async function hunt(project: Project, references: string[], options: HuntOptions): Promise<HuntResult> {
@@ -96,13 +101,18 @@ export async function hunt(project: Project, references: string[], options: Hunt
     reached: reach.all,
     beyondTapes: given.length > 0 ? reach.beyondTapes : null,
     kept,
+    goodFailure: expedition.goodFailure ?? null,
     interrupted: reporter.signal?.aborted ?? false,
-    notes: [...notesOn(expedition, openings, reach), ...notesOnUnapplied(invariants, expedition.appliedInvariants)],
+    notes: [
+      ...notesOn(expedition, openings, reach),
+      ...(options.keep !== undefined && kept.length === 0 ? [NOTHING_KEPT] : []),
+      ...notesOnUnapplied(invariants, expedition.appliedInvariants),
+    ],
   };
 }
 
 function notesOn(
-  { isHopeless, wasInRealTime, steps }: Expedition,
+  { isHopeless, wasInRealTime, steps, tapesCut, goodFailure }: Expedition,
   { repertoire, unplayed }: Openings,
   reach: Reach,
 ): string[] {
@@ -110,12 +120,14 @@ function notesOn(
   return [
     isHopeless && 'The hunt stopped early, since the server kept ending within a few steps.',
     wasInRealTime && 'The server was not stepped, so the same seed gives another hunt.',
-    unplayed > 0 && `${plural(unplayed, 'tape')} went unplayed. Give the hunt more time or steps.`,
+    goodFailure !== undefined && `Some play was not compared, since on the --good build ${goodFailure}.`,
+    unplayed + tapesCut > 0 &&
+      `${plural(unplayed + tapesCut, 'tape')} could not be played to the end. Give the hunt more time or steps.`,
     unplayable.length > 0 &&
       `${unplayable.join(', ')} was never sent, since no value for it is known. A tape that has it would give one.`,
     steps > 0 &&
       !reach.hasSeenPlayer &&
-      'No snapshot has an entity of kind Player, so the hunt could not find its way. Set profile.state.position.',
+      'No snapshot shows where the player is, so the hunt could not find its way. Check profile.state.position.',
     reach.hasSeenPlayer &&
       reach.all.tiles === 1 &&
       steps > 1000 &&

@@ -8,6 +8,7 @@ import { inputLines } from '../../store/input-lines.ts';
 import type { ServerOrigin } from '../../store/metadata.ts';
 import { field } from '../../wire/access.ts';
 import type { Value } from '../../wire/value.ts';
+import { Areas } from './areas.ts';
 import { Atlas, type Effects } from './atlas.ts';
 import { Errands } from './errands.ts';
 import { Hazards } from './hazards.ts';
@@ -83,7 +84,7 @@ export class Openings {
   #newWorld(start: (build: ProcessBuild) => ProcessBuild): World {
     const [{ build, good }, { tried, effects }] = [this.#builds, this.#shared];
     const [atlas, { repertoire }] = [new Atlas(this.#worlds++, effects), this];
-    const knowledge = { atlas, errands: new Errands(), hazards: new Hazards(), tried, repertoire };
+    const knowledge = { atlas, areas: new Areas(), errands: new Errands(), hazards: new Hazards(), tried, repertoire };
     return { build: start(build), good: good && start(good), serverArgs: argsIfOther(start(build), build), knowledge };
   }
 }

@@ -1,6 +1,9 @@
 // A hunt's way to a fault is thousands of steps long. Taking single inputs out of a walk only leads elsewhere, so whole stretches are replaced first.
+import { field } from '../../wire/access.ts';
 import { inputOf } from '../../wire/jsonl.ts';
 import type { Profile } from '../../wire/profile.ts';
+import type { Value } from '../../wire/value.ts';
+import { numberOf } from '../../wire/view.ts';
 import type { Trail } from './episode.ts';
 import type { Knowledge } from './explorer.ts';
 import { type Leg, routeFrom } from './route.ts';
@@ -16,16 +19,30 @@ export async function takeShortcuts(
   showsFault: (trail: Trail) => Promise<boolean>,
 ): Promise<void> {
   let best = start;
+  const tickOf = (input: Value): number => numberOf(field(input, profile.fieldNames.tick));
+  const firstTick = start.lines.reduce(
+    (most, [input], line) => Math.max(most, (input && tickOf(input) - line) || 0),
+    0,
+  );
+  // A server may hold an input back until the tick that it names.
+  const withEarlierTicks = (lines: Value[][]): Value[][] =>
+    lines.map((inputs, line) =>
+      inputs.map((input) =>
+        tickOf(input) > firstTick + line
+          ? inputOf(firstTick + line, field(input, profile.fieldNames.action) ?? null, profile)
+          : input,
+      ),
+    );
   /** Lines `from` up to `to` become the shortest way between their ends; or else each half does, the later first. */
   const shorten = async (from: number, to: number, share: number): Promise<void> => {
     const legs = to - from < 2 ? undefined : wayBetween(best.spots[from] as Spot, best.spots[to] as Spot, knowledge);
     if (to - from < 2 || (legs && legs.length >= to - from)) return;
     if (legs) {
       const lines = legs.map(({ action: { value } }, index) =>
-        value === undefined ? [] : [inputOf(from + index, value, profile)],
+        value === undefined ? [] : [inputOf(firstTick + from + index, value, profile)],
       );
       const trail = {
-        lines: [...best.lines.slice(0, from), ...lines, ...best.lines.slice(to)],
+        lines: withEarlierTicks([...best.lines.slice(0, from), ...lines, ...best.lines.slice(to)]),
         spots: [...best.spots.slice(0, from), ...legs.map((leg) => leg.from), ...best.spots.slice(to)],
       };
       if (await showsFault(trail)) {

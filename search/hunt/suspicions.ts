@@ -22,6 +22,8 @@ export interface Suspicion {
   world: World;
   /** How many steps the hunt had made. */
   foundAfter: number;
+  /** That of the run which showed it. */
+  entropy: string;
   /** How many runs a build gets to disagree with itself, if not the usual number. */
   selfRuns?: number;
 }
@@ -33,14 +35,24 @@ export function scriptOf(lines: Value[][], profile: Profile): Script {
   );
 }
 
+const checkEntropyOf = (entropy: string): string => `${entropy}-again`;
+
 export function suspicionOf(
   kind: FindingKind,
   fault: Fault,
   { lines, spots, plan }: Episode,
   foundAfter: number,
+  isOfCheck: boolean,
 ): Suspicion {
   const trail = { lines: lines.slice(0, fault.step), spots: spots.slice(0, fault.step) };
-  return { kind, fault, trail, world: plan.world, foundAfter };
+  return {
+    kind,
+    fault,
+    trail,
+    world: plan.world,
+    foundAfter,
+    entropy: isOfCheck ? checkEntropyOf(plan.entropy) : plan.entropy,
+  };
 }
 
 export function breachAsFault({ invariant, step, message }: Breach): Fault {
@@ -53,15 +65,25 @@ export async function failureIn(run: Run, runner: Runner): Promise<[FindingKind,
   return fault && [verdict, fault];
 }
 
-/** Replays an episode on its own build with other entropy, and on the good one. `steps` are those of the first. */
-export async function differencesIn(
-  { lines, plan }: Episode,
-  run: Run,
-): Promise<{ found: [FindingKind, Fault][]; steps: number }> {
+export interface Check {
+  found: [FindingKind, Fault][];
+  /** Those of the build's own run. */
+  steps: number;
+  /** How the good build failed, before a difference could show. */
+  goodFailure?: string;
+}
+
+/** Replays an episode on its own build with other entropy, and on the good one. */
+export async function differencesIn({ lines, plan }: Episode, run: Run): Promise<Check> {
   const { runner, good } = plan.runners;
   let script = scriptOf(lines, runner.criteria.profile).cutTo(run.tape.steps);
-  const result = { found: [] as [FindingKind, Fault][], steps: 0 };
-  const check = { purpose: 'Checking', reference: run.tape, stepsAfterDivergence: 0, entropy: `${plan.entropy}-again` };
+  const result: Check = { found: [], steps: 0 };
+  const check = {
+    purpose: 'Checking',
+    reference: run.tape,
+    stepsAfterDivergence: 0,
+    entropy: checkEntropyOf(plan.entropy),
+  };
   for (const [kind, other] of [
     ['nondeterministic', runner],
     ['diverged', good],
@@ -70,9 +92,10 @@ export async function differencesIn(
     const again = await other.run(script, check);
     const [actual, expected] = kind === 'diverged' ? [run, again] : [again, run];
     const fault = await faultOf({ verdict: kind, run: actual, reference: expected.tape }, runner);
-    const failure = other === runner && !fault && (await failureIn(again, runner));
+    const failure = !fault && (await failureIn(again, other));
     if (fault) result.found.push([kind, fault]);
-    if (failure) result.found.push(failure);
+    if (failure && other === runner) result.found.push(failure);
+    else if (failure) result.goodFailure = `${failure[1].description}, at step ${failure[1].step}`;
     if (other === runner) result.steps = again.tape.steps;
     // Past a step on which the build disagrees with itself, a difference from another says nothing.
     script = script.cutTo(fault?.step ?? script.steps);

@@ -69,7 +69,7 @@ it("works out a user's own over both snapshots and the inputs", async ({ box }) 
   const config = `invariants:
   still-while-paused: false
   needs-a-move: player.x == playerBefore.x || "MoveEast" in inputs
-  other-game: now.fuel > 0
+  other-game: now.fuel\u00a0> 0
 `;
   expect([await brokenBy(box, config, MOVED, 'MoveEast'), await brokenBy(box, config, MOVED)]).toEqual([
     [],
@@ -95,7 +95,7 @@ it('warns while recording, and fails lint, replay and suite when they are asked'
     play(port, { steps: 14, onStep: (step, send) => step > 0 && send(batch(step, step === 1 ? 'Pause' : 'MoveWest')) }),
   );
   expect(stderr).toMatch(/^Broken invariant still-while-paused at .*: the player moved from/m);
-  box.write('sr-tape.yaml', 'invariants:\n  typo: now.tik > 0\n');
+  box.write('sr-tape.yaml', 'invariants:\n  typo: now.tik > 0\n  deep: now.tick == 0 || now.game_time.dya > 0\n');
   const [lint, replay, suite, unasked] = await Promise.all([
     box.json('lint', 'a.srtape', '--invariants'),
     box.json('replay', 'a.srtape', '--against', build, '--invariants'),
@@ -110,7 +110,11 @@ it('warns while recording, and fails lint, replay and suite when they are asked'
       ...broken,
       notes: expect.arrayContaining([expect.stringMatching(/:2: the invariant typo never applied/)]),
     },
-    { exit: 1, tapes: [{ result: broken }] },
+    {
+      exit: 1,
+      tapes: [{ result: broken }],
+      notes: [expect.stringContaining('typo never'), expect.stringContaining('deep names dya')],
+    },
     { exit: 0, brokenInvariants: null },
   ]);
 });

@@ -50,3 +50,14 @@ it('keeps what it has found when it is interrupted', async ({ box }) => {
   const { findings, unconfirmed, interrupted } = JSON.parse(stdout);
   expect([code, interrupted, [...findings, ...unconfirmed]]).toMatchObject([130, true, [{ kind: 'nondeterministic' }]]);
 });
+
+it('plays a tape whole, and cannot tell where the good build dies', async ({ box }) => {
+  box.write(
+    'long.jsonl',
+    `${'\n'.repeat(350)}{"tick":0,"action":"ToggleStanceUp"}\n{"tick":0,"action":"TeleportToHub"}\n`,
+  );
+  expect(await hunt(box, 'gauntlet', 1010, 'long.jsonl', '--good', 'gauntlet:teleport-crash')).toMatchObject({
+    exit: 2,
+    goodFailure: expect.stringContaining('at step 352'),
+  });
+});

@@ -42,7 +42,10 @@ export async function timeScript(
     const run = await runner.run(script.cutTo(script.steps), plan);
     const failed = await failureOf(run, script);
     if (failed || script.steps === 0)
-      throw new SrTapeError('run-failed', `There is nothing to time. ${failed?.message ?? 'It has no steps.'}`);
+      throw new SrTapeError(
+        'run-failed',
+        `There is nothing to time on ${runner.build.origin.build}. ${failed?.message ?? 'It has no steps.'}`,
+      );
     return run;
   };
   try {
