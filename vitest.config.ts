@@ -1,7 +1,7 @@
 import { defineConfig } from 'vitest/config';
 
 // The timeouts only end a hung test; no test measures speed.
-const limits = { testTimeout: 120_000, hookTimeout: 300_000 };
+const limits = { testTimeout: 900_000, hookTimeout: 900_000 };
 
 export default defineConfig({
   test: {

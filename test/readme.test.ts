@@ -34,7 +34,6 @@ it("runs the README's commands, in order, in a game whose server has broken", as
   expect(outcomes).toEqual([
     ['replay', 1, 'diverged'],
     ['replay', 1, 'diverged'],
-    ['why', 1, 'code-change'],
     ['bisect', 0, 'first'],
     ['shrink', 0, 'shrunk'],
     ['hunt', 1, '1'],

@@ -75,7 +75,7 @@ it('gives the same bytes from two processes over 10,000 steps, and others for an
     '--first',
   );
   expect(reseeded.firstDivergence.step).toBe(0);
-}, 300_000);
+});
 
 it('drops a bad batch whole, takes the next, and exits when its client leaves', async ({ box }) => {
   const server = box.start('gauntlet', '--test-mode', '--port', '0');

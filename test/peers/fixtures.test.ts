@@ -54,7 +54,7 @@ it('passes the generated tests under cargo, and fails them when a field of the R
       stdout: expect.stringMatching(new RegExp(`test \\w*${failing}\\w* ... FAILED`)),
     });
   }
-}, 400_000);
+});
 
 it('has real rmp-serde and real Godot read all 41 values in both dialects, and write their own', async ({ box }) => {
   await box.run('fixtures', 'boundaries', '--out', 'ours');

@@ -58,4 +58,4 @@ it('sets up a game whose make pre-pr passes, and fails at each link that is brok
   }
   box.write(...edited(inDistrict('npcs/clerk.yaml'), 'missing', 'lost'));
   expect((await make('check-fact-ids')).code).toBe(2);
-}, 500_000);
+});

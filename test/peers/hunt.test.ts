@@ -38,4 +38,4 @@ it('takes the actions of another game from a tape, and from the migrations', asy
     { kind: 'crashed', description: expect.stringContaining('too far north'), inputs: 5 },
   ]);
   expect([beyondTapes.actions.includes('MoveNorth'), beyondTapes.actions.includes('Take')]).toEqual([true, false]);
-}, 300_000);
+});

@@ -25,7 +25,7 @@ it('names the planted commit among 30, two of which do not build, with no config
     firstDivergence: { tick: 37, changes: [{ path: 'entities[entity_id=102].x' }] },
   });
   expect(result.tested.map(({ outcome }) => outcome)).toContain('skipped');
-}, 400_000);
+});
 
 it.for([
   ['teleport-crash', []],

@@ -73,7 +73,7 @@ it('keeps its tapes through every change of protocol, and finds the regression b
     [true, true, true],
     [true, true, true],
   ]);
-}, 400_000);
+});
 
 it('shows a regression apart from a rename when it updates, and refuses dead inputs', async ({ box }) => {
   const { git, commit, suite, sprint } = await recordedGame(box);
@@ -110,7 +110,7 @@ it('shows a regression apart from a rename when it updates, and refuses dead inp
     ['MoveEast', 'MoveNorth'],
   ]);
   expect(dead.tapes[0].problems).toEqual([expect.stringContaining('unknown variant `MoveNorth`')]);
-}, 400_000);
+});
 
 it('lets nothing through as intended or accepted that nobody has looked at', async ({ box }) => {
   const { git, commit, suite, sprint } = await recordedGame(box);
@@ -134,4 +134,4 @@ it('lets nothing through as intended or accepted that nobody has looked at', asy
   expect((await suite('--update', '--accept', 'stance')).tapes[0].refusal).toContain('value Walk renamed to Walking');
   await sprint(9, [[/Action::MoveEast => .*/, 'Action::MoveEast => {}']]);
   expect((await suite('--update')).tapes[1]).toMatchObject({ updated: false, deadInputs: [{ action: 'MoveEast' }] });
-}, 400_000);
+});

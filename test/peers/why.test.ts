@@ -115,7 +115,7 @@ it("finds a race, and a map, in a release build through traced builds that leave
     expect([result.cause, namedLines(result)]).toEqual([cause, plantedLines(fault)]);
   }
   expect(changedAt()).toEqual(before);
-}, 600_000);
+});
 
 it('leaves what is known after Ctrl-C', async ({ box }) => {
   box.write('walk.jsonl', walkOf(100));

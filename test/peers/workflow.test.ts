@@ -71,7 +71,7 @@ it('gates a pull request on Gitea against its merge base, and catches a flake', 
     code: 1,
     log: expect.stringMatching(/walk.srtape +nondeterministic/),
   });
-}, 400_000);
+});
 
 it('fails the nightly job on GitHub when a golden file differs, and shows a tape in git diff', async ({ box }) => {
   const { git, commit, edit, act } = await gameOn(box, 'github');
@@ -94,4 +94,4 @@ it('fails the nightly job on GitHub when a golden file differs, and shows a tape
   expect(new Set(log.match(/no findings in .*--seed \d+/g).map((line) => line.at(-1)))).toEqual(
     new Set(['1', '2', '3']),
   );
-}, 400_000);
+});

@@ -72,7 +72,7 @@ it('loses and mixes nothing on a network that dribbles, stalls, resets and recon
     expect(await payloadsOf(box.dir, id, 'input')).toEqual(inputs);
     expect(await payloadsOf(box.dir, id, 'client-partial', 'server-partial')).toEqual([rest, rest]);
   }
-}, 600_000);
+});
 
 it.for([
   ['a length of 4 GB', Buffer.concat([hex('ffffffff'), Buffer.alloc(3_000_000)]), /claims 4294967295 bytes/],

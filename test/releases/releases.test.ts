@@ -10,12 +10,8 @@ it.for([
   ['usage', usageFacts],
   ['results', resultFacts],
   ['exports', exportFacts],
-])(
-  'keeps all the %s of earlier releases',
-  async ([name, factsOf], { box }) => {
-    const promised = readFileSync(join(PACKAGE_ROOT, 'fixtures', 'releases', `${name}.txt`), 'utf8');
-    const facts = new Set(await factsOf(box));
-    expect(promised.split('\n').filter((fact) => fact !== '' && !facts.has(fact))).toEqual([]);
-  },
-  280_000,
-);
+])('keeps all the %s of earlier releases', async ([name, factsOf], { box }) => {
+  const promised = readFileSync(join(PACKAGE_ROOT, 'fixtures', 'releases', `${name}.txt`), 'utf8');
+  const facts = new Set(await factsOf(box));
+  expect(promised.split('\n').filter((fact) => fact !== '' && !facts.has(fact))).toEqual([]);
+});

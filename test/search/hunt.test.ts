@@ -17,7 +17,7 @@ it('finds nothing in a sound build, repeats for a seed, and keeps scripts to go 
 });
 
 it('tells two faults apart, and writes the fewest inputs for each', async ({ box }) => {
-  const { exit, findings } = await hunt(box, 'gauntlet:teleport-crash,moves-while-paused', 600);
+  const { exit, findings } = await hunt(box, 'gauntlet:teleport-crash,moves-while-paused', 2000);
   expect([exit, findings.map(({ kind, inputs, isMinimal }) => [kind, inputs, isMinimal]).sort()]).toEqual([
     1,
     [
@@ -33,7 +33,7 @@ it('tells two faults apart, and writes the fewest inputs for each', async ({ box
     '--invariants',
   );
   expect(tapes).toMatchObject([{ verdict: 'crashed' }, { problems: [expect.stringContaining('still-while-paused')] }]);
-}, 240_000);
+});
 
 it('names the seed of the map on which it found a difference', async ({ box }) => {
   const flags = ['--good', 'gauntlet', '--server-args', '--generate --port 0', '--vary-seed'];

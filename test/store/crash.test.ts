@@ -15,10 +15,10 @@ import { payloadsOf, storeIn, writeTape } from '../support/tapes.ts';
 const KILLS = IS_SOAK ? 100 : 6;
 
 /** A server that sends what `snapshotAt` gives, every few milliseconds, until its client has gone. */
-function streamSnapshots(snapshotAt) {
+function streamSnapshots(snapshotAt, mayGoOn = () => true) {
   return serveHere((socket) => {
     let step = 0;
-    const timer = setInterval(() => socket.write(framed(snapshotAt(step++))), 2);
+    const timer = setInterval(() => mayGoOn(step) && socket.write(framed(snapshotAt(step++))), 2);
     socket
       .on('end', () => socket.destroy())
       .on('close', () => clearInterval(timer))
@@ -59,7 +59,7 @@ it(`opens the tape after each of ${KILLS} kills, as an exact prefix of what was 
   );
   expect(Math.max(...tapes.map(({ steps }) => steps))).toBeGreaterThan(256);
   if (IS_SOAK) console.info(`The most that a kill lost: ${Math.max(...lostMs).toFixed(0)} ms`);
-}, 900_000);
+});
 
 function contentsOf(folder) {
   const names = readdirSync(folder, { recursive: true }).sort();
@@ -129,14 +129,22 @@ it('reads and replays in a read-only store, and says that nothing was saved', as
 });
 
 it('lets play go on when the disk takes no more, says so at once, and keeps what came before', async ({ box }) => {
-  const port = await streamSnapshots((tick) => encode({ tick, noise: randomBytes(4000) }));
+  // On a busy machine, the very first write could otherwise be the one that is too large.
+  let hasStoredSome = false;
+  const port = await streamSnapshots(
+    (tick) => encode({ tick, noise: randomBytes(4000) }),
+    (step) => step < 5 || hasStoredSome,
+  );
   const record = [process.execPath, CLI, 'record', '--upstream', `127.0.0.1:${port}`, '--listen', '0', '--once'];
   const recorder = box.spawn('sh', '-c', 'ulimit -f 1000 && exec "$@"', 'sh', ...record);
   let warningByThen = '';
   const onStep = () => {
     warningByThen = recorder.output.stderr;
   };
-  const { received } = await play(await recorder.port(), { steps: 900, onStep });
+  const playing = play(await recorder.port(), { steps: 900, onStep });
+  await expect.poll(() => payloadsOf(box.dir, 'latest', 'snapshot'), { timeout: 100_000 }).toHaveLength(5);
+  hasStoredSome = true;
+  const { received } = await playing;
   expect([received.length, warningByThen]).toEqual([900, expect.stringContaining('Play goes on, unrecorded')]);
   const finished = await recorder.finished;
   const { ok, complete, steps } = await box.json('verify', 'latest');
@@ -155,7 +163,7 @@ it('ends the tape, with bounded memory, when the store cannot keep up', async ({
   await using old = await store.open(await writeTape(box.dir, { snapshots: [] }));
   const stuck = { create: () => new TapeWriter(new Promise(() => undefined)) };
   const warnings = [];
-  const recording = new Recording(stuck, old.header, buildProfile(), (message) => warnings.push(message));
+  const recording = new Recording(stuck, old.header, buildProfile(), [], (message) => warnings.push(message));
   const bytes = Buffer.from(encode({ filler: Buffer.alloc(1_000_000) }));
   const keepAlive = setInterval(() => undefined, 1000);
   for (let step = 0; step < 500; step++) {

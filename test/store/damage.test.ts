@@ -76,7 +76,7 @@ it(`reports each of ${MUTATIONS} flipped bits and cuts, unless it is harmless`, 
   }
   expect(outcomes.reported).toBeGreaterThan(MUTATIONS / 2);
   if (IS_SOAK) console.info(outcomes);
-}, 900_000);
+});
 
 it('gives no verdict from a damaged tape, lists its problems, and recovers what is whole', async ({ box }) => {
   await storeLongTape(box);

@@ -73,7 +73,10 @@ it('stops at the first divergence with --first, and before it with --until', asy
 });
 
 it('hints at a protocol change, and says what the rule for it hid', async ({ box }) => {
-  expect(await replay(box, 'new-field')).toMatchObject({ verdict: 'diverged', hints: [{ cause: 'protocol-change' }] });
+  expect(await replay(box, 'new-field')).toMatchObject({
+    verdict: 'diverged',
+    hints: [{ cause: 'protocol-change' }, { migration: 'migrations:\n  - to: 8\n    added: [stamina]\n' }],
+  });
   const { verdict, hidden, steps } = await replay(box, 'new-field', '--ignore-added');
   expect({ verdict, hidden }).toMatchObject({
     verdict: 'identical',
