@@ -109,7 +109,7 @@ static enum turn block_for(struct wait *wait, int64_t timeout) { return block(wa
 static enum turn wait_for_threads(struct wait *wait, struct patience *patience, bool is_due) {
   patience->budget = mode == RECORDING && has_sent_since_wake ? BUDGET_IN_PLAY : BUDGET;
   if (!is_due || is_spinning) patience->cpu_at_start = NEVER;
-  else if (threads_exceed(patience)) threads_ignore_busy();
+  else if (threads_exceed(patience)) threads_ignore_busy(patience->budget);
   /* A wait that is not due most likely belongs to a reader, beside a loop that is at work. */
   if (!is_due) return block_for(wait, MS >> larger(0, 2 * (3 - patience->tries)));
   if (patience->tries >= YIELDS) return block_for(wait, smaller(patience->tries * 4 * US, MS));

@@ -166,7 +166,7 @@ extern bool outran_a_thread;
 extern int threads_settling;
 bool threads_are_blocked(struct patience *patience);
 bool threads_exceed(const struct patience *patience);
-void threads_ignore_busy(void);
+void threads_ignore_busy(int64_t budget);
 /* Waits for the other threads to block, for up to `budget` of their CPU time. It lets go of the lock meanwhile. */
 bool threads_settle(int64_t budget);
 /* The same, for one thread. */

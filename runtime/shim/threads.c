@@ -13,12 +13,13 @@ int threads_settling;
 
 static struct thread {
   int id, stat_fd;
-  int64_t cpu;
+  int64_t cpu, cpu_at_start;
   bool is_running;
   /* It kept the loop waiting too long, and is not waited for until it has blocked once. */
   bool is_ignored;
 } threads[THREADS_MAX];
 static int thread_count, task_folder = -1;
+/* All the CPU time that threads have used while they were waited for. */
 static int64_t others_cpu;
 static atomic_bool has_new_thread;
 
@@ -79,11 +80,12 @@ bool threads_are_blocked(struct patience *patience) {
   if (thread_count == 1 || mode == OFF) return true;
   int self = threads_own_id();
   bool are_blocked = true;
-  others_cpu = 0;
   for (struct thread *thread = threads; thread < threads + thread_count; thread++) {
     if (thread->id == self) continue;
-    thread->cpu = cpu_of(thread);
-    others_cpu += larger(thread->cpu, 0);
+    int64_t cpu = cpu_of(thread);
+    if (!thread->is_ignored) others_cpu += larger(cpu - thread->cpu, 0);
+    thread->cpu = cpu;
+    if (patience->tries == 0) thread->cpu_at_start = cpu;
     if (thread->cpu >= 0) continue;
     close(thread->stat_fd);
     *thread-- = threads[--thread_count];
@@ -103,10 +105,13 @@ bool threads_are_blocked(struct patience *patience) {
 /* CPU time and not real time, so that a busy machine is never taken for a busy thread. */
 bool threads_exceed(const struct patience *patience) { return others_cpu - patience->cpu_at_start > patience->budget; }
 
-void threads_ignore_busy(void) {
+/* One that has used under half its share is only waiting for a core, perhaps with an input to pass on. */
+void threads_ignore_busy(int64_t budget) {
+  int running = 0;
+  for (int index = 0; index < thread_count; index++) running += threads[index].is_running;
   for (struct thread *thread = threads; thread < threads + thread_count; thread++) {
-    thread->is_ignored = thread->is_running;
-    outran_a_thread |= thread->is_running;
+    thread->is_ignored |= thread->is_running && thread->cpu - thread->cpu_at_start >= budget / running / 2;
+    outran_a_thread |= thread->is_ignored;
   }
 }
 
@@ -155,7 +160,7 @@ void threads_await(int id, int64_t budget) {
 void threads_start_play(void) {
   for (int index = 0; index < thread_count; index++) threads[index].is_ignored = false;
   outran_a_thread = false;
-  if (!threads_settle(ACCEPT_BUDGET)) threads_ignore_busy();
+  if (!threads_settle(ACCEPT_BUDGET)) threads_ignore_busy(ACCEPT_BUDGET);
 }
 
 void threads_note_new(void) { has_new_thread = true; }

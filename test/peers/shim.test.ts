@@ -1,6 +1,6 @@
 // The shim itself, against a server in C.
 import { execFileSync } from 'node:child_process';
-import { existsSync, readdirSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect } from 'vitest';
 import { PACKAGE_ROOT } from '../../base/package.ts';
@@ -127,9 +127,11 @@ it.for([
 });
 
 it('does not let a thread that never blocks hold up play or a replay', async ({ box }) => {
-  const tape = await recordPlay(box, `${SERVER} busy-thread`);
+  const [core] = /(?<=Cpus_allowed_list:\s+)\d+/.exec(readFileSync('/proc/self/status', 'utf8'));
+  const build = `taskset -c ${core} ${SERVER} busy-thread`;
+  const tape = await recordPlay(box, build);
   expect(tape).toMatchObject({ outranThreadAt: 1 });
-  expect(await box.json('replay', tape.id, '--against', `${SERVER} busy-thread`)).toMatchObject({
+  expect(await box.json('replay', tape.id, '--against', build, '--runs', '2')).toMatchObject({
     verdict: 'identical',
     pace: 'step',
   });

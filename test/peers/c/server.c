@@ -49,6 +49,8 @@ static int read_frame(void) {
 }
 
 static void *read_inputs(void *unused) {
+  /* On one core, the busy thread then keeps this one waiting for its turn. */
+  if (is("busy-thread") && nice(10) < 0) exit(1);
   while (read_frame()) continue;
   exit(0);
   return unused;
