@@ -47,6 +47,8 @@ const OF_THE_BUILD = {
 /** A list or a map is one value, since its items can change places. */
 const VALUE =
   /"(?:[^"\\]|\\.)*"|\{(?:"|-?\d)[^{}]*\}|(?<!^)\[[^\]]*\]|(?<==)(?:[{[(].*[}\])]|[^\s,}]+)|-?\w*\d[\wµ.]*/g;
+/** A set or a map as Rust prints it. A struct has a space after its brace. */
+const UNORDERED = /(?<=\{)(?! )[^{}]+(?=\})/g;
 const DURATION = /\d[\d.]* ?(ns|µs|us|ms|s)\b/g;
 const STATEMENTS_MAX = 100_000;
 /** Stands for a whole statement, in place of one of its values. */
@@ -58,7 +60,8 @@ async function* linesOf(log: Log, steps: number, ignoresDurations = false): Asyn
     const [text, values] = [printed.replace(TIMESTAMP, '').trim(), [] as string[]];
     const masks = [INCIDENTAL, OF_THE_BUILD.always, step === 0 && OF_THE_BUILD.atStart, ignoresDurations && DURATION];
     const masked = masks.reduce((rest: string, mask) => (mask ? rest.replace(mask, '0') : rest), text);
-    const statement = masked.replace(VALUE, (value) => (values.push(value) ? '\0' : ''));
+    const sorted = masked.replace(UNORDERED, (items) => items.split(', ').sort().join(', '));
+    const statement = sorted.replace(VALUE, (value) => (values.push(value) ? '\0' : ''));
     if (text !== '') yield { step, text, statement, values };
   }
 }

@@ -74,13 +74,20 @@ it('passes over durations where a run was on the real clock', async () => {
   expect(await compare(real, held)).toMatchObject({ step: 1 });
 });
 
-it("takes a map's whole order for noise, although one item kept its place", async () => {
-  const [first, second, third] = ['{"a", "b", "c"}', '{"b", "a", "c"}', '{"c", "a", "b"}'].map((set) =>
-    log(`1 tags ${set}`),
+it("takes a list's whole order for noise, although one item kept its place", async () => {
+  const [first, second, third] = ['["a", "b", "c"]', '["b", "a", "c"]', '["c", "a", "b"]'].map((list) =>
+    log(`1 tags ${list}`),
   );
+  expect(await compare(third, first)).toMatchObject({ step: 1 });
   expect(
     await compare(third, first, { alike: [{ expected: first, actual: second, slack: 0, steps: 9 }] }),
   ).toBeUndefined();
+});
+
+it('compares a printed set or map by its items, in any order', async () => {
+  const first = log('1 has {"a": 1, "b": 2} and moods={Calm, Wary}');
+  expect(await compare(first, log('1 has {"b": 2, "a": 1} and moods={Wary, Calm}'))).toBeUndefined();
+  expect(await compare(first, log('1 has {"b": 1, "a": 2} and moods={Calm, Wary}'))).toMatchObject({ step: 1 });
 });
 
 it("takes for noise only the value that differs between a build's own runs", async () => {
