@@ -44,7 +44,7 @@ it('passes the generated tests under cargo, and fails them when a field of the R
 
   const types = box.read('src/bridge/types.rs');
   for (const [changed, failing] of [
-    [types.replace('target_entity_id', 'target_id'), 'accepts_interact'],
+    [types.replace('target_entity_id', '#[serde(rename = "target_id")] target_entity_id'), 'accepts_interact'],
     [types.replace('pub tick: u64', 'pub tick: u8'), 'int16'],
     [types.replace('pub tick: u64', 'pub tick: i64'), 'rejected_sign_wrap'],
   ]) {

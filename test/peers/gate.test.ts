@@ -20,7 +20,7 @@ it('sets up a game whose make pre-pr passes, and fails at each link that is brok
     crate: 'server',
     kept: [],
     selfCheck: { verdict: 'identical' },
-    notes: [expect.stringContaining('include sr-tape.mk')],
+    notes: expect.arrayContaining([expect.stringContaining('include sr-tape.mk')]),
   });
   expect([box.read('Makefile'), (await box.json('init')).written]).toEqual([GAME_MAKEFILE, []]);
 

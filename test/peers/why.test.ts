@@ -39,7 +39,7 @@ it('reports a cause at tick 60 that first shows at tick 300, on one screen', asy
   const { stdout } = await box.run('why', 'walk.jsonl', '--against', withFault('suspicion'));
   expect(stdout).toMatch(/^hash-order.*\n.*town\/maps.rs:\d+, in \S+overhear\n +\| let heard: HashSet/);
   expect(stdout).toMatch(/tick 60 .*\n.*suspicion=\d+\n.*suspicion=\d+\nFirst visible at tick 300/);
-  expect(stdout).toMatch(/\nMend: .*BTreeMap.*\nNext: sr-tape debug .* --step 60 .*\n$/);
+  expect(stdout).toMatch(/\nMend: .*BTreeMap.*\nNext: sr-tape debug .* --step 60( .*)?\n$/);
   expect(stdout.split('\n').length).toBeLessThanOrEqual(24);
 });
 

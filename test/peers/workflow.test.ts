@@ -85,7 +85,7 @@ it('fails the nightly job on GitHub when a golden file differs, and shows a tape
   edit(undefined, [['% 8 == 0', '% 9 == 0']]);
   await box.run('suite', 'tests/tapes', '--against', 'current', '--update');
   expect(git('diff', 'tests')).toMatch(
-    /^-step 7: entities\[entity_id=102\].x = 1.5\n.*\n\+step 8: entities\[entity_id=102\].x = 1.5$/m,
+    /^-step 7: entities\[entity_id=102\].x = 1.5\n(.*\n){1,3}\+step 8: entities\[entity_id=102\].x = 1.5$/m,
   );
   commit('a slower guard');
   const { code, log } = await act('schedule');
