@@ -53,7 +53,7 @@ export const OPTIONS = {
     onTape: callback,
   }),
   replay: optional({ ...running, ...comparing, name: text, invariants: flag }).extend({ against: text }),
-  why: optional({ ...running, ...rules, until: textOrNumber, out: text, jobs: z.int().min(1) }).extend({
+  why: optional({ ...running, ...rules, until: textOrNumber, out: text, html: text, jobs: z.int().min(1) }).extend({
     against: text,
   }),
 };

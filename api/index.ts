@@ -11,7 +11,7 @@ import { checkOutputs } from '../store/outputs.ts';
 import type { DiffOptions } from '../verdict/diff.ts';
 import { replayTape } from '../verdict/replay.ts';
 import type * as Verdicts from '../verdict/result.ts';
-import { writePage } from '../viewer/html.ts';
+import { writePage } from '../viewer/files.ts';
 import { checkedOptions, checkedReference, OPTIONS } from './arguments.ts';
 import { type Plain, toPlain } from './plain.ts';
 import { readerOf, type TapeReader } from './reader.ts';
@@ -89,7 +89,7 @@ export async function replay(tape: string, options: ReplayOptions & CommonOption
 /** Finds what causes a divergence, as `sr-tape why` does. If `signal` aborts it, the result has what was known. */
 export async function why(tape: string, options: WhyOptions & CommonOptions): Promise<WhyResult> {
   const checked = checkedOptions(OPTIONS.why, options);
-  return toPlain(await whyTape(await projectOf(checked, [tape]), checkedReference(tape), checked));
+  return toPlain(await whyTape(await projectOf(checked, [tape]), checkedReference(tape), checked, writePage));
 }
 
 /** Compares two tapes, as `sr-tape diff` does. */

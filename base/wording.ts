@@ -31,6 +31,11 @@ export function table(rows: string[][], indent = ''): string[] {
   );
 }
 
+/** The commands that a report ends with. */
+export function nextLines(commands: string[]): string[] {
+  return commands.map((command, index) => `${index === 0 ? 'Next:' : '     '} ${command}`);
+}
+
 export function describeMoment(step: number, tick: number | bigint | null): string {
   return tick === null ? `step ${step}` : `tick ${tick} (step ${step})`;
 }

@@ -10,7 +10,7 @@ const JUMPS = 40;
 /** In the page: the time from moving the slider until that step is drawn. */
 const jumpTo = (step: number): string => `new Promise((resolve) => {
   const [slider, moment, startedAt] = [document.querySelector('input'), document.querySelector('#moment'), performance.now()];
-  new MutationObserver(() => requestAnimationFrame(() => resolve(performance.now() - startedAt))).observe(moment, { childList: true });
+  new MutationObserver(() => requestAnimationFrame(() => resolve(performance.now() - startedAt))).observe(moment, { characterData: true, childList: true, subtree: true });
   slider.value = ${step};
   slider.dispatchEvent(new Event('input'));
 })`;
@@ -30,7 +30,7 @@ async function measurePair(box: Sandbox, board: Scoreboard, other: string): Prom
     const random = seeded(1);
     const times: number[] = [];
     for (let jump = 0; jump < JUMPS; jump++)
-      times.push(await page.evaluate<number>(jumpTo(Math.floor(random() * HOUR_STEPS))));
+      times.push(Number(await page.evaluate(jumpTo(Math.floor(random() * HOUR_STEPS)))));
     const slowest = Math.max(...times);
     board.add(
       `Viewer jump to any step, beside ${other}`,

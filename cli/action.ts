@@ -1,6 +1,5 @@
 import type { Command } from 'commander';
 import { codeOf, messageOf } from '../base/error.ts';
-import { shellLine } from '../base/shell.ts';
 import type { TextStyle } from '../base/wording.ts';
 import { inputsOf, openProject, type Project, type ProjectOptions } from '../config/project.ts';
 import { checkOutputs } from '../store/outputs.ts';
@@ -20,8 +19,7 @@ export interface Context {
   style: TextStyle;
   /** Prints `result` as one line of JSON, or else the text made for people. */
   show(result: unknown, text: () => string): void;
-  /** A command to suggest, which finds the same store and config as this one. */
-  command(...words: string[]): string;
+  command: Project['command'];
 }
 
 /** It gets the command's arguments and then its flags, and gives the exit code unless that is 0. */
@@ -35,10 +33,6 @@ export function act<Args extends unknown[]>(
 ): void {
   definition.action(async (...args) => {
     const [flags, terminal] = [definition.opts<CommonFlags>(), new Terminal()];
-    const locating = (['store', 'config'] as const).flatMap((name) =>
-      flags[name] === undefined ? [] : [`--${name}`, flags[name]],
-    );
-    const command: Context['command'] = (...words) => shellLine(['sr-tape', ...words, ...locating]);
     const show: Context['show'] = (result, text) =>
       flags.json ? terminal.print(`${formatJson(result)}\n`) : terminal.say(text());
     const cannotTell = flags.gitBisect ? EXIT.gitBisectSkip : EXIT.cannotTell;
@@ -46,7 +40,7 @@ export function act<Args extends unknown[]>(
     try {
       const project = await openProject(flags, terminal);
       await checkOutputs([...args.slice(0, -2), ...inputsOf(project)], flags, writesTape);
-      const context = { project, terminal, command, show, style: terminal.style(flags.all) };
+      const context = { project, terminal, command: project.command, show, style: terminal.style(flags.all) };
       const exitCode = (await work(context, ...(args as Args))) ?? EXIT.holds;
       process.exitCode = exitCode === EXIT.holds && terminal.hasLostOutput ? cannotTell : exitCode;
     } catch (error) {

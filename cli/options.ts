@@ -1,7 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { messageOf } from '../base/error.ts';
 import { parseDuration } from '../base/units.ts';
-import type { RuleSpec } from '../differ/rules.ts';
 import { PACES } from '../replayer/options.ts';
 import { type Integer, narrowInteger } from '../wire/value.ts';
 
@@ -88,19 +87,4 @@ export function withPace(command: Command): Command {
     .addOption(new Option('--pace <pace>', 'step the server, or run in real time').choices(PACES).default('auto'))
     .option('--entropy <text>', "serve every run's randomness from this, to repeat a run (default: a new one each)")
     .option('--stall-timeout <time>', 'how long a snapshot may be overdue (default: 5s)', duration);
-}
-
-/** The flags that would give a suggested command the same rules and the same start. */
-export function sameFlags(flags: RuleSpec & { serverArgs?: string; entropy?: string }): string[] {
-  const each = (name: 'ignore' | 'unordered' | 'tolerance'): string[] =>
-    (flags[name] ?? []).flatMap((value) => [`--${name}`, value]);
-  return [
-    ...each('ignore'),
-    ...each('unordered'),
-    ...each('tolerance'),
-    ...(flags.ignoreAdded ? ['--ignore-added'] : []),
-    ...(flags.bytes ? ['--bytes'] : []),
-    ...(flags.serverArgs === undefined ? [] : ['--server-args', flags.serverArgs]),
-    ...(flags.entropy === undefined ? [] : ['--entropy', flags.entropy]),
-  ];
 }

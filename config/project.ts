@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
 import type { Reporter } from '../base/reporter.ts';
-import { splitWords } from '../base/shell.ts';
+import { shellLine, splitWords } from '../base/shell.ts';
 import { type RuleSpec, Rules } from '../differ/rules.ts';
 import type { Criteria } from '../differ/snapshot.ts';
 import { Store, type Workspace } from '../store/store.ts';
@@ -21,6 +21,8 @@ export interface Project extends Workspace {
   configPath: string | undefined;
   /** The config's folder, from which its paths count. */
   base: string;
+  /** A command to suggest, which finds the same store and config. */
+  command(...words: string[]): string;
 }
 
 export async function openProject(options: ProjectOptions, reporter: Reporter): Promise<Project> {
@@ -31,7 +33,18 @@ export async function openProject(options: ProjectOptions, reporter: Reporter): 
   const profile = buildProfile(config.profile, config.limits, config.migrations);
   const store =
     options.store ?? (process.env.SR_TAPE_STORE || (config.store && resolve(base, config.store)) || 'recordings');
-  return { config, configPath: path, base, profile, store: new Store(store, profile.limits.frameBytesMax), reporter };
+  const locating = (['store', 'config'] as const).flatMap((name) =>
+    options[name] === undefined ? [] : [`--${name}`, options[name]],
+  );
+  return {
+    config,
+    configPath: path,
+    base,
+    profile,
+    store: new Store(store, profile.limits.frameBytesMax),
+    reporter,
+    command: (...words) => shellLine(['sr-tape', ...words, ...locating]),
+  };
 }
 
 function findConfig(): string | undefined {

@@ -4,6 +4,7 @@ import { parseDuration } from '../base/units.ts';
 import { PathPattern } from '../differ/path.ts';
 import { Rules } from '../differ/rules.ts';
 import type { Invariant } from '../invariants/invariant.ts';
+import { MAP_FIELDS } from '../wire/game-types.ts';
 import { HIGHEST_LIMITS } from '../wire/limits.ts';
 import type { Migration } from '../wire/migrations/rules.ts';
 import { PREFIXES } from '../wire/prefix.ts';
@@ -61,6 +62,7 @@ const profile = z.strictObject({
   version: z.int().optional(),
   sleepMs: z.number().positive().optional(),
   fieldNames: z.strictObject({ tick: text, version: text, action: text }).partial().optional(),
+  map: z.strictObject(Object.fromEntries(Object.keys(MAP_FIELDS).map((name) => [name, text.optional()]))).optional(),
   types: z.record(z.string(), type).optional(),
   state: z
     .strictObject({ position: z.array(path).min(2).max(3).optional(), paths: listOf(path).optional() })

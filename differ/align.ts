@@ -37,8 +37,8 @@ export function findReordering(
 // The longest common subsequence takes time and memory in proportion to this product.
 const SUBSEQUENCE_CELLS_MAX = 250_000;
 
-/** The pairs that differ, for lists without keys. */
-export function alignBySequence(expected: string[], actual: string[]): Pair[] {
+/** The pairs that differ, for lists without keys. `withEqual` gives every pair, in order. */
+export function alignBySequence(expected: string[], actual: string[], withEqual = false): Pair[] {
   const looksForGaps = expected.length !== actual.length && expected.length * actual.length <= SUBSEQUENCE_CELLS_MAX;
   const delta = looksForGaps ? (patcher.diff(expected, actual) ?? {}) : {};
   const pairs: Pair[] = [];
@@ -48,7 +48,7 @@ export function alignBySequence(expected: string[], actual: string[]): Pair[] {
     if (right >= actual.length || (wasRemoved && !wasAdded)) pairs.push([left++, undefined]);
     else if (left >= expected.length || (wasAdded && !wasRemoved)) pairs.push([undefined, right++]);
     else {
-      if (expected[left] !== actual[right]) pairs.push([left, right]);
+      if (withEqual || expected[left] !== actual[right]) pairs.push([left, right]);
       [left, right] = [left + 1, right + 1];
     }
   }

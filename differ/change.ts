@@ -13,12 +13,16 @@ export interface Change {
   actual?: Value;
 }
 
+export type Offsets = [expected: number | undefined, actual: number | undefined];
+
 /** A change as the differ finds it. Most are only counted, so the values are decoded on demand. */
 export interface Difference {
   path: Path;
   kind: ChangeKind;
   /** A field came, went or took another type, which points at the protocol and not at the simulation. */
   isStructural: boolean;
+  /** Where the value starts in each of the two snapshots as they were compared, if that one has it. */
+  at: Offsets;
   values(): Pick<Change, 'expected' | 'actual'>;
 }
 

@@ -153,6 +153,17 @@ export class RunComparison {
   }
 }
 
+/** Consecutive divergent steps as one range, however the difference spreads within it. */
+export function mergeRanges({ ranges }: Comparison): [first: number, last: number][] {
+  const merged: [number, number][] = [];
+  for (const { firstStep, lastStep } of ranges) {
+    const last = merged.at(-1);
+    if (last?.[1] === firstStep - 1) last[1] = lastStep;
+    else merged.push([firstStep, lastStep]);
+  }
+  return merged;
+}
+
 function emptyTally(): Tally {
   return { count: 0, steps: 0, firstStep: null, paths: [] };
 }

@@ -6,7 +6,7 @@ import { Span } from '../wire/read.ts';
 import { hasMembers, itemShape, memberShape, type Shape, withoutOption } from '../wire/shape.ts';
 import { Float } from '../wire/value.ts';
 import { alignByKey, alignBySequence, alignUnordered, findReordering, isPermutation, type Pair } from './align.ts';
-import type { ChangeKind, Difference, SnapshotDiff } from './change.ts';
+import type { ChangeKind, Difference, Offsets, SnapshotDiff } from './change.ts';
 import { fingerprintOf, keyOf, namedMembers, outlineOf } from './identity.ts';
 import { type Path, SOME_ITEM } from './path.ts';
 import { IGNORE_ADDED, type Rules } from './rules.ts';
@@ -36,9 +36,15 @@ export function diffSnapshots(recorded: Buffer, sent: Buffer, criteria: Criteria
   if (left && right) {
     walk.compare(left, right, shapes.server, []);
     const [leftRest, rightRest] = [expected.subarray(left.end), actual.subarray(right.end)];
-    if (!leftRest.equals(rightRest)) walk.encoding([], leftRest, rightRest);
+    if (!leftRest.equals(rightRest)) walk.encoding([], [0, 0], leftRest, rightRest);
   } else {
-    walk.add({ path: [], kind: 'changed', isStructural: false, values: () => differingBytes(expected, actual) });
+    walk.add({
+      path: [],
+      kind: 'changed',
+      isStructural: false,
+      at: [0, 0],
+      values: () => differingBytes(expected, actual),
+    });
   }
   return walk.result;
 }
@@ -62,6 +68,7 @@ interface Stretch {
   offset: number;
   shape: Shape;
   path: Path;
+  at: Offsets;
 }
 
 class Walk {
@@ -89,7 +96,8 @@ class Walk {
       (haveMembers || areLists) &&
       expected.marker !== actual.marker &&
       (expected.kind !== actual.kind || expected.childCount === actual.childCount);
-    if (headsDiffer || this.#findings === findingsBefore) this.encoding(path, expected.raw, actual.raw);
+    if (headsDiffer || this.#findings === findingsBefore)
+      this.encoding(path, [expected.start, actual.start], expected.raw, actual.raw);
   }
 
   add(difference: Difference, hiddenBy?: string): void {
@@ -99,11 +107,11 @@ class Walk {
     else this.result.differences.push(difference);
   }
 
-  encoding(path: Path, expected: Buffer, actual: Buffer): void {
+  encoding(path: Path, at: Offsets, expected: Buffer, actual: Buffer): void {
     this.#findings++;
     if (this.#criteria.expectedIsJson) return;
     if (!this.#rules.bytes) this.result.encodings.push(path);
-    else this.add({ path, kind: 'changed', isStructural: false, values: () => differingBytes(expected, actual) });
+    else this.add({ path, kind: 'changed', isStructural: false, at, values: () => differingBytes(expected, actual) });
   }
 
   #compareValues(expected: Span, actual: Span, shape: Shape, path: Path): void {
@@ -144,7 +152,8 @@ class Walk {
     // A new version may declare a struct's fields in another order.
     if (this.#criteria.expectedIsJson || (this.#isAcrossVersions && withoutOption(shape).kind === 'struct')) return;
     const reordering = findReordering([...left.keys()], [...right.keys()]);
-    if (reordering) this.#addReordering(path, reordering, (id) => id.replace(/^\d*[.[]/, ''));
+    if (reordering)
+      this.#addReordering({ path, at: [expected.start, actual.start] }, reordering, (id) => id.replace(/^\d*[.[]/, ''));
   }
 
   /** The usual case: two maps with the same string keys in the same order. No key is decoded unless its value differs. */
@@ -172,12 +181,13 @@ class Walk {
       !!left && !!right && left.sameBytes(right);
     let offset = 0;
     while (isEqual(expected[offset], actual[offset])) offset++;
-    const whole = { expected: [...expected], actual: [...actual], offset: 0, shape, path };
+    const at: Offsets = [expectedList.start, actualList.start];
+    const whole = { expected: [...expected], actual: [...actual], offset: 0, shape, path, at };
     while (Math.min(expected.length, actual.length) > offset && isEqual(expected.at(-1), actual.at(-1))) {
       expected.pop();
       actual.pop();
     }
-    const stretch = { expected: expected.slice(offset), actual: actual.slice(offset), offset, shape, path };
+    const stretch = { expected: expected.slice(offset), actual: actual.slice(offset), offset, shape, path, at };
     if (this.#compareByKey(stretch)) return;
     const [left, right] = [stretch.expected.map(fingerprintOf), stretch.actual.map(fingerprintOf)];
     const unordering = this.#rules.unordering(path);
@@ -208,7 +218,7 @@ class Walk {
       : alignByKey(keyed(left, stretch.expected), keyed(right, stretch.actual));
     this.#comparePairs(stretch, pairs, [left, right]);
     const reordering = !isInPlace && findReordering(left, right);
-    if (reordering) this.#addReordering(stretch.path, reordering, (key) => key);
+    if (reordering) this.#addReordering(stretch, reordering, (key) => key);
     return true;
   }
 
@@ -241,10 +251,14 @@ class Walk {
     }
   }
 
-  #addReordering(path: Path, keys: { expected: string[]; actual: string[] }, show: (key: string) => string): void {
+  #addReordering(
+    { path, at }: Pick<Stretch, 'path' | 'at'>,
+    keys: { expected: string[]; actual: string[] },
+    show: (key: string) => string,
+  ): void {
     const sampleOf = (all: string[]): string[] => all.slice(0, REORDER_SAMPLE_SIZE).map(show);
     const values = () => ({ expected: sampleOf(keys.expected), actual: sampleOf(keys.actual) });
-    this.add({ path, kind: 'reordered', isStructural: false, values }, this.#rules.unordering(path));
+    this.add({ path, kind: 'reordered', isStructural: false, at, values }, this.#rules.unordering(path));
   }
 }
 
@@ -268,11 +282,11 @@ function spanDifference(
       return { expected: new Float(left.value, 64), actual: new Float(right.value, 64) };
     return { ...(expected && { expected: left }), ...(actual && { actual: right }) };
   };
-  return { path, kind, isStructural, values };
+  return { path, kind, isStructural, at: [expected?.start, actual?.start], values };
 }
 
-function unkeyedReordering({ expected, actual, shape, path }: Stretch): Difference {
+function unkeyedReordering({ expected, actual, shape, path, at }: Stretch): Difference {
   const sampleOf = (items: Span[]) => items.slice(0, REORDER_SAMPLE_SIZE).map((item) => withNames(item.value(), shape));
   const values = () => ({ expected: sampleOf(expected), actual: sampleOf(actual) });
-  return { path, kind: 'reordered', isStructural: false, values };
+  return { path, kind: 'reordered', isStructural: false, at, values };
 }

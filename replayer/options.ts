@@ -31,3 +31,18 @@ export interface RunOptions extends StartOptions, RuleSpec {
 }
 
 export type ReplayOptions = RunOptions & { against: string };
+
+/** The flags that would give a suggested command the same rules and the same start. */
+export function sameFlags(flags: RuleSpec & { serverArgs?: string; entropy?: string }): string[] {
+  const each = (name: 'ignore' | 'unordered' | 'tolerance'): string[] =>
+    (flags[name] ?? []).flatMap((value) => [`--${name}`, value]);
+  return [
+    ...each('ignore'),
+    ...each('unordered'),
+    ...each('tolerance'),
+    ...(flags.ignoreAdded ? ['--ignore-added'] : []),
+    ...(flags.bytes ? ['--bytes'] : []),
+    ...(flags.serverArgs === undefined ? [] : ['--server-args', flags.serverArgs]),
+    ...(flags.entropy === undefined ? [] : ['--entropy', flags.entropy]),
+  ];
+}

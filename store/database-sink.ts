@@ -66,7 +66,8 @@ export class DatabaseSink implements TapeSink {
   }
 
   async seal(summary: TapeSummary, annotations: Annotations): Promise<void> {
-    if (annotations.moves.length > 0 || annotations.settledSteps > 0) await writeAnnotations(this.#folder, annotations);
+    if (annotations.moves.length > 0 || annotations.settledSteps > 0 || annotations.result)
+      await writeAnnotations(this.#folder, annotations);
     await this.#database.put(KEYS.seal, encodeJsonValue(summary), { sync: true });
     await this.#compact();
     await this.#database.close();

@@ -186,16 +186,18 @@ export interface Move {
   step: number;
 }
 
-/** What replays against the recorded build have established. The recording itself never changes. */
+/** What replays have established. The records themselves never change. */
 export interface Annotations {
   moves: Move[];
   /** With `moves` applied, this many steps replayed exactly, so inputs in them are certain. */
   settledSteps: number;
+  /** For a run: what was concluded about it. `resultIn` reads it. */
+  result?: unknown;
 }
 
 export const NO_ANNOTATIONS: Annotations = { moves: [], settledSteps: 0 };
 
-export const isAnnotations: Check<Annotations> = objectOf<Annotations>({
+export const isAnnotations: Check<Annotations> = objectOf<Omit<Annotations, 'result'>>({
   moves: listOf(objectOf<Move>({ input: isCount, step: isCount })),
   settledSteps: isCount,
 });

@@ -15,11 +15,13 @@ import {
   isTapeFolder,
   type Manifest,
   orderOf,
+  readAnnotations,
   readManifest,
   writeAnnotations,
   writeManifest,
 } from './folder.ts';
 import type { Annotations, TapeHeader } from './metadata.ts';
+import { resultIn, type StoredResult } from './result.ts';
 import { Tape } from './tape.ts';
 import { TapeWriter } from './writer.ts';
 
@@ -138,6 +140,11 @@ export class Store {
 
   async has(id: string): Promise<boolean> {
     return (await this.#ids()).includes(id);
+  }
+
+  /** Nothing for a recording, for a run that was stored without one, and where it cannot be read. */
+  resultOf(id: string): Promise<StoredResult | undefined> {
+    return readAnnotations(join(this.path, id)).then(resultIn, () => undefined);
   }
 
   annotate(id: string, annotations: Annotations): Promise<void> {

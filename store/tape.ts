@@ -105,14 +105,14 @@ export class Tape implements AsyncDisposable {
   }
 
   /** Copies the stored blocks as they are, so that every copy of a tape has the same bytes. */
-  async copyTo(sink: TapeSink, destination: string): Promise<void> {
+  async copyTo(sink: TapeSink, destination: string, annotations = this.annotations): Promise<void> {
     try {
       for (const entry of this.blocks) {
         const bytes = await this.#read(entry, async (block) => block.bytes);
         await sink.putBlock(entry.firstRecord, bytes, []);
         release(bytes);
       }
-      await sink.seal(this.summary, this.annotations);
+      await sink.seal(this.summary, annotations);
     } catch (error) {
       if (error instanceof SrTapeError) throw error;
       throw new SrTapeError('unwritable', `Cannot write ${destination}: ${causeOf(error)}.`);

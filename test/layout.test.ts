@@ -14,7 +14,7 @@ const IMPORTS = new Map(
   readdirSync(PACKAGE_ROOT, { withFileTypes: true })
     .filter((entry) => entry.isDirectory() && !entry.name.startsWith('.') && !NOT_SOURCE.includes(entry.name))
     .flatMap(({ name }) => readdirSync(join(PACKAGE_ROOT, name), { recursive: true }).map((file) => join(name, file)))
-    .filter((file) => file.endsWith('.ts'))
+    .filter((file) => /\.tsx?$/.test(file))
     .map((file) => file.replaceAll('\\', '/'))
     .map((file) => [
       file,
@@ -34,7 +34,7 @@ function misplacedImports(imports, folder) {
     .filter(([file]) => folderOf(file) === folder)
     .flatMap(([file, targets]) =>
       targets
-        .filter((target) => target.endsWith('.ts') && !allowed.includes(folderOf(target)))
+        .filter((target) => /\.tsx?$/.test(target) && !allowed.includes(folderOf(target)))
         .map((target) => `${file} imports ${target}`),
     );
 }

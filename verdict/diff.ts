@@ -1,4 +1,4 @@
-import { criteriaOf, type Project } from '../config/project.ts';
+import { criteriaOf, type Project, rulesOf } from '../config/project.ts';
 import type { RuleSpec } from '../differ/rules.ts';
 import { compareTapes } from '../differ/tapes.ts';
 import type { RunOptions } from '../replayer/options.ts';
@@ -6,10 +6,12 @@ import { startOf, startsAlike } from '../runtime/origin.ts';
 import { Script } from '../store/script.ts';
 import { stepsUntil } from '../store/steps.ts';
 import type { Tape } from '../store/tape.ts';
+import { commandsAfterDiff } from './next.ts';
 import { notesOnRules } from './protocol.ts';
 import { REASONS, type Reason } from './reasons.ts';
 import type { DiffResult, PageWriter } from './result.ts';
 import { describeScene } from './scene.ts';
+import { summaryOf } from './summary.ts';
 
 export type DiffOptions = RuleSpec & Pick<RunOptions, 'first' | 'until' | 'html'>;
 
@@ -46,8 +48,10 @@ export async function diffTapes(
     ],
     unsaved: [],
   };
-  if (options.html !== undefined) await writePage(options.html, { result, expected, actual, criteria }, reporter.warn);
-  return result;
+  if (options.html === undefined) return result;
+  const next = commandsAfterDiff(result, options, project);
+  const summary = summaryOf(result, { ...project, rules: rulesOf(project, options), next });
+  return { ...result, unsaved: await writePage(options.html, { summary, expected, actual, criteria }, reporter.warn) };
 }
 
 function obstacleIn(expected: Tape, actual: Tape, steps: number): Reason | undefined {

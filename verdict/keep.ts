@@ -1,44 +1,65 @@
+import { resolve } from 'node:path';
 import { messageOf } from '../base/error.ts';
 import type { Run } from '../replayer/run.ts';
 import { isRecordedBuild } from '../runtime/origin.ts';
-import type { Store, Workspace } from '../store/store.ts';
+import { digestOf, type StoredResult } from '../store/result.ts';
+import type { Workspace } from '../store/store.ts';
+import type { Tape } from '../store/tape.ts';
 import type { Decision } from './decide.ts';
 import type { Subject } from './experiment.ts';
 import type { ReplayResult } from './result.ts';
 
-/** Stores the runs that a report names, and puts their ids in it. A failure does not cost the verdict. */
-export async function keepRuns(
-  { store, reporter }: Workspace,
-  subject: Subject,
-  { run, otherRun }: Decision,
-  result: ReplayResult,
-): Promise<void> {
-  const { name = null } = subject.runner.options;
-  const keep = async ({ tape, pace }: Run, label: string | null): Promise<string> => {
-    const comparedWith = result.otherRun ?? undefined;
-    await store.add(tape, { ...tape.header, name: label, timing: pace, comparedWith });
-    return tape.header.id;
+export interface Keeping {
+  subject: Subject;
+  decision: Decision;
+  result: ReplayResult;
+  /** Called once the result has the ids of its runs. */
+  summarise(): StoredResult;
+}
+
+/** Stores the runs that a report names with its result, and puts their ids in it. A failure does not cost the verdict. */
+export async function keepRuns({ store, reporter }: Workspace, keeping: Keeping): Promise<void> {
+  const { subject, decision, result } = keeping;
+  const { run, otherRun, goodRun, reference } = decision;
+  if (!run) return;
+  const others = result.verdict === 'identical' ? [] : [goodRun, otherRun].flatMap((other) => other ?? []);
+  const kept: string[] = [];
+  // Each names the one before it, so that `prune` keeps them together.
+  const keep = async ({ tape, pace }: Run, name: string | null): Promise<void> => {
+    await store.add(tape, { ...tape.header, name, timing: pace, comparedWith: kept.at(-1) });
+    kept.push(tape.header.id);
   };
   try {
-    if (run && (result.verdict !== 'identical' || name !== null)) {
-      await store.prepare();
-      if (otherRun && result.verdict !== 'identical') result.otherRun = await keep(otherRun, null);
-      result.run = await keep(run, name);
-    }
+    await store.prepare();
+    for (const other of new Set(others)) if (other !== run) await keep(other, null);
+    result.otherRun = kept.at(-1) ?? null;
+    await keep(run, subject.runner.options.name ?? null);
+    result.run = run.tape.header.id;
+    const stored = kept.find((id) => id === reference?.header.id);
+    const expected = stored
+      ? { reference: stored, digest: null }
+      : reference && reference === subject.tape
+        ? placeOf(reference)
+        : null;
+    await store.annotate(result.run, { ...run.tape.annotations, result: { ...keeping.summarise(), expected } });
   } catch (error) {
-    const message = `Nothing was saved. ${messageOf(error)}`;
+    const message = `${result.run ? "The run's result was not" : 'Nothing was'} saved. ${messageOf(error)}`;
     result.unsaved.push(message);
     reporter.warn(message);
   }
-  // A later replay can work this out again, so nothing is lost without it.
-  await settleInputs(store, subject, result).catch((error: unknown) =>
-    reporter.warn(`The steps of the tape's inputs were not saved. ${messageOf(error)}`),
-  );
+}
+
+/** Where a tape that the user named can be found again. */
+function placeOf(tape: Tape): StoredResult['expected'] {
+  const isStored = tape.label === tape.header.id;
+  return isStored
+    ? { reference: tape.label, digest: null }
+    : { reference: resolve(tape.label), digest: digestOf(tape) };
 }
 
 /** After an identical replay on the recorded binary, the tape's inputs are certain. */
-async function settleInputs(
-  store: Store,
+export async function settleInputs(
+  { store, reporter }: Workspace,
   { tape, good, script, runner }: Subject,
   result: ReplayResult,
 ): Promise<void> {
@@ -50,5 +71,9 @@ async function settleInputs(
   const settledSteps = Math.max(isExact ? result.steps : 0, tape.annotations.settledSteps);
   const moves = result.moves.map(({ input, to }) => ({ input, step: to }));
   const isNews = settledSteps > tape.annotations.settledSteps || moves.length > tape.annotations.moves.length;
-  if (isStored && isNews) await store.annotate(tape.label, { moves, settledSteps });
+  if (!isStored || !isNews) return;
+  // A later replay can work this out again, so nothing is lost without it.
+  await store
+    .annotate(tape.label, { ...tape.annotations, moves, settledSteps })
+    .catch((error: unknown) => reporter.warn(`The steps of the tape's inputs were not saved. ${messageOf(error)}`));
 }

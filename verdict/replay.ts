@@ -1,6 +1,6 @@
 import { SrTapeError } from '../base/error.ts';
 import { invariantsOf } from '../config/invariants.ts';
-import { criteriaOf, type Project } from '../config/project.ts';
+import { criteriaOf, type Project, rulesOf } from '../config/project.ts';
 import { RunComparison } from '../differ/runs.ts';
 import { compareTapes } from '../differ/tapes.ts';
 import { checkTape, notesOnUnapplied } from '../invariants/checker.ts';
@@ -12,15 +12,18 @@ import { type Build, requireRestartable } from '../runtime/build.ts';
 import { isRecordedBuild } from '../runtime/origin.ts';
 import { BuildResolver } from '../runtime/resolver.ts';
 import { checkedName } from '../store/names.ts';
+import type { StoredResult } from '../store/result.ts';
 import { stepsUntil } from '../store/steps.ts';
 import type { Tape } from '../store/tape.ts';
 import { type Decision, decide } from './decide.ts';
 import type { Subject } from './experiment.ts';
 import { hiddenDivergenceOf, mayBeNoise } from './hidden.ts';
-import { keepRuns } from './keep.ts';
+import { keepRuns, settleInputs } from './keep.ts';
+import { commandsAfter } from './next.ts';
 import { findUnmatchedActions, notesOnReversedActions, notesOnRules } from './protocol.ts';
 import type { PageWriter, ReplayResult } from './result.ts';
 import { compareRuns, describeScene } from './scene.ts';
+import { sceneOf, summaryOf } from './summary.ts';
 import { delaysBefore } from './timing.ts';
 
 export interface Replay extends ReplaySource {
@@ -28,6 +31,8 @@ export interface Replay extends ReplaySource {
   good?: Build;
   /** Stores the runs that the report names. */
   keepsRuns?: boolean;
+  /** The commands that the stored result and the page end with. */
+  suggest?(result: ReplayResult): string[];
   /** Looks for a hidden divergence, which can take more runs. */
   comparesLogs?: boolean;
   writePage?: PageWriter;
@@ -49,7 +54,9 @@ export async function replayTape(
   await using resolver = new BuildResolver(project, options);
   const build = await resolver.resolve(options.against);
   const good = options.good === undefined ? undefined : await resolver.resolve(options.good);
-  return await replay(project, { ...source, build, good, keepsRuns: true, comparesLogs: true, writePage }, options);
+  const suggest = (result: ReplayResult): string[] => commandsAfter(result, reference, options, project);
+  const request = { ...source, build, good, keepsRuns: true, comparesLogs: true, suggest, writePage };
+  return await replay(project, request, options);
 }
 
 export async function replay(project: Project, request: Replay, options: RunOptions): Promise<ReplayResult> {
@@ -68,10 +75,16 @@ export async function replay(project: Project, request: Replay, options: RunOpti
     result.brokenInvariants = breaches;
     result.notes.push(...notesOnUnapplied(invariants, applied));
   }
-  if (request.keepsRuns) await keepRuns(project, subject, decision, result);
-  if (options.html !== undefined && decision.run) {
-    const scene = { result, expected: decision.reference, actual: decision.run.tape, criteria: runner.criteria };
-    await writePage?.(options.html, scene, project.reporter.warn);
+  const summarise = (): StoredResult =>
+    summaryOf(result, { ...project, rules: rulesOf(project, options), next: request.suggest?.(result) ?? [] });
+  if (request.keepsRuns) {
+    if (result.verdict !== 'identical' || options.name !== undefined)
+      await keepRuns(project, { subject, decision, result, summarise });
+    await settleInputs(project, subject, result);
+  }
+  if (options.html !== undefined && writePage) {
+    const scene = sceneOf(decision, subject, summarise());
+    result.unsaved.push(...(await writePage(options.html, scene, project.reporter.warn)));
   }
   await request.onDecision?.(decision, subject);
   return result;

@@ -1,6 +1,6 @@
 import { basename } from 'node:path';
 import { plural } from '../base/units.ts';
-import { clip, describeMoment, fold, printable, type TextStyle, table } from '../base/wording.ts';
+import { clip, describeMoment, fold, nextLines, printable, type TextStyle, table } from '../base/wording.ts';
 import type { Hint } from '../differ/hints.ts';
 import { formatChanges } from '../differ/report.ts';
 import type { DivergentRange, Tally } from '../differ/runs.ts';
@@ -49,7 +49,7 @@ export function formatVerdict(
     ...binaryLine(result.actual, replayed?.binary),
     ...result.hints.flatMap(formatHint),
     ...result.notes.map((note) => `Note: ${note}`),
-    ...next.map((command, index) => `${index === 0 ? 'Next:' : '     '} ${command}`),
+    ...nextLines(next),
   ];
   return `${lines.join('\n')}\n`;
 }

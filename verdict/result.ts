@@ -7,6 +7,7 @@ import type { Breach } from '../invariants/checker.ts';
 import type { Pace } from '../replayer/options.ts';
 import type { ServerFailure } from '../replayer/run.ts';
 import type { Binary } from '../runtime/binary.ts';
+import type { StoredResult } from '../store/result.ts';
 import type { Tape } from '../store/tape.ts';
 import type { Integer, Value } from '../wire/value.ts';
 import type { ReasonCode } from './reasons.ts';
@@ -71,9 +72,13 @@ export interface ReplayResult extends DiffResult {
   moves: { input: number; from: number; to: number }[];
 }
 
-/** Writes the offline viewer for a result, while its tapes are open. A failure goes in `unsaved`. `expected` is absent if there was nothing to compare with. */
-export type PageWriter = (
-  path: string,
-  scene: { result: DiffResult | ReplayResult; expected: Tape | undefined; actual: Tape; criteria: Criteria },
-  warn: Warn,
-) => Promise<void>;
+/** What a page is made from. `expected` is absent if there was nothing to compare with, and `actual` if nothing ran. */
+export interface PageScene {
+  summary: StoredResult;
+  expected: Tape | undefined;
+  actual: Tape | undefined;
+  criteria: Criteria;
+}
+
+/** Writes the offline viewer, while the tapes are open. It never throws, but warns and gives the reason. */
+export type PageWriter = (path: string, scene: PageScene, warn: Warn) => Promise<string[]>;

@@ -1,59 +1,75 @@
-import type { Difference } from '../differ/change.ts';
-import { namedItems } from '../differ/identity.ts';
-import { formatPath } from '../differ/path.ts';
 import { isNumber, toNumber } from '../differ/scalars.ts';
 import { field, items, type Maybe, word } from '../wire/access.ts';
+import type { MapFields } from '../wire/game-types.ts';
+import { namesBefore, renamedBy } from '../wire/migrations/rules.ts';
 import { withNames } from '../wire/naming.ts';
-import type { Span } from '../wire/read.ts';
-import { fieldOf, memberShape, type Shape } from '../wire/shape.ts';
-import type { Value } from '../wire/value.ts';
-import type { MapData } from './model.ts';
+import type { Profile } from '../wire/profile.ts';
+import { fieldOf, memberShape } from '../wire/shape.ts';
+import type { Child, ComparedStep } from './compared.ts';
+import type { MapData, Placed } from './model.ts';
 
-interface Placed {
-  thing: Value;
-  x: number;
-  y: number;
-  differs: boolean;
+type List = 'tiles' | 'entities';
+type Reader = (name: keyof MapFields) => Maybe;
+
+/** For each side. Nothing for a snapshot without the profile's map fields. */
+export function mapsOf(compared: ComparedStep, profile: Profile): (MapData | null)[] {
+  const tiles = placeList(compared, profile, 'tiles', (read) => ({
+    kind: word(read('tileKind')),
+    isPeripheral: read('visibility') === 'Peripheral',
+  }));
+  const entities = placeList(compared, profile, 'entities', (read) => ({
+    kind: word(read('kind')),
+    id: word(read('id')),
+    observation: word(read('observation') ?? 'Visible'),
+  }));
+  return compared.spans.map((_, side) => {
+    const map = { tiles: tiles[side] ?? [], entities: entities[side] ?? [] };
+    return map.tiles.length + map.entities.length > 0 ? map : null;
+  });
 }
 
-/** Nothing for a snapshot without the game's usual fields. */
-export function mapOf(snapshot: Span, shape: Shape, differences: Difference[]): MapData | null {
-  const placed = (list: string): Placed[] => {
-    const changed = differences.flatMap(({ path }) =>
-      formatPath(path.slice(0, 1)) === list && path[1] ? [formatPath([path[1]])] : [],
-    );
-    const span = fieldOf(snapshot, shape, list);
-    return span ? placeItems(span, memberShape(shape, list), new Set(changed)) : [];
+/** What the migrations call a field in any version, whichever version's name the profile has. */
+function allNamesOf(path: string[], { migrations }: Profile): string[] {
+  const later = migrations.map((_, index) => renamedBy(migrations.slice(0, index + 1), path));
+  const earlier = migrations.map((_, index) =>
+    migrations.slice(index).reduceRight<readonly string[]>((newer, migration) => namesBefore(migration, newer), path),
+  );
+  return [...new Set([path, ...later, ...earlier].map((names) => names.at(-1) as string))];
+}
+
+function placeList<Details extends { kind: string }>(
+  compared: ComparedStep,
+  profile: Profile,
+  list: List,
+  detailsOf: (read: Reader) => Details,
+): (Placed & Details)[][] {
+  const { mapFields, shapes } = profile;
+  const has = (name: string): boolean => compared.spans.some((span) => span && fieldOf(span, shapes.server, name));
+  const listName = allNamesOf([mapFields[list]], profile).find(has) ?? mapFields[list];
+  const shape = memberShape(shapes.server, listName);
+  const lists = compared.spans.map((span) => span && fieldOf(span, shapes.server, listName));
+  const names = new Map(
+    Object.entries(mapFields).map(([key, name]) => [key, allNamesOf([mapFields[list], name], profile)]),
+  );
+  // Pairing every tile takes longer than all the rest, and most steps change none.
+  const children = compared.changesIn(lists) > 0 ? (compared.childrenOf(lists, shape) ?? []) : [];
+  const place = (side: number): (Placed & Details)[] => {
+    const span = lists[side];
+    if (span?.kind !== 'array') return [];
+    const paired = new Map(children.map((child): [number | undefined, Child] => [child.sides[side]?.start, child]));
+    const starts = children.length > 0 ? Array.from(span.children(), ({ start }) => start) : [];
+    return items(withNames(span.value(), shape)).flatMap((thing, index) => {
+      const read: Reader = (key) =>
+        names
+          .get(key)
+          ?.map((name) => field(thing, name))
+          .find((value) => value !== undefined);
+      const [x, y, child] = [read('x'), read('y'), paired.get(starts[index] ?? -1)];
+      if (!isNumber(x) || !isNumber(y) || !Number.isFinite(toNumber(x) + toNumber(y))) return [];
+      const differs = child !== undefined && compared.changesIn(child.sides) > 0;
+      return [{ ...detailsOf(read), x: toNumber(x), y: toNumber(y), differs, place: child?.places?.[side] }];
+    });
   };
-  const tiles = placed('visible_tiles').map(({ thing, x, y, differs }) => ({
-    x,
-    y,
-    differs,
-    kind: word(field(thing, 'tile_kind')),
-    isPeripheral: field(thing, 'visibility') === 'Peripheral',
-  }));
-  const entities = placed('entities').map(({ thing, ...place }) => ({
-    ...place,
-    id: word(field(thing, 'entity_id')),
-    kind: word(field(thing, 'kind')),
-    observation: word(field(thing, 'observation')),
-  }));
-  return tiles.length + entities.length > 0 ? { tiles, entities } : null;
-}
-
-function placeItems(list: Span, shape: Shape, changed: Set<string>): Placed[] {
-  // Naming every tile takes longer than all the rest, and most steps change none.
-  const names = changed.size > 0 ? namedItems(list, shape).map(({ segment }) => formatPath([segment])) : [];
-  return items(withNames(list.value(), shape))
-    .map((thing, index) => ({
-      thing,
-      x: coordinate(field(thing, 'x')),
-      y: coordinate(field(thing, 'y')),
-      differs: changed.has(names[index] ?? ''),
-    }))
-    .filter(({ x, y }) => Number.isFinite(x + y));
-}
-
-function coordinate(value: Maybe): number {
-  return isNumber(value) ? toNumber(value) : Number.NaN;
+  const [first, [left, right]] = [place(0), lists];
+  return lists.map((_, side) => (side === 0 || (left && right?.sameBytes(left)) ? first : place(side)));
 }

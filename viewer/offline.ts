@@ -1,51 +1,49 @@
 import { gzipSync } from 'node:zlib';
-import type { DiffResult, ReplayResult } from '../verdict/result.ts';
 import { pageDocument } from './document.ts';
-import type { Overview } from './model.ts';
-import { cardOf, type Pair } from './pair.ts';
+import type { Range } from './model.ts';
+import { overviewOf, stepsOf } from './overview.ts';
+import type { Pair } from './pair.ts';
 import { Survey } from './survey.ts';
 
-/** Leaves the page itself room below 2 MB. */
-const DATA_BYTES_MAX = 1_850_000;
+/** Leaves the page itself, its verdict and its timeline room below 2 MB. */
+const STEPS_BYTES_MAX = 1_600_000;
+const DATA_BYTES_MAX = 1_900_000;
 const STEPS = { before: 20, after: 40 };
 
 /** Each route is packed by itself, so that the page unpacks only what it shows. */
-const pack = (route: string, content: unknown): string =>
+export const pack = (route: string, content: unknown): string =>
   `${route} ${gzipSync(JSON.stringify(content)).toString('base64')}\n`;
 
-/** The viewer as one file, with as many steps around `focusStep` as fit. */
-export async function offlineDocument(
-  pair: Pair,
-  result: DiffResult | ReplayResult,
-  focusStep: number,
-): Promise<string> {
-  const reach = {
-    first: Math.max(0, focusStep - STEPS.before),
-    last: Math.min(pair.steps - 1, focusStep + STEPS.after),
-  };
-  const nearestFirst = Array.from({ length: reach.last - reach.first + 1 }, (_, offset) => reach.first + offset);
-  nearestFirst.sort((left, right) => Math.abs(left - focusStep) - Math.abs(right - focusStep));
-  let [data, firstStep, lastStep] = ['', focusStep, focusStep];
-  for (const step of nearestFirst) {
-    const packed =
-      pack(`trees?n=${step}`, await pair.trees(step)) +
-      pack(`step?n=${step}`, await pair.step(step)) +
-      pack(`bytes?n=${step}`, await pair.bytes(step));
-    if (data !== '' && data.length + packed.length > DATA_BYTES_MAX) break;
-    data += packed;
-    [firstStep, lastStep] = [Math.min(firstStep, step), Math.max(lastStep, step)];
+/** The viewer as one file, with as many steps as fit around those that the result points at. */
+export async function offlineDocument(pair: Pair): Promise<string> {
+  const named = pair.result ? stepsOf(pair.result) : [];
+  const centres = (named.length > 0 ? named : [pair.steps]).map((step) => Math.min(step, pair.steps - 1));
+  const offsets = Array.from({ length: STEPS.before + STEPS.after + 1 }, (_, index) => index - STEPS.before);
+  offsets.sort((left, right) => Math.abs(left) - Math.abs(right));
+  const nearestFirst = new Set(offsets.flatMap((offset) => centres.map((centre) => centre + offset)));
+  const keptSteps: number[] = [];
+  let data = '';
+  for (const step of [...nearestFirst].filter((one) => one >= 0 && one < pair.steps)) {
+    const parts: string[] = [];
+    for (const part of ['step', 'logs', 'tree', 'bytes'] as const)
+      parts.push(pack(`${part}?n=${step}`, await pair[part](step)));
+    const fits = (text: string): boolean => data.length + text.length <= STEPS_BYTES_MAX;
+    if (!centres.includes(step) && !fits(parts.join(''))) break;
+    // Of a huge snapshot, the page says which parts it lacks.
+    for (const part of parts) if (fits(part)) data += part;
+    keptSteps.push(step);
   }
-  const survey = new Survey(pair, firstStep, lastStep, result);
+  keptSteps.sort((left, right) => left - right);
+  const survey = new Survey(pair, rangesOf(keptSteps));
   await survey.done;
-  const { verdict, reason } = result;
-  const output = ('failure' in result && result.failure?.stderr) || [];
-  const overview: Overview = {
-    sides: pair.tapes.map((tape) => cardOf(tape.header.id, tape)),
-    firstStep,
-    lastStep,
-    focusStep,
-    verdict,
-    explanation: reason === null ? undefined : { reason, output },
-  };
-  return pageDocument(pack('overview', overview) + pack('timeline', survey.timeline) + data);
+  data += pack('overview', { ...overviewOf(pair), focusStep: Math.max(0, centres[0] ?? 0), keptSteps });
+  for (const part of [pack('timeline', survey.timeline), pack('inputs', await survey.inputs)])
+    if (data.length + part.length <= DATA_BYTES_MAX) data += part;
+  return pageDocument(data);
+}
+
+function rangesOf(steps: number[]): Range[] {
+  const firsts = steps.filter((step) => !steps.includes(step - 1));
+  const lasts = steps.filter((step) => !steps.includes(step + 1));
+  return firsts.map((first, index) => [first, lasts[index] as number]);
 }

@@ -1,71 +1,85 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { PathPattern } from '../differ/path.ts';
-import { selectValues } from '../differ/select.ts';
+import { toChange } from '../differ/change.ts';
+import { formatPath, PathPattern } from '../differ/path.ts';
 import type { Criteria } from '../differ/snapshot.ts';
+import type { StoredResult } from '../store/result.ts';
 import type { Tape } from '../store/tape.ts';
 import { readBatch } from '../wire/jsonl.ts';
-import { Span } from '../wire/read.ts';
+import { snapshotNumber } from '../wire/profile.ts';
 import { explainBytes } from './bytes.ts';
-import type { ByteRow, History, StepView, TapeCard, TreeNode } from './model.ts';
-import { textOf, viewStep, viewTree } from './step.ts';
+import { ComparedStep, textOf } from './compared.ts';
+import { pointOf } from './history.ts';
+import { logsAround } from './logs.ts';
+import { mapsOf } from './map.ts';
+import type { ByteRow, History, LogRow, StepChange, StepView, TreeNode } from './model.ts';
+import { treeOf } from './tree.ts';
 
 const INPUT_STEPS_SHOWN = 20;
+const CHANGES_MAX = 500;
 const HISTORY_RADIUS = 100;
-const HISTORY_SLICE_STEPS = 16;
-
-export function cardOf(id: string, { header, summary }: Pick<Tape, 'header' | 'summary'>): TapeCard {
-  const { name, createdAt, role, source, server } = header;
-  return { id, name, createdAt, build: server.build, steps: summary.steps, source: role === 'run' ? source : null };
-}
+const HISTORY_SLICE_MS = 2;
 
 /** One tape, or two that are compared. Steps are read when they are asked for. */
 export class Pair {
-  readonly tapes: [Tape, ...Tape[]];
+  readonly tapes: Tape[];
   readonly criteria: Criteria;
+  /** The verdict on the last tape, if it came from just this comparison. */
+  readonly result: StoredResult | undefined;
 
-  constructor(tapes: [Tape, ...Tape[]], criteria: Criteria) {
+  constructor(tapes: Tape[], criteria: Criteria, result?: StoredResult) {
     this.tapes = tapes;
     this.criteria = criteria;
+    this.result = result;
   }
 
+  /** With a crash's step that never came, which has the fatal input and the last output. */
   get steps(): number {
-    return Math.max(...this.tapes.map(({ steps }) => steps));
+    const { tapes, result } = this;
+    if (result) return Math.max(tapes.at(-1)?.steps ?? 0, (result.failedAt ?? -1) + 1);
+    return Math.max(...tapes.map(({ steps, summary }) => steps + Number(summary.closedBy === 'server')));
+  }
+
+  async compare(step: number): Promise<ComparedStep> {
+    return new ComparedStep(await this.#payloads(step), this.criteria);
   }
 
   async step(step: number): Promise<StepView> {
-    const [payloads, inputs] = await Promise.all([this.#payloads(step), this.#inputs(step)]);
-    return { ...viewStep(step, payloads, this.criteria), inputs };
-  }
-
-  async trees(step: number): Promise<(TreeNode | null)[]> {
-    return (await this.#payloads(step)).map((payload) => (payload ? viewTree(payload, this.criteria.profile) : null));
-  }
-
-  async bytes(step: number): Promise<ByteRow[][]> {
-    return (await this.#payloads(step)).map((payload) =>
-      payload ? explainBytes(payload, this.criteria.profile.limits.depthMax) : [],
+    const [compared, inputs] = await Promise.all([this.compare(step), this.#inputs(step)]);
+    const [{ differences, payloads, spans }, { profile }] = [compared, this.criteria];
+    const changes = differences.slice(0, CHANGES_MAX).map((difference): StepChange => {
+      const { path, kind, ...values } = toChange(difference);
+      const [expected, actual] = [values.expected, values.actual].map((value) =>
+        value === undefined ? undefined : textOf(value),
+      );
+      return { segments: difference.path.map((segment) => formatPath([segment])), path, kind, expected, actual };
+    });
+    const sides = mapsOf(compared, profile).map((map, side) =>
+      payloads[side] ? { tick: snapshotNumber(spans[side], 'tick', profile)?.toString() ?? null, map } : null,
     );
+    return { step, sides, changes, omittedChanges: differences.length - changes.length, inputs };
+  }
+
+  async tree(step: number, only?: PathPattern): Promise<TreeNode> {
+    return treeOf(await this.compare(step), this.criteria.profile.shapes.server, only);
+  }
+
+  async bytes(step: number): Promise<ByteRow[]> {
+    return explainBytes(await this.#payloads(step), this.criteria.profile.limits.depthMax);
+  }
+
+  logs(step: number): Promise<LogRow[]> {
+    return logsAround(this.tapes, step);
   }
 
   async history(path: string, around: number): Promise<History> {
-    const { limits, shapes } = this.criteria.profile;
-    const pattern = new PathPattern(path);
-    const history: History = { steps: [], sides: this.tapes.map(() => []) };
-    for (
-      let step = Math.max(0, around - HISTORY_RADIUS);
-      step < Math.min(this.steps, around + HISTORY_RADIUS + 1);
-      step++
-    ) {
-      history.steps.push(step);
+    const [pattern, points]: [PathPattern, History['points']] = [new PathPattern(path), []];
+    const end = Math.min(this.steps, around + HISTORY_RADIUS + 1);
+    for (let step = Math.max(0, around - HISTORY_RADIUS), restedAt = 0; step < end; step++) {
+      points.push(pointOf(step, await this.tree(step, pattern), path));
       // A jump must not wait for a plot.
-      if (step % HISTORY_SLICE_STEPS === 0) await nextTurn();
-      for (const [side, payload] of (await this.#payloads(step)).entries()) {
-        const span = payload && Span.of(payload, limits.depthMax);
-        const [value] = span ? selectValues(span, shapes.server, pattern) : [];
-        history.sides[side]?.push(value === undefined ? null : textOf(value));
-      }
+      if (performance.now() - restedAt > HISTORY_SLICE_MS) restedAt = await nextTurn().then(() => performance.now());
     }
-    return history;
+    return { path, points };
   }
 
   #payloads(step: number): Promise<(Buffer | undefined)[]> {
@@ -76,9 +90,7 @@ export class Pair {
   async #inputs(last: number): Promise<StepView['inputs']> {
     const inputs: StepView['inputs'] = [];
     const first = Math.max(0, last - INPUT_STEPS_SHOWN);
-    for await (const { kind, step, data } of (
-      this.tapes.findLast(({ steps }) => steps >= last) ?? this.tapes[0]
-    ).events(first)) {
+    for await (const { kind, step, data } of this.tapes.findLast(({ steps }) => steps >= last)?.events(first) ?? []) {
       if (kind === 'snapshot' && step >= last) break;
       if (kind !== 'input' || step < first || step > last) continue;
       const { inputs: values, error } = readBatch(data, this.criteria.profile);

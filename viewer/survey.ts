@@ -1,69 +1,68 @@
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../base/error.ts';
-import type { Comparison } from '../differ/runs.ts';
+import { printable } from '../base/wording.ts';
+import { type Comparison, mergeRanges } from '../differ/runs.ts';
 import { compareTapes } from '../differ/tapes.ts';
 import { noteOf } from '../store/note.ts';
 import type { Tape } from '../store/tape.ts';
+import { pathToPlot } from '../verdict/summary.ts';
 import { Findings } from '../wire/findings.ts';
-import type { Timeline } from './model.ts';
+import type { Range, Timeline } from './model.ts';
 import type { Pair } from './pair.ts';
 
 /** Long work gives way this often, so that a jump to a step never waits for it. */
 const SLICE_MS = 2;
 const REST_MS = 150;
-const BINS = 600;
-
-/** Consecutive divergent steps as one range, however the difference spreads within it. */
-function mergeRanges({ ranges }: Comparison): Timeline['ranges'] {
-  const merged: Timeline['ranges'] = [];
-  for (const { firstStep, lastStep } of ranges) {
-    const last = merged.at(-1);
-    if (last?.[1] === firstStep - 1) last[1] = lastStep;
-    else merged.push([firstStep, lastStep]);
-  }
-  return merged;
-}
 
 /** Fills in a timeline in the background. What it has so far can be read at any time. */
 export class Survey {
-  /** Never rejects: a failure shows in `pending`. */
+  /** Neither rejects: a failure shows in the timeline's `problem`. */
   readonly done: Promise<void>;
-  readonly #timeline: Timeline = {
-    pending: 'reading inputs',
-    compared: 0,
-    inputBins: [],
-    marks: [],
-    findings: [],
-    ranges: [],
-  };
+  readonly inputs: Promise<Range[]>;
+  readonly #pair: Pair;
   readonly #stopping = new AbortController();
-  readonly #findings: Findings;
+  readonly #findings: Findings[];
+  readonly #marks: Timeline['marks'] = [];
+  #pending: string | null = 'comparing';
+  #problem: string | null = null;
   #comparison: Comparison | undefined;
   #breathedAt = 0;
   #restsUntil = 0;
 
-  /** With `known`, the runs are not compared again. */
-  constructor(pair: Pair, first: number, last: number, known?: Comparison) {
-    this.#findings = new Findings(pair.criteria.profile);
-    this.#comparison = known;
-    this.done = this.#work(pair, first, last).then(
-      () => this.#setPending(null),
-      (error: unknown) => this.#setPending(`stopped: ${messageOf(error)}`),
-    );
+  /** The bytes are checked only on the steps in `checked`. */
+  constructor(pair: Pair, checked: Range[] = [[0, pair.steps - 1]]) {
+    this.#pair = pair;
+    this.#findings = pair.tapes.map(() => new Findings(pair.criteria.profile));
+    const inputs = this.#compare().then(() => this.#readEvents());
+    this.inputs = inputs.catch(() => []);
+    this.done = inputs
+      .then(() => this.#checkBytes(checked))
+      .catch((error: unknown) => {
+        this.#problem = messageOf(error);
+      })
+      .finally(() => {
+        this.#pending = null;
+      });
   }
 
   get timeline(): Timeline {
-    const findings = this.#findings.list().map(({ firstStep, severity, kind, direction, path, count, message }) => ({
-      step: firstStep,
-      severity,
-      text: `${kind} from the ${direction}${path && ` at ${path}`} (${count}×): ${message}`,
-    }));
-    const comparison = this.#comparison;
+    const [{ result }, comparison] = [this.#pair, this.#comparison];
+    const findings = this.#findings.flatMap((found, side) =>
+      found.list().map(({ firstStep, severity, kind, direction, path, count, message }) => ({
+        step: firstStep,
+        side,
+        severity,
+        text: `${kind} from the ${direction}${path && ` at ${path}`} (${count}×): ${message}`,
+      })),
+    );
     return {
-      ...this.#timeline,
+      pending: this.#pending,
+      problem: this.#problem,
+      compared: (result ?? comparison)?.steps ?? 0,
+      ranges: result?.ranges ?? (comparison ? mergeRanges(comparison) : []),
+      firstPath: result?.firstDivergence?.path ?? pathToPlot(comparison?.firstDivergence) ?? null,
+      marks: this.#marks,
       findings,
-      compared: comparison?.steps ?? 0,
-      ranges: comparison ? mergeRanges(comparison) : [],
     };
   }
 
@@ -77,39 +76,51 @@ export class Survey {
     return this.done;
   }
 
-  async #work(pair: Pair, first: number, last: number): Promise<void> {
-    const [[expected, actual], { criteria }] = [pair.tapes, pair];
-    if (actual && !this.#comparison) {
-      this.#setPending('comparing');
-      const onStep = ({ result }: { result: Comparison }): Promise<void> | undefined => {
-        this.#comparison = result;
-        return this.#breathe();
-      };
-      this.#comparison = (await compareTapes(expected, actual, { criteria, onStep })).result;
-    }
-    await this.#countEvents(expected, first, last);
-    this.#setPending('checking the bytes');
-    for await (const { kind, step, data } of expected.records(first)) {
-      if (step > last && kind === 'snapshot') break;
-      if (step < first || (kind !== 'snapshot' && kind !== 'input')) continue;
-      this.#findings.addFrame(kind === 'input' ? 'client' : 'server', step, data);
-      await this.#breathe();
-    }
+  async #compare(): Promise<void> {
+    const { tapes, criteria, result } = this.#pair;
+    const [expected, actual] = tapes;
+    if (result || !expected || !actual) return;
+    const onStep = (soFar: { result: Comparison }): Promise<void> | undefined => {
+      this.#comparison = soFar.result;
+      return this.#breathe();
+    };
+    this.#comparison = (await compareTapes(expected, actual, { criteria, onStep })).result;
   }
 
-  async #countEvents(tape: Tape, first: number, last: number): Promise<void> {
-    const count = last - first + 1;
-    const inputBins = Array.from({ length: Math.max(0, Math.min(BINS, count)) }, () => 0);
-    const marks: Timeline['marks'] = [];
-    for await (const record of tape.events(first)) {
-      const { kind, step, data } = record;
-      const [note, bin] = [noteOf(record), Math.floor(((step - first) * inputBins.length) / count)];
-      if (step < first || step > last) continue;
-      if (note?.type === 'mark') marks.push({ step, text: note.text });
-      if (kind === 'input' && data.length > 1) inputBins[bin] = (inputBins[bin] ?? 0) + 1;
-      await this.#breathe();
+  /** Marks are on a recording, and a run has its inputs where they really went. */
+  async #readEvents(): Promise<Range[]> {
+    const [{ tapes }, inputs]: [Pair, Range[]] = [this.#pair, []];
+    this.#pending = 'reading inputs';
+    for (const tape of tapes) {
+      const hasInputs = tape === tapes.at(-1);
+      for await (const record of hasInputs || tape.summary.marks > 0 ? tape.events() : []) {
+        const [{ kind, step, data }, note, last] = [record, noteOf(record), inputs.at(-1)];
+        if (note?.type === 'mark') this.#marks.push({ step, text: printable(note.text) });
+        if (hasInputs && kind === 'input' && data.length > 1) {
+          if (last && last[1] >= step - 1) last[1] = step;
+          else inputs.push([step, step]);
+        }
+        await this.#breathe();
+      }
     }
-    Object.assign(this.#timeline, { inputBins, marks });
+    return inputs;
+  }
+
+  async #checkBytes(ranges: Range[]): Promise<void> {
+    this.#pending = 'checking the bytes';
+    const check = async (tape: Tape, findings: Findings): Promise<void> => {
+      for (const [first, last] of ranges) {
+        for await (const { kind, step, data } of tape.records(first)) {
+          if (step > last && kind === 'snapshot') break;
+          if (step < first || step > last || (kind !== 'snapshot' && kind !== 'input')) continue;
+          findings.addFrame(kind === 'input' ? 'client' : 'server', step, data);
+          await this.#breathe();
+        }
+      }
+    };
+    // The build under test comes first.
+    for (const [side, tape] of [...this.#pair.tapes.entries()].reverse())
+      await check(tape, this.#findings[side] as Findings);
   }
 
   #breathe(): Promise<void> | undefined {
@@ -119,9 +130,5 @@ export class Survey {
     return nextTurn().then(() => {
       this.#breathedAt = performance.now();
     });
-  }
-
-  #setPending(pending: string | null): void {
-    this.#timeline.pending = pending;
   }
 }

@@ -15,6 +15,20 @@ export const FIELD_NAMES = { tick: 'tick', version: 'version', action: 'action' 
 /** What the game calls the fields that sr-tape looks at. */
 export type FieldNames = typeof FIELD_NAMES;
 
+export const MAP_FIELDS = {
+  tiles: 'visible_tiles',
+  entities: 'entities',
+  x: 'x',
+  y: 'y',
+  tileKind: 'tile_kind',
+  visibility: 'visibility',
+  id: 'entity_id',
+  kind: 'kind',
+  observation: 'observation',
+};
+/** What the game calls the two lists that the viewer draws, and the fields of their items. */
+export type MapFields = typeof MAP_FIELDS;
+
 export const inputTypes = ({ tick, action }: FieldNames): Record<string, TypeSpec> => ({
   PlayerInput: { fields: { [tick]: 'u64', [action]: 'PlayerAction' } },
   PlayerAction: {

@@ -6,6 +6,8 @@ import {
   GAUNTLET_ROOMS,
   GAUNTLET_UPPER_ROOMS,
   inputTypes,
+  MAP_FIELDS,
+  type MapFields,
   type RoomBounds,
   snapshotTypes,
   type TypeSpec,
@@ -32,6 +34,7 @@ export interface Profile {
   /** What each side sends in one frame. */
   shapes: Record<Direction, Shape>;
   fieldNames: FieldNames;
+  mapFields: MapFields;
   rooms: RoomBounds[];
   /** Oldest first. */
   migrations: Migration[];
@@ -43,6 +46,7 @@ export interface Profile {
 
 export interface ProfileSpec {
   fieldNames?: Partial<FieldNames>;
+  map?: Partial<MapFields>;
   prefix?: Prefix | 'auto';
   sleepMs?: number;
   version?: number;
@@ -75,6 +79,7 @@ export function buildProfile(
     limits: { ...DEFAULT_LIMITS, ...limits },
     shapes: { client: parseType('PlayerInput[]', types, []), server: parseType('ObserverSnapshot', types, []) },
     fieldNames,
+    mapFields: { ...MAP_FIELDS, ...spec.map },
     rooms: spec.rooms ?? Object.values({ ...GAUNTLET_ROOMS, ...GAUNTLET_UPPER_ROOMS }),
     migrations,
     numberNames: { tick: namesOf(fieldNames.tick), version: namesOf(fieldNames.version) },

@@ -1,11 +1,12 @@
 import type { Command } from 'commander';
 import { diffTapesOrGolden } from '../../corpus/golden/diff.ts';
 import type { DiffOptions } from '../../verdict/diff.ts';
+import { commandsAfterDiff } from '../../verdict/next.ts';
 import { formatVerdict } from '../../verdict/report.ts';
-import { writePage } from '../../viewer/html.ts';
+import { writePage } from '../../viewer/files.ts';
 import { actUntilInterrupted, type Context } from '../action.ts';
 import { exitCodeOf } from '../exit.ts';
-import { sameFlags, TAPE_HELP, withCommon, withRules } from '../options.ts';
+import { TAPE_HELP, withCommon, withRules } from '../options.ts';
 
 export function define(command: Command): void {
   command
@@ -18,16 +19,12 @@ export function define(command: Command): void {
 }
 
 async function diff(
-  { project, command, show, style }: Context,
+  { project, show, style }: Context,
   first: string,
   second: string,
   flags: DiffOptions,
 ): Promise<number> {
   const result = await diffTapesOrGolden(project, [first, second], flags, writePage);
-  const { expected, actual, firstDivergence } = result;
-  const next = /\.json$/i.test(expected)
-    ? command('show', actual, '--step', String(firstDivergence?.step))
-    : command('view', expected, actual, ...sameFlags(flags));
-  show(result, () => formatVerdict(result, project.profile, firstDivergence ? [next] : [], style));
+  show(result, () => formatVerdict(result, project.profile, commandsAfterDiff(result, flags, project), style));
   return exitCodeOf(result);
 }

@@ -1,13 +1,16 @@
 import { randomInt } from 'node:crypto';
 import { availableParallelism } from 'node:os';
 import { type Command, Option } from 'commander';
+import { sameFlags } from '../../replayer/options.ts';
 import type { Finding } from '../../search/hunt/findings.ts';
 import { hunt } from '../../search/hunt/hunt.ts';
 import type { HuntOptions } from '../../search/hunt/options.ts';
 import { formatHunt } from '../../search/hunt/report.ts';
+import { writeSummaryPage } from '../../viewer/files.ts';
+import { huntPage } from '../../viewer/hunt.ts';
 import { actUntilInterrupted } from '../action.ts';
-import { EXIT } from '../exit.ts';
-import { BUILD_HELP, duration, sameFlags, wholeNumber, withCommon, withComparison, withPace } from '../options.ts';
+import { EXIT, exitIfSaved } from '../exit.ts';
+import { BUILD_HELP, duration, wholeNumber, withCommon, withComparison, withPace } from '../options.ts';
 
 const DEFAULT_MS = 60_000;
 
@@ -25,6 +28,7 @@ export function define(command: Command): void {
     .option('--first', 'stop at the first finding')
     .option('--out <dir>', 'the folder for findings', 'findings')
     .option('--keep <dir>', 'write the few scripts that reach the most, to start a later hunt from')
+    .option('--html <file>', 'also write a map of where it went, with its findings, as one offline page')
     .option('--vary-seed', 'start the server with another --seed in each round, for generated maps')
     .option('--random', 'press keys at random, as a yardstick');
   withCommon(
@@ -35,7 +39,7 @@ export function define(command: Command): void {
   actUntilInterrupted(command, async ({ project, command: suggest, show }, tapes: string[], flags: Flags) => {
     const { seed = randomInt(1_000_000), jobs = availableParallelism() } = flags;
     const limit = flags.steps === undefined ? { for: flags.for ?? DEFAULT_MS } : {};
-    const result = await hunt(project, tapes, { ...flags, ...limit, seed, jobs });
+    const [result, world] = await hunt(project, tapes, { ...flags, ...limit, seed, jobs });
     const replayCommand = ({ kind, file, serverArgs, entropy }: Finding): string => {
       const asking = {
         invariant: ['--invariants'],
@@ -56,12 +60,14 @@ export function define(command: Command): void {
       ];
       return suggest('replay', file, '--against', flags.against, ...asking[kind], ...same, ...timing);
     };
-    show(result, () => formatHunt(result, replayCommand));
+    const unsaved: string[] = [];
+    if (flags.html !== undefined) {
+      const page = huntPage(result, world, project.profile, replayCommand);
+      unsaved.push(...(await writeSummaryPage(flags.html, { hunt: page }, project.reporter.warn)));
+    }
+    show({ ...result, unsaved }, () => formatHunt(result, replayCommand));
     if (result.interrupted) return EXIT.interrupted;
-    return result.findings.length > 0
-      ? EXIT.differs
-      : result.unconfirmed.length > 0 || result.goodFailure
-        ? EXIT.cannotTell
-        : EXIT.holds;
+    if (result.findings.length > 0) return EXIT.differs;
+    return result.unconfirmed.length > 0 || result.goodFailure ? EXIT.cannotTell : exitIfSaved(unsaved);
   });
 }

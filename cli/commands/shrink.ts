@@ -1,9 +1,10 @@
 import type { Command } from 'commander';
+import { sameFlags } from '../../replayer/options.ts';
 import { formatShrink } from '../../search/shrink/report.ts';
 import { type ShrinkOptions, shrinkTape } from '../../search/shrink/shrink.ts';
 import { actUntilInterrupted } from '../action.ts';
 import { EXIT } from '../exit.ts';
-import { BUILD_HELP, sameFlags, TAPE_HELP, withCommon, withPace, withRules } from '../options.ts';
+import { BUILD_HELP, TAPE_HELP, withCommon, withPace, withRules } from '../options.ts';
 
 export function define(command: Command): void {
   command

@@ -3,9 +3,10 @@ import type { Shard } from '../../corpus/suite/corpus.ts';
 import { isUndecided, passes } from '../../corpus/suite/entry.ts';
 import { formatReview, formatSuite } from '../../corpus/suite/report.ts';
 import { runSuite, type SuiteOptions } from '../../corpus/suite/suite.ts';
-import { writePage } from '../../viewer/html.ts';
+import { writePage, writeSummaryPage } from '../../viewer/files.ts';
+import { suitePage } from '../../viewer/suite.ts';
 import { actUntilInterrupted, type CommonFlags } from '../action.ts';
-import { EXIT, exitIfNot } from '../exit.ts';
+import { EXIT, exitIfSaved } from '../exit.ts';
 import { BUILD_HELP, INVARIANTS_HELP, repeated, wholeNumber, withCommon, withPace, withRules } from '../options.ts';
 
 export function define(command: Command): void {
@@ -19,7 +20,7 @@ export function define(command: Command): void {
     .option('--shard <i/n>', 'run the i-th of n parts of about equal length', parseShard)
     .option('--junit <file>', 'write JUnit XML')
     .option('--markdown <file>', 'write a summary for a pull request')
-    .option('--html <dir>', 'write the offline viewer for each failure')
+    .option('--html <dir>', 'write a page for the suite, and the offline viewer for each failure')
     .option('--update', "accept a change: replace each divergent tape's snapshots with the build's")
     .option(
       '--accept <path>',
@@ -32,11 +33,14 @@ export function define(command: Command): void {
     async ({ project, terminal, show, style }, paths: string[], flags: SuiteOptions & CommonFlags) => {
       const result = await runSuite(project, paths, flags, {
         writePage,
+        writeSuitePage: (path, suite) =>
+          writeSummaryPage(path, { suite: suitePage(suite, flags.against, project.profile) }, project.reporter.warn),
         onReview: (changes) => flags.json || terminal.say(formatReview(changes, flags.accept !== undefined)),
       });
       const { ok, tapes } = result;
       show(result, () => formatSuite(result, style));
-      return !ok && tapes.every((tape) => passes(tape) || isUndecided(tape)) ? EXIT.cannotTell : exitIfNot(ok);
+      if (ok) return exitIfSaved(result.unsaved);
+      return tapes.every((tape) => passes(tape) || isUndecided(tape)) ? EXIT.cannotTell : EXIT.differs;
     },
   );
 }

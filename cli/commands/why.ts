@@ -1,10 +1,11 @@
 import type { Command } from 'commander';
-import { formatWhy } from '../../search/why/report.ts';
-import type { WhyOptions, WhyResult } from '../../search/why/result.ts';
+import { commandsAfterWhy, formatWhy } from '../../search/why/report.ts';
+import type { WhyOptions } from '../../search/why/result.ts';
 import { whyTape } from '../../search/why/why.ts';
-import { actUntilInterrupted, type Context } from '../action.ts';
-import { EXIT } from '../exit.ts';
-import { BUILD_HELP, sameFlags, TAPE_HELP, wholeNumber, withCommon, withPace, withRules } from '../options.ts';
+import { writePage } from '../../viewer/files.ts';
+import { actUntilInterrupted } from '../action.ts';
+import { EXIT, exitIfSaved } from '../exit.ts';
+import { BUILD_HELP, TAPE_HELP, wholeNumber, withCommon, withPace, withRules } from '../options.ts';
 
 export function define(command: Command): void {
   command
@@ -13,35 +14,14 @@ export function define(command: Command): void {
     .option('--good <build>', 'a sound build; a git revision also gives the commit and its hunks')
     .option('--runs <n>', 'vary each condition at least n times, for a rare fault', wholeNumber(1))
     .option('--jobs <n>', 'how many runs may go side by side (default: 2 to 4)', wholeNumber(1))
+    .option('--html <file>', 'also write the cause and its run as one offline page')
     .option('--out <file>', 'for a crash: write the fewest inputs to this .jsonl file');
   withCommon(withRules(withPace(command)), 'why latest --against target/debug/server');
-  actUntilInterrupted(command, async (context, tape: string, flags: WhyOptions) => {
-    const { project, show, style } = context;
-    const result = await whyTape(project, tape, flags);
-    show(result, () => formatWhy(result, project.profile, nextCommands(result, tape, flags, context), style));
+  actUntilInterrupted(command, async ({ project, show, style }, tape: string, flags: WhyOptions) => {
+    const result = await whyTape(project, tape, flags, writePage);
+    show(result, () => formatWhy(result, project.profile, commandsAfterWhy(result, tape, flags, project), style));
     if (result.isInterrupted) return EXIT.interrupted;
-    return result.cause === 'none' ? EXIT.holds : result.cause === 'unknown' ? EXIT.cannotTell : EXIT.differs;
+    if (result.cause === 'none') return exitIfSaved(result.unsaved);
+    return result.cause === 'unknown' ? EXIT.cannotTell : EXIT.differs;
   });
-}
-
-function nextCommands(result: WhyResult, tape: string, flags: WhyOptions, { command }: Context): string[] {
-  const { cause, commit, crash, hiddenDivergence, firstDivergence, entropy } = result;
-  if (cause === 'none') return [];
-  if (commit) return [`git show ${commit.slice(0, 10)}`];
-  const step = (crash ? undefined : hiddenDivergence?.step) ?? result.step ?? firstDivergence?.step;
-  const showsFault = result.verdict !== 'identical' && result.verdict !== 'recorded';
-  const start = sameFlags({ serverArgs: flags.serverArgs, entropy: showsFault ? (entropy ?? undefined) : undefined });
-  if (result.canDebug)
-    return [
-      command(
-        'debug',
-        tape,
-        '--against',
-        flags.against,
-        ...(step === undefined ? [] : ['--step', String(step)]),
-        ...start,
-      ),
-    ];
-  const good = flags.good === undefined ? [] : ['--good', flags.good];
-  return [command('replay', tape, '--against', flags.against, ...good, '--all', ...sameFlags(flags))];
 }

@@ -1,18 +1,19 @@
 // One file of a suite: its replay, and what follows from it.
-import { existsSync } from 'node:fs';
+
 import { basename, dirname } from 'node:path';
 import { messageOf, SrTapeError } from '../../base/error.ts';
 import { realPathOf } from '../../base/paths.ts';
 import type { Project } from '../../config/project.ts';
 import type { PathPattern } from '../../differ/path.ts';
 import { describeBreach } from '../../invariants/checker.ts';
-import type { RunOptions } from '../../replayer/options.ts';
+import type { ReplayOptions } from '../../replayer/options.ts';
 import { openSource } from '../../replayer/source.ts';
 import type { Build } from '../../runtime/build.ts';
 import { git } from '../../runtime/git.ts';
 import { adviceOnStart } from '../../runtime/origin.ts';
 import type { Decision } from '../../verdict/decide.ts';
 import type { Subject } from '../../verdict/experiment.ts';
+import { commandsAfter } from '../../verdict/next.ts';
 import { replay } from '../../verdict/replay.ts';
 import type { PageWriter, ReplayResult, Verdict } from '../../verdict/result.ts';
 import { Checklist } from '../checklist/checklist.ts';
@@ -55,7 +56,7 @@ export interface EntryPlan {
 const SELF_RUNS = { short: 6, long: 2 };
 const SHORT_STEPS_MAX = 1000;
 
-export async function replayEntry(project: Project, plan: EntryPlan, options: RunOptions): Promise<SuiteEntry> {
+export async function replayEntry(project: Project, plan: EntryPlan, options: ReplayOptions): Promise<SuiteEntry> {
   const startedAt = performance.now();
   const { file } = plan;
   const entry: SuiteEntry = {
@@ -87,7 +88,7 @@ async function asIntended(
   compared: Outcome,
   project: Project,
   plan: EntryPlan,
-  options: RunOptions,
+  options: ReplayOptions,
 ): Promise<Outcome | undefined> {
   const { file, good } = plan;
   const commit = good?.kind === 'process' && good.revision ? good.origin.gitCommit : null;
@@ -106,16 +107,17 @@ async function asIntended(
   return own;
 }
 
-/** Whether a file of this checkout has content that the commit has under no name. */
+/** Whether a file that git tracks in this checkout has content that the commit has under no name. */
 async function isNewSince(commit: string, file: string): Promise<boolean> {
   const real = realPathOf(file);
   const topOf = (folder: string): Promise<string> => git(folder, 'rev-parse', '--show-toplevel');
   if ((await topOf(dirname(real))) !== (await topOf('.'))) return false;
+  if ((await git(dirname(real), '--literal-pathspecs', 'ls-files', '--', basename(real))) === '') return false;
   const hash = await git(dirname(real), 'hash-object', '--', basename(real));
   return !(await git('.', 'ls-tree', '-r', '--full-tree', commit)).includes(hash);
 }
 
-async function replayFile(project: Project, plan: EntryPlan, options: RunOptions): Promise<Outcome> {
+async function replayFile(project: Project, plan: EntryPlan, options: ReplayOptions): Promise<Outcome> {
   const { file, build, good, accepted, draft } = plan;
   await using source = await openSource(project, file);
   const { tape, script } = source;
@@ -133,9 +135,10 @@ async function replayFile(project: Project, plan: EntryPlan, options: RunOptions
     startsOtherwise: false,
   };
   const writePage: PageWriter = async (path, scene, warn) => {
-    if (scene.result.verdict === 'identical') return;
-    await plan.writePage(path, scene, warn);
-    outcome.html = existsSync(path) ? path : null;
+    if (scene.summary.verdict === 'identical' && scene.summary.breaches.length === 0) return [];
+    const unsaved = await plan.writePage(path, scene, warn);
+    outcome.html = unsaved.length === 0 ? path : null;
+    return unsaved;
   };
   const onDecision = async (decision: Decision, subject: Subject): Promise<void> => {
     const recorded = decision.verdict === 'diverged' && !good ? tape?.header.server : undefined;
@@ -154,7 +157,9 @@ async function replayFile(project: Project, plan: EntryPlan, options: RunOptions
   const isAlone = !tape && !good;
   const selfRuns = SELF_RUNS[script.steps <= SHORT_STEPS_MAX ? 'short' : 'long'];
   const runs = isAlone ? Math.max(options.runs ?? 1, selfRuns) : options.runs;
-  const result = await replay(project, { ...source, build, good, writePage, onDecision }, { ...options, runs });
+  const suggest = (result: ReplayResult): string[] => commandsAfter(result, file, options, project);
+  const request = { ...source, build, good, suggest, writePage, onDecision };
+  const result = await replay(project, request, { ...options, runs });
   outcome.problems.push(...(result.brokenInvariants ?? []).map(describeBreach));
   return { ...outcome, result, verdict: result.verdict };
 }

@@ -16,16 +16,20 @@ export interface SuiteResult {
   /** Files in the folders that were not replayed. */
   skipped: SkippedFile[];
   notes: string[];
+  /** The page of the whole suite, if one was written. */
+  html: string | null;
+  /** Why that page was not written. */
+  unsaved: string[];
 }
 
-function summarise({ result, error, problems }: SuiteEntry): string {
+export function summarise({ result, error, problems }: SuiteEntry): string {
   const divergence = result?.firstDivergence;
   if (divergence && result.verdict !== 'inconclusive')
     return `${describeMoment(divergence.step, divergence.tick)}, ${divergence.changes[0]?.path}`;
   return (error ?? result?.reason ?? problems[0] ?? '').split('\n')[0] ?? '';
 }
 
-function tally(entries: SuiteEntry[]): string {
+export function tally(entries: SuiteEntry[]): string {
   const [undecided, updated] = [entries.filter(isUndecided).length, entries.filter((entry) => entry.updated).length];
   const passed = entries.filter(passes).length;
   const parts = [`${passed - updated} passed`, `${entries.length - passed - undecided} failed`];
@@ -36,7 +40,7 @@ function tally(entries: SuiteEntry[]): string {
   ].join(', ');
 }
 
-function outcomeOf({ updated, verdict, problems, deadInputs, result }: SuiteEntry): string {
+export function outcomeOf({ updated, verdict, problems, deadInputs, result }: SuiteEntry): string {
   if (updated) return 'updated';
   if (verdict !== 'identical' || problems.length === 0) return verdict;
   if (result?.brokenInvariants?.length) return 'invariant-broken';
@@ -50,7 +54,7 @@ const remarksOn = ({ problems, refusal, notes }: SuiteEntry): string[] => [
 ];
 
 /** What holds for the suite as a whole. Of the tapes' migrations, the longest has the most rules. */
-function closingLines({ tapes, skipped, notes }: SuiteResult, style: TextStyle): string[] {
+export function closingLines({ tapes, skipped, notes }: SuiteResult, style: TextStyle): string[] {
   const hints = tapes.flatMap(({ result, updated }) => (updated ? [] : (result?.hints ?? [])));
   const [bridge] = hints
     .filter(({ migration }) => migration)
@@ -103,7 +107,7 @@ export function formatSuite(suite: SuiteResult, style: TextStyle): string {
     ];
     return lines.length > 0 ? ['', printable(file), ...lines] : [];
   });
-  return `${[...table([HEADING, ...tapes.map(rowOf)]), ...details, '', ...closingLines(suite, style), tally(tapes)].join('\n')}\n`;
+  return `${[...table([HEADING, ...tapes.map(rowOf)]), ...details, '', ...closingLines(suite, style), ...(suite.html ? [`See ${suite.html}`] : []), tally(tapes)].join('\n')}\n`;
 }
 
 const MARKDOWN_DETAILS_MAX = 20;
@@ -130,7 +134,7 @@ export function formatSuiteMarkdown(suite: SuiteResult, build: string, profile: 
   ].join('\n');
 }
 
-function reportOf(entry: SuiteEntry, profile: Profile): string {
+export function reportOf(entry: SuiteEntry, profile: Profile): string {
   const remarks = remarksOn(entry).map((line) => `${line}\n`);
   return [...remarks, entry.result ? formatVerdict(entry.result, profile) : `${entry.error}\n`].join('');
 }

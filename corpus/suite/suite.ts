@@ -26,7 +26,7 @@ export interface SuiteOptions extends ReplayOptions {
   shard?: Shard;
   junit?: string;
   markdown?: string;
-  /** A folder for a report on each failure. */
+  /** A folder for the suite's page, and one for each failure. */
   html?: string;
   update?: boolean;
   /** With `update`: only tapes whose every change is under one of these paths. */
@@ -35,6 +35,8 @@ export interface SuiteOptions extends ReplayOptions {
 
 export interface SuiteOutput {
   writePage: PageWriter;
+  /** Gives the reason, if it fails. */
+  writeSuitePage(path: string, result: SuiteResult): Promise<string[]>;
   /** Called before any tape is replaced. */
   onReview(changes: SuiteChange[]): void;
 }
@@ -44,7 +46,7 @@ export async function runSuite(
   project: Project,
   paths: string[],
   options: SuiteOptions,
-  { writePage, onReview }: SuiteOutput,
+  { writePage, writeSuitePage, onReview }: SuiteOutput,
 ): Promise<SuiteResult> {
   const { profile, reporter } = project;
   const { against, shard = { index: 1, count: 1 }, jobs = availableParallelism() } = options;
@@ -81,7 +83,14 @@ export async function runSuite(
     await exportTape(project, draftOf(entry.file) as string, entry.file);
     entry.updated = true;
   }
-  const result = { ok: tapes.every(passes), tapes, changes, skipped, notes: notesOn(tapes) };
+  const [ok, notes] = [tapes.every(passes), notesOn(tapes)];
+  const result: SuiteResult = { ok, tapes, changes, skipped, notes, html: null, unsaved: [] };
+  if (options.html !== undefined) {
+    // Named last, so that a tape called "index" keeps its page's name.
+    const path = join(options.html, freeName('index', reportNames));
+    result.unsaved = await writeSuitePage(path, result);
+    if (result.unsaved.length === 0) result.html = path;
+  }
   if (options.junit !== undefined) await writeFileWhole(options.junit, formatJunit(tapes, against, profile));
   if (options.markdown !== undefined)
     await writeFileWhole(options.markdown, formatSuiteMarkdown(result, against, profile));

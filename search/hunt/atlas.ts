@@ -34,9 +34,23 @@ export class Atlas {
     const key = (z * SIDE + x) * SIDE + y;
     let tile = this.#tiles.get(key);
     if (tile) return tile;
-    tile = { position: [x, y, z], id: hashOf(this.id, x, y, z), kind: undefined, isVisited: false, isBumped: false };
+    tile = {
+      position: [x, y, z],
+      id: hashOf(this.id, x, y, z),
+      kind: undefined,
+      isVisited: false,
+      steps: 0,
+      isBumped: false,
+    };
     this.#tiles.set(key, tile);
     return tile;
+  }
+
+  /** Those that were seen or played, and are not yet forgotten. */
+  get known(): Tile[] {
+    return [...this.#tiles.values()].filter(
+      ({ kind, isVisited, isBumped }) => kind !== undefined || isVisited || isBumped,
+    );
   }
 
   spotOf(position: TilePosition, postureNames: string[]): Spot {
@@ -74,6 +88,7 @@ export class Atlas {
 
   enter(tile: Tile): void {
     tile.isVisited = true;
+    tile.steps++;
     this.#enteredKinds.add(tile.kind);
   }
 

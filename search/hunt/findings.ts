@@ -9,6 +9,7 @@ import { writeFileWhole } from '../../store/outputs.ts';
 import type { Script } from '../../store/script.ts';
 import { formatLine } from '../../wire/jsonl.ts';
 import type { Value } from '../../wire/value.ts';
+import type { TilePosition } from '../../wire/view.ts';
 import { type Fault, isSameFault } from '../fault.ts';
 import { shrink } from '../shrink/shrink.ts';
 import type { HuntOptions } from './options.ts';
@@ -25,6 +26,8 @@ export interface Finding {
   inputs: number;
   /** How many steps the hunt had made when it first saw this. */
   foundAfter: number;
+  /** The player's x, y and floor just before it was first seen. Null where the snapshots do not say. */
+  position: TilePosition | null;
   /** No input can be taken out. False after an interrupt. */
   isMinimal: boolean;
   /** What `--server-args` must be, if the hunt chose the arguments. */
@@ -166,6 +169,7 @@ export class Findings {
       description,
       inputs: lines.flat().length,
       foundAfter,
+      position: trail.spots[Math.min(step, trail.spots.length) - 1]?.tile.position ?? null,
       isMinimal: false,
       serverArgs: world.serverArgs,
       entropy: kind === 'nondeterministic' ? null : entropy,

@@ -13,6 +13,7 @@ import { type Finding, Findings, freeFile, writeLines } from './findings.ts';
 import { Openings, readGiven } from './openings.ts';
 import type { HuntOptions } from './options.ts';
 import { Reach, type Reached } from './reach.ts';
+import type { World } from './world.ts';
 
 export interface HuntResult {
   /** Updates of the build while exploring, and in the runs that check those. */
@@ -38,8 +39,8 @@ export interface HuntResult {
 const NOTHING_KEPT =
   'Nothing was kept. JSONL cannot say how its server was started, so only play with the usual arguments is.';
 
-/** Plays a build by itself. An interrupt ends it with the findings so far. */
-export async function hunt(project: Project, references: string[], options: HuntOptions): Promise<HuntResult> {
+/** Plays a build by itself. An interrupt ends it with the findings so far. The world is the last that it started in. */
+export async function hunt(project: Project, references: string[], options: HuntOptions): Promise<[HuntResult, World]> {
   const { profile, reporter, config } = project;
   criteriaOf(project, options);
   for (const folder of [options.out, ...(options.keep === undefined ? [] : [options.keep])])
@@ -90,14 +91,16 @@ export async function hunt(project: Project, references: string[], options: Hunt
     kept.push(freeFile(options.keep as string, 'reach'));
     await writeLines(kept.at(-1) as string, lines);
   }
-  return {
+  const unconfirmed = await findings.writeUnconfirmed();
+  if (!reach.hasSeenPlayer) for (const finding of [...findings.all, ...unconfirmed]) finding.position = null;
+  const result: HuntResult = {
     steps: expedition.steps,
     states: reach.states,
     episodes: expedition.episodes,
     seed: options.seed,
     jobs: options.jobs,
     findings: findings.all,
-    unconfirmed: await findings.writeUnconfirmed(),
+    unconfirmed,
     reached: reach.all,
     beyondTapes: given.length > 0 ? reach.beyondTapes : null,
     kept,
@@ -109,6 +112,7 @@ export async function hunt(project: Project, references: string[], options: Hunt
       ...notesOnUnapplied(invariants, expedition.appliedInvariants),
     ],
   };
+  return [result, openings.home];
 }
 
 function notesOn(

@@ -5,6 +5,8 @@ export interface Tile {
   id: number;
   kind: string | undefined;
   isVisited: boolean;
+  /** How many steps were played on it. */
+  steps: number;
   /** A straight step onto it failed. */
   isBumped: boolean;
   /** Where an action did something other than its usual effect, by posture and action. */

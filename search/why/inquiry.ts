@@ -6,6 +6,7 @@ import type { Divergence } from '../../differ/runs.ts';
 import type { Runner } from '../../replayer/runner.ts';
 import type { Script } from '../../store/script.ts';
 import type { Tape } from '../../store/tape.ts';
+import type { Keeping } from '../../verdict/keep.ts';
 import type { Cause, ProvedCause, WhyOptions, WhyResult } from './result.ts';
 
 /** For the runs whose logs are compared. */
@@ -48,7 +49,11 @@ export class Inquiry {
     canDebug: false,
     entropy: null,
     binary: null,
+    run: null,
+    unsaved: [],
   };
+  /** The verdict that it set out from. */
+  start: Omit<Keeping, 'summarise'> | undefined;
   /** The step on which the verdict's run went wrong, if it did. */
   failsAt: number | undefined;
   /** Other runs of the same build did not. */

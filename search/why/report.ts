@@ -1,10 +1,12 @@
 import { plural } from '../../base/units.ts';
-import { clip, describeMoment, fold, type TextStyle, table } from '../../base/wording.ts';
+import { clip, describeMoment, fold, nextLines, type TextStyle, table } from '../../base/wording.ts';
+import type { Project } from '../../config/project.ts';
 import { formatChanges } from '../../differ/report.ts';
+import { sameFlags } from '../../replayer/options.ts';
 import { formatHidden } from '../../verdict/hidden.ts';
 import { describeInput } from '../../wire/jsonl.ts';
 import type { Profile } from '../../wire/profile.ts';
-import type { Experiment, Site, WhyResult } from './result.ts';
+import type { Experiment, Site, WhyOptions, WhyResult } from './result.ts';
 
 const ON_ONE_SCREEN = { sites: 3, experiments: 6, inputs: 6, changes: 1, width: 116 };
 
@@ -44,15 +46,19 @@ export function formatWhy(result: WhyResult, profile: Profile, next: string[], s
     ...experimentLines(result.experiments, style),
     ...(mend ? [`Mend: ${mend}`] : []),
     ...result.missing.map((line) => `Note: ${line}`),
-    ...next.map((command, index) => `${index === 0 ? 'Next:' : '     '} ${command}`),
+    ...nextLines(next),
   ];
   return `${lines.join('\n')}\n`;
+}
+
+export function placeOf({ file, line, lastLine, function: name }: Site): string {
+  return `${file}:${line}${lastLine ? `–${lastLine}` : ''}${name ? `, in ${name}` : ''}`;
 }
 
 function quote(site: Site, style: TextStyle, lead = ''): string[] {
   const fit = (line: string): string => (style.showsAll ? line : clip(line, ON_ONE_SCREEN.width));
   return [
-    `  ${lead}${site.file}:${site.line}${site.lastLine ? `–${site.lastLine}` : ''}${site.function ? `, in ${site.function}` : ''}`,
+    `  ${lead}${placeOf(site)}`,
     ...(site.source ? [fit(`    | ${site.source}`)] : []),
     ...(site.calledFrom ? quote(site.calledFrom, style, 'called from ') : []),
   ];
@@ -68,4 +74,26 @@ function experimentLines(experiments: Experiment[], style: TextStyle): string[] 
       : `${plural(runs, 'run')}${isSearch ? '' : ', no difference'}`,
   ]);
   return rows.length === 0 ? [] : ['Experiments:', ...fold(table(rows, '  '), ON_ONE_SCREEN.experiments, style)];
+}
+
+export function commandsAfterWhy(result: WhyResult, tape: string, flags: WhyOptions, { command }: Project): string[] {
+  const { cause, commit, crash, hiddenDivergence, firstDivergence, entropy } = result;
+  if (cause === 'none') return [];
+  if (commit) return [`git show ${commit.slice(0, 10)}`];
+  const step = (crash ? undefined : hiddenDivergence?.step) ?? result.step ?? firstDivergence?.step;
+  const showsFault = result.verdict !== 'identical' && result.verdict !== 'recorded';
+  const start = sameFlags({ serverArgs: flags.serverArgs, entropy: showsFault ? (entropy ?? undefined) : undefined });
+  if (result.canDebug)
+    return [
+      command(
+        'debug',
+        tape,
+        '--against',
+        flags.against,
+        ...(step === undefined ? [] : ['--step', String(step)]),
+        ...start,
+      ),
+    ];
+  const good = flags.good === undefined ? [] : ['--good', flags.good];
+  return [command('replay', tape, '--against', flags.against, ...good, '--all', ...sameFlags(flags))];
 }

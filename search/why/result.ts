@@ -3,7 +3,7 @@ import type { ReplayOptions } from '../../replayer/options.ts';
 import type { Binary } from '../../runtime/binary.ts';
 import type { HiddenDivergence, StepInputs, Verdict } from '../../verdict/result.ts';
 
-export type WhyOptions = Omit<ReplayOptions, 'first' | 'name' | 'html'> & {
+export type WhyOptions = Omit<ReplayOptions, 'first' | 'name'> & {
   /** For a crash: the JSONL file to write the fewest inputs to. */
   out?: string;
   /** How many runs may go side by side. */
@@ -73,4 +73,8 @@ export interface WhyResult extends Omit<ProvedCause, 'cause'> {
   /** Repeats the run that the verdict reports. */
   entropy: string | null;
   binary: Binary | null;
+  /** The stored run of the verdict, which `view` shows with this cause. Null where there is nothing to explain. */
+  run: string | null;
+  /** Why a run or a page that should have been written was not. */
+  unsaved: string[];
 }

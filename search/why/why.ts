@@ -12,6 +12,7 @@ import { stepsUntil } from '../../store/steps.ts';
 import { type Decision, decide } from '../../verdict/decide.ts';
 import { hiddenDivergenceOf } from '../../verdict/hidden.ts';
 import { describeDecision } from '../../verdict/replay.ts';
+import type { PageWriter } from '../../verdict/result.ts';
 import { type Fault, faultOf } from '../fault.ts';
 import { panicSteps } from '../panics.ts';
 import { checkForMore, explainChange } from './change/explain.ts';
@@ -19,11 +20,17 @@ import { varyConditions } from './conditions.ts';
 import { explainCrash } from './crash.ts';
 import { varyEntropy } from './entropy.ts';
 import { Inquiry } from './inquiry.ts';
+import { keepCause } from './keep.ts';
 import { Labs } from './labs.ts';
 import type { ProvedCause, WhyOptions, WhyResult } from './result.ts';
 
 /** The `why` command. After an interrupt it gives what is known so far. */
-export async function whyTape(given: Project, reference: string, options: WhyOptions): Promise<WhyResult> {
+export async function whyTape(
+  given: Project,
+  reference: string,
+  options: WhyOptions,
+  writePage: PageWriter,
+): Promise<WhyResult> {
   const project = { ...given, reporter: { ...given.reporter, warn: withoutRepeats(given.reporter.warn) } };
   criteriaOf(project, options);
   if (/\.srtape$/i.test(options.out ?? ''))
@@ -43,7 +50,9 @@ export async function whyTape(given: Project, reference: string, options: WhyOpt
     if (!project.reporter.signal?.aborted) throw error;
     inquiry.known.isInterrupted = true;
   }
-  return resultOf(inquiry);
+  const result = resultOf(inquiry);
+  await keepCause(inquiry, result, reference, writePage);
+  return result;
 }
 
 async function inquire(inquiry: Inquiry, resolver: BuildResolver, good: Runner | undefined): Promise<void> {
@@ -51,7 +60,9 @@ async function inquire(inquiry: Inquiry, resolver: BuildResolver, good: Runner |
   const subject = { runner, script: inquiry.script, tape, good };
   let decision = await decide(subject);
   const { verdict, run } = decision;
-  const { firstDivergence, selfDivergence, entropy, binary } = await describeDecision(decision, subject);
+  const result = await describeDecision(decision, subject);
+  const { firstDivergence, selfDivergence, entropy, binary } = result;
+  inquiry.start = { subject, decision, result };
   Object.assign(known, {
     verdict,
     entropy,
@@ -60,6 +71,7 @@ async function inquire(inquiry: Inquiry, resolver: BuildResolver, good: Runner |
     firstDivergence: firstDivergence ?? selfDivergence,
   });
   let fault = await takeIn(inquiry, decision);
+  result.hiddenDivergence = known.hiddenDivergence;
   if (!runner.canRestart) {
     inquiry.lacks(
       `Every experiment starts the server again, and ${runner.build.origin.build} is already running. Name its binary.`,

@@ -10,6 +10,8 @@ export interface ListedTape extends Partial<Omit<TapeHeader, 'id' | 'name'>>, Ta
   /** It is being recorded now. */
   live: boolean;
   problem: string | null;
+  /** For a run that was stored with its result. */
+  verdict: string | null;
 }
 
 /** Oldest first. */
@@ -20,13 +22,14 @@ export async function listTapes(workspace: Workspace): Promise<ListedTape[]> {
 }
 
 async function describe({ id, manifest, problem }: StoreEntry, { store }: Workspace): Promise<ListedTape> {
-  if (!manifest) return { id, name: null, ...emptySummary(), live: false, problem: problem ?? null };
+  if (!manifest) return { id, name: null, ...emptySummary(), live: false, problem: problem ?? null, verdict: null };
   const listed: ListedTape = {
     ...manifest.header,
     ...manifest.summary,
     id,
     live: isBeingWritten(manifest),
     problem: null,
+    verdict: (await store.resultOf(id))?.verdict ?? null,
   };
   if (manifest.writer === null) return listed;
   // Until a tape is sealed, only its database knows how long it is.

@@ -10,11 +10,12 @@ export interface LogLine {
 }
 
 /** The server's log, a line at a time. A line has the step on which it was finished. */
-export async function* logOf(tape: Tape): AsyncGenerator<LogLine> {
+export async function* logOf(tape: Tape, firstStep = 0, lastStep = Number.POSITIVE_INFINITY): AsyncGenerator<LogLine> {
   const decoder = new StringDecoder();
   let unfinished: LogLine = { step: 0, text: '' };
-  for await (const { kind, step, data } of tape.events()) {
-    if (kind !== 'log') continue;
+  for await (const { kind, step, data } of tape.events(firstStep)) {
+    if (kind === 'snapshot' && step > lastStep + 1) break;
+    if (kind !== 'log' || step < firstStep || step > lastStep) continue;
     const lines = (unfinished.text + decoder.write(data)).split(/(?<=\n)/);
     unfinished = { step, text: lines.at(-1)?.endsWith('\n') ? '' : (lines.pop() ?? '') };
     for (const text of lines) yield { step, text };
@@ -22,7 +23,13 @@ export async function* logOf(tape: Tape): AsyncGenerator<LogLine> {
   if (unfinished.text !== '') yield unfinished;
 }
 
+/** Without colours or its line end, and safe to print. */
+export function plainLine(text: string): string {
+  return stripVTControlCharacters(text)
+    .replace(/\r?\n$/, '')
+    .replace(/[^\t]+/g, printable);
+}
+
 export function formatLogLine({ step, text }: LogLine, { steps }: Tape): string {
-  const plain = stripVTControlCharacters(text).replace(/\r?\n$/, '');
-  return `${String(step).padStart(String(steps).length)} | ${plain.replace(/[^\t]+/g, printable)}\n`;
+  return `${String(step).padStart(String(steps).length)} | ${plainLine(text)}\n`;
 }

@@ -54,7 +54,7 @@ export function recoverTape(workspace: Workspace, reference: string, name?: stri
     const header = newHeader({ ...fields, name: name ?? null, source: label, entropy: old?.entropy });
     const writer = store.createWhole(header);
     const saved = await salvage(contents, store.frameBytesMax, writer);
-    await writer.close({ ...annotations, settledSteps: Math.min(annotations.settledSteps, saved.steps) });
+    await writer.close({ moves: annotations.moves, settledSteps: Math.min(annotations.settledSteps, saved.steps) });
     if (writer.failure) throw new SrTapeError('unwritable', `Cannot write a tape in ${store.path}: ${writer.failure}.`);
     const lost = old ? saved.lost : [...saved.lost, 'its name, and what it was recorded against'];
     return { id: header.id, ...saved, lost };

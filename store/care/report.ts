@@ -1,6 +1,7 @@
 import { formatBytes, formatDuration, plural } from '../../base/units.ts';
-import { clip, printable, table } from '../../base/wording.ts';
+import { clip, nextLines, printable, table } from '../../base/wording.ts';
 import { describeExit } from '../note.ts';
+import { resultIn, type StoredResult } from '../result.ts';
 import type { Mark, Tape } from '../tape.ts';
 import type { ListedTape } from './listing.ts';
 import type { Pruned } from './prune.ts';
@@ -22,7 +23,7 @@ export function formatListing(tapes: ListedTape[], store: string): string {
       String(tape.steps),
       kind,
       clip(tape.server?.build ?? '', 40),
-      state,
+      state || (tape.verdict ?? ''),
     ];
     return [tape.id, ...cells.map(printable)];
   });
@@ -80,5 +81,12 @@ export function formatOverview({ header, summary, annotations }: Tape, marks: Ma
     ['Commit', server.gitCommit],
     ...marks.map(({ step, text }): [string, string] => ['Mark', `step ${step}: ${text}`]),
   ];
-  return `${table(rows.flatMap(([name, value]) => (value === null ? [] : [[name, printable(String(value))]]))).join('\n')}\n`;
+  const lines = table(rows.flatMap(([name, value]) => (value === null ? [] : [[name, printable(String(value))]])));
+  const result = resultIn(annotations);
+  return `${[...lines, ...(result ? ['', ...resultLines(result)] : [])].join('\n')}\n`;
+}
+
+function resultLines({ text, cause, next }: StoredResult): string[] {
+  const lines = (cause ? `${text}\n${cause.text}` : text).trimEnd().split('\n');
+  return [...lines, ...nextLines(next)].map(printable);
 }

@@ -5,7 +5,7 @@ import { ScratchFolder } from '../../base/scratch.ts';
 import { readTapeFile } from '../file-read.ts';
 import { FileSink } from '../file-sink.ts';
 import { newTapeId } from '../header.ts';
-import type { TapeHeader } from '../metadata.ts';
+import type { Annotations, TapeHeader } from '../metadata.ts';
 import { checkedName } from '../names.ts';
 import { checkEveryRecord } from '../repair.ts';
 import type { Store, Workspace } from '../store.ts';
@@ -28,20 +28,22 @@ export async function exportTape(
 ): Promise<Exported> {
   await using tape = await store.open(reference);
   const sink = await FileSink.create(out, headerWithout(without, tape.header));
-  await (without.includes('log') ? copyWithoutLog(tape, sink, out) : tape.copyTo(sink, out));
+  // A run's result quotes its paths, its arguments and its log.
+  const annotations = without.length === 0 ? tape.annotations : { ...tape.annotations, result: undefined };
+  await (without.includes('log') ? copyWithoutLog(tape, sink, out, annotations) : tape.copyTo(sink, out, annotations));
   for (const part of without.includes('paths') ? await partsWithPaths(without, tape) : [])
     reporter.warn(`${out} still has paths in its ${part}. Add ${part} to --without to leave them out.`);
   return { id: tape.header.id, out, steps: tape.steps, bytes: (await stat(out)).size };
 }
 
-async function copyWithoutLog(tape: Tape, sink: FileSink, out: string): Promise<void> {
+async function copyWithoutLog(tape: Tape, sink: FileSink, out: string, annotations: Annotations): Promise<void> {
   const writer = new TapeWriter(Promise.resolve(sink));
   try {
     for await (const record of tape.records()) {
       if (record.kind !== 'log') writer.append(record);
       await writer.caughtUp();
     }
-    await writer.close(tape.annotations);
+    await writer.close(annotations);
   } finally {
     await sink.close();
   }

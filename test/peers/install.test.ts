@@ -61,7 +61,7 @@ afterAll(() => source[Symbol.asyncDispose]());
 
 it('packs only what it needs', () => {
   const needed =
-    /^(package.json|README.md|docs\/[\w-]+\.md|runtime\/shim\/\w+\.[ch]|node_modules\/nanoid\/.*|dist\/LICENSES.md|dist\/(?!test|bench).*\.(js|css|d\.ts))$/;
+    /^(package.json|README.md|docs\/[\w-]+\.md|runtime\/(shim|probe)\/[\w-]+\.[ch]|node_modules\/nanoid\/.*|dist\/(viewer\/page\/)?LICENSES.md|dist\/(?!test|bench).*\.(js|css|d\.ts))$/;
   expect(made.files.filter((path) => !needed.test(path))).toEqual([]);
 });
 
@@ -94,7 +94,7 @@ it.for([
   const script =
     "for (const name of ['sr-tape', 'sr-tape/testing']) console.log(Object.keys(await import(name)).length)";
   expect(execFileSync(process.execPath, ['--input-type=module', '-e', script], { cwd: home, encoding: 'utf8' })).toBe(
-    '4\n5\n',
+    '5\n5\n',
   );
   box.write(
     '../home/use.mts',

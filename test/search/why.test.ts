@@ -80,7 +80,7 @@ it.for(['committed', 'uncommitted'])(
     const { git, commit } = repositoryIn(box);
     commit('sound', {
       'sr-tape.yaml': 'server: server.sh\n',
-      '.gitignore': '*.jsonl\n',
+      '.gitignore': '*.jsonl\nrecordings\n',
       settings: settings('', 'old'),
       gone: '',
     });

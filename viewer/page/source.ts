@@ -1,62 +1,85 @@
-import type { ByteRow, History, Overview, StepView, TapeCard, Timeline, TreeNode } from '../model.ts';
+// The page's data: from the server, or from the file itself.
+import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
 
 const packed = document.getElementById('data')?.textContent;
 const EMBEDDED = packed ? new Map(packed.split('\n').map((line) => line.split(' ') as [string, string])) : undefined;
 
 export const IS_OFFLINE = EMBEDDED !== undefined;
 
-/** The data of one tape or pair: from the server, or from the file itself. */
-export class Source {
-  readonly #pair: string;
+const RETRY_MS = 1000;
 
-  constructor(a = '', b = '') {
-    this.#pair = new URLSearchParams({ a, b }).toString();
-  }
+class Unreachable extends Error {}
 
-  tapes(): Promise<TapeCard[]> {
-    return this.#get('tapes');
-  }
-
-  overview(): Promise<Overview> {
-    return this.#get('overview');
-  }
-
-  timeline(): Promise<Timeline> {
-    return this.#get('timeline');
-  }
-
-  step(step: number): Promise<StepView> {
-    return this.#get(`step?n=${step}`);
-  }
-
-  trees(step: number): Promise<(TreeNode | null)[]> {
-    return this.#get(`trees?n=${step}`);
-  }
-
-  bytes(step: number): Promise<ByteRow[][]> {
-    return this.#get(`bytes?n=${step}`);
-  }
-
-  async history(path: string, step: number, { firstStep, lastStep, sides }: Overview): Promise<History> {
-    if (!EMBEDDED) return this.#get(`history?n=${step}&path=${encodeURIComponent(path)}`);
-    const steps = Array.from({ length: lastStep - firstStep + 1 }, (_, offset) => firstStep + offset);
-    const views = await Promise.all(steps.map((each) => this.trees(each)));
-    return { steps, sides: sides.map((_, side) => views.map((view) => textAt(view[side], path))) };
-  }
-
-  async #get<Result>(route: string): Promise<Result> {
-    if (EMBEDDED) {
-      const bytes = Uint8Array.from(atob(EMBEDDED.get(route) ?? ''), (character) => character.charCodeAt(0));
-      return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream('gzip'))).json();
-    }
-    const response = await fetch(`/api/${route}${route.includes('?') ? '&' : '?'}${this.#pair}`);
-    if (!response.ok) throw new Error(await response.text());
-    return response.json();
-  }
+/** False for what an offline file lacks. */
+export function has(route: string): boolean {
+  return EMBEDDED?.has(route) ?? true;
 }
 
-function textAt(node: TreeNode | null | undefined, path: string): string | null {
-  if (!node || !path.startsWith(node.path)) return null;
-  if (node.path === path) return node.text ?? `${node.children?.length} items`;
-  return node.children?.map((child) => textAt(child, path)).find((text) => text !== null) ?? null;
+export async function get<Result>(route: string, choice = ''): Promise<Result> {
+  if (EMBEDDED) {
+    const text = EMBEDDED.get(route);
+    if (text === undefined) throw new Error('This file had no room for that. "sr-tape view" shows it.');
+    const bytes = Uint8Array.from(atob(text), (character) => character.charCodeAt(0));
+    return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream('gzip'))).json();
+  }
+  const response = await fetch(`/api/${route}${route.includes('?') ? '&' : '?'}${choice}`).catch(() => {
+    const again = `"sr-tape view --listen ${location.port}"`;
+    throw new Unreachable(`The viewer's server has stopped. This page goes on when ${again} starts it again.`);
+  });
+  if (!response.ok) throw new Error(await response.text());
+  return response.json();
+}
+
+export interface Answer<Value> {
+  /** Until the newest comes, the one before it. So a value must say itself what it is about. */
+  value?: Value;
+  problem?: string;
+}
+
+interface Timing<Value> {
+  /** Waits this long for the key to stop changing. */
+  delayMs?: number;
+  /** How soon to ask again, if at all. */
+  repeatMs?(value: Value): number | undefined;
+}
+
+/** Loads when `key` changes. One request at a time, always for the newest wish, so that scrubbing builds no queue. */
+export function useAnswer<Value>(
+  key: string | undefined,
+  load: () => Promise<Value>,
+  timing: Timing<Value> = {},
+): Answer<Value> {
+  const [answer, setAnswer] = useState<Answer<Value>>({});
+  const [isBusy, timer] = [useRef(false), useRef<number>(undefined)];
+  const wish = useRef({ key, load, timing });
+  wish.current = { key, load, timing };
+  const ask = async (): Promise<void> => {
+    const asked = wish.current;
+    if (isBusy.current || asked.key === undefined) return;
+    isBusy.current = true;
+    let againMs: number | undefined;
+    try {
+      const value = await asked.load();
+      setAnswer({ value });
+      againMs = asked.timing.repeatMs?.(value);
+    } catch (error) {
+      setAnswer({ problem: error instanceof Error ? error.message : String(error) });
+      againMs = error instanceof Unreachable ? RETRY_MS : undefined;
+    }
+    isBusy.current = false;
+    askIn(wish.current.key === asked.key ? againMs : (wish.current.timing.delayMs ?? 0));
+  };
+  const askIn = (ms: number | undefined): void => {
+    clearTimeout(timer.current);
+    if (ms === 0) void ask();
+    else if (ms !== undefined) timer.current = setTimeout(ask, ms);
+  };
+  useLayoutEffect(() => askIn(timing.delayMs ?? 0), [key]);
+  useEffect(
+    () => () => {
+      wish.current = { ...wish.current, key: undefined };
+    },
+    [],
+  );
+  return answer;
 }

@@ -1,0 +1,124 @@
+import { alignBySequence } from '../differ/align.ts';
+import type { Difference } from '../differ/change.ts';
+import { fingerprintOf, type NamedMember, namedItems, namedMembers } from '../differ/identity.ts';
+import type { Segment } from '../differ/path.ts';
+import { type Criteria, diffSnapshots } from '../differ/snapshot.ts';
+import { formatJson } from '../wire/json-write.ts';
+import { Span } from '../wire/read.ts';
+import { hasMembers, itemShape, memberShape, type Shape } from '../wire/shape.ts';
+import type { Value } from '../wire/value.ts';
+
+const TEXT_LENGTH_MAX = 2000;
+
+export function textOf(value: Value): string {
+  const text = formatJson(value);
+  return text.length > TEXT_LENGTH_MAX ? `${text.slice(0, TEXT_LENGTH_MAX)}…` : text;
+}
+
+/** One value on each side. A side may lack it. */
+export type Sides = (Span | undefined)[];
+
+export interface Child {
+  segment: Segment;
+  shape: Shape;
+  sides: Sides;
+  /** Its position on each side, if its parent is reordered and it has moved. */
+  places?: number[];
+}
+
+/** The snapshots of one step. Every panel marks what the differ found here, and works out no difference itself. */
+export class ComparedStep {
+  readonly payloads: (Buffer | undefined)[];
+  /** As they were compared, which is after the migrations. Absent too for bytes that are not MessagePack. */
+  readonly spans: Sides;
+  readonly differences: Difference[];
+  /** Where the differences start, in order: those that the first side has, and the others. */
+  readonly #starts: [number[], number[]];
+  readonly #reordered: Set<number | undefined>;
+
+  constructor(payloads: (Buffer | undefined)[], criteria: Criteria) {
+    const [expected, actual] = payloads;
+    const { differences = [], bridged } = expected && actual ? diffSnapshots(expected, actual, criteria) : {};
+    const { depthMax } = criteria.profile.limits;
+    const spans: Sides = [];
+    for (const payload of bridged ? [bridged.expected, bridged.actual] : payloads) {
+      const [first] = spans;
+      spans.push(payload && (first?.bytes.equals(payload) ? first : Span.of(payload, depthMax, first)));
+    }
+    const sorted = (offsets: number[]): number[] => offsets.sort((left, right) => left - right);
+    [this.payloads, this.spans, this.differences] = [payloads, spans, differences];
+    this.#starts = [
+      sorted(differences.flatMap(({ at }) => at[0] ?? [])),
+      sorted(differences.flatMap(({ at }) => (at[0] === undefined ? (at[1] ?? []) : []))),
+    ];
+    this.#reordered = new Set(differences.flatMap(({ kind, at }) => (kind === 'reordered' ? [at[0]] : [])));
+  }
+
+  changesIn(sides: Sides): number {
+    return this.#starts.reduce((sum, starts, side) => {
+      const span = sides[side];
+      return span ? sum + countBelow(starts, span.end) - countBelow(starts, span.start) : sum;
+    }, 0);
+  }
+
+  /** Pairs members by name, and items by key or else in sequence. Nothing unless all sides have members, or all items. */
+  childrenOf(sides: Sides, shape: Shape): Child[] | undefined {
+    const present = sides.filter((span) => span !== undefined);
+    const haveMembers = present.every((span) => hasMembers(span, shape));
+    if (!haveMembers && !present.every(({ kind }) => kind === 'array')) return undefined;
+    const read = (span: Span | undefined): [string, NamedMember][] => {
+      if (!span) return [];
+      return haveMembers ? [...namedMembers(span, shape)] : namedItems(span, shape).map((item) => [idOf(item), item]);
+    };
+    const left = read(sides[0]);
+    const right = sides[1] === sides[0] ? left : read(sides[1]);
+    const isReordered = sides[0] !== undefined && this.#reordered.has(sides[0].start);
+    const byId = haveMembers || [left, right].every(hasKeys);
+    const pairs = byId || isReordered ? pairByName(...[left, right].map((side) => namesOf(side, byId))) : undefined;
+    const shared = pairs?.filter((pair) => !pair.includes(undefined)) ?? [];
+    const inActualOrder = isReordered ? shared.toSorted((one, other) => Number(one[1]) - Number(other[1])) : shared;
+    const moved = new Set(shared.filter((pair, index) => pair !== inActualOrder[index]));
+    return (pairs ?? alignBySequence(namesOf(left, false), namesOf(right, false), true)).map((pair): Child => {
+      const members = [left[pair[0] ?? -1]?.[1], right[pair[1] ?? -1]?.[1]];
+      const segment = byId ? (members[0] ?? (members[1] as NamedMember)).segment : { item: String(pair[0] ?? pair[1]) };
+      return {
+        segment,
+        shape: haveMembers ? memberShape(shape, 'field' in segment ? segment.field : undefined) : itemShape(shape),
+        sides: sides.map((_, side) => members[side]?.value),
+        places: moved.has(pair) ? pair.map(Number) : undefined,
+      };
+    });
+  }
+}
+
+const idOf = ({ segment }: NamedMember): string => ('item' in segment ? segment.item : segment.field);
+
+function hasKeys(items: [string, NamedMember][]): boolean {
+  return items.every(([id]) => id.includes('=')) && new Set(items.map(([id]) => id)).size === items.length;
+}
+
+function namesOf(items: [string, NamedMember][], byId: boolean): string[] {
+  return items.map(([id, { value }]) => (byId ? id : fingerprintOf(value)));
+}
+
+/** In the first side's order, and then what only the second has. Equal names pair up in turn. */
+function pairByName(left: string[] = [], right: string[] = []): [number | undefined, number | undefined][] {
+  const free = new Map<string, number[]>();
+  for (let index = right.length - 1; index >= 0; index--) {
+    const name = right[index] as string;
+    if (!free.get(name)?.push(index)) free.set(name, [index]);
+  }
+  const pairs = left.map((name, index): [number, number | undefined] => [index, free.get(name)?.pop()]);
+  const added = [...free.values()].flat().sort((one, other) => one - other);
+  return [...pairs, ...added.map((index): [undefined, number] => [undefined, index])];
+}
+
+function countBelow(sorted: number[], limit: number): number {
+  let [low, high] = [0, sorted.length];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if ((sorted[middle] as number) < limit) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}

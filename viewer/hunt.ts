@@ -1,0 +1,37 @@
+import { plural } from '../base/units.ts';
+import { printable } from '../base/wording.ts';
+import type { Finding } from '../search/hunt/findings.ts';
+import type { HuntResult } from '../search/hunt/hunt.ts';
+import { formatHunt } from '../search/hunt/report.ts';
+import type { World } from '../search/hunt/world.ts';
+import type { Profile } from '../wire/profile.ts';
+import type { HuntPage } from './model.ts';
+
+export function huntPage(
+  result: HuntResult,
+  { knowledge: { atlas }, serverArgs }: World,
+  { rooms }: Profile,
+  commandOf: (finding: Finding) => string,
+): HuntPage {
+  const report = formatHunt(result, commandOf);
+  const findings = [...result.findings, ...result.unconfirmed].map((finding) => {
+    const { kind, step, description, inputs, position } = finding;
+    return {
+      kind: result.findings.includes(finding) ? kind : `unconfirmed ${kind}`,
+      text: `at step ${step}, after ${plural(inputs, 'input')}: ${printable(description)}`,
+      command: commandOf(finding),
+      // A server that was started another way may have another map.
+      position: finding.serverArgs === serverArgs ? position : null,
+    };
+  });
+  return {
+    title: report.slice(0, report.indexOf('\n')),
+    findings,
+    tiles: atlas.known.map((tile) => [
+      ...tile.position,
+      !tile.isVisited && (tile.isBumped || atlas.isSolid(tile)) ? -1 : tile.steps,
+    ]),
+    rooms: rooms.filter(({ name }) => result.reached.rooms.includes(name)),
+    report: report.slice(report.search(/^Reached /m)),
+  };
+}

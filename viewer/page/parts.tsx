@@ -1,0 +1,44 @@
+// Small things that several pages have. Children are only ever text, so nothing from the wire can become markup.
+import type { VNode } from 'preact';
+import { useState } from 'preact/hooks';
+
+export const SIDE_NAMES = ['Expected', 'Actual'];
+
+export function count(number: number, noun: string): string {
+  return `${number.toLocaleString('en')} ${noun}${number === 1 ? '' : 's'}`;
+}
+
+export function Problem({ text }: { text: string | undefined }): VNode | null {
+  return text ? (
+    <p class="problem" role="alert">
+      {text}
+    </p>
+  ) : null;
+}
+
+export function toneOf(verdict: string): string {
+  if (['identical', 'recorded', 'updated', 'none'].includes(verdict)) return 'good';
+  return ['inconclusive', 'unknown', 'error'].includes(verdict) ? 'unsure' : 'bad';
+}
+
+export function Badge({ verdict }: { verdict: string }): VNode {
+  return <b class={`badge ${toneOf(verdict)}`}>{verdict}</b>;
+}
+
+export function Command({ text }: { text: string }): VNode {
+  const [label, setLabel] = useState('Copy');
+  const copy = async (): Promise<void> => navigator.clipboard.writeText(text);
+  const click = (): Promise<void> =>
+    copy().then(
+      () => setLabel('Copied'),
+      () => setLabel('Select it'),
+    );
+  return (
+    <div class="command">
+      <button type="button" onClick={click} onBlur={() => setLabel('Copy')}>
+        {label}
+      </button>
+      <code>{text}</code>
+    </div>
+  );
+}

@@ -1,0 +1,147 @@
+import type { VNode } from 'preact';
+import type { ByteRow, LogRow, Overview, Range, StepView, Timeline, TreeNode } from '../model.ts';
+import { Changes } from './changes.tsx';
+import { FrameBytes } from './frame-bytes.tsx';
+import { Maps } from './map.tsx';
+import { Logs, Notes } from './notes.tsx';
+import { count, Problem } from './parts.tsx';
+import { Plot } from './plot.tsx';
+import { get, has, useAnswer } from './source.ts';
+import { type Stateful, TABS, type Tab } from './state.ts';
+import { useSteering } from './steering.ts';
+import { Lanes } from './timeline.tsx';
+import { Snapshots } from './trees.tsx';
+
+const POLL_MS = 250;
+const PARTS: Partial<Record<Tab, 'tree' | 'bytes' | 'logs'>> = { Snapshot: 'tree', Bytes: 'bytes', Logs: 'logs' };
+
+/** All that is shown of one step. It comes in one piece, so that no panel is a step behind. */
+interface Frame {
+  view: StepView;
+  tree?: TreeNode;
+  bytes?: ByteRow[];
+  logs?: LogRow[];
+}
+
+async function loadFrame(choice: string, step: number, part: string | undefined): Promise<Frame> {
+  const route = `${part}?n=${step}`;
+  const [view, details] = await Promise.all([
+    get<StepView>(`step?n=${step}`, choice),
+    part && has(route) ? get(route, choice) : undefined,
+  ]);
+  return { view, [part ?? '']: details };
+}
+
+function momentOf({ step, sides, changes, omittedChanges }: StepView): string {
+  const [tick, total] = [sides.find((side) => side?.tick)?.tick, changes.length + omittedChanges];
+  const state = sides.includes(null)
+    ? 'no snapshot'
+    : sides.length > 1 && (total === 0 ? '= agrees' : `≠ ${count(total, 'change')}`);
+  return [`Step ${step}`, tick && `tick ${tick}`, state].filter(Boolean).join(' · ');
+}
+
+function summaryOf({ sides, steps, story }: Overview, { ranges, compared, pending, problem }: Timeline): string {
+  const found = ranges[0]
+    ? `first divergence at step ${ranges[0][0]}`
+    : `the ${count(compared, 'step')} compared agree`;
+  const isCompared = !story && sides.length > 1 && (ranges.length > 0 || problem === null);
+  return [story?.verdict, isCompared ? found : count(steps, 'step'), pending && `${pending}…`]
+    .filter(Boolean)
+    .join(' · ');
+}
+
+/** One tape or pair: the controls, the timeline, the maps and the tabs. */
+export function Player({ overview, state, update }: Stateful & { overview: Overview }): VNode {
+  const [{ choice, isPlaying }, { sides, story }] = [state, overview];
+  const surveyed = useAnswer('timeline', () => get<Timeline>('timeline', choice), {
+    repeatMs: ({ pending }) => (pending === null ? undefined : POLL_MS),
+  });
+  const inputs = useAnswer(has('inputs') ? 'inputs' : undefined, () => get<Range[]>('inputs', choice)).value;
+  const timeline = surveyed.value;
+  const steering = useSteering(overview, timeline, { state, update });
+  const tab = state.tab ?? (typeof story?.failedAt === 'number' ? 'Logs' : sides.length > 1 ? 'Changes' : 'Snapshot');
+  const { value: frame, problem } = useAnswer(`${steering.step} ${PARTS[tab]}`, () =>
+    loadFrame(choice, steering.step, PARTS[tab]),
+  );
+  const view = frame?.view;
+  const pick = (plot: string): void => update({ plot });
+  const changedHere = isPlaying ? undefined : view?.changes.find(({ kind }) => kind === 'changed')?.path;
+  const path = state.plot ?? changedHere ?? timeline?.firstPath;
+  const details: Record<Tab, () => VNode | undefined> = {
+    Changes: () => view && <Changes view={view} pick={pick} />,
+    Snapshot: () => frame?.tree && <Snapshots tree={frame.tree} pick={pick} />,
+    Bytes: () => frame?.bytes && <FrameBytes rows={frame.bytes} />,
+    Notes: () => timeline && <Notes timeline={timeline} overview={overview} goTo={steering.goTo} />,
+    Logs: () => view && frame.logs && <Logs rows={frame.logs} step={view.step} story={story} />,
+  };
+  const isLeftOut = PARTS[tab] !== undefined && !has(`${PARTS[tab]}?n=${steering.step}`);
+  const control = (label: string, key: string, click: () => void): VNode => (
+    <button type="button" title={key} onClick={click}>
+      {label}
+    </button>
+  );
+  return (
+    // Firefox presses a focused button when Space comes up, and here Space is Play.
+    <section aria-label="Steps" onKeyUp={(event) => event.key === ' ' && event.preventDefault()}>
+      <Problem
+        text={
+          problem ??
+          surveyed.problem ??
+          (timeline?.problem ? `The timeline stops early. ${timeline.problem}` : undefined)
+        }
+      />
+      <div id="controls" class="row">
+        {control('⇤ Previous divergence', 'P', () => steering.jump(-1))}
+        {control('◀', 'Left arrow', () => steering.move(-1))}
+        {control(isPlaying ? 'Pause' : 'Play', 'Space', steering.togglePlay)}
+        {control('▶', 'Right arrow', () => steering.move(1))}
+        {control('Next divergence ⇥', 'N', () => steering.jump(1))}
+        {control('Zoom in', '+', () => steering.zoom(1))}
+        {control('out', '-', () => steering.zoom(-1))}
+        <output id="moment">{view && momentOf(view)}</output>
+        <span id="summary">{timeline && summaryOf(overview, timeline)}</span>
+      </div>
+      <Lanes overview={overview} timeline={timeline} inputs={inputs} steering={steering} />
+      {view && <Maps view={view} names={sides} />}
+      <div id="panel">
+        <div>
+          <div role="tablist">
+            {TABS.map((name, index) => (
+              <button
+                key={name}
+                type="button"
+                role="tab"
+                title={`Key ${index + 1}`}
+                aria-selected={name === tab}
+                onClick={() => update({ tab: name })}
+              >
+                {name}
+              </button>
+            ))}
+          </div>
+          <div id="details" role="tabpanel">
+            {isLeftOut ? 'This file had no room for that. "sr-tape view" shows it.' : details[tab]()}
+          </div>
+        </div>
+        <aside>
+          <h3>History</h3>
+          <div id="history">
+            {view && path ? (
+              <Plot path={path} step={view.step} overview={overview} state={state} />
+            ) : (
+              'Click a field to plot it.'
+            )}
+          </div>
+          <h3>Inputs up to this step</h3>
+          <pre id="inputs">
+            {view?.inputs
+              .toReversed()
+              .map(({ step, text }) => `${step === view.step ? '▶' : ' '} step ${step}  ${text}\n`)
+              .join('') ||
+              (view && 'None lately.')}
+          </pre>
+        </aside>
+      </div>
+    </section>
+  );
+}

@@ -1,0 +1,75 @@
+import type { VNode } from 'preact';
+import type { Story } from '../model.ts';
+import { Command, toneOf } from './parts.tsx';
+import type { Tab, Update } from './state.ts';
+
+export interface Moment {
+  step: number;
+  label: string;
+  kind: 'hidden' | 'visible' | 'failure';
+  /** The tab that shows it. */
+  tab: Tab;
+}
+
+/** The steps that a verdict points at, in order. */
+export function momentsOf(story: Story | null): Moment[] {
+  const { hiddenDivergence, firstDivergence, failedAt, breaches = [], verdict } = story ?? {};
+  const moments: (Omit<Moment, 'step'> & { step: number | null | undefined })[] = [
+    { step: hiddenDivergence?.step, label: 'Hidden divergence', kind: 'hidden', tab: 'Logs' },
+    { step: firstDivergence?.step, label: 'First visible divergence', kind: 'visible', tab: 'Changes' },
+    { step: breaches[0]?.step, label: 'Broken invariant', kind: 'failure', tab: 'Notes' },
+    { step: failedAt, label: verdict === 'stalled' ? 'Stall' : 'Crash', kind: 'failure', tab: 'Logs' },
+  ];
+  return moments
+    .filter((moment): moment is Moment => typeof moment.step === 'number')
+    .sort((left, right) => left.step - right.step);
+}
+
+function Report({ id, verdict, text }: { id: string; verdict: string; text: string }): VNode {
+  const [headline, ...lines] = text.trimEnd().split('\n');
+  return (
+    <div id={id} class={`report ${toneOf(verdict)}`}>
+      <h2>{headline}</h2>
+      <pre>{lines.join('\n')}</pre>
+    </div>
+  );
+}
+
+/** The stored result, word for word as the terminal had it. */
+export function StoryCard({ story, update }: { story: Story; update: Update }): VNode {
+  const { verdict, text, cause, next } = story;
+  return (
+    <section id="story">
+      {cause && <Report id="cause" verdict={cause.kind} text={cause.text} />}
+      {cause && (
+        <div id="source">
+          {cause.quotes.map(({ title, lines }) => (
+            <figure key={title}>
+              <figcaption>{title}</figcaption>
+              <pre>
+                {lines.map(({ number, text: line, isGuilty }) => {
+                  const Line = isGuilty ? 'mark' : 'span';
+                  return <Line key={number}>{`${isGuilty ? '▶' : ' '}${String(number).padStart(5)}  ${line}\n`}</Line>;
+                })}
+              </pre>
+            </figure>
+          ))}
+        </div>
+      )}
+      <Report id="verdict" verdict={verdict} text={text} />
+      <div id="next">
+        <div class="row">
+          {momentsOf(story).map(({ step, label, tab }) => (
+            <button key={label} type="button" onClick={() => update({ step, tab, isPlaying: false })}>
+              {label}: step {step}
+            </button>
+          ))}
+        </div>
+        {next.length > 0 && <h3>Next</h3>}
+        {next.map((command) => (
+          <Command key={command} text={command} />
+        ))}
+      </div>
+    </section>
+  );
+}

@@ -1,0 +1,53 @@
+import type { VNode } from 'preact';
+import type { SuitePage } from '../model.ts';
+import { Badge } from './parts.tsx';
+import { hashOf, type State } from './state.ts';
+
+export function Suite({ page, theme }: { page: SuitePage; theme: State['theme'] }): VNode {
+  const { title, ok, changes, tapes, notes } = page;
+  const pages = new Map(tapes.map(({ file, page: name }) => [file, name]));
+  const linkTo = (file: string): VNode | string => {
+    const name = pages.get(file);
+    return name ? <a href={`./${encodeURIComponent(name)}${hashOf({ choice: '', theme })}`}>{file}</a> : file;
+  };
+  return (
+    <>
+      <div id="verdict" class={`report ${ok ? 'good' : 'bad'}`}>
+        <h2>{title}</h2>
+        {notes && <pre>{notes}</pre>}
+      </div>
+      <section id="changes">
+        {changes.length > 0 && <h2>Changes, by kind</h2>}
+        {changes.map(({ text, files }) => (
+          <details key={text}>
+            <summary>{text}</summary>
+            <ul>
+              {files.map((file) => (
+                <li key={file}>{linkTo(file)}</li>
+              ))}
+            </ul>
+          </details>
+        ))}
+      </section>
+      <h2>Tapes</h2>
+      <table id="tapes" class="list">
+        <tbody>
+          {tapes.map(({ file, outcome, where, report }) => (
+            <tr key={file}>
+              <td>{linkTo(file)}</td>
+              <td>
+                <Badge verdict={outcome} />
+              </td>
+              <td>
+                <details>
+                  <summary>{where || 'Report'}</summary>
+                  <pre>{report}</pre>
+                </details>
+              </td>
+            </tr>
+          ))}
+        </tbody>
+      </table>
+    </>
+  );
+}

@@ -1,0 +1,45 @@
+import { plural } from '../base/units.ts';
+import { formatPath, type Path, type PathPattern } from '../differ/path.ts';
+import { withNames } from '../wire/naming.ts';
+import type { Span } from '../wire/read.ts';
+import { hasMembers, type Shape } from '../wire/shape.ts';
+import { Float, isInteger } from '../wire/value.ts';
+import { type Child, type ComparedStep, textOf } from './compared.ts';
+import type { Cell, TreeNode } from './model.ts';
+
+/** Past this many, only those that differ are listed. */
+const CHILDREN_MAX = 10_000;
+
+/** Both snapshots as one tree. With `only`, it has just the branch that leads there. */
+export function treeOf(compared: ComparedStep, shape: Shape, only?: PathPattern): TreeNode {
+  const grow = ({ sides, shape: own, places }: Omit<Child, 'segment'>, path: Path): TreeNode => {
+    const isWanted = ({ segment, sides: inner }: Child, index: number): boolean =>
+      only ? only.leadsThrough([...path, segment]) : index < CHILDREN_MAX || compared.changesIn(inner) > 0;
+    const children = compared.childrenOf(sides, own)?.filter(isWanted);
+    return {
+      label: formatPath(path.slice(-1)) || 'snapshot',
+      path: formatPath(path),
+      cells: sides.map((span) => (span ? cellOf(span, own, children !== undefined) : null)),
+      changes: compared.changesIn(sides),
+      places,
+      children: children?.map((child) => grow(child, [...path, child.segment])),
+    };
+  };
+  const root = grow({ sides: compared.spans, shape }, []);
+  const unreadable = { text: 'not MessagePack: see its bytes' };
+  const cells = root.cells.map((cell, side) => cell ?? (compared.payloads[side] ? unreadable : null));
+  return { ...root, cells, changes: compared.differences.length };
+}
+
+function cellOf(span: Span, shape: Shape, isBranch: boolean): Cell {
+  if (isBranch)
+    return {
+      text: plural(span.childCount / (span.kind === 'map' ? 2 : 1), hasMembers(span, shape) ? 'field' : 'item'),
+    };
+  const value = withNames(span.value(), shape);
+  const isPlain = value instanceof Float && Number.isFinite(value.value);
+  return {
+    text: textOf(value),
+    exact: isInteger(value) ? String(value) : isPlain ? value.value.toExponential() : undefined,
+  };
+}
