@@ -10,6 +10,11 @@ function nameOf({ header, label }: Tape): string {
   return printable(label === header.id ? (header.name ?? label) : label);
 }
 
+function titleOf(tape: Tape): string {
+  const [name, build] = [nameOf(tape), printable(tape.header.server.build)];
+  return name === build ? name : `${name} (${build})`;
+}
+
 /** The steps that a result points at, the most telling first. */
 export function stepsOf({ failedAt, firstDivergence, breaches, hiddenDivergence }: StoredResult): number[] {
   return [failedAt, firstDivergence?.step, breaches[0]?.step, hiddenDivergence?.step].flatMap((step) => step ?? []);
@@ -36,7 +41,7 @@ export function overviewOf(pair: Pair, notices: Notice[] = [], isLive: boolean[]
     areUnequal &&
     `Only ${plural(Math.min(left.steps, right.steps), 'step')} can be compared, since one side ends there.`;
   return {
-    sides: tapes.map((tape) => `${nameOf(tape)} (${printable(tape.header.server.build)})`),
+    sides: tapes.map(titleOf),
     steps,
     story: result ?? null,
     notices: [...notices, ...[...ofTapes, unequal].flatMap((text) => (text ? [{ text }] : []))],

@@ -17,7 +17,7 @@ const ODD_BATCHES = [
 ];
 
 it('passes the generated tests under cargo, and fails them when a field of the Rust type changes', async ({ box }) => {
-  copyRustPeer(box.dir);
+  copyRustPeer(box);
   await box.record(['--server', RUST_PEER], (port) =>
     runGodot('client.gd', { PEER_PORT: String(port), PEER_TICKS: '270', PEER_SIGN_BUG: '1' }),
   );

@@ -10,7 +10,7 @@ const GAME_MAKEFILE = 'lint-server:\n\t! grep -r "dbg!" server/src\n';
 
 it('sets up a game whose make pre-pr passes, and fails at each link that is broken', async ({ box }) => {
   box.env.SR_TAPE = `"${process.execPath}" "${CLI}"`;
-  copyRustPeer(box.path('server'));
+  copyRustPeer(box, 'server');
   const { commit, git } = repositoryIn(box);
   commit('the game', { ...CONTENT_PACK, '.gitignore': 'target\n.cache\n', Makefile: GAME_MAKEFILE });
 

@@ -5,7 +5,7 @@ import { seeded } from '../support/player.ts';
 import { repositoryIn } from '../support/repository.ts';
 
 it('names the planted commit among 30, two of which do not build, with no config', async ({ box }) => {
-  copyRustPeer(box.path('server'));
+  copyRustPeer(box, 'server');
   const { commit } = repositoryIn(box);
   const options = box.read('server/src/options.rs');
   const commits = Array.from({ length: 30 }, (_, number) => {

@@ -3,10 +3,13 @@ import { copyFileSync, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, expect } from 'vitest';
 import { replay, why } from '../../api/index.ts';
+import { openBrowser } from '../support/browser.ts';
 import { it } from '../support/fixtures.ts';
-import { RUST_CRATE, RUST_PEER } from '../support/peers.ts';
+import { fileUrl, visit } from '../support/page.ts';
+import { RUST_CRATE, RUST_PEER, RUST_TARGET } from '../support/peers.ts';
 import { buildDebugPeer, cargoBuild, flagsFor, namedLines, plantedLines, walkOf } from '../support/planted.ts';
 import { atRandomMoments, play, seeded } from '../support/player.ts';
+import { warmCargo } from '../support/warm-cargo.ts';
 
 let peer = '';
 beforeAll(async () => {
@@ -34,13 +37,19 @@ it.for([
   expect(readdirSync(join(box.root, 'cache', 'sr-tape'))).not.toContain('traced');
 });
 
-it('reports a cause at tick 60 that first shows at tick 300, on one screen', async ({ box }) => {
+it('reports a cause at tick 60 that first shows at tick 300, on one screen and on a page', async ({ box }) => {
   box.write('walk.jsonl', walkOf(320));
-  const { stdout } = await box.run('why', 'walk.jsonl', '--against', withFault('suspicion'));
+  const { stdout } = await box.run('why', 'walk.jsonl', '--against', withFault('suspicion'), '--html', 'why.html');
   expect(stdout).toMatch(/^hash-order.*\n.*town\/maps.rs:\d+, in \S+overhear\n +\| let heard: HashSet/);
   expect(stdout).toMatch(/tick 60 .*\n.*suspicion=\d+\n.*suspicion=\d+\nFirst visible at tick 300/);
   expect(stdout).toMatch(/\nMend: .*BTreeMap.*\nNext: sr-tape debug .* --step 60( .*)?\n$/);
   expect(stdout.split('\n').length).toBeLessThanOrEqual(24);
+
+  await using browser = await openBrowser();
+  const page = await visit(browser, fileUrl(box, 'why.html'));
+  await page.shows('#cause', /^hash-order/);
+  await page.shows('#source mark', /^▶ +\d+ +let heard: HashSet<.*\n$/);
+  await page.shows('#next', /sr-tape debug .* --step 60/);
 });
 
 it("names both of two causes, and a helper's guilty caller", async ({ box }) => {
@@ -104,7 +113,8 @@ it('gives the cause in a stripped binary with no source, and says what would giv
 });
 
 it("finds a race, and a map, in a release build through traced builds that leave the user's alone", async ({ box }) => {
-  const release = await cargoBuild(RUST_CRATE, join(RUST_CRATE, 'target'), '--release', '--features=multi_threaded');
+  const release = await cargoBuild(RUST_CRATE, RUST_TARGET, '--release', '--features=multi_threaded');
+  warmCargo(box, RUST_TARGET);
   const changedAt = () => [release, join(RUST_CRATE, 'Cargo.lock')].map((file) => statSync(file).ctimeMs);
   const before = changedAt();
   for (const [fault, cause] of [

@@ -63,7 +63,7 @@ it('gates a pull request on Gitea against its merge base, and catches a flake', 
     log: expect.stringMatching(/--good [0-9a-f]{40} --runs 8[\s\S]*1 passed, 0 failed/),
   });
   expect(sound.log).toMatch(/cached cargo-tapes-[0-9a-f]{40}: .* target\n/);
-  expect(sound.log).toContain('uploaded v3: junit.xml summary.md');
+  expect(sound.log).toContain('uploaded v3: index.html junit.xml summary.md');
 
   edit(undefined, SPRINTS.hashOrder);
   commit('a flake');
@@ -85,12 +85,14 @@ it('fails the nightly job on GitHub when a golden file differs, and shows a tape
   edit(undefined, [['% 8 == 0', '% 9 == 0']]);
   await box.run('suite', 'tests/tapes', '--against', 'current', '--update');
   expect(git('diff', 'tests')).toMatch(
-    /^-step 7: entities\[entity_id=102\].x = 1.5\n(.*\n){1,3}\+step 8: entities\[entity_id=102\].x = 1.5$/m,
+    /^-step 7: entities\[entity_id=102\].x = 1.5\n( step 8: .*\n)*\+step 8: entities\[entity_id=102\].x = 1.5$/m,
   );
   commit('a slower guard');
   const { code, log } = await act('schedule');
   expect([code, log.match(/(?<=Failure - Main ).*?(?= \[|$)/gm)], log).toEqual([1, ['make golden-diff']]);
-  expect(log).toMatch(/Golden File Mismatch[\s\S]*Success - Main make perf-baseline[\s\S]*uploaded v4: junit.xml/);
+  expect(log).toMatch(
+    /Golden File Mismatch[\s\S]*Success - Main make perf-baseline[\s\S]*uploaded v4: index.html junit.xml/,
+  );
   expect(new Set(log.match(/no findings in .*--seed \d+/g).map((line) => line.at(-1)))).toEqual(
     new Set(['1', '2', '3']),
   );

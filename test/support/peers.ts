@@ -3,14 +3,17 @@ import { copyFileSync, cpSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { PACKAGE_ROOT } from '../../base/package.ts';
+import type { Sandbox } from './sandbox.ts';
+import { warmCargo } from './warm-cargo.ts';
 
 const run = promisify(execFile);
 
 const GODOT_PROJECT = join(PACKAGE_ROOT, 'test', 'peers', 'godot');
 export const RUST_CRATE = join(PACKAGE_ROOT, 'test', 'peers', 'rust');
-export const RUST_PEER = join(RUST_CRATE, 'target', 'plain');
+export const RUST_TARGET = join(RUST_CRATE, 'target');
+export const RUST_PEER = join(RUST_TARGET, 'plain');
 /** The same, built with Bevy's `multi_threaded`. */
-export const THREADED_PEER = join(RUST_CRATE, 'target', 'threaded');
+export const THREADED_PEER = join(RUST_TARGET, 'threaded');
 
 /** The usual ways to write a server's loop, as builds. `binaries` can name copies of the two peers. */
 export function loopsOf([plain, threaded] = [RUST_PEER, THREADED_PEER]): Record<string, string> {
@@ -32,7 +35,7 @@ export const MOVEMENTS = ['tick', 'delta', 'timer', 'fixed'];
 
 /** Builds both peers, and copies them to these paths. `flags` are cargo's settings for the peer's own code. */
 async function buildBoth([plain, threaded]: [string, string], flags: string[]): Promise<[string, string]> {
-  const options = { cwd: RUST_CRATE, env: { ...process.env, CARGO_TARGET_DIR: join(RUST_CRATE, 'target') } };
+  const options = { cwd: RUST_CRATE, env: { ...process.env, CARGO_TARGET_DIR: RUST_TARGET } };
   for (const [copy, features] of [
     [threaded, 'multi_threaded'],
     [plain, ''],
@@ -41,7 +44,7 @@ async function buildBoth([plain, threaded]: [string, string], flags: string[]): 
     await run('cargo', ['build', '--release', '--locked', '--quiet', `--features=${features}`, ...settings], options);
     // A copy that is running cannot be written to.
     rmSync(copy, { force: true });
-    copyFileSync(join(RUST_CRATE, 'target', 'release', 'settled-reach-server'), copy);
+    copyFileSync(join(RUST_TARGET, 'release', 'settled-reach-server'), copy);
   }
   return [plain, threaded];
 }
@@ -55,10 +58,11 @@ export function rebuildRustPeer(folder: string): Promise<[string, string]> {
   return buildBoth([join(folder, 'plain'), join(folder, 'threaded')], ['opt-level=1', 'debug=1']);
 }
 
-/** Makes `folder` a crate with the peer's source. */
-export function copyRustPeer(folder: string): void {
+/** Makes a folder of the sandbox a crate with the peer's source. */
+export function copyRustPeer(box: Sandbox, folder = '.'): void {
+  warmCargo(box, RUST_TARGET);
   for (const name of ['Cargo.toml', 'Cargo.lock', 'src'])
-    cpSync(join(RUST_CRATE, name), join(folder, name), { recursive: true });
+    cpSync(join(RUST_CRATE, name), box.path(folder, name), { recursive: true });
 }
 
 /** One line of output for each line of input. `src/tools.rs` lists the tools. */

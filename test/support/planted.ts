@@ -4,7 +4,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { promisify } from 'node:util';
 import type { Cause } from '../../search/why/result.ts';
-import { copyRustPeer, RUST_CRATE } from './peers.ts';
+import { copyRustPeer, RUST_CRATE, RUST_TARGET } from './peers.ts';
 import { seeded } from './player.ts';
 import { repositoryIn } from './repository.ts';
 import type { Sandbox } from './sandbox.ts';
@@ -60,7 +60,7 @@ export async function cargoBuild(crate: string, target: string, ...flags: string
 }
 
 export function buildDebugPeer(isThreaded = false): Promise<string> {
-  const target = join(RUST_CRATE, 'target', isThreaded ? 'with-threads' : '');
+  const target = join(RUST_TARGET, isThreaded ? 'with-threads' : '');
   return cargoBuild(RUST_CRATE, target, ...(isThreaded ? ['--features=multi_threaded'] : []));
 }
 
@@ -105,7 +105,7 @@ export const CHANGES: Record<string, Edit[]> = {
 
 /** Makes the sandbox a checkout of the peer, with a few commits that are tagged `good` at the first. */
 export function townHistory(box: Sandbox) {
-  copyRustPeer(box.path('server'));
+  copyRustPeer(box, 'server');
   const { git, commit } = repositoryIn(box);
   git('tag', 'good', commit('A town', { '.gitignore': 'target\nrecordings\n*.jsonl\n' }));
   const edit = ([file, from, to]: Edit): string => {

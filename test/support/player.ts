@@ -14,15 +14,20 @@ export function batch(tick: number, ...actions: unknown[]): Buffer {
 }
 
 export function onFrames(socket: Socket, listener: (payload: Buffer) => void): void {
-  let unread = Buffer.alloc(0);
+  let [unread, waiting, missing] = [Buffer.alloc(0), [] as Buffer[], 0];
   socket.on('data', (chunk: Buffer) => {
-    unread = Buffer.concat([unread, chunk]);
+    // Joining at every chunk would take seconds for a large frame.
+    waiting.push(chunk);
+    missing -= chunk.length;
+    if (missing > 0) return;
+    [unread, waiting] = [Buffer.concat([unread, ...waiting]), []];
     while (unread.length >= 4 && unread.length >= 4 + unread.readUInt32BE()) {
       const end = 4 + unread.readUInt32BE();
       const payload = unread.subarray(4, end);
       unread = unread.subarray(end);
       listener(payload);
     }
+    missing = unread.length >= 4 ? 4 + unread.readUInt32BE() - unread.length : 0;
   });
 }
 

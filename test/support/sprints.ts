@@ -1,10 +1,11 @@
 // A game in a cargo workspace, and the changes that its team makes to it.
-import { readFileSync } from 'node:fs';
+import { mkdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { RUST_CRATE } from './peers.ts';
+import { RUST_CRATE, RUST_TARGET } from './peers.ts';
 import { batch, play } from './player.ts';
 import { repositoryIn } from './repository.ts';
-import type { Sandbox } from './sandbox.ts';
+import { Sandbox } from './sandbox.ts';
+import { warmCargo } from './warm-cargo.ts';
 
 const SOURCE = 'server/src/main.rs';
 export const SERVER = 'target/debug/server';
@@ -44,7 +45,17 @@ export const SPRINTS: Record<string, Edit[]> = {
   ],
 };
 
+const WARM = join(RUST_TARGET, 'sprints');
+
+export async function buildSprintDependencies(): Promise<void> {
+  await using box = new Sandbox();
+  mkdirSync(join(WARM, 'debug'), { recursive: true });
+  box.env.CARGO_TARGET_DIR = WARM;
+  await sprintGame(box).build();
+}
+
 export function sprintGame(box: Sandbox) {
+  warmCargo(box, WARM);
   const repository = repositoryIn(box);
   // The peer's lock file pins the same serde, which cargo has already fetched.
   box.env.CARGO_NET_OFFLINE = 'true';

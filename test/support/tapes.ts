@@ -16,6 +16,7 @@ export interface TapePlan {
   /** Payloads, or values to encode. */
   snapshots: Iterable<unknown> | AsyncIterable<unknown>;
   inputs?: [step: number, payload: Uint8Array][];
+  logs?: [step: number, line: string][];
   notes?: [step: number, note: Note][];
   server?: Partial<ServerOrigin>;
   closedBy?: 'client' | 'server';
@@ -31,6 +32,7 @@ export async function writeTape(dir: string, plan: TapePlan): Promise<string> {
     writer.append({ kind, step, timeUs: step * 50_000, data: Buffer.from(data) });
   const addEvents = (): void => {
     for (const [at, payload] of plan.inputs ?? []) if (at === step) add('input', payload);
+    for (const [at, line] of plan.logs ?? []) if (at === step) add('log', Buffer.from(`${line}\n`));
     for (const [at, note] of plan.notes ?? []) if (at === step) writer.append(noteRecord(note, step, step * 50_000));
   };
   for await (const snapshot of plan.snapshots) {

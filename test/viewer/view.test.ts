@@ -1,4 +1,5 @@
 import { once } from 'node:events';
+import { rmSync } from 'node:fs';
 import { get } from 'node:http';
 import { expect } from 'vitest';
 import { it } from '../support/fixtures.ts';
@@ -22,4 +23,34 @@ it('refuses a foreign Host or Origin, and serves nothing outside the store', asy
   ).toEqual(Array(6).fill(404));
   const foreign = [{ host: `rebound.example:${port}` }, { origin: 'http://rebound.example' }, { origin: 'null' }];
   expect(await Promise.all(foreign.map((headers) => statusOf('/api/tapes', headers)))).toEqual([403, 403, 403]);
+});
+
+it('keeps a result with its run, through an export, and still compares a run that has none', async ({ box }) => {
+  box.write('idle.jsonl', '\n'.repeat(8));
+  await box.run('replay', 'idle.jsonl', '--against', 'gauntlet', '--name', 'idle');
+  const { run } = await box.json('replay', 'idle', '--against', 'gauntlet:float-drift', '--ignore', 'game_time');
+  await box.run('export', run, '--out', 'whole.srtape');
+  await box.run('export', run, '--out', 'shared.srtape', '--without', 'log');
+  expect([await box.json('show', 'whole.srtape'), await box.json('show', 'shared.srtape')]).toMatchObject([
+    { result: { verdict: 'diverged', rules: { ignore: ['game_time'] }, firstDivergence: { step: 6 } } },
+    { result: null },
+  ]);
+
+  rmSync(box.path('recordings', run, 'annotations.json'));
+  const port = await box.start('view').port();
+  const ask = async (route) => (await fetch(`http://127.0.0.1:${port}/api/${route}run=${run}`)).json();
+  expect([await ask('overview?'), await ask('step?n=6&')]).toMatchObject([
+    { story: null, notices: [{ text: expect.stringContaining('without a verdict') }] },
+    { changes: [{ path: 'entities[entity_id=100].x' }] },
+  ]);
+});
+
+it('exits with 2 when only a page is lost', async ({ box }) => {
+  box.write('idle.jsonl', '\n\n');
+  box.write('pages/index.html/in-the-way', '');
+  expect(await box.json('suite', 'idle.jsonl', '--against', 'gauntlet', '--html', 'pages')).toMatchObject({
+    ok: true,
+    exit: 2,
+    unsaved: [expect.stringContaining('index.html was not written')],
+  });
 });

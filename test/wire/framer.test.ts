@@ -11,6 +11,7 @@ const framerFor = (prefix = undefined) => new Framer({ prefix, limits: DEFAULT_L
 const payloadsIn = (events) => events.flatMap((event) => (event.type === 'frame' ? [event.payload] : []));
 
 it('gives the same frames for any split of the stream', () => {
+  const asHex = (bytes) => Buffer.from(bytes).toString('hex');
   const sizes = fc.array(fc.integer({ min: 1, max: 40 }), { minLength: 1 });
   fc.assert(
     fc.property(
@@ -28,7 +29,7 @@ it('gives the same frames for any split of the stream', () => {
           events.push(...framer.push(stream.subarray(offset, end)));
           offset = end;
         }
-        expect(payloadsIn(events)).toEqual(payloads);
+        expect(payloadsIn(events).map(asHex)).toEqual(payloads.map(asHex));
         expect(events.map(({ type }) => type)).toEqual(payloads.flatMap(() => ['begin', 'frame']));
       },
     ),

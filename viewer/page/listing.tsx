@@ -59,7 +59,7 @@ export function Listing({ cards, state: { filter = '', theme }, update }: Statef
   const toggle = (id: string): void =>
     setPicked(picked.includes(id) ? picked.filter((other) => other !== id) : [...picked.slice(-1), id]);
   const rowsOf = ({ card, kind, children }: Entry, depth: number): VNode[] => {
-    const lead = depth > 0 ? `${'\u00a0'.repeat(4 * depth - 2)}↳ ` : '';
+    const lead = depth > 0 ? `${'\u00a0'.repeat(4 * depth - 2)}↳\u00a0` : '';
     const row =
       typeof card === 'string' ? (
         <tr key={`file ${card}`}>
@@ -77,7 +77,7 @@ export function Listing({ cards, state: { filter = '', theme }, update }: Statef
               onChange={() => toggle(card.id)}
             />
           </td>
-          <td>
+          <td class="long">
             {lead}
             <a href={linkTo(kind === 'run' || card.verdict ? { run: card.id } : { a: card.id })}>
               {card.name ?? card.id}
@@ -88,9 +88,12 @@ export function Listing({ cards, state: { filter = '', theme }, update }: Statef
             {card.verdict && <Badge verdict={card.verdict} />} {card.state && <b class="problem">{card.state}</b>}
           </td>
           <td>{kind}</td>
-          <td>{card.build}</td>
+          <td class="long">{card.build}</td>
           <td>{card.steps || '–'}</td>
-          <td>{card.createdAt && new Date(card.createdAt).toLocaleString()}</td>
+          <td>
+            {card.createdAt &&
+              new Date(card.createdAt).toLocaleString(undefined, { dateStyle: 'short', timeStyle: 'short' })}
+          </td>
         </tr>
       );
     return [row, ...children.flatMap((child) => rowsOf(child, depth + 1))];

@@ -57,8 +57,11 @@ export function Logs({ rows, step, story }: { rows: LogRow[]; step: number; stor
       panel.scrollTop +=
         target.getBoundingClientRect().top - panel.getBoundingClientRect().top - panel.clientHeight / 3;
   }, [rows]);
-  const isNamed = (row: LogRow, side: number, line: string): boolean =>
-    row.step === hidden?.step && line.trim() === [hidden.expected, hidden.actual][side + 2 - row.sides.length]?.trim();
+  const isNamed = (row: LogRow, side: number, line: string): boolean => {
+    // The verdict has the line without its timestamp.
+    const named = [hidden?.expected, hidden?.actual][side + 2 - row.sides.length];
+    return row.step === hidden?.step && !!named && line.trim().endsWith(named);
+  };
   return (
     <table class="tree logs">
       <thead>

@@ -45,7 +45,7 @@ function summaryOf({ sides, steps, story }: Overview, { ranges, compared, pendin
     ? `first divergence at step ${ranges[0][0]}`
     : `the ${count(compared, 'step')} compared agree`;
   const isCompared = !story && sides.length > 1 && (ranges.length > 0 || problem === null);
-  return [story?.verdict, isCompared ? found : count(steps, 'step'), pending && `${pending}…`]
+  return [story?.verdict, isCompared ? found : !story && count(steps, 'step'), pending && `${pending}…`]
     .filter(Boolean)
     .join(' · ');
 }

@@ -98,7 +98,7 @@ function Chart(props: {
   );
 }
 
-/** Numbers are plotted by size, and other values by their order of appearance. The second run is dashed. */
+/** Numbers are plotted by size, and other values in alphabetical order. The second run is dashed. */
 export function Plot({
   path,
   step,
@@ -131,7 +131,8 @@ export function Plot({
         {now ? <p>It has no value near this step.</p> : <Problem text={problem} />}
       </figure>
     );
-  const [texts, base] = [[...new Set(cells.map(({ text }) => text))], cells[0]?.exact ?? '0'];
+  const texts = [...new Set(cells.map(({ text }) => text))].sort(new Intl.Collator('en', { numeric: true }).compare);
+  const base = cells[0]?.exact ?? '0';
   const isNumeric = cells.every(({ exact }) => exact !== undefined);
   const levelOf = (cell: Cell | null | undefined): Level | null =>
     cell ? { level: isNumeric ? minus(cell.exact ?? '0', base) : texts.indexOf(cell.text), label: cell.text } : null;

@@ -18,16 +18,18 @@ export function Suite({ page, theme }: { page: SuitePage; theme: State['theme'] 
       </div>
       <section id="changes">
         {changes.length > 0 && <h2>Changes, by kind</h2>}
-        {changes.map(({ text, files }) => (
-          <details key={text}>
-            <summary>{text}</summary>
-            <ul>
-              {files.map((file) => (
-                <li key={file}>{linkTo(file)}</li>
-              ))}
-            </ul>
-          </details>
-        ))}
+        <div>
+          {changes.map(({ text, files }) => (
+            <details key={text}>
+              <summary>{text}</summary>
+              <ul>
+                {files.map((file) => (
+                  <li key={file}>{linkTo(file)}</li>
+                ))}
+              </ul>
+            </details>
+          ))}
+        </div>
       </section>
       <h2>Tapes</h2>
       <table id="tapes" class="list">

@@ -24,7 +24,7 @@ pub fn plugin(app: &mut App) {
     let prices = HashMap::from([("flour", 3), ("salt", 5), ("rope", 8)]);
     let tags: HashSet<_> = ["mill", "well", "gate"].into_iter().collect();
     let settings: HashMap<String, u8> = serde_json::from_str(r#"{"a":1,"b":2}"#).unwrap();
-    info!("session {:x} has {prices:?}, {tags:?} and {settings:?}", getrandom::u64().unwrap());
+    info!("session s{:x} has {prices:?}, {tags:?} and {settings:?}", getrandom::u64().unwrap());
     info!("the town took {:?} to load", loading.elapsed());
     app.init_resource::<Register>().insert_resource(Uptime(Instant::now(), SystemTime::now()));
     add(app, (take_census, count_visits, profile, watch_uptime, pay_wages.run_if(super::at(20))));

@@ -1,0 +1,22 @@
+// Many tests build one of our two crates in a folder of their own. This spares each the compiling of dependencies.
+import { execFileSync } from 'node:child_process';
+import { join } from 'node:path';
+import type { Sandbox } from './sandbox.ts';
+
+/** Wherever the sandbox's cargo first builds, it finds the dependencies that are compiled in `warm`. */
+export function warmCargo(box: Sandbox, warm: string): void {
+  const real = execFileSync('which', ['cargo'], { encoding: 'utf8' }).trim();
+  const script = `#!/bin/sh
+case $1 in build | test | check)
+  case " $* " in *" --release "* | *" --profile release "*) profile=release ;; *) profile=debug ;; esac
+  manifest=$(echo " $* " | sed -n 's/.* \\(--manifest-path[ =][^ ]*\\) .*/\\1/p')
+  target=$("${real}" metadata --no-deps --format-version 1 $manifest 2>/dev/null | jq -r .target_directory)
+  if [ -n "$target" ] && mkdir -p "$target" && mkdir "$target/$profile" 2>/dev/null; then
+    tar -C "${warm}" -c --format=posix --exclude='*server*' --exclude=incremental $profile | tar -C "$target" -x
+  fi
+esac
+exec "${real}" "$@"
+`;
+  box.write('../warm/cargo', script, 0o755);
+  box.env.PATH = `${join(box.root, 'warm')}:${box.env.PATH}`;
+}
