@@ -13,7 +13,7 @@ interface Pending extends Omit<UncertainSend, 'reason'> {
   sentAt: number;
   /** Empty once it is judged to have been in time. */
   reason: string | undefined;
-  /** A regular interval has passed since, so the server has surely read it. */
+  /** A regular interval has passed since, so the server has read it, unless a backlog shows yet. */
   isRead: boolean;
 }
 
@@ -39,18 +39,23 @@ export class SendAudit {
 
   /** Call after the cadence has been told. */
   snapshotBegan(now: number): void {
-    const { period, begun } = this.#cadence;
+    const { period, begun, isInBacklog } = this.#cadence;
     for (const pending of this.#pending) {
       if (begun - pending.step >= NEIGHBOURS) pending.reason ??= this.#judge(pending);
-      if (pending.isRead) continue;
+      if (pending.isRead && !isInBacklog) continue;
       pending.latestStep = Math.max(pending.latestStep, begun - 1);
-      pending.isRead = begun - pending.step > 1 && !this.#cadence.isRushed(begun - 1) && now - pending.sentAt >= period;
+      pending.isRead = begun - pending.step > 1 && !isInBacklog && now - pending.sentAt >= period;
     }
-    this.#settle(({ step, isRead }) => begun - step >= (isRead ? NEIGHBOURS : LATEST_STEP_DISTANCE_MAX));
+    this.#settle(
+      ({ step, latestStep, reason, isRead }) =>
+        begun - step >= LATEST_STEP_DISTANCE_MAX || (isRead && begun - (reason ? latestStep : step) >= NEIGHBOURS),
+    );
   }
 
   /** Judges the rest on what has been seen. */
   end(): void {
+    for (const pending of this.#pending)
+      if (!pending.isRead) pending.latestStep = Math.max(pending.latestStep, this.#cadence.begun);
     this.#settle(() => true);
   }
 

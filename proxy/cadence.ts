@@ -17,6 +17,7 @@ export class Cadence {
   sleepsFixed = false;
   readonly #sleepMs: number;
   readonly #times: number[] = [];
+  #firstAt: number | undefined;
   readonly #intervals = new Float64Array(INTERVALS_KEPT);
 
   constructor(sleepMs: number) {
@@ -41,6 +42,7 @@ export class Cadence {
   snapshotBegan(now: number): void {
     const times = this.#times;
     this.begun++;
+    this.#firstAt ??= now;
     if (times.push(now) > INTERVALS_KEPT + 1) times.shift();
     const sorted = this.#intervals.subarray(0, times.length - 1);
     for (let index = 0; index < sorted.length; index++)
@@ -55,7 +57,15 @@ export class Cadence {
     return this.#times[step - this.begun + this.#times.length];
   }
 
-  isRushed(step: number): boolean {
+  /** Whether the last snapshot was queued behind the one before. A long backlog shortens the median, but not the mean. */
+  get isInBacklog(): boolean {
+    const [last, before] = [this.#times.at(-1), this.#times.at(-2)];
+    if (last === undefined || before === undefined) return false;
+    const mean = (last - (this.#firstAt ?? last)) / (this.begun - 1);
+    return last - before < RUSHED_SHARE * Math.max(this.period, Math.min(mean, this.#sleepMs));
+  }
+
+  #isRushed(step: number): boolean {
     return (this.#delay(step, -1) ?? 0) < (RUSHED_SHARE - 1) * this.period;
   }
 
@@ -64,7 +74,7 @@ export class Cadence {
    * The snapshots after it count once they have come: a process cannot see its own stall on waking.
    */
   lateness(step: number): number {
-    if (this.beganAt(step) === undefined || this.isRushed(step)) return Number.POSITIVE_INFINITY;
+    if (this.beganAt(step) === undefined || this.#isRushed(step)) return Number.POSITIVE_INFINITY;
     let lateness = 0;
     // At a fixed rate, a slow update eats into the sleep for as long as it stays slow.
     for (let distance = this.sleepsFixed ? -1 : -NEIGHBOURS; distance <= NEIGHBOURS; distance++) {

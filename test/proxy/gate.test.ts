@@ -28,6 +28,7 @@ function gateOnClock(mode = 'window') {
     seen,
     wait,
     snapshot,
+    end: () => gate.end(),
     now: () => now,
     snapshots(count, period) {
       for (let index = 0; index < count; index++) {
@@ -167,4 +168,37 @@ it('doubts an input late in the window where a fixed rate is unsteady, which may
   gate.snapshots(1, 52);
   gate.snapshots(4, 50);
   expect(gate.seen.doubts).toMatchObject([{ step: 12 }]);
+});
+
+it.for([1, 8, 15])('lets a doubt reach past a backlog of %i snapshots, whose first were seen slowly', (backlog) => {
+  const gate = gateOnClock('off');
+  gate.snapshots(12, 50);
+  gate.wait(50 * (backlog + 2));
+  gate.input('a');
+  gate.snapshots(2, 60);
+  gate.snapshots(backlog, 1);
+  gate.snapshots(6, 50);
+  expect(gate.seen.doubts).toMatchObject([{ step: 12, latestStep: 14 + backlog }]);
+});
+
+it('sees a backlog although most snapshots so far came in one', () => {
+  const gate = gateOnClock('off');
+  gate.snapshots(1, 50);
+  gate.wait(700);
+  gate.snapshots(14, 0);
+  gate.input('a');
+  gate.wait(300);
+  gate.snapshots(6, 0);
+  gate.snapshots(6, 50);
+  expect(gate.seen.doubts).toMatchObject([{ step: 15, latestStep: 21 }]);
+});
+
+it('lets a doubt reach past the last snapshot, if the connection ends in a backlog', () => {
+  const gate = gateOnClock('off');
+  gate.snapshots(12, 50);
+  gate.wait(300);
+  gate.input('a');
+  gate.snapshots(2, 0);
+  gate.end();
+  expect(gate.seen.doubts).toMatchObject([{ step: 12, latestStep: 14 }]);
 });
