@@ -23,9 +23,12 @@ export interface Criteria {
 const REORDER_SAMPLE_SIZE = 4;
 const BYTES_SAMPLE_SIZE = 64;
 
-export function diffSnapshots(recorded: Buffer, sent: Buffer, criteria: Criteria): SnapshotDiff {
+/** Is told which list items were compared with each other, and under which name. Those left out are equal. */
+export type OnItem = (item: string, at: Offsets) => void;
+
+export function diffSnapshots(recorded: Buffer, sent: Buffer, criteria: Criteria, onItem?: OnItem): SnapshotDiff {
   const bridged = recorded.equals(sent) ? undefined : bridge(recorded, sent, criteria.profile);
-  const walk = new Walk(criteria, bridged?.versions !== undefined);
+  const walk = new Walk(criteria, bridged?.versions !== undefined, onItem);
   walk.result.bridged = bridged;
   if (!bridged || bridged.expected.equals(bridged.actual)) return walk.result;
   const { expected, actual } = bridged;
@@ -76,9 +79,11 @@ class Walk {
   readonly #criteria: Criteria;
   readonly #rules: Rules;
   readonly #isAcrossVersions: boolean;
+  readonly #onItem: OnItem | undefined;
   #findings = 0;
 
-  constructor(criteria: Criteria, isAcrossVersions: boolean) {
+  constructor(criteria: Criteria, isAcrossVersions: boolean, onItem?: OnItem) {
+    this.#onItem = onItem;
     this.#isAcrossVersions = isAcrossVersions;
     this.#criteria = criteria;
     this.#rules = criteria.rules;
@@ -246,6 +251,7 @@ class Walk {
     for (const [left = -1, right = -1] of pairs) {
       const [before, after] = [expected[left], actual[right]];
       const item = keys?.[0][left] ?? keys?.[1][right] ?? String(offset + (before ? left : right));
+      this.#onItem?.(item, [before?.start, after?.start]);
       if (before && after) this.compare(before, after, shape, [...path, { item }]);
       else this.add(spanDifference([...path, { item }], before, after, shape, false));
     }

@@ -54,7 +54,9 @@ export async function replayTape(
   await using resolver = new BuildResolver(project, options);
   const build = await resolver.resolve(options.against);
   const good = options.good === undefined ? undefined : await resolver.resolve(options.good);
-  const suggest = (result: ReplayResult): string[] => commandsAfter(result, reference, options, project);
+  // A name or `latest` can mean another tape by the time that these are read.
+  const suggest = (result: ReplayResult): string[] =>
+    commandsAfter(result, source.tape?.label ?? reference, options, project);
   const request = { ...source, build, good, keepsRuns: true, comparesLogs: true, suggest, writePage };
   return await replay(project, request, options);
 }
@@ -94,6 +96,8 @@ export async function describeDecision(decision: Decision, { runner, good, tape 
   const { criteria, reporter, options } = runner;
   const { run, rival, script, verdict, reference } = decision;
   const goodBinary = good ? decision.goodRun?.binary : undefined;
+  // If the good build failed, its run is the one that is shown.
+  const binary = run === decision.goodRun ? undefined : run?.binary;
   if (rival?.binary && rival.binary.path === run?.binary?.path && rival.binary.sha256 !== run.binary.sha256)
     throw new SrTapeError(
       'binary-changed',
@@ -126,7 +130,7 @@ export async function describeDecision(decision: Decision, { runner, good, tape 
     otherRun: null,
     pace: run?.pace ?? (options.pace === 'step' ? 'step' : 'realtime'),
     entropy: run?.entropy ?? null,
-    binary: run?.binary ?? null,
+    binary: binary ?? null,
     goodBinary: goodBinary ?? null,
     runs: runner.count + (good?.count ?? 0),
     failedRuns: decision.failedRuns ?? 0,
@@ -139,7 +143,7 @@ export async function describeDecision(decision: Decision, { runner, good, tape 
       ...decision.notes,
       ...notesOnRules(comparison, criteria.profile),
       ...(pair ? await notesOnReversedActions(comparison, script, [pair.expected, pair.actual], criteria.profile) : []),
-      ...(good && isSameProgram(run?.binary, goodBinary) ? [sameProgramNote(good.build, runner.build)] : []),
+      ...(good && isSameProgram(binary, goodBinary) ? [sameProgramNote(good.build, runner.build)] : []),
       ...notesOnRuntime(decision, options),
       ...(tape && reference === tape ? notesOnRecording(tape, decision, runner.build) : []),
     ],

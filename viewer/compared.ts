@@ -1,18 +1,30 @@
-import { alignBySequence } from '../differ/align.ts';
-import type { Difference } from '../differ/change.ts';
+import type { Difference, Offsets } from '../differ/change.ts';
 import { fingerprintOf, type NamedMember, namedItems, namedMembers } from '../differ/identity.ts';
 import type { Segment } from '../differ/path.ts';
-import { type Criteria, diffSnapshots } from '../differ/snapshot.ts';
+import { type Criteria, diffSnapshots, type OnItem } from '../differ/snapshot.ts';
 import { formatJson } from '../wire/json-write.ts';
 import { Span } from '../wire/read.ts';
 import { hasMembers, itemShape, memberShape, type Shape } from '../wire/shape.ts';
 import type { Value } from '../wire/value.ts';
 
 const TEXT_LENGTH_MAX = 2000;
+const LEAD_IN_LENGTH = 100;
 
-export function textOf(value: Value): string {
-  const text = formatJson(value);
-  return text.length > TEXT_LENGTH_MAX ? `${text.slice(0, TEXT_LENGTH_MAX)}…` : text;
+export const textOf = (value: Value): string => shortened(formatJson(value), 0);
+
+/** One value of each side as text. Long ones are shown from just before their difference. */
+export function textsOf(values: (Value | undefined)[]): (string | undefined)[] {
+  const texts = values.map((value) => (value === undefined ? undefined : formatJson(value)));
+  const [left, right] = texts;
+  let alike = 0;
+  if (left && right && left !== right) while (left[alike] === right[alike]) alike++;
+  const from = alike < TEXT_LENGTH_MAX - LEAD_IN_LENGTH ? 0 : alike - LEAD_IN_LENGTH;
+  return texts.map((text) => text && shortened(text, from));
+}
+
+function shortened(text: string, from: number): string {
+  const to = from + TEXT_LENGTH_MAX;
+  return `${from > 0 ? '…' : ''}${text.slice(from, to)}${text.length > to ? '…' : ''}`;
 }
 
 /** One value on each side. A side may lack it. */
@@ -26,6 +38,11 @@ export interface Child {
   places?: number[];
 }
 
+type Named = [id: string, member: NamedMember];
+
+/** List items that the differ compared, by where they start. */
+type PairedItems = Map<number | undefined, { item: string; at: Offsets }>;
+
 /** The snapshots of one step. Every panel marks what the differ found here, and works out no difference itself. */
 export class ComparedStep {
   readonly payloads: (Buffer | undefined)[];
@@ -35,10 +52,14 @@ export class ComparedStep {
   /** Where the differences start, in order: those that the first side has, and the others. */
   readonly #starts: [number[], number[]];
   readonly #reordered: Set<number | undefined>;
+  readonly #items: [PairedItems, PairedItems] = [new Map(), new Map()];
 
   constructor(payloads: (Buffer | undefined)[], criteria: Criteria) {
     const [expected, actual] = payloads;
-    const { differences = [], bridged } = expected && actual ? diffSnapshots(expected, actual, criteria) : {};
+    const onItem: OnItem = (item, at) => {
+      for (const side of [0, 1] as const) this.#items[side].set(at[side], { item, at });
+    };
+    const { differences = [], bridged } = expected && actual ? diffSnapshots(expected, actual, criteria, onItem) : {};
     const { depthMax } = criteria.profile.limits;
     const spans: Sides = [];
     for (const payload of bridged ? [bridged.expected, bridged.actual] : payloads) {
@@ -61,30 +82,40 @@ export class ComparedStep {
     }, 0);
   }
 
-  /** Pairs members by name, and items by key or else in sequence. Nothing unless all sides have members, or all items. */
+  /** Pairs members by name, and items as the differ did. Nothing unless all sides have members, or all items. */
   childrenOf(sides: Sides, shape: Shape): Child[] | undefined {
     const present = sides.filter((span) => span !== undefined);
     const haveMembers = present.every((span) => hasMembers(span, shape));
     if (!haveMembers && !present.every(({ kind }) => kind === 'array')) return undefined;
-    const read = (span: Span | undefined): [string, NamedMember][] => {
+    const read = (span: Span | undefined): Named[] => {
       if (!span) return [];
       return haveMembers ? [...namedMembers(span, shape)] : namedItems(span, shape).map((item) => [idOf(item), item]);
     };
     const left = read(sides[0]);
     const right = sides[1] === sides[0] ? left : read(sides[1]);
-    const isReordered = sides[0] !== undefined && this.#reordered.has(sides[0].start);
     const byId = haveMembers || [left, right].every(hasKeys);
-    const pairs = byId || isReordered ? pairByName(...[left, right].map((side) => namesOf(side, byId))) : undefined;
-    const shared = pairs?.filter((pair) => !pair.includes(undefined)) ?? [];
+    const [leftNames, rightNames] = [left, right].map((members, side) =>
+      members.map(([id, { value }]) => {
+        if (haveMembers) return id;
+        const paired = this.#items[side]?.get(value.start);
+        return paired ? `paired ${paired.at}` : `equal ${fingerprintOf(value)}`;
+      }),
+    );
+    const pairs = pairByName(leftNames, rightNames);
+    const shared = pairs.filter((pair) => !pair.includes(undefined));
+    const isReordered = sides[0] !== undefined && this.#reordered.has(sides[0].start);
     const inActualOrder = isReordered ? shared.toSorted((one, other) => Number(one[1]) - Number(other[1])) : shared;
     const moved = new Set(shared.filter((pair, index) => pair !== inActualOrder[index]));
-    return (pairs ?? alignBySequence(namesOf(left, false), namesOf(right, false), true)).map((pair): Child => {
+    return pairs.map((pair): Child => {
       const members = [left[pair[0] ?? -1]?.[1], right[pair[1] ?? -1]?.[1]];
-      const segment = byId ? (members[0] ?? (members[1] as NamedMember)).segment : { item: String(pair[0] ?? pair[1]) };
+      const side = members[0] ? 0 : 1;
+      const member = members[side] as NamedMember;
+      const item = haveMembers ? undefined : this.#items[side].get(member.value.start)?.item;
+      const segment = item === undefined && byId ? member.segment : { item: item ?? String(pair[side]) };
       return {
         segment,
         shape: haveMembers ? memberShape(shape, 'field' in segment ? segment.field : undefined) : itemShape(shape),
-        sides: sides.map((_, side) => members[side]?.value),
+        sides: sides.map((_, index) => members[index]?.value),
         places: moved.has(pair) ? pair.map(Number) : undefined,
       };
     });
@@ -93,12 +124,8 @@ export class ComparedStep {
 
 const idOf = ({ segment }: NamedMember): string => ('item' in segment ? segment.item : segment.field);
 
-function hasKeys(items: [string, NamedMember][]): boolean {
+function hasKeys(items: Named[]): boolean {
   return items.every(([id]) => id.includes('=')) && new Set(items.map(([id]) => id)).size === items.length;
-}
-
-function namesOf(items: [string, NamedMember][], byId: boolean): string[] {
-  return items.map(([id, { value }]) => (byId ? id : fingerprintOf(value)));
 }
 
 /** In the first side's order, and then what only the second has. Equal names pair up in turn. */

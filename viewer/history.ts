@@ -3,11 +3,9 @@ import type { History, TreeNode } from './model.ts';
 
 function nodeAt(node: TreeNode, path: string): TreeNode | undefined {
   if (node.path === path) return node;
-  for (const child of node.children ?? []) {
-    const found = path.startsWith(child.path) ? nodeAt(child, path) : undefined;
-    if (found) return found;
-  }
-  return undefined;
+  const found = (node.children ?? []).flatMap((child) => (path.startsWith(child.path) && nodeAt(child, path)) || []);
+  // A map can have a key twice.
+  return found.find(({ changes }) => changes > 0) ?? found[0];
 }
 
 export function pointOf(step: number, tree: TreeNode, path: string): History['points'][number] {

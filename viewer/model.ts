@@ -23,7 +23,7 @@ export interface Story {
   text: string;
   next: string[];
   firstDivergence: { step: number } | null;
-  hiddenDivergence: { step: number; expected: string | null; actual: string | null } | null;
+  hiddenDivergence: { step: number } | null;
   failedAt: number | null;
   breaches: { step: number; text: string }[];
   cause: {
@@ -120,6 +120,8 @@ export interface StepView {
   changes: StepChange[];
   omittedChanges: number;
   inputs: { step: number; text: string }[];
+  /** Why the step is not shown as the verdict saw it. */
+  caveat: string | null;
 }
 
 /** One marker, with the bytes that belong to it alone. In `hex`, "…" stands for bytes that are left out. */
@@ -130,7 +132,13 @@ export type ByteRow = [depth: number, differs: boolean, cells: (ByteCell | null)
 /** The lines of each side's log on one step. */
 export interface LogRow {
   step: number;
-  sides: string[][];
+  sides: LogLine[][];
+}
+
+export interface LogLine {
+  text: string;
+  /** The verdict names it as the hidden divergence. */
+  isNamed?: boolean;
 }
 
 export interface History {

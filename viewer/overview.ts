@@ -40,11 +40,14 @@ export function overviewOf(pair: Pair, notices: Notice[] = [], isLive: boolean[]
   const unequal =
     areUnequal &&
     `Only ${plural(Math.min(left.steps, right.steps), 'step')} can be compared, since one side ends there.`;
+  const longest = Math.max(...tapes.map((tape) => tape.steps));
+  const isCut = result && right && result.failedAt === null && result.steps < longest;
+  const cut = isCut && `The verdict is about the first ${plural(result.steps, 'step')} of ${longest}.`;
   return {
     sides: tapes.map(titleOf),
     steps,
     story: result ?? null,
-    notices: [...notices, ...[...ofTapes, unequal].flatMap((text) => (text ? [{ text }] : []))],
+    notices: [...notices, ...[...ofTapes, unequal, cut].flatMap((text) => (text ? [{ text }] : []))],
     focusStep: result ? Math.min(stepsOf(result)[0] ?? 0, Math.max(0, steps - 1)) : null,
     keptSteps: null,
   };

@@ -1,4 +1,5 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import { plural } from '../base/units.ts';
 import { toChange } from '../differ/change.ts';
 import { formatPath, PathPattern } from '../differ/path.ts';
 import type { Criteria } from '../differ/snapshot.ts';
@@ -7,7 +8,7 @@ import type { Tape } from '../store/tape.ts';
 import { readBatch } from '../wire/jsonl.ts';
 import { snapshotNumber } from '../wire/profile.ts';
 import { explainBytes } from './bytes.ts';
-import { ComparedStep, textOf } from './compared.ts';
+import { ComparedStep, textOf, textsOf } from './compared.ts';
 import { pointOf } from './history.ts';
 import { logsAround } from './logs.ts';
 import { mapsOf } from './map.ts';
@@ -48,15 +49,14 @@ export class Pair {
     const [{ differences, payloads, spans }, { profile }] = [compared, this.criteria];
     const changes = differences.slice(0, CHANGES_MAX).map((difference): StepChange => {
       const { path, kind, ...values } = toChange(difference);
-      const [expected, actual] = [values.expected, values.actual].map((value) =>
-        value === undefined ? undefined : textOf(value),
-      );
+      const [expected, actual] = textsOf([values.expected, values.actual]);
       return { segments: difference.path.map((segment) => formatPath([segment])), path, kind, expected, actual };
     });
     const sides = mapsOf(compared, profile).map((map, side) =>
       payloads[side] ? { tick: snapshotNumber(spans[side], 'tick', profile)?.toString() ?? null, map } : null,
     );
-    return { step, sides, changes, omittedChanges: differences.length - changes.length, inputs };
+    const caveat = payloads[0] && payloads[1] ? this.#caveatOn(step, differences.length) : null;
+    return { step, sides, changes, omittedChanges: differences.length - changes.length, inputs, caveat };
   }
 
   async tree(step: number, only?: PathPattern): Promise<TreeNode> {
@@ -68,7 +68,7 @@ export class Pair {
   }
 
   logs(step: number): Promise<LogRow[]> {
-    return logsAround(this.tapes, step);
+    return logsAround(this.tapes, step, this.result?.hiddenDivergence);
   }
 
   async history(path: string, around: number): Promise<History> {
@@ -80,6 +80,18 @@ export class Pair {
       if (performance.now() - restedAt > HISTORY_SLICE_MS) restedAt = await nextTurn().then(() => performance.now());
     }
     return { path, points };
+  }
+
+  /** The page compares with today's profile, and can go where the verdict did not. */
+  #caveatOn(step: number, changes: number): string | null {
+    if (!this.result) return null;
+    const { steps, ranges, firstDivergence } = this.result;
+    if (step >= steps) return `The verdict is about the first ${plural(steps, 'step')}, and not about this one.`;
+    const didDiffer = ranges.some(([first, last]) => step >= first && step <= last);
+    const counted = step === firstDivergence?.step ? firstDivergence.changes : didDiffer ? changes : 0;
+    return counted === changes
+      ? null
+      : `The verdict counted ${plural(counted, 'change')} on this step, and today's profile and migrations give ${changes}. Replay it again.`;
   }
 
   #payloads(step: number): Promise<(Buffer | undefined)[]> {

@@ -1,7 +1,6 @@
 // The tapes that a viewer may read, and what each is shown beside.
 import { isDeepStrictEqual } from 'node:util';
 import { messageOf, SrTapeError } from '../base/error.ts';
-import { plural } from '../base/units.ts';
 import { criteriaOf, type Project, rulesOf } from '../config/project.ts';
 import { type RuleSpec, Rules } from '../differ/rules.ts';
 import type { Criteria } from '../differ/snapshot.ts';
@@ -74,12 +73,6 @@ export class Shelf {
     const notices: Notice[] = [];
     const pair = await ('run' in choice ? this.#openRun(choice.run, notices) : this.#openTapes(choice, notices));
     try {
-      const { firstDivergence: first } = pair.result ?? {};
-      const now = first && pair.tapes.length > 1 && (await pair.compare(first.step)).differences.length;
-      if (first && now !== false && now !== first.changes)
-        notices.push({
-          text: `The verdict counted ${plural(first.changes, 'change')} on step ${first.step}, and today's profile and migrations give ${now}. Replay it again.`,
-        });
       return {
         pair,
         overview: overviewOf(pair, notices, await Promise.all(pair.tapes.map((tape) => this.#isLive(tape)))),
@@ -98,6 +91,8 @@ export class Shelf {
     });
     if (!result && run.header.role === 'run')
       notices.push({ text: 'This run was stored without a verdict. Replay its tape again to get one.' });
+    if (result?.verdict === 'identical' && !result.expected)
+      notices.push({ text: 'The run that it was compared with showed the same, and was not kept.' });
     const criteria = result ? { ...this.#criteria, rules: new Rules(result.rules) } : this.#criteria;
     return new Pair(expected ? [expected, run] : [run], criteria, result);
   }

@@ -4,7 +4,7 @@ import { withNames } from '../wire/naming.ts';
 import type { Span } from '../wire/read.ts';
 import { hasMembers, type Shape } from '../wire/shape.ts';
 import { Float, isInteger } from '../wire/value.ts';
-import { type Child, type ComparedStep, textOf } from './compared.ts';
+import { type Child, type ComparedStep, type Sides, textsOf } from './compared.ts';
 import type { Cell, TreeNode } from './model.ts';
 
 /** Past this many, only those that differ are listed. */
@@ -19,7 +19,7 @@ export function treeOf(compared: ComparedStep, shape: Shape, only?: PathPattern)
     return {
       label: formatPath(path.slice(-1)) || 'snapshot',
       path: formatPath(path),
-      cells: sides.map((span) => (span ? cellOf(span, own, children !== undefined) : null)),
+      cells: children ? sides.map((span) => (span ? sizeOf(span, own) : null)) : cellsOf(sides, own),
       changes: compared.changesIn(sides),
       places,
       children: children?.map((child) => grow(child, [...path, child.segment])),
@@ -31,15 +31,16 @@ export function treeOf(compared: ComparedStep, shape: Shape, only?: PathPattern)
   return { ...root, cells, changes: compared.differences.length };
 }
 
-function cellOf(span: Span, shape: Shape, isBranch: boolean): Cell {
-  if (isBranch)
-    return {
-      text: plural(span.childCount / (span.kind === 'map' ? 2 : 1), hasMembers(span, shape) ? 'field' : 'item'),
-    };
-  const value = withNames(span.value(), shape);
-  const isPlain = value instanceof Float && Number.isFinite(value.value);
-  return {
-    text: textOf(value),
-    exact: isInteger(value) ? String(value) : isPlain ? value.value.toExponential() : undefined,
-  };
+function sizeOf(span: Span, shape: Shape): Cell {
+  return { text: plural(span.childCount / (span.kind === 'map' ? 2 : 1), hasMembers(span, shape) ? 'field' : 'item') };
+}
+
+function cellsOf(sides: Sides, shape: Shape): (Cell | null)[] {
+  const values = sides.map((span) => span && withNames(span.value(), shape));
+  return textsOf(values).map((text, side) => {
+    const value = values[side];
+    if (text === undefined || value === undefined) return null;
+    const isPlain = value instanceof Float && Number.isFinite(value.value);
+    return { text, exact: isInteger(value) ? String(value) : isPlain ? value.value.toExponential() : undefined };
+  });
 }

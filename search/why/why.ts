@@ -51,7 +51,7 @@ export async function whyTape(
     inquiry.known.isInterrupted = true;
   }
   const result = resultOf(inquiry);
-  await keepCause(inquiry, result, reference, writePage);
+  await keepCause(inquiry, result, source.tape?.label ?? reference, writePage);
   return result;
 }
 

@@ -117,7 +117,7 @@ describe.for(BROWSERS)('in %s', (browserName) => {
 
 it('has on its page every line that the terminal had', async () => {
   const flags = ['--against', 'gauntlet:float-drift', '--ignore', 'game_time', '--html', 'lines.html'];
-  const { stdout } = await box.run('replay', 'idle', ...flags);
+  const { stdout } = await box.run('replay', (await box.json('show', 'idle')).id, ...flags);
   await using browser = await openBrowser();
   const page = await visit(browser, fileUrl(box, 'lines.html'));
   await page.shows('#verdict', 'game_time');

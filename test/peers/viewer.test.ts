@@ -84,6 +84,13 @@ describe.for(BROWSERS)('in %s', (browserName) => {
     await page.shows('#details tr.differs:last-child', /\(74\)… (61 )+30\s.*\(74\)… (61 )+31\s/);
   });
 
+  it('does not call a tolerated difference the first one', async ({ box }) => {
+    const tapeOf = (values) => writeTape(box.dir, { snapshots: values.map((x) => ({ x })) });
+    const tapes = [await tapeOf([0.5, 0.5, 0.5]), await tapeOf([0.5, 0.501, 0.75])];
+    const page = await visit(browser, await serve(box, ...tapes, '--tolerance', '0.01'));
+    await page.shows('#history', /first differs on step 2/);
+  });
+
   it('works by keyboard alone, and keeps the step, tab and theme through a reload', async () => {
     const page = await visit(browser, urls.long);
     const focused = () => page.tab.evaluate('document.activeElement.innerText');

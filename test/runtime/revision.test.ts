@@ -78,6 +78,13 @@ it.runIf(process.platform === 'linux')(
     const { stdout } = await box.run('replay', 'idle.jsonl', '--good', 'run.sh', '--against', 'server.mjs');
     expect(stdout).toContain(`run.sh ran ${box.path('server.mjs')} (sha256 `);
     expect(stdout).toContain('run.sh and server.mjs are one and the same binary');
+    box.write('crash.jsonl', '{"tick":0,"action":"ToggleStanceUp"}\n{"tick":1,"action":"TeleportToHub"}\n');
+    const builds = ['--good', 'gauntlet:teleport-crash', '--against', 'server.mjs'];
+    expect(await box.json('replay', 'crash.jsonl', ...builds)).toMatchObject({
+      verdict: 'inconclusive',
+      binary: null,
+      notes: [],
+    });
   },
 );
 

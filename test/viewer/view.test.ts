@@ -31,10 +31,13 @@ it('keeps a result with its run, through an export, and still compares a run tha
   const { run } = await box.json('replay', 'idle', '--against', 'gauntlet:float-drift', '--ignore', 'game_time');
   await box.run('export', run, '--out', 'whole.srtape');
   await box.run('export', run, '--out', 'shared.srtape', '--without', 'log');
-  expect([await box.json('show', 'whole.srtape'), await box.json('show', 'shared.srtape')]).toMatchObject([
-    { result: { verdict: 'diverged', rules: { ignore: ['game_time'] }, firstDivergence: { step: 6 } } },
-    { result: null },
-  ]);
+  expect((await box.json('show', 'whole.srtape')).result).toMatchObject({
+    verdict: 'diverged',
+    rules: { ignore: ['game_time'] },
+    firstDivergence: { step: 6 },
+  });
+  const shared = await box.json('show', 'shared.srtape');
+  expect([shared.leftOut, shared.result]).toEqual([['log'], undefined]);
 
   rmSync(box.path('recordings', run, 'annotations.json'));
   const port = await box.start('view').port();

@@ -1,7 +1,7 @@
 // The two tabs of text: marks and findings, and the logs.
 import type { VNode } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
-import type { LogRow, Overview, Story, Timeline } from '../model.ts';
+import type { LogRow, Overview, Timeline } from '../model.ts';
 import { SIDE_NAMES } from './parts.tsx';
 
 export function Notes({
@@ -46,8 +46,7 @@ export function Notes({
 }
 
 /** Timestamps and noise differ all the time, so only the lines that the verdict names are marked. */
-export function Logs({ rows, step, story }: { rows: LogRow[]; step: number; story: Story | null }): VNode {
-  const hidden = story?.hiddenDivergence;
+export function Logs({ rows, step }: { rows: LogRow[]; step: number }): VNode {
   const body = useRef<HTMLTableSectionElement>(null);
   useLayoutEffect(() => {
     const target =
@@ -57,11 +56,6 @@ export function Logs({ rows, step, story }: { rows: LogRow[]; step: number; stor
       panel.scrollTop +=
         target.getBoundingClientRect().top - panel.getBoundingClientRect().top - panel.clientHeight / 3;
   }, [rows]);
-  const isNamed = (row: LogRow, side: number, line: string): boolean => {
-    // The verdict has the line without its timestamp.
-    const named = [hidden?.expected, hidden?.actual][side + 2 - row.sides.length];
-    return row.step === hidden?.step && !!named && line.trim().endsWith(named);
-  };
   return (
     <table class="tree logs">
       <thead>
@@ -78,8 +72,8 @@ export function Logs({ rows, step, story }: { rows: LogRow[]; step: number; stor
             <td>{`${row.step === step ? '▶' : '\u00a0'}\u00a0${row.step}`}</td>
             {row.sides.map((lines, side) => (
               <td key={SIDE_NAMES[side]}>
-                {lines.map((line, index) =>
-                  isNamed(row, side, line) ? <mark key={index}>{`≠ ${line}\n`}</mark> : `${line}\n`,
+                {lines.map(({ text, isNamed }, index) =>
+                  isNamed ? <mark key={index}>{`≠ ${text}\n`}</mark> : `${text}\n`,
                 )}
                 {lines.length === 0 && row.step === step && <i>no lines</i>}
               </td>

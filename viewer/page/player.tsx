@@ -6,7 +6,7 @@ import { Maps } from './map.tsx';
 import { Logs, Notes } from './notes.tsx';
 import { count, Problem } from './parts.tsx';
 import { Plot } from './plot.tsx';
-import { get, has, useAnswer } from './source.ts';
+import { get, has, NO_ROOM, useAnswer } from './source.ts';
 import { type Stateful, TABS, type Tab } from './state.ts';
 import { useSteering } from './steering.ts';
 import { Lanes } from './timeline.tsx';
@@ -72,7 +72,7 @@ export function Player({ overview, state, update }: Stateful & { overview: Overv
     Snapshot: () => frame?.tree && <Snapshots tree={frame.tree} pick={pick} />,
     Bytes: () => frame?.bytes && <FrameBytes rows={frame.bytes} />,
     Notes: () => timeline && <Notes timeline={timeline} overview={overview} goTo={steering.goTo} />,
-    Logs: () => view && frame.logs && <Logs rows={frame.logs} step={view.step} story={story} />,
+    Logs: () => view && frame.logs && <Logs rows={frame.logs} step={view.step} />,
   };
   const isLeftOut = PARTS[tab] !== undefined && !has(`${PARTS[tab]}?n=${steering.step}`);
   const control = (label: string, key: string, click: () => void): VNode => (
@@ -102,6 +102,7 @@ export function Player({ overview, state, update }: Stateful & { overview: Overv
         <span id="summary">{timeline && summaryOf(overview, timeline)}</span>
       </div>
       <Lanes overview={overview} timeline={timeline} inputs={inputs} steering={steering} />
+      <Problem text={view?.caveat ?? undefined} />
       {view && <Maps view={view} names={sides} />}
       <div id="panel">
         <div>
@@ -120,7 +121,7 @@ export function Player({ overview, state, update }: Stateful & { overview: Overv
             ))}
           </div>
           <div id="details" role="tabpanel">
-            {isLeftOut ? 'This file had no room for that. "sr-tape view" shows it.' : details[tab]()}
+            {isLeftOut ? NO_ROOM : details[tab]()}
           </div>
         </div>
         <aside>

@@ -2,7 +2,7 @@ import type { VNode } from 'preact';
 import { pointOf } from '../history.ts';
 import type { Cell, History, Overview, TreeNode } from '../model.ts';
 import { count, Problem, SIDE_NAMES } from './parts.tsx';
-import { get, has, useAnswer } from './source.ts';
+import { get, has, NO_ROOM, useAnswer } from './source.ts';
 import type { State } from './state.ts';
 
 const BOX = { width: 460, left: 130, right: 8, top: 8, bottom: 20 };
@@ -128,7 +128,7 @@ export function Plot({
     return (
       <figure>
         {caption}
-        {now ? <p>It has no value near this step.</p> : <Problem text={problem} />}
+        {now ? <p>It has no value near this step.</p> : <Problem text={has(`tree?n=${step}`) ? problem : NO_ROOM} />}
       </figure>
     );
   const texts = [...new Set(cells.map(({ text }) => text))].sort(new Intl.Collator('en', { numeric: true }).compare);
@@ -141,9 +141,12 @@ export function Plot({
     points.map((point) => gapAt(point, isNumeric)),
     now.cells.length > 1,
   ];
-  const onset = points.findIndex((point, index) => point.changes > 0 || gaps[index]?.level);
+  const onset = points.findIndex((point) => point.changes > 0);
   const [from, gap] = [steps[onset], gapAt(now, isNumeric)];
   const isOnsetKnown = from === 0 || steps[onset - 1] === Number(from) - 1;
+  const since = isOnsetKnown
+    ? `In this plot, it first differs on step ${from}.`
+    : `It already differs on step ${from}.`;
   const values = now.cells.map(
     (cell, side) =>
       `${isPair ? `${side ? '╌╌' : '──'} ${SIDE_NAMES[side]}` : 'Now'}: ${clip(cell?.text ?? 'absent', VALUE_LENGTH_MAX)}`,
@@ -161,12 +164,12 @@ export function Plot({
         series={now.cells.map((_, side) => points.map((point) => levelOf(point.cells[side])))}
       />
       <p>{values.join('   ')}</p>
-      {from !== undefined && (
+      {(from !== undefined || gaps.some((one) => one?.level)) && (
         <>
           <Chart name="The difference" kind="gap" height={60} steps={steps} step={step} from={from} series={[gaps]} />
           <p>
             {gap && `Difference: ${gap.label}. `}
-            {isOnsetKnown ? `In this plot, it first differs on step ${from}.` : `It already differs on step ${from}.`}
+            {from === undefined ? 'In this plot, the rules hide every difference.' : since}
           </p>
         </>
       )}

@@ -6,6 +6,8 @@ const EMBEDDED = packed ? new Map(packed.split('\n').map((line) => line.split(' 
 
 export const IS_OFFLINE = EMBEDDED !== undefined;
 
+export const NO_ROOM = 'This file had no room for that. "sr-tape view" shows it.';
+
 const RETRY_MS = 1000;
 
 class Unreachable extends Error {}
@@ -18,7 +20,7 @@ export function has(route: string): boolean {
 export async function get<Result>(route: string, choice = ''): Promise<Result> {
   if (EMBEDDED) {
     const text = EMBEDDED.get(route);
-    if (text === undefined) throw new Error('This file had no room for that. "sr-tape view" shows it.');
+    if (text === undefined) throw new Error(NO_ROOM);
     const bytes = Uint8Array.from(atob(text), (character) => character.charCodeAt(0));
     return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream('gzip'))).json();
   }
