@@ -63,7 +63,7 @@ export class Program {
     const functions = Array.from(
       (listing ?? '').matchAll(/^(\w+) (\w+) [tTwW] (.+)$/gm),
       ([, address = '', size = '', name = '']) => ({
-        name: withoutHash(name),
+        name: plainName(name),
         address: Number.parseInt(address, 16),
         size: Number.parseInt(size, 16),
       }),
@@ -82,7 +82,7 @@ export class Program {
     if (listing === undefined) this.missingTool = 'addr2line';
     for (const [, address = '', calls = ''] of (listing ?? '').matchAll(/^0x(\w+)\n((?:(?!0x).*\n.*\n)*)/gm)) {
       const frames = Array.from(calls.matchAll(/(.*)\n(.*):(\d+|\?).*\n/g), ([, name = '', file, line]) => ({
-        function: withoutHash(name),
+        function: plainName(name),
         file: file === '??' || !(Number(line) > 0) ? undefined : file,
         line: Number(line) || 0,
       }));
@@ -107,8 +107,18 @@ export class Program {
   }
 }
 
-function withoutHash(name: string): string {
-  return name.replace(/::h[\da-f]{16}$|\[[\da-f]{8,16}\]/g, '');
+/** Without hashes, and without the generic arguments that Rust's v0 mangling adds, which name other functions. */
+function plainName(name: string): string {
+  let depth = 0;
+  const parts = name.replace(/::h[\da-f]{16}$|\[[\da-f]{8,16}\]/g, '').split(/(::<(?!impl )|->|[<>])/);
+  return parts
+    .filter((part) => {
+      if (part === '::<' || (depth > 0 && part === '<')) depth++;
+      const isKept = depth === 0;
+      if (depth > 0 && part === '>') depth--;
+      return isKept;
+    })
+    .join('');
 }
 
 /** Nothing if the tool is not installed. A file that it cannot read has no symbols. */

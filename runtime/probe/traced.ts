@@ -31,6 +31,8 @@ function wrapperFor(settings: string[]): string {
 case " $* " in *" build_script_"* | *" proc-macro "* | *" -vV "* | *" --print"*) exec "$@" ;; esac
 # Without optimisation, rustc would turn on assertions that the user's build lacks.
 case " $* " in *" debug-assertions"*) ;; *" opt-level="[123sz]*) set -- "$@" -C debug-assertions=off ;; esac
+# It would also call a lightly optimised dependency's copy of a generic, in which the probe finds nothing to replace.
+case " $* " in *" opt-level="[123sz]*) export RUSTC_BOOTSTRAP=1 && set -- "$@" -Z share-generics=no ;; esac
 exec "$@" ${shellLine(settings.flatMap((setting) => ['-C', setting]))}
 `;
 }
