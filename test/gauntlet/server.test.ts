@@ -3,7 +3,7 @@ import { decode } from '@msgpack/msgpack';
 import { afterAll, beforeAll, expect } from 'vitest';
 import { PACKAGE_ROOT } from '../../base/package.ts';
 import { FAULTS } from '../../gauntlet/faults.ts';
-import { it } from '../support/fixtures.ts';
+import { IS_SOAK, it } from '../support/fixtures.ts';
 import { batch, play } from '../support/player.ts';
 import { Sandbox } from '../support/sandbox.ts';
 
@@ -58,12 +58,14 @@ it('describes each fault', async ({ box }) => {
   ]);
 });
 
-it('gives the same bytes from two processes over 10,000 steps, and others for another seed', async ({ box }) => {
-  box.write('long.jsonl', (await box.run('gauntlet', '--tour', '10000')).stdout);
+const LONG_STEPS = IS_SOAK ? 10_000 : 1000;
+
+it(`gives the same bytes from two processes over ${LONG_STEPS} steps, and others for another seed`, async ({ box }) => {
+  box.write('long.jsonl', (await box.run('gauntlet', '--tour', String(LONG_STEPS))).stdout);
   await box.run('replay', 'long.jsonl', '--against', 'gauntlet', '--name', 'first');
   expect(await box.json('replay', 'first', '--against', 'gauntlet', '--bytes')).toMatchObject({
     verdict: 'identical',
-    steps: 10_000,
+    steps: LONG_STEPS,
   });
   const reseeded = await box.json(
     'replay',

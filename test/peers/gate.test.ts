@@ -1,6 +1,6 @@
 import { expect } from 'vitest';
 import { CONTENT_PACK, inDistrict } from '../support/content-pack.ts';
-import { it } from '../support/fixtures.ts';
+import { IS_SOAK, it } from '../support/fixtures.ts';
 import { copyRustPeer } from '../support/peers.ts';
 import { batch, play } from '../support/player.ts';
 import { repositoryIn } from '../support/repository.ts';
@@ -8,7 +8,7 @@ import { CLI } from '../support/sandbox.ts';
 
 const GAME_MAKEFILE = 'lint-server:\n\t! grep -r "dbg!" server/src\n';
 
-it('sets up a game whose make pre-pr passes, and fails at each link that is broken', async ({ box }) => {
+it('sets up a game whose make pre-pr passes, and fails at a link that is broken', async ({ box }) => {
   box.env.SR_TAPE = `"${process.execPath}" "${CLI}"`;
   copyRustPeer(box, 'server');
   const { commit, git } = repositoryIn(box);
@@ -39,14 +39,15 @@ it('sets up a game whose make pre-pr passes, and fails at each link that is brok
   });
 
   const edited = (name, from, to) => [name, box.read(name).replace(from, to)];
-  for (const [target, [name, text]] of Object.entries({
+  const links = Object.entries({
     'lint-server': edited('server/src/lib.rs', /$/, '// dbg!\n'),
     'build-server': edited('server/src/lib.rs', /$/, 'fn broken(\n'),
     'test-server': edited('server/src/lib.rs', /$/, '#[test]\nfn fails() { panic!() }\n'),
     'validate-content': edited(inDistrict('npcs/clerk.yaml'), 'debts', 'love'),
     'fixtures-check': ['server/tests/gdscript/COVERAGE.md', 'stale'],
     tapes: edited('server/src/options.rs', '""', '"guard-jumps"'),
-  })) {
+  });
+  for (const [target, [name, text]] of IS_SOAK ? links : links.slice(-1)) {
     box.write(name, text);
     const { code, stdout, stderr } = await make('pre-pr');
     expect([code, /\*\*\* \[.*: (\S+)\] Error/.exec(stderr)?.[1], stdout.includes('ALL CHECKS PASSED')]).toEqual([

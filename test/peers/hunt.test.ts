@@ -1,10 +1,10 @@
 import { existsSync } from 'node:fs';
 import { expect } from 'vitest';
 import { MAZE } from '../support/deep-faults.ts';
-import { it } from '../support/fixtures.ts';
+import { it, soakIt } from '../support/fixtures.ts';
 import { SERVER, SPRINTS, sprintGame } from '../support/sprints.ts';
 
-it('finds its way to a far end of the maze', async ({ box }) => {
+soakIt('finds its way to a far end of the maze', async ({ box }) => {
   const [build, file] = [`${MAZE} --fault cellar-order`, 'findings/flake-1.jsonl'];
   const running = box.start('hunt', '--against', build, '--seed', '1', '--jobs', '2', '--steps', '60000');
   await expect.poll(() => existsSync(box.path(file)), { timeout: 100_000 }).toBe(true);

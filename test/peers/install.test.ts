@@ -3,7 +3,7 @@ import { cpSync, existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect } from 'vitest';
 import { PACKAGE_ROOT } from '../../base/package.ts';
-import { it } from '../support/fixtures.ts';
+import { inSoak, it } from '../support/fixtures.ts';
 import { RUST_PEER } from '../support/peers.ts';
 import { repositoryIn } from '../support/repository.ts';
 import { Sandbox } from '../support/sandbox.ts';
@@ -67,9 +67,7 @@ it('packs only what it needs', () => {
 
 it.for([
   ['tarball', 'a project'],
-  ['tarball', 'the global folder'],
-  ['git', 'a project'],
-  ['git', 'the global folder'],
+  ...inSoak(['tarball', 'the global folder'], ['git', 'a project'], ['git', 'the global folder']),
 ])('installs from a %s into %s, and works from elsewhere', { timeout: 300_000 }, async ([from, into], { box }) => {
   const home = join(box.root, 'home');
   box.write('../home/package.json', '{"private": true}');
