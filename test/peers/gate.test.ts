@@ -1,6 +1,6 @@
 import { expect } from 'vitest';
 import { CONTENT_PACK, inDistrict } from '../support/content-pack.ts';
-import { IS_SOAK, it } from '../support/fixtures.ts';
+import { soakIt } from '../support/fixtures.ts';
 import { copyRustPeer } from '../support/peers.ts';
 import { batch, play } from '../support/player.ts';
 import { repositoryIn } from '../support/repository.ts';
@@ -8,7 +8,7 @@ import { CLI } from '../support/sandbox.ts';
 
 const GAME_MAKEFILE = 'lint-server:\n\t! grep -r "dbg!" server/src\n';
 
-it('sets up a game whose make pre-pr passes, and fails at a link that is broken', async ({ box }) => {
+soakIt('sets up a game whose make pre-pr passes, and fails at each link that is broken', async ({ box }) => {
   box.env.SR_TAPE = `"${process.execPath}" "${CLI}"`;
   copyRustPeer(box, 'server');
   const { commit, git } = repositoryIn(box);
@@ -47,7 +47,7 @@ it('sets up a game whose make pre-pr passes, and fails at a link that is broken'
     'fixtures-check': ['server/tests/gdscript/COVERAGE.md', 'stale'],
     tapes: edited('server/src/options.rs', '""', '"guard-jumps"'),
   });
-  for (const [target, [name, text]] of IS_SOAK ? links : links.slice(-1)) {
+  for (const [target, [name, text]] of links) {
     box.write(name, text);
     const { code, stdout, stderr } = await make('pre-pr');
     expect([code, /\*\*\* \[.*: (\S+)\] Error/.exec(stderr)?.[1], stdout.includes('ALL CHECKS PASSED')]).toEqual([

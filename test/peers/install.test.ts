@@ -3,7 +3,7 @@ import { cpSync, existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect } from 'vitest';
 import { PACKAGE_ROOT } from '../../base/package.ts';
-import { inSoak, it } from '../support/fixtures.ts';
+import { IS_SOAK, inSoak, it } from '../support/fixtures.ts';
 import { RUST_PEER } from '../support/peers.ts';
 import { repositoryIn } from '../support/repository.ts';
 import { Sandbox } from '../support/sandbox.ts';
@@ -50,6 +50,12 @@ beforeAll(() => {
   for (const name of names.split('\0').filter((path) => path && existsSync(join(PACKAGE_ROOT, path))))
     cpSync(join(PACKAGE_ROOT, name), source.path(name));
   repositoryIn(source).commit('everything');
+  // Only the soak has time to install and build the copy from nothing.
+  if (!IS_SOAK) {
+    for (const name of ['dist', 'node_modules/nanoid'])
+      cpSync(join(PACKAGE_ROOT, name), source.path(name), { recursive: true });
+    source.write('scripts/prepare.mjs', '');
+  }
   const [{ filename, files }] = JSON.parse(npm(source.dir, 'pack', '--json', '--pack-destination', source.root));
   Object.assign(made, {
     files: files.map(({ path }) => path),

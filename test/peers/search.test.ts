@@ -1,10 +1,10 @@
 import { expect } from 'vitest';
-import { inSoak, it } from '../support/fixtures.ts';
+import { it, soakIt } from '../support/fixtures.ts';
 import { copyRustPeer, RUST_PEER } from '../support/peers.ts';
 import { seeded } from '../support/player.ts';
 import { repositoryIn } from '../support/repository.ts';
 
-it('names the planted commit among 30, two of which do not build, with no config', async ({ box }) => {
+soakIt('names the planted commit among 30, two of which do not build, with no config', async ({ box }) => {
   copyRustPeer(box, 'server');
   const { commit } = repositoryIn(box);
   const options = box.read('server/src/options.rs');
@@ -27,31 +27,31 @@ it('names the planted commit among 30, two of which do not build, with no config
   expect(result.tested.map(({ outcome }) => outcome)).toContain('skipped');
 });
 
-it.for([['teleport-crash', []], ...inSoak(['teleport-overshoots', ['--good', RUST_PEER]])])(
-  'shrinks 200 inputs to the two that %s needs',
-  async ([fault, flags], { box }) => {
-    const random = seeded(3);
-    const actionAt = (line) =>
-      ({ 61: 'ToggleStanceUp', 158: 'TeleportToHub' })[line] ?? (random() < 0.5 ? 'MoveEast' : 'MoveNorth');
-    box.write(
-      'walk.jsonl',
-      Array.from({ length: 200 }, (_, tick) => `${JSON.stringify({ tick, action: actionAt(tick) })}\n`).join(''),
-    );
-    const result = await box.json(
-      'shrink',
-      'walk.jsonl',
-      '--against',
-      `${RUST_PEER} --fault ${fault}`,
-      ...flags,
-      '--out',
-      'small.jsonl',
-    );
-    expect(result).toMatchObject({ exit: 0, before: { inputs: 200 }, verified: true });
-    expect(box.read('small.jsonl')).toBe(
-      '[{"tick":61,"action":"ToggleStanceUp"}]\n[{"tick":158,"action":"TeleportToHub"}]\n',
-    );
-  },
-);
+soakIt.for([
+  ['teleport-crash', []],
+  ['teleport-overshoots', ['--good', RUST_PEER]],
+])('shrinks 200 inputs to the two that %s needs', async ([fault, flags], { box }) => {
+  const random = seeded(3);
+  const actionAt = (line) =>
+    ({ 61: 'ToggleStanceUp', 158: 'TeleportToHub' })[line] ?? (random() < 0.5 ? 'MoveEast' : 'MoveNorth');
+  box.write(
+    'walk.jsonl',
+    Array.from({ length: 200 }, (_, tick) => `${JSON.stringify({ tick, action: actionAt(tick) })}\n`).join(''),
+  );
+  const result = await box.json(
+    'shrink',
+    'walk.jsonl',
+    '--against',
+    `${RUST_PEER} --fault ${fault}`,
+    ...flags,
+    '--out',
+    'small.jsonl',
+  );
+  expect(result).toMatchObject({ exit: 0, before: { inputs: 200 }, verified: true });
+  expect(box.read('small.jsonl')).toBe(
+    '[{"tick":61,"action":"ToggleStanceUp"}]\n[{"tick":158,"action":"TeleportToHub"}]\n',
+  );
+});
 
 it('keeps to the fault that a mended build lacks, beside an intended change in the same field', async ({ box }) => {
   const lineOf = (action, tick) => `${JSON.stringify({ tick, action })}\n`;

@@ -33,6 +33,8 @@ export function onFrames(socket: Socket, listener: (payload: Buffer) => void): v
 
 export interface Play {
   steps: number;
+  /** `steps` count from when it has sent this many. A starved client can get all its snapshots at once. */
+  sendsMin?: number;
   host?: string;
   /** Called as each snapshot arrives. */
   onStep?(step: number, send: (payload: Uint8Array) => void): void;
@@ -41,7 +43,7 @@ export interface Play {
 /** Plays until it has `steps` snapshots, or the server closes. Gives the payloads that went each way. */
 export async function play(
   port: number,
-  { steps, host = '127.0.0.1', onStep }: Play,
+  { steps, sendsMin = 0, host = '127.0.0.1', onStep }: Play,
 ): Promise<{ sent: Buffer[]; received: Buffer[] }> {
   const socket = connect({ port, host, noDelay: true }).on('error', () => undefined);
   const log = { sent: [] as Buffer[], received: [] as Buffer[] };
@@ -50,9 +52,11 @@ export async function play(
     log.sent.push(Buffer.from(payload));
     socket.write(framed(payload));
   };
+  let last = steps;
   onFrames(socket, (payload) => {
-    if (log.received.length >= steps) return;
-    if (log.received.push(payload) === steps) socket.end();
+    if (log.received.length >= last) return;
+    if (log.sent.length < sendsMin) last = log.received.length + steps;
+    if (log.received.push(payload) === last) socket.end();
     else onStep?.(log.received.length - 1, send);
   });
   await once(socket, 'close').catch(() => undefined);

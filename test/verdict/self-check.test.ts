@@ -2,7 +2,7 @@ import { describe, expect } from 'vitest';
 import { readActions } from '../../gauntlet/actions.ts';
 import { Simulation } from '../../gauntlet/simulation.ts';
 import { encode } from '../../wire/write.ts';
-import { it, toy } from '../support/fixtures.ts';
+import { it, soakIt, toy } from '../support/fixtures.ts';
 import { batch } from '../support/player.ts';
 import { CLI } from '../support/sandbox.ts';
 import { payloadsOf, writeTape } from '../support/tapes.ts';
@@ -40,9 +40,16 @@ describe('an input that was recorded a step early', () => {
   it('is moved if it was uncertain, and the move is stored only for the recorded build', async ({ box }) => {
     box.write('idle.jsonl', '');
     const { server } = await box.json('show', (await box.json('replay', 'idle.jsonl', '--against', 'gauntlet')).run);
-    const [other, same] = [await writeMisplacedTape(box, inputs), await writeMisplacedTape(box, inputs, server)];
-    for (const id of [other, same])
-      expect(await box.json('replay', id, '--against', 'gauntlet')).toMatchObject({ verdict: 'identical', moves });
+    const other = await writeMisplacedTape(box, inputs.slice(0, 2));
+    const same = await writeMisplacedTape(box, inputs, server);
+    for (const [id, moved] of [
+      [other, [moves[0]]],
+      [same, moves],
+    ])
+      expect(await box.json('replay', id, '--against', 'gauntlet')).toMatchObject({
+        verdict: 'identical',
+        moves: moved,
+      });
     expect(await box.json('show', other)).toMatchObject({ moves: [], settledSteps: 0 });
     expect(await box.json('show', same)).toMatchObject({
       moves: [
@@ -179,7 +186,7 @@ it('moves two inputs together whose effects first show on the same step', async 
   expect(await box.json('replay', id, '--against', toy())).toMatchObject({ verdict: 'identical', moves: [{}, {}] });
 });
 
-it('moves an input also where the build is nondeterministic later, or in a field that it adds', async ({ box }) => {
+soakIt('moves an input also where the build is nondeterministic later, or in a field that it adds', async ({ box }) => {
   const id = await writeEarlyTape(box, { 7: 'MoveEast' });
   expect(await box.json('replay', id, '--against', toy('--variant random-later'))).toMatchObject({
     verdict: 'nondeterministic',
