@@ -40,11 +40,11 @@ it('counts the runs that crash', async ({ box }) => {
 
 it('does not call JSONL recorded when a run that repeats a late one disagrees with it', async ({ box }) => {
   box.write('walk.jsonl', `${'\n'.repeat(12)}${'{"tick":0,"action":"MoveEast"}\n'.repeat(30)}`);
-  // The stutter makes the first run late, after the step on which all runs part.
-  const build = buildThatIs(box, toy('--variant random --stutter 20'), toy('--variant random'));
+  // The stutter makes the first run late. All runs part before any input, so no late one can excuse that.
+  const build = buildThatIs(box, toy('--variant timed --stutter 20'), toy('--variant timed'));
   expect(await box.json('replay', 'walk.jsonl', '--against', build, '--pace', 'realtime')).toMatchObject({
     verdict: 'nondeterministic',
-    selfDivergence: { step: 5 },
+    selfDivergence: { step: 0 },
   });
 });
 
