@@ -3,7 +3,7 @@
 #include <sys/timerfd.h>
 
 #define WATCH_TIME (200 * MS)
-enum { DESCRIPTORS_CHECKED = 64, UNCAUSED_SNAPSHOTS_MAX = 3, EMPTY_READS_MAX = 100000 };
+enum { DESCRIPTORS_CHECKED = 64, UNCAUSED_SNAPSHOTS_MAX = 3, EMPTY_READS_MAX = 100000, READS_PER_LOOK = 1000 };
 
 bool has_waited, is_idle;
 
@@ -43,6 +43,8 @@ void unseen_check_at_empty_read(void) {
   static uint64_t moves, reads;
   reads = moves == clock_moves ? reads + 1 : 0;
   moves = clock_moves;
+  /* Once the client has hung up, tokio reads without a pause until the hidden bytes come out. That is no such loop. */
+  if (reads % READS_PER_LOOK == READS_PER_LOOK - 1 && kernel_poll(game_fd, POLLRDHUP, 0)) reads = 0, channel_check();
   if (reads == EMPTY_READS_MAX) quit("it spins on its socket, with no sleep and no look at the clock");
 }
 

@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { afterAll, beforeAll, expect } from 'vitest';
 import { PACKAGE_ROOT } from '../../base/package.ts';
 import { it } from '../support/fixtures.ts';
+import { walkOf } from '../support/planted.ts';
 import { atRandomMoments, batch, play, seeded } from '../support/player.ts';
 import { Sandbox } from '../support/sandbox.ts';
 
@@ -123,6 +124,18 @@ it.for([
   expect(await box.run('replay', tape.id, '--against', build, '--pace', 'step')).toMatchObject({
     code: 2,
     stderr: expect.stringMatching(`Cannot step .*${reason}.*step channel`),
+  });
+});
+
+it('keeps stepping a server that reads without a pause once a run is cut short', async ({ box }) => {
+  const build = `${SERVER} drains`;
+  box.write('walk.jsonl', walkOf(100));
+  await box.run('replay', 'walk.jsonl', '--against', build, '--name', 'tape');
+  expect(
+    await box.json('replay', 'tape', '--against', `env JUMP=1 ${build}`, '--pace', 'step', '--first'),
+  ).toMatchObject({
+    verdict: 'diverged',
+    firstDivergence: { step: 3 },
   });
 });
 

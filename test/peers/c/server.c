@@ -9,6 +9,7 @@
 #include <poll.h>
 #include <pthread.h>
 #include <semaphore.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -80,6 +81,16 @@ static void spin_on_socket(void) {
   while (microseconds(CLOCK_THREAD_CPUTIME_ID) < end) poll_input();
 }
 
+/* As tokio does: once the client has hung up, it reads without a pause until the stream ends. */
+static void drain_after_hang_up(void) {
+  struct pollfd hang_up = {client, POLLRDHUP, 0};
+  signal(SIGTERM, SIG_IGN);
+  work(20000);
+  poll(&hang_up, 1, 50);
+  do poll_input();
+  while (hang_up.revents);
+}
+
 static void *load_then_do_chores(void *unused) {
   work(30000);
   for (close(creat("loaded", 0600));; chores++) usleep(17000);
@@ -120,6 +131,7 @@ static void wait_a_period(void) {
     for (usleep(48000); microseconds(CLOCK_REALTIME) < end;) continue;
   } else if (is("ticker")) sem_wait(&ticks);
   else if (is("socket-spin")) spin_on_socket();
+  else if (is("drains")) drain_after_hang_up();
   else if (is("sends-first")) poll_input(), usleep(50000);
   else if (is("poll")) poll(NULL, 0, 50);
   else if (is("select")) select(0, NULL, NULL, NULL, &(struct timeval){0, 50000});
@@ -159,7 +171,7 @@ int main(int count, char **arguments) {
   if (is("ticker")) pthread_create(&thread, NULL, tick, NULL);
   if (is("large")) fcntl(client, F_SETFL, O_NONBLOCK);
   if (is("child") && system("date +%s >&2") != 0) return 1;
-  int reads_in_loop = is("lockstep") || is("socket-spin") || is("sends-first") || is("large");
+  int reads_in_loop = is("lockstep") || is("socket-spin") || is("sends-first") || is("large") || is("drains");
   if (!reads_in_loop) pthread_create(&thread, NULL, read_inputs, NULL);
   if (!is("raw-sleep") && !is("spin") && !reads_in_loop && !is("early-thread")) pthread_create(&thread, NULL, do_chores, NULL);
   for (uint32_t step = 0;; step++, wait_a_period()) {
@@ -167,6 +179,7 @@ int main(int count, char **arguments) {
     if (is("large")) poll_input();
     /* As a profiler would. */
     for (int reads = getenv("READS") ? atoi(getenv("READS")) : 0; reads > 0; reads--) microseconds(CLOCK_MONOTONIC);
+    if (step == 3 && getenv("JUMP")) dice++;
     int jobs = 0;
     for (int64_t end = microseconds(CLOCK_MONOTONIC) + 5000; is("budget") && microseconds(CLOCK_MONOTONIC) < end; jobs++) work(200);
     if (is("budget")) fprintf(stderr, "jobs %d\n", jobs);
