@@ -5,11 +5,15 @@ import { type Exit, type Note, noteRecord } from '../store/note.ts';
 import type { RecordKind } from '../store/record.ts';
 import type { TapeWriter } from '../store/writer.ts';
 
+/** How much log is still taken while the writer is behind. A lost line would read as a difference between two logs. */
+const LOG_BYTES_BEHIND_MAX = 4 * 1024 * 1024;
+
 /** Writes what happens on one connection to a tape, each record with its time. Recordings and runs both use it. */
 export class TapeLog {
   readonly writer: TapeWriter;
   readonly #startedAt = performance.now();
   #lastUs = 0;
+  #logBytesBehind = 0;
   #firstClockUs = 0;
   #periodUs: number | undefined;
 
@@ -29,9 +33,10 @@ export class TapeLog {
     this.writer.append(noteRecord(note, step, this.#nowUs()));
   }
 
-  /** What the server printed. It is dropped while the writer is behind, since frames matter more. */
+  /** What the server printed. A flood of it is dropped while the writer is behind, since frames matter more. */
   log(text: Buffer, step: number = this.summary.steps): void {
-    if (!this.writer.isBehind) this.append('log', step, text);
+    this.#logBytesBehind = this.writer.isBehind ? this.#logBytesBehind + text.length : 0;
+    if (this.#logBytesBehind <= LOG_BYTES_BEHIND_MAX) this.append('log', step, text);
   }
 
   /** For the snapshot that comes next. It takes the time of the record before it, which costs no bytes. */

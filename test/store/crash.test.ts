@@ -5,6 +5,7 @@ import { encode } from '@msgpack/msgpack';
 import { expect } from 'vitest';
 import { PACKAGE_ROOT } from '../../base/package.ts';
 import { Recording } from '../../recorder/recording.ts';
+import { TapeLog } from '../../recorder/tape-log.ts';
 import { TapeWriter } from '../../store/writer.ts';
 import { buildProfile } from '../../wire/profile.ts';
 import { AS_USER, IS_SOAK, it, serveHere } from '../support/fixtures.ts';
@@ -173,4 +174,12 @@ it('ends the tape, with bounded memory, when the store cannot keep up', async ({
   clearInterval(keepAlive);
   expect(warnings).toEqual([expect.stringContaining('the store could not keep up')]);
   expect(recording.summary.bytes).toBeLessThan(40_000_000);
+});
+
+it("keeps the server's log while the store is behind, all but a flood", () => {
+  const tape = new TapeLog(new TapeWriter(new Promise(() => undefined)));
+  while (!tape.writer.isBehind) tape.append('snapshot', tape.summary.steps, Buffer.alloc(1_000_000));
+  const before = tape.summary.records;
+  for (let line = 0; line < 100; line++) tape.log(Buffer.alloc(100_000, 'x'));
+  expect(tape.summary.records - before).toBe(41);
 });
