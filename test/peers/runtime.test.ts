@@ -16,8 +16,8 @@ const LOOPS = Object.entries({
 
 const recordPlay = (box, build, steps, ...flags) => {
   const periodMs = /no-wait(?! --fixed-io)/.test(build) ? 2 : 50;
-  const [onStep, sendsMin] = [atRandomMoments(seeded(5), periodMs), periodMs === 2 ? 5 : 0];
-  return box.record(['--server', build, ...flags], (port) => play(port, { steps, sendsMin, onStep }));
+  const [onStep, turnsMin] = [atRandomMoments(seeded(5), periodMs), periodMs === 2 ? 4 : 0];
+  return box.record(['--server', build, ...flags], (port) => play(port, { steps, turnsMin, onStep }));
 };
 
 it.for(LOOPS)('records %s exactly, and finds a fault planted in it', async ([, loop], { box }) => {

@@ -1,7 +1,7 @@
 // A client that shares no code with the product.
 import { once } from 'node:events';
 import { connect, type Socket } from 'node:net';
-import { encode } from '@msgpack/msgpack';
+import { decode, encode } from '@msgpack/msgpack';
 
 export function framed(payload: Uint8Array): Buffer {
   const prefix = Buffer.alloc(4);
@@ -33,8 +33,8 @@ export function onFrames(socket: Socket, listener: (payload: Buffer) => void): v
 
 export interface Play {
   steps: number;
-  /** `steps` count from when it has sent this many. A starved client can get all its snapshots at once. */
-  sendsMin?: number;
+  /** `steps` count from when the server has shown the player turn this often. A fast one can outrun a starved client. */
+  turnsMin?: number;
   host?: string;
   /** Called as each snapshot arrives. */
   onStep?(step: number, send: (payload: Uint8Array) => void): void;
@@ -43,7 +43,7 @@ export interface Play {
 /** Plays until it has `steps` snapshots, or the server closes. Gives the payloads that went each way. */
 export async function play(
   port: number,
-  { steps, sendsMin = 0, host = '127.0.0.1', onStep }: Play,
+  { steps, turnsMin = 0, host = '127.0.0.1', onStep }: Play,
 ): Promise<{ sent: Buffer[]; received: Buffer[] }> {
   const socket = connect({ port, host, noDelay: true }).on('error', () => undefined);
   const log = { sent: [] as Buffer[], received: [] as Buffer[] };
@@ -52,10 +52,13 @@ export async function play(
     log.sent.push(Buffer.from(payload));
     socket.write(framed(payload));
   };
-  let last = steps;
+  let [last, turns, facing] = [steps, 0, 'North'];
   onFrames(socket, (payload) => {
     if (log.received.length >= last) return;
-    if (log.sent.length < sendsMin) last = log.received.length + steps;
+    if (turns < turnsMin) {
+      const shown = (decode(payload) as { player_facing: string }).player_facing;
+      [last, turns, facing] = [log.received.length + steps, turns + Number(shown !== facing), shown];
+    }
     if (log.received.push(payload) === last) socket.end();
     else onStep?.(log.received.length - 1, send);
   });
