@@ -10,8 +10,11 @@ export interface Attempt {
   from: Spot;
   action: Action;
   to: Spot;
+  /** A hash of what the player holds, and how many things that is. */
   holdings: number;
+  held: number;
   episode: number;
+  step: number;
 }
 
 export interface Curiosity {
@@ -47,6 +50,15 @@ export const EACH_ERRAND: Curiosity = {
     atlas.gaitOf(from.posture) === 0 ? undefined : hashOf(2, action.id, episode),
 };
 
+const AGAIN_STEPS = 150;
+
+/** Time, or what was done meanwhile, may have changed what it does. That is worth a step in passing, and no walk. */
+export const ERRAND_AGAIN: Curiosity = {
+  weight: 0,
+  ofErrands: true,
+  keyOf: ({ action, episode, step }) => hashOf(15, action.id, episode, Math.floor(step / AGAIN_STEPS)),
+};
+
 function newGround({ from, action, to }: Attempt): number | undefined {
   return to.tile.isVisited ? undefined : hashOf(3, from.tile.id, action.id, to.tile.id);
 }
@@ -61,6 +73,7 @@ function shutDoor({ atlas, from, action, holdings, episode }: Attempt): number |
 export const CURIOSITIES: Curiosity[] = [
   EACH_ACTION,
   EACH_ERRAND,
+  ERRAND_AGAIN,
   { weight: 12, keyOf: newGround },
   { weight: 2, keyOf: shutDoor },
   {
@@ -68,10 +81,11 @@ export const CURIOSITIES: Curiosity[] = [
     triesTeleports: true,
     keyOf: ({ atlas, from, action }) => hashOf(14, areaOf(from, 16, atlas), action.id),
   },
-  { weight: 3, keyOf: ({ atlas, from, action }) => hashOf(5, areaOf(from, 16, atlas), action.id, from.posture) },
+  { weight: 4, keyOf: ({ atlas, from, action }) => hashOf(5, areaOf(from, 16, atlas), action.id, from.posture) },
   { weight: 2, keyOf: ({ atlas, from, action, holdings }) => hashOf(6, areaOf(from, 16, atlas), action.id, holdings) },
   { weight: 2, keyOf: ({ atlas, from, action }) => hashOf(7, areaOf(from, 4, atlas), action.id) },
-  { weight: 2, ofErrands: true, keyOf: ({ atlas, from, action }) => hashOf(8, atlas.id, action.id, from.posture) },
+  { weight: 5, ofErrands: true, keyOf: ({ atlas, from, action }) => hashOf(8, atlas.id, action.id, from.posture) },
+  { weight: 3, ofErrands: true, keyOf: ({ atlas, action, held }) => hashOf(16, atlas.id, action.id, held) },
   { weight: 1, ofErrands: true, keyOf: ({ atlas, action, holdings }) => hashOf(9, atlas.id, action.id, holdings) },
   { weight: 1, keyOf: ({ to }) => hashOf(10, to.tile.id, to.posture) },
   { weight: 1, keyOf: ({ to, holdings }) => hashOf(11, to.tile.id, holdings) },

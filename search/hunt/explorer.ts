@@ -2,7 +2,7 @@
 import type { Random } from '../../gauntlet/random.ts';
 import type { Areas } from './areas.ts';
 import type { Atlas } from './atlas.ts';
-import { type Attempt, CURIOSITIES, type Curiosity, EACH_ACTION, EACH_ERRAND } from './curiosities.ts';
+import { type Attempt, CURIOSITIES, type Curiosity, EACH_ACTION, EACH_ERRAND, ERRAND_AGAIN } from './curiosities.ts';
 import type { Errands } from './errands.ts';
 import type { Hazards } from './hazards.ts';
 import { hashOf, hashOfText, type Novelty } from './novelty.ts';
@@ -43,7 +43,9 @@ export class Explorer {
   #trip: { to: Tile; until: number } | undefined;
   #nextTripAt = TRIP.everySteps;
   #whims: Action[] = [];
-  #last: { attempt: Attempt; held: number } | undefined;
+  /** Errands that gave an item. Until something is lost there is nothing there to take, so a try would show nothing. */
+  readonly #spent = new Set<number>();
+  #last: Attempt | undefined;
   #here: { spot: Spot; holdings: number; held: number; offered: Action[] } | undefined;
 
   constructor(knowledge: Knowledge, random: Random, episode: number, playsAtRandom: boolean) {
@@ -56,11 +58,16 @@ export class Explorer {
 
   arrive(spot: Spot, { holdings, offers }: State): void {
     const { atlas, errands, repertoire } = this.#knowledge;
-    const { attempt, held = 0 } = this.#last ?? {};
-    if (attempt && repertoire.plain.includes(attempt.action)) {
-      const { from, action } = attempt;
-      atlas.learn(from, action, spot);
-      if (holdings.length > held) errands.put({ ...action, id: hashOf(action.id, spot.tile.id) }, from.tile);
+    if (this.#last) {
+      const { from, action, held } = this.#last;
+      const isPlain = repertoire.plain.includes(action);
+      if (isPlain) atlas.learn(from, action, spot);
+      if (holdings.length < held) this.#spent.clear();
+      if (holdings.length > held) {
+        const errand = isPlain ? { ...action, id: hashOf(action.id, spot.tile.id) } : action;
+        errands.put(errand, from.tile);
+        this.#spent.add(errand.id);
+      }
     }
     this.#knowledge.areas.count(spot.tile);
     const offered = repertoire.aimedAt(offers);
@@ -72,20 +79,19 @@ export class Explorer {
 
   /** Notes that this is sent now, whoever chose it. */
   take(action: Action): void {
-    const { spot, held } = this.#place;
-    const attempt = this.#attempt(spot, action);
+    const attempt = this.#attempt(this.#place.spot, action);
     const isErrand = !this.#knowledge.repertoire.plain.includes(action);
     for (const { keyOf, ofErrands = false } of CURIOSITIES) {
       const key = ofErrands === isErrand ? keyOf(attempt) : undefined;
       if (key !== undefined) this.#knowledge.tried.add(key);
     }
-    this.#last = { attempt, held };
+    this.#last = attempt;
   }
 
   /** The last action ended the server. */
   blameLast(): void {
     if (!this.#last) return;
-    const { atlas, from, action, to } = this.#last.attempt;
+    const { atlas, from, action, to } = this.#last;
     this.#knowledge.hazards.add(from, action, to, atlas.movesSomewhere(action));
   }
 
@@ -94,7 +100,7 @@ export class Explorer {
     const { plain } = this.#knowledge.repertoire;
     const atHand = this.#playsAtRandom
       ? undefined
-      : (this.#untried(EACH_ACTION, spot, plain) ?? this.#untried(EACH_ERRAND, spot, this.#isEager ? offered : []));
+      : (this.#untried(EACH_ACTION, spot, plain) ?? this.#untried(ERRAND_AGAIN, spot, this.#isEager ? offered : []));
     if (atHand) return atHand;
     if (this.#route[0] && !isSameSpot(this.#route[0].from, spot)) this.#route = [];
     while (this.#route.length + this.#whims.length === 0) this.#plan();
@@ -174,7 +180,7 @@ export class Explorer {
   #untried({ keyOf, triesTeleports }: Curiosity, spot: Spot, actions: Action[]): Action | undefined {
     const { atlas, tried, hazards } = this.#knowledge;
     return actions.find((action) => {
-      if (!triesTeleports && atlas.teleports(action)) return false;
+      if ((!triesTeleports && atlas.teleports(action)) || this.#spent.has(action.id)) return false;
       const attempt = this.#attempt(spot, action);
       const key = keyOf(attempt);
       return key !== undefined && !tried.has(key) && hazards.allows(spot, action, attempt.to);
@@ -182,14 +188,8 @@ export class Explorer {
   }
 
   #attempt(from: Spot, action: Action): Attempt {
-    const { atlas } = this.#knowledge;
-    return {
-      atlas,
-      from,
-      action,
-      to: atlas.predict(from, action),
-      holdings: this.#place.holdings,
-      episode: this.#episode,
-    };
+    const [{ atlas }, { holdings, held }] = [this.#knowledge, this.#place];
+    const to = atlas.predict(from, action);
+    return { atlas, from, action, to, holdings, held, episode: this.#episode, step: this.#steps };
   }
 }
