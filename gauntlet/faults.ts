@@ -104,4 +104,45 @@ export const FAULTS: Record<string, Fault> = {
           isInside(GAUNTLET_UPPER_ROOMS.guardroom, ...world.player.state.at)),
     },
   },
+  'examine-crash': {
+    description: 'Examining the whisperer after the suspect has turned hostile crashes it.',
+    rules: {
+      examine: (entity, world) => {
+        const suspect = world.entities.all().find(({ spawn }) => spawn?.name === 'suspect');
+        if (entity.spawn?.name === 'whisperer' && suspect?.state.relationship === 'Hostile')
+          throw new Error('no description for this stage of the case');
+        SOUND_RULES.examine(entity, world);
+      },
+    },
+  },
+  'shared-slot': {
+    description: 'An item taken on the ground floor can get the slot of one that was brought down from upstairs.',
+    rules: {
+      slotHolders: (item, world) =>
+        SOUND_RULES.slotHolders(item, world).filter(({ room }) => (room?.floor ?? 0) <= (item.room?.floor ?? 0)),
+    },
+  },
+  'double-guard': {
+    description: 'Resetting Shift Change while the guards have swapped posts leaves a copy of the night guard.',
+    rules: {
+      reset: (room, world) => {
+        const guard = world.entities
+          .all()
+          .find((entity) => entity.room === room && entity.spawn?.name === 'night guard');
+        if (guard && !samePoint(guard.state.at, guard.initial.at)) world.leftovers.push({ ...guard });
+        SOUND_RULES.reset(room, world);
+      },
+    },
+  },
+  'halved-delay': {
+    description:
+      "In the Decay Observatory, turning careful halves a recognition's delay, but not the ticks left of it.",
+    rules: {
+      changeStance: (stance, world) => {
+        if (stance === 'Careful' && isInside(GAUNTLET_UPPER_ROOMS.observatory, ...world.player.state.at))
+          for (const { recognition } of world.memories.values()) recognition.total = Math.ceil(recognition.total / 2);
+        SOUND_RULES.changeStance(stance, world);
+      },
+    },
+  },
 };

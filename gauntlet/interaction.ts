@@ -45,7 +45,7 @@ export function interact(
   if (!offer || !chosen) return;
   const { state, spawn } = offer.entity;
   if (chosen === 'Take') {
-    const taken = new Set(world.inventory().map((item) => item.state.slot));
+    const taken = new Set(rules.slotHolders(offer.entity, world).map((item) => item.state.slot));
     state.slot = Array.from({ length: rules.slotsFor(offer.entity) }, (_, slot) => slot).find(
       (slot) => !taken.has(slot),
     );
@@ -54,6 +54,6 @@ export function interact(
     if (chosen === 'Talk') rules.talk(offer.entity, world);
     world.thoughts.push(spawn?.line ?? 'Nothing but small talk.');
   } else {
-    world.thoughts.push(`The ${spawn?.name}. Nothing odd about it.`);
+    rules.examine(offer.entity, world);
   }
 }

@@ -1,9 +1,9 @@
 import type { Action } from './actions.ts';
-import type { Point } from './rooms.ts';
+import type { Point, Room } from './rooms.ts';
 import { tileKey } from './terrain.ts';
 import { confront } from './upper-rules.ts';
 import type { SeenTile } from './vision.ts';
-import type { Entity, World } from './world.ts';
+import type { Entity, Stance, World } from './world.ts';
 
 /** NPCs take one step in this many ticks, and glide between the tiles meanwhile. */
 export const BEAT_TICKS = 5;
@@ -35,6 +35,19 @@ export const SOUND_RULES = {
 
   /** How many slots there are for this item to go in. */
   slotsFor: (_item: Entity): number => 9,
+
+  /** The carried items whose slots a new item cannot have. */
+  slotHolders: (_item: Entity, world: World): Entity[] => world.inventory(),
+
+  examine: ({ spawn }: Entity, world: World): void => {
+    world.thoughts.push(`The ${spawn?.name}. Nothing odd about it.`);
+  },
+
+  changeStance: (stance: Stance, world: World): void => {
+    world.stance = stance;
+  },
+
+  reset: (room: Room, world: World): void => world.reset(room),
 
   talk: (npc: Entity, world: World): void => {
     if (npc.state.relationship === 'Unknown') npc.state.relationship = 'Known';

@@ -69,8 +69,10 @@ export class Simulation {
         break;
       case 'ToggleStanceUp':
       case 'ToggleStanceDown':
-        world.stance =
-          STANCES[STANCES.indexOf(world.stance) + (action.type === 'ToggleStanceUp' ? 1 : -1)] ?? world.stance;
+        this.#rules.changeStance(
+          STANCES[STANCES.indexOf(world.stance) + (action.type === 'ToggleStanceUp' ? 1 : -1)] ?? world.stance,
+          world,
+        );
         break;
       case 'Pause':
       case 'Unpause':

@@ -52,6 +52,8 @@ export class World {
   readonly resetAt = new Map<Room, number>();
   /** Thoughts wait their turn, since a snapshot holds only one. */
   readonly thoughts: string[] = [];
+  /** Entities that are not in the registry. Only a fault leaves any. */
+  readonly leftovers: Entity[] = [];
   tick = 0;
   rate: TickRate = 'Full';
   facing: Heading = 'North';
@@ -75,7 +77,7 @@ export class World {
 
   /** The player first, then the rest by id. */
   everyone(): Entity[] {
-    return [this.player, ...this.entities.all()];
+    return [this.player, ...this.entities.all(), ...this.leftovers];
   }
 
   isFree(at: Point): boolean {

@@ -17,3 +17,19 @@ export const DEEP_FAULTS = {
     'heavy-bucket': ['diverged', 'player_stance'],
   },
 };
+
+/** More of them, written with no knowledge of how `hunt` plays. */
+export const BLIND_FAULTS = {
+  gauntlet: {
+    'examine-crash': ['crashed', ''],
+    'shared-slot': ['invariant', 'unique-slots'],
+    'double-guard': ['invariant', 'unique-ids'],
+    'halved-delay': ['invariant', 'recognition-counts-down'],
+  },
+  maze: {
+    'edge-crash': ['crashed', 'the column is out of range'],
+    'vault-teleport-hangs': ['stalled', ''],
+    'lever-nan': ['invariant', 'no-nan'],
+    'sump-hides-key': ['diverged', 'player_inventory'],
+  },
+};

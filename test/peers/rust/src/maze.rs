@@ -23,7 +23,10 @@ pub struct Maze {
     things: [(u64, Tile, &'static str); 3],
     cellar: Tile,
     vault: Tile,
+    sump: Tile,
     has_key: bool,
+    /// The lever was pulled on this step.
+    is_lever_moving: bool,
 }
 
 pub fn plugin(app: &mut App) {
@@ -55,7 +58,7 @@ impl Maze {
         dead_ends.sort();
         let far: Vec<Tile> = dead_ends.into_iter().filter(|(distance, _)| *distance >= 100).map(|(_, tile)| tile).collect();
         let things = [(KEY, far[0], "Take"), (LEVER, far[2], "Pull"), (BUCKET, far[4], "Lift")];
-        Self { floor, things, cellar: far[6], vault: far[8], has_key: false }
+        Self { floor, things, cellar: far[6], vault: far[8], sump: far[10], has_key: false, is_lever_moving: false }
     }
 
     pub fn tile_kind(&self, tile: Tile) -> TileKind {
@@ -83,6 +86,12 @@ impl Maze {
             let verbs = vec![Verb { label: verb.into(), priority: 1 }];
             snapshot.nearby_interactions.push(NearbyInteraction { entity_id, entity_type: EntityKind::Object, distance: 1, verbs });
         }
+        if here == self.sump && is_faulty("sump-hides-key") {
+            snapshot.player_inventory.clear();
+        }
+        if self.is_lever_moving && snapshot.game_time.tick_rate == TickRate::Half && is_faulty("lever-nan") {
+            snapshot.entities.iter_mut().filter(|entity| entity.entity_id == LEVER).for_each(|lever| lever.y = f32::NAN);
+        }
         if here == self.cellar && is_faulty("cellar-order") {
             let smells: HashSet<&str> = ["damp", "dust", "mould", "smoke", "wine"].into();
             snapshot.current_monologue = Some(Monologue { text: Vec::from_iter(smells).join(", ") });
@@ -97,9 +106,16 @@ pub fn tile_of(position: &Position) -> Tile {
 /// Takes one action a step, and drops it if it would lead into a wall.
 fn play(mut maze: ResMut<Maze>, mut actions: ResMut<Actions>, clock: Res<GameClock>, mut player: Single<(&mut Player, &Position)>) {
     actions.0.truncate(1);
+    maze.is_lever_moving = false;
     let (Some(action), here) = (actions.0.first(), tile_of(player.1)) else { return };
     if clock.rate == TickRate::Paused {
         return;
+    }
+    let is_in_vault = here == maze.vault || maze.tile_kind(here) == TileKind::Door;
+    if *action == PlayerAction::TeleportToHub && is_in_vault && is_faulty("vault-teleport-hangs") {
+        loop {
+            std::hint::spin_loop();
+        }
     }
     if let PlayerAction::Interact { target_entity_id, .. } = action {
         match maze.thing_near(here).map(|(id, ..)| id).filter(|id| target_entity_id.is_none_or(|target| target == *id)) {
@@ -107,6 +123,7 @@ fn play(mut maze: ResMut<Maze>, mut actions: ResMut<Actions>, clock: Res<GameClo
             Some(LEVER) if is_faulty("lever-hangs") && player.0.stance == Stance::Sprint => loop {
                 std::hint::spin_loop();
             },
+            Some(LEVER) => maze.is_lever_moving = true,
             Some(BUCKET) if is_faulty("heavy-bucket") && maze.has_key => player.0.stance = Stance::Crouch,
             _ => {}
         }
@@ -114,6 +131,8 @@ fn play(mut maze: ResMut<Maze>, mut actions: ResMut<Actions>, clock: Res<GameClo
         let next = (here.0 + dx as i32, here.1 + dy as i32);
         let kind = maze.tile_kind(next);
         assert!(!(next == maze.vault && is_faulty("vault-crash")), "the vault has no zone");
+        let is_over_edge = next.0 > SIDE && player.0.stance == Stance::Sprint;
+        assert!(!(is_over_edge && is_faulty("edge-crash")), "the column is out of range");
         if kind == TileKind::Wall || (kind == TileKind::Door && !maze.has_key) {
             actions.0.clear();
         }
