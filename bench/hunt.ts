@@ -2,6 +2,8 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
+import { inParallel } from '../base/pool.ts';
+import type { Breach } from '../invariants/checker.ts';
 import type { Finding } from '../search/hunt/findings.ts';
 import { DEEP_FAULTS, MAZE } from '../test/support/deep-faults.ts';
 import { buildRustPeer, RUST_PEER } from '../test/support/peers.ts';
@@ -11,7 +13,11 @@ import { peakMb, Scoreboard, startWatched } from './measure.ts';
 
 const { values: flags, positionals: parts } = parseArgs({
   allowPositionals: true,
-  options: { seeds: { type: 'string', default: '5' }, for: { type: 'string', default: '10m' } },
+  options: {
+    seeds: { type: 'string', default: '5' },
+    for: { type: 'string', default: '10m' },
+    steps: { type: 'string', default: '62000' },
+  },
 });
 const SEEDS = Array.from({ length: Number(flags.seeds) }, (_, index) => index + 1);
 const STEPS_MAX = 300_000;
@@ -22,17 +28,26 @@ await using box = new Sandbox();
 const board = new Scoreboard();
 let hunts = 0;
 
-/** All of a world's faults are switched on at once. The hunt is ended when it has them all, since shrinking is not timed. */
-async function stepsToFind(world: keyof typeof DEEP_FAULTS, ...args: string[]): Promise<number[]> {
+type World = keyof typeof DEEP_FAULTS;
+
+/** All of a world's faults are switched on at once. */
+function buildsOf(world: World): string[] {
+  const names = Object.keys(DEEP_FAULTS[world]);
+  return world === 'maze'
+    ? ['--against', `${MAZE} --fault ${names}`, '--good', MAZE, '--stall-timeout', '2s']
+    : ['--against', `gauntlet:${names}`];
+}
+
+/** The hunt is ended when it has them all, since shrinking is not timed. */
+async function stepsToFind(world: World, ...args: string[]): Promise<number[]> {
   const [faults, out] = [DEEP_FAULTS[world], `out-${hunts++}`];
   const names = Object.keys(faults);
-  const builds =
-    world === 'maze' ? [`${MAZE} --fault ${names}`, '--good', MAZE, '--stall-timeout', '2s'] : [`gauntlet:${names}`];
-  const running = box.start('hunt', '--against', ...builds, '--jobs', '2', '--out', out, '--json', ...args);
+  const running = box.start('hunt', ...buildsOf(world), '--jobs', '2', '--out', out, '--json', ...args);
   const hasAll = (): boolean =>
     existsSync(box.path(out)) &&
     readdirSync(box.path(out)).filter((name) => name.endsWith('.jsonl')).length >= names.length;
-  while (running.child.exitCode === null && !hasAll()) await sleep(200);
+  const isExploring = (): boolean => running.child.exitCode === null && !running.output.stderr.includes('Shrinking');
+  while (isExploring() && !hasAll()) await sleep(200);
   await sleep(200);
   const findings: Finding[] = JSON.parse((await running.stop()).stdout).findings;
   const steps = Object.values(faults).map(
@@ -44,7 +59,7 @@ async function stepsToFind(world: keyof typeof DEEP_FAULTS, ...args: string[]): 
   return steps;
 }
 
-async function race(world: keyof typeof DEEP_FAULTS): Promise<void> {
+async function race(world: World): Promise<void> {
   const medians = async (...args: string[]): Promise<number[]> => {
     const runs: number[][] = [];
     for (const seed of SEEDS) {
@@ -65,6 +80,30 @@ async function race(world: keyof typeof DEEP_FAULTS): Promise<void> {
   }
 }
 
+/** Replays each finding of one hunt: whole, and without each of its inputs in turn. */
+async function checkFindings(world: World): Promise<void> {
+  const hunting = ['--seed', '1', '--jobs', '2', '--steps', flags.steps, '--out', `${world}-findings`];
+  const { findings }: { findings: Finding[] } = await box.json('hunt', ...buildsOf(world), ...hunting);
+  let files = 0;
+  for (const { kind, file, description, inputs } of findings) {
+    const showsIt = async (lines: string[]): Promise<boolean> => {
+      const script = box.write(`try-${files++}.jsonl`, `${lines.join('\n')}\n`);
+      const { verdict, invariants } = await box.json('replay', script, ...buildsOf(world), '--invariants');
+      if (kind !== 'invariant') return verdict === kind;
+      return invariants.some(({ invariant }: Breach) => description.startsWith(invariant));
+    };
+    const lines = box.read(file).trimEnd().split('\n');
+    const shorter = lines.flatMap((line, index) => (line === '[]' ? [] : [lines.toSpliced(index, 1)]));
+    const [fails, needless] = [await showsIt(lines), (await inParallel(shorter, 2, showsIt)).filter(Boolean).length];
+    board.add(
+      description,
+      `${inputs} inputs, ${needless} needless`,
+      fails ? 'fails again' : 'passes',
+      fails && !needless,
+    );
+  }
+}
+
 async function sound(): Promise<void> {
   const builds = { gauntlet: 'gauntlet', 'the maze': MAZE, 'the endless plain': `${RUST_PEER} --town --update-us 0` };
   await Promise.all(
@@ -82,6 +121,12 @@ async function sound(): Promise<void> {
   );
 }
 
-for (const [name, part] of Object.entries({ gauntlet: () => race('gauntlet'), maze: () => race('maze'), sound }))
-  if (parts.length === 0 || parts.includes(name)) await part();
+const PARTS = {
+  gauntlet: () => race('gauntlet'),
+  maze: () => race('maze'),
+  'gauntlet-findings': () => checkFindings('gauntlet'),
+  'maze-findings': () => checkFindings('maze'),
+  sound,
+};
+for (const [name, part] of Object.entries(PARTS)) if (parts.length === 0 || parts.includes(name)) await part();
 board.print();

@@ -154,7 +154,11 @@ export class Expedition {
     for (const { episode, found, steps, goodFailure } of checks) {
       this.goodFailure ??= goodFailure;
       this.steps += steps;
-      for (const one of found) this.#suspect(one, episode, one[0] !== 'diverged');
+      for (const [kind, fault] of found) {
+        // A snapshot that breaks an invariant also differs from a sound build's, and that is one fault.
+        const isBreach = kind === 'diverged' && episode.checker.breaches.some(({ step }) => step === fault.step);
+        if (!isBreach) this.#suspect([kind, fault], episode, kind !== 'diverged');
+      }
     }
     // JSONL cannot say how its server was started.
     const candidates = checks.flatMap(({ episode: { plan, lines, sightings }, found }) =>

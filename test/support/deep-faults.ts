@@ -2,24 +2,11 @@ import { RUST_PEER } from './peers.ts';
 
 export const MAZE = `${RUST_PEER} --maze --update-us 0`;
 
-/** Faults that lie far from the start, each with the kind of its finding and words from its description. */
+/**
+ * Faults that lie far from the start, each with the kind of its finding and words from its description.
+ * They were written with no knowledge of how `hunt` plays. Once it is tuned to them, they no longer measure it.
+ */
 export const DEEP_FAULTS = {
-  gauntlet: {
-    'off-duty-crash': ['crashed', ''],
-    'tenth-slot': ['invariant', 'nine-items'],
-    'hollow-pillar': ['invariant', 'off-walls'],
-    'crouch-through-pause': ['invariant', 'still-while-paused'],
-  },
-  maze: {
-    'vault-crash': ['crashed', 'the vault has no zone'],
-    'lever-hangs': ['stalled', ''],
-    'cellar-order': ['nondeterministic', 'current_monologue'],
-    'heavy-bucket': ['diverged', 'player_stance'],
-  },
-};
-
-/** More of them, written with no knowledge of how `hunt` plays. */
-export const BLIND_FAULTS = {
   gauntlet: {
     'examine-crash': ['crashed', ''],
     'shared-slot': ['invariant', 'unique-slots'],

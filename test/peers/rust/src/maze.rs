@@ -104,7 +104,7 @@ pub fn tile_of(position: &Position) -> Tile {
 }
 
 /// Takes one action a step, and drops it if it would lead into a wall.
-fn play(mut maze: ResMut<Maze>, mut actions: ResMut<Actions>, clock: Res<GameClock>, mut player: Single<(&mut Player, &Position)>) {
+fn play(mut maze: ResMut<Maze>, mut actions: ResMut<Actions>, clock: Res<GameClock>, player: Single<(&Player, &Position)>) {
     actions.0.truncate(1);
     maze.is_lever_moving = false;
     let (Some(action), here) = (actions.0.first(), tile_of(player.1)) else { return };
@@ -120,17 +120,12 @@ fn play(mut maze: ResMut<Maze>, mut actions: ResMut<Actions>, clock: Res<GameClo
     if let PlayerAction::Interact { target_entity_id, .. } = action {
         match maze.thing_near(here).map(|(id, ..)| id).filter(|id| target_entity_id.is_none_or(|target| target == *id)) {
             Some(KEY) => maze.has_key = true,
-            Some(LEVER) if is_faulty("lever-hangs") && player.0.stance == Stance::Sprint => loop {
-                std::hint::spin_loop();
-            },
             Some(LEVER) => maze.is_lever_moving = true,
-            Some(BUCKET) if is_faulty("heavy-bucket") && maze.has_key => player.0.stance = Stance::Crouch,
             _ => {}
         }
     } else if let Some((_, dx, dy)) = direction_of(action) {
         let next = (here.0 + dx as i32, here.1 + dy as i32);
         let kind = maze.tile_kind(next);
-        assert!(!(next == maze.vault && is_faulty("vault-crash")), "the vault has no zone");
         let is_over_edge = next.0 > SIDE && player.0.stance == Stance::Sprint;
         assert!(!(is_over_edge && is_faulty("edge-crash")), "the column is out of range");
         if kind == TileKind::Wall || (kind == TileKind::Door && !maze.has_key) {
