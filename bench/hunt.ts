@@ -1,6 +1,4 @@
 // Hunts for faults that lie deep in two worlds, beside random play. Name parts to run only those.
-import { existsSync, readdirSync } from 'node:fs';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
 import { inParallel } from '../base/pool.ts';
 import type { Breach } from '../invariants/checker.ts';
@@ -41,14 +39,10 @@ function buildsOf(world: World): string[] {
 /** The hunt is ended when it has them all, since shrinking is not timed. */
 async function stepsToFind(world: World, ...args: string[]): Promise<number[]> {
   const [faults, out] = [DEEP_FAULTS[world], `out-${hunts++}`];
-  const names = Object.keys(faults);
   const running = box.start('hunt', ...buildsOf(world), '--jobs', '2', '--out', out, '--json', ...args);
-  const hasAll = (): boolean =>
-    existsSync(box.path(out)) &&
-    readdirSync(box.path(out)).filter((name) => name.endsWith('.jsonl')).length >= names.length;
-  const isExploring = (): boolean => running.child.exitCode === null && !running.output.stderr.includes('Shrinking');
-  while (isExploring() && !hasAll()) await sleep(200);
-  await sleep(200);
+  const eachFound = Object.values(faults).map(([kind, words]) => `(?=[^]*, ${kind}: .*${words})`);
+  // It rejects if the hunt ends first.
+  await running.waitFor(new RegExp(`^${eachFound.join('')}|Shrinking`)).catch(() => undefined);
   const findings: Finding[] = JSON.parse((await running.stop()).stdout).findings;
   const steps = Object.values(faults).map(
     ([kind, words = '']) =>
@@ -88,9 +82,9 @@ async function checkFindings(world: World): Promise<void> {
   for (const { kind, file, description, inputs } of findings) {
     const showsIt = async (lines: string[]): Promise<boolean> => {
       const script = box.write(`try-${files++}.jsonl`, `${lines.join('\n')}\n`);
-      const { verdict, invariants } = await box.json('replay', script, ...buildsOf(world), '--invariants');
+      const { verdict, brokenInvariants } = await box.json('replay', script, ...buildsOf(world), '--invariants');
       if (kind !== 'invariant') return verdict === kind;
-      return invariants.some(({ invariant }: Breach) => description.startsWith(invariant));
+      return brokenInvariants.some(({ invariant }: Breach) => description.startsWith(invariant));
     };
     const lines = box.read(file).trimEnd().split('\n');
     const shorter = lines.flatMap((line, index) => (line === '[]' ? [] : [lines.toSpliced(index, 1)]));

@@ -4,7 +4,7 @@ import { formatShrink } from '../../search/shrink/report.ts';
 import { type ShrinkOptions, shrinkTape } from '../../search/shrink/shrink.ts';
 import { actUntilInterrupted } from '../action.ts';
 import { EXIT } from '../exit.ts';
-import { BUILD_HELP, TAPE_HELP, withCommon, withPace, withRules } from '../options.ts';
+import { BUILD_HELP, TAPE_HELP, wholeNumber, withCommon, withPace, withRules } from '../options.ts';
 
 export function define(command: Command): void {
   command
@@ -12,6 +12,7 @@ export function define(command: Command): void {
     .requiredOption('--against <build>', `the faulty build: ${BUILD_HELP}`)
     .option('--good <build>', 'a sound build; without it, the fault is a crash or a disagreement with itself')
     .option('--passes-on <build>', 'a build with the fault mended, on which the result must pass')
+    .option('--jobs <n>', 'how many tries at a time (default: the number of cores)', wholeNumber(1))
     .requiredOption('--out <file>', 'the .jsonl file to write');
   withCommon(withRules(withPace(command)), 'shrink latest --against new-build --good main --out small.jsonl');
   actUntilInterrupted(

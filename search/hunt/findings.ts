@@ -84,22 +84,19 @@ export class Findings {
         fault = await this.#look(suspicion, scriptOf(suspicion.trail.lines, this.#project.profile), runners);
       this.#tried.add(suspicion);
       if (!fault) continue;
-      this.#confirmed.set(await this.#write({ ...suspicion, fault }, FILE_NAMES[suspicion.kind]), suspicion);
+      const finding = await this.#write({ ...suspicion, fault }, FILE_NAMES[suspicion.kind]);
+      this.#confirmed.set(finding, suspicion);
+      this.#project.reporter.warn(`Found ${finding.file}, ${finding.kind}: ${finding.description}`);
       this.#open = this.#open.filter(
         (other) => other.kind !== suspicion.kind || !isAlike(other.fault, suspicion.fault),
       );
     }
   }
 
-  async shrink(finding: Finding): Promise<void> {
+  async shrink(finding: Finding, jobs: number): Promise<void> {
     const [suspicion, project] = [this.#confirmed.get(finding) as Suspicion, this.#project];
     await using runners = this.#runnersFor(suspicion);
     let lines = suspicion.trail.lines.slice(0, finding.step);
-    const look = async (script: Script): Promise<Fault | undefined> => {
-      const fault = await this.#look(suspicion, script, runners);
-      if (fault) Object.assign(finding, { step: fault.step, description: fault.description });
-      return fault;
-    };
     // Most tries show nothing, and each of those costs all of its runs.
     let pairs = 0;
     while (
@@ -111,18 +108,26 @@ export class Findings {
     if (pairs === FREQUENT.pairs) suspicion.selfRuns = FREQUENT.runs;
     const trail = { lines, spots: suspicion.trail.spots.slice(0, lines.length) };
     await takeShortcuts(trail, suspicion.world.knowledge, project.profile, async (shorter) => {
-      if (!(await look(scriptOf(shorter.lines, project.profile)))) return false;
-      lines = shorter.lines.slice(0, finding.step);
+      const fault = await this.#look(suspicion, scriptOf(shorter.lines, project.profile), runners);
+      if (!fault) return false;
+      lines = shorter.lines.slice(0, fault.step);
       await writeLines(finding.file, lines);
-      finding.inputs = lines.flat().length;
+      Object.assign(finding, { step: fault.step, description: fault.description, inputs: lines.flat().length });
       return true;
     });
-    const subject = { script: scriptOf(lines, project.profile), runner: runners.runner, meant: suspicion.fault, look };
-    const shrunk = await shrink(project, subject, { ...this.#options, out: finding.file }).catch((error: unknown) => {
-      // A fault that comes and goes may not show just now. Its file stays as it is.
-      if (codeOf(error) !== 'nothing-to-shrink') throw error;
-    });
-    if (shrunk) Object.assign(finding, { inputs: shrunk.after.inputs, isMinimal: shrunk.isMinimal });
+    const look = (script: Script): Promise<Fault | undefined> => this.#faultIn(suspicion, script, runners);
+    const { runner, good } = runners;
+    const subject = { script: scriptOf(lines, project.profile), runner, good, meant: suspicion.fault, look };
+    const shrunk = await shrink(project, subject, { ...this.#options, jobs, out: finding.file }).catch(
+      (error: unknown) => {
+        // A fault that comes and goes may not show just now. Its file stays as it is.
+        if (codeOf(error) !== 'nothing-to-shrink') throw error;
+      },
+    );
+    if (shrunk) {
+      const { after, fault: description, isMinimal } = shrunk;
+      Object.assign(finding, { step: after.steps - 1, description, inputs: after.inputs, isMinimal });
+    }
     if (finding.entropy !== null && (await this.#showsWithAnyEntropy(suspicion, finding.file))) finding.entropy = null;
   }
 
@@ -151,6 +156,12 @@ export class Findings {
   }
 
   async #look(suspicion: Suspicion, script: Script, runners: Runners): Promise<Fault | undefined> {
+    const fault = await this.#faultIn(suspicion, script, runners);
+    for (const used of [runners.runner, runners.good]) await used?.discardAll();
+    return fault;
+  }
+
+  async #faultIn(suspicion: Suspicion, script: Script, runners: Runners): Promise<Fault | undefined> {
     const fault = await lookAgain(suspicion, script, runners, {
       ...this.#project,
       invariants: invariantsOf(this.#project),

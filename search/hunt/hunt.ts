@@ -82,7 +82,7 @@ export async function hunt(project: Project, references: string[], options: Hunt
   try {
     await expedition.explore();
     activity = 'Shrinking';
-    await inParallel(findings.all, options.jobs, (finding) => findings.shrink(finding));
+    for (const finding of findings.all) await findings.shrink(finding, options.jobs);
   } catch (error) {
     if (!reporter.signal?.aborted) throw error;
   }

@@ -104,7 +104,7 @@ export async function differencesIn({ lines, plan }: Episode, run: Run): Promise
   return result;
 }
 
-/** The fault of a suspicion's kind that a script shows, if any. */
+/** The fault of a suspicion's kind that a script shows, if any. The caller discards the runs. */
 export async function lookAgain(
   { kind, fault, selfRuns }: Suspicion,
   script: Script,
@@ -116,6 +116,5 @@ export async function lookAgain(
   const run = await runner.run(script, { purpose: 'Checking' });
   const invariants = checking.invariants.filter(({ name }) => name === fault.subjects[0]);
   const [breach] = (await checkTape(run.tape, { ...checking, invariants })).breaches;
-  await runner.discard(run);
   return breach && breachAsFault(breach);
 }

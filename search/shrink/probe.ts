@@ -6,7 +6,10 @@ import { type Fault, faultOf } from '../fault.ts';
 /** A build that disagrees with itself only now and then gets this many runs to do so. */
 const SELF_RUNS = 6;
 
-/** Looks for a crash or a stall; and, unless only that is `wanted`, for a difference from `good` or from itself. */
+/**
+ * Looks for a crash or a stall; and, unless only that is `wanted`, for a difference from `good` or from itself.
+ * The caller discards the runs, once no other look is using the runners.
+ */
 export async function lookForFault(
   runner: Runner,
   good: Runner | undefined,
@@ -14,12 +17,7 @@ export async function lookForFault(
   wanted: Fault['kind'] | undefined,
   selfRuns: number = SELF_RUNS,
 ): Promise<Fault | undefined> {
-  try {
-    const subject = { runner, script, good: wanted === 'failure' ? undefined : good };
-    const runs = good || wanted === 'failure' ? 1 : selfRuns;
-    return await faultOf(await decide(subject, { runs, first: true, inSearch: true }), runner);
-  } finally {
-    await runner.discardAll();
-    await good?.discardAll();
-  }
+  const subject = { runner, script, good: wanted === 'failure' ? undefined : good };
+  const runs = good || wanted === 'failure' ? 1 : selfRuns;
+  return faultOf(await decide(subject, { runs, first: true, inSearch: true }), runner);
 }

@@ -1,3 +1,5 @@
+import { hash } from 'node:crypto';
+
 /** One input, and the JSONL line on which it stands. */
 export interface Placed<Input> {
   line: number;
@@ -9,20 +11,28 @@ export interface Candidate<Input> {
   lines: number;
 }
 
-/** Gives how many of a candidate's lines it takes to show the fault, or nothing if it does not show. */
-export type Test<Input> = (candidate: Candidate<Input>) => Promise<number | undefined>;
+export interface Trying<Input> {
+  /** For each candidate: how many of its lines it takes to show the fault, or nothing if that does not show. */
+  test(candidates: Candidate<Input>[]): Promise<(number | undefined)[]>;
+  /** How many candidates `test` may get at once. The result is the same for any number. */
+  jobs: number;
+  onBetter?(best: Candidate<Input>): Promise<void>;
+}
+
+/** Where a fault needs this many parts of a script, or their time, finer cuts are mostly wasted. */
+const NEEDED_PARTS = 4;
 
 /** Delta debugging over inputs in time. `best` always shows the fault, so it can be taken at any moment. */
 export class Reducer<Input> {
   best: Candidate<Input>;
-  readonly #test: Test<Input>;
+  readonly #trying: Trying<Input>;
   readonly #failed = new Set<string>();
   readonly #ids: Map<Input, number>;
 
   /** Each input must be its own object. */
-  constructor(start: Candidate<Input>, test: Test<Input>) {
+  constructor(start: Candidate<Input>, trying: Trying<Input>) {
     this.best = start;
-    this.#test = test;
+    this.#trying = trying;
     this.#ids = new Map(start.inputs.map(({ input }, id) => [input, id]));
   }
 
@@ -31,13 +41,19 @@ export class Reducer<Input> {
     return this.#adopt(this.best);
   }
 
-  /** Ends when no one input and no one idle line can go. */
+  /** Ends when no one input can go, with its line or without, and no one idle line. */
   async reduce(): Promise<void> {
     await this.#tryLastInputs();
+    await this.#cutStretches();
     for (let before: Candidate<Input> | undefined; before !== this.best; ) {
+      const largest = before ? 1 : this.best.inputs.length;
       before = this.best;
-      await this.#removeInputs();
+      await this.#idleInputs(largest);
       await this.#closeUpIdleLines();
+      await this.#sweep((index) => {
+        const line = this.best.inputs[index]?.line;
+        return line === undefined ? undefined : withoutLines(this.best, line, 1);
+      });
     }
   }
 
@@ -55,41 +71,74 @@ export class Reducer<Input> {
     }
   }
 
-  async #removeInputs(): Promise<void> {
-    for (
-      let size = this.best.inputs.length;
-      size > 0;
-      size = size === 1 ? 0 : Math.ceil(Math.min(size, this.best.inputs.length) / 2)
-    ) {
-      for (let start = 0; start < this.best.inputs.length; ) {
-        // A removed input leaves its line idle, so the others keep their steps.
-        if (!(await this.#adopt({ ...this.best, inputs: this.best.inputs.toSpliced(start, size) }))) start += size;
-      }
+  /** Each cut makes every later try shorter, so all of these together cost a few whole runs. */
+  async #cutStretches(): Promise<void> {
+    for (let size = Math.ceil(this.best.lines / 2); size > 1; size = Math.ceil(size / 2)) {
+      const { lines } = this.best;
+      await this.#sweep((index) =>
+        index * size < this.best.lines ? withoutLines(this.best, index * size, size) : undefined,
+      );
+      if (this.best.lines === lines && lines > (NEEDED_PARTS - 1) * size) return;
+    }
+  }
+
+  /** A removed input leaves its line idle, so the others keep their steps. */
+  async #idleInputs(largest: number): Promise<void> {
+    for (let size = largest; size > 0; size = size === 1 ? 0 : Math.ceil(Math.min(size, this.best.inputs.length) / 2)) {
+      await this.#sweep((index) => {
+        const { inputs, lines } = this.best;
+        return index * size < inputs.length ? { inputs: inputs.toSpliced(index * size, size), lines } : undefined;
+      });
     }
   }
 
   async #closeUpIdleLines(): Promise<void> {
-    for (let position = 0; position <= this.best.inputs.length; position++) {
-      const gap = (): number => {
-        const { inputs, lines } = this.best;
-        return (inputs[position]?.line ?? lines) - (inputs[position - 1]?.line ?? -1) - 1;
-      };
-      // Lines after the last input are cut by the test itself.
-      for (let size = position < this.best.inputs.length ? gap() : 0; size > 0; ) {
-        const inputs = this.best.inputs.map((placed, index) =>
-          index < position ? placed : { ...placed, line: placed.line - size },
-        );
-        const isShorter = await this.#adopt({ inputs, lines: this.best.lines - size });
-        size = Math.min(isShorter ? size : size >> 1, position < this.best.inputs.length ? gap() : 0);
-      }
+    // Lines after the last input are cut by the test itself.
+    for (let position = 0; position < this.best.inputs.length; position++) {
+      const from = (this.best.inputs[position - 1]?.line ?? -1) + 1;
+      const gap = (): number => (this.best.inputs[position]?.line ?? from) - from;
+      const closes = (size: number): Promise<boolean> => this.#adopt(withoutLines(this.best, from, size));
+      if (gap() <= 0 || (await closes(gap())) || !(await closes(1))) continue;
+      for (let size = gap(); size > 0; ) size = Math.min((await closes(size)) ? size : size >> 1, gap());
+    }
+  }
+
+  /** Tries `without(0)`, `without(1)` and so on until there is none. After a success the same index names the next part. */
+  async #sweep(without: (index: number) => Candidate<Input> | undefined): Promise<void> {
+    for (let index = 0; ; ) {
+      const candidates = Array.from({ length: this.#trying.jobs }, (_, ahead) => without(index + ahead) ?? []).flat();
+      if (candidates.length === 0) return;
+      index += (await this.#adoptFirst(candidates)) ?? candidates.length;
     }
   }
 
   async #adopt(candidate: Candidate<Input>): Promise<boolean> {
-    const key = `${candidate.lines} ${candidate.inputs.map(({ line, input }) => `${this.#ids.get(input)}@${line}`)}`;
-    const lines = this.#failed.has(key) ? undefined : await this.#test(candidate);
-    if (lines === undefined) this.#failed.add(key);
-    else this.best = { lines, inputs: candidate.inputs.filter(({ line }) => line < lines) };
-    return lines !== undefined;
+    return (await this.#adoptFirst([candidate])) !== undefined;
   }
+
+  /** Gives the position of the first that shows the fault. */
+  async #adoptFirst(candidates: Candidate<Input>[]): Promise<number | undefined> {
+    const untried = candidates.filter((candidate) => !this.#failed.has(this.#keyOf(candidate)));
+    const results = untried.length > 0 ? await this.#trying.test(untried) : [];
+    for (const [index, candidate] of untried.entries())
+      if (results[index] === undefined) this.#failed.add(this.#keyOf(candidate));
+    const first = results.findIndex((lines) => lines !== undefined);
+    const [candidate, lines] = [untried[first], results[first]];
+    if (!candidate || lines === undefined) return undefined;
+    this.best = { lines, inputs: candidate.inputs.filter(({ line }) => line < lines) };
+    await this.#trying.onBetter?.(this.best);
+    return candidates.indexOf(candidate);
+  }
+
+  #keyOf({ lines, inputs }: Candidate<Input>): string {
+    return hash('sha1', `${lines} ${inputs.map(({ line, input }) => `${this.#ids.get(input)}@${line}`)}`);
+  }
+}
+
+function withoutLines<Input>({ inputs, lines }: Candidate<Input>, from: number, count: number): Candidate<Input> {
+  const kept = inputs.filter(({ line }) => line < from || line >= from + count);
+  return {
+    inputs: kept.map(({ line, input }) => ({ line: line < from ? line : line - count, input })),
+    lines: Math.max(from, lines - count),
+  };
 }

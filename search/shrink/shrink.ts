@@ -1,3 +1,4 @@
+import { availableParallelism } from 'node:os';
 import { SrTapeError } from '../../base/error.ts';
 import { readTextFile } from '../../base/text-file.ts';
 import { plural } from '../../base/units.ts';
@@ -18,6 +19,7 @@ import type { StepInputs } from '../../verdict/result.ts';
 import { encodeBatch, formatLine, parseJsonl } from '../../wire/jsonl.ts';
 import type { Value } from '../../wire/value.ts';
 import { type Fault, isSameFault } from '../fault.ts';
+import { SideBySide } from '../side-by-side.ts';
 import { lookForFault } from './probe.ts';
 import { type Candidate, Reducer } from './reduce.ts';
 
@@ -25,6 +27,8 @@ export type ShrinkOptions = ReplayOptions & {
   out: string;
   /** A build that has every change but the fault, so that the result must pass on it. */
   passesOn?: string;
+  /** How many tries may go side by side. */
+  jobs?: number;
 };
 
 export interface ShrinkResult {
@@ -89,26 +93,38 @@ export async function shrink(
   const [{ profile, reporter }, { out }] = [project, options];
   const start = await toCandidate(script, project);
   let fault = meant;
+  /** As the best candidate shows it. */
+  let shown: Fault | undefined;
   let tries = 0;
   const scriptOf = (batches: Buffer[]): Script => Script.ofBatches(out, batches, script.source.version);
   // Only the fault meant sets the build apart from the mended one.
-  const stepOfFault = async (batches: Buffer[]): Promise<number | undefined> => {
+  const faultIn = async (batches: Buffer[]): Promise<Fault | undefined> => {
     const found = await (look?.(scriptOf(batches)) ??
       lookForFault(runner, mended ?? good, scriptOf(batches), fault?.kind));
     fault ??= found;
-    return found && fault && isSameFault(fault, found, 'subject') ? found.step : undefined;
+    return found && fault && isSameFault(fault, found, 'subject') ? found : undefined;
   };
-  const write = (candidate: Candidate<Input>): Promise<void> =>
-    writeFileWhole(
-      out,
-      batchesOf(candidate).map((inputs) => `${formatLine(inputs)}\n`),
-    );
-  const reducer: Reducer<Input> = new Reducer(start, async (candidate) => {
-    const { inputs, lines } = reducer.best;
-    reporter.progress(`Shrinking: ${plural(inputs.length, 'input')} in ${plural(lines + 1, 'step')}, try ${++tries}`);
-    const step = await stepOfFault(batchesOf(candidate).map((batch) => encodeBatch(batch, profile)));
-    if (step !== undefined) await write({ ...candidate, lines: step });
-    return step;
+  const sideBySide = new SideBySide(options.jobs ?? availableParallelism());
+  const reducer: Reducer<Input> = new Reducer(start, {
+    jobs: sideBySide.jobs,
+    test: async (candidates) => {
+      const { inputs, lines } = reducer.best;
+      tries += candidates.length;
+      reporter.progress(`Shrinking: ${plural(inputs.length, 'input')} in ${plural(lines + 1, 'step')}, try ${tries}`);
+      const faults = await sideBySide.all(candidates, (candidate) =>
+        faultIn(batchesOf(candidate).map((batch) => encodeBatch(batch, profile))),
+      );
+      for (const used of [runner, good, mended]) await used?.discardAll();
+      shown = faults.find((found) => found !== undefined) ?? shown;
+      return faults.map((found) => found?.step);
+    },
+    onBetter: (best) =>
+      writeFileWhole(
+        out,
+        batchesOf(best)
+          .map((inputs) => `${formatLine(inputs)}\n`)
+          .join(''),
+      ),
   });
   if (!(await reducer.start()) || !fault) throw noFault(options);
   let [isMinimal, verified] = [false, false];
@@ -118,7 +134,7 @@ export async function shrink(
     isMinimal = true;
     const written = parseJsonl(await readTextFile(out, reporter.warn), out, profile, () => undefined);
     for (let attempt = 0; attempt < VERIFY_ATTEMPTS && !verified; attempt++)
-      verified = (await stepOfFault(written)) !== undefined;
+      verified = (await faultIn(written)) !== undefined;
     const other = mended && (await lookForFault(mended, good, scriptOf(written), good ? undefined : 'failure'));
     if (other) reason = `The fewest inputs for this fault fail on ${options.passesOn} too: ${other.description}.`;
   } catch (error) {
@@ -130,7 +146,7 @@ export async function shrink(
   );
   return {
     out,
-    fault: fault.description,
+    fault: (shown ?? fault).description,
     before: sizeOf(start),
     after: sizeOf(reducer.best),
     inputs,

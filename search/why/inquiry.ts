@@ -1,12 +1,11 @@
 import { availableParallelism } from 'node:os';
-import { codeOf } from '../../base/error.ts';
-import { inParallel } from '../../base/pool.ts';
 import type { Project } from '../../config/project.ts';
 import type { Divergence } from '../../differ/runs.ts';
 import type { Runner } from '../../replayer/runner.ts';
 import type { Script } from '../../store/script.ts';
 import type { Tape } from '../../store/tape.ts';
 import type { Keeping } from '../../verdict/keep.ts';
+import { SideBySide } from '../side-by-side.ts';
 import type { Cause, ProvedCause, WhyOptions, WhyResult } from './result.ts';
 
 /** For the runs whose logs are compared. */
@@ -67,7 +66,7 @@ export class Inquiry {
   dependsOnAddresses = false;
   /** Why it cannot be said that there is nothing to explain. */
   doubt: string | undefined;
-  #jobs: number | undefined;
+  readonly sideBySide: SideBySide;
 
   constructor(
     project: Project,
@@ -75,23 +74,11 @@ export class Inquiry {
     { runner, script, tape }: Pick<Inquiry, 'runner' | 'script' | 'tape'>,
   ) {
     [this.project, this.options, this.runner, this.script, this.tape] = [project, options, runner, script, tape];
+    this.sideBySide = new SideBySide(options.jobs ?? BATCH);
   }
 
   get isExplained(): boolean {
     return this.explainedFrom <= (this.failsAt ?? Number.MAX_SAFE_INTEGER);
-  }
-
-  /** A server with a fixed port or a lock file does not start twice, and then gets one run at a time. */
-  async sideBySide<Item, Result>(items: Item[], run: (item: Item) => Promise<Result>): Promise<Result[]> {
-    const jobs = this.#jobs ?? this.options.jobs ?? BATCH;
-    try {
-      return await inParallel(items, jobs, run);
-    } catch (error) {
-      if (jobs === 1 || !['exited-at-start', 'never-listened', 'cannot-connect'].includes(codeOf(error) ?? ''))
-        throw error;
-      this.#jobs = 1;
-      return this.sideBySide(items, run);
-    }
   }
 
   /** A cause is listed once, however often it is proved. */

@@ -1,4 +1,3 @@
-import { existsSync } from 'node:fs';
 import { expect } from 'vitest';
 import { MAZE } from '../support/deep-faults.ts';
 import { it, soakIt } from '../support/fixtures.ts';
@@ -7,7 +6,7 @@ import { SERVER, SPRINTS, sprintGame } from '../support/sprints.ts';
 soakIt('finds its way to a far end of the maze', async ({ box }) => {
   const [build, file] = [`${MAZE} --fault cellar-order`, 'findings/flake-1.jsonl'];
   const running = box.start('hunt', '--against', build, '--seed', '1', '--jobs', '2', '--steps', '60000');
-  await expect.poll(() => existsSync(box.path(file)), { timeout: 100_000 }).toBe(true);
+  await running.waitFor(/Found /);
   await running.stop();
   const { verdict, firstDivergence } = await box.json('replay', file, '--against', build, '--runs', '6');
   expect([verdict, firstDivergence.step > 50]).toEqual(['nondeterministic', true]);

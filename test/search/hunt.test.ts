@@ -1,4 +1,3 @@
-import { existsSync } from 'node:fs';
 import { expect } from 'vitest';
 import { it } from '../support/fixtures.ts';
 
@@ -45,7 +44,7 @@ it('names the seed of the map on which it found a difference', async ({ box }) =
 
 it('keeps what it has found when it is interrupted', async ({ box }) => {
   const running = box.start('hunt', '--against', 'gauntlet:tile-order', '--for', '10m', '--jobs', '1', '--json');
-  await expect.poll(() => existsSync(box.path('findings/flake-1.jsonl')), { timeout: 100_000 }).toBe(true);
+  await running.waitFor(/Found findings.flake-1.jsonl, nondeterministic: visible_tiles/);
   const { code, stdout } = await running.stop();
   const { findings, unconfirmed, interrupted } = JSON.parse(stdout);
   expect([code, interrupted, [...findings, ...unconfirmed]]).toMatchObject([130, true, [{ kind: 'nondeterministic' }]]);

@@ -74,19 +74,35 @@ soakIt('leaves the best result so far on Ctrl-C', async ({ box }) => {
   });
 });
 
-it('keeps an idle stretch that the fault needs', async () => {
-  const inputs = Array.from({ length: 100 }, (_, line) => ({ line, input: { name: line } }));
-  const reducer = new Reducer({ inputs, lines: 100 }, async (candidate) => {
-    const [armed, fired] = [20, 70].map((name) => candidate.inputs.find(({ input }) => input.name === name)?.line);
-    return fired - armed >= 13 ? fired + 1 : undefined;
-  });
+/** Shrinks one input on each of `lines` lines. The fault comes with the second of two, if `showsAt` their lines. */
+async function reduced(lines, names, jobs, showsAt) {
+  const inputs = Array.from({ length: lines }, (_, line) => ({ line, input: { name: line } }));
+  let steps = 0;
+  const test = async (candidates) =>
+    candidates.map((candidate) => {
+      const [armed, fired] = names.map((name) => candidate.inputs.find(({ input }) => input.name === name)?.line);
+      steps += candidate.lines;
+      return showsAt(armed, fired) ? fired + 1 : undefined;
+    });
+  const reducer = new Reducer({ inputs, lines }, { test, jobs });
   await reducer.start();
   await reducer.reduce();
-  expect(reducer.best).toEqual({
-    lines: 14,
-    inputs: [
-      { line: 0, input: { name: 20 } },
-      { line: 13, input: { name: 70 } },
-    ],
-  });
+  return { kept: reducer.best.inputs.map(({ line, input }) => [line, input.name]), steps };
+}
+
+it.for([1, 2, 5])('keeps an idle stretch that the fault needs, with %i at a time', async (jobs) => {
+  const { kept } = await reduced(100, [20, 70], jobs, (armed, fired) => fired - armed >= 13);
+  expect(kept).toEqual([
+    [0, 20],
+    [13, 70],
+  ]);
+});
+
+it.for([3, 2500, 6000])('finds an input on line %i of 10,000 in the steps of under ten whole runs', async (first) => {
+  const { kept, steps } = await reduced(10_000, [first, 9999], 1, (armed, fired) => armed < fired);
+  expect(kept).toEqual([
+    [0, first],
+    [1, 9999],
+  ]);
+  expect(steps).toBeLessThan(100_000);
 });
