@@ -1,5 +1,6 @@
 import { isUtf8 } from 'node:buffer';
-import { readFile } from 'node:fs/promises';
+import { createReadStream } from 'node:fs';
+import { readFile, stat } from 'node:fs/promises';
 import { windows1252toString } from '@exodus/bytes/single-byte.js';
 import { codeOf, messageOf, SrTapeError } from './error.ts';
 import type { Warn } from './reporter.ts';
@@ -11,6 +12,41 @@ export async function readTextFile(path: string, warn: Warn): Promise<string> {
     throw new SrTapeError('unreadable-file', `Cannot read ${path}: ${cause ?? messageOf(error)}.`);
   });
   return decodeText(bytes, path, warn);
+}
+
+const PIECE_BYTES = 256 * 1024;
+
+/** The lines of `readTextFile`, some thousands at a time. Of a UTF-8 file it holds no more than that. */
+export async function* readLines(path: string, warn: Warn): AsyncGenerator<string[]> {
+  let rest = Buffer.alloc(0);
+  const isLong = ((await stat(path).catch(() => undefined))?.size ?? 0) > PIECE_BYTES;
+  if (isLong && (await isPlainUtf8(path))) {
+    for await (const chunk of createReadStream(path, { highWaterMark: PIECE_BYTES })) {
+      const bytes = Buffer.concat([rest, chunk]);
+      const end = bytes.lastIndexOf('\n') + 1;
+      rest = bytes.subarray(end);
+      yield linesOf(decodeText(bytes.subarray(0, end), path, warn));
+    }
+    yield linesOf(decodeText(rest, path, warn));
+  } else yield linesOf(await readTextFile(path, warn));
+}
+
+async function isPlainUtf8(path: string): Promise<boolean> {
+  const decoder = new TextDecoder('utf-8', { fatal: true });
+  try {
+    for await (const chunk of createReadStream(path))
+      if (decoder.decode(chunk, { stream: true }).includes('\0')) return false;
+    return decoder.decode() === '';
+  } catch {
+    return false;
+  }
+}
+
+/** What follows the last line end is no line, unless there is something on it. */
+function linesOf(text: string): string[] {
+  const lines = text.split('\n');
+  if (lines.at(-1)?.trim() === '') lines.pop();
+  return lines;
 }
 
 export function decodeText(bytes: Buffer, name: string, warn: Warn): string {

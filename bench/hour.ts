@@ -7,17 +7,17 @@ import { storeIn, writeTape } from '../test/support/tapes.ts';
 
 export const HOUR_STEPS = 72_000;
 export const LATE_STEP = HOUR_STEPS - 100;
-const QUICK_PEER = `${RUST_PEER} --update-us 0`;
+export const QUICK_PEER = `${RUST_PEER} --update-us 0`;
 
 const HEADINGS = { North: [0, -1], East: [1, 0], South: [0, 1], West: [-1, 0] };
 const ROAMING_TILES = 100;
 
 /** A player who walks four steps in five, a few tiles at a time, within a square. */
-function* walk(): Generator<string> {
+export function* walk(steps: number): Generator<string> {
   const random = seeded(1);
   let [x, y] = [0, 0];
   let heading = Object.entries(HEADINGS)[0];
-  for (let tick = 0; tick < HOUR_STEPS - 1; tick++) {
+  for (let tick = 0; tick < steps - 1; tick++) {
     if (random() < 0.15) heading = Object.entries(HEADINGS)[Math.floor(random() * 4)];
     const [name, [dx = 0, dy = 0]] = heading ?? ['', []];
     const moves = random() < 0.8 && Math.min(x + dx, y + dy) >= 0 && Math.max(x + dx, y + dy) <= ROAMING_TILES;
@@ -40,7 +40,7 @@ function withGuardMoved(payload: Buffer): Buffer {
  */
 export async function makeHour(box: Sandbox): Promise<void> {
   await buildRustPeer();
-  box.write('hour.jsonl', `${[...walk()].join('\n')}\n`);
+  box.write('hour.jsonl', `${[...walk(HOUR_STEPS)].join('\n')}\n`);
   await box.json('replay', 'hour.jsonl', '--against', QUICK_PEER, '--name', 'hour');
   await using hour = await storeIn(box.dir).open('hour');
   for (const [name, firstChanged] of Object.entries({ hour: HOUR_STEPS, late: LATE_STEP, always: 0 })) {

@@ -18,7 +18,7 @@ const { values: flags, positionals: parts } = parseArgs({
   },
 });
 const SEEDS = Array.from({ length: Number(flags.seeds) }, (_, index) => index + 1);
-const STEPS_MAX = 300_000;
+const STEPS_MAX = 126_000;
 const TIMES_BETTER = 5;
 
 await buildRustPeer();

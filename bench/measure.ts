@@ -3,6 +3,8 @@ import { table } from '../base/wording.ts';
 import { CLI, type Running, type Sandbox } from '../test/support/sandbox.ts';
 import { median } from '../workshop/perf/run.ts';
 
+export const seconds = (ms: number): string => `${(ms / 1000).toFixed(ms < 10_000 ? 2 : 0)} s`;
+
 export async function timed(work: () => Promise<unknown>): Promise<number> {
   const startedAt = performance.now();
   await work();

@@ -5,10 +5,9 @@ import { create } from 'jsondiffpatch';
 import type { Sandbox } from '../test/support/sandbox.ts';
 import { storeIn } from '../test/support/tapes.ts';
 import { HOUR_STEPS, LATE_STEP } from './hour.ts';
-import { race, type Scoreboard, timed } from './measure.ts';
+import { race, type Scoreboard, seconds, timed } from './measure.ts';
 
 const PLAIN_SAMPLE_STEPS = 2048;
-const seconds = (ms: number): string => `${(ms / 1000).toFixed(ms < 10_000 ? 2 : 0)} s`;
 
 export async function measureSize(box: Sandbox, board: Scoreboard): Promise<void> {
   await box.spawn('zstd', '-3', '-q', 'hour.raw').finished;

@@ -37,69 +37,43 @@ export function findReordering(
 // The longest common subsequence takes time and memory in proportion to this product.
 const SUBSEQUENCE_CELLS_MAX = 250_000;
 
+/** Text for each item, which a long list works out only when it is asked. */
+export interface Sequence {
+  length: number;
+  at(index: number): string | undefined;
+}
+
 /** The pairs that differ, for lists without keys. `withEqual` gives every pair, in order. */
-export function alignBySequence(expected: string[], actual: string[], withEqual = false): Pair[] {
-  const looksForGaps = expected.length !== actual.length && expected.length * actual.length <= SUBSEQUENCE_CELLS_MAX;
-  const delta = looksForGaps ? (patcher.diff(expected, actual) ?? {}) : {};
-  const pairs: Pair[] = [];
+export function* alignBySequence(expected: Sequence, actual: Sequence, withEqual = false): Generator<Pair> {
+  const cells = expected.length * actual.length;
+  const looksForGaps = expected.length !== actual.length && cells > 0 && cells <= SUBSEQUENCE_CELLS_MAX;
+  const whole = (items: Sequence) => Array.from({ length: items.length }, (_, index) => items.at(index));
+  const delta = looksForGaps ? patcher.diff(whole(expected), whole(actual)) : undefined;
   let [left, right] = [0, 0];
   while (left < expected.length || right < actual.length) {
-    const [wasRemoved, wasAdded] = [`_${left}` in delta, `${right}` in delta];
-    if (right >= actual.length || (wasRemoved && !wasAdded)) pairs.push([left++, undefined]);
-    else if (left >= expected.length || (wasAdded && !wasRemoved)) pairs.push([undefined, right++]);
+    const [wasRemoved, wasAdded] = delta ? [`_${left}` in delta, `${right}` in delta] : [];
+    if (right >= actual.length || (wasRemoved && !wasAdded)) yield [left++, undefined];
+    else if (left >= expected.length || (wasAdded && !wasRemoved)) yield [undefined, right++];
     else {
-      if (withEqual || expected[left] !== actual[right]) pairs.push([left, right]);
+      if (withEqual || expected.at(left) !== actual.at(right)) yield [left, right];
       [left, right] = [left + 1, right + 1];
     }
   }
-  return pairs;
 }
 
-export function isPermutation(expected: string[], actual: string[]): boolean {
-  const sorted = actual.toSorted();
-  return expected.length === actual.length && expected.toSorted().every((item, index) => item === sorted[index]);
-}
-
-const REMATCHED_ITEMS_MAX = 500;
-
-/**
- * Pairs as many items as possible with one that `isEqual` accepts, whatever their order. Only items with
- * the same outline can be equal. A tolerance is not transitive, so an item may have to give up its partner.
- */
-export function alignUnordered(
-  expectedOutlines: string[],
-  actualOutlines: string[],
-  isEqual: (expected: number, actual: number) => boolean,
-): Pair[] {
-  const groups = new Map<string, { all: number[]; free: Set<number> }>();
-  for (const [right, outline] of actualOutlines.entries()) {
-    const group = groups.get(outline) ?? { all: [], free: new Set() };
-    group.all.push(right);
-    group.free.add(right);
-    groups.set(outline, group);
-  }
-  const partners = new Map<number, number>();
-  const place = (left: number, visited: Set<number>): boolean => {
-    const group = groups.get(expectedOutlines[left] as string);
-    for (const right of group?.free ?? []) {
-      if (!isEqual(left, right)) continue;
-      group?.free.delete(right);
-      partners.set(right, left);
-      return true;
-    }
-    for (const right of group && group.all.length <= REMATCHED_ITEMS_MAX ? group.all : []) {
-      const rival = partners.get(right);
-      if (rival === undefined || visited.has(right) || !isEqual(left, right)) continue;
-      if (!place(rival, visited.add(right))) continue;
-      partners.set(right, left);
-      return true;
-    }
-    return false;
+export function isPermutation(expected: Sequence, actual: Sequence): boolean {
+  if (expected.length !== actual.length) return false;
+  const surplus = new Map<string | undefined, number>();
+  const count = (item: string | undefined, change: number): void => {
+    const sum = (surplus.get(item) ?? 0) + change;
+    if (sum === 0) surplus.delete(item);
+    else surplus.set(item, sum);
   };
-  const unplaced = [...expectedOutlines.keys()].filter((left) => !place(left, new Set()));
-  return [
-    ...[...partners].map(([right, left]): Pair => [left, right]),
-    ...unplaced.map((left): Pair => [left, undefined]),
-    ...[...actualOutlines.keys()].filter((right) => !partners.has(right)).map((right): Pair => [undefined, right]),
-  ];
+  for (let index = 0; index < expected.length; index++) {
+    const [left, right] = [expected.at(index), actual.at(index)];
+    if (left === right) continue;
+    count(left, 1);
+    count(right, -1);
+  }
+  return surplus.size === 0;
 }

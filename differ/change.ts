@@ -23,6 +23,8 @@ export interface Difference {
   isStructural: boolean;
   /** Where the value starts in each of the two snapshots as they were compared, if that one has it. */
   at: Offsets;
+  /** How many more of its kind, at the same path of other items, were only counted. */
+  repeats?: number;
   values(): Pick<Change, 'expected' | 'actual'>;
 }
 

@@ -1,9 +1,8 @@
 import { formatJson } from '../wire/json-write.ts';
 import type { Span } from '../wire/read.ts';
-import { hasMembers, itemShape, memberShape, membersOf, type Shape, withoutOption } from '../wire/shape.ts';
+import { itemShape, membersOf, type Shape, withoutOption } from '../wire/shape.ts';
 import { Float } from '../wire/value.ts';
-import { type Path, type Segment, SOME_ITEM } from './path.ts';
-import type { Rules } from './rules.ts';
+import type { Segment } from './path.ts';
 
 export function fingerprintOf({ bytes, start, end }: Span): string {
   return bytes.toString('latin1', start, end);
@@ -57,23 +56,4 @@ export function namedItems(span: Span, shape: Shape): NamedMember[] {
     const key = item.kind === 'struct' && item.key.length > 0 ? keyOf(value, item, item.key) : undefined;
     return { segment: { item: key ?? String(index) }, value };
   });
-}
-
-/** Text that is the same for any two values that are equal under the rules. It narrows a search for equal items. */
-export function outlineOf(span: Span, shape: Shape, path: Path, rules: Rules): string {
-  if (rules.ignoring(path)) return '';
-  if (hasMembers(span, shape)) {
-    if (rules.ignoresAdded) return '{}';
-    const parts = [...namedMembers(span, shape)].map(([id, { segment, value }]) => {
-      const inner = memberShape(shape, 'field' in segment ? segment.field : undefined);
-      return rules.ignoring([...path, segment]) ? '' : `${id}:${outlineOf(value, inner, [...path, segment], rules)},`;
-    });
-    return `{${parts.sort().join('')}}`;
-  }
-  if (span.kind === 'array') {
-    const items = Array.from(span.children(), (item) => outlineOf(item, itemShape(shape), [...path, SOME_ITEM], rules));
-    return `[${items.sort().join('')}]`;
-  }
-  const isBlurred = (span.kind === 'float' || span.kind === 'int') && rules.tolerance(path, span.kind === 'float');
-  return isBlurred ? '#' : formatJson(span.value(), { widenFloats: true });
 }

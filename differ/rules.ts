@@ -60,6 +60,12 @@ export class Rules {
     return this.#unordered.find(({ pattern }) => pattern.selects(path))?.name;
   }
 
+  /** The most by which a number may differ at a path, whichever items that leads through. */
+  widestTolerance(path: Path): number {
+    const fitting = this.#tolerances.filter(({ pattern }) => !pattern || pattern.covers(path));
+    return Math.max(0, ...fitting.map(({ amount }) => amount));
+  }
+
   /** The last rule for the path, or else the last for all floats. A blanket rule must not blur ids and ticks. */
   tolerance(path: Path, isFloat: boolean): Tolerance | undefined {
     const forPath = this.#tolerances.findLast(({ pattern }) => pattern?.covers(path));

@@ -2,7 +2,8 @@ import type { Rule } from '../wire/migrations/rules.ts';
 import type { Bridged } from '../wire/migrations/snapshots.ts';
 import { snapshotNumber } from '../wire/profile.ts';
 import type { Integer } from '../wire/value.ts';
-import { type Change, type Difference, toChange } from './change.ts';
+import { type Change, type Difference, type SnapshotDiff, toChange } from './change.ts';
+import { CHANGES_MAX, countOf } from './fold.ts';
 import { chainOf, type MigrationUse, rulesToMatch } from './migrations.ts';
 import { generalPath } from './path.ts';
 import { type Criteria, diffSnapshots } from './snapshot.ts';
@@ -49,7 +50,6 @@ export interface Comparison {
   migration: MigrationUse | null;
 }
 
-const CHANGES_MAX = 10_000;
 const RANGES_MAX = 10_000;
 const PATHS_MAX = 64;
 const TALLIED_PATHS_MAX = 5;
@@ -87,27 +87,26 @@ export class RunComparison {
   add(expected: Buffer, actual: Buffer): void {
     const step = this.result.steps++;
     if (expected.equals(actual)) return;
-    const {
-      differences,
-      hidden,
-      encodings,
-      expected: scanned,
-      bridged,
-    } = diffSnapshots(expected, actual, this.#criteria);
+    const { differences, hidden, encodings, expected: scanned, bridged } = this.#diff(expected, actual);
     if (bridged) this.#noteMigration(bridged);
     for (const tally of this.result.hidden) {
-      const paths = hidden.flatMap(([rule, { path }]) => (rule === tally.rule ? [generalPath(path)] : []));
-      count(tally, step, paths);
+      const own = hidden.flatMap(([rule, difference]) => (rule === tally.rule ? [difference] : []));
+      count(
+        tally,
+        step,
+        own.map(({ path }) => generalPath(path)),
+        countOf(own),
+      );
     }
     count(this.result.encodings, step, encodings.map(generalPath));
     if (differences.length === 0) return;
     const { profile } = this.#criteria;
     const tick = snapshotNumber(scanned, 'tick', profile) ?? snapshotNumber(actual, 'tick', profile);
     if (this.result.divergentSteps++ === 0) {
-      const ofCopies = diffSnapshots(Buffer.from(expected), Buffer.from(actual), this.#criteria);
+      const ofCopies = this.#diff(Buffer.from(expected), Buffer.from(actual));
       this.firstDifferences = ofCopies.differences.slice(0, CHANGES_MAX);
       const changes = this.firstDifferences.map(toChange);
-      this.result.firstDivergence = { step, tick, changes, omittedChanges: differences.length - changes.length };
+      this.result.firstDivergence = { step, tick, changes, omittedChanges: countOf(differences) - changes.length };
     }
     this.#extendRanges(step, tick, differences);
     for (const path of new Set(differences.flatMap((found) => (found.isStructural ? [generalPath(found.path)] : [])))) {
@@ -120,6 +119,10 @@ export class RunComparison {
   /** Fields that came, went or took another type on every step. */
   protocolPaths(): string[] {
     return [...this.#structuralSteps].filter(([, steps]) => steps === this.result.steps).map(([path]) => path);
+  }
+
+  #diff(expected: Buffer, actual: Buffer): SnapshotDiff {
+    return diffSnapshots(expected, actual, this.#criteria, { foldsRepeats: true });
   }
 
   #noteMigration({ versions, matched }: Bridged): void {
@@ -145,10 +148,10 @@ export class RunComparison {
     if (last && ((continues && newPaths.length === 0) || ranges.length >= RANGES_MAX)) {
       [last.lastStep, last.lastTick] = [step, tick];
       last.divergentSteps++;
-      last.mostChanges = Math.max(last.mostChanges, differences.length);
+      last.mostChanges = Math.max(last.mostChanges, countOf(differences));
     } else {
       const span = { firstStep: step, lastStep: step, firstTick: tick, lastTick: tick };
-      ranges.push({ ...span, divergentSteps: 1, newPaths, mostChanges: differences.length });
+      ranges.push({ ...span, divergentSteps: 1, newPaths, mostChanges: countOf(differences) });
     }
   }
 }
@@ -168,9 +171,9 @@ function emptyTally(): Tally {
   return { count: 0, steps: 0, firstStep: null, paths: [] };
 }
 
-function count(tally: Tally, step: number, paths: string[]): void {
-  if (paths.length === 0) return;
-  tally.count += paths.length;
+function count(tally: Tally, step: number, paths: string[], total: number = paths.length): void {
+  if (total === 0) return;
+  tally.count += total;
   tally.steps++;
   tally.firstStep ??= step;
   if (tally.paths.length < TALLIED_PATHS_MAX)

@@ -5,12 +5,15 @@ import type { Profile } from '../wire/profile.ts';
 import { Span } from '../wire/read.ts';
 import { hasMembers, itemShape, memberShape, type Shape, withoutOption } from '../wire/shape.ts';
 import { Float } from '../wire/value.ts';
-import { alignByKey, alignBySequence, alignUnordered, findReordering, isPermutation, type Pair } from './align.ts';
+import { alignByKey, alignBySequence, findReordering, isPermutation, type Pair, type Sequence } from './align.ts';
 import type { ChangeKind, Difference, Offsets, SnapshotDiff } from './change.ts';
-import { fingerprintOf, keyOf, namedMembers, outlineOf } from './identity.ts';
+import { Folder } from './fold.ts';
+import { fingerprintOf, keyOf, namedMembers } from './identity.ts';
+import { Items } from './items.ts';
 import { type Path, SOME_ITEM } from './path.ts';
 import { IGNORE_ADDED, type Rules } from './rules.ts';
 import { distance, isNumber, sameAsJson, sameScalar } from './scalars.ts';
+import { alignUnordered } from './unordered.ts';
 
 /** What two snapshots are compared under. */
 export interface Criteria {
@@ -26,9 +29,20 @@ const BYTES_SAMPLE_SIZE = 64;
 /** Is told which list items were compared with each other, and under which name. Those left out are equal. */
 export type OnItem = (item: string, at: Offsets) => void;
 
-export function diffSnapshots(recorded: Buffer, sent: Buffer, criteria: Criteria, onItem?: OnItem): SnapshotDiff {
+export interface DiffOptions {
+  onItem?: OnItem;
+  /** For a caller that only counts them past the first many thousand. See `Difference.repeats`. */
+  foldsRepeats?: boolean;
+}
+
+export function diffSnapshots(
+  recorded: Buffer,
+  sent: Buffer,
+  criteria: Criteria,
+  options: DiffOptions = {},
+): SnapshotDiff {
   const bridged = recorded.equals(sent) ? undefined : bridge(recorded, sent, criteria.profile);
-  const walk = new Walk(criteria, bridged?.versions !== undefined, onItem);
+  const walk = new Walk(criteria, bridged?.versions !== undefined, options);
   walk.result.bridged = bridged;
   if (!bridged || bridged.expected.equals(bridged.actual)) return walk.result;
   const { expected, actual } = bridged;
@@ -53,7 +67,7 @@ export function diffSnapshots(recorded: Buffer, sent: Buffer, criteria: Criteria
 }
 
 export function snapshotsAgree(expected: Buffer, actual: Buffer, criteria: Criteria): boolean {
-  return diffSnapshots(expected, actual, criteria).differences.length === 0;
+  return diffSnapshots(expected, actual, criteria, { foldsRepeats: true }).differences.length === 0;
 }
 
 function differingBytes(expected: Buffer, actual: Buffer): { expected: Buffer; actual: Buffer } {
@@ -66,8 +80,8 @@ function differingBytes(expected: Buffer, actual: Buffer): { expected: Buffer; a
 
 /** The stretch of two lists that is left when their equal ends are cut off. */
 interface Stretch {
-  expected: Span[];
-  actual: Span[];
+  expected: Items;
+  actual: Items;
   offset: number;
   shape: Shape;
   path: Path;
@@ -80,9 +94,11 @@ class Walk {
   readonly #rules: Rules;
   readonly #isAcrossVersions: boolean;
   readonly #onItem: OnItem | undefined;
+  readonly #folder: Folder | undefined;
   #findings = 0;
 
-  constructor(criteria: Criteria, isAcrossVersions: boolean, onItem?: OnItem) {
+  constructor(criteria: Criteria, isAcrossVersions: boolean, { onItem, foldsRepeats }: DiffOptions) {
+    this.#folder = foldsRepeats ? new Folder() : undefined;
     this.#onItem = onItem;
     this.#isAcrossVersions = isAcrossVersions;
     this.#criteria = criteria;
@@ -108,6 +124,7 @@ class Walk {
   add(difference: Difference, hiddenBy?: string): void {
     this.#findings++;
     const rule = this.#rules.ignoring(difference.path) ?? hiddenBy;
+    if (this.#folder?.folds(difference, rule)) return;
     if (rule) this.result.hidden.push([rule, difference]);
     else this.result.differences.push(difference);
   }
@@ -181,23 +198,22 @@ class Walk {
   }
 
   #compareLists(expectedList: Span, actualList: Span, shape: Shape, path: Path): void {
-    const [expected, actual] = [[...expectedList.children()], [...actualList.children()]];
-    const isEqual = (left: Span | undefined, right: Span | undefined): boolean =>
-      !!left && !!right && left.sameBytes(right);
-    let offset = 0;
-    while (isEqual(expected[offset], actual[offset])) offset++;
+    const [expected, actual] = [Items.of(expectedList), Items.of(actualList)];
+    const isEqual = (left: number, right: number): boolean =>
+      (expected.at(left) as Span).sameBytes(actual.at(right) as Span);
+    const shorter = Math.min(expected.length, actual.length);
+    let [offset, tail] = [0, 0];
+    while (offset < shorter && isEqual(offset, offset)) offset++;
+    while (offset + tail < shorter && isEqual(expected.length - 1 - tail, actual.length - 1 - tail)) tail++;
     const at: Offsets = [expectedList.start, actualList.start];
-    const whole = { expected: [...expected], actual: [...actual], offset: 0, shape, path, at };
-    while (Math.min(expected.length, actual.length) > offset && isEqual(expected.at(-1), actual.at(-1))) {
-      expected.pop();
-      actual.pop();
-    }
-    const stretch = { expected: expected.slice(offset), actual: actual.slice(offset), offset, shape, path, at };
+    const trimmed = (items: Items): Items => items.slice(offset, items.length - tail);
+    const stretch = { expected: trimmed(expected), actual: trimmed(actual), offset, shape, path, at };
     if (this.#compareByKey(stretch)) return;
-    const [left, right] = [stretch.expected.map(fingerprintOf), stretch.actual.map(fingerprintOf)];
+    const [left, right] = [fingerprintsOf(stretch.expected), fingerprintsOf(stretch.actual)];
     const unordering = this.#rules.unordering(path);
-    if (left.length > 0 && isPermutation(left, right)) this.add(unkeyedReordering(stretch), unordering);
-    else if (unordering) this.#compareUnordered(whole, unordering);
+    const mayBePermuted = left.length > 1 && stretch.expected.byteSum === stretch.actual.byteSum;
+    if (mayBePermuted && isPermutation(left, right)) this.add(unkeyedReordering(stretch), unordering);
+    else if (unordering) this.#compareUnordered({ expected, actual, offset: 0, shape, path, at }, unordering);
     else this.#comparePairs(stretch, alignBySequence(left, right));
   }
 
@@ -212,10 +228,11 @@ class Walk {
       return !this.#rules.ignoring(stretch.path) && (isTolerant || this.#rules.ignoring(path) !== undefined);
     };
     if (keyFields.length === 0 || keyFields.some(isBlurred)) return false;
-    const keysOf = (items: Span[]): string[] => items.flatMap((item) => keyOf(item, stretch.shape, keyFields) ?? []);
+    const keysOf = (items: Items): string[] =>
+      items.map((item) => keyOf(item, stretch.shape, keyFields)).filter((key) => key !== undefined);
     const [left, right] = [keysOf(stretch.expected), keysOf(stretch.actual)];
     if (new Set(left).size < stretch.expected.length || new Set(right).size < stretch.actual.length) return false;
-    const keyed = (keys: string[], items: Span[]) =>
+    const keyed = (keys: string[], items: Items) =>
       items.map((item, index) => ({ key: keys[index] as string, fingerprint: fingerprintOf(item) }));
     const isInPlace = left.length === right.length && left.every((key, index) => key === right[index]);
     const pairs = isInPlace
@@ -229,27 +246,37 @@ class Walk {
 
   #compareUnordered(stretch: Stretch, rule: string): void {
     const { expected, actual, shape, path } = stretch;
-    const itemPath = [...path, SOME_ITEM];
-    const outlinesOf = (items: Span[]): string[] =>
-      items.map((item) => (this.#criteria.expectedIsJson ? '' : outlineOf(item, shape, itemPath, this.#rules)));
-    const pairs = alignUnordered(outlinesOf(expected), outlinesOf(actual), (left, right) => {
-      const trial = new Walk(this.#criteria, this.#isAcrossVersions);
-      trial.compare(expected[left] as Span, actual[right] as Span, shape, [...path, { item: String(left) }]);
+    const { rules, expectedIsJson = false } = this.#criteria;
+    const isEqual = (left: number, right: number): boolean => {
+      const trial = new Walk(this.#criteria, this.#isAcrossVersions, {});
+      trial.compare(expected.at(left) as Span, actual.at(right) as Span, shape, [...path, { item: String(left) }]);
       return trial.result.differences.length === 0;
+    };
+    const pairs = alignUnordered({
+      expected,
+      actual,
+      shape,
+      path: [...path, SOME_ITEM],
+      rules,
+      expectedIsJson,
+      isEqual,
     });
     this.#comparePairs(stretch, pairs);
     const matched = pairs.flatMap(([left, right]) =>
       left === undefined || right === undefined ? [] : [{ left, right }],
     );
-    matched.sort((first, second) => first.left - second.left);
     if (matched.some(({ right }, index) => right < (matched[index - 1]?.right ?? 0))) {
       this.add(unkeyedReordering(stretch), rule);
     }
   }
 
-  #comparePairs({ expected, actual, offset, shape, path }: Stretch, pairs: Pair[], keys?: [string[], string[]]): void {
+  #comparePairs(
+    { expected, actual, offset, shape, path }: Stretch,
+    pairs: Iterable<Pair>,
+    keys?: [string[], string[]],
+  ): void {
     for (const [left = -1, right = -1] of pairs) {
-      const [before, after] = [expected[left], actual[right]];
+      const [before, after] = [expected.at(left), actual.at(right)];
       const item = keys?.[0][left] ?? keys?.[1][right] ?? String(offset + (before ? left : right));
       this.#onItem?.(item, [before?.start, after?.start]);
       if (before && after) this.compare(before, after, shape, [...path, { item }]);
@@ -266,6 +293,10 @@ class Walk {
     const values = () => ({ expected: sampleOf(keys.expected), actual: sampleOf(keys.actual) });
     this.add({ path, kind: 'reordered', isStructural: false, at, values }, this.#rules.unordering(path));
   }
+}
+
+function fingerprintsOf(items: Items): Sequence {
+  return { length: items.length, at: (index) => fingerprintOf(items.at(index) as Span) };
 }
 
 function spanDifference(
@@ -292,7 +323,7 @@ function spanDifference(
 }
 
 function unkeyedReordering({ expected, actual, shape, path, at }: Stretch): Difference {
-  const sampleOf = (items: Span[]) => items.slice(0, REORDER_SAMPLE_SIZE).map((item) => withNames(item.value(), shape));
+  const sampleOf = (items: Items) => items.slice(0, REORDER_SAMPLE_SIZE).map((item) => withNames(item.value(), shape));
   const values = () => ({ expected: sampleOf(expected), actual: sampleOf(actual) });
   return { path, kind: 'reordered', isStructural: false, at, values };
 }

@@ -79,12 +79,12 @@ export class Script {
     return new Script(source).moved(tape.annotations.moves);
   }
 
-  /** `batches[k]` is sent after snapshot k, as on line k of a JSONL file. */
-  static ofBatches(label: string, batches: Buffer[], version?: number): Script {
+  /** Batch k is sent after snapshot k, as on line k of a JSONL file. */
+  static ofBatches(label: string, batches: Iterable<Buffer> & { length: number }, version?: number): Script {
     function* plans(): Generator<StepPlan> {
       yield { step: 0, inputs: [], gapMs: 0 };
-      for (const [index, payload] of batches.entries())
-        yield { step: index + 1, inputs: [{ index, payload }], gapMs: 0 };
+      let index = 0;
+      for (const payload of batches) yield { inputs: [{ index, payload }], step: ++index, gapMs: 0 };
     }
     return new Script({
       label,

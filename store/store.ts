@@ -20,7 +20,7 @@ import {
   writeAnnotations,
   writeManifest,
 } from './folder.ts';
-import type { Annotations, TapeHeader } from './metadata.ts';
+import { type Annotations, isTapeId, type TapeHeader } from './metadata.ts';
 import { resultIn, type StoredResult } from './result.ts';
 import { Tape } from './tape.ts';
 import { TapeWriter } from './writer.ts';
@@ -39,6 +39,8 @@ export interface Workspace {
   reporter: Reporter;
 }
 
+const OPEN_FILES = 32;
+
 export type TapeLocation = { kind: 'stored'; id: string } | { kind: 'file'; path: string };
 
 /** A folder of tapes, one subfolder each. Any number of processes can use it at once. */
@@ -54,24 +56,24 @@ export class Store {
 
   /** In the order in which they came into the store. */
   async entries(): Promise<StoreEntry[]> {
-    const entries: StoreEntry[] = [];
-    for (const id of await this.#ids()) {
-      entries.push(
-        await readManifest(join(this.path, id), id).then(
-          (manifest) => ({ id, manifest }),
-          (error: unknown) => ({ id, problem: causeOf(error) }),
-        ),
+    const read = (id: string): Promise<StoreEntry> =>
+      readManifest(join(this.path, id), id).then(
+        (manifest) => ({ id, manifest }),
+        (error: unknown) => ({ id, problem: causeOf(error) }),
       );
-    }
+    const [ids, entries] = [await this.#ids(), [] as StoreEntry[]];
+    while (ids.length > 0) entries.push(...(await Promise.all(ids.splice(0, OPEN_FILES).map(read))));
     return entries.sort((left, right) => orderOf(left.manifest) - orderOf(right.manifest));
   }
 
-  /** Finds a tape by path, id, `latest`, name (the newest that has it) or unique id prefix, in that order. */
-  async locate(reference: string): Promise<TapeLocation> {
+  /**
+   * Finds a tape by path, id, `latest`, name (the newest that has it) or unique id prefix, in that order.
+   * For many references, read the `entries` once and pass them in.
+   */
+  async locate(reference: string, known?: StoreEntry[]): Promise<TapeLocation> {
     if (/\.srtape$/i.test(reference)) return { kind: 'file', path: reference };
-    const ids = await this.#ids();
-    if (ids.includes(reference)) return { kind: 'stored', id: reference };
-    const entries = await this.entries();
+    if (await this.has(reference)) return { kind: 'stored', id: reference };
+    const entries = known ?? (await this.entries());
     const named = entries.findLast(({ manifest }) =>
       reference === 'latest' ? manifest?.header.role === 'recording' : manifest?.header.name === reference,
     );
@@ -79,7 +81,8 @@ export class Store {
       await this.#refuseIfShadowed(reference, named, entries);
       return { kind: 'stored', id: named.id };
     }
-    const [id, ...others] = reference === '' ? [] : ids.filter((known) => known.startsWith(reference));
+    const ids = entries.map((entry) => entry.id).sort();
+    const [id, ...others] = reference === '' ? [] : ids.filter((other) => other.startsWith(reference));
     if (id && others.length === 0) return { kind: 'stored', id };
     if (id)
       throw new SrTapeError(
@@ -139,7 +142,7 @@ export class Store {
   }
 
   async has(id: string): Promise<boolean> {
-    return (await this.#ids()).includes(id);
+    return isTapeId(id) && isTapeFolder(join(this.path, id));
   }
 
   /** Nothing for a recording, for a run that was stored without one, and where it cannot be read. */
@@ -151,7 +154,12 @@ export class Store {
     return writeAnnotations(join(this.path, id), annotations);
   }
 
-  async remove(id: string, evenIfLive = false): Promise<void> {
+  async remove(ids: string[], evenIfLive = false): Promise<void> {
+    for (const id of ids) await this.#remove(id, evenIfLive);
+    await sweepAside(this.path);
+  }
+
+  async #remove(id: string, evenIfLive: boolean): Promise<void> {
     const folder = join(this.path, id);
     const manifest = await readManifest(folder, id).catch(() => undefined);
     if (manifest && isBeingWritten(manifest) && !evenIfLive) {
@@ -163,7 +171,6 @@ export class Store {
       const doomed = nameAside(folder);
       await rename(folder, doomed);
       await rm(doomed, { recursive: true, force: true });
-      await sweepAside(this.path);
     } catch (error) {
       throw new SrTapeError('unwritable', `Cannot remove ${id}: ${causeOf(error)}.`);
     }

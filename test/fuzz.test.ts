@@ -11,7 +11,7 @@ import { encodeSection } from '../store/file-format.ts';
 import { Findings } from '../wire/findings.ts';
 import { Framer } from '../wire/framer.ts';
 import { formatJson } from '../wire/json-write.ts';
-import { parseJsonl, readBatch } from '../wire/jsonl.ts';
+import { parseBatch, readBatch } from '../wire/jsonl.ts';
 import { frame } from '../wire/prefix.ts';
 import { buildProfile } from '../wire/profile.ts';
 import { decode } from '../wire/read.ts';
@@ -109,7 +109,7 @@ it('JSON text is read or refused', async () => {
   const lines = VALUES.map((value) => Buffer.from(`[{"tick":1,"action":{"Use":${formatJson(value)}}}]\n`));
   const quiet = () => undefined;
   const { taken, refused } = await fuzz('JSON', lines, 5000, (bytes) =>
-    parseJsonl(decodeText(bytes, 'f', quiet), 'f', profile, quiet),
+    parseBatch(decodeText(bytes, 'f', quiet), 'f', profile, quiet),
   );
   expect(Math.min(taken, refused)).toBeGreaterThan(50);
 });

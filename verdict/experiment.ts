@@ -55,7 +55,9 @@ export async function perform(
     if (step !== undefined && step < shared) differsFrom.set(other, step);
   }
   const start =
-    divergedAt === 0 && reference && diffSnapshots(await reference.snapshot(0), await tape.snapshot(0), criteria);
+    divergedAt === 0 &&
+    reference &&
+    diffSnapshots(await reference.snapshot(0), await tape.snapshot(0), criteria, { foldsRepeats: true });
   // Both builds get the same inputs on the same steps, so with --good it does not matter where they were recorded.
   const mayMove = kind === 'replay' && !good && reference?.label === script.source.label;
   const isUnsettled = mayMove && divergedAt !== undefined && divergedAt >= reference.annotations.settledSteps;

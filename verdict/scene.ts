@@ -25,7 +25,9 @@ export async function compareRuns(
   if (step === undefined || !criteria.rules.ignoresAdded || !reference || step >= reference.steps) return comparison;
   const added = new Set<string>();
   for (const run of [left, right]) {
-    const { hidden } = diffSnapshots(await reference.snapshot(step), await run.snapshot(step), criteria);
+    const { hidden } = diffSnapshots(await reference.snapshot(step), await run.snapshot(step), criteria, {
+      foldsRepeats: true,
+    });
     for (const [rule, { path }] of hidden) if (rule === IGNORE_ADDED) added.add(generalPath(path));
   }
   if (added.size === 0) return comparison;
@@ -65,7 +67,9 @@ export async function describeScene(scene: Scene): Promise<Pick<DiffResult, 'las
     }),
   }));
   const followsInput = divergedAt !== undefined && divergedAt > 0 && sends.at(-1)?.step === divergedAt;
-  const motion = followsInput && diffSnapshots(await actual.snapshot(step - 1), await actual.snapshot(step), criteria);
+  const motion =
+    followsInput &&
+    diffSnapshots(await actual.snapshot(step - 1), await actual.snapshot(step), criteria, { foldsRepeats: true });
   const looksLost = motion && standsStill(comparison.firstDifferences, motion.differences);
   const inputIsInert = looksLost && ((await scene.agreesWithoutInput?.(step)) ?? false);
   const startedAlike = startsAlike(expected.header.server, actual.header.server);

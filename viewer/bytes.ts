@@ -80,7 +80,7 @@ function pairChildren(sides: Sides): Sides[] {
     );
   });
   const namesOf = (entries: Span[][]): string[] => entries.map(([first]) => fingerprintOf(first as Span));
-  return alignBySequence(namesOf(left), namesOf(right), true).flatMap(([one = -1, other = -1]) => {
+  return [...alignBySequence(namesOf(left), namesOf(right), true)].flatMap(([one = -1, other = -1]) => {
     const entries = [left[one], right[other]];
     return [0, 1].map((part) => sides.map((_, side) => entries[side]?.[part])).filter((spans) => spans.some(Boolean));
   });

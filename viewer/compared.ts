@@ -59,7 +59,8 @@ export class ComparedStep {
     const onItem: OnItem = (item, at) => {
       for (const side of [0, 1] as const) this.#items[side].set(at[side], { item, at });
     };
-    const { differences = [], bridged } = expected && actual ? diffSnapshots(expected, actual, criteria, onItem) : {};
+    const { differences = [], bridged } =
+      expected && actual ? diffSnapshots(expected, actual, criteria, { onItem }) : {};
     const { depthMax } = criteria.profile.limits;
     const spans: Sides = [];
     for (const payload of bridged ? [bridged.expected, bridged.actual] : payloads) {

@@ -31,7 +31,9 @@ export class Findings {
 
   addFrame(direction: Direction, step: number, payload: Buffer): void {
     this.#newest = [];
-    const span = inspectFrame(payload, direction, this.#profile, (seen) => this.#add(direction, step, seen));
+    const span = inspectFrame(payload, direction, this.#profile, (seen, times) =>
+      this.#add(direction, step, seen, times),
+    );
     if (span && direction === 'server') this.#followClock(span, step);
     // A snapshot's own tick is known only once it has been read.
     for (const finding of this.#newest) finding.firstTick = span || direction === 'client' ? this.tick : null;
@@ -82,17 +84,17 @@ export class Findings {
     }
   }
 
-  #add(direction: Direction, step: number, seen: Observation): void {
+  #add(direction: Direction, step: number, seen: Observation, times = 1): void {
     const keyFor = (path: string): string => `${seen.kind} ${direction} ${seen.zone ?? seen.meant} ${path}`;
     const isFull = this.#found.size >= DISTINCT_FINDINGS_MAX;
     const path = isFull && !this.#found.has(keyFor(seen.path)) ? '(other paths)' : seen.path;
     const known = this.#found.get(keyFor(path));
     if (known) {
-      known.count++;
+      known.count += times;
       return;
     }
     const { rejectsBatch: _, ...kept } = seen;
-    const finding: Finding = { ...kept, path, direction, count: 1, firstStep: step, firstTick: null };
+    const finding: Finding = { ...kept, path, direction, count: times, firstStep: step, firstTick: null };
     this.#found.set(keyFor(path), finding);
     this.#newest.push(finding);
   }

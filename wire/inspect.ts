@@ -1,11 +1,12 @@
 import { printable } from '../base/wording.ts';
+import { alikeItemsOf } from './alike.ts';
 import { formatJson } from './json-write.ts';
 import { markerOf } from './markers.ts';
 import type { Direction, Profile } from './profile.ts';
 import { Span } from './read.ts';
 import { scan } from './scan.ts';
 import { faultIn, isVariant, partsOf, unknownVariantIn } from './serde.ts';
-import { ANY, type Shape, withoutOption } from './shape.ts';
+import { ANY, itemShape, type Shape, withoutOption } from './shape.ts';
 import { I64_MAX, type Integer, toHex } from './value.ts';
 import { integerMarker } from './write.ts';
 
@@ -41,6 +42,9 @@ export interface Observation {
   rejectsBatch?: boolean;
 }
 
+/** `times` is how often the frame gives reason for it, if more than once. */
+export type Observe = (observation: Observation, times?: number) => void;
+
 const SAMPLE_BYTES_MAX = 32;
 
 export function sampleOf(bytes: Buffer): string {
@@ -63,7 +67,7 @@ export function inspectFrame(
   payload: Buffer,
   direction: Direction,
   profile: Profile,
-  observe: (observation: Observation) => void,
+  observe: Observe,
 ): Span | undefined {
   const plainLists: number[] = [];
   const result = scan(payload, profile.limits.depthMax, undefined, plainLists);
@@ -107,6 +111,8 @@ const INPUT_FIELD_DEPTH = 2;
 /** A field's name, or a suffix for any other way into a value. */
 type Turn = string | { suffix: string };
 
+const FEW_ITEMS = 16;
+
 const ITEM = { suffix: '[]' };
 const KEY = { suffix: '{key}' };
 
@@ -122,12 +128,14 @@ class Inspector {
   readonly #direction: Direction;
   /** Where the lists start whose items need no visit. */
   readonly #skipped: number[];
-  readonly #observe: (observation: Observation) => void;
+  readonly #observe: Observe;
   /** The way to the value in hand. It becomes a path only if there is something to report. */
   readonly #trail: Turn[] = [];
   #nextSkipped = 0;
+  /** How many values the one in hand stands for. */
+  #times = 1;
 
-  constructor(direction: Direction, skipped: number[], observe: (observation: Observation) => void) {
+  constructor(direction: Direction, skipped: number[], observe: Observe) {
     this.#direction = direction;
     this.#skipped = skipped;
     this.#observe = observe;
@@ -143,10 +151,23 @@ class Inspector {
     if (unknown)
       this.#report('unknown-variant', 'note', span, { message: `${unknown}; a server without it drops the batch` });
     if (kind !== 'map' && (kind !== 'array' || this.#skips(span, shape))) return;
+    if (kind === 'array' && this.#direction === 'server' && shape.kind !== 'struct' && span.childCount > FEW_ITEMS) {
+      this.#visitEachKindOfItem(span, itemShape(shape));
+      return;
+    }
     for (const { name, key, value, shape: inner } of partsOf(span, shape)) {
       if (key && key.kind !== 'str') this.#enter(KEY, key, ANY);
       this.#enter(name ?? (key ? '*' : ITEM), value, inner);
     }
+  }
+
+  #visitEachKindOfItem(list: Span, shape: Shape): void {
+    const outer = this.#times;
+    for (const { first, count } of alikeItemsOf(list)) {
+      this.#times = outer * count;
+      this.#enter(ITEM, first, shape);
+    }
+    this.#times = outer;
   }
 
   #refuse(span: Span, shape: Shape, message: string): void {
@@ -207,7 +228,10 @@ class Inspector {
   }
 
   #report(kind: FindingKind, severity: Observation['severity'], span: Span, details: Details): void {
-    this.#observe({ kind, severity, path: formatTrail(this.#trail), bytes: sampleOf(span.raw), ...details });
+    this.#observe(
+      { kind, severity, path: formatTrail(this.#trail), bytes: sampleOf(span.raw), ...details },
+      this.#times,
+    );
   }
 }
 

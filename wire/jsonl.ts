@@ -1,7 +1,9 @@
 import { SrTapeError } from '../base/error.ts';
 import { type Warn, withoutRepeats } from '../base/reporter.ts';
 import { didYouMean } from '../base/suggest.ts';
+import { readLines } from '../base/text-file.ts';
 import { items } from './access.ts';
+import { Batches } from './batches.ts';
 import { inspectFrame, type Observation } from './inspect.ts';
 import { JsonError, parseJsonValues } from './json-read.ts';
 import { formatJson } from './json-write.ts';
@@ -54,13 +56,12 @@ export function encodeBatch(inputs: Value[], profile: Profile): Buffer {
   return encode(toWireForm(inputs, profile.shapes.client));
 }
 
-/** One batch for each line, from text as `readTextFile` gives it. A blank line is an idle tick. */
-export function parseJsonl(text: string, name: string, profile: Profile, warn: Warn): Buffer[] {
-  const lines = text.split('\n');
-  // What follows the last line end is no line, unless there is something on it.
-  if (lines.at(-1)?.trim() === '') lines.pop();
-  const warnEachOnce = withoutRepeats(warn);
-  return lines.map((line, index) => parseBatch(line, `${name}:${index + 1}`, profile, warnEachOnce));
+/** One batch for each line. A blank line is an idle tick. */
+export async function readJsonl(path: string, profile: Profile, warn: Warn): Promise<Batches> {
+  const [batches, warnEachOnce] = [new Batches(), withoutRepeats(warn)];
+  for await (const lines of readLines(path, warn))
+    for (const line of lines) batches.push(parseBatch(line, `${path}:${batches.length + 1}`, profile, warnEachOnce));
+  return batches;
 }
 
 const IDLE = encode([]);

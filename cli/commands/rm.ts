@@ -11,13 +11,14 @@ export function define(command: Command): void {
   act(command, async ({ project: { store }, show }, references: string[], flags: { force?: boolean }) => {
     // All are found first, so that a mistyped one removes nothing, and "latest latest" only one.
     const ids = new Set<string>();
+    const entries = await store.entries();
     for (const reference of references) {
-      const location = await store.locate(reference);
+      const location = await store.locate(reference, entries);
       if (location.kind === 'file')
         throw new SrTapeError('not-stored', `${reference} is a file, and rm removes only stored tapes.`);
       ids.add(location.id);
     }
-    for (const id of ids) await store.remove(id, flags.force);
+    await store.remove([...ids], flags.force);
     show({ removed: [...ids] }, () => `Removed ${[...ids].join(', ')}\n`);
   });
 }

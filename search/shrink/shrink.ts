@@ -1,6 +1,5 @@
 import { availableParallelism } from 'node:os';
 import { SrTapeError } from '../../base/error.ts';
-import { readTextFile } from '../../base/text-file.ts';
 import { plural } from '../../base/units.ts';
 import { criteriaOf, type Project } from '../../config/project.ts';
 import type { ReplayOptions } from '../../replayer/options.ts';
@@ -16,7 +15,7 @@ import { Script } from '../../store/script.ts';
 import { stepsUntil } from '../../store/steps.ts';
 import type { Subject } from '../../verdict/experiment.ts';
 import type { StepInputs } from '../../verdict/result.ts';
-import { encodeBatch, formatLine, parseJsonl } from '../../wire/jsonl.ts';
+import { encodeBatch, formatLine, readJsonl } from '../../wire/jsonl.ts';
 import type { Value } from '../../wire/value.ts';
 import { type Fault, isSameFault } from '../fault.ts';
 import { SideBySide } from '../side-by-side.ts';
@@ -132,7 +131,7 @@ export async function shrink(
   try {
     await reducer.reduce();
     isMinimal = true;
-    const written = parseJsonl(await readTextFile(out, reporter.warn), out, profile, () => undefined);
+    const written = [...(await readJsonl(out, profile, () => undefined))];
     for (let attempt = 0; attempt < VERIFY_ATTEMPTS && !verified; attempt++)
       verified = (await faultIn(written)) !== undefined;
     const other = mended && (await lookForFault(mended, good, scriptOf(written), good ? undefined : 'failure'));

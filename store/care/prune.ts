@@ -25,8 +25,8 @@ export async function pruneRuns(workspace: Workspace, { olderThanMs, inUse, remo
     // An imported run is as new as its import.
     return Math.max(Date.parse(manifest.header.createdAt), orderOf(manifest)) < Date.now() - olderThanMs;
   };
-  const spare = entries.filter(isSpare).map(({ id }) => id);
-  const kept = new Set(entries.flatMap(({ id }) => (spare.includes(id) ? [] : [id])));
+  const spare = new Set(entries.filter(isSpare).map(({ id }) => id));
+  const kept = new Set(entries.flatMap(({ id }) => (spare.has(id) ? [] : [id])));
   for (const { id } of entries) if (inUse.some((reference) => id.startsWith(reference))) kept.add(id);
   const headers = new Map(entries.map(({ id, manifest }) => [id, manifest?.header]));
   // A set's loop also visits what is added on the way.
@@ -34,8 +34,8 @@ export async function pruneRuns(workspace: Workspace, { olderThanMs, inUse, remo
     const { source, comparedWith } = headers.get(id) ?? {};
     for (const other of [source, comparedWith]) if (other) kept.add(other);
   }
-  const runs = (await listTapes(workspace)).filter(({ id }) => spare.includes(id) && !kept.has(id));
+  const runs = (await listTapes(workspace)).filter(({ id }) => spare.has(id) && !kept.has(id));
   // Newest first, so that an interrupted prune leaves no run without the one that it came from.
-  for (const { id } of removes ? runs.toReversed() : []) await store.remove(id);
-  return { runs, removed: removes, needed: spare.filter((id) => kept.has(id)) };
+  if (removes) await store.remove(runs.map(({ id }) => id).reverse());
+  return { runs, removed: removes, needed: [...spare].filter((id) => kept.has(id)) };
 }

@@ -89,3 +89,30 @@ it('finds a wide number before, inside and after lists that hold none', () => {
   const snapshot = { a: plain, b: [...plain, { x: 300 }], c: [plain, { y: 301 }, plain], d: { e: plain, f: [302] } };
   expect(findingsIn('server', encode(snapshot)).map(({ path }) => path)).toEqual(['b[].x', 'c[].y', 'd.f[]']);
 });
+
+it('says of a long list what it says of the same items one at a time', () => {
+  const edges = [7, 8, 15, 16, 31, 32, 63].flatMap((bits) => [-1n, 0n, 1n].map((off) => 2n ** BigInt(bits) + off));
+  const written = (value, marker) => {
+    const bytes = Buffer.alloc(9, marker);
+    bytes.writeBigUInt64BE(BigInt.asUintN(64, value), 1);
+    return Buffer.concat([bytes.subarray(0, 1), bytes.subarray(9 - 2 ** (marker % 4))]);
+  };
+  const markers = [0xcc, 0xcd, 0xce, 0xcf, 0xd0, 0xd1, 0xd2, 0xd3];
+  const numbers = markers.flatMap((marker) =>
+    [...edges, ...edges.map((edge) => -edge)].map((edge) => written(edge, marker)),
+  );
+  const items = [...numbers, hex('ca40400000'), hex('05'), hex('ff'), hex('91cd0100')].flatMap((value) =>
+    ['entity_id', 'x', 'z', 'w'].map((name) => Buffer.concat([hex('81'), encode(name), value])),
+  );
+  const snapshotOf = (list) =>
+    Buffer.concat([
+      hex('81'),
+      encode('entities'),
+      hex(`dc${(list.length + 1).toString(16).padStart(4, '0')}`),
+      ...list,
+      hex('81a178ca00000000'),
+    ]);
+  const said = (...lists) => findingsIn('server', ...lists.map(snapshotOf)).map(({ firstStep: _, ...rest }) => rest);
+  const together = said(items);
+  expect([together.length > 15, together]).toEqual([true, said(...items.map((item) => [item]))]);
+});

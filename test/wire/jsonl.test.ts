@@ -1,20 +1,20 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { encode } from '@msgpack/msgpack';
 import { expect, it } from 'vitest';
-import { decodeText } from '../../base/text-file.ts';
-import { formatLine, parseJsonl, readBatch } from '../../wire/jsonl.ts';
+import { ScratchFolder } from '../../base/scratch.ts';
+import { formatLine, readBatch, readJsonl } from '../../wire/jsonl.ts';
 import { buildProfile } from '../../wire/profile.ts';
 import { SAVED_FORMS } from '../support/saved-forms.ts';
 
 const profile = buildProfile();
 const packed = (value) => Buffer.from(encode(value));
 
-function parse(content) {
-  const warnings = [];
-  const warn = (message) => warnings.push(message);
-  return {
-    batches: parseJsonl(decodeText(Buffer.from(content), 'walk.jsonl', warn), 'walk.jsonl', profile, warn),
-    warnings,
-  };
+async function parse(content) {
+  using scratch = new ScratchFolder();
+  const [warnings, path] = [[], join(scratch.path, 'walk.jsonl')];
+  writeFileSync(path, content);
+  return { batches: [...(await readJsonl(path, profile, (message) => warnings.push(message)))], warnings };
 }
 
 const CLEAN = `[{"tick":0,"action":"MoveNorth"}]
@@ -24,22 +24,36 @@ const CLEAN = `[{"tick":0,"action":"MoveNorth"}]
 `;
 const MEANT = [[[0, 'MoveNorth']], [], [], [[3, { Interact: [100, 'Parlé'] }]]].map(packed);
 
-it('reads arrays, blank lines and bare inputs, and sends structs as arrays', () => {
-  expect(parse(CLEAN)).toEqual({ batches: MEANT, warnings: [] });
+it('reads arrays, blank lines and bare inputs, and sends structs as arrays', async () => {
+  expect(await parse(CLEAN)).toEqual({ batches: MEANT, warnings: [] });
 });
 
-it.each(SAVED_FORMS)('reads the same from a file with %s', (_, save) => {
-  expect(parse(save(CLEAN)).batches).toEqual(MEANT);
+it.each(SAVED_FORMS)('reads the same from a file with %s', async (_, save) => {
+  expect((await parse(save(CLEAN))).batches).toEqual(MEANT);
 });
 
-it('never skips a blank line, at the start or at the end', () => {
-  expect(parse('\n[]\n\n\n').batches).toHaveLength(4);
+it.each(SAVED_FORMS)('reads the same from a file that is read in pieces, with %s', async (_, save) => {
+  const padded = CLEAN.replace('[]', `[${' '.repeat(600)}]`);
+  const { batches } = await parse(save(padded.repeat(1100)));
+  expect(batches.map((batch) => batch.toString('hex')).join()).toBe(
+    Array(1100)
+      .fill(MEANT.map((batch) => batch.toString('hex')))
+      .join(),
+  );
 });
 
-it('warns of a misspelt action, and sends it as written', () => {
-  expect(parse('[]\n[{"tick":1,"action":"MoveNroth"}]')).toEqual({
+it('names a bad line far into a long file', async () => {
+  await expect(parse(`${'[]\r\n'.repeat(200_000)}[}`)).rejects.toThrow(/walk.jsonl:200001:2/);
+});
+
+it('never skips a blank line, at the start or at the end', async () => {
+  expect((await parse('\n[]\n\n\n')).batches).toHaveLength(4);
+});
+
+it('warns of a misspelt action, and sends it as written', async () => {
+  expect(await parse('[]\n[{"tick":1,"action":"MoveNroth"}]')).toEqual({
     batches: [packed([]), packed([[1, 'MoveNroth']])],
-    warnings: [expect.stringMatching(/^walk.jsonl:2: "MoveNroth" .*Did you mean "MoveNorth"/)],
+    warnings: [expect.stringMatching(/walk.jsonl:2: "MoveNroth" .*Did you mean "MoveNorth"/)],
   });
 });
 
@@ -52,8 +66,8 @@ it.each([
   ['[\n{"tick":1}]', /walk.jsonl:1:2: .*must stand on one line/],
   ['[{“tick”:1}]', /straight double quotes/],
   ['[]\n[\0]\0', /walk.jsonl:2: it holds NUL bytes/],
-])('refuses %j, naming the line and the cause', (text, message) => {
-  expect(() => parse(text)).toThrow(message);
+])('refuses %j, naming the line and the cause', async (text, message) => {
+  await expect(parse(text)).rejects.toThrow(message);
 });
 
 it.each([

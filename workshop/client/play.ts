@@ -54,7 +54,7 @@ export async function play(setup: PlaySetup): Promise<void> {
   } finally {
     await recording.close(undefined);
     for (const notice of notices) terminal.warn(notice);
-    if (recording.summary.steps === 0) await store.remove(header.id).catch(() => undefined);
+    if (recording.summary.steps === 0) await store.remove([header.id]).catch(() => undefined);
     else
       terminal.warn(
         [`Recorded ${header.id}: ${plural(recording.summary.steps, 'step')}`, ...roomTimes(timer)].join('\n'),

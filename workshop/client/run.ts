@@ -3,7 +3,6 @@ import { appendFileSync, mkdirSync } from 'node:fs';
 import { basename, dirname } from 'node:path';
 import { parseAddress } from '../../base/address.ts';
 import { messageOf, SrTapeError } from '../../base/error.ts';
-import { readTextFile } from '../../base/text-file.ts';
 import { rulesOf } from '../../config/project.ts';
 import { Checklist } from '../../corpus/checklist/checklist.ts';
 import { compareWithGolden } from '../../corpus/golden/compare.ts';
@@ -13,8 +12,9 @@ import { runningBuild } from '../../runtime/build.ts';
 import { launch } from '../../runtime/launch.ts';
 import { BuildResolver } from '../../runtime/resolver.ts';
 import { writeFileWhole } from '../../store/outputs.ts';
+import { Batches } from '../../wire/batches.ts';
 import { formatJson } from '../../wire/json-write.ts';
-import { parseJsonl } from '../../wire/jsonl.ts';
+import { readJsonl } from '../../wire/jsonl.ts';
 import { formatSnapshotText } from '../../wire/snapshot-text.ts';
 import type { ClientContext, ClientOptions } from './options.ts';
 import { play } from './play.ts';
@@ -28,10 +28,7 @@ export async function runClient(context: ClientContext, options: ClientOptions):
   const [{ terminal }, { profile }] = [context, context.project];
   const { warn } = terminal;
   // Every file is read before the connection, since the server serves only one.
-  const batches =
-    options.replay === undefined
-      ? []
-      : parseJsonl(await readTextFile(options.replay, warn), options.replay, profile, warn);
+  const batches = options.replay === undefined ? new Batches() : await readJsonl(options.replay, profile, warn);
   const golden = options.golden === undefined ? undefined : await readGolden(options.golden, profile, warn);
   const checklist = await readChecklist(options, context);
   const log = openLog(options.log);

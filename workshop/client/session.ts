@@ -5,6 +5,7 @@ import { connectTo } from '../../proxy/sockets.ts';
 import type { Recording } from '../../recorder/recording.ts';
 import { type DriveObserver, Driver, type Ending } from '../../replayer/driver.ts';
 import { hasInputs, type StepPlan } from '../../store/script.ts';
+import type { Batches } from '../../wire/batches.ts';
 import { encodeBatch, inputOf } from '../../wire/jsonl.ts';
 import { decodeSnapshot, type Profile, snapshotNumber } from '../../wire/profile.ts';
 import type { Integer, Value } from '../../wire/value.ts';
@@ -20,7 +21,7 @@ export interface SessionSetup {
   address: Address;
   profile: Profile;
   /** One for each step from 1 on, as from a JSONL file. */
-  batches: Buffer[];
+  batches: Batches;
   /** How many snapshots to take. Infinite means until either side stops. */
   ticks: number;
   stallMs?: number;
@@ -53,7 +54,7 @@ export class ClientSession {
 
   /** The first step whose scripted inputs may have come too late for it. */
   get firstLateStep(): number | undefined {
-    const mattered = (step: number): boolean => hasInputs(this.#setup.batches[step - 1] ?? this.#idle());
+    const mattered = (step: number): boolean => hasInputs(this.#setup.batches.at(step - 1) ?? this.#idle());
     return this.#meanPeriodMs < FREE_RUNNING_PERIOD_MS ? undefined : this.#lateSteps.find(mattered);
   }
 
@@ -106,7 +107,7 @@ export class ClientSession {
 
   #plan(step: number): StepPlan {
     if (step === 0) return { step, inputs: [], gapMs: 0 };
-    const scripted = this.#setup.batches[step - 1];
+    const scripted = this.#setup.batches.at(step - 1);
     const payload = scripted && hasInputs(scripted) ? scripted : this.#nextQueued();
     const isDone =
       this.#stopsWhenIdle && !payload && !this.#dueAction && this.queued === 0 && step > this.#setup.batches.length;

@@ -107,10 +107,8 @@ function compareInputs(
   slack: number,
   endStep: number,
 ): Served['differences'] {
-  const unmatched = alignBySequence(
-    recorded.map(({ action }) => action),
-    sent.map(({ action }) => action),
-  );
+  const actionsOf = (inputs: SentInput[]): string[] => inputs.map(({ action }) => action);
+  const unmatched = [...alignBySequence(actionsOf(recorded), actionsOf(sent))];
   const [leftOut, rightOut] = [new Set(unmatched.map(([left]) => left)), new Set(unmatched.map(([, right]) => right))];
   const partners = sent.filter((_, index) => !rightOut.has(index));
   const matched = recorded

@@ -2,7 +2,7 @@
 
 use crate::bridge::types::EntityKind;
 use crate::bridge::{Step, schedule};
-use crate::options::{is_faulty, number, seed, value};
+use crate::options::{has, is_faulty, number, seed, value};
 use crate::simulation::{GameClock, Identity, Player, Position, Simulation, advance_clock, is_running};
 use bevy_app::{App, FixedUpdate, Update};
 use bevy_ecs::prelude::*;
@@ -11,6 +11,9 @@ use std::time::Duration;
 
 #[derive(Component)]
 struct Guard;
+
+#[derive(Component)]
+struct Bystander;
 
 type Place<'w, 's> = Single<'w, 's, &'static mut Position, With<Guard>>;
 
@@ -34,6 +37,13 @@ pub fn plugin(app: &mut App) {
         "days" => app.add_systems(Update, sleep_late.before(Simulation)),
         other => panic!("there is no movement {other}"),
     };
+    for id in 0..number("--crowd").unwrap_or(0) {
+        let place = Position { x: (id % 300) as f32 + 0.5, y: (id / 300) as f32 + 0.5 };
+        app.world_mut().spawn((Identity(1000 + id, EntityKind::Npc), place, Bystander));
+    }
+    if has("--crowd") {
+        app.add_systems(schedule(), mill_about.run_if(is_running).in_set(Simulation).after(patrol));
+    }
     if is_faulty("race") {
         let systems = ((claim::<1>, claim::<2>), settle_claims).chain();
         app.init_resource::<Claims>().add_systems(schedule(), systems.in_set(Simulation));
@@ -44,6 +54,20 @@ fn patrol(clock: Res<GameClock>, mut guard: Place) {
     guard.x += if clock.tick / 20 % 2 == 0 { 0.25 } else { -0.25 };
     if is_faulty("guard-jumps") && clock.tick == number("--fault-tick").unwrap_or(37) {
         guard.x += 1.0;
+    }
+}
+
+/// With `--crowd`, a fifth of the bystanders take a step on each tick.
+fn mill_about(clock: Res<GameClock>, mut crowd: Query<(&Identity, &mut Position), With<Bystander>>) {
+    for (Identity(id, _), mut place) in &mut crowd {
+        let luck = (id * 7919 + clock.tick).wrapping_mul(0x9e3779b97f4a7c15).rotate_left(23).wrapping_mul(0xbf58476d1ce4e5b9) >> 40;
+        match luck % 20 {
+            0 => place.x += 0.25,
+            1 => place.x -= 0.25,
+            2 => place.y += 0.25,
+            3 => place.y -= 0.25,
+            _ => {}
+        }
     }
 }
 
