@@ -1,5 +1,5 @@
 // Pairs the items of two lists whatever their order, without comparing each with all.
-import { crc32 } from 'node:zlib';
+import { hashOfText } from '../base/random.ts';
 import { formatJson } from '../wire/json-write.ts';
 import type { Span } from '../wire/read.ts';
 import { hasMembers, itemShape, memberShape, type Shape } from '../wire/shape.ts';
@@ -112,7 +112,7 @@ function ranked({ expected, actual, shape, path, rules, expectedIsJson }: Unorde
   ];
 }
 
-const shareOf = (text: string): number => crc32(text) / 2 ** 32;
+const shareOf = (text: string): number => hashOfText(text) / 2 ** 32;
 
 /** The numbers and texts that an equal value must have in the same places. */
 function addLeaves(leaves: Leaves, id: string, span: Span, shape: Shape, path: Path, rules: Rules): Leaves {

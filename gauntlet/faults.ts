@@ -1,7 +1,7 @@
 import { randomInt } from 'node:crypto';
+import { scramble } from '../base/random.ts';
 import { GAUNTLET_UPPER_ROOMS, isInside, type RoomBounds } from '../wire/game-types.ts';
 import { ENTROPY_VARIABLE } from '../wire/step-channel.ts';
-import { scramble } from './random.ts';
 import { BEAT_TICKS, type Rules, SOUND_RULES } from './rules.ts';
 import { samePoint, tileKey } from './terrain.ts';
 

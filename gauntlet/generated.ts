@@ -1,4 +1,4 @@
-import { Random } from './random.ts';
+import { Random } from '../base/random.ts';
 import { npc, type Point, type Spawn } from './rooms.ts';
 import { HEADINGS, plus, Terrain } from './terrain.ts';
 

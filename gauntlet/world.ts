@@ -1,5 +1,5 @@
+import { Random } from '../base/random.ts';
 import type { TickRate } from './actions.ts';
-import { Random } from './random.ts';
 import { Registry } from './registry.ts';
 import type { Point, Relationship, Room, Spawn } from './rooms.ts';
 import { HEADING_NAMES, HEADINGS, type Heading, plus, samePoint, type Terrain } from './terrain.ts';

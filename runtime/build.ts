@@ -55,6 +55,15 @@ export function isFile(path: string): boolean {
   }
 }
 
+/** The files that a program's path can mean, the likeliest first. On Windows it may leave out `.exe`. */
+export function spellingsOf(path: string): string[] {
+  return process.platform === 'win32' ? [`${path}.exe`, path] : [path];
+}
+
+export function isProgram(path: string): boolean {
+  return spellingsOf(path).some(isFile);
+}
+
 export function runningBuild(address: Address): Build {
   return { kind: 'running', address, origin: unknownOrigin(formatAddress(address)) };
 }
@@ -87,7 +96,7 @@ export async function processBuild(label: string, spec: BuildSpec, base: string)
   if (!statSync(cwd, { throwIfNoEntry: false })?.isDirectory()) {
     throw new SrTapeError('no-such-build', `The working directory of ${label}, ${cwd}, does not exist.`);
   }
-  const file = [resolve(base, spec.command), resolve(cwd, spec.command)].find(isFile);
+  const file = [resolve(base, spec.command), resolve(cwd, spec.command)].flatMap(spellingsOf).find(isFile);
   const words = file ? [file] : splitWords(spec.command);
   const args = spec.args ?? besides(words, DEFAULT_ARGS);
   const isCargo = !file && CARGO_RUN.test(spec.command);
@@ -101,7 +110,7 @@ export async function processBuild(label: string, spec: BuildSpec, base: string)
     given: besides(words, wanted),
   });
   // Cargo may build another binary from the same words, so there is no file to hash.
-  const files = isCargo ? [] : words.map((word) => resolve(cwd, word)).filter(isFile);
+  const files = isCargo ? [] : words.flatMap((word) => spellingsOf(resolve(cwd, word)).find(isFile) ?? []);
   const [binaryHash, gitCommit] = await Promise.all([
     files.length > 0 ? hashOf(files, env) : null,
     git(files[0] ? dirname(files[0]) : cwd, 'rev-parse', 'HEAD').catch(() => null),

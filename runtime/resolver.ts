@@ -3,7 +3,7 @@ import { SrTapeError } from '../base/error.ts';
 import { splitWords } from '../base/shell.ts';
 import { didYouMean } from '../base/suggest.ts';
 import type { Project } from '../config/project.ts';
-import { type Build, type BuildSpec, gauntletBuild, isFile, processBuild, runningBuild } from './build.ts';
+import { type Build, type BuildSpec, gauntletBuild, isProgram, processBuild, runningBuild } from './build.ts';
 import { adviceOnMissingRevision, commitOf } from './git.ts';
 import { buildRevision, type Recipe } from './revision/build.ts';
 import { Worktree } from './revision/worktree.ts';
@@ -41,7 +41,7 @@ export class BuildResolver implements AsyncDisposable {
     const address = matchAddress(spec.command);
     if (address) return runningBuild(address);
     if (named) return processBuild(text, spec, base);
-    if (isFile(text) || /\S\s+\S/.test(text)) return processBuild(text, spec, process.cwd());
+    if (isProgram(text) || /\S\s+\S/.test(text)) return processBuild(text, spec, process.cwd());
     const commit = await commitOf(process.cwd(), text);
     if (!commit) {
       const kinds = 'a name under builds:, gauntlet, host:port, a file, a command line or a git revision';

@@ -4,7 +4,7 @@ import { basename, dirname, join, resolve } from 'node:path';
 import { SrTapeError } from '../../base/error.ts';
 import { isInside, pathsDownTo, realPathOf } from '../../base/paths.ts';
 import { shellWord, splitWords } from '../../base/shell.ts';
-import { type Build, type BuildSpec, isFile, processBuild } from '../build.ts';
+import { type Build, type BuildSpec, isFile, isProgram, processBuild, spellingsOf } from '../build.ts';
 import { askCargo, type CargoLayout, cargoRun } from '../cargo.ts';
 import { BUILD_FAILED, runCommandLine } from '../command-line.ts';
 import { GIT_LOCATION_UNSET, git } from '../git.ts';
@@ -42,10 +42,10 @@ export async function buildRevision(
   const { env, relocation, layout } = await isolate(worktree, recipe, usualCrate);
   const base = recipe.server ? relocation.path(recipe.server.base) : worktree.path;
   const named = recipe.server && relocated(recipe.server.spec, recipe.server.base, relocation);
-  const files = [base, resolve(base, named?.cwd ?? '.')].map((folder) =>
-    resolve(folder, named?.command ?? GAME_BINARY),
+  const files = [base, resolve(base, named?.cwd ?? '.')].flatMap((folder) =>
+    spellingsOf(resolve(folder, named?.command ?? GAME_BINARY)),
   );
-  const words = splitWords(named?.command ?? '').map((word) => resolve(base, named?.cwd ?? '.', word));
+  const words = splitWords(named?.command ?? '').flatMap((word) => spellingsOf(resolve(base, named?.cwd ?? '.', word)));
   for (const file of [...files, ...words]) await removeStaleBinary(worktree, file);
   const changedAt = (file: string): number | undefined => (isFile(file) ? statSync(file).ctimeMs : undefined);
   const timesBefore = files.map(changedAt);
@@ -134,8 +134,8 @@ function relocated(spec: BuildSpec, base: string, relocation: Relocation): Build
   const whole = resolve(base, spec.command);
   const isFromOutside = relocation.path(base) === base && /[/\\]/.test(spec.command) && !/\s/.test(spec.command);
   const variables = Object.entries(spec.env ?? {}).filter(([name]) => !CARGO_FOLDER_VARIABLES.includes(name));
-  const isOnePath = isFile(whole) || (isFromOutside && spec.cwd === undefined) || !/\s/.test(spec.command);
-  const path = isFromOutside && (isFile(whole) || spec.cwd === undefined) ? whole : spec.command;
+  const isOnePath = isProgram(whole) || (isFromOutside && spec.cwd === undefined) || !/\s/.test(spec.command);
+  const path = isFromOutside && (isProgram(whole) || spec.cwd === undefined) ? whole : spec.command;
   return {
     ...spec,
     command: isOnePath ? relocation.path(path) : relocation.commandLine(spec.command),
@@ -151,7 +151,7 @@ function findServer(
   layout: CargoLayout | undefined,
   label: string,
 ): BuildSpec {
-  if (isFile(join(worktree.path, GAME_BINARY))) return { command: GAME_BINARY };
+  if (isProgram(join(worktree.path, GAME_BINARY))) return { command: GAME_BINARY };
   if (crate) return { command: `${cargoRun(crate, layout)} --manifest-path ${shellWord(join(crate, 'Cargo.toml'))}` };
   const advice = 'Set "build:" to its build command and "server:" to the path of its binary in sr-tape.yaml.';
   throw new SrTapeError('no-recipe', `Cannot tell which program is the server in ${label}. ${advice}`);

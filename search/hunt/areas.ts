@@ -1,4 +1,4 @@
-import { hashOf } from './novelty.ts';
+import { hashOf } from '../../base/random.ts';
 import type { Tile } from './spot.ts';
 
 const AREA_SIDE = 8;

@@ -1,7 +1,8 @@
 // What a hunt has learned of one world: its tiles, and what each action does.
+
+import { hashOf, hashOfText } from '../../base/random.ts';
 import type { TilePosition } from '../../wire/view.ts';
 import { Effect } from './effect.ts';
-import { hashOf, hashOfText } from './novelty.ts';
 import type { Action } from './repertoire.ts';
 import { isSameSpot, type Spot, type Tile } from './spot.ts';
 

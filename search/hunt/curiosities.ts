@@ -1,6 +1,7 @@
 // The kinds of untried thing that a hunt walks towards, from coarse to fine.
+
+import { hashOf } from '../../base/random.ts';
 import type { Atlas } from './atlas.ts';
-import { hashOf } from './novelty.ts';
 import type { Action } from './repertoire.ts';
 import type { Spot } from './spot.ts';
 

@@ -1,4 +1,4 @@
-import type { Random } from '../../gauntlet/random.ts';
+import type { Random } from '../../base/random.ts';
 import { InvariantChecker } from '../../invariants/checker.ts';
 import type { Invariant } from '../../invariants/invariant.ts';
 import { field } from '../../wire/access.ts';

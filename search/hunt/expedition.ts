@@ -1,8 +1,8 @@
 // Plays rounds of episodes. Their servers work side by side, but they take turns at what they know, so a seed repeats.
 import { SrTapeError } from '../../base/error.ts';
 import { inParallel } from '../../base/pool.ts';
+import { Random } from '../../base/random.ts';
 import type { Project } from '../../config/project.ts';
-import { Random } from '../../gauntlet/random.ts';
 import type { Run } from '../../replayer/run.ts';
 import type { Fault } from '../fault.ts';
 import { Episode, type Surroundings } from './episode.ts';

@@ -1,11 +1,12 @@
 // Chooses one player's actions: it walks to the nearest thing that nobody has tried.
-import type { Random } from '../../gauntlet/random.ts';
+import type { Random } from '../../base/random.ts';
+import { hashOf, hashOfText } from '../../base/random.ts';
 import type { Areas } from './areas.ts';
 import type { Atlas } from './atlas.ts';
 import { type Attempt, CURIOSITIES, type Curiosity, EACH_ACTION, EACH_ERRAND, ERRAND_AGAIN } from './curiosities.ts';
 import type { Errands } from './errands.ts';
 import type { Hazards } from './hazards.ts';
-import { hashOf, hashOfText, type Novelty } from './novelty.ts';
+import type { Novelty } from './novelty.ts';
 import { type Action, type Repertoire, WAIT } from './repertoire.ts';
 import { type Leg, routeFrom } from './route.ts';
 import { isSameSpot, type Spot, type Tile } from './spot.ts';

@@ -1,4 +1,4 @@
-import { hashOf } from './novelty.ts';
+import { hashOf } from '../../base/random.ts';
 import type { Action } from './repertoire.ts';
 import type { Spot } from './spot.ts';
 

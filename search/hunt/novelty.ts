@@ -1,19 +1,5 @@
-import { scramble } from '../../gauntlet/random.ts';
-
 /** 16 MB. After ten million keys, one new key in fourteen is taken for an old one. */
 const BITS = 2 ** 27;
-
-export function hashOf(...numbers: number[]): number {
-  let hash = 0x9e3779b9;
-  for (const number of numbers) hash = scramble(hash + scramble(number + 1));
-  return hash;
-}
-
-export function hashOfText(text: string): number {
-  let hash = 0;
-  for (let index = 0; index < text.length; index++) hash = scramble(hash + text.charCodeAt(index));
-  return hash;
-}
 
 /** A set of hashes in fixed memory. */
 export class Novelty {

@@ -1,6 +1,7 @@
 // Where each episode starts: in which world, and with which inputs of a given tape.
+
+import type { Random } from '../../base/random.ts';
 import type { Project } from '../../config/project.ts';
-import type { Random } from '../../gauntlet/random.ts';
 import { openSource } from '../../replayer/source.ts';
 import type { ProcessBuild } from '../../runtime/build.ts';
 import { startedAsRecorded } from '../../runtime/origin.ts';

@@ -1,8 +1,10 @@
 // What a hunt has reached, and the few scripts that reach the most of it.
+
+import { hashOf, hashOfText } from '../../base/random.ts';
 import { field, word } from '../../wire/access.ts';
 import { isInside, type RoomBounds } from '../../wire/game-types.ts';
 import type { Value } from '../../wire/value.ts';
-import { hashOf, hashOfText, Novelty } from './novelty.ts';
+import { Novelty } from './novelty.ts';
 import type { Spot } from './spot.ts';
 import type { State } from './state.ts';
 

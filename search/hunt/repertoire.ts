@@ -1,10 +1,10 @@
 import { SrTapeError } from '../../base/error.ts';
+import { hashOfText } from '../../base/random.ts';
 import { field, word } from '../../wire/access.ts';
 import { formatJson } from '../../wire/json-write.ts';
 import type { Profile } from '../../wire/profile.ts';
 import { itemShape, memberShape, type Shape } from '../../wire/shape.ts';
 import { Float, type Value, WireMap } from '../../wire/value.ts';
-import { hashOfText } from './novelty.ts';
 import type { State } from './state.ts';
 
 export interface Action {

@@ -18,3 +18,15 @@ export class Random {
     return scramble(this.#state) % limit;
   }
 }
+
+export function hashOf(...numbers: number[]): number {
+  let hash = 0x9e3779b9;
+  for (const number of numbers) hash = scramble(hash + scramble(number + 1));
+  return hash;
+}
+
+export function hashOfText(text: string): number {
+  let hash = 0;
+  for (let index = 0; index < text.length; index++) hash = scramble(hash + text.charCodeAt(index));
+  return hash;
+}
