@@ -26,7 +26,7 @@ it('records, replays, exports and removes, with a build named without its .exe',
     'walk',
     ...store,
   );
-  await expect.poll(() => recorder.output() + recorder.errors(), { timeout: 120_000 }).toContain('\n');
+  await Promise.race([recorder.exit, expect.poll(recorder.output, { timeout: 120_000 }).toMatch(/LISTENING:\d+\n/)]);
   expect(recorder.output(), recorder.errors()).toMatch(/LISTENING:\d+\n/);
   const onStep = (step, send) => step === 3 && send(batch(step, 'MoveEast'));
   await play(Number(/LISTENING:(\d+)/.exec(recorder.output())[1]), { steps: 24, turnsMin: 1, onStep });
