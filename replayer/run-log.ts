@@ -85,7 +85,8 @@ export class RunLog extends TapeLog implements DriveObserver {
       server: server.origin,
       entropy: server.entropy,
     });
-    super(new TapeWriter(FileSink.create(path, header, true), () => this.driver?.stop()));
+    const options = { onFailure: () => this.driver?.stop(), isRealTime: timing === 'realtime' };
+    super(new TapeWriter(FileSink.create(path, header, true), options));
     this.#setup = setup;
     this.#watch = reference && new Watch(reference, criteria, (error) => this.driver?.fail(error));
     server.followLog((text, step) => {

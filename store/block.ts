@@ -1,8 +1,9 @@
 import { SrTapeError } from '../base/error.ts';
-import { BLOCK_BYTES, BLOCK_RECORDS_MAX, BLOCK_STEPS, type BlockDraft, LENGTH_SIZE } from './block-draft.ts';
-import { compress, inflate } from './brotli.ts';
+import { BLOCK_BYTES, BLOCK_RECORDS_MAX, BLOCK_STEPS, BlockDraft, LENGTH_SIZE } from './block-draft.ts';
+import { compress, type Effort, inflate } from './brotli.ts';
 import { appendCrc, damage, stripCrc } from './checksum.ts';
 import { decodeRecords, encodeRecords, NO_DATA, type TapeRecord } from './record.ts';
+import { release } from './release.ts';
 
 /** A block closes once it has `BLOCK_BYTES`, so only its last frame can take it past that. */
 export function blockBytesMax(frameBytesMax: number): number {
@@ -30,14 +31,14 @@ const DIGEST_AT = 30;
 const HEADER_SIZE = DIGEST_AT + 32;
 
 /** Snapshots are compressed apart from the rest, so that reading a tape's inputs never inflates them. */
-export async function encodeBlock(draft: BlockDraft, isHurried = false): Promise<Buffer> {
+export async function encodeBlock(draft: BlockDraft, effort: Effort = 'usual'): Promise<Buffer> {
   const { snapshots } = draft;
   const events = encodeRecords(
     draft.records.map((record) => (record.kind === 'snapshot' ? { ...record, data: NO_DATA } : record)),
   );
   const [storedEvents, storedSnapshots, digest] = await Promise.all([
-    compress(events, 1, isHurried),
-    compress(snapshots, draft.steps, isHurried),
+    compress(events, 1, effort),
+    compress(snapshots, draft.steps, effort),
     digestOf(snapshots),
   ]);
   const header = Buffer.alloc(HEADER_SIZE);
@@ -118,6 +119,15 @@ export class Block {
       if (record.kind === 'snapshot') record.data = snapshots[record.step - this.header.firstStep] as Buffer;
     }
     return events;
+  }
+
+  /** The same records in the fewest bytes, however hurriedly they were stored. */
+  async repacked(): Promise<Buffer> {
+    const [draft, records] = [new BlockDraft(this.header.firstRecord, this.header.firstStep), await this.records()];
+    for (const record of records) draft.add(record);
+    const snapshot = records.find(({ kind }) => kind === 'snapshot');
+    if (snapshot) release(snapshot.data);
+    return encodeBlock(draft, 'best').finally(() => draft.recycle());
   }
 
   get #snapshotsAt(): number {

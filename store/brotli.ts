@@ -2,8 +2,10 @@ import { promisify } from 'node:util';
 import { type BrotliOptions, brotliCompress, brotliCompressSync, brotliDecompress, constants } from 'node:zlib';
 import { damage } from './checksum.ts';
 
-/** On snapshots, each is about twice as quick as the one before, and its output half as large again or more. */
-const QUALITY = { usual: 5, hurried: 3, quickest: 0 };
+/** On snapshots, each gives a third to twice more output than the one before. Above 7 it is far slower, for no gain. */
+const QUALITY = { best: 7, usual: 5, hurried: 3, quickest: 0 };
+export type Effort = Exclude<keyof typeof QUALITY, 'quickest'>;
+
 /** A snapshot resembles the last few dozen. A window that reaches further costs memory and gains little. */
 const WINDOW = { steps: 64, bitsMin: 18, bitsMax: 22 };
 
@@ -16,9 +18,12 @@ function optionsFor(bytes: Buffer, quality: number, windowBits: number): BrotliO
   return { params, chunkSize: 64 * 1024 };
 }
 
-export function compress(bytes: Buffer, steps: number, isHurried: boolean): Promise<Buffer> {
+export function compress(bytes: Buffer, steps: number, effort: Effort): Promise<Buffer> {
   const windowBits = Math.ceil(Math.log2((WINDOW.steps * bytes.length) / Math.max(steps, 1)));
-  return promisify(brotliCompress)(bytes, optionsFor(bytes, isHurried ? QUALITY.hurried : QUALITY.usual, windowBits));
+  return promisify(brotliCompress)(
+    bytes,
+    optionsFor(bytes, QUALITY[effort], effort === 'best' ? WINDOW.bitsMax : windowBits),
+  );
 }
 
 export function compressAtOnce(bytes: Buffer): Buffer {

@@ -122,7 +122,7 @@ export class Store {
 
   /** For a recording, which can be read while it grows. */
   create(header: TapeHeader, onFailure?: (cause: string) => void): TapeWriter {
-    return new TapeWriter(this.#sink(header, true), onFailure);
+    return new TapeWriter(this.#sink(header, true), { onFailure, isRealTime: true });
   }
 
   /** For a tape that is in the store only once it is sealed. */

@@ -104,11 +104,16 @@ export class Tape implements AsyncDisposable {
     return (await this.#cached.snapshots)[step - entry.firstStep] as Buffer;
   }
 
-  /** Copies the stored blocks as they are, so that every copy of a tape has the same bytes. */
-  async copyTo(sink: TapeSink, destination: string, annotations = this.annotations): Promise<void> {
+  /** Copies the stored blocks: as they are, unless `bytesOf` gives others. */
+  async copyTo(
+    sink: TapeSink,
+    destination: string,
+    annotations = this.annotations,
+    bytesOf = async (block: Block): Promise<Buffer> => block.bytes,
+  ): Promise<void> {
     try {
       for (const entry of this.blocks) {
-        const bytes = await this.#read(entry, async (block) => block.bytes);
+        const bytes = await this.#read(entry, bytesOf);
         await sink.putBlock(entry.firstRecord, bytes, []);
         release(bytes);
       }

@@ -13,6 +13,12 @@ const TIMER_SLACK_MS = 2;
 const FLOOD_BYTES_PER_MS = 64 * 1024;
 const BACKLOG_BYTES = 10 * 1024 * 1024;
 
+export interface WriterOptions {
+  onFailure?(cause: string): void;
+  /** Its source cannot wait, so blocks may be compressed in a hurry. The tape's size then depends on the machine. */
+  isRealTime?: boolean;
+}
+
 interface Unstored {
   draft: BlockDraft;
   openedAt: number;
@@ -28,6 +34,7 @@ export class TapeWriter {
   failure: string | undefined;
   readonly #sink: Promise<TapeSink>;
   readonly #onFailure: (cause: string) => void;
+  readonly #isRealTime: boolean;
   #full: Unstored[] = [];
   #open: Unstored = unstored(new BlockDraft(0, 0));
   #backlogBytes = 0;
@@ -38,7 +45,8 @@ export class TapeWriter {
   #waiters: (() => void)[] = [];
 
   /** Records can come while the sink is still opening. */
-  constructor(sink: Promise<TapeSink>, onFailure: (cause: string) => void = () => undefined) {
+  constructor(sink: Promise<TapeSink>, { onFailure = () => undefined, isRealTime = false }: WriterOptions = {}) {
+    this.#isRealTime = isRealTime;
     this.#sink = sink;
     this.#onFailure = onFailure;
     void this.#write(async () => undefined);
@@ -108,7 +116,8 @@ export class TapeWriter {
     this.#backlogBytes += draft.bytes;
     const isFlood = draft.bytes / (performance.now() - block.openedAt) > FLOOD_BYTES_PER_MS;
     const store = async (): Promise<void> => {
-      const bytes = await encodeBlock(draft, isFlood || this.#full.length > 1);
+      const isHurried = this.#isRealTime && (isFlood || this.#full.length > 1);
+      const bytes = await encodeBlock(draft, isHurried ? 'hurried' : 'usual');
       await this.#write((sink) => {
         this.#full.shift();
         return sink.putBlock(draft.firstRecord, bytes, block.journaled.positions);

@@ -5,7 +5,7 @@ import { ScratchFolder } from '../../base/scratch.ts';
 import { readTapeFile } from '../file-read.ts';
 import { FileSink } from '../file-sink.ts';
 import { newTapeId } from '../header.ts';
-import type { Annotations, TapeHeader } from '../metadata.ts';
+import type { TapeHeader } from '../metadata.ts';
 import { checkedName } from '../names.ts';
 import { checkEveryRecord } from '../repair.ts';
 import type { Store, Workspace } from '../store.ts';
@@ -27,27 +27,33 @@ export async function exportTape(
   without: PrivatePart[] = [],
 ): Promise<Exported> {
   await using tape = await store.open(reference);
-  const sink = await FileSink.create(out, headerWithout(without, tape.header));
   // A run's result quotes its paths, its arguments and its log.
   const annotations = without.length === 0 ? tape.annotations : { ...tape.annotations, result: undefined };
-  await (without.includes('log') ? copyWithoutLog(tape, sink, out, annotations) : tape.copyTo(sink, out, annotations));
+  using scratch = without.includes('log') ? new ScratchFolder() : undefined;
+  await using unlogged = scratch && (await store.open(await copyWithoutLog(tape, join(scratch.path, 'copy.srtape'))));
+  const sink = await FileSink.create(out, headerWithout(without, tape.header));
+  await (unlogged ?? tape).copyTo(sink, out, annotations, (block) => {
+    reporter.progress(`Exporting: step ${block.header.firstStep} of ${tape.steps}`);
+    return block.repacked();
+  });
   for (const part of without.includes('paths') ? await partsWithPaths(without, tape) : [])
     reporter.warn(`${out} still has paths in its ${part}. Add ${part} to --without to leave them out.`);
   return { id: tape.header.id, out, steps: tape.steps, bytes: (await stat(out)).size };
 }
 
-async function copyWithoutLog(tape: Tape, sink: FileSink, out: string, annotations: Annotations): Promise<void> {
-  const writer = new TapeWriter(Promise.resolve(sink));
+async function copyWithoutLog(tape: Tape, path: string): Promise<string> {
+  const writer = new TapeWriter(FileSink.create(path, tape.header, true));
   try {
     for await (const record of tape.records()) {
       if (record.kind !== 'log') writer.append(record);
       await writer.caughtUp();
     }
-    await writer.close(annotations);
   } finally {
-    await sink.close();
+    await writer.close();
   }
-  if (writer.failure) throw new SrTapeError('unwritable', `Cannot write ${out}: ${writer.failure}.`);
+  if (writer.failure)
+    throw new SrTapeError('no-scratch', `Cannot write ${path}: ${writer.failure}. Set TMPDIR to a folder with room.`);
+  return path;
 }
 
 export interface Imported {
