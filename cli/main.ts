@@ -5,17 +5,24 @@ import { defineCommand, runProgram } from './program.ts';
 
 // Only the command that was typed is loaded, which keeps short ones quick.
 const GROUPS = {
-  'Find a desync:': {
+  'Start here:': {
     record: 'stand between the client and the server, and make a tape of each connection; Enter marks a moment',
-    mark: 'mark the current step of a running recording, and write a bug folder for it',
     replay: "send a tape's inputs to a build, and name the first divergent tick",
     why: 'prove what causes a divergence or a crash, and name its line of source',
     hunt: 'play a build by itself, and find crashes, broken invariants and differences that nobody recorded',
+    suite: 'replay every .srtape and .jsonl file in a folder, and group their changes by kind',
+  },
+  'Try it without the game:': {
+    demo: 'record a scripted player, and replay the tape against a sound and a faulty build',
+    gauntlet: "run the bundled test world, which speaks the game's protocol, for one client",
+  },
+  'Look closer:': {
     debug: 'run a tape to one step, and hand the server to gdb, lldb or an IDE there',
     diff: 'compare two tapes, tick by tick',
     view: 'show tapes in the browser, two side by side',
     bisect: 'find the first commit on which a tape stops replaying',
     shrink: 'find the fewest inputs that still show a fault',
+    mark: 'mark the current step of a running recording, and write a bug folder for it',
   },
   'Look after tapes:': {
     list: 'list the stored tapes, oldest first',
@@ -30,9 +37,8 @@ const GROUPS = {
     verify: 'read all of a tape, and list any damage',
     recover: 'write what is whole in a damaged tape to a new one; exits with 1 if anything is lost',
   },
-  'Check a build:': {
+  'Other checks of a build:': {
     init: "set up a game's checkout: a config, make targets and a CI workflow; it overwrites nothing",
-    suite: 'replay every .srtape and .jsonl file in a folder, and group their changes by kind',
     smoke: 'check that a build starts, sends snapshots unasked, and exits with its client',
     golden: 'keep chosen snapshots as JSON files, and compare builds with them',
     perf: 'time a tape, and compare benchmarks with a baseline',
@@ -42,10 +48,6 @@ const GROUPS = {
     checklist:
       'print a checklist as Markdown, ticked off against a tape; exits with 1 if the tape leaves a condition unmet',
     serve: "play a tape's snapshots to a real client; Enter steps once, and p with Enter pauses",
-  },
-  'Try it out:': {
-    demo: 'record a scripted player, and replay the tape against a sound and a faulty build',
-    gauntlet: "run the bundled test world, which speaks the game's protocol, for one client",
   },
 };
 

@@ -1,28 +1,54 @@
-import type * as Interceptors from '@mswjs/interceptors/net';
-import { codeOf, SrTapeError } from '../../base/error.ts';
+// Turns this process's TCP connections onto a local socket or pipe, whose other end it holds.
+import { createServer, Socket } from 'node:net';
+import { join } from 'node:path';
+import type { Address } from '../../base/address.ts';
+import { ScratchFolder } from '../../base/scratch.ts';
 
-// The interceptor needs this, and Node 20 lacks it.
-if (!('withResolvers' in Promise)) {
-  const withResolvers = (): object => {
-    const parts: Record<string, unknown> = {};
-    parts.promise = new Promise((resolve, reject) => Object.assign(parts, { resolve, reject }));
-    return parts;
-  };
-  Object.defineProperty(Promise, 'withResolvers', { value: withResolvers, writable: true, configurable: true });
+/** Plays the server. If it rejects, the client gets that error. */
+export type Answer = (serverEnd: Socket) => Promise<void>;
+
+interface Target {
+  host?: string;
+  port?: number | string;
+  path?: string;
 }
 
-// It is an optional peer dependency, which the golden matcher does without.
-const loaded = await import('@mswjs/interceptors/net').catch((error: unknown) => {
-  if (codeOf(error) === 'ERR_MODULE_NOT_FOUND') return undefined;
-  throw error;
-});
+let pipes = 0;
 
-export type SocketInterceptor = Interceptors.SocketInterceptor;
+/** `answerFor` gives nothing for a connection that is to go its own way, and throws to refuse one. */
+export function intercept(answerFor: (address: Address) => Answer | undefined): Disposable {
+  const [{ connect }, scratch] = [Socket.prototype, new ScratchFolder()];
+  const folder = process.platform === 'win32' ? `\\\\?\\pipe\\${scratch.path}` : scratch.path;
+  Socket.prototype.connect = function (this: Socket, ...given: unknown[]): Socket {
+    // `net.connect` passes its arguments on as one list.
+    const args = given.flat();
+    const { host = 'localhost', port, path } = targetOf(args);
+    const fail = (error: unknown): Socket => this.destroy(error instanceof Error ? error : new Error(String(error)));
+    let answer: Answer | undefined;
+    try {
+      answer = path ? undefined : answerFor({ host, port: Number(port) });
+    } catch (error) {
+      return fail(error);
+    }
+    if (!answer) return Reflect.apply(connect, this, given);
+    const pipe = { path: join(folder, String(pipes++)), exclusive: true };
+    const listener = createServer((serverEnd) => {
+      listener.close();
+      answer(serverEnd.on('error', () => undefined)).catch(fail);
+    });
+    listener.on('error', fail).listen(pipe).unref();
+    return Reflect.apply(connect, this, [pipe, args.find((arg) => typeof arg === 'function')]);
+  };
+  return {
+    [Symbol.dispose]: () => {
+      Socket.prototype.connect = connect;
+      scratch[Symbol.dispose]();
+    },
+  };
+}
 
-export function newInterceptor(): SocketInterceptor {
-  if (loaded) return new loaded.SocketInterceptor();
-  throw new SrTapeError(
-    'missing-peer',
-    'Intercepting needs one more package: npm install --save-dev @mswjs/interceptors@0.45',
-  );
+function targetOf([first, second]: unknown[]): Target {
+  if (typeof first === 'object' && first !== null) return first;
+  if (Number.isNaN(Number(first))) return { path: String(first) };
+  return { port: Number(first), host: typeof second === 'string' ? second : undefined };
 }

@@ -1,6 +1,6 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import type { Socket } from 'node:net';
-import { Duplex } from 'node:stream';
+import { pipeline } from 'node:stream';
 import { type Address, formatAddress, LOOPBACK } from '../../base/address.ts';
 import { SrTapeError } from '../../base/error.ts';
 import { openProject, type Project, type ProjectOptions } from '../../config/project.ts';
@@ -10,7 +10,7 @@ import { runningBuild } from '../../runtime/build.ts';
 import { launch } from '../../runtime/launch.ts';
 import { checkedName } from '../../store/names.ts';
 import type { Handler, PassthroughOptions } from './handlers.ts';
-import { newInterceptor, type SocketInterceptor } from './interceptor.ts';
+import { intercept } from './interceptor.ts';
 
 export interface ListenOptions extends ProjectOptions {
   /** What becomes of a connection that no handler is for. By default it fails. */
@@ -35,7 +35,7 @@ const sameHost = (host: string): string => (host === 'localhost' || host === '::
 
 export function setupServer(...initial: Handler[]): MockServer {
   let [base, handlers] = [initial, initial];
-  let interceptor: SocketInterceptor | undefined;
+  let interceptor: Disposable | undefined;
   const recorders: Promise<Recorder>[] = [];
   const mocked = new Set<Socket>();
   const listen = (options: ListenOptions = {}): void => {
@@ -46,35 +46,37 @@ export function setupServer(...initial: Handler[]): MockServer {
         warn: (message) => process.emitWarning(message),
         progress: () => undefined,
       }));
-    interceptor = newInterceptor();
-    interceptor.on('connection', async ({ socket, controller, connectionOptions }) => {
+    interceptor = intercept((address) => {
       const own = ownConnection.getStore();
-      const address = { host: connectionOptions.host ?? 'localhost', port: Number(connectionOptions.port) };
+      if (own?.isUsed === false) {
+        own.isUsed = true;
+        return undefined;
+      }
       const handler = handlers.find(
         (known) => known.address.port === address.port && sameHost(known.address.host) === sameHost(address.host),
       );
-      if (own?.isUsed === false || connectionOptions.path || (!handler && options.onUnhandledConnection === 'bypass')) {
-        if (own) own.isUsed = true;
-        controller.passthrough();
-      } else if (!handler) {
+      if (!handler && options.onUnhandledConnection !== 'bypass')
         throw new SrTapeError(
           'unhandled-connection',
           `No handler is for ${formatAddress(address)}. Add one with use(), or let it pass with passthrough().`,
         );
-      } else if ('answer' in handler) {
-        const serverEnd = buffered(socket);
-        const opened = await open();
-        mocked.add(socket.on('close', () => mocked.delete(socket)));
-        controller.claim();
-        await handler.answer(serverEnd, opened);
-      } else {
-        const recorder = handler.record && startRecorder(await open(), address, handler.record);
-        if (recorder) recorders.push(recorder);
-        if (recorder) controller.retarget({ ...connectionOptions, host: LOOPBACK, port: (await recorder).port });
-        controller.passthrough();
-      }
+      if (!handler) return undefined;
+      if ('answer' in handler)
+        return async (socket) => {
+          mocked.add(socket.on('close', () => mocked.delete(socket)));
+          await handler.answer(socket, await open());
+        };
+      const { record } = handler;
+      return (
+        record &&
+        (async (socket) => {
+          const recorder = open().then((opened) => startRecorder(opened, address, record));
+          recorders.push(recorder);
+          const upstream = await connectPast({ host: LOOPBACK, port: (await recorder).port });
+          pipeline(socket, upstream, socket, () => undefined);
+        })
+      );
     });
-    interceptor.apply();
   };
   return {
     listen,
@@ -86,7 +88,7 @@ export function setupServer(...initial: Handler[]): MockServer {
       handlers = base;
     },
     close: async () => {
-      interceptor?.dispose();
+      interceptor?.[Symbol.dispose]();
       interceptor = undefined;
       for (const socket of mocked) socket.destroy();
       await Promise.allSettled(recorders.splice(0).map(async (recorder) => (await recorder).stop()));
@@ -94,15 +96,8 @@ export function setupServer(...initial: Handler[]): MockServer {
   };
 }
 
-/** The interceptor's socket drops what the client writes while nobody listens. This end keeps it. */
-function buffered(socket: Socket): Duplex {
-  const end = new Duplex({
-    read: () => undefined,
-    write: (chunk: Buffer, _, done) => void socket.write(chunk, () => done()),
-    final: (done) => void socket.end(() => done()),
-  });
-  socket.on('data', (chunk: Buffer) => end.push(Buffer.from(chunk))).on('close', () => end.push(null));
-  return end;
+function connectPast(address: Address): Promise<Socket> {
+  return ownConnection.run({ isUsed: false }, () => connectTo(address));
 }
 
 function startRecorder(
@@ -110,7 +105,6 @@ function startRecorder(
   address: Address,
   { name, gate = 'window' }: NonNullable<PassthroughOptions['record']>,
 ): Promise<Recorder> {
-  const connect = (): Promise<Socket> => ownConnection.run({ isUsed: false }, () => connectTo(address));
   return Recorder.start({
     listen: { host: LOOPBACK, port: 0 },
     store,
@@ -120,7 +114,7 @@ function startRecorder(
     once: true,
     invariants: [],
     warn: reporter.warn,
-    startUpstream: async () => ({ ...(await launch(runningBuild(address))), connect }),
+    startUpstream: async () => ({ ...(await launch(runningBuild(address))), connect: () => connectPast(address) }),
     onEnd: async (outcome) => (outcome instanceof Error ? reporter.warn(outcome.message) : undefined),
   });
 }

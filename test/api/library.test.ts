@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { connect } from 'node:net';
+import { connect, Socket } from 'node:net';
 import { join } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { decode } from '@msgpack/msgpack';
@@ -128,6 +128,16 @@ describe('the interceptor', () => {
     const [bytes] = await once(socket, 'data');
     socket.destroy();
     expect(decode(bytes.subarray(4))).toEqual({ tick: 'Pause' });
+  });
+
+  it("takes each form of connect, and gives the client a handler's error", async () => {
+    server.listen();
+    const socket = new Socket();
+    await new Promise((resolve) => socket.connect(GAME.port, GAME.host, resolve));
+    expect(decode((await once(socket, 'data'))[0].subarray(4))).toEqual({ tick: 'first' });
+    await once(socket.end(), 'close');
+    server.use(fromTape('game.invalid:9876', 'no-such.srtape'));
+    expect((await once(connect(GAME), 'error'))[0]).toMatchObject({ code: 'no-such-tape' });
   });
 
   it('fails a connection that no handler is for, and lets it pass once closed', async ({ box }) => {

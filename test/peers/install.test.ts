@@ -94,7 +94,6 @@ it.for([
   expect(await (await fetch(origin)).text()).toContain('Next divergence');
   expect((await box.spawn(bin('settled-reach-test-client'), '--help').finished).code).toBe(0);
   if (into !== 'a project') return;
-  // The optional peer is absent here, and the rest must do without it.
   const script =
     "for (const name of ['sr-tape', 'sr-tape/testing']) console.log(Object.keys(await import(name)).length)";
   expect(execFileSync(process.execPath, ['--input-type=module', '-e', script], { cwd: home, encoding: 'utf8' })).toBe(
