@@ -1,5 +1,5 @@
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { readdirSync, readFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { expect } from 'vitest';
 import { PACKAGE_ROOT } from '../base/package.ts';
 import { it } from './support/fixtures.ts';
@@ -34,20 +34,48 @@ it("runs the README's commands, in order, in a game whose server has broken", as
   expect(outcomes).toEqual([
     ['replay', 1, 'diverged'],
     ['replay', 1, 'diverged'],
-    ['bisect', 0, 'first'],
-    ['shrink', 0, 'shrunk'],
+    ['why', 1, 'code-change'],
     ['hunt', 1, '1'],
     ['export', 0, 'Wrote'],
     ['suite', 1, 'Changes,'],
+    ['bisect', 0, 'first'],
+    ['shrink', 0, 'shrunk'],
     ['fixtures', 0, 'server/tests/gdscript'],
   ]);
 });
 
-it('names only npm scripts and pages that exist', () => {
+const PAGES = new Map(
+  ['README.md', ...readdirSync(join(PACKAGE_ROOT, 'docs')).map((name) => join('docs', name))]
+    .filter((path) => path.endsWith('.md'))
+    .map((path) => [path, readFileSync(join(PACKAGE_ROOT, path), 'utf8')]),
+);
+
+it('names only npm scripts, pages and headings that exist', () => {
   const { scripts } = JSON.parse(readFileSync(join(PACKAGE_ROOT, 'package.json'), 'utf8'));
-  expect(Object.keys(scripts)).toEqual(
-    expect.arrayContaining(Array.from(README.matchAll(/npm run ([\w:]+)/g), ([, name]) => name)),
+  const anchorOf = (heading) =>
+    heading
+      .toLowerCase()
+      .replace(/[^\w -]/g, '')
+      .replaceAll(' ', '-');
+  const targets = [...PAGES].flatMap(([path, text]) => [
+    path,
+    ...Array.from(text.matchAll(/^#+ (.*)/gm), ([, heading]) => `${path}#${anchorOf(heading)}`),
+  ]);
+  const broken = [...PAGES].flatMap(([path, text]) => [
+    ...Array.from(text.matchAll(/npm run ([\w:]+)/g), ([, name]) => name).filter((name) => !(name in scripts)),
+    ...Array.from(text.matchAll(/\]\(([\w./-]+\.md)?(#[^)]*)?\)/g), ([, page, anchor = '']) =>
+      page ? join(dirname(path), page) + anchor : path + anchor,
+    ).filter((target) => !targets.includes(target)),
+  ]);
+  expect([broken, [...PAGES.keys()].filter((path) => !README.includes(path))]).toEqual([[], ['README.md']]);
+});
+
+it("lists each key that a release's results have at their top", () => {
+  const promised = readFileSync(join(PACKAGE_ROOT, 'fixtures', 'releases', 'results.txt'), 'utf8');
+  const keys = Array.from(
+    promised.matchAll(/^(?!show .*--(?:step|tick)|record ).* \| (?:\[\])?\.(\w+)/gm),
+    ([, key]) => key,
   );
-  for (const [, path] of README.matchAll(/\]\((docs\/[^)#]+)/g))
-    expect(readFileSync(join(PACKAGE_ROOT, path)).length).toBeGreaterThan(0);
+  const listed = PAGES.get(join('docs', 'json.md'));
+  expect([keys.length > 100, keys.filter((key) => !listed.includes(`\`${key}\``))]).toEqual([true, []]);
 });

@@ -4,7 +4,8 @@ import { join } from 'node:path';
 import { afterAll, beforeAll, expect } from 'vitest';
 import { PACKAGE_ROOT } from '../../base/package.ts';
 import { IS_SOAK, inSoak, it } from '../support/fixtures.ts';
-import { RUST_PEER } from '../support/peers.ts';
+import { buildDebugPeer, flagsFor, namedLines, plantedLines } from '../support/planted.ts';
+import { play } from '../support/player.ts';
 import { repositoryIn } from '../support/repository.ts';
 import { Sandbox } from '../support/sandbox.ts';
 
@@ -81,15 +82,23 @@ it.for([
   expect(lostFiles(join(home, into === 'a project' ? '' : 'lib/node_modules/sr-tape', 'node_modules'))).toEqual([]);
   const bin = (name) => join(home, into === 'a project' ? 'node_modules/.bin' : 'bin', name);
   const run = (...args) => box.spawn(bin('sr-tape'), ...args);
-  box.write('idle.jsonl', '\n\n');
-  const [demo, stepped] = await Promise.all([
+  // The shim and the probe must be compiled from the sources that were installed.
+  box.env.XDG_CACHE_HOME = join(box.root, 'empty-cache');
+  const build = `${await buildDebugPeer()} --update-us 0 ${flagsFor('urandom')}`;
+  const recorder = run('record', '--server', build, '--listen', '0', '--once');
+  const [demo] = await Promise.all([
     run('demo').finished,
-    run('replay', 'idle.jsonl', '--against', RUST_PEER, '--pace', 'step').finished,
+    play(await recorder.port(), { steps: 90 }),
+    recorder.finished,
   ]);
-  expect([demo, stepped], demo.stderr + stepped.stderr).toMatchObject([
+  const stepped = await run('replay', 'latest', '--against', build, '--pace', 'step', '--until', '5').finished;
+  const why = await run('why', 'latest', '--against', build, '--json').finished;
+  expect([demo, stepped, why], demo.stderr + stepped.stderr + why.stderr).toMatchObject([
     { code: 0 },
     { code: 0, stdout: expect.stringContaining('stepped') },
+    { code: 1 },
   ]);
+  expect(namedLines(JSON.parse(why.stdout))).toEqual(plantedLines('urandom'));
   const origin = `http://127.0.0.1:${await run('view').port()}`;
   expect(await (await fetch(origin)).text()).toContain('Next divergence');
   expect((await box.spawn(bin('settled-reach-test-client'), '--help').finished).code).toBe(0);

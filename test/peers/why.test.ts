@@ -23,10 +23,15 @@ function ask(box, build, steps, ...flags) {
 }
 
 it.for([
-  ['urandom', 'randomness'],
   ['pointer-seed', 'address'],
   ['library-panic', 'crash'],
-  ...inSoak(['query-order', 'hash-order'], ['tied-vote', 'hash-order'], ['wall-seed', 'clock'], ['timer', 'clock']),
+  ...inSoak(
+    ['urandom', 'randomness'],
+    ['query-order', 'hash-order'],
+    ['tied-vote', 'hash-order'],
+    ['wall-seed', 'clock'],
+    ['timer', 'clock'],
+  ),
 ])('names the line of %s, with no rebuild', async ([fault, cause], { box }) => {
   const result = await ask(box, withFault(fault), 90);
   expect(result).toMatchObject({ exit: 1, cause, otherCauses: [], moreRemain: false });

@@ -74,6 +74,7 @@ recover cut.srtape
 export sealed --out tapes/sealed.srtape
 import godot.srtape --name imported
 rm imported
+prune
 replay sealed --against sound
 replay sealed --against gauntlet:mover-order --until 20 --name other
 replay sealed --against gauntlet:tile-order --first
@@ -92,6 +93,8 @@ diff sealed killed
 bisect idle --good main~1 --bad main
 bisect idle --good main --bad main~1
 shrink crash.jsonl --against gauntlet:teleport-crash --out small.jsonl
+why crash.jsonl --against gauntlet:teleport-crash
+hunt --against gauntlet:entity-order --good gauntlet --steps 20 --seed 1 --jobs 1
 suite tapes --against gauntlet --until 20
 suite tapes --against gauntlet:mover-order --until 20
 golden update
