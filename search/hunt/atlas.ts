@@ -13,6 +13,13 @@ const HELD_UP_STEPS = 16;
 const TILES_MAX = 150_000;
 const SIDE = 2 ** 21;
 
+const SIDES: TilePosition[] = [
+  [1, 0, 0],
+  [-1, 0, 0],
+  [0, 1, 0],
+  [0, -1, 0],
+];
+
 export type Effects = Map<number, Map<Action, Effect>>;
 
 export class Atlas {
@@ -100,6 +107,16 @@ export class Atlas {
   /** A way may lead through it. */
   isWalkable({ isVisited, isBumped, kind }: Tile): boolean {
     return isVisited || (!isBumped && kind !== undefined && this.#enteredKinds.has(kind));
+  }
+
+  isDeadEnd(tile: Tile): boolean {
+    let ways = 0;
+    for (const side of SIDES) {
+      const next = this.#beside(tile, side);
+      if (!next.isBumped || next.isVisited) ways += Number(!this.isSolid(next));
+      if (ways > 1) return false;
+    }
+    return true;
   }
 
   /** The next tile in the direction in which an action usually moves. */

@@ -1,6 +1,6 @@
 // The kinds of untried thing that a hunt walks towards, from coarse to fine.
 
-import { hashOf } from '../../base/random.ts';
+import { hashOf, hashOfText } from '../../base/random.ts';
 import type { Atlas } from './atlas.ts';
 import type { Action } from './repertoire.ts';
 import type { Spot } from './spot.ts';
@@ -16,6 +16,8 @@ export interface Attempt {
   held: number;
   episode: number;
   step: number;
+  /** The step before was this errand. */
+  lastErrand: Action | undefined;
 }
 
 export interface Curiosity {
@@ -43,12 +45,17 @@ export const EACH_ACTION: Curiosity = {
   },
 };
 
-/** A server that starts again has put every key back, so errands are run again. One run while paused does not count. */
+const ROUND_STEPS = 2000;
+
+/**
+ * A server that starts again has put every key back, and one errand may change what another does. So all are run in each
+ * episode, and again after a while. One run while paused does not count.
+ */
 export const EACH_ERRAND: Curiosity = {
   weight: 4,
   ofErrands: true,
-  keyOf: ({ atlas, from, action, episode }) =>
-    atlas.gaitOf(from.posture) === 0 ? undefined : hashOf(2, action.id, episode),
+  keyOf: ({ atlas, from, action, episode, step }) =>
+    atlas.gaitOf(from.posture) === 0 ? undefined : hashOf(2, action.id, episode, Math.floor(step / ROUND_STEPS)),
 };
 
 const AGAIN_STEPS = 150;
@@ -59,6 +66,22 @@ export const ERRAND_AGAIN: Curiosity = {
   ofErrands: true,
   keyOf: ({ action, episode, step }) => hashOf(15, action.id, episode, Math.floor(step / AGAIN_STEPS)),
 };
+
+/** What an interaction has begun may still be under way on the next step. */
+export const EACH_SEQUEL: Curiosity = {
+  weight: 0,
+  keyOf: ({ lastErrand, action }) => lastErrand && hashOf(17, lastErrand.id, action.id),
+};
+
+/** A door, a plate or fog has rules of its own, wherever it lies. */
+function onEachKind({ from: { tile, posture }, action, atlas }: Attempt): number {
+  return hashOf(18, hashOfText(tile.kind ?? ''), action.id, atlas.teleports(action) ? atlas.gaitOf(posture) : posture);
+}
+
+/** A map's maker puts things at the ends of its ways. */
+function inDeadEnd({ atlas, from: { tile, posture }, action }: Attempt): number | undefined {
+  return atlas.isDeadEnd(tile) ? hashOf(19, tile.id, action.id, atlas.teleports(action) ? 0 : posture) : undefined;
+}
 
 function newGround({ from, action, to }: Attempt): number | undefined {
   return to.tile.isVisited ? undefined : hashOf(3, from.tile.id, action.id, to.tile.id);
@@ -75,8 +98,11 @@ export const CURIOSITIES: Curiosity[] = [
   EACH_ACTION,
   EACH_ERRAND,
   ERRAND_AGAIN,
+  EACH_SEQUEL,
   { weight: 12, keyOf: newGround },
   { weight: 2, keyOf: shutDoor },
+  { weight: 3, triesTeleports: true, keyOf: onEachKind },
+  { weight: 3, triesTeleports: true, keyOf: inDeadEnd },
   {
     weight: 1,
     triesTeleports: true,

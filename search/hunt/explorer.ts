@@ -3,7 +3,15 @@ import type { Random } from '../../base/random.ts';
 import { hashOf, hashOfText } from '../../base/random.ts';
 import type { Areas } from './areas.ts';
 import type { Atlas } from './atlas.ts';
-import { type Attempt, CURIOSITIES, type Curiosity, EACH_ACTION, EACH_ERRAND, ERRAND_AGAIN } from './curiosities.ts';
+import {
+  type Attempt,
+  CURIOSITIES,
+  type Curiosity,
+  EACH_ACTION,
+  EACH_ERRAND,
+  EACH_SEQUEL,
+  ERRAND_AGAIN,
+} from './curiosities.ts';
 import type { Errands } from './errands.ts';
 import type { Hazards } from './hazards.ts';
 import type { Novelty } from './novelty.ts';
@@ -47,6 +55,7 @@ export class Explorer {
   /** Errands that gave an item. Until something is lost there is nothing there to take, so a try would show nothing. */
   readonly #spent = new Set<number>();
   #last: Attempt | undefined;
+  #lastErrand: Action | undefined;
   #here: { spot: Spot; holdings: number; held: number; offered: Action[] } | undefined;
 
   constructor(knowledge: Knowledge, random: Random, episode: number, playsAtRandom: boolean) {
@@ -62,6 +71,7 @@ export class Explorer {
     if (this.#last) {
       const { from, action, held } = this.#last;
       const isPlain = repertoire.plain.includes(action);
+      this.#lastErrand = isPlain ? undefined : action;
       if (isPlain) atlas.learn(from, action, spot);
       if (holdings.length < held) this.#spent.clear();
       if (holdings.length > held) {
@@ -101,7 +111,9 @@ export class Explorer {
     const { plain } = this.#knowledge.repertoire;
     const atHand = this.#playsAtRandom
       ? undefined
-      : (this.#untried(EACH_ACTION, spot, plain) ?? this.#untried(ERRAND_AGAIN, spot, this.#isEager ? offered : []));
+      : (this.#untried(EACH_ACTION, spot, plain) ??
+        this.#untried(EACH_SEQUEL, spot, plain) ??
+        this.#untried(ERRAND_AGAIN, spot, this.#isEager ? offered : []));
     if (atHand) return atHand;
     if (this.#route[0] && !isSameSpot(this.#route[0].from, spot)) this.#route = [];
     while (this.#route.length + this.#whims.length === 0) this.#plan();
@@ -191,6 +203,16 @@ export class Explorer {
   #attempt(from: Spot, action: Action): Attempt {
     const [{ atlas }, { holdings, held }] = [this.#knowledge, this.#place];
     const to = atlas.predict(from, action);
-    return { atlas, from, action, to, holdings, held, episode: this.#episode, step: this.#steps };
+    return {
+      atlas,
+      from,
+      action,
+      to,
+      holdings,
+      held,
+      episode: this.#episode,
+      step: this.#steps,
+      lastErrand: this.#lastErrand,
+    };
   }
 }
