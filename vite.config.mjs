@@ -21,9 +21,9 @@ export default {
         codeSplitting: {
           includeDependenciesRecursively: false,
           groups: [
-            { name: 'base', test: /[/\\]base[/\\](?!suggest|text-file|output|pool)[^/\\]+$/ },
-            { name: 'wire', test: /[/\\]wire[/\\](?!jsonl)[^/\\]+$/ },
-            { name: 'store', test: /[/\\]store[/\\](?!header|script|input-lines)[^/\\]+$/ },
+            { name: 'base', test: /[/\\]base[/\\](?!suggest|text-file|output|pool|sockets)[^/\\]+$/ },
+            { name: 'wire', test: /[/\\]wire[/\\](?!jsonl|batches)[^/\\]+$/ },
+            { name: 'store', test: /[/\\]store[/\\](?!header|script|input-lines|log)[^/\\]+$/ },
           ],
         },
       },

@@ -1,4 +1,4 @@
-import { readlinkSync, realpathSync } from 'node:fs';
+import { readlinkSync, realpathSync, statSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join, relative, sep } from 'node:path';
 
 const LINKS_MAX = 40;
@@ -33,4 +33,12 @@ export function isInside(folder: string, path: string): boolean {
 /** From the root down to the path itself. */
 export function pathsDownTo(path: string): string[] {
   return dirname(path) === path ? [path] : [...pathsDownTo(dirname(path)), path];
+}
+
+export function isFile(path: string): boolean {
+  try {
+    return statSync(path).isFile();
+  } catch {
+    return false;
+  }
 }

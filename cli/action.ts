@@ -57,7 +57,7 @@ export function act<Args extends unknown[]>(
   });
 }
 
-/** For work that watches the reporter's signal. Under `act`, Ctrl-C ends the process at once. */
+/** For work that watches the reporter's signal. By default, Ctrl-C ends the process at once. */
 export function actUntilInterrupted<Args extends unknown[]>(definition: Command, work: Work<Args>): void {
   act(definition, work, { isInterruptible: true });
 }

@@ -18,7 +18,7 @@ const GROUPS = {
   },
   'Look closer:': {
     debug: 'run a tape to one step, and hand the server to gdb, lldb or an IDE there',
-    diff: 'compare two tapes, tick by tick',
+    diff: 'compare two tapes, step by step',
     view: 'show tapes in the browser, two side by side',
     bisect: 'find the first commit on which a tape stops replaying',
     shrink: 'find the fewest inputs that still show a fault',

@@ -74,7 +74,10 @@ export function withRules(command: Command): Command {
 
 export function withStart(command: Command): Command {
   return command
-    .option('--server-args <args>', 'the server\'s arguments (default: "--test-mode --port 0")')
+    .option(
+      '--server-args <args>',
+      "the server's arguments (default: the config's, the tape's, or \"--test-mode --port 0\")",
+    )
     .option(
       '--start-timeout <time>',
       'how long a server may take to print LISTENING: (default: 15s, cargo run 10m)',

@@ -1,8 +1,8 @@
 import * as z from 'zod';
 import { messageOf } from '../base/error.ts';
 import { PathPattern } from '../differ/path.ts';
+import { variantOf } from '../wire/access.ts';
 import { formatJson } from '../wire/json-write.ts';
-import { variantOf } from '../wire/migrations/inputs.ts';
 import { type ActionRule, ANY_FIELD, type Fields, type Migration, startsWith } from '../wire/migrations/rules.ts';
 import { Float, type Value, WireMap } from '../wire/value.ts';
 import type { Keys, YamlFile } from './yaml/document.ts';

@@ -1,6 +1,6 @@
 import { formatJson } from '../wire/json-write.ts';
 import type { Span } from '../wire/read.ts';
-import { itemShape, membersOf, type Shape, withoutOption } from '../wire/shape.ts';
+import { itemShape, memberShape, membersOf, type Shape, withoutOption } from '../wire/shape.ts';
 import { Float } from '../wire/value.ts';
 import type { Segment } from './path.ts';
 
@@ -56,4 +56,8 @@ export function namedItems(span: Span, shape: Shape): NamedMember[] {
     const key = item.kind === 'struct' && item.key.length > 0 ? keyOf(value, item, item.key) : undefined;
     return { segment: { item: key ?? String(index) }, value };
   });
+}
+
+export function shapeAt(segment: Segment, owner: Shape): Shape {
+  return memberShape(owner, 'field' in segment ? segment.field : undefined);
 }

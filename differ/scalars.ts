@@ -1,3 +1,4 @@
+import { isNumber, numberOf } from '../wire/access.ts';
 import { BadText, Ext, Float, type Integer, isInteger, type Value } from '../wire/value.ts';
 
 export function sameScalar(expected: Value, actual: Value): boolean {
@@ -19,19 +20,11 @@ export function sameAsJson(written: Value, actual: Value): boolean {
   if (!(actual instanceof Float)) return sameScalar(written, actual);
   if (written === null) return !Number.isFinite(actual.value);
   if (!isNumber(written)) return false;
-  return Object.is(new Float(toNumber(written), actual.bits).value, actual.value);
-}
-
-export function isNumber(value: Value | undefined): value is Float | Integer {
-  return value instanceof Float || isInteger(value);
-}
-
-export function toNumber(value: Float | Integer): number {
-  return value instanceof Float ? value.value : Number(value);
+  return Object.is(new Float(numberOf(written), actual.bits).value, actual.value);
 }
 
 /** Exact for two integers, however large. */
 export function distance(expected: Float | Integer, actual: Float | Integer): number {
   if (isInteger(expected) && isInteger(actual)) return Math.abs(Number(BigInt(expected) - BigInt(actual)));
-  return Math.abs(toNumber(expected) - toNumber(actual));
+  return Math.abs(numberOf(expected) - numberOf(actual));
 }

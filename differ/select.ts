@@ -1,8 +1,8 @@
 import { withNames } from '../wire/naming.ts';
 import type { Span } from '../wire/read.ts';
-import { hasMembers, itemShape, memberShape, type Shape } from '../wire/shape.ts';
+import { hasMembers, itemShape, type Shape } from '../wire/shape.ts';
 import type { Value } from '../wire/value.ts';
-import { namedItems, namedMembers } from './identity.ts';
+import { namedItems, namedMembers, shapeAt } from './identity.ts';
 import type { Path, PathPattern } from './path.ts';
 
 /** The values that a pattern selects, with named fields. Paths are those that reports print. */
@@ -11,10 +11,7 @@ export function selectValues(span: Span, shape: Shape, pattern: PathPattern, pat
   if (!pattern.leadsThrough(path)) return [];
   if (hasMembers(span, shape)) {
     return [...namedMembers(span, shape).values()].flatMap(({ segment, value }) =>
-      selectValues(value, memberShape(shape, 'field' in segment ? segment.field : undefined), pattern, [
-        ...path,
-        segment,
-      ]),
+      selectValues(value, shapeAt(segment, shape), pattern, [...path, segment]),
     );
   }
   return namedItems(span, shape).flatMap(({ segment, value }) =>

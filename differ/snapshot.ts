@@ -1,3 +1,4 @@
+import { isNumber } from '../wire/access.ts';
 import { formatJson } from '../wire/json-write.ts';
 import { bridge } from '../wire/migrations/snapshots.ts';
 import { withNames } from '../wire/naming.ts';
@@ -12,7 +13,7 @@ import { fingerprintOf, keyOf, namedMembers } from './identity.ts';
 import { Items } from './items.ts';
 import { type Path, SOME_ITEM } from './path.ts';
 import { IGNORE_ADDED, type Rules } from './rules.ts';
-import { distance, isNumber, sameAsJson, sameScalar } from './scalars.ts';
+import { distance, sameAsJson, sameScalar } from './scalars.ts';
 import { alignUnordered } from './unordered.ts';
 
 /** What two snapshots are compared under. */
@@ -212,9 +213,27 @@ class Walk {
     const [left, right] = [fingerprintsOf(stretch.expected), fingerprintsOf(stretch.actual)];
     const unordering = this.#rules.unordering(path);
     const mayBePermuted = left.length > 1 && stretch.expected.byteSum === stretch.actual.byteSum;
-    if (mayBePermuted && isPermutation(left, right)) this.add(unkeyedReordering(stretch), unordering);
+    if (mayBePermuted && isPermutation(left, right) && !this.#agreesInPlace(stretch))
+      this.add(unkeyedReordering(stretch), unordering);
     else if (unordering) this.#compareUnordered({ expected, actual, offset: 0, shape, path, at }, unordering);
     else this.#comparePairs(stretch, alignBySequence(left, right));
+  }
+
+  /** Items that swap only what a rule hides have not changed their order. */
+  #agreesInPlace(stretch: Stretch): boolean {
+    if (this.#rules.names.length === 0 || this.#rules.ignoring(stretch.path)) return false;
+    for (let index = 0; index < stretch.expected.length; index++)
+      if (!this.#itemsAgree(stretch, index, index)) return false;
+    return true;
+  }
+
+  #itemsAgree({ expected, actual, offset, shape, path }: Stretch, left: number, right: number): boolean {
+    const trial = new Walk(this.#criteria, this.#isAcrossVersions, {});
+    trial.compare(expected.at(left) as Span, actual.at(right) as Span, shape, [
+      ...path,
+      { item: String(offset + left) },
+    ]);
+    return trial.result.differences.length === 0;
   }
 
   /** False where the items have no usable keys. */
@@ -247,11 +266,7 @@ class Walk {
   #compareUnordered(stretch: Stretch, rule: string): void {
     const { expected, actual, shape, path } = stretch;
     const { rules, expectedIsJson = false } = this.#criteria;
-    const isEqual = (left: number, right: number): boolean => {
-      const trial = new Walk(this.#criteria, this.#isAcrossVersions, {});
-      trial.compare(expected.at(left) as Span, actual.at(right) as Span, shape, [...path, { item: String(left) }]);
-      return trial.result.differences.length === 0;
-    };
+    const isEqual = (left: number, right: number): boolean => this.#itemsAgree(stretch, left, right);
     const pairs = alignUnordered({
       expected,
       actual,

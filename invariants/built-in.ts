@@ -1,8 +1,8 @@
 // What holds in this game on any map.
 import { formatPath, type Segment } from '../differ/path.ts';
-import { field, items, type Maybe, word } from '../wire/access.ts';
+import { field, items, type Maybe, numberOf, word } from '../wire/access.ts';
 import { Float, type Value, WireMap } from '../wire/value.ts';
-import { type GameView, numberOf, tileUnder } from '../wire/view.ts';
+import { type GameView, tileUnder } from '../wire/view.ts';
 import type { Invariant } from './invariant.ts';
 
 const INVENTORY_SLOTS = 9;

@@ -25,8 +25,8 @@ export class Playback {
   /** The last step sent. */
   step: number | undefined;
   isPaused: boolean;
-  /** Resolves when the frames have run out, or the client has gone. It gives true for the first. */
-  readonly done: Promise<boolean>;
+  /** Resolves when the frames have run out, or the client has gone. */
+  readonly done: Promise<void>;
   readonly #client: Duplex;
   #singleSteps = 0;
   #isOver = false;
@@ -62,7 +62,7 @@ export class Playback {
     this.#wake();
   }
 
-  async #play({ frames, prefix, speed }: PlaybackSetup): Promise<boolean> {
+  async #play({ frames, prefix, speed }: PlaybackSetup): Promise<void> {
     let last: { timeMs: number; dueAt: number } | undefined;
     for await (const { step, timeMs, payload } of frames) {
       // From when the last was due, so that timers' lateness does not add up.
@@ -73,13 +73,12 @@ export class Playback {
         await this.#sleep(isHeld ? undefined : dueAt - performance.now());
         if (isHeld) dueAt = performance.now();
       }
-      if (this.#isOver) return false;
+      if (this.#isOver) return;
       if (this.#singleSteps > 0) [this.#singleSteps, dueAt] = [this.#singleSteps - 1, performance.now()];
       this.step = step;
       this.#client.write(frame(payload, prefix));
       last = { timeMs, dueAt };
     }
-    return true;
   }
 
   #sleep(ms: number | undefined): Promise<void> {

@@ -1,11 +1,9 @@
 import type { Socket } from 'node:net';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { Framer, type FramerEvent, type Framing } from '../wire/framer.ts';
-import type { Direction, Profile } from '../wire/profile.ts';
+import type { Closer, Direction, Profile } from '../wire/profile.ts';
 import type { UncertainSend } from './audit.ts';
 import { Gate, type GateMode } from './gate.ts';
-
-export type Closer = Direction | 'recorder';
 
 /** What passed through a relay. A frame's `step` is its own for a snapshot, and the one it belongs to for an input. */
 export type RelayEvent =

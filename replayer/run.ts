@@ -1,7 +1,7 @@
 import { addAbortListener } from 'node:events';
 import { rm } from 'node:fs/promises';
 import { messageOf, SrTapeError } from '../base/error.ts';
-import { connectTo } from '../proxy/sockets.ts';
+import { connectTo } from '../base/sockets.ts';
 import type { Binary } from '../runtime/binary.ts';
 import { withOutput } from '../runtime/launch.ts';
 import { readTapeFile } from '../store/file-read.ts';

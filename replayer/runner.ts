@@ -38,6 +38,8 @@ export class Runner implements AsyncDisposable {
   readonly reporter: Reporter;
   /** How many runs have been made. */
   count = 0;
+  /** How many of them ended before their first snapshot. */
+  failuresAtStart = 0;
   /** What the last run really ran. */
   binary: Binary | undefined;
   /** Whether the server sends nothing until it is sent something, once a verdict has found that out. */
@@ -157,6 +159,7 @@ export class Runner implements AsyncDisposable {
     });
     this.#runs.add(run);
     this.binary = run.binary;
+    this.failuresAtStart += Number(run.failure?.step === 0);
     return run;
   }
 }

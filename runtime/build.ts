@@ -5,6 +5,7 @@ import { text } from 'node:stream/consumers';
 import { type Address, formatAddress } from '../base/address.ts';
 import { SrTapeError } from '../base/error.ts';
 import { PACKAGE_ROOT } from '../base/package.ts';
+import { isFile } from '../base/paths.ts';
 import { splitWords } from '../base/shell.ts';
 import { type ServerOrigin, unknownOrigin } from '../store/metadata.ts';
 import { sha256Of } from './binary.ts';
@@ -46,14 +47,6 @@ const START_TIMEOUT_MS = 15_000;
 const CARGO_START_TIMEOUT_MS = 600_000;
 const DEFAULT_ARGS = ['--test-mode', '--port', '0'];
 const CARGO_RUN = /(^|[\s/\\])cargo(\.exe)?\s+(\S+\s+)*?r(un)?(\s|$)/;
-
-export function isFile(path: string): boolean {
-  try {
-    return statSync(path).isFile();
-  } catch {
-    return false;
-  }
-}
 
 /** The files that a program's path can mean, the likeliest first. On Windows it may leave out `.exe`. */
 export function spellingsOf(path: string): string[] {

@@ -35,6 +35,9 @@ export interface Server {
   tail(): string[];
 }
 
+/** The codes of errors for a server that was started, and took no client. */
+export const DID_NOT_START = ['exited-at-start', 'never-listened', 'cannot-connect'];
+
 const LISTENING = /(?:^|\n)\s*LISTENING:\s*(\d{1,5})\s*\n/;
 
 /** Starts a build, and waits until it listens. A failure leaves no process behind. */

@@ -1,6 +1,6 @@
 import type { Socket } from 'node:net';
 import { LOOPBACK } from '../base/address.ts';
-import { type Listener, listenOn } from '../proxy/sockets.ts';
+import { type Listener, listenOn } from '../base/sockets.ts';
 import { formatStepMessage, STEP_CHANNEL_VARIABLE, type StepMessage, StepMessageReader } from '../wire/step-channel.ts';
 
 /** The replayer's end of the step channel, for one launch of a server. */

@@ -1,4 +1,4 @@
-// What makes two failures the same fault. Bisecting and shrinking both go by this.
+// What makes two failures the same fault. Every search goes by this.
 import type { Difference } from '../differ/change.ts';
 import { fieldsOf, generalPath } from '../differ/path.ts';
 import { compareTapes } from '../differ/tapes.ts';
@@ -42,6 +42,11 @@ export function isSameFault(meant: Fault, seen: Fault, likeness: Likeness): bool
   return seen.subjects.some(
     (other, index) => other === subject && (likeness !== 'value' || seen.values[index] === meant.values[0]),
   );
+}
+
+/** For other inputs on one build. Each must have what the other shows first, or a wide fault would pass for a narrow one. */
+export function areAlike(left: Fault, right: Fault): boolean {
+  return isSameFault(left, right, 'subject') && isSameFault(right, left, 'subject');
 }
 
 const DIFFERENCES_KEPT = 64;

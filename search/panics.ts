@@ -1,6 +1,6 @@
 // The Rust panics that a run has printed.
 import type { Run } from '../replayer/run.ts';
-import { logOf } from '../store/care/log.ts';
+import { logOf } from '../store/log.ts';
 
 export interface Panic {
   file: string;

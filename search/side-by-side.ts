@@ -1,7 +1,7 @@
 import { codeOf } from '../base/error.ts';
 import { inParallel } from '../base/pool.ts';
-
-const DID_NOT_START = ['exited-at-start', 'never-listened', 'cannot-connect'];
+import type { Runner } from '../replayer/runner.ts';
+import { DID_NOT_START } from '../runtime/launch.ts';
 
 /** Makes runs side by side. A server with a fixed port or a lock file does not start twice, and then gets one at a time. */
 export class SideBySide {
@@ -11,14 +11,18 @@ export class SideBySide {
     this.jobs = jobs;
   }
 
-  async all<Item, Result>(items: Item[], run: (item: Item) => Promise<Result>): Promise<Result[]> {
-    const { jobs } = this;
+  async all<Item, Result>(items: Item[], runners: Runner[], run: (item: Item) => Promise<Result>): Promise<Result[]> {
+    if (this.jobs === 1 || items.length === 1) return inParallel(items, 1, run);
+    const failures = (): number => runners.reduce((sum, { failuresAtStart }) => sum + failuresAtStart, 0);
+    const before = failures();
     try {
-      return await inParallel(items, jobs, run);
+      const results = await inParallel(items, this.jobs, run);
+      // It may take its lock only once it has a client.
+      if (failures() === before) return results;
     } catch (error) {
-      if (jobs === 1 || !DID_NOT_START.includes(codeOf(error) ?? '')) throw error;
-      this.jobs = 1;
-      return this.all(items, run);
+      if (!DID_NOT_START.includes(codeOf(error) ?? '')) throw error;
     }
+    this.jobs = 1;
+    return inParallel(items, 1, run);
   }
 }

@@ -1,7 +1,9 @@
+import { SrTapeError } from '../base/error.ts';
 import type { Warn } from '../base/reporter.ts';
-import { readBatch } from '../wire/jsonl.ts';
+import { formatLine, readBatch } from '../wire/jsonl.ts';
 import type { Profile } from '../wire/profile.ts';
 import type { Value } from '../wire/value.ts';
+import { writeFileWhole } from './outputs.ts';
 import { hasInputs, type Script, type StepPlan } from './script.ts';
 
 /** A script's inputs as JSONL has them: one batch for each step but the first. What JSONL cannot say goes to `warn`. */
@@ -37,4 +39,12 @@ export async function* inputLines(script: Script, profile: Profile, warn: Warn):
   for (const [what, { step, detail, count }] of losses) {
     warn(`Step ${step}${count > 1 ? ` and ${count - 1} more` : ''}: ${what}${detail}.`);
   }
+}
+
+export function writeLines(file: string, lines: Value[][]): Promise<void> {
+  return writeFileWhole(file, lines.map((inputs) => `${formatLine(inputs)}\n`).join(''));
+}
+
+export function refuseTapeAsOut(out = ''): void {
+  if (/\.srtape$/i.test(out)) throw new SrTapeError('bad-flag', `--out takes a .jsonl file, not ${out}.`);
 }

@@ -1,6 +1,7 @@
 import { SrTapeError } from '../base/error.ts';
+import type { Closer } from '../wire/profile.ts';
 import { type Check, isCount, isFlag, isText, isWhole, listOf, objectOf, oneOf, orAbsent, orNull } from './check.ts';
-import { type Closer, type Exit, isCloser, isExit, noteOf } from './note.ts';
+import { type Exit, isCloser, isExit, noteOf } from './note.ts';
 import type { TapeRecord } from './record.ts';
 
 export const FORMAT_VERSION = 2;
@@ -48,7 +49,7 @@ export interface TapeHeader {
   createdAt: string;
   toolVersion: string;
   os: string;
-  /** The gate of a recording, or `shim` if it needed none; or the pace of a run. */
+  /** The gate of a recording, or `shim` if it needed none; or the pace of a run, or of the run that updated it. */
   timing: string;
   /** The tape or file that a run replayed, or that a recovered tape came from. */
   source: string | null;

@@ -1,9 +1,8 @@
+import type { Closer, Direction } from '../wire/profile.ts';
 import { type Check, isCount, isFlag, isText, isWhole, objectOf, oneOf, orNull } from './check.ts';
 import { parseJson } from './checksum.ts';
 import type { ClockStart } from './clock.ts';
 import type { TapeRecord } from './record.ts';
-
-export type Closer = 'client' | 'server' | 'recorder';
 
 export interface Exit {
   code: number | null;
@@ -16,7 +15,7 @@ interface NoteBodies {
   /** An uncertain input. The server may have applied it, counted from 0, as late as `latestStep`. */
   doubt: { input: number; latestStep: number; reason: string };
   'server-waits': { waits: boolean };
-  unframed: { direction: 'client' | 'server'; reason: string };
+  unframed: { direction: Direction; reason: string };
   mark: { text: string };
   close: { by: Closer };
   exit: Exit;

@@ -1,4 +1,5 @@
 import { NEIGHBOURS } from '../proxy/cadence.ts';
+import { IDLE } from '../wire/batches.ts';
 import { isPrefix, type Prefix } from '../wire/prefix.ts';
 import { CLOCK_UNIT_US, type ClockStart, decodeClock, type StepClock } from './clock.ts';
 import type { Move } from './metadata.ts';
@@ -113,7 +114,7 @@ export class Script {
     async function* plans(): AsyncGenerator<StepPlan> {
       let step = 0;
       for await (const plan of own.plans()) if (step < own.steps) yield { ...plan, step: step++ };
-      for (; step < steps; step++) yield { step, inputs: [{ index: -1, payload: Buffer.of(EMPTY_ARRAY) }], gapMs: 0 };
+      for (; step < steps; step++) yield { step, inputs: [{ index: -1, payload: IDLE }], gapMs: 0 };
     }
     return new Script({ ...own.source, steps, uncertain: new Map(), plans, plansFrom: undefined });
   }
@@ -218,10 +219,9 @@ async function clockStartOf(tape: Tape): Promise<ClockStart | undefined> {
 }
 
 const RECENT_STEPS = 600;
-const EMPTY_ARRAY = 0x90;
 
 export function hasInputs(payload: Buffer): boolean {
-  return payload.length !== 1 || payload[0] !== EMPTY_ARRAY;
+  return !payload.equals(IDLE);
 }
 
 async function* plansOf(tape: Tape, fromStep: number): AsyncGenerator<StepPlan> {

@@ -1,4 +1,5 @@
 import { causeOf, SrTapeError } from '../base/error.ts';
+import { countWhile } from '../base/sorted.ts';
 import { Block } from './block.ts';
 import { type BlockEntry, type Contents, readBytes } from './contents.ts';
 import { type Annotations, emptySummary, type TapeHeader, type TapeSummary, tally } from './metadata.ts';
@@ -77,14 +78,7 @@ export class Tape implements AsyncDisposable {
   }
 
   blockAt(step: number): BlockEntry {
-    let [low, high] = [0, this.blocks.length];
-    while (low < high) {
-      const middle = (low + high) >> 1;
-      const { firstStep, steps } = this.blocks[middle] as BlockEntry;
-      if (firstStep + steps <= step) low = middle + 1;
-      else high = middle;
-    }
-    const entry = this.blocks[low];
+    const entry = this.blocks[countWhile(this.blocks, ({ firstStep, steps }) => firstStep + steps <= step)];
     if (entry && step >= 0) return entry;
     const range = this.steps === 0 ? 'no steps' : `steps 0 to ${this.steps - 1}`;
     throw new SrTapeError('no-such-step', `There is no step ${step}: ${this.label} has ${range}.`);

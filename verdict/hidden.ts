@@ -4,7 +4,7 @@ import { clip, describeMoment, type TextStyle, visible } from '../base/wording.t
 import { firstLogDifference, type Log, type LogPair } from '../differ/logs.ts';
 import type { Criteria } from '../differ/snapshot.ts';
 import type { Run } from '../replayer/run.ts';
-import { logOf } from '../store/care/log.ts';
+import { logOf } from '../store/log.ts';
 import { tickAt } from '../store/steps.ts';
 import type { Tape } from '../store/tape.ts';
 import type { Decision } from './decide.ts';

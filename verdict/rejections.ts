@@ -1,6 +1,6 @@
 // What a server's log says of inputs that it could not decode. The words are serde's and rmp-serde's own.
 import { stripVTControlCharacters } from 'node:util';
-import { logOf } from '../store/care/log.ts';
+import { logOf } from '../store/log.ts';
 import type { Tape } from '../store/tape.ts';
 
 const REJECTION =

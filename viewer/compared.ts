@@ -1,10 +1,11 @@
+import { countWhile } from '../base/sorted.ts';
 import type { Difference, Offsets } from '../differ/change.ts';
-import { fingerprintOf, type NamedMember, namedItems, namedMembers } from '../differ/identity.ts';
+import { fingerprintOf, type NamedMember, namedItems, namedMembers, shapeAt } from '../differ/identity.ts';
 import type { Segment } from '../differ/path.ts';
 import { type Criteria, diffSnapshots, type OnItem } from '../differ/snapshot.ts';
 import { formatJson } from '../wire/json-write.ts';
 import { Span } from '../wire/read.ts';
-import { hasMembers, itemShape, memberShape, type Shape } from '../wire/shape.ts';
+import { hasMembers, itemShape, type Shape } from '../wire/shape.ts';
 import type { Value } from '../wire/value.ts';
 
 const TEXT_LENGTH_MAX = 2000;
@@ -79,7 +80,8 @@ export class ComparedStep {
   changesIn(sides: Sides): number {
     return this.#starts.reduce((sum, starts, side) => {
       const span = sides[side];
-      return span ? sum + countBelow(starts, span.end) - countBelow(starts, span.start) : sum;
+      const countBelow = (limit: number): number => countWhile(starts, (start) => start < limit);
+      return span ? sum + countBelow(span.end) - countBelow(span.start) : sum;
     }, 0);
   }
 
@@ -115,7 +117,7 @@ export class ComparedStep {
       const segment = item === undefined && byId ? member.segment : { item: item ?? String(pair[side]) };
       return {
         segment,
-        shape: haveMembers ? memberShape(shape, 'field' in segment ? segment.field : undefined) : itemShape(shape),
+        shape: haveMembers ? shapeAt(segment, shape) : itemShape(shape),
         sides: sides.map((_, index) => members[index]?.value),
         places: moved.has(pair) ? pair.map(Number) : undefined,
       };
@@ -139,14 +141,4 @@ function pairByName(left: string[] = [], right: string[] = []): [number | undefi
   const pairs = left.map((name, index): [number, number | undefined] => [index, free.get(name)?.pop()]);
   const added = [...free.values()].flat().sort((one, other) => one - other);
   return [...pairs, ...added.map((index): [undefined, number] => [undefined, index])];
-}
-
-function countBelow(sorted: number[], limit: number): number {
-  let [low, high] = [0, sorted.length];
-  while (low < high) {
-    const middle = (low + high) >> 1;
-    if ((sorted[middle] as number) < limit) low = middle + 1;
-    else high = middle;
-  }
-  return low;
 }

@@ -1,5 +1,5 @@
 import { clip } from '../base/wording.ts';
-import { logOf, plainLine } from '../store/care/log.ts';
+import { logOf, plainLine } from '../store/log.ts';
 import type { StoredResult } from '../store/result.ts';
 import type { Tape } from '../store/tape.ts';
 import type { LogLine, LogRow } from './model.ts';

@@ -1,5 +1,4 @@
-import { isNumber, toNumber } from '../differ/scalars.ts';
-import { field, items, type Maybe, word } from '../wire/access.ts';
+import { field, isNumber, items, type Maybe, numberOf, word } from '../wire/access.ts';
 import type { MapFields } from '../wire/game-types.ts';
 import { namesBefore, renamedBy } from '../wire/migrations/rules.ts';
 import { withNames } from '../wire/naming.ts';
@@ -65,9 +64,9 @@ function placeList<Details extends { kind: string }>(
           ?.map((name) => field(thing, name))
           .find((value) => value !== undefined);
       const [x, y, child] = [read('x'), read('y'), paired.get(starts[index] ?? -1)];
-      if (!isNumber(x) || !isNumber(y) || !Number.isFinite(toNumber(x) + toNumber(y))) return [];
+      if (!isNumber(x) || !isNumber(y) || !Number.isFinite(numberOf(x) + numberOf(y))) return [];
       const differs = child !== undefined && compared.changesIn(child.sides) > 0;
-      return [{ ...detailsOf(read), x: toNumber(x), y: toNumber(y), differs, place: child?.places?.[side] }];
+      return [{ ...detailsOf(read), x: numberOf(x), y: numberOf(y), differs, place: child?.places?.[side] }];
     });
   };
   const [first, [left, right]] = [place(0), lists];

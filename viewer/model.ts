@@ -149,9 +149,9 @@ export interface History {
 export interface SuitePage {
   title: string;
   ok: boolean;
-  changes: { kind: string; text: string; files: string[] }[];
+  changes: { text: string; files: string[] }[];
   /** `page` is a file in the same folder. */
-  tapes: { file: string; outcome: string; passes: boolean; where: string; page: string | null; report: string }[];
+  tapes: { file: string; outcome: string; where: string; page: string | null; report: string }[];
   notes: string;
 }
 

@@ -12,11 +12,10 @@ export function suitePage(suite: SuiteResult, build: string, profile: Profile): 
   return {
     title: `${plural(tapes.length, 'tape')} against ${printable(build)}: ${tally(tapes)}`,
     ok,
-    changes: changes.map((change) => ({ kind: change.kind, text: describeChange(change), files: change.files })),
+    changes: changes.map((change) => ({ text: describeChange(change), files: change.files })),
     tapes: [...tapes.filter((entry) => !passes(entry)), ...tapes.filter(passes)].map((entry) => ({
       file: entry.file,
       outcome: outcomeOf(entry),
-      passes: passes(entry),
       where: summarise(entry),
       page: entry.html && basename(entry.html),
       report: reportOf(entry, profile),

@@ -1,9 +1,9 @@
 import { createServer } from 'node:http';
 import type { Socket } from 'node:net';
 import { formatAddress, LOOPBACK, parseAddress } from '../base/address.ts';
+import { listenOn } from '../base/sockets.ts';
 import type { Project } from '../config/project.ts';
 import type { RuleSpec } from '../differ/rules.ts';
-import { listenOn } from '../proxy/sockets.ts';
 import { ViewerRoutes } from './routes.ts';
 import { Shelf } from './shelf.ts';
 

@@ -1,6 +1,6 @@
 import { printable } from '../base/wording.ts';
 import { formatJson } from './json-write.ts';
-import { Float, isInteger, type Value, WireMap } from './value.ts';
+import { Float, type Integer, isInteger, type Value, WireMap } from './value.ts';
 
 /** These read decoded values forgivingly, since any field may be absent in another protocol version. */
 export type Maybe = Value | undefined;
@@ -27,12 +27,24 @@ export function whole(value: Maybe): number {
   return Math.trunc(value instanceof Float ? value.value : Number(isInteger(value) ? value : 0)) || 0;
 }
 
-export function isNumeric(value: Maybe): boolean {
-  return isInteger(value) || value instanceof Float;
-}
-
 /** Nothing for a thing with no position that the profile can name. */
 export function tileOf(thing: Maybe): [x: number, y: number] | undefined {
   const [x, y] = [field(thing, 'x'), field(thing, 'y')];
-  return isNumeric(x) && isNumeric(y) ? [whole(x), whole(y)] : undefined;
+  return isNumber(x) && isNumber(y) ? [whole(x), whole(y)] : undefined;
+}
+
+export function isNumber(value: Value | undefined): value is Float | Integer {
+  return value instanceof Float || isInteger(value);
+}
+
+/** NaN for what is no number. */
+export function numberOf(value: Maybe): number {
+  return value instanceof Float ? value.value : isInteger(value) ? Number(value) : Number.NaN;
+}
+
+/** An enum's variant. `payload` is absent for one that has none. */
+export function variantOf(value: Value): { name: string; payload?: Value } | undefined {
+  if (typeof value === 'string') return { name: value };
+  const [entry, ...others] = value instanceof WireMap ? value.entries : [];
+  return typeof entry?.[0] === 'string' && others.length === 0 ? { name: entry[0], payload: entry[1] } : undefined;
 }

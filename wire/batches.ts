@@ -1,5 +1,8 @@
 import { deflateRawSync, inflateRawSync } from 'node:zlib';
 
+/** The batch of a step with no input: an empty array. */
+export const IDLE: Buffer = Buffer.of(0x90);
+
 const PACKED_TOGETHER = 2048;
 
 /** A script's frames, packed to a few bytes each. As buffers, an hour of them would take tens of megabytes. */

@@ -88,7 +88,7 @@ export class Framer {
     return this.#suspicion() ?? `a frame claims ${length} bytes, and the limit is ${limit} (limits.frameBytesMax)`;
   }
 
-  /** Big-endian, unless the length makes sense only as little-endian. */
+  /** The order that gives the smaller length, unless that cuts the first value short. */
   #detect(): Prefix | undefined {
     if (this.#queue.size < 4) return undefined;
     const head = this.#queue.peek(4);

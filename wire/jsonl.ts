@@ -3,7 +3,7 @@ import { type Warn, withoutRepeats } from '../base/reporter.ts';
 import { didYouMean } from '../base/suggest.ts';
 import { readLines } from '../base/text-file.ts';
 import { items } from './access.ts';
-import { Batches } from './batches.ts';
+import { Batches, IDLE } from './batches.ts';
 import { inspectFrame, type Observation } from './inspect.ts';
 import { JsonError, parseJsonValues } from './json-read.ts';
 import { formatJson } from './json-write.ts';
@@ -63,8 +63,6 @@ export async function readJsonl(path: string, profile: Profile, warn: Warn): Pro
     for (const line of lines) batches.push(parseBatch(line, `${path}:${batches.length + 1}`, profile, warnEachOnce));
   return batches;
 }
-
-const IDLE = encode([]);
 
 /** One line as the frame to send. `where` names it in messages. */
 export function parseBatch(line: string, where: string, profile: Profile, warn: Warn): Buffer {

@@ -17,10 +17,11 @@ import { type Migration, otherNamesOf } from './migrations/rules.ts';
 import { withNames } from './naming.ts';
 import type { Prefix } from './prefix.ts';
 import { decode, Span } from './read.ts';
-import { ANY, type EnumShape, fieldOf, type Shape, type StructShape } from './shape.ts';
+import { ANY, type EnumShape, fieldOf, itemShape, memberShape, type Shape, type StructShape } from './shape.ts';
 import { type Integer, isInteger, type Value } from './value.ts';
 
 export type Direction = 'client' | 'server';
+export type Closer = Direction | 'recorder';
 
 /** All that sr-tape assumes about the game. What the profile lacks is handled all the same, without names. */
 export interface Profile {
@@ -129,8 +130,11 @@ function extendStruct(shape: StructShape, spec: TypeSpec, types: Types, orderIsK
         name,
         parseType(type, types, ['types', shape.name, 'fields', name]),
       ]);
+  const names = fields.map(([name]) => name);
+  // New fields alone go after the known ones. With any known one among them, they are all that there are.
+  const earlier = names.some((name) => shape.fields.has(name)) ? [] : (shape.order ?? []);
   for (const [name, field] of fields) shape.fields.set(name, field);
-  if (orderIsKnown) shape.order = fields.map(([name]) => name);
+  if (orderIsKnown) shape.order = [...earlier, ...names];
 }
 
 function parseType(text: string, types: Types, keys: string[]): Shape {
@@ -161,4 +165,8 @@ export function snapshotNumber(
 /** A snapshot with named fields. It throws for bytes that are not MessagePack. */
 export function decodeSnapshot(payload: Buffer, { limits, shapes }: Profile): Value {
   return withNames(decode(payload, limits.depthMax), shapes.server);
+}
+
+export function actionShape({ shapes, fieldNames }: Profile): Shape {
+  return memberShape(itemShape(shapes.client), fieldNames.action);
 }

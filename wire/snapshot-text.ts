@@ -1,5 +1,5 @@
 import { printable } from '../base/wording.ts';
-import { field, isNumeric, items, type Maybe, tileOf, whole, word } from './access.ts';
+import { field, isNumber, items, type Maybe, tileOf, whole, word } from './access.ts';
 import { isInside } from './game-types.ts';
 import { formatJson } from './json-write.ts';
 import type { Profile } from './profile.ts';
@@ -37,7 +37,7 @@ export function formatSnapshotText(snapshot: Value, profile: Profile): string {
   const monologue = get('current_monologue') ?? null;
   const lines = [
     `=== Tick ${word(get(profile.fieldNames.tick))} | ${player} | Stance: ${word(get('player_stance'))} | TickRate: ${word(time('tick_rate'))} ===`,
-    `Game time: Day ${word(time('day'))}, ${isNumeric(time('time_of_day')) ? clock : '?'} (${word(time('day_phase'))})`,
+    `Game time: Day ${word(time('day'))}, ${isNumber(time('time_of_day')) ? clock : '?'} (${word(time('day_phase'))})`,
     `Room: ${roomName(snapshot, profile) ?? '(unknown)'}`,
     ...section('Entities', entityLines(snapshot)),
     ...recognitionLine(items(get('pending_recognitions'))),
@@ -79,7 +79,7 @@ function entityLines(snapshot: Value): string[] {
 function recognitionLine(pending: Value[]): string[] {
   const parts = pending.map((one) => {
     const [total, remaining] = [field(one, 'total_delay_ticks'), field(one, 'remaining_ticks')];
-    const ticks = [total, remaining].every(isNumeric) ? `${whole(total) - whole(remaining)}/${whole(total)}` : '?';
+    const ticks = [total, remaining].every(isNumber) ? `${whole(total) - whole(remaining)}/${whole(total)}` : '?';
     return ` [npc:${word(field(one, 'entity_id'))} at (${tileOf(one) ?? '?'}) ${ticks} ticks]`;
   });
   return parts.length === 0 ? [] : [`Pending recognitions: ${parts.length}${parts.join('')}`];

@@ -1,8 +1,8 @@
-import { field, items, type Maybe } from './access.ts';
+import { field, items, type Maybe, numberOf } from './access.ts';
 import { BUILT_IN_VERSION } from './game-types.ts';
 import { inNamesOf } from './migrations/snapshots.ts';
 import { decodeSnapshot, type Profile } from './profile.ts';
-import { Float, type Integer, isInteger, type Value } from './value.ts';
+import { type Integer, isInteger, type Value } from './value.ts';
 
 export type TilePosition = [x: number, y: number, z: number];
 
@@ -45,11 +45,6 @@ function decodeOrNull(payload: Buffer, profile: Profile): Value {
   } catch {
     return null;
   }
-}
-
-/** NaN for what is no number. */
-export function numberOf(value: Maybe): number {
-  return value instanceof Float ? value.value : isInteger(value) ? Number(value) : Number.NaN;
 }
 
 /** The tile that an entity or a tile is on. */

@@ -19,16 +19,20 @@ let pipes = 0;
 export function intercept(answerFor: (address: Address) => Answer | undefined): Disposable {
   const [{ connect }, scratch] = [Socket.prototype, new ScratchFolder()];
   const folder = process.platform === 'win32' ? `\\\\?\\pipe\\${scratch.path}` : scratch.path;
-  Socket.prototype.connect = function (this: Socket, ...given: unknown[]): Socket {
+  let isActive = true;
+  const redirect = function (this: Socket, ...given: unknown[]): Socket {
     // `net.connect` passes its arguments on as one list.
     const args = given.flat();
     const { host = 'localhost', port, path } = targetOf(args);
     const fail = (error: unknown): Socket => this.destroy(error instanceof Error ? error : new Error(String(error)));
     let answer: Answer | undefined;
     try {
-      answer = path ? undefined : answerFor({ host, port: Number(port) });
+      answer = path || !isActive ? undefined : answerFor({ host, port: Number(port) });
     } catch (error) {
-      return fail(error);
+      // As a failed lookup, so that the socket goes through the states of a real failure, and can connect again.
+      const lookup = (_host: string, _options: object, done: (error: unknown) => void): void =>
+        process.nextTick(done, error);
+      return Reflect.apply(connect, this, [{ host: 'unhandled.invalid', port, lookup }]);
     }
     if (!answer) return Reflect.apply(connect, this, given);
     const pipe = { path: join(folder, String(pipes++)), exclusive: true };
@@ -39,9 +43,12 @@ export function intercept(answerFor: (address: Address) => Answer | undefined): 
     listener.on('error', fail).listen(pipe).unref();
     return Reflect.apply(connect, this, [pipe, args.find((arg) => typeof arg === 'function')]);
   };
+  Socket.prototype.connect = redirect;
   return {
     [Symbol.dispose]: () => {
-      Socket.prototype.connect = connect;
+      isActive = false;
+      // A later patch goes on calling this one.
+      if (Socket.prototype.connect === redirect) Socket.prototype.connect = connect;
       scratch[Symbol.dispose]();
     },
   };

@@ -8,14 +8,14 @@ import {
   harvestFixtures,
   writeBoundaries,
 } from '../../workshop/harvest/fixtures.ts';
+import { DEFAULT_RUST_TYPE } from '../../workshop/harvest/manifest.ts';
 import { formatChecked, formatEncoderReport, formatHarvest } from '../../workshop/harvest/report.ts';
 import { RUST_TEST_NEEDS } from '../../workshop/harvest/rust-test.ts';
 import { act, type Context } from '../action.ts';
 import { EXIT, exitIfNot } from '../exit.ts';
 import { TAPE_HELP, withCommon } from '../options.ts';
 
-const RUST_TYPE_HELP =
-  'what the Rust test decodes into (default: Vec<settled_reach_server::bridge::types::PlayerInput>)';
+const RUST_TYPE_HELP = `what the Rust test decodes into (default: ${DEFAULT_RUST_TYPE})`;
 
 export function define(command: Command): void {
   command.addHelpText('after', '\nExample:\n  sr-tape fixtures harvest latest --out server/tests/gdscript');

@@ -6,6 +6,7 @@ import type { Finding } from '../../search/hunt/findings.ts';
 import { hunt } from '../../search/hunt/hunt.ts';
 import type { HuntOptions } from '../../search/hunt/options.ts';
 import { formatHunt } from '../../search/hunt/report.ts';
+import { SELF_RUNS } from '../../search/shrink/probe.ts';
 import { writeSummaryPage } from '../../viewer/files.ts';
 import { huntPage } from '../../viewer/hunt.ts';
 import { actUntilInterrupted } from '../action.ts';
@@ -44,7 +45,7 @@ export function define(command: Command): void {
       const asking = {
         invariant: ['--invariants'],
         diverged: ['--good', flags.good ?? ''],
-        nondeterministic: ['--runs', '6'],
+        nondeterministic: ['--runs', String(SELF_RUNS)],
         crashed: [],
         stalled: [],
       };

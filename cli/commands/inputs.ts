@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { plural } from '../../base/units.ts';
-import { jsonlOf, writeInputs } from '../../replayer/inputs.ts';
+import { jsonlOf, writeInputs } from '../../corpus/inputs.ts';
 import { act, type CommonFlags } from '../action.ts';
 import { TAPE_HELP, withCommon } from '../options.ts';
 

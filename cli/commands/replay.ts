@@ -13,7 +13,7 @@ export function define(command: Command): void {
     .argument('<tape>', `${TAPE_HELP}, or a .jsonl file of inputs`)
     .requiredOption('--against <build>', BUILD_HELP)
     .option('--good <build>', "compare with this build's run, in place of the recording")
-    .option('--runs <n>', 'run n times, to see whether the build agrees with itself', wholeNumber(1))
+    .option('--runs <n>', 'run at least n times, to see whether the build agrees with itself', wholeNumber(1))
     .option('--first', 'stop at the first divergence')
     .option('--invariants', INVARIANTS_HELP)
     .option('--name <name>', 'keep the run under this name, even if it is identical')

@@ -1,8 +1,8 @@
 import { type Command, Option } from 'commander';
 import { SrTapeError } from '../../base/error.ts';
 import type { Project } from '../../config/project.ts';
-import { formatLogLine, type LogLine, logOf } from '../../store/care/log.ts';
 import { formatOverview } from '../../store/care/report.ts';
+import { formatLogLine, type LogLine, logOf } from '../../store/log.ts';
 import { formatOf } from '../../store/metadata.ts';
 import { snapshotAt, stepOfTick } from '../../store/steps.ts';
 import type { Tape } from '../../store/tape.ts';

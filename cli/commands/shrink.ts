@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import { sameFlags } from '../../replayer/options.ts';
+import { SELF_RUNS } from '../../search/shrink/probe.ts';
 import { formatShrink } from '../../search/shrink/report.ts';
 import { type ShrinkOptions, shrinkTape } from '../../search/shrink/shrink.ts';
 import { actUntilInterrupted } from '../action.ts';
@@ -20,7 +21,7 @@ export function define(command: Command): void {
     async ({ project, terminal, command: suggest, show, style }, tape: string, flags: ShrinkOptions) => {
       const result = await shrinkTape(project, tape, flags);
       const good = flags.good ?? flags.passesOn;
-      const reference = good === undefined ? ['--runs', '6'] : ['--good', good];
+      const reference = good === undefined ? ['--runs', String(SELF_RUNS)] : ['--good', good];
       const start = { ...flags, serverArgs: result.serverArgs ?? flags.serverArgs };
       const next = suggest('replay', flags.out, '--against', flags.against, ...reference, ...sameFlags(start));
       show(result, () => formatShrink(result, project.profile, next, style));

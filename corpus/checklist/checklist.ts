@@ -4,10 +4,9 @@ import { didYouMean } from '../../base/suggest.ts';
 import { describeMoment } from '../../base/wording.ts';
 import { YamlFile } from '../../config/yaml/document.ts';
 import { validate, yamlError } from '../../config/yaml/validate.ts';
-import { isNumber, toNumber } from '../../differ/scalars.ts';
 import { selectValues } from '../../differ/select.ts';
 import type { Tape } from '../../store/tape.ts';
-import { field } from '../../wire/access.ts';
+import { field, isNumber, numberOf } from '../../wire/access.ts';
 import { inEveryVersionsNames } from '../../wire/migrations/snapshots.ts';
 import { withNames } from '../../wire/naming.ts';
 import { type Profile, snapshotNumber } from '../../wire/profile.ts';
@@ -122,7 +121,7 @@ export class Checklist {
 
 function satisfies(value: Value, { equals, not, atLeast, atMost, contains, has = {} }: Condition): boolean {
   // A list is measured by its length.
-  const size = Array.isArray(value) ? value.length : isNumber(value) ? toNumber(value) : Number.NaN;
+  const size = Array.isArray(value) ? value.length : isNumber(value) ? numberOf(value) : Number.NaN;
   return (
     (equals === undefined || isSame(value, equals)) &&
     (not === undefined || !isSame(value, not)) &&

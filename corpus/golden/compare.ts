@@ -1,8 +1,8 @@
 import type { Change } from '../../differ/change.ts';
 import { type RuleSpec, Rules } from '../../differ/rules.ts';
 import { RunComparison } from '../../differ/runs.ts';
-import { isNumber, toNumber } from '../../differ/scalars.ts';
 import { notesOnRules } from '../../verdict/protocol.ts';
+import { isNumber, numberOf } from '../../wire/access.ts';
 import type { Profile } from '../../wire/profile.ts';
 import { encode } from '../../wire/write.ts';
 import type { Golden } from './file.ts';
@@ -37,6 +37,6 @@ function isRounding(changes: Change[]): boolean {
   const [added, removed] = [pathsOf('added'), pathsOf('removed')];
   return changes.every(({ kind, path, expected, actual }) => {
     if (kind === 'added' || kind === 'removed') return (kind === 'added' ? removed : added).includes(rounded(path));
-    return isNumber(expected) && typeof actual === 'bigint' && isLarge(actual) && toNumber(expected) === Number(actual);
+    return isNumber(expected) && typeof actual === 'bigint' && isLarge(actual) && numberOf(expected) === Number(actual);
   });
 }

@@ -1,4 +1,5 @@
 // Finds inputs that have stopped having an effect. Each finding is proved by a run without them.
+
 import { formatPath } from '../../differ/path.ts';
 import { type Criteria, diffSnapshots } from '../../differ/snapshot.ts';
 import type { Run } from '../../replayer/run.ts';
@@ -6,8 +7,9 @@ import type { Runner } from '../../replayer/runner.ts';
 import type { Script } from '../../store/script.ts';
 import type { Tape } from '../../store/tape.ts';
 import { rejectionsIn } from '../../verdict/rejections.ts';
-import { items } from '../../wire/access.ts';
-import { actionsIn, variantOf } from '../../wire/migrations/inputs.ts';
+import { items, variantOf } from '../../wire/access.ts';
+import { IDLE } from '../../wire/batches.ts';
+import { actionsIn } from '../../wire/migrations/inputs.ts';
 import type { Migration } from '../../wire/migrations/rules.ts';
 import { bridge } from '../../wire/migrations/snapshots.ts';
 import type { Profile } from '../../wire/profile.ts';
@@ -40,7 +42,6 @@ const SENDS_EXAMINED = 16;
 const LOG_SLACK = [0, 1, 2];
 /** An effect that takes longer to show cannot be told from a change that has nothing to do with the input. */
 const EFFECT_STEPS_MAX = 8;
-const IDLE = encode([]);
 
 interface Sends {
   count: number;

@@ -11,6 +11,7 @@ import { openSource } from '../../replayer/source.ts';
 import type { Build } from '../../runtime/build.ts';
 import { git } from '../../runtime/git.ts';
 import { adviceOnStart } from '../../runtime/origin.ts';
+import { SELF_RUNS } from '../../search/shrink/probe.ts';
 import type { Decision } from '../../verdict/decide.ts';
 import type { Subject } from '../../verdict/experiment.ts';
 import { commandsAfter } from '../../verdict/next.ts';
@@ -53,7 +54,7 @@ export interface EntryPlan {
 }
 
 /** JSONL has no snapshots, so its runs are compared with each other. `shrink` keeps a fault that shows in this many. */
-const SELF_RUNS = { short: 6, long: 2 };
+const JSONL_RUNS = { short: SELF_RUNS, long: 2 };
 const SHORT_STEPS_MAX = 1000;
 
 export async function replayEntry(project: Project, plan: EntryPlan, options: ReplayOptions): Promise<SuiteEntry> {
@@ -155,7 +156,7 @@ async function replayFile(project: Project, plan: EntryPlan, options: ReplayOpti
     if (anew && sound) await writeDraft(tape, sound, anew.script, draft);
   };
   const isAlone = !tape && !good;
-  const selfRuns = SELF_RUNS[script.steps <= SHORT_STEPS_MAX ? 'short' : 'long'];
+  const selfRuns = JSONL_RUNS[script.steps <= SHORT_STEPS_MAX ? 'short' : 'long'];
   const runs = isAlone ? Math.max(options.runs ?? 1, selfRuns) : options.runs;
   const suggest = (result: ReplayResult): string[] => commandsAfter(result, file, options, project);
   const request = { ...source, build, good, suggest, writePage, onDecision };

@@ -1,5 +1,5 @@
+import { variantOf } from '../../wire/access.ts';
 import { formatJson } from '../../wire/json-write.ts';
-import { variantOf } from '../../wire/migrations/inputs.ts';
 import { type Value, WireMap } from '../../wire/value.ts';
 import type { Difference } from '../change.ts';
 import { fieldsOf, formatPath } from '../path.ts';

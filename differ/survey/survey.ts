@@ -1,5 +1,5 @@
 // Every kind of change between two runs, over their whole length. A renamed field is still compared.
-import { variantOf } from '../../wire/migrations/inputs.ts';
+import { variantOf } from '../../wire/access.ts';
 import { emptyMigration, type Fields, isPath, type Migration, namesBefore } from '../../wire/migrations/rules.ts';
 import { bridge } from '../../wire/migrations/snapshots.ts';
 import { type Profile, snapshotNumber } from '../../wire/profile.ts';

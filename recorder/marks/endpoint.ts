@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { LOOPBACK } from '../../base/address.ts';
 import { codeOf, messageOf } from '../../base/error.ts';
-import { listenOn } from '../../proxy/sockets.ts';
+import { listenOn } from '../../base/sockets.ts';
 import { parseJson } from '../../store/checksum.ts';
 import { formatJson } from '../../wire/json-write.ts';
 import type { Marked } from './bug-folder.ts';

@@ -1,7 +1,9 @@
 // What nm and addr2line say of a program's file.
+
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
 import { codeOf } from '../../base/error.ts';
+import { countWhile } from '../../base/sorted.ts';
 
 export interface FunctionSymbol {
   name: string;
@@ -96,13 +98,7 @@ export class Program {
   }
 
   functionAt(address: number): FunctionSymbol | undefined {
-    let [low, high] = [0, this.functions.length];
-    while (low < high) {
-      const middle = (low + high) >> 1;
-      if ((this.functions[middle] as FunctionSymbol).address <= address) low = middle + 1;
-      else high = middle;
-    }
-    const symbol = this.functions[low - 1];
+    const symbol = this.functions[countWhile(this.functions, (other) => other.address <= address) - 1];
     return symbol && address < symbol.address + symbol.size ? symbol : undefined;
   }
 }

@@ -2,8 +2,8 @@ import { once } from 'node:events';
 import type { Socket } from 'node:net';
 import { createInterface } from 'node:readline';
 import { LOOPBACK } from '../../base/address.ts';
+import { type Listener, listenOn } from '../../base/sockets.ts';
 import { within } from '../../base/wait.ts';
-import { type Listener, listenOn } from '../../proxy/sockets.ts';
 import { type ClockStart, DEFAULT_START } from '../../store/clock.ts';
 import type { Prefix } from '../../wire/prefix.ts';
 import { seedOf } from '../entropy.ts';
@@ -11,7 +11,7 @@ import { seedOf } from '../entropy.ts';
 export interface ShimSettings {
   mode: 'record' | 'step';
   entropy: string;
-  /** Without it, the shim finds the byte order as the framer does. */
+  /** Without it, the shim takes the byte order that gives the first frame the smaller length. */
   prefix: Prefix | undefined;
   /** When stepping a tape that has a clock. */
   start?: ClockStart;

@@ -35,11 +35,9 @@
 #ifdef __GLIBC__
 typedef __SOCKADDR_ARG address_out;
 typedef __CONST_SOCKADDR_ARG address_in;
-#define ADDRESS(argument) ((void *)(argument).__sockaddr__)
 #else
 typedef struct sockaddr *address_out;
 typedef const struct sockaddr *address_in;
-#define ADDRESS(argument) ((void *)(argument))
 #endif
 
 /* As in linux/futex.h, which does not come with musl. */
@@ -242,7 +240,7 @@ extern uint64_t bytes_read;
 void inputs_are_awaited(void);
 bool inputs_are_open(void);
 void inputs_open(void);
-/* Each makes readable what is due, and says whether there was any. */
+/* Each makes readable what is due. The first says whether there was any. */
 bool inputs_deliver_before(int64_t next_time);
 void inputs_deliver_while_running(int64_t next_time);
 void inputs_begin_step(void);

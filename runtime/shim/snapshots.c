@@ -84,7 +84,7 @@ static void end_step(void) {
   steps++;
 }
 
-/* With "auto", the order that gives the first frame the smaller length holds, as in wire/framer.ts. */
+/* With "auto", the order that gives the first frame the smaller length holds. */
 static uint64_t length_in_prefix(size_t size) {
   uint64_t big = 0, little = 0;
   for (size_t index = 0; index < size; index++) {

@@ -1,5 +1,5 @@
 import { plural } from '../../base/units.ts';
-import { describeMoment, fold, type TextStyle } from '../../base/wording.ts';
+import { describeMoment, fold, nextLines, type TextStyle } from '../../base/wording.ts';
 import { formatChanges } from '../../differ/report.ts';
 import { formatHint } from '../../verdict/report.ts';
 import type { BisectResult } from './bisect.ts';
@@ -34,7 +34,7 @@ export function formatBisect(result: BisectResult, next: string[], style: TextSt
   lines.push(
     `Tested ${plural(tested.length, 'commit')}${unjudged}, in ${plural(result.runs, 'run')}.${certainty(result)}`,
   );
-  return `${[...lines, ...next.map((command) => `Next: ${command}`)].join('\n')}\n`;
+  return `${[...lines, ...nextLines(next)].join('\n')}\n`;
 }
 
 function describeOther({

@@ -7,6 +7,7 @@ import { Runner } from '../../replayer/runner.ts';
 import type { Binary } from '../../runtime/binary.ts';
 import { BUILD_FAILED } from '../../runtime/command-line.ts';
 import { git } from '../../runtime/git.ts';
+import { DID_NOT_START } from '../../runtime/launch.ts';
 import { buildRevision, type Recipe } from '../../runtime/revision/build.ts';
 import { CANNOT_CHECK_OUT } from '../../runtime/revision/checkout.ts';
 import type { Worktree } from '../../runtime/revision/worktree.ts';
@@ -47,15 +48,7 @@ export interface TesterSetup {
   script: Script;
 }
 
-const CANNOT_TEST = [
-  BUILD_FAILED,
-  CANNOT_CHECK_OUT,
-  'no-recipe',
-  'exited-at-start',
-  'never-listened',
-  'cannot-start',
-  'cannot-connect',
-];
+const CANNOT_TEST = [BUILD_FAILED, CANNOT_CHECK_OUT, 'no-recipe', 'cannot-start', ...DID_NOT_START];
 const REPORTS_MAX = 8;
 
 /** Builds a commit, and runs it for as long as a plan asks. */

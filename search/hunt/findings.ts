@@ -5,12 +5,10 @@ import { SILENT } from '../../base/reporter.ts';
 import { invariantsOf } from '../../config/invariants.ts';
 import type { Project } from '../../config/project.ts';
 import { openSource } from '../../replayer/source.ts';
-import { writeFileWhole } from '../../store/outputs.ts';
+import { writeLines } from '../../store/input-lines.ts';
 import type { Script } from '../../store/script.ts';
-import { formatLine } from '../../wire/jsonl.ts';
-import type { Value } from '../../wire/value.ts';
 import type { TilePosition } from '../../wire/view.ts';
-import { type Fault, isSameFault } from '../fault.ts';
+import { areAlike, type Fault } from '../fault.ts';
 import { shrink } from '../shrink/shrink.ts';
 import type { HuntOptions } from './options.ts';
 import { takeShortcuts } from './shortcuts.ts';
@@ -70,7 +68,7 @@ export class Findings {
   /** False for a fault that is known. */
   suspect(suspicion: Suspicion): boolean {
     const isLike = (other: Suspicion): boolean =>
-      other.kind === suspicion.kind && isAlike(other.fault, suspicion.fault);
+      other.kind === suspicion.kind && areAlike(other.fault, suspicion.fault);
     const earlier = this.#open.filter(isLike);
     const isKnown = [...this.#confirmed.values()].some(isLike) || earlier.some((other) => !this.#tried.has(other));
     return !isKnown && earlier.length < CONFIRM_ATTEMPTS && this.#open.push(suspicion) > 0;
@@ -88,7 +86,7 @@ export class Findings {
       this.#confirmed.set(finding, suspicion);
       this.#project.reporter.warn(`Found ${finding.file}, ${finding.kind}: ${finding.description}`);
       this.#open = this.#open.filter(
-        (other) => other.kind !== suspicion.kind || !isAlike(other.fault, suspicion.fault),
+        (other) => other.kind !== suspicion.kind || !areAlike(other.fault, suspicion.fault),
       );
     }
   }
@@ -149,7 +147,7 @@ export class Findings {
   async writeUnconfirmed(): Promise<Finding[]> {
     const written: Finding[] = [];
     for (const [index, suspicion] of this.#open.entries()) {
-      const isRepeat = this.#open.slice(0, index).some(({ fault }) => isAlike(fault, suspicion.fault));
+      const isRepeat = this.#open.slice(0, index).some(({ fault }) => areAlike(fault, suspicion.fault));
       if (!isRepeat) written.push(await this.#write(suspicion, 'unconfirmed'));
     }
     return written;
@@ -166,7 +164,7 @@ export class Findings {
       ...this.#project,
       invariants: invariantsOf(this.#project),
     });
-    return fault && isSameFault(suspicion.fault, fault, 'subject') ? fault : undefined;
+    return fault && areAlike(suspicion.fault, fault) ? fault : undefined;
   }
 
   async #write({ kind, fault, trail, world, foundAfter, entropy }: Suspicion, name: string): Promise<Finding> {
@@ -188,17 +186,10 @@ export class Findings {
   }
 }
 
-const isAlike = (left: Fault, right: Fault): boolean =>
-  isSameFault(left, right, 'subject') || isSameFault(right, left, 'subject');
-
 /** An earlier hunt's files stay. */
 export function freeFile(folder: string, name: string, taken = new Set<string>()): string {
   for (let number = 1; ; number++) {
     const file = join(folder, `${name}-${number}.jsonl`);
     if (!existsSync(file) && taken.size < taken.add(file).size) return file;
   }
-}
-
-export function writeLines(file: string, lines: Value[][]): Promise<void> {
-  return writeFileWhole(file, lines.map((inputs) => `${formatLine(inputs)}\n`).join(''));
 }

@@ -1,4 +1,5 @@
 import { mkdir } from 'node:fs/promises';
+import { codeOf, messageOf, SrTapeError } from '../../base/error.ts';
 import { cannotWrite } from '../../base/output.ts';
 import { inParallel } from '../../base/pool.ts';
 import { withoutRepeats } from '../../base/reporter.ts';
@@ -7,9 +8,11 @@ import { invariantsOf } from '../../config/invariants.ts';
 import { criteriaOf, type Project } from '../../config/project.ts';
 import { notesOnUnapplied } from '../../invariants/checker.ts';
 import { type ProcessBuild, requireRestartable } from '../../runtime/build.ts';
+import { DID_NOT_START } from '../../runtime/launch.ts';
 import { BuildResolver } from '../../runtime/resolver.ts';
+import { writeLines } from '../../store/input-lines.ts';
 import { Expedition } from './expedition.ts';
-import { type Finding, Findings, freeFile, writeLines } from './findings.ts';
+import { type Finding, Findings, freeFile } from './findings.ts';
 import { Openings, readGiven } from './openings.ts';
 import type { HuntOptions } from './options.ts';
 import { Reach, type Reached } from './reach.ts';
@@ -58,7 +61,8 @@ export async function hunt(project: Project, references: string[], options: Hunt
   };
   const [openings, reach, invariants] = [
     new Openings(builds, given, project),
-    new Reach(profile.rooms),
+    // The built-in rooms are the Gauntlet's, and say nothing of a game that keeps its player elsewhere.
+    new Reach(config.profile?.state?.position ? (config.profile.rooms ?? []) : profile.rooms),
     invariantsOf(project),
   ];
   let activity = 'Hunting';
@@ -84,6 +88,9 @@ export async function hunt(project: Project, references: string[], options: Hunt
     activity = 'Shrinking';
     for (const finding of findings.all) await findings.shrink(finding, options.jobs);
   } catch (error) {
+    const code = codeOf(error) ?? '';
+    if (options.jobs > 1 && DID_NOT_START.includes(code))
+      throw new SrTapeError(code, `${messageOf(error)}\nIf two of these servers cannot run at once, give --jobs 1.`);
     if (!reporter.signal?.aborted) throw error;
   }
   const kept: string[] = [];

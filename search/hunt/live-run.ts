@@ -3,7 +3,7 @@ import type { Player } from '../../replayer/feed.ts';
 import type { Run } from '../../replayer/run.ts';
 import type { Runner } from '../../replayer/runner.ts';
 import { Script, type StepPlan } from '../../store/script.ts';
-import { encode } from '../../wire/write.ts';
+import { IDLE } from '../../wire/batches.ts';
 
 /** A run that its caller plays: each snapshot is answered with one batch. */
 export class LiveRun implements Player {
@@ -36,7 +36,7 @@ export class LiveRun implements Player {
   /** Lets the run end without its caller. */
   abandon(): void {
     this.lastStep = 0;
-    this.answer(encode([]));
+    this.answer(IDLE);
   }
 
   see(step: number, payload: Buffer): boolean {

@@ -3,7 +3,8 @@ import { hashOfText } from '../../base/random.ts';
 import { field, word } from '../../wire/access.ts';
 import { formatJson } from '../../wire/json-write.ts';
 import type { Profile } from '../../wire/profile.ts';
-import { itemShape, memberShape, type Shape } from '../../wire/shape.ts';
+import { actionShape } from '../../wire/profile.ts';
+import type { Shape } from '../../wire/shape.ts';
 import { Float, type Value, WireMap } from '../../wire/value.ts';
 import type { State } from './state.ts';
 
@@ -29,7 +30,7 @@ export class Repertoire {
   readonly #aimed = new Map<string, WireMap>();
 
   constructor(profile: Profile, played: Value[]) {
-    const shape = memberShape(itemShape(profile.shapes.client), profile.fieldNames.action);
+    const shape = actionShape(profile);
     const counts = new Map<string, number>();
     for (const value of [...formsOf(shape, 0), ...played]) {
       const [name, action] = [word(value), actionOf(value)];

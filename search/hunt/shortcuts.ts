@@ -1,9 +1,8 @@
 // A hunt's way to a fault is thousands of steps long. Taking single inputs out of a walk only leads elsewhere, so whole stretches are replaced first.
-import { field } from '../../wire/access.ts';
+import { field, numberOf } from '../../wire/access.ts';
 import { inputOf } from '../../wire/jsonl.ts';
 import type { Profile } from '../../wire/profile.ts';
 import type { Value } from '../../wire/value.ts';
-import { numberOf } from '../../wire/view.ts';
 import type { Trail } from './episode.ts';
 import type { Knowledge } from './explorer.ts';
 import { type Leg, routeFrom } from './route.ts';

@@ -1,12 +1,12 @@
 // The coarse view of a snapshot by which a hunt finds its way.
 import type { PathPattern } from '../../differ/path.ts';
 import { selectValues } from '../../differ/select.ts';
-import { field, items, type Maybe, word } from '../../wire/access.ts';
+import { field, items, type Maybe, numberOf, word } from '../../wire/access.ts';
 import { formatJson } from '../../wire/json-write.ts';
 import type { Profile } from '../../wire/profile.ts';
 import { Span } from '../../wire/read.ts';
 import type { Value } from '../../wire/value.ts';
-import { type GameView, numberOf, type TilePosition, tileUnder } from '../../wire/view.ts';
+import { type GameView, type TilePosition, tileUnder } from '../../wire/view.ts';
 
 /** `profile.state` in the config. */
 export interface StateSpec {

@@ -4,7 +4,7 @@ import { decide } from '../../verdict/decide.ts';
 import { type Fault, faultOf } from '../fault.ts';
 
 /** A build that disagrees with itself only now and then gets this many runs to do so. */
-const SELF_RUNS = 6;
+export const SELF_RUNS = 6;
 
 /**
  * Looks for a crash or a stall; and, unless only that is `wanted`, for a difference from `good` or from itself.

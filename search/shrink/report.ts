@@ -1,5 +1,6 @@
 import { plural } from '../../base/units.ts';
 import { fold, type TextStyle } from '../../base/wording.ts';
+import type { StepInputs } from '../../verdict/result.ts';
 import { describeInput } from '../../wire/jsonl.ts';
 import type { Profile } from '../../wire/profile.ts';
 import type { ShrinkResult } from './shrink.ts';
@@ -8,9 +9,7 @@ export function formatShrink(result: ShrinkResult, profile: Profile, next: strin
   const { before, after, isMinimal, verified, out, fault, tries } = result;
   const sizeOf = ({ inputs, steps }: ShrinkResult['after']): string =>
     `${plural(inputs, 'input')} in ${plural(steps, 'step')}`;
-  const inputs = result.inputs.map(
-    ({ step, inputs: batch }) => `  step ${step}  ${batch.map((input) => describeInput(input, profile)).join(', ')}`,
-  );
+  const inputs = formatStepInputs(result.inputs, profile);
   const check = verified
     ? 'Read back, it shows the fault again.'
     : (result.reason ?? 'Read back, it did not show the fault, which may come only now and then.');
@@ -21,4 +20,10 @@ export function formatShrink(result: ShrinkResult, profile: Profile, next: strin
     `Wrote ${out} after ${plural(tries, 'try', 'tries')}.${isMinimal ? ` ${check}` : ''}`,
     `Next: ${next}`,
   ].join('\n')}\n`;
+}
+
+export function formatStepInputs(steps: StepInputs[], profile: Profile): string[] {
+  return steps.map(
+    ({ step, inputs }) => `  step ${step}  ${inputs.map((input) => describeInput(input, profile)).join(', ')}`,
+  );
 }

@@ -9,15 +9,14 @@ import type { Binary } from '../../runtime/binary.ts';
 import { requireRestartable } from '../../runtime/build.ts';
 import { serverArgsFor } from '../../runtime/origin.ts';
 import { BuildResolver } from '../../runtime/resolver.ts';
-import { inputLines } from '../../store/input-lines.ts';
-import { writeFileWhole } from '../../store/outputs.ts';
+import { inputLines, refuseTapeAsOut, writeLines } from '../../store/input-lines.ts';
 import { Script } from '../../store/script.ts';
 import { stepsUntil } from '../../store/steps.ts';
 import type { Subject } from '../../verdict/experiment.ts';
 import type { StepInputs } from '../../verdict/result.ts';
-import { encodeBatch, formatLine, readJsonl } from '../../wire/jsonl.ts';
+import { encodeBatch, readJsonl } from '../../wire/jsonl.ts';
 import type { Value } from '../../wire/value.ts';
-import { type Fault, isSameFault } from '../fault.ts';
+import { areAlike, type Fault } from '../fault.ts';
 import { SideBySide } from '../side-by-side.ts';
 import { lookForFault } from './probe.ts';
 import { type Candidate, Reducer } from './reduce.ts';
@@ -68,7 +67,7 @@ const VERIFY_ATTEMPTS = 3;
 export async function shrinkTape(project: Project, reference: string, options: ShrinkOptions): Promise<ShrinkResult> {
   const [{ reporter }, { out }] = [project, options];
   criteriaOf(project, options);
-  if (/\.srtape$/i.test(out)) throw new SrTapeError('bad-flag', `--out takes a .jsonl file, not ${out}.`);
+  refuseTapeAsOut(out);
   await using source = await openSource(project, reference);
   await using resolver = new BuildResolver(project, options);
   const script = source.script.cutTo(await stepsUntil(options.until, source.tape));
@@ -101,29 +100,24 @@ export async function shrink(
     const found = await (look?.(scriptOf(batches)) ??
       lookForFault(runner, mended ?? good, scriptOf(batches), fault?.kind));
     fault ??= found;
-    return found && fault && isSameFault(fault, found, 'subject') ? found : undefined;
+    return found && fault && areAlike(fault, found) ? found : undefined;
   };
   const sideBySide = new SideBySide(options.jobs ?? availableParallelism());
+  const runners = [runner, good, mended].filter((used) => used !== undefined);
   const reducer: Reducer<Input> = new Reducer(start, {
     jobs: sideBySide.jobs,
     test: async (candidates) => {
       const { inputs, lines } = reducer.best;
       tries += candidates.length;
       reporter.progress(`Shrinking: ${plural(inputs.length, 'input')} in ${plural(lines + 1, 'step')}, try ${tries}`);
-      const faults = await sideBySide.all(candidates, (candidate) =>
+      const faults = await sideBySide.all(candidates, runners, (candidate) =>
         faultIn(batchesOf(candidate).map((batch) => encodeBatch(batch, profile))),
       );
-      for (const used of [runner, good, mended]) await used?.discardAll();
+      for (const used of runners) await used.discardAll();
       shown = faults.find((found) => found !== undefined) ?? shown;
       return faults.map((found) => found?.step);
     },
-    onBetter: (best) =>
-      writeFileWhole(
-        out,
-        batchesOf(best)
-          .map((inputs) => `${formatLine(inputs)}\n`)
-          .join(''),
-      ),
+    onBetter: (best) => writeLines(out, batchesOf(best)),
   });
   if (!(await reducer.start()) || !fault) throw noFault(options);
   let [isMinimal, verified] = [false, false];

@@ -1,6 +1,8 @@
 // Holds everything that can change a run, and then varies one thing at a time.
+
 import { codeOf } from '../../base/error.ts';
 import { compareTapes } from '../../differ/tapes.ts';
+import { DID_NOT_START } from '../../runtime/launch.ts';
 import { varyClock } from './clock.ts';
 import type { Inquiry } from './inquiry.ts';
 import { HELD } from './isolate.ts';
@@ -115,7 +117,7 @@ export async function unlessUnreached<Result>(inquiry: Inquiry, work: Promise<Re
   try {
     return await work;
   } catch (error) {
-    if (![NOT_PROBED, 'exited-at-start', 'never-listened'].includes(codeOf(error) ?? '')) throw error;
+    if (![NOT_PROBED, ...DID_NOT_START].includes(codeOf(error) ?? '')) throw error;
     inquiry.lacks('The server did not run under the probe, which needs a native program on glibc.');
     return undefined;
   }

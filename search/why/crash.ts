@@ -2,9 +2,9 @@
 import { statSync } from 'node:fs';
 import { isAbsolute, join, resolve } from 'node:path';
 import { codeOf } from '../../base/error.ts';
+import { isFile } from '../../base/paths.ts';
 import { ScratchFolder } from '../../base/scratch.ts';
 import { Runner } from '../../replayer/runner.ts';
-import { isFile } from '../../runtime/build.ts';
 import type { Fault } from '../fault.ts';
 import { shrink } from '../shrink/shrink.ts';
 import { unlessUnreached } from './conditions.ts';

@@ -111,7 +111,7 @@ export class Lab {
   }
 
   runAll(all: Conditions[], plan: TrialPlan): Promise<Trial[]> {
-    return this.inquiry.sideBySide.all(all, (conditions) => this.run(conditions, plan));
+    return this.inquiry.sideBySide.all(all, [this.inquiry.runner], (conditions) => this.run(conditions, plan));
   }
 
   /** Makes up to `tries` runs, and gives the first that `counts`. */

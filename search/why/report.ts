@@ -4,8 +4,8 @@ import type { Project } from '../../config/project.ts';
 import { formatChanges } from '../../differ/report.ts';
 import { sameFlags } from '../../replayer/options.ts';
 import { formatHidden } from '../../verdict/hidden.ts';
-import { describeInput } from '../../wire/jsonl.ts';
 import type { Profile } from '../../wire/profile.ts';
+import { formatStepInputs } from '../shrink/report.ts';
 import type { Experiment, Site, WhyOptions, WhyResult } from './result.ts';
 
 const ON_ONE_SCREEN = { sites: 3, experiments: 6, inputs: 6, changes: 1, width: 116 };
@@ -17,9 +17,7 @@ export function formatWhy(result: WhyResult, profile: Profile, next: string[], s
     ...(style.showsAll ? all : all.slice(0, ON_ONE_SCREEN.sites)).flatMap((site) => quote(site, style)),
     ...fold([], 0, style, style.showsAll ? 0 : Math.max(0, all.length - ON_ONE_SCREEN.sites)),
   ];
-  const inputs = (crash?.inputs ?? []).map(
-    ({ step, inputs: batch }) => `  step ${step}  ${batch.map((input) => describeInput(input, profile)).join(', ')}`,
-  );
+  const inputs = formatStepInputs(crash?.inputs ?? [], profile);
   const changes = firstDivergence ? formatChanges(firstDivergence, style) : [];
   const lines = [
     `${style.paint?.(colour, cause) ?? cause}: ${summary.replace(/\.$/, '')}.`,

@@ -3,7 +3,7 @@ import type { ReplayOptions } from '../../replayer/options.ts';
 import type { Binary } from '../../runtime/binary.ts';
 import type { HiddenDivergence, StepInputs, Verdict } from '../../verdict/result.ts';
 
-export type WhyOptions = Omit<ReplayOptions, 'first' | 'name'> & {
+export type WhyOptions = Omit<ReplayOptions, 'first' | 'name' | 'invariants'> & {
   /** For a crash: the JSONL file to write the fewest inputs to. */
   out?: string;
   /** How many runs may go side by side. */

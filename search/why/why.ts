@@ -1,5 +1,5 @@
 // From a verdict to its cause. docs/why.md has the steps.
-import { SrTapeError } from '../../base/error.ts';
+
 import { withoutRepeats } from '../../base/reporter.ts';
 import { criteriaOf, type Project } from '../../config/project.ts';
 import type { Run } from '../../replayer/run.ts';
@@ -8,6 +8,7 @@ import { openSource } from '../../replayer/source.ts';
 import { prepareLibrary } from '../../runtime/compile.ts';
 import { isRecordedBuild } from '../../runtime/origin.ts';
 import { BuildResolver } from '../../runtime/resolver.ts';
+import { refuseTapeAsOut } from '../../store/input-lines.ts';
 import { stepsUntil } from '../../store/steps.ts';
 import { type Decision, decide } from '../../verdict/decide.ts';
 import { hiddenDivergenceOf } from '../../verdict/hidden.ts';
@@ -33,8 +34,7 @@ export async function whyTape(
 ): Promise<WhyResult> {
   const project = { ...given, reporter: { ...given.reporter, warn: withoutRepeats(given.reporter.warn) } };
   criteriaOf(project, options);
-  if (/\.srtape$/i.test(options.out ?? ''))
-    throw new SrTapeError('bad-flag', `--out takes a .jsonl file, not ${options.out}.`);
+  refuseTapeAsOut(options.out);
   await using source = await openSource(project, reference);
   const { tape } = source;
   const script = source.script.cutTo(await stepsUntil(options.until, tape));
@@ -173,7 +173,6 @@ function resultOf(inquiry: Inquiry): WhyResult {
   const nothing = {
     cause: isNone ? 'none' : 'unknown',
     summary: isNone ? 'nothing that was varied changes the snapshots' : unexplained,
-    sites: [],
     step: failsAt ?? null,
     mend: null,
   } as const;

@@ -1,8 +1,8 @@
 // What a tape says about the machine that made it, and how to leave that out.
 import { homedir } from 'node:os';
+import { logOf } from '../log.ts';
 import { startFlagsIn, type TapeHeader } from '../metadata.ts';
 import type { Tape } from '../tape.ts';
-import { logOf } from './log.ts';
 
 export const PRIVATE_PARTS = ['paths', 'args', 'log'] as const;
 

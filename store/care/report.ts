@@ -42,7 +42,9 @@ export function formatOverview({ header, summary, annotations }: Tape, marks: Ma
   const uncertain =
     summary.uncertainInputs > 0 ? `, ${summary.uncertainInputs} uncertain, ${annotations.moves.length} moved` : '';
   const closed = `closed by the ${summary.closedBy}${summary.serverExit ? `; the server ${describeExit(summary.serverExit)}` : ''}`;
-  const made = header.timing === 'shim' ? 'under the shim' : `gate ${header.timing}`;
+  // `suite --update` makes a recording from a run.
+  const made =
+    { shim: 'under the shim', step: 'updated', realtime: 'updated' }[header.timing] ?? `gate ${header.timing}`;
   const { clockSteps = 0 } = summary;
   const clock =
     clockSteps === 0

@@ -143,8 +143,17 @@ describe('the interceptor', () => {
   it('fails a connection that no handler is for, and lets it pass once closed', async ({ box }) => {
     const port = await box.start('gauntlet', '--port', '0').port();
     server.listen();
-    expect((await once(connect(port, '127.0.0.1'), 'error'))[0]).toMatchObject({ code: 'unhandled-connection' });
+    const [socket, inner] = [new Socket(), setupServer()];
+    for (const _ of ['first try', 'second try']) {
+      const closed = new Promise((resolve) => socket.once('close', resolve));
+      expect((await once(socket.connect(port, '127.0.0.1'), 'error'))[0]).toMatchObject({
+        code: 'unhandled-connection',
+      });
+      await closed;
+    }
+    inner.listen();
     await server.close();
+    await inner.close();
     expect((await play(port, { steps: 2 })).received).toHaveLength(2);
   });
 

@@ -9,6 +9,7 @@ import { alignUnordered } from '../../differ/unordered.ts';
 import { buildProfile } from '../../wire/profile.ts';
 import { Span } from '../../wire/read.ts';
 import { ANY } from '../../wire/shape.ts';
+import { seeded } from '../support/player.ts';
 import { SEED } from '../support/values.ts';
 
 const profile = buildProfile();
@@ -82,4 +83,26 @@ it('finds unordered lists equal exactly when some order of them is', () => {
     { seed: SEED, numRuns: 1000 },
   );
   expect(outcomes.size).toBe(2);
+});
+
+const differences = (left, right, spec) =>
+  diffSnapshots(packed({ at: left }), packed({ at: right }), { profile, rules: new Rules(spec) }).differences.length;
+
+it('pairs a crowd in which every item is within the tolerance of many others', () => {
+  const random = seeded(1);
+  const points = listOf(1500, () => ({ x: 10 * random(), y: 10 * random() }));
+  const moved = points.map(({ x, y }) => ({ x: x + random() - 0.5, y: y + random() - 0.5 })).reverse();
+  const rules = { unordered: ['at'], tolerance: ['0.5'] };
+  expect([differences(points, moved, rules), differences(points, moved.with(7, { x: 11.1, y: 0.5 }), rules)]).toEqual([
+    0, 2,
+  ]);
+});
+
+it('sees no new order in items that swap only what a rule hides', () => {
+  const stamped = (...times) => times.map((time) => ({ id: 1, time }));
+  expect([
+    differences(stamped(5, 6), stamped(6, 5), { ignore: ['at.time'] }),
+    differences([0.5001, 0.5002], [0.5002, 0.5001], { tolerance: ['0.01'] }),
+    differences([0.5, 0.7], [0.7, 0.5], { tolerance: ['0.01'] }),
+  ]).toEqual([0, 0, 1]);
 });

@@ -1,6 +1,9 @@
 import { existsSync } from 'node:fs';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { expect } from 'vitest';
+import { areAlike } from '../../search/fault.ts';
 import { Reducer } from '../../search/shrink/reduce.ts';
+import { SideBySide } from '../../search/side-by-side.ts';
 import { it, soakIt } from '../support/fixtures.ts';
 
 const lineOf = (action, tick) => `${JSON.stringify(action ? [{ tick, action }] : [])}\n`;
@@ -105,4 +108,26 @@ it.for([3, 2500, 6000])('finds an input on line %i of 10,000 in the steps of und
     [1, 9999],
   ]);
   expect(steps).toBeLessThan(100_000);
+});
+
+it('does not take a wider fault for the one that it follows', () => {
+  const differing = (...subjects) => ({ kind: 'difference', subjects, step: 1, values: [] });
+  expect([
+    areAlike(differing('hp'), differing('gold', 'hp')),
+    areAlike(differing('hp'), differing('hp', 'gold')),
+    areAlike(differing('x', 'y'), differing('y', 'x')),
+  ]).toEqual([false, true, true]);
+});
+
+it('makes runs again, one at a time, where a server died at its start beside another', async () => {
+  const [runner, sideBySide] = [{ failuresAtStart: 0 }, new SideBySide(2)];
+  let running = 0;
+  const results = await sideBySide.all(['a', 'b'], [runner], async (name) => {
+    const isLocked = running++ > 0;
+    runner.failuresAtStart += Number(isLocked);
+    await nextTurn();
+    running--;
+    return isLocked ? 'locked out' : name;
+  });
+  expect([results, sideBySide.jobs]).toEqual([['a', 'b'], 1]);
 });

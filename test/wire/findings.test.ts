@@ -116,3 +116,10 @@ it('says of a long list what it says of the same items one at a time', () => {
   const together = said(items);
   expect([together.length > 15, together]).toEqual([true, said(...items.map((item) => [item]))]);
 });
+
+it('puts a field that the config adds to an input after the built-in ones', () => {
+  const findings = new Findings(buildProfile({ types: { Interact: { fields: { force: 'bool' } } } }));
+  findings.addFrame('client', 0, Buffer.from(encode([[0, { Interact: [100, 'Talk', true] }]])));
+  findings.addFrame('client', 1, Buffer.from(encode([[0, { Interact: [100, 'Talk', 1] }]])));
+  expect(findings.list()).toMatchObject([{ path: '[].action.Interact.force', firstStep: 1 }]);
+});

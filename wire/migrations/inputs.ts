@@ -1,7 +1,10 @@
 // Turns a batch of one protocol version into a batch of another, forwards or backwards.
+
 import { SrTapeError } from '../../base/error.ts';
+import { variantOf } from '../access.ts';
 import { formatJson } from '../json-write.ts';
 import type { Profile } from '../profile.ts';
+import { actionShape } from '../profile.ts';
 import { Span } from '../read.ts';
 import { ANY, fieldOf, itemShape, memberShape, positionalNames, type Shape } from '../shape.ts';
 import { type Entry, type Value, WireMap } from '../value.ts';
@@ -21,13 +24,6 @@ export function actionsIn(payload: Buffer, { limits, shapes, fieldNames }: Profi
   return [...batch.children()].flatMap((input) => fieldOf(input, itemShape(shapes.client), fieldNames.action) ?? []);
 }
 
-/** An enum's variant. `payload` is absent for one that has none. */
-export function variantOf(value: Value): { name: string; payload?: Value } | undefined {
-  if (typeof value === 'string') return { name: value };
-  const [entry, ...others] = value instanceof WireMap ? value.entries : [];
-  return typeof entry?.[0] === 'string' && others.length === 0 ? { name: entry[0], payload: entry[1] } : undefined;
-}
-
 /** Gives `payload` itself where no rule touches it. Otherwise only the touched actions are encoded anew. */
 export function migrateBatch(
   payload: Buffer,
@@ -40,7 +36,7 @@ export function migrateBatch(
   const backwards = migrationsBetween(migrations, to, from ?? Number.POSITIVE_INFINITY).reverse();
   if (forwards.length + backwards.length === 0) return payload;
   // Only the profile can tell which fields a positional payload of unknown version has.
-  const shape = from === undefined ? memberShape(itemShape(profile.shapes.client), profile.fieldNames.action) : ANY;
+  const shape = from === undefined ? actionShape(profile) : ANY;
   const parts: Buffer[] = [];
   let end = 0;
   for (const span of actionsIn(payload, profile)) {

@@ -2,7 +2,8 @@ import { addAbortListener } from 'node:events';
 import { appendFileSync, mkdirSync } from 'node:fs';
 import { basename, dirname } from 'node:path';
 import { parseAddress } from '../../base/address.ts';
-import { messageOf, SrTapeError } from '../../base/error.ts';
+import { SrTapeError } from '../../base/error.ts';
+import { cannotWrite } from '../../base/output.ts';
 import { rulesOf } from '../../config/project.ts';
 import { Checklist } from '../../corpus/checklist/checklist.ts';
 import { compareWithGolden } from '../../corpus/golden/compare.ts';
@@ -94,7 +95,7 @@ function openLog(path: string | undefined): ((text: string) => void) | undefined
       mkdirSync(dirname(path), { recursive: true });
       appendFileSync(path, text);
     } catch (error) {
-      throw new SrTapeError('unwritable', `Cannot write ${path}: ${messageOf(error)}.`);
+      throw cannotWrite(path, error);
     }
   };
   append('');

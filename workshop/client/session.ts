@@ -1,11 +1,12 @@
 import { type Address, formatAddress } from '../../base/address.ts';
 import { messageOf, SrTapeError } from '../../base/error.ts';
+import { connectTo } from '../../base/sockets.ts';
 import { formatDuration, plural } from '../../base/units.ts';
-import { connectTo } from '../../proxy/sockets.ts';
 import type { Recording } from '../../recorder/recording.ts';
 import { type DriveObserver, Driver, type Ending } from '../../replayer/driver.ts';
 import { hasInputs, type StepPlan } from '../../store/script.ts';
 import type { Batches } from '../../wire/batches.ts';
+import { IDLE } from '../../wire/batches.ts';
 import { encodeBatch, inputOf } from '../../wire/jsonl.ts';
 import { decodeSnapshot, type Profile, snapshotNumber } from '../../wire/profile.ts';
 import type { Integer, Value } from '../../wire/value.ts';
@@ -54,7 +55,7 @@ export class ClientSession {
 
   /** The first step whose scripted inputs may have come too late for it. */
   get firstLateStep(): number | undefined {
-    const mattered = (step: number): boolean => hasInputs(this.#setup.batches.at(step - 1) ?? this.#idle());
+    const mattered = (step: number): boolean => hasInputs(this.#setup.batches.at(step - 1) ?? IDLE);
     return this.#meanPeriodMs < FREE_RUNNING_PERIOD_MS ? undefined : this.#lateSteps.find(mattered);
   }
 
@@ -112,7 +113,7 @@ export class ClientSession {
     const isDone =
       this.#stopsWhenIdle && !payload && !this.#dueAction && this.queued === 0 && step > this.#setup.batches.length;
     if (isDone) this.#stopsAfter = Math.min(this.#stopsAfter, Math.max(step - 1, this.#settledAt));
-    return { step, inputs: [{ index: step - 1, payload: payload ?? this.#idle() }], gapMs: 0 };
+    return { step, inputs: [{ index: step - 1, payload: payload ?? IDLE }], gapMs: 0 };
   }
 
   #nextQueued(): Buffer | undefined {
@@ -120,10 +121,6 @@ export class ClientSession {
     if (typeof next !== 'function') return next;
     this.#dueAction = next;
     return undefined;
-  }
-
-  #idle(): Buffer {
-    return encodeBatch([], this.#setup.profile);
   }
 
   #observer(): DriveObserver {

@@ -2,7 +2,7 @@ import { codeOf, messageOf } from '../../base/error.ts';
 import type { Project } from '../../config/project.ts';
 import { failureOf } from '../../replayer/failure.ts';
 import { Runner } from '../../replayer/runner.ts';
-import { withOutput } from '../../runtime/launch.ts';
+import { DID_NOT_START, withOutput } from '../../runtime/launch.ts';
 import { BuildResolver, type StartOptions } from '../../runtime/resolver.ts';
 import { Script } from '../../store/script.ts';
 import { tickAt } from '../../store/steps.ts';
@@ -13,7 +13,6 @@ export interface Boot {
 }
 
 const BOOT_TICKS = 10;
-const START_FAILURES = ['never-listened', 'exited-at-start', 'cannot-connect'];
 
 /** Content that fits its schemas can still stop a server as it loads, or on its first ticks. */
 export async function bootBuild(project: Project, build: string, options: StartOptions): Promise<Boot> {
@@ -35,7 +34,7 @@ export async function bootBuild(project: Project, build: string, options: StartO
       problem: standsStill ? `Its tick went only from ${first} to ${last} in ${script.steps} steps.` : null,
     };
   } catch (error) {
-    if (!START_FAILURES.includes(codeOf(error) ?? '')) throw error;
+    if (!DID_NOT_START.includes(codeOf(error) ?? '')) throw error;
     return { build, problem: messageOf(error) };
   }
 }

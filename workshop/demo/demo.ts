@@ -1,8 +1,8 @@
 import { LOOPBACK } from '../../base/address.ts';
 import { SrTapeError } from '../../base/error.ts';
+import { connectTo } from '../../base/sockets.ts';
 import type { Project } from '../../config/project.ts';
 import { tour } from '../../gauntlet/tour.ts';
-import { connectTo } from '../../proxy/sockets.ts';
 import { type RecordedTape, startRecording } from '../../recorder/record.ts';
 import { Driver } from '../../replayer/driver.ts';
 import { PrefetchingFeed } from '../../replayer/feed.ts';

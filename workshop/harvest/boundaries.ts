@@ -1,6 +1,7 @@
 import { readdir, readFile } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { messageOf, SrTapeError } from '../../base/error.ts';
+import { BUILT_IN_VERSION } from '../../wire/game-types.ts';
 import { sampleOf } from '../../wire/inspect.ts';
 import { formatJson } from '../../wire/json-write.ts';
 import { DEFAULT_LIMITS } from '../../wire/limits.ts';
@@ -46,7 +47,7 @@ function smallSnapshot(tick: number): WireMap {
   const [x, y] = [new Float(16.5, 32), new Float(16.5, 32)];
   const seen = { visibility: 'Forward', relationship: 'Unknown', observation: 'Visible' };
   return WireMap.of({
-    version: 7,
+    version: BUILT_IN_VERSION,
     tick,
     game_time: WireMap.of({ day: 0, time_of_day: 0, day_phase: 'Morning', tick_rate: 'Full' }),
     player_facing: 'North',

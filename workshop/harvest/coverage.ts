@@ -4,7 +4,7 @@ import { printable } from '../../base/wording.ts';
 import { overlapZone } from '../../wire/inspect.ts';
 import { markerOf } from '../../wire/markers.ts';
 import type { Direction, Profile } from '../../wire/profile.ts';
-import { itemShape, memberShape } from '../../wire/shape.ts';
+import { actionShape } from '../../wire/profile.ts';
 import type { Integer } from '../../wire/value.ts';
 import { integerMarker } from '../../wire/write.ts';
 import { BOUNDARY_VALUES } from './boundary-values.ts';
@@ -44,7 +44,7 @@ export function coverageOf(all: Traits[], direction: Direction, profile: Profile
       : value > 1 || value < 0
         ? value
         : 0;
-  const action = memberShape(itemShape(profile.shapes.client), profile.fieldNames.action);
+  const action = actionShape(profile);
   const actions = action.kind === 'enum' ? [...action.variants.keys()] : [];
   const dialect = direction === 'client' ? 'godot' : 'rust';
   return [

@@ -1,12 +1,11 @@
 import { codeOf, messageOf } from '../../base/error.ts';
+import { connectTo } from '../../base/sockets.ts';
 import { plural } from '../../base/units.ts';
-import { isNumber, toNumber } from '../../differ/scalars.ts';
-import { connectTo } from '../../proxy/sockets.ts';
 import { Driver } from '../../replayer/driver.ts';
 import type { Build } from '../../runtime/build.ts';
-import { launch, type Server } from '../../runtime/launch.ts';
+import { DID_NOT_START, launch, type Server } from '../../runtime/launch.ts';
 import { describeExit } from '../../store/note.ts';
-import { field, items, word } from '../../wire/access.ts';
+import { field, isNumber, items, numberOf, word } from '../../wire/access.ts';
 import { encodeBatch, inputOf } from '../../wire/jsonl.ts';
 import { decodeSnapshot, type Profile } from '../../wire/profile.ts';
 import type { Value } from '../../wire/value.ts';
@@ -28,7 +27,7 @@ export async function smoke(build: Build, profile: Profile, signal: AbortSignal 
   const checks: SmokeResult['checks'] = [];
   const note: Note = (name, problem) => checks.push({ name, problem: problem || null }) > 0 && !problem;
   const server = await launch(build, {}, signal).catch((error: unknown) => {
-    if (codeOf(error) !== 'never-listened' && codeOf(error) !== 'exited-at-start') throw error;
+    if (!DID_NOT_START.includes(codeOf(error) ?? '')) throw error;
     note('prints LISTENING:{port}', messageOf(error));
   });
   if (!server) return { ok: false, checks, stderr: [] };
@@ -89,7 +88,7 @@ function checkSnapshot(payload: Buffer, profile: Profile, note: Note): void {
     version !== profile.version && `it is ${word(version)}. If that is right, set profile.version`,
   );
   note('its tick is 0 or 1', tick !== 0 && tick !== 1 && `it is ${word(tick)}`);
-  const isPlaced = position.every((coordinate) => isNumber(coordinate) && toNumber(coordinate) > 0);
+  const isPlaced = position.every((coordinate) => isNumber(coordinate) && numberOf(coordinate) > 0);
   note(
     'it has a player at a positive position',
     !player ? 'no entity is of kind Player' : !isPlaced && `the player is at (${position.map(word)})`,

@@ -19,7 +19,9 @@ export async function compareLoudRuns(
   runner: Runner,
   fault: Fault,
 ): Promise<HiddenDivergence | null> {
-  const runs = await inquiry.sideBySide.all(Array.from({ length: LOUD_RUNS }), () => loudRun(inquiry, runner, fault));
+  const runs = await inquiry.sideBySide.all(Array.from({ length: LOUD_RUNS }), [runner], () =>
+    loudRun(inquiry, runner, fault),
+  );
   const [actual, ...others] = runs as [Tape, ...Tape[]];
   const alike = others.map((other): [Tape, Tape] => [actual, other]);
   return findHidden({ expected, actual, visibleAt: fault.step, alike, haveSameStatements: false }, runner.criteria);

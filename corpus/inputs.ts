@@ -1,10 +1,9 @@
-import { SrTapeError } from '../base/error.ts';
 import { plural } from '../base/units.ts';
 import type { Project } from '../config/project.ts';
-import { inputLines } from '../store/input-lines.ts';
+import { openSource } from '../replayer/source.ts';
+import { inputLines, refuseTapeAsOut } from '../store/input-lines.ts';
 import { writeFileWhole } from '../store/outputs.ts';
 import { formatLine } from '../wire/jsonl.ts';
-import { openSource } from './source.ts';
 
 /** Each line with its line end. What JSONL cannot say goes to the reporter. */
 export async function* jsonlOf(project: Project, reference: string): AsyncGenerator<string> {
@@ -31,7 +30,7 @@ export async function writeInputs(
   reference: string,
   out: string,
 ): Promise<{ out: string; lines: number }> {
-  if (/\.srtape$/i.test(out)) throw new SrTapeError('bad-flag', `--out takes a .jsonl file, not ${out}.`);
+  refuseTapeAsOut(out);
   let lines = 0;
   async function* counted(): AsyncGenerator<string> {
     for await (const line of jsonlOf(project, reference)) {

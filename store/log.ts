@@ -1,7 +1,7 @@
 import { StringDecoder } from 'node:string_decoder';
 import { stripVTControlCharacters } from 'node:util';
-import { printable } from '../../base/wording.ts';
-import type { Tape } from '../tape.ts';
+import { printable } from '../base/wording.ts';
+import type { Tape } from './tape.ts';
 
 export interface LogLine {
   step: number;

@@ -2,8 +2,8 @@ import { lookup } from 'node:dns/promises';
 import { once } from 'node:events';
 import { BlockList, connect, createServer, isIPv6, type LookupFunction, type Server, type Socket } from 'node:net';
 import { networkInterfaces } from 'node:os';
-import { type Address, formatAddress } from '../base/address.ts';
-import { codeOf, messageOf, SrTapeError } from '../base/error.ts';
+import { type Address, formatAddress } from './address.ts';
+import { codeOf, messageOf, SrTapeError } from './error.ts';
 
 const CONNECT_TIMEOUT_MS = 10_000;
 const LOOPBACKS = ['127.0.0.1', '::1'];
