@@ -3,7 +3,7 @@ import { scramble } from '../base/random.ts';
 import { GAUNTLET_UPPER_ROOMS, isInside, type RoomBounds } from '../wire/game-types.ts';
 import { ENTROPY_VARIABLE } from '../wire/step-channel.ts';
 import { BEAT_TICKS, type Rules, SOUND_RULES } from './rules.ts';
-import { samePoint, tileKey } from './terrain.ts';
+import { tileKey } from './terrain.ts';
 
 export interface Fault {
   description: string;
@@ -46,7 +46,7 @@ export const FAULTS: Record<string, Fault> = {
   'moves-while-paused': {
     description: 'The pause guard lets movement through.',
     rules: {
-      worksWhilePaused: (action, world) => action.type === 'Move' || SOUND_RULES.worksWhilePaused(action, world),
+      worksWhilePaused: (action) => action.type === 'Move' || SOUND_RULES.worksWhilePaused(action),
     },
   },
   'lost-monologue': {
@@ -73,20 +73,6 @@ export const FAULTS: Record<string, Fault> = {
       },
     },
   },
-  'off-duty-crash': {
-    description: 'Talking to the night guard in Shift Change while the day guard has the post crashes it.',
-    rules: {
-      talk: (npc, world) => {
-        if (npc.spawn?.name === 'night guard' && samePoint(npc.state.at, npc.initial.at))
-          throw new Error('a guard who is off duty has no lines');
-        SOUND_RULES.talk(npc, world);
-      },
-    },
-  },
-  'tenth-slot': {
-    description: "The Sound Lab's tuning fork fits in full pockets.",
-    rules: { slotsFor: (item) => SOUND_RULES.slotsFor(item) + Number(item.spawn?.name === 'tuning fork') },
-  },
   'hollow-pillar': {
     description: "A sprinter can run into the Decay Observatory's pillar.",
     rules: {
@@ -94,54 +80,42 @@ export const FAULTS: Record<string, Fault> = {
         SOUND_RULES.mayEnter(at, world) || (world.stance === 'Sprint' && isInside(PILLAR, ...at)),
     },
   },
-  'crouch-through-pause': {
-    description: 'In Shift Change, the pause guard lets a crouching player move.',
+  'token-crash': {
+    description: "Hearing the Sound Lab's bell while carrying the Interaction Gallery's token crashes it.",
     rules: {
-      worksWhilePaused: (action, world) =>
-        SOUND_RULES.worksWhilePaused(action, world) ||
-        (action.type === 'Move' &&
-          world.stance === 'Crouch' &&
-          isInside(GAUNTLET_UPPER_ROOMS.guardroom, ...world.player.state.at)),
-    },
-  },
-  'examine-crash': {
-    description: 'Examining the whisperer after the suspect has turned hostile crashes it.',
-    rules: {
-      examine: (entity, world) => {
-        const suspect = world.entities.all().find(({ spawn }) => spawn?.name === 'suspect');
-        if (entity.spawn?.name === 'whisperer' && suspect?.state.relationship === 'Hostile')
-          throw new Error('no description for this stage of the case');
-        SOUND_RULES.examine(entity, world);
+      hearBell: (thought, world) => {
+        if (world.inventory().some(({ spawn }) => spawn?.name === 'token'))
+          throw new Error('the token rings along, and has no position while it is carried');
+        SOUND_RULES.hearBell(thought, world);
       },
     },
   },
-  'shared-slot': {
-    description: 'An item taken on the ground floor can get the slot of one that was brought down from upstairs.',
+  'lost-astronomer': {
+    description: 'Once the astronomer has been met and then forgotten, he is left out of the entities.',
     rules: {
-      slotHolders: (item, world) =>
-        SOUND_RULES.slotHolders(item, world).filter(({ room }) => (room?.floor ?? 0) <= (item.room?.floor ?? 0)),
-    },
-  },
-  'double-guard': {
-    description: 'Resetting Shift Change while the guards have swapped posts leaves a copy of the night guard.',
-    rules: {
-      reset: (room, world) => {
-        const guard = world.entities
-          .all()
-          .find((entity) => entity.room === room && entity.spawn?.name === 'night guard');
-        if (guard && !samePoint(guard.state.at, guard.initial.at)) world.leftovers.push({ ...guard });
-        SOUND_RULES.reset(room, world);
+      forget: (npc) => {
+        if (npc.state.relationship === 'Known') npc.state.isUnlisted = true;
+        SOUND_RULES.forget(npc);
       },
     },
   },
-  'halved-delay': {
-    description:
-      "In the Decay Observatory, turning careful halves a recognition's delay, but not the ticks left of it.",
+  'shift-nan': {
+    description: 'A guard who is still being recognised when the shift changes glides to his post from nowhere.',
     rules: {
-      changeStance: (stance, world) => {
-        if (stance === 'Careful' && isInside(GAUNTLET_UPPER_ROOMS.observatory, ...world.player.state.at))
-          for (const { recognition } of world.memories.values()) recognition.total = Math.ceil(recognition.total / 2);
-        SOUND_RULES.changeStance(stance, world);
+      takePost: (guard, post, world) => {
+        if (world.memories.get(guard.id)?.recognition.remaining)
+          guard.state.glide = { from: [Number.NaN, Number.NaN], since: world.tick };
+        SOUND_RULES.takePost(guard, post, world);
+      },
+    },
+  },
+  'gate-rewind': {
+    description: 'Going down through the Zone Gate after a visit to the Sound Lab restarts the clock.',
+    rules: {
+      passGate: (arrival, world) => {
+        const hasSeenLab = [...world.visited].some(({ bounds }) => bounds === GAUNTLET_UPPER_ROOMS.lab);
+        if (hasSeenLab && world.terrain.floorAt(arrival) === 0) world.tick = 0;
+        SOUND_RULES.passGate(arrival, world);
       },
     },
   },

@@ -1,9 +1,10 @@
-import type { Rules } from './rules.ts';
 import { tileKey, tilesBetween } from './terrain.ts';
+import { confront } from './upper-rules.ts';
 import type { SeenTile } from './vision.ts';
 import type { Entity, World } from './world.ts';
 
 const REACH_TILES = 3;
+const INVENTORY_SLOTS = 9;
 
 /** In order of priority. */
 const VERBS: Partial<Record<Entity['role'], string[]>> = {
@@ -33,27 +34,22 @@ export function offersIn(world: World, view: Map<number, SeenTile>): Offer[] {
 }
 
 /** With no target it takes the nearest, and with no verb the first. */
-export function interact(
-  world: World,
-  offers: Offer[],
-  target: number | null,
-  verb: string | null,
-  rules: Rules,
-): void {
+export function interact(world: World, offers: Offer[], target: number | null, verb: string | null): void {
   const offer = offers.find(({ entity }) => target === null || entity.id === target);
   const chosen = offer?.verbs.find((known) => verb === null || known === verb);
   if (!offer || !chosen) return;
   const { state, spawn } = offer.entity;
   if (chosen === 'Take') {
-    const taken = new Set(rules.slotHolders(offer.entity, world).map((item) => item.state.slot));
-    state.slot = Array.from({ length: rules.slotsFor(offer.entity) }, (_, slot) => slot).find(
-      (slot) => !taken.has(slot),
-    );
+    const taken = new Set(world.inventory().map((item) => item.state.slot));
+    state.slot = Array.from({ length: INVENTORY_SLOTS }, (_, slot) => slot).find((slot) => !taken.has(slot));
     if (state.slot === undefined) world.thoughts.push('My pockets are full.');
   } else if (chosen === 'Talk' || chosen === 'Read') {
-    if (chosen === 'Talk') rules.talk(offer.entity, world);
+    if (chosen === 'Talk') {
+      if (state.relationship === 'Unknown') state.relationship = 'Known';
+      confront(offer.entity, world);
+    }
     world.thoughts.push(spawn?.line ?? 'Nothing but small talk.');
   } else {
-    rules.examine(offer.entity, world);
+    world.thoughts.push(`The ${spawn?.name}. Nothing odd about it.`);
   }
 }

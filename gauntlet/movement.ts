@@ -53,9 +53,9 @@ function movePlayer(world: World, heading: Heading, rules: Rules): void {
   ) {
     if (isSprinting) kickUpDust(world, state.at);
     state.at = plus(state.at, HEADINGS[heading]);
-    if (world.isTestMode && world.terrain.tileAt(state.at) === 'ResetPlate') stepOnPlate(world, rules);
+    if (world.isTestMode && world.terrain.tileAt(state.at) === 'ResetPlate') stepOnPlate(world);
     if (world.terrain.tileAt(state.at) === 'ZoneGate') {
-      world.placePlayer(ARRIVALS[1 - world.terrain.floorAt(state.at)] as Point);
+      rules.passGate(ARRIVALS[1 - world.terrain.floorAt(state.at)] as Point, world);
       return;
     }
   }
@@ -72,8 +72,8 @@ function kickUpDust(world: World, at: Point): void {
   }));
 }
 
-function stepOnPlate(world: World, rules: Rules): void {
+function stepOnPlate(world: World): void {
   const room = world.terrain.roomAt(world.player.state.at);
   const lastReset = room && world.resetAt.get(room);
-  if (room && (lastReset === undefined || world.tick - lastReset >= RESET_DEBOUNCE_TICKS)) rules.reset(room, world);
+  if (room && (lastReset === undefined || world.tick - lastReset >= RESET_DEBOUNCE_TICKS)) world.reset(room);
 }

@@ -1,9 +1,8 @@
 import type { Action } from './actions.ts';
-import type { Point, Room } from './rooms.ts';
+import type { Point } from './rooms.ts';
 import { tileKey } from './terrain.ts';
-import { confront } from './upper-rules.ts';
 import type { SeenTile } from './vision.ts';
-import type { Entity, Stance, World } from './world.ts';
+import type { Entity, World } from './world.ts';
 
 /** NPCs take one step in this many ticks, and glide between the tiles meanwhile. */
 export const BEAT_TICKS = 5;
@@ -29,29 +28,22 @@ export const SOUND_RULES = {
   /** How many beats a patrol rests at either end. */
   restBeats: (): number => 2,
 
-  worksWhilePaused: (action: Action, _world: World): boolean => WORKS_WHILE_PAUSED.has(action.type),
+  worksWhilePaused: (action: Action): boolean => WORKS_WHILE_PAUSED.has(action.type),
 
   mayEnter: (at: Point, world: World): boolean => world.isFree(at),
 
-  /** How many slots there are for this item to go in. */
-  slotsFor: (_item: Entity): number => 9,
+  passGate: (arrival: Point, world: World): void => world.placePlayer(arrival),
 
-  /** The carried items whose slots a new item cannot have. */
-  slotHolders: (_item: Entity, world: World): Entity[] => world.inventory(),
-
-  examine: ({ spawn }: Entity, world: World): void => {
-    world.thoughts.push(`The ${spawn?.name}. Nothing odd about it.`);
+  hearBell: (thought: string, world: World): void => {
+    world.thoughts.push(thought);
   },
 
-  changeStance: (stance: Stance, world: World): void => {
-    world.stance = stance;
+  forget: (npc: Entity): void => {
+    npc.state.relationship = 'Unknown';
   },
 
-  reset: (room: Room, world: World): void => world.reset(room),
-
-  talk: (npc: Entity, world: World): void => {
-    if (npc.state.relationship === 'Unknown') npc.state.relationship = 'Known';
-    confront(npc, world);
+  takePost: (guard: Entity, post: Point, _world: World): void => {
+    guard.state.at = post;
   },
 
   nextThought: (waiting: string[]): string | undefined => waiting.shift(),

@@ -30,7 +30,7 @@ export class Simulation {
   update(actions: Action[]): void {
     const { world } = this;
     for (const action of actions) {
-      if (world.rate !== 'Paused' || this.#rules.worksWhilePaused(action, world)) this.#apply(action);
+      if (world.rate !== 'Paused' || this.#rules.worksWhilePaused(action)) this.#apply(action);
     }
     // The first update shows the world as it was made, at tick 0.
     const isNewTick =
@@ -49,7 +49,7 @@ export class Simulation {
       world.visited.add(room);
       world.thoughts.push(...room.thoughts);
     }
-    if (isNewTick) applyUpperRules(world);
+    if (isNewTick) applyUpperRules(world, this.#rules);
     this.#view = viewOf(world);
     perceive(world, this.#view, isNewTick);
     this.#thought = this.#rules.nextThought(world.thoughts);
@@ -69,10 +69,8 @@ export class Simulation {
         break;
       case 'ToggleStanceUp':
       case 'ToggleStanceDown':
-        this.#rules.changeStance(
-          STANCES[STANCES.indexOf(world.stance) + (action.type === 'ToggleStanceUp' ? 1 : -1)] ?? world.stance,
-          world,
-        );
+        world.stance =
+          STANCES[STANCES.indexOf(world.stance) + (action.type === 'ToggleStanceUp' ? 1 : -1)] ?? world.stance;
         break;
       case 'Pause':
       case 'Unpause':
@@ -88,7 +86,7 @@ export class Simulation {
         world.isFocused = action.mode === 'Focus';
         break;
       case 'Interact':
-        interact(world, offersIn(world, viewOf(world)), action.target, action.verb, this.#rules);
+        interact(world, offersIn(world, viewOf(world)), action.target, action.verb);
     }
   }
 }

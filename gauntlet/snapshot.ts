@@ -23,7 +23,7 @@ export function snapshotOf(
   const minutes = world.firstMinute + Math.floor(world.tick / TICKS_PER_MINUTE);
   const timeOfDay = minutes % MINUTES_PER_DAY;
   const isPerceived = ({ id, state }: Entity): boolean =>
-    state.slot === undefined && (view.has(tileKey(state.at)) || world.memories.has(id));
+    state.slot === undefined && !state.isUnlisted && (view.has(tileKey(state.at)) || world.memories.has(id));
   return WireMap.of({
     version: PROTOCOL_VERSION,
     tick: world.tick,

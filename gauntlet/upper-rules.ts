@@ -1,5 +1,6 @@
 // The one rule of each room on the second floor.
 import { GAUNTLET_UPPER_ROOMS } from '../wire/game-types.ts';
+import type { Rules } from './rules.ts';
 import { tilesBetween } from './terrain.ts';
 import type { Entity, World } from './world.ts';
 
@@ -14,20 +15,24 @@ const DECAY_TICKS = 40;
 const SHIFT_TICKS = 50;
 
 /** Runs once a tick. */
-export function applyUpperRules(world: World): void {
+export function applyUpperRules(world: World, rules: Rules): void {
   const room = world.terrain.roomAt(world.player.state.at);
   if (room?.floor !== 1) return;
   const named = (name: string): Entity => world.entities.all().find(({ spawn }) => spawn?.name === name) as Entity;
   eavesdrop(world, named('whisperer'));
   if (room.bounds === GAUNTLET_UPPER_ROOMS.lab && world.tick % BELL_TICKS === 0) {
     const distance = tilesBetween(named('bell').state.at, world.player.state.at);
-    world.thoughts.push(BELL_RANGES.find(([tiles]) => distance <= tiles)?.[1] ?? '');
+    rules.hearBell(BELL_RANGES.find(([tiles]) => distance <= tiles)?.[1] ?? '', world);
   }
   const astronomer = named('astronomer');
   const seenAt = world.memories.get(astronomer.id)?.seenAt ?? Number.NEGATIVE_INFINITY;
-  if (world.tick - seenAt > DECAY_TICKS) astronomer.state.relationship = 'Unknown';
-  const [{ state: day }, { state: night }] = [named('day guard'), named('night guard')];
-  if (world.tick % SHIFT_TICKS === 0) [day.at, night.at] = [night.at, day.at];
+  if (world.tick - seenAt > DECAY_TICKS) rules.forget(astronomer);
+  if (world.tick % SHIFT_TICKS === 0) {
+    const [day, night] = [named('day guard'), named('night guard')];
+    const dayPost = day.state.at;
+    rules.takePost(day, night.state.at, world);
+    rules.takePost(night, dayPost, world);
+  }
 }
 
 function eavesdrop(world: World, { state }: Entity): void {

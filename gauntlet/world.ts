@@ -17,6 +17,8 @@ export interface EntityState {
   slot?: number;
   isReturning?: boolean;
   restBeats?: number;
+  /** Snapshots leave it out of the entities. Only a fault sets this. */
+  isUnlisted?: boolean;
 }
 
 export interface Entity {
@@ -52,8 +54,6 @@ export class World {
   readonly resetAt = new Map<Room, number>();
   /** Thoughts wait their turn, since a snapshot holds only one. */
   readonly thoughts: string[] = [];
-  /** Entities that are not in the registry. Only a fault leaves any. */
-  readonly leftovers: Entity[] = [];
   tick = 0;
   rate: TickRate = 'Full';
   facing: Heading = 'North';
@@ -77,7 +77,7 @@ export class World {
 
   /** The player first, then the rest by id. */
   everyone(): Entity[] {
-    return [this.player, ...this.entities.all(), ...this.leftovers];
+    return [this.player, ...this.entities.all()];
   }
 
   isFree(at: Point): boolean {

@@ -8,15 +8,15 @@ export const MAZE = `${RUST_PEER} --maze --update-us 0`;
  */
 export const DEEP_FAULTS = {
   gauntlet: {
-    'examine-crash': ['crashed', ''],
-    'shared-slot': ['invariant', 'unique-slots'],
-    'double-guard': ['invariant', 'unique-ids'],
-    'halved-delay': ['invariant', 'recognition-counts-down'],
+    'token-crash': ['crashed', ''],
+    'lost-astronomer': ['invariant', 'targets-exist'],
+    'shift-nan': ['invariant', 'no-nan'],
+    'gate-rewind': ['invariant', 'tick-goes-on'],
   },
   maze: {
-    'edge-crash': ['crashed', 'the column is out of range'],
-    'vault-teleport-hangs': ['stalled', ''],
-    'lever-nan': ['invariant', 'no-nan'],
-    'sump-hides-key': ['diverged', 'player_inventory'],
+    'bucket-crash': ['crashed', 'the bucket is off its rope'],
+    'far-interact-hangs': ['stalled', ''],
+    'door-doubles-key': ['invariant', 'unique-items'],
+    'late-tiles': ['diverged', 'visible_tiles'],
   },
 };

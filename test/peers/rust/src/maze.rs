@@ -15,6 +15,8 @@ const SIDE: i32 = 40;
 const KEY: u64 = 400;
 const LEVER: u64 = 401;
 const BUCKET: u64 = 402;
+/// How far the faulty search for the nearest thing can widen.
+const SEARCH_TILES: i32 = 40;
 
 #[derive(Resource)]
 pub struct Maze {
@@ -23,10 +25,10 @@ pub struct Maze {
     things: [(u64, Tile, &'static str); 3],
     cellar: Tile,
     vault: Tile,
-    sump: Tile,
     has_key: bool,
-    /// The lever was pulled on this step.
-    is_lever_moving: bool,
+    is_lever_pulled: bool,
+    /// Where the player's last move began.
+    came_from: Tile,
 }
 
 pub fn plugin(app: &mut App) {
@@ -58,7 +60,7 @@ impl Maze {
         dead_ends.sort();
         let far: Vec<Tile> = dead_ends.into_iter().filter(|(distance, _)| *distance >= 100).map(|(_, tile)| tile).collect();
         let things = [(KEY, far[0], "Take"), (LEVER, far[2], "Pull"), (BUCKET, far[4], "Lift")];
-        Self { floor, things, cellar: far[6], vault: far[8], sump: far[10], has_key: false, is_lever_moving: false }
+        Self { floor, things, cellar: far[6], vault: far[8], has_key: false, is_lever_pulled: false, came_from: START }
     }
 
     pub fn tile_kind(&self, tile: Tile) -> TileKind {
@@ -86,11 +88,14 @@ impl Maze {
             let verbs = vec![Verb { label: verb.into(), priority: 1 }];
             snapshot.nearby_interactions.push(NearbyInteraction { entity_id, entity_type: EntityKind::Object, distance: 1, verbs });
         }
-        if here == self.sump && is_faulty("sump-hides-key") {
-            snapshot.player_inventory.clear();
+        if self.came_from == self.vault && self.tile_kind(here) == TileKind::Door && is_faulty("door-doubles-key") {
+            snapshot.player_inventory.push(InventoryItem { item_id: KEY, name: "key".into(), slot: 1 });
         }
-        if self.is_lever_moving && snapshot.game_time.tick_rate == TickRate::Half && is_faulty("lever-nan") {
-            snapshot.entities.iter_mut().filter(|entity| entity.entity_id == LEVER).for_each(|lever| lever.y = f32::NAN);
+        let is_in_southwest = here.0 < SIDE / 4 && here.1 > SIDE * 3 / 4;
+        let is_sprinting_north = snapshot.player_stance == Stance::Sprint && snapshot.player_facing == Facing::North;
+        if is_in_southwest && is_sprinting_north && is_faulty("late-tiles") {
+            let farthest_row = snapshot.visible_tiles.iter().map(|tile| tile.y).min();
+            snapshot.visible_tiles.retain(|tile| Some(tile.y) != farthest_row);
         }
         if here == self.cellar && is_faulty("cellar-order") {
             let smells: HashSet<&str> = ["damp", "dust", "mould", "smoke", "wine"].into();
@@ -104,32 +109,32 @@ pub fn tile_of(position: &Position) -> Tile {
 }
 
 /// Takes one action a step, and drops it if it would lead into a wall.
-fn play(mut maze: ResMut<Maze>, mut actions: ResMut<Actions>, clock: Res<GameClock>, player: Single<(&Player, &Position)>) {
+fn play(mut maze: ResMut<Maze>, mut actions: ResMut<Actions>, clock: Res<GameClock>, player: Single<&Position, With<Player>>) {
     actions.0.truncate(1);
-    maze.is_lever_moving = false;
-    let (Some(action), here) = (actions.0.first(), tile_of(player.1)) else { return };
+    let (Some(action), here) = (actions.0.first(), tile_of(&player)) else { return };
     if clock.rate == TickRate::Paused {
         return;
     }
-    let is_in_vault = here == maze.vault || maze.tile_kind(here) == TileKind::Door;
-    if *action == PlayerAction::TeleportToHub && is_in_vault && is_faulty("vault-teleport-hangs") {
-        loop {
-            std::hint::spin_loop();
-        }
-    }
     if let PlayerAction::Interact { target_entity_id, .. } = action {
+        let is_far = |(_, (x, y), _): &(u64, Tile, &str)| (x - here.0).abs() + (y - here.1).abs() > SEARCH_TILES;
+        if target_entity_id.is_none() && maze.things.iter().all(is_far) && is_faulty("far-interact-hangs") {
+            loop {
+                std::hint::spin_loop();
+            }
+        }
         match maze.thing_near(here).map(|(id, ..)| id).filter(|id| target_entity_id.is_none_or(|target| target == *id)) {
             Some(KEY) => maze.has_key = true,
-            Some(LEVER) => maze.is_lever_moving = true,
+            Some(LEVER) => maze.is_lever_pulled = true,
+            Some(BUCKET) => assert!(!(maze.is_lever_pulled && is_faulty("bucket-crash")), "the bucket is off its rope"),
             _ => {}
         }
     } else if let Some((_, dx, dy)) = direction_of(action) {
         let next = (here.0 + dx as i32, here.1 + dy as i32);
         let kind = maze.tile_kind(next);
-        let is_over_edge = next.0 > SIDE && player.0.stance == Stance::Sprint;
-        assert!(!(is_over_edge && is_faulty("edge-crash")), "the column is out of range");
         if kind == TileKind::Wall || (kind == TileKind::Door && !maze.has_key) {
             actions.0.clear();
+        } else {
+            maze.came_from = here;
         }
     }
 }
