@@ -1,6 +1,10 @@
+import { formatJson } from '../wire/json-write.ts';
 import type { Bridged } from '../wire/migrations/snapshots.ts';
+import { withNames } from '../wire/naming.ts';
 import type { Span } from '../wire/read.ts';
+import type { Shape } from '../wire/shape.ts';
 import type { Value } from '../wire/value.ts';
+import { Float } from '../wire/value.ts';
 import { formatPath, type Path } from './path.ts';
 
 export type ChangeKind = 'changed' | 'added' | 'removed' | 'reordered';
@@ -42,4 +46,30 @@ export interface SnapshotDiff {
   expected?: Span;
   /** The two as they were compared. Absent if they had the same bytes. */
   bridged?: Bridged;
+}
+
+/** How many items or keys a reordering shows. */
+export const REORDER_SAMPLE_SIZE = 4;
+
+export function spanDifference(
+  path: Path,
+  expected: Span | undefined,
+  actual: Span | undefined,
+  shape: Shape,
+  isStructural: boolean,
+): Difference {
+  const kind: ChangeKind = expected && actual ? 'changed' : actual ? 'added' : 'removed';
+  const values = () => {
+    const [left, right] = [expected, actual].map((span) => span && withNames(span.value(), shape));
+    // The two widths of 0.1 are different numbers, with the same shortest digits.
+    if (
+      left instanceof Float &&
+      right instanceof Float &&
+      left.bits !== right.bits &&
+      formatJson(left) === formatJson(right)
+    )
+      return { expected: new Float(left.value, 64), actual: new Float(right.value, 64) };
+    return { ...(expected && { expected: left }), ...(actual && { actual: right }) };
+  };
+  return { path, kind, isStructural, at: [expected?.start, actual?.start], values };
 }

@@ -1,8 +1,9 @@
 import { countWhile } from '../base/sorted.ts';
 import type { Difference, Offsets } from '../differ/change.ts';
 import { fingerprintOf, type NamedMember, namedItems, namedMembers, shapeAt } from '../differ/identity.ts';
+import type { OnItem } from '../differ/lists.ts';
 import type { Segment } from '../differ/path.ts';
-import { type Criteria, diffSnapshots, type OnItem } from '../differ/snapshot.ts';
+import { type Criteria, diffSnapshots } from '../differ/snapshot.ts';
 import { formatJson } from '../wire/json-write.ts';
 import { Span } from '../wire/read.ts';
 import { hasMembers, itemShape, type Shape } from '../wire/shape.ts';
