@@ -3,8 +3,7 @@ import type { Bridged } from '../wire/migrations/snapshots.ts';
 import { withNames } from '../wire/naming.ts';
 import type { Span } from '../wire/read.ts';
 import type { Shape } from '../wire/shape.ts';
-import type { Value } from '../wire/value.ts';
-import { Float } from '../wire/value.ts';
+import { Float, type Value } from '../wire/value.ts';
 import { formatPath, type Path } from './path.ts';
 
 export type ChangeKind = 'changed' | 'added' | 'removed' | 'reordered';

@@ -1,9 +1,9 @@
+// Which items of two lists to compare with each other.
 import { withNames } from '../wire/naming.ts';
 import type { Span } from '../wire/read.ts';
 import { type Shape, withoutOption } from '../wire/shape.ts';
 import { alignByKey, alignBySequence, findReordering, isPermutation, type Pair, type Sequence } from './align.ts';
-import type { Difference, Offsets } from './change.ts';
-import { REORDER_SAMPLE_SIZE, spanDifference } from './change.ts';
+import { type Difference, type Offsets, REORDER_SAMPLE_SIZE, spanDifference } from './change.ts';
 import { fingerprintOf, keyOf } from './identity.ts';
 import { Items } from './items.ts';
 import { type Path, SOME_ITEM } from './path.ts';

@@ -1,6 +1,5 @@
 // Chooses one player's actions: it walks to the nearest thing that nobody has tried.
-import type { Random } from '../../base/random.ts';
-import { hashOf, hashOfText } from '../../base/random.ts';
+import { hashOf, hashOfText, type Random } from '../../base/random.ts';
 import type { Areas } from './areas.ts';
 import type { Atlas } from './atlas.ts';
 import {

@@ -1,6 +1,5 @@
 // What an episode gives reason to look into, and how to see whether a script shows it again.
-import type { Breach, Checking } from '../../invariants/checker.ts';
-import { checkTape } from '../../invariants/checker.ts';
+import { type Breach, type Checking, checkTape } from '../../invariants/checker.ts';
 import type { Run } from '../../replayer/run.ts';
 import type { Runner } from '../../replayer/runner.ts';
 import { Script } from '../../store/script.ts';

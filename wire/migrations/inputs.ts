@@ -3,8 +3,7 @@
 import { SrTapeError } from '../../base/error.ts';
 import { variantOf } from '../access.ts';
 import { formatJson } from '../json-write.ts';
-import type { Profile } from '../profile.ts';
-import { actionShape } from '../profile.ts';
+import { actionShape, type Profile } from '../profile.ts';
 import { Span } from '../read.ts';
 import { ANY, fieldOf, itemShape, memberShape, positionalNames, type Shape } from '../shape.ts';
 import { type Entry, type Value, WireMap } from '../value.ts';
