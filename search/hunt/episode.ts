@@ -18,6 +18,12 @@ import type { Runners, World } from './world.ts';
 export interface Trail {
   lines: Value[][];
   spots: Spot[];
+  /** How far the game's tick moved in each line's step. */
+  ticks: number[];
+}
+
+export function cutTrail({ lines, spots, ticks }: Trail, length: number): Trail {
+  return { lines: lines.slice(0, length), spots: spots.slice(0, length), ticks: ticks.slice(0, length) };
 }
 
 export interface EpisodePlan {
@@ -49,10 +55,12 @@ export class Episode implements Trail {
   readonly live: LiveRun;
   readonly lines: Value[][] = [];
   readonly spots: Spot[] = [];
+  readonly ticks: number[] = [];
   readonly checker: InvariantChecker;
   readonly explorer: Explorer;
   readonly sightings: Sightings = new Map();
   readonly #around: Surroundings;
+  #tick = 0;
 
   constructor(plan: EpisodePlan, around: Surroundings) {
     this.plan = plan;
@@ -74,6 +82,9 @@ export class Episode implements Trail {
       for (const [position, kind] of tileKindsIn(view)) atlas.seeTile(position, kind);
     atlas.enter(spot.tile);
     this.spots.push(spot);
+    const tick = Number(view.tick ?? step);
+    if (step > 0) this.ticks.push(tick - this.#tick);
+    this.#tick = tick;
     this.checker.snapshot(step, view);
     this.explorer.arrive(spot, state);
     const sighting = { sightings: this.sightings, step, isOfTape: step <= opening.length && opening.length > 0 };

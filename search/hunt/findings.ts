@@ -9,7 +9,9 @@ import { writeLines } from '../../store/input-lines.ts';
 import type { Script } from '../../store/script.ts';
 import type { TilePosition } from '../../wire/view.ts';
 import { areAlike, type Fault } from '../fault.ts';
+import { WAIT_LINES } from '../shrink/reduce.ts';
 import { shrink } from '../shrink/shrink.ts';
+import { cutTrail } from './episode.ts';
 import type { HuntOptions } from './options.ts';
 import { takeShortcuts } from './shortcuts.ts';
 import { type FindingKind, lookAgain, type Suspicion, scriptOf } from './suspicions.ts';
@@ -104,11 +106,12 @@ export class Findings {
     )
       pairs++;
     if (pairs === FREQUENT.pairs) suspicion.selfRuns = FREQUENT.runs;
-    const trail = { lines, spots: suspicion.trail.spots.slice(0, lines.length) };
+    const trail = cutTrail(suspicion.trail, lines.length);
     await takeShortcuts(trail, suspicion.world.knowledge, project.profile, async (shorter) => {
-      const fault = await this.#look(suspicion, scriptOf(shorter.lines, project.profile), runners);
+      const waiting = [...shorter.lines, ...Array.from({ length: WAIT_LINES }, () => [])];
+      const fault = await this.#look(suspicion, scriptOf(waiting, project.profile), runners);
       if (!fault) return false;
-      lines = shorter.lines.slice(0, fault.step);
+      lines = waiting.slice(0, fault.step);
       await writeLines(finding.file, lines);
       Object.assign(finding, { step: fault.step, description: fault.description, inputs: lines.flat().length });
       return true;

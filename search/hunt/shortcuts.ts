@@ -1,14 +1,18 @@
 // A hunt's way to a fault is thousands of steps long. Taking single inputs out of a walk only leads elsewhere, so whole stretches are replaced first.
+
 import { field, numberOf } from '../../wire/access.ts';
 import { inputOf } from '../../wire/jsonl.ts';
 import type { Profile } from '../../wire/profile.ts';
 import type { Value } from '../../wire/value.ts';
+import { ROUND_PERIODS } from '../shrink/reduce.ts';
 import type { Trail } from './episode.ts';
 import type { Knowledge } from './explorer.ts';
+import { WAIT } from './repertoire.ts';
 import { type Leg, routeFrom } from './route.ts';
 import { isSameSpot, type Spot } from './spot.ts';
 
 const PASSES_MAX = 4;
+const LONGEST_PERIOD = Math.max(...ROUND_PERIODS);
 
 /** `showsFault` is asked about each shorter trail. */
 export async function takeShortcuts(
@@ -32,31 +36,51 @@ export async function takeShortcuts(
           : input,
       ),
     );
+  const replaces = async (from: number, to: number, legs: Leg[]): Promise<boolean> => {
+    const lines = legs.map(({ action: { value } }, index) =>
+      value === undefined ? [] : [inputOf(firstTick + from + index, value, profile)],
+    );
+    const trail = {
+      lines: withEarlierTicks(best.lines.toSpliced(from, to - from, ...lines)),
+      spots: best.spots.toSpliced(from, to - from, ...legs.map((leg) => leg.from)),
+      ticks: best.ticks.toSpliced(
+        from,
+        to - from,
+        ...legs.map(({ from: { posture } }) => Math.sign(knowledge.atlas.gaitOf(posture))),
+      ),
+    };
+    const shows = await showsFault(trail);
+    if (shows) best = trail;
+    return shows;
+  };
+  /** The same way, with a wait before its first move, so that a timer with a round period is in the same phase after it. */
+  const inPhase = (from: number, to: number, legs: Leg[]): Leg[] | undefined => {
+    const first = legs.findIndex((leg) => knowledge.atlas.movesSomewhere(leg.action));
+    const saved = best.ticks.slice(from, to).reduce((sum, ticks) => sum + ticks, 0) - legs.length;
+    const waits = Array.from({ length: Math.max(0, saved) % LONGEST_PERIOD }, () => ({
+      ...(legs[first] as Leg),
+      action: WAIT,
+    }));
+    const hasFewerInputs = legs.length < best.lines.slice(from, to).flat().length;
+    return first >= 0 && waits.length > 0 && hasFewerInputs ? legs.toSpliced(first, 0, ...waits) : undefined;
+  };
   /** Lines `from` up to `to` become the shortest way between their ends; or else each half does, the later first. */
   const shorten = async (from: number, to: number, share: number): Promise<void> => {
     const legs = to - from < 2 ? undefined : wayBetween(best.spots[from] as Spot, best.spots[to] as Spot, knowledge);
-    if (to - from < 2 || (legs && legs.length >= to - from)) return;
-    if (legs) {
-      const lines = legs.map(({ action: { value } }, index) =>
-        value === undefined ? [] : [inputOf(firstTick + from + index, value, profile)],
-      );
-      const trail = {
-        lines: withEarlierTicks([...best.lines.slice(0, from), ...lines, ...best.lines.slice(to)]),
-        spots: [...best.spots.slice(0, from), ...legs.map((leg) => leg.from), ...best.spots.slice(to)],
-      };
-      if (await showsFault(trail)) {
-        best = trail;
-        return;
-      }
-    }
+    if (to - from < 2 || (legs && legs.length >= best.lines.slice(from, to).flat().length)) return;
+    for (const way of legs ? [legs, inPhase(from, to, legs)] : []) if (way && (await replaces(from, to, way))) return;
     const middle = from + Math.min(to - from - 1, Math.max(1, Math.round((to - from) * share)));
     await shorten(middle, to, share);
     await shorten(from, middle, share);
   };
-  for (let pass = 0, before = Number.POSITIVE_INFINITY; pass < PASSES_MAX && best.lines.length < before; pass++) {
-    before = best.lines.length;
+  for (
+    let pass = 0, before = Number.POSITIVE_INFINITY;
+    pass < PASSES_MAX && best.lines.flat().length < before;
+    pass++
+  ) {
+    before = best.lines.flat().length;
     // The last line brings the fault about. Each pass cuts at other places, so that no detour lasts for lying on a cut.
-    await shorten(0, before - 1, pass % 2 === 0 ? 0.5 : 0.62);
+    await shorten(0, best.lines.length - 1, pass % 2 === 0 ? 0.5 : 0.62);
   }
 }
 

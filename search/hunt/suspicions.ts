@@ -8,7 +8,7 @@ import type { Profile } from '../../wire/profile.ts';
 import type { Value } from '../../wire/value.ts';
 import { type Fault, faultOf } from '../fault.ts';
 import { lookForFault } from '../shrink/probe.ts';
-import type { Episode, Trail } from './episode.ts';
+import { cutTrail, type Episode, type Trail } from './episode.ts';
 import type { Runners, World } from './world.ts';
 
 export type FindingKind = 'crashed' | 'stalled' | 'invariant' | 'diverged' | 'nondeterministic';
@@ -39,11 +39,11 @@ const checkEntropyOf = (entropy: string): string => `${entropy}-again`;
 export function suspicionOf(
   kind: FindingKind,
   fault: Fault,
-  { lines, spots, plan }: Episode,
+  episode: Episode,
   foundAfter: number,
   isOfCheck: boolean,
 ): Suspicion {
-  const trail = { lines: lines.slice(0, fault.step), spots: spots.slice(0, fault.step) };
+  const [trail, { plan }] = [cutTrail(episode, fault.step), episode];
   return {
     kind,
     fault,

@@ -19,6 +19,10 @@ export interface Trying<Input> {
   onBetter?(best: Candidate<Input>): Promise<void>;
 }
 
+/** A shorter try idles for this long at its end, since the fault may wait for a timer. */
+export const WAIT_LINES = 100;
+/** A fault that needs a timer's phase survives a cut of whole periods, and those are mostly round. */
+export const ROUND_PERIODS = [300, 100, 60, 10];
 /** Where a fault needs this many parts of a script, or their time, finer cuts are mostly wasted. */
 const NEEDED_PARTS = 4;
 
@@ -74,11 +78,12 @@ export class Reducer<Input> {
   /** Each cut makes every later try shorter, so all of these together cost a few whole runs. */
   async #cutStretches(): Promise<void> {
     for (let size = Math.ceil(this.best.lines / 2); size > 1; size = Math.ceil(size / 2)) {
-      const { lines } = this.best;
+      const before = this.best;
+      const hasInputsFrom = (line: number): boolean => line <= (this.best.inputs.at(-1)?.line ?? -1);
       await this.#sweep((index) =>
-        index * size < this.best.lines ? withoutLines(this.best, index * size, size) : undefined,
+        hasInputsFrom(index * size) ? withoutLines(this.best, index * size, size) : undefined,
       );
-      if (this.best.lines === lines && lines > (NEEDED_PARTS - 1) * size) return;
+      if (this.best === before && before.lines > (NEEDED_PARTS - 1) * size) return;
     }
   }
 
@@ -98,7 +103,9 @@ export class Reducer<Input> {
       const from = (this.best.inputs[position - 1]?.line ?? -1) + 1;
       const gap = (): number => (this.best.inputs[position]?.line ?? from) - from;
       const closes = (size: number): Promise<boolean> => this.#adopt(withoutLines(this.best, from, size));
-      if (gap() <= 0 || (await closes(gap())) || !(await closes(1))) continue;
+      if (gap() <= 0 || (await closes(gap()))) continue;
+      for (const period of ROUND_PERIODS) if (gap() > period) await closes(gap() - (gap() % period));
+      if (gap() <= 0 || !(await closes(1))) continue;
       for (let size = gap(); size > 0; ) size = Math.min((await closes(size)) ? size : size >> 1, gap());
     }
   }
@@ -139,6 +146,6 @@ function withoutLines<Input>({ inputs, lines }: Candidate<Input>, from: number, 
   const kept = inputs.filter(({ line }) => line < from || line >= from + count);
   return {
     inputs: kept.map(({ line, input }) => ({ line: line < from ? line : line - count, input })),
-    lines: Math.max(from, lines - count),
+    lines: Math.min(lines, Math.max(from, lines - count) + WAIT_LINES),
   };
 }

@@ -131,3 +131,25 @@ it('makes runs again, one at a time, where a server died at its start beside ano
   });
   expect([results, sideBySide.jobs]).toEqual([['a', 'b'], 1]);
 });
+
+it.for([
+  [
+    'waits for the next ring of a timer',
+    (armed, fired) => (armed < fired ? Math.ceil((fired + 1) / 50) * 50 : undefined),
+    50,
+  ],
+  ["needs a timer's phase", (armed, fired) => (armed < fired && fired % 50 === 30 ? fired + 1 : undefined), 81],
+])('gives a short script for a fault that %s', async ([, stepOf, most]) => {
+  const inputs = Array.from({ length: 1500 }, (_, line) => ({ line, input: { name: line } }));
+  const test = async (candidates) =>
+    candidates.map((candidate) => {
+      const step = stepOf(
+        ...[333, 1480].map((name) => candidate.inputs.find(({ input }) => input.name === name)?.line),
+      );
+      return step <= candidate.lines ? step : undefined;
+    });
+  const reducer = new Reducer({ inputs, lines: 1500 }, { test, jobs: 1 });
+  await reducer.start();
+  await reducer.reduce();
+  expect([reducer.best.inputs.length, Math.max(most, reducer.best.lines)]).toEqual([2, most]);
+});
