@@ -55,6 +55,7 @@ export interface RunSetup extends RunPlan {
   stepsAhead: number;
   criteria: Criteria;
   stallMs: number | undefined;
+  isThrowaway: boolean | undefined;
   path: string;
   reporter: Reporter;
   onUnstepped(reason: string | undefined): void;
@@ -85,7 +86,11 @@ export class RunLog extends TapeLog implements DriveObserver {
       server: server.origin,
       entropy: server.entropy,
     });
-    const options = { onFailure: () => this.driver?.stop(), isRealTime: timing === 'realtime' };
+    const options = {
+      onFailure: () => this.driver?.stop(),
+      isRealTime: timing === 'realtime',
+      isThrowaway: setup.isThrowaway,
+    };
     super(new TapeWriter(FileSink.create(path, header, true), options));
     this.#setup = setup;
     this.#watch = reference && new Watch(reference, criteria, (error) => this.driver?.fail(error));
@@ -164,7 +169,7 @@ export class RunLog extends TapeLog implements DriveObserver {
     if (script.source.isEncodedHere || feed.hasMigrated) this.note({ type: 'encoded-inputs' });
     this.note({ type: 'close', by: ending?.kind === 'closed' ? 'server' : 'client' });
     await this.close(exit);
-    await this.#watch?.caughtUp();
+    await this.#watch?.close();
     const { failure } = this.writer;
     if (failure)
       throw new SrTapeError('no-scratch', `Cannot keep a run: ${failure}. Set TMPDIR to a folder with room.`);

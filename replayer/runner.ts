@@ -146,6 +146,7 @@ export class Runner implements AsyncDisposable {
     this.count++;
     const run = await performRun({
       stallMs: this.options.stallTimeout,
+      isThrowaway: this.options.storesNoRuns,
       ...plan,
       script,
       feed,

@@ -1,5 +1,6 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { type Criteria, snapshotsAgree } from '../differ/snapshot.ts';
+import type { BlockEntry } from '../store/contents.ts';
 import type { Tape } from '../store/tape.ts';
 
 const BACKLOG_BYTES_MAX = 16 * 1024 * 1024;
@@ -11,6 +12,7 @@ export class Watch {
   readonly #criteria: Criteria;
   readonly #onError: (error: unknown) => void;
   readonly #queue: { step: number; payload: Buffer }[] = [];
+  #open: { block: BlockEntry; snapshots: Buffer[] & Disposable } | undefined;
   #backlogBytes = 0;
   #working: Promise<void> | undefined;
 
@@ -33,6 +35,12 @@ export class Watch {
     this.#working.catch(this.#onError);
   }
 
+  async close(): Promise<void> {
+    await this.#working;
+    this.#open?.snapshots[Symbol.dispose]();
+    this.#open = undefined;
+  }
+
   async caughtUp(): Promise<void> {
     await this.#working;
   }
@@ -43,9 +51,19 @@ export class Watch {
     for (let next = this.#queue.shift(); next; next = this.#queue.shift()) {
       this.#backlogBytes -= next.payload.length;
       if (this.divergedAt !== undefined) continue;
-      const expected = await this.#reference.snapshot(next.step);
+      const expected = await this.#expectedAt(next.step);
       if (!snapshotsAgree(expected, next.payload, this.#criteria)) this.divergedAt = next.step;
     }
     this.#working = undefined;
+  }
+
+  /** Each block is freed as it is left. The garbage collector would let dozens pile up first. */
+  async #expectedAt(step: number): Promise<Buffer> {
+    const block = this.#reference.blockAt(step);
+    if (this.#open?.block !== block) {
+      this.#open?.snapshots[Symbol.dispose]();
+      this.#open = { block, snapshots: await this.#reference.borrowSnapshots(block) };
+    }
+    return this.#open.snapshots[step - block.firstStep] as Buffer;
   }
 }

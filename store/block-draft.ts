@@ -18,16 +18,19 @@ export class BlockDraft {
   readonly firstStep: number;
   steps = 0;
   bytes = 0;
+  readonly #stepsMax: number;
   #buffer = NO_DATA;
   #filled = 0;
 
-  constructor(firstRecord: number, firstStep: number) {
+  /** `stepsMax` must divide `BLOCK_STEPS`. */
+  constructor(firstRecord: number, firstStep: number, stepsMax: number = BLOCK_STEPS) {
+    this.#stepsMax = stepsMax;
     this.firstRecord = firstRecord;
     this.firstStep = firstStep;
   }
 
   get isFull(): boolean {
-    const atBoundary = this.steps > 0 && (this.firstStep + this.steps) % BLOCK_STEPS === 0;
+    const atBoundary = this.steps > 0 && (this.firstStep + this.steps) % this.#stepsMax === 0;
     return atBoundary || this.bytes >= BLOCK_BYTES || this.records.length >= BLOCK_RECORDS_MAX;
   }
 
@@ -42,7 +45,7 @@ export class BlockDraft {
   }
 
   next(): BlockDraft {
-    return new BlockDraft(this.firstRecord + this.records.length, this.firstStep + this.steps);
+    return new BlockDraft(this.firstRecord + this.records.length, this.firstStep + this.steps, this.#stepsMax);
   }
 
   /** Gives its buffer to a later draft. Nothing may read its records after this. */
@@ -57,7 +60,7 @@ export class BlockDraft {
     if (end > this.#buffer.length) {
       const { snapshots } = this;
       // Pages that are never written take no memory.
-      this.#buffer = Buffer.allocUnsafeSlow(Math.max(end, Math.min(end * BLOCK_STEPS * 2, BLOCK_BYTES + end)));
+      this.#buffer = Buffer.allocUnsafeSlow(Math.max(end, Math.min(end * this.#stepsMax * 2, BLOCK_BYTES + end)));
       snapshots.copy(this.#buffer);
     }
     const start = this.#buffer.writeUInt32BE(payload.length, this.#filled);

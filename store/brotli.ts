@@ -4,7 +4,7 @@ import { damage } from './checksum.ts';
 
 /** On snapshots, each gives a third to twice more output than the one before. Above 7 it is far slower, for no gain. */
 const QUALITY = { best: 7, usual: 5, hurried: 3, quickest: 0 };
-export type Effort = Exclude<keyof typeof QUALITY, 'quickest'>;
+export type Effort = keyof typeof QUALITY;
 
 /** A snapshot resembles the last few dozen. A window that reaches further costs memory and gains little. */
 const WINDOW = { steps: 64, bitsMin: 18, bitsMax: 22 };

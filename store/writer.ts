@@ -1,6 +1,7 @@
 import { causeOf } from '../base/error.ts';
 import { encodeBlock } from './block.ts';
 import { BlockDraft } from './block-draft.ts';
+import type { Effort } from './brotli.ts';
 import { type Annotations, emptySummary, NO_ANNOTATIONS, type TapeSummary, tally } from './metadata.ts';
 import { noteRecord } from './note.ts';
 import type { TapeRecord } from './record.ts';
@@ -11,12 +12,15 @@ const JOURNAL_DELAY_MS = 55;
 const TIMER_SLACK_MS = 2;
 /** Faster than this, a block is compressed in a hurry, so that it is stored before the journal is due. */
 const FLOOD_BYTES_PER_MS = 64 * 1024;
+const THROWAWAY_BLOCK_STEPS = 32;
 const BACKLOG_BYTES = 10 * 1024 * 1024;
 
 export interface WriterOptions {
   onFailure?(cause: string): void;
   /** Its source cannot wait, so blocks may be compressed in a hurry. The tape's size then depends on the machine. */
   isRealTime?: boolean;
+  /** It is never stored, so time and memory count, and its size does not. */
+  isThrowaway?: boolean;
 }
 
 interface Unstored {
@@ -35,8 +39,9 @@ export class TapeWriter {
   readonly #sink: Promise<TapeSink>;
   readonly #onFailure: (cause: string) => void;
   readonly #isRealTime: boolean;
+  readonly #effort: Effort;
   #full: Unstored[] = [];
-  #open: Unstored = unstored(new BlockDraft(0, 0));
+  #open: Unstored;
   #backlogBytes = 0;
   #blocksStored: Promise<void> = Promise.resolve();
   #lastWrite: Promise<void> = Promise.resolve();
@@ -45,8 +50,13 @@ export class TapeWriter {
   #waiters: (() => void)[] = [];
 
   /** Records can come while the sink is still opening. */
-  constructor(sink: Promise<TapeSink>, { onFailure = () => undefined, isRealTime = false }: WriterOptions = {}) {
+  constructor(
+    sink: Promise<TapeSink>,
+    { onFailure = () => undefined, isRealTime = false, isThrowaway }: WriterOptions = {},
+  ) {
     this.#isRealTime = isRealTime;
+    this.#open = unstored(new BlockDraft(0, 0, isThrowaway ? THROWAWAY_BLOCK_STEPS : undefined));
+    this.#effort = isThrowaway ? 'quickest' : 'usual';
     this.#sink = sink;
     this.#onFailure = onFailure;
     void this.#write(async () => undefined);
@@ -117,7 +127,7 @@ export class TapeWriter {
     const isFlood = draft.bytes / (performance.now() - block.openedAt) > FLOOD_BYTES_PER_MS;
     const store = async (): Promise<void> => {
       const isHurried = this.#isRealTime && (isFlood || this.#full.length > 1);
-      const bytes = await encodeBlock(draft, isHurried ? 'hurried' : 'usual');
+      const bytes = await encodeBlock(draft, isHurried ? 'hurried' : this.#effort);
       await this.#write((sink) => {
         this.#full.shift();
         return sink.putBlock(draft.firstRecord, bytes, block.journaled.positions);

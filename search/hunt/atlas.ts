@@ -10,7 +10,7 @@ import { isSameSpot, type Spot, type Tile } from './spot.ts';
 const SOLID_AFTER = 8;
 const HELD_UP_STEPS = 16;
 /** On a map without end, all tiles are forgotten at this count. */
-const TILES_MAX = 150_000;
+const TILES_MAX = 100_000;
 const SIDE = 2 ** 21;
 
 const SIDES: TilePosition[] = [

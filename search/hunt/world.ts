@@ -33,7 +33,8 @@ export interface Runners extends AsyncDisposable {
   good: Runner | undefined;
 }
 
-export function runnersOf({ build, good: goodBuild }: Builds, project: Project, options: RunOptions): Runners {
+export function runnersOf({ build, good: goodBuild }: Builds, project: Project, given: RunOptions): Runners {
+  const options = { ...given, storesNoRuns: true };
   const runner = new Runner(build, project, options, undefined);
   const good = goodBuild && new Runner(goodBuild, project, options, undefined);
   const dispose = async (): Promise<void> => {

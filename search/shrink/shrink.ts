@@ -75,7 +75,7 @@ export async function shrinkTape(project: Project, reference: string, options: S
   const runnerOf = async (name: string): Promise<Runner> => {
     const build = await resolver.resolve(name);
     requireRestartable(build, 'Shrinking starts a build many times');
-    return new Runner(build, quiet, options, source.tape);
+    return new Runner(build, quiet, { ...options, storesNoRuns: true }, source.tape);
   };
   await using runner = await runnerOf(options.against);
   await using good = options.good === undefined ? undefined : await runnerOf(options.good);
