@@ -3,7 +3,7 @@ import { type Criteria, snapshotsAgree } from '../differ/snapshot.ts';
 import type { BlockEntry } from '../store/contents.ts';
 import type { Tape } from '../store/tape.ts';
 
-const BACKLOG_BYTES_MAX = 16 * 1024 * 1024;
+const BACKLOG_MAX = { bytes: 16 * 1024 * 1024, steps: 64 };
 
 /** Compares a run's snapshots with a tape's as they come, up to the first that differs. */
 export class Watch {
@@ -23,7 +23,7 @@ export class Watch {
   }
 
   get isBehind(): boolean {
-    return this.#backlogBytes > BACKLOG_BYTES_MAX;
+    return this.#backlogBytes > BACKLOG_MAX.bytes || this.#queue.length > BACKLOG_MAX.steps;
   }
 
   add(step: number, payload: Buffer): void {

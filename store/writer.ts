@@ -13,6 +13,8 @@ const TIMER_SLACK_MS = 2;
 /** Faster than this, a block is compressed in a hurry, so that it is stored before the journal is due. */
 const FLOOD_BYTES_PER_MS = 64 * 1024;
 const THROWAWAY_BLOCK_STEPS = 32;
+/** For a source that can wait, no more than have their buffers used again. */
+const BACKLOG_BLOCKS = 2;
 const BACKLOG_BYTES = 10 * 1024 * 1024;
 
 export interface WriterOptions {
@@ -64,7 +66,10 @@ export class TapeWriter {
 
   /** True while so much waits to be stored that the caller should pause, or `cut` the tape. */
   get isBehind(): boolean {
-    return this.#accepting && this.#backlogBytes > BACKLOG_BYTES;
+    return (
+      this.#accepting &&
+      (this.#backlogBytes > BACKLOG_BYTES || (!this.#isRealTime && this.#full.length > BACKLOG_BLOCKS))
+    );
   }
 
   async caughtUp(): Promise<void> {

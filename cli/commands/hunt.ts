@@ -11,7 +11,7 @@ import { writeSummaryPage } from '../../viewer/files.ts';
 import { huntPage } from '../../viewer/hunt.ts';
 import { actUntilInterrupted } from '../action.ts';
 import { EXIT, exitIfSaved } from '../exit.ts';
-import { keepMemoryLow } from '../memory.ts';
+import { keepHeapSmall } from '../memory.ts';
 import { BUILD_HELP, duration, wholeNumber, withCommon, withComparison, withPace } from '../options.ts';
 
 const DEFAULT_MS = 60_000;
@@ -39,7 +39,7 @@ export function define(command: Command): void {
     'hunt tests/tapes/*.srtape --against current --good main --for 10m',
   );
   actUntilInterrupted(command, async ({ project, command: suggest, show }, tapes: string[], flags: Flags) => {
-    keepMemoryLow();
+    keepHeapSmall();
     const { seed = randomInt(1_000_000), jobs = availableParallelism() } = flags;
     const limit = flags.steps === undefined ? { for: flags.for ?? DEFAULT_MS } : {};
     const [result, world] = await hunt(project, tapes, { ...flags, ...limit, seed, jobs });
