@@ -5,12 +5,13 @@ import { measureContent } from './content.ts';
 import { makeHour } from './hour.ts';
 import { Scoreboard } from './measure.ts';
 import { measureMemory } from './memory.ts';
-import { measureDiff, measureSize, measureStart } from './reading.ts';
+import { measureDiff, measureExport, measureSize, measureStart } from './reading.ts';
 import { measureCpu, measureFlatOut, measureRoundTrip } from './recording.ts';
 import { measureViewer } from './viewer.ts';
 
 const PARTS: Record<string, (box: Sandbox, board: Scoreboard) => Promise<void>> = {
   size: measureSize,
+  export: measureExport,
   start: measureStart,
   diff: measureDiff,
   viewer: measureViewer,

@@ -26,6 +26,20 @@ export async function measureSize(box: Sandbox, board: Scoreboard): Promise<void
   );
 }
 
+export async function measureExport(box: Sandbox, board: Scoreboard): Promise<void> {
+  const [{ bytes }] = await Promise.all([
+    box.json('export', 'hour', '--out', 'hour.srtape'),
+    box.spawn('zstd', '-19', '-q', 'hour.raw', '-o', 'hour.19.zst').finished,
+  ]);
+  const theirs = statSync(box.path('hour.19.zst')).size;
+  board.add(
+    'An hour, exported',
+    `${(bytes / 1e6).toFixed(1)} MB`,
+    `zstd -19 ${(theirs / 1e6).toFixed(1)} MB`,
+    bytes < theirs,
+  );
+}
+
 /** The plain loop takes minutes, so it is timed on a sample that is already in memory, and scaled up. */
 async function plainLoopMs(box: Sandbox, other: string, steps: number): Promise<number> {
   await using left = await storeIn(box.dir).open('hour');

@@ -47,7 +47,7 @@ async function speed(): Promise<void> {
     const [ours = 0, own = 0] = await race(3, replay, () => playDirectly(flatOut, { steps }));
     const rate = (ms: number): string => `${Math.round((steps * 1000) / ms)} steps/s`;
     const share = Math.round((100 * own) / ours);
-    board.add(`Speed: ${name}`, `${rate(ours)}, ${share} %`, `flat out ${rate(own)}`, holds && share >= 80);
+    board.add(`Speed: ${name}`, `${rate(ours)}, ${share} %`, `flat out ${rate(own)}`, holds && share >= 90);
   }
 }
 

@@ -14,8 +14,6 @@ export interface RunOptions extends StartOptions, RuleSpec {
   pace?: (typeof PACES)[number];
   /** How much longer than in the recording a snapshot may take before the verdict is `stalled`, in ms. */
   stallTimeout?: number;
-  /** For a search whose runs are all thrown away, so that their size does not matter. */
-  storesNoRuns?: boolean;
   /** Serves every run's randomness from this. By default each run draws its own. */
   entropy?: string;
   /** The last step, or the note of a mark. */

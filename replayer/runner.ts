@@ -29,11 +29,16 @@ const STEPS_AHEAD = 64;
 /** Runs that start side by side all make the first guess. */
 const WRONG_GUESSES_MAX = 64;
 
+export interface RunnerOptions extends RunOptions {
+  /** For a search whose runs are all thrown away, so that their size does not matter. */
+  storesNoRuns?: boolean;
+}
+
 /** Runs scripts against one build, stepped where it can be. Disposing of it discards every run. */
 export class Runner implements AsyncDisposable {
   readonly build: Build;
   readonly takesRecordedArgs: boolean;
-  readonly options: RunOptions;
+  readonly options: RunnerOptions;
   readonly criteria: Criteria;
   readonly reporter: Reporter;
   /** How many runs have been made. */
@@ -55,7 +60,7 @@ export class Runner implements AsyncDisposable {
   #wrongGuesses = 0;
 
   /** Unless the user has chosen its arguments, the build is started as the server of `tape` was. */
-  constructor(build: Build, project: Project, options: RunOptions, tape: Tape | undefined) {
+  constructor(build: Build, project: Project, options: RunnerOptions, tape: Tape | undefined) {
     this.build = startedAsRecorded(build, tape?.header.server, project.config);
     this.takesRecordedArgs = this.build !== build;
     this.options = options;

@@ -18,6 +18,8 @@ const mix = (hash: number, value: number): number => Math.imul(hash ^ value, 0x9
 export function alikeItemsOf(list: Span): Iterable<Alike> {
   const { bytes, end } = list;
   const kinds = new Map<number, Alike>();
+  let last: Alike | undefined;
+  let lastHash = 0;
   for (let offset = list.firstChildAt; offset < end; ) {
     const start = offset;
     let hash = 1;
@@ -31,6 +33,10 @@ export function alikeItemsOf(list: Span): Iterable<Alike> {
         hash = mix(hash, marker);
         name = offset;
         offset += marker - 0x9f;
+      } else if (marker < 0x90 && name === offset) {
+        hash = mix(hash, marker);
+        remaining += (marker & 0x0f) * 2;
+        name = ++offset;
       } else {
         for (; name < offset; name++) hash = mix(hash, bytes[name] as number);
         const size = FIXED_SIZE[marker] as number;
@@ -42,9 +48,15 @@ export function alikeItemsOf(list: Span): Iterable<Alike> {
         if (marker !== STR8) name = offset;
       }
     }
-    const known = kinds.get(hash >> 1);
-    if (known) known.count++;
-    else kinds.set(hash >> 1, { first: new Span(bytes, start, offset), count: 1 });
+    if (hash !== lastHash) {
+      lastHash = hash;
+      last = kinds.get(hash >> 1);
+    }
+    if (last) last.count++;
+    else {
+      last = { first: new Span(bytes, start, offset), count: 1 };
+      kinds.set(hash >> 1, last);
+    }
   }
   return kinds.values();
 }

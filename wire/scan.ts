@@ -56,13 +56,17 @@ function scanValue(bytes: Buffer, start: number, depth: number, depthMax: number
       const byte = bytes[offset] as number;
       remaining--;
       if (byte >= 0x80 && byte < 0x90 && depth + outerCounts.length < depthMax) {
-        // Small maps of small integers and short strings are nearly all that there is. This loop doubles the speed.
+        // Small maps of numbers and short strings are nearly all that there is. This loop doubles the speed.
         let left = (byte & 0x0f) * 2;
         for (offset++; left > 0 && offset < size; left--) {
           const inner = bytes[offset] as number;
           if (inner < 0x80) offset++;
           else if ((inner & 0xe0) === 0xa0) offset += inner - 0x9f;
-          else break;
+          else if (FIXED_SIZE[inner] === 0) break;
+          else {
+            if (isWideNumber(inner, bytes[offset + 1] ?? 0)) listLevel = -1;
+            offset += FIXED_SIZE[inner] as number;
+          }
         }
         if (left === 0) continue;
         outerCounts.push(remaining);

@@ -22,9 +22,10 @@ export function* partsOf(span: Span, declared: Shape): Generator<Part> {
       : ANY;
   };
   if (span.kind === 'map') {
-    const children = [...span.children()];
-    for (let index = 0; index < children.length; index += 2) {
-      const [key, value] = children.slice(index, index + 2) as [Span, Span];
+    for (let index = 0, offset = span.firstChildAt; offset < span.end; index += 2) {
+      const key = span.child(index, offset);
+      const value = span.child(index + 1, key.end);
+      offset = value.end;
       const name = nameOf(key, shape);
       yield { name, key, value, shape: shapeOf(name) };
     }

@@ -6,6 +6,7 @@ import { formatVerdict } from '../../verdict/report.ts';
 import { writePage } from '../../viewer/files.ts';
 import { actUntilInterrupted, type CommonFlags } from '../action.ts';
 import { EXIT, exitCodeOf } from '../exit.ts';
+import { keepHeapSmall } from '../memory.ts';
 import { BUILD_HELP, INVARIANTS_HELP, TAPE_HELP, wholeNumber, withCommon, withPace, withRules } from '../options.ts';
 
 export function define(command: Command): void {
@@ -21,6 +22,7 @@ export function define(command: Command): void {
     .option('--git-bisect', 'for "git bisect run": exit with 125, and not 2, when it cannot tell');
   withCommon(withRules(withPace(command)), 'replay latest --against target/debug/server');
   actUntilInterrupted(command, async ({ project, show, style }, tape: string, flags: ReplayOptions & CommonFlags) => {
+    keepHeapSmall();
     const result = await replayTape(project, tape, flags, writePage);
     show(result, () => formatVerdict(result, project.profile, commandsAfter(result, tape, flags, project), style));
     const exitCode = result.brokenInvariants?.length ? EXIT.differs : exitCodeOf(result);

@@ -7,6 +7,7 @@ import { writePage, writeSummaryPage } from '../../viewer/files.ts';
 import { suitePage } from '../../viewer/suite.ts';
 import { actUntilInterrupted, type CommonFlags } from '../action.ts';
 import { EXIT, exitIfSaved } from '../exit.ts';
+import { keepHeapSmall } from '../memory.ts';
 import { BUILD_HELP, INVARIANTS_HELP, repeated, wholeNumber, withCommon, withPace, withRules } from '../options.ts';
 
 export function define(command: Command): void {
@@ -31,6 +32,7 @@ export function define(command: Command): void {
   actUntilInterrupted(
     command,
     async ({ project, terminal, show, style }, paths: string[], flags: SuiteOptions & CommonFlags) => {
+      keepHeapSmall();
       const result = await runSuite(project, paths, flags, {
         writePage,
         writeSuitePage: (path, suite) =>

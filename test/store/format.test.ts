@@ -1,10 +1,14 @@
 import { createHash, randomBytes } from 'node:crypto';
 import { cpSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { encode } from '@msgpack/msgpack';
 import { expect } from 'vitest';
 import { PACKAGE_ROOT } from '../../base/package.ts';
+import { Block, encodeBlock } from '../../store/block.ts';
+import { BlockDraft } from '../../store/block-draft.ts';
 import { appendCrc, formatCheckedJson } from '../../store/checksum.ts';
 import { it } from '../support/fixtures.ts';
+import { seeded } from '../support/player.ts';
 import { repositoryIn } from '../support/repository.ts';
 import { payloadsOf, recordsOf, writeTape } from '../support/tapes.ts';
 
@@ -95,4 +99,20 @@ it('asks for an upgrade when a file or a stored tape is of a newer version', asy
       stderr: expect.stringMatching(/format 3.*Upgrade sr-tape/),
     });
   }
+});
+
+it('packs a block for export in the same way, however hurriedly it was stored', async () => {
+  const random = seeded(1);
+  const snapshots = Array.from({ length: 256 }, () =>
+    Buffer.from(encode(Array.from({ length: 200 }, () => ({ x: Math.floor(random() * 4) })))),
+  );
+  const stored = await Promise.all(
+    ['hurried', 'usual'].map((effort) => {
+      const draft = new BlockDraft(0, 0);
+      for (const [step, data] of snapshots.entries()) draft.add({ kind: 'snapshot', step, timeUs: step, data });
+      return encodeBlock(draft, effort);
+    }),
+  );
+  const [one, other] = await Promise.all(stored.map((bytes) => new Block(bytes, 1e6).repacked()));
+  expect([stored[0].equals(stored[1]), one.equals(other), one.length < stored[0].length]).toEqual([false, true, true]);
 });
