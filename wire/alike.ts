@@ -7,6 +7,8 @@ export interface Alike {
   count: number;
 }
 
+/** Most wide numbers are of this kind. */
+const UINT16 = 0xcd;
 const STR8 = 0xd9;
 
 const mix = (hash: number, value: number): number => Math.imul(hash ^ value, 0x9e3779b1) ^ (hash >>> 15);
@@ -41,7 +43,9 @@ export function alikeItemsOf(list: Span): Iterable<Alike> {
         for (; name < offset; name++) hash = mix(hash, bytes[name] as number);
         const size = FIXED_SIZE[marker] as number;
         hash = mix(hash, marker);
-        if (marker >= 0xcc && marker <= 0xd3) hash = mix(hash, magnitudeOf(bytes, offset, size));
+        if (marker === UINT16)
+          hash = mix(hash, Math.clz32(((bytes[offset + 1] as number) << 8) | (bytes[offset + 2] as number)));
+        else if (marker >= 0xcc && marker <= 0xd3) hash = mix(hash, magnitudeOf(bytes, offset, size));
         if (marker < 0x90) remaining += (marker & 0x0f) * 2;
         else if (size === 0) remaining += childCount(bytes, offset);
         offset += marker < 0x90 ? 1 : size || ownSize(bytes, offset);

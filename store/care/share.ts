@@ -5,7 +5,7 @@ import { ScratchFolder } from '../../base/scratch.ts';
 import { readTapeFile } from '../file-read.ts';
 import { FileSink } from '../file-sink.ts';
 import { newTapeId } from '../header.ts';
-import type { TapeHeader } from '../metadata.ts';
+import { formatOf, type TapeHeader } from '../metadata.ts';
 import { checkedName } from '../names.ts';
 import { checkEveryRecord } from '../repair.ts';
 import type { Store, Workspace } from '../store.ts';
@@ -32,9 +32,10 @@ export async function exportTape(
   using scratch = without.includes('log') ? new ScratchFolder() : undefined;
   await using unlogged = scratch && (await store.open(await copyWithoutLog(tape, join(scratch.path, 'copy.srtape'))));
   const sink = await FileSink.create(out, headerWithout(without, tape.header));
-  await (unlogged ?? tape).copyTo(sink, out, annotations, (block) => {
+  await (unlogged ?? tape).copyTo(sink, out, annotations, async (block) => {
     reporter.progress(`Exporting: step ${block.header.firstStep} of ${tape.steps}`);
-    return block.repacked();
+    // Files of format 1 were not repacked, and must come through an import and an export unchanged.
+    return formatOf(tape.header) === 1 ? block.bytes : block.repacked();
   });
   for (const part of without.includes('paths') ? await partsWithPaths(without, tape) : [])
     reporter.warn(`${out} still has paths in its ${part}. Add ${part} to --without to leave them out.`);
