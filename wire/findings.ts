@@ -86,9 +86,10 @@ export class Findings {
 
   #add(direction: Direction, step: number, seen: Observation, times = 1): void {
     const keyFor = (path: string): string => `${seen.kind} ${direction} ${seen.zone ?? seen.meant} ${path}`;
-    const isFull = this.#found.size >= DISTINCT_FINDINGS_MAX;
-    const path = isFull && !this.#found.has(keyFor(seen.path)) ? '(other paths)' : seen.path;
-    const known = this.#found.get(keyFor(path));
+    const key = keyFor(seen.path);
+    const isOneTooMany = this.#found.size >= DISTINCT_FINDINGS_MAX && !this.#found.has(key);
+    const path = isOneTooMany ? '(other paths)' : seen.path;
+    const known = this.#found.get(isOneTooMany ? keyFor(path) : key);
     if (known) {
       known.count += times;
       return;

@@ -113,13 +113,18 @@ type Turn = string | { suffix: string };
 
 const FEW_ITEMS = 16;
 
+/** Nearly every name, and far quicker to test for than to make printable. */
+const PLAIN_NAME = /^\w{1,64}$/;
 const ITEM = { suffix: '[]' };
 const KEY = { suffix: '{key}' };
 
 function formatTrail(trail: Turn[]): string {
   let path = '';
   for (const turn of trail) {
-    path += typeof turn === 'string' ? `${path && '.'}${printable(turn.slice(0, 64))}` : turn.suffix;
+    path +=
+      typeof turn === 'string'
+        ? `${path && '.'}${PLAIN_NAME.test(turn) ? turn : printable(turn.slice(0, 64))}`
+        : turn.suffix;
   }
   return path;
 }
