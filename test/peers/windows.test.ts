@@ -70,7 +70,7 @@ builds:
   box.write('idle.jsonl', '\n'.repeat(24));
   await box.json('replay', 'idle.jsonl', '--against', 'gauntlet', '--name', 'tape');
   const result = await windows.json('bisect', 'tape', '--good', first, '--bad', 'main');
-  expect(result, result.reason).toMatchObject({
+  expect(result, result.reason ?? result.error?.message).toMatchObject({
     exit: 0,
     commit: planted,
     firstDivergence: { step: 15 },

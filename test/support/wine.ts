@@ -64,6 +64,8 @@ export async function windowsIn(box: Sandbox) {
   };
   // Node refuses to start on the older Windows that Wine claims to be at first.
   execFileSync('wine', ['winecfg', '-v', 'win10'], { env, stdio: 'ignore' });
+  // A new prefix's registry is saved only as its server ends, which must be before the sandbox goes.
+  execFileSync('wineserver', ['--wait'], { env, stdio: 'ignore' });
   let count = 0;
   /** Node cannot use a Linux pipe as its output there, so that goes to files. */
   const start = (...args: string[]) => {
