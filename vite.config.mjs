@@ -1,7 +1,7 @@
 // Node takes over a millisecond to load each module, so the package ships as a few large ones. tsc adds the types.
 import { fileURLToPath } from 'node:url';
 
-const ENTRIES = ['cli/main', 'cli/test-client', 'gauntlet/main', 'api/index', 'api/testing/index'];
+const ENTRIES = ['cli/main', 'cli/test-client', 'api/index', 'api/testing/index'];
 /** Every command with a config loads these, in some 180 files. They stay dependencies, since our types name theirs. */
 const INLINED = ['commander', 'yaml', 'zod'];
 

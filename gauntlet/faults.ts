@@ -1,4 +1,3 @@
-import { randomInt } from 'node:crypto';
 import { scramble } from '../base/random.ts';
 import { GAUNTLET_UPPER_ROOMS, isInside, type RoomBounds } from '../wire/game-types.ts';
 import { ENTROPY_VARIABLE } from '../wire/step-channel.ts';
@@ -11,7 +10,8 @@ export interface Fault {
 }
 
 /** Like Rust's RandomState, it is new in every process, unless a replay gives the entropy. */
-const HASH_KEY = Number.parseInt(process.env[ENTROPY_VARIABLE]?.slice(0, 7) ?? '', 16) || randomInt(2 ** 31);
+const HASH_KEY =
+  Number.parseInt(process.env[ENTROPY_VARIABLE]?.slice(0, 7) ?? '', 16) || Math.floor(Math.random() * 2 ** 31);
 const STORAGE_ORDER = ['terminal', 'crate', 'item', 'npc', 'dust', 'player'];
 
 const PILLAR: RoomBounds = { name: 'pillar', from: [55, 58], to: [56, 59] };

@@ -1,5 +1,5 @@
 import type { Point } from './rooms.ts';
-import { tileKey } from './terrain.ts';
+import { type Terrain, tileKey } from './terrain.ts';
 import { fieldOfView, type SeenTile } from './vision.ts';
 import type { World } from './world.ts';
 
@@ -10,8 +10,15 @@ const MEMORY_TICKS = 60;
 
 const sightOf = (world: World): number => SIGHT_TILES[world.stance] + (world.isFocused ? FOCUS_BONUS_TILES : 0);
 
+/** On most ticks the player stands as before, and a terrain never changes. */
+const lastViews = new WeakMap<Terrain, { from: string; view: Map<number, SeenTile> }>();
+
 export function viewOf(world: World): Map<number, SeenTile> {
-  return fieldOfView(world.terrain, world.player.state.at, world.facing, sightOf(world));
+  const [{ terrain, facing }, { at }, sight] = [world, world.player.state, sightOf(world)];
+  const [from, last] = [`${at} ${facing} ${sight}`, lastViews.get(terrain)];
+  const view = last?.from === from ? last.view : fieldOfView(terrain, at, facing, sight);
+  lastViews.set(terrain, { from, view });
+  return view;
 }
 
 /** The ids of those that are near enough to be seen, and are not in view. */

@@ -5,7 +5,7 @@ import { PACKAGE_ROOT } from '../base/package.ts';
 import { it } from './support/fixtures.ts';
 import { batch, play } from './support/player.ts';
 import { repositoryIn } from './support/repository.ts';
-import { CLI } from './support/sandbox.ts';
+import { GAUNTLET_COMMAND } from './support/sandbox.ts';
 
 const README = readFileSync(join(PACKAGE_ROOT, 'README.md'), 'utf8');
 const COMMANDS = Array.from(README.matchAll(/```sh\n([^`]*)```/g), ([, block]) => block.trimEnd().split('\n'))
@@ -14,7 +14,7 @@ const COMMANDS = Array.from(README.matchAll(/```sh\n([^`]*)```/g), ([, block]) =
 const SERVER = 'server/target/debug/settled-reach-server';
 
 it("runs the README's commands, in order, in a game whose server has broken", async ({ box }) => {
-  const serverWith = (flags) => `#!/bin/sh\nexec "${process.execPath}" "${CLI}" gauntlet ${flags} "$@"\n`;
+  const serverWith = (flags) => `#!/bin/sh\nexec ${GAUNTLET_COMMAND} ${flags} "$@"\n`;
   const { git, commit } = repositoryIn(box);
   box.write(SERVER, serverWith(''), 0o755);
   git('tag', 'v0.7', commit('sound', { '.gitignore': 'recordings\n' }));

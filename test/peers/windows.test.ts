@@ -3,17 +3,15 @@ import { expect } from 'vitest';
 import { it } from '../support/fixtures.ts';
 import { batch, play } from '../support/player.ts';
 import { repositoryIn } from '../support/repository.ts';
-import { CLI } from '../support/sandbox.ts';
+import { GAUNTLET_MAIN } from '../support/sandbox.ts';
 import { NODE_EXE, onZ, windowsIn } from '../support/wine.ts';
-
-const GAUNTLET = CLI.replace('cli', 'gauntlet');
 
 it('records, replays, exports and removes, with a build named without its .exe', async ({ box }) => {
   using windows = await windowsIn(box);
   box.write('my game/debug/.keep', '');
   symlinkSync(NODE_EXE, box.path('my game/debug/server.exe'));
   const [server, store] = ['my game\\debug\\server', ['--store', 'my game\\old tapes']];
-  const argsOf = (flags = '') => ['--server-args', `"${onZ(GAUNTLET)}" --test-mode --port 0 ${flags}`];
+  const argsOf = (flags = '') => ['--server-args', `"${onZ(GAUNTLET_MAIN)}" --test-mode --port 0 ${flags}`];
   const recorder = windows.start(
     'record',
     '--server',
@@ -54,7 +52,7 @@ it('bisects with a batch file as the build, and a server named without its .exe'
   using windows = await windowsIn(box);
   const { commit } = repositoryIn(box);
   const source = (...flags) =>
-    `process.argv.push(...${JSON.stringify(flags)});\nawait import('file:///Z:${GAUNTLET}');\n`;
+    `process.argv.push(...${JSON.stringify(flags)});\nawait import('file:///Z:${GAUNTLET_MAIN}');\n`;
   const first = commit('first', {
     '.gitignore': 'recordings\ntarget\n*.jsonl\n',
     'sr-tape.yaml': `build: .\\make.cmd

@@ -5,7 +5,7 @@ import { PACKAGE_ROOT } from '../../base/package.ts';
 import { CONTENT_PACK } from '../support/content-pack.ts';
 import { play } from '../support/player.ts';
 import { repositoryIn } from '../support/repository.ts';
-import { CLI, type Sandbox, TEST_CLIENT } from '../support/sandbox.ts';
+import { GAUNTLET_COMMAND, type Sandbox, TEST_CLIENT } from '../support/sandbox.ts';
 
 /** Every command, argument, flag and choice that the help names. */
 export async function usageFacts(box: Sandbox, words: string[] = []): Promise<string[]> {
@@ -118,7 +118,7 @@ init
 
 /** The exit code and the JSON keys of each command, on the sample tapes and with every key of the config. */
 export async function resultFacts(box: Sandbox): Promise<string[]> {
-  const server = (flags) => ({ server: `#!/bin/sh\nexec "${process.execPath}" "${CLI}" gauntlet ${flags} "$@"\n` });
+  const server = (flags) => ({ server: `#!/bin/sh\nexec ${GAUNTLET_COMMAND} ${flags} "$@"\n` });
   const { commit } = repositoryIn(box);
   commit('sound', { ...CONTENT_PACK, ...server(''), 'sr-tape.yaml': CONFIG });
   commit('faulty', server('--fault mover-order'));

@@ -5,9 +5,9 @@ import { pathToFileURL } from 'node:url';
 import { expect } from 'vitest';
 import { it, toy } from '../support/fixtures.ts';
 import { repositoryIn } from '../support/repository.ts';
-import { CLI } from '../support/sandbox.ts';
+import { CLI, GAUNTLET_MAIN } from '../support/sandbox.ts';
 
-const GAUNTLET = pathToFileURL(CLI.replace('cli', 'gauntlet'));
+const GAUNTLET = pathToFileURL(GAUNTLET_MAIN);
 const source = (...flags) => `process.argv.push(...${JSON.stringify(flags)});\nawait import('${GAUNTLET}');\n`;
 const [SOUND, FAULTY] = [source(), source('--fault', 'entity-order')];
 

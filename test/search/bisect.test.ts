@@ -3,10 +3,9 @@ import { join } from 'node:path';
 import { expect } from 'vitest';
 import { it, soakIt } from '../support/fixtures.ts';
 import { repositoryIn } from '../support/repository.ts';
-import { CLI } from '../support/sandbox.ts';
+import { CLI, GAUNTLET_COMMAND } from '../support/sandbox.ts';
 
-const GAUNTLET = `"${process.execPath}" "${CLI.replace('cli', 'gauntlet')}"`;
-const source = (flags = '') => `#!/bin/sh\nexec ${GAUNTLET} ${flags} "$@"\n`;
+const source = (flags = '') => `#!/bin/sh\nexec ${GAUNTLET_COMMAND} ${flags} "$@"\n`;
 const FAULTY = source('--fault mover-order');
 
 /** A game whose build copies a script into place, unless the commit has a file named `broken`. */

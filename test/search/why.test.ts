@@ -2,7 +2,7 @@
 import { expect } from 'vitest';
 import { inSoak, it, toy } from '../support/fixtures.ts';
 import { repositoryIn } from '../support/repository.ts';
-import { CLI } from '../support/sandbox.ts';
+import { GAUNTLET_COMMAND } from '../support/sandbox.ts';
 
 it('finds nothing to explain in a sound build, and says what it could not vary', async ({ box }) => {
   box.write('idle.jsonl', '\n'.repeat(20));
@@ -71,10 +71,9 @@ it.for(['committed', ...inSoak('uncommitted')])(
   async (state, { box }) => {
     const settings = (fault, note) =>
       Buffer.from(['# caf\xe9', `# ${note}`, '#', `fault=${fault}`, '#', `# ${note}`].join('\r\n'), 'latin1');
-    const gauntlet = `"${process.execPath}" "${CLI.replace('cli', 'gauntlet')}"`;
     box.write(
       'server.sh',
-      `#!/bin/sh\nfault=$(grep -a ^fault= settings | tr -d '\\r' | cut -d= -f2)\nexec ${gauntlet} \${fault:+--fault $fault} "$@"\n`,
+      `#!/bin/sh\nfault=$(grep -a ^fault= settings | tr -d '\\r' | cut -d= -f2)\nexec ${GAUNTLET_COMMAND} \${fault:+--fault $fault} "$@"\n`,
       0o755,
     );
     const { git, commit } = repositoryIn(box);

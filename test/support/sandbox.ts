@@ -9,6 +9,10 @@ export const CLI = join(PACKAGE_ROOT, 'dist', 'cli', 'main.js');
 
 export const TEST_CLIENT = join(PACKAGE_ROOT, 'dist', 'cli', 'test-client.js');
 
+export const GAUNTLET_MAIN = join(PACKAGE_ROOT, 'dist', 'gauntlet', 'main.js');
+/** The Gauntlet as a server like any other. */
+export const GAUNTLET_COMMAND = `"${process.execPath}" "${GAUNTLET_MAIN}"`;
+
 const COMPILED_SHIMS = join(PACKAGE_ROOT, 'node_modules', '.cache', 'shims');
 
 export interface Finished {

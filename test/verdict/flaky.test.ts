@@ -1,9 +1,7 @@
 import { expect } from 'vitest';
 import { record } from '../../dist/api/index.js';
 import { it, toy } from '../support/fixtures.ts';
-import { CLI } from '../support/sandbox.ts';
-
-const GAUNTLET = `"${process.execPath}" "${CLI.replace('cli', 'gauntlet')}"`;
+import { GAUNTLET_COMMAND } from '../support/sandbox.ts';
 
 /** A build that is the first command on its first start, and so on. From then on it is the last. */
 function buildThatIs(box, ...commands) {
@@ -20,7 +18,12 @@ function buildThatIs(box, ...commands) {
 it('calls a build nondeterministic that diverges, then hangs, then passes', async ({ box }) => {
   box.write('idle.jsonl', '\n'.repeat(20));
   await box.run('replay', 'idle.jsonl', '--against', 'gauntlet', '--name', 'tape');
-  const build = buildThatIs(box, `${GAUNTLET} --fault mover-order`, `${GAUNTLET} --fault no-snapshot`, GAUNTLET);
+  const build = buildThatIs(
+    box,
+    `${GAUNTLET_COMMAND} --fault mover-order`,
+    `${GAUNTLET_COMMAND} --fault no-snapshot`,
+    GAUNTLET_COMMAND,
+  );
   expect(await box.json('replay', 'tape', '--against', build, '--stall-timeout', '2')).toMatchObject({
     verdict: 'nondeterministic',
     exit: 1,
@@ -31,7 +34,7 @@ it('calls a build nondeterministic that diverges, then hangs, then passes', asyn
 
 it('counts the runs that crash', async ({ box }) => {
   box.write('crash.jsonl', '{"tick":0,"action":"ToggleStanceUp"}\n{"tick":1,"action":"TeleportToHub"}\n');
-  const once = buildThatIs(box, `${GAUNTLET} --fault teleport-crash`, GAUNTLET);
+  const once = buildThatIs(box, `${GAUNTLET_COMMAND} --fault teleport-crash`, GAUNTLET_COMMAND);
   const replay = (build) => box.json('replay', 'crash.jsonl', '--against', build);
   const crashed = { verdict: 'crashed', runs: 5, reasonCode: null };
   expect(await replay(once)).toMatchObject({ ...crashed, failedRuns: 1, confirmed: false });

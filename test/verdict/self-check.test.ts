@@ -4,7 +4,7 @@ import { Simulation } from '../../gauntlet/simulation.ts';
 import { encode } from '../../wire/write.ts';
 import { it, soakIt, toy } from '../support/fixtures.ts';
 import { batch } from '../support/player.ts';
-import { CLI } from '../support/sandbox.ts';
+import { GAUNTLET_COMMAND } from '../support/sandbox.ts';
 import { payloadsOf, writeTape } from '../support/tapes.ts';
 
 /** A Gauntlet tape whose inputs took effect on step `real`, were recorded on `noted`, and may be doubted. */
@@ -160,7 +160,7 @@ it('steps a server that speaks the channel itself, although the shim is loaded t
   box.write('idle.jsonl', '\n');
   const { run } = await box.json('replay', 'idle.jsonl', '--against', 'gauntlet');
   const silent = await writeTape(box.dir, { snapshots: await payloadsOf(box.dir, run, 'snapshot') });
-  const build = `"${process.execPath}" "${CLI}" gauntlet`;
+  const build = GAUNTLET_COMMAND;
   expect(await box.json('replay', silent, '--against', build)).toMatchObject({ verdict: 'identical', pace: 'step' });
 });
 
@@ -198,7 +198,7 @@ soakIt('moves an input also where the build is nondeterministic later, or in a f
 });
 
 it('stores no move from a wrapper script, behind which the binary may have changed', async ({ box }) => {
-  box.write('start', `#!/bin/sh\nexec "${process.execPath}" "${CLI}" gauntlet "$@"\n`, 0o755);
+  box.write('start', `#!/bin/sh\nexec ${GAUNTLET_COMMAND} "$@"\n`, 0o755);
   box.write('idle.jsonl', '');
   const { server } = await box.json('show', (await box.json('replay', 'idle.jsonl', '--against', './start')).run);
   const id = await writeMisplacedTape(box, [{ noted: 7, real: 8, latest: 8 }], server);
