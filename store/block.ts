@@ -3,6 +3,7 @@ import { BLOCK_BYTES, BLOCK_RECORDS_MAX, BLOCK_STEPS, BlockDraft, LENGTH_SIZE } 
 import { compress, type Effort, inflate } from './brotli.ts';
 import { appendCrc, damage, stripCrc } from './checksum.ts';
 import { decodeRecords, encodeRecords, NO_DATA, type TapeRecord } from './record.ts';
+import { makeAbsolute, makeRelative } from './relative.ts';
 import { release } from './release.ts';
 
 /** A block closes once it has `BLOCK_BYTES`, so only its last frame can take it past that. */
@@ -26,7 +27,16 @@ export interface BlockHeader {
   digest: string;
 }
 
-const AT = { firstRecord: 0, records: 6, firstStep: 10, steps: 14, eventsRaw: 18, snapshotsRaw: 22, eventsStored: 26 };
+const AT = {
+  firstRecord: 0,
+  records: 6,
+  firstStep: 10,
+  isRelative: 14,
+  steps: 16,
+  eventsRaw: 18,
+  snapshotsRaw: 22,
+  eventsStored: 26,
+};
 const DIGEST_AT = 30;
 const HEADER_SIZE = DIGEST_AT + 32;
 
@@ -36,9 +46,10 @@ export async function encodeBlock(draft: BlockDraft, effort: Effort = 'usual'): 
   const events = encodeRecords(
     draft.records.map((record) => (record.kind === 'snapshot' ? { ...record, data: NO_DATA } : record)),
   );
+  const isRelative = effort === 'best';
   const [storedEvents, storedSnapshots, digest] = await Promise.all([
     compress(events, 1, effort),
-    compress(snapshots, draft.steps, effort),
+    isRelative ? compressRelative(draft) : compress(snapshots, draft.steps, effort),
     digestOf(snapshots),
   ]);
   const header = Buffer.alloc(HEADER_SIZE);
@@ -46,11 +57,30 @@ export async function encodeBlock(draft: BlockDraft, effort: Effort = 'usual'): 
   header.writeUIntBE(draft.firstRecord, AT.firstRecord, 6);
   header.writeUInt32BE(draft.records.length, AT.records);
   header.writeUInt32BE(draft.firstStep, AT.firstStep);
-  header.writeUInt32BE(draft.steps, AT.steps);
+  header.writeUInt16BE(Number(isRelative), AT.isRelative);
+  header.writeUInt16BE(draft.steps, AT.steps);
   header.writeUInt32BE(events.length, AT.eventsRaw);
   header.writeUInt32BE(snapshots.length, AT.snapshotsRaw);
   header.writeUInt32BE(storedEvents.length, AT.eventsStored);
   return appendCrc(header, storedEvents, storedSnapshots);
+}
+
+function compressRelative({ snapshots, steps }: BlockDraft): Promise<Buffer> {
+  const copy = Buffer.from(snapshots);
+  for (const snapshot of splitSnapshots(copy, steps)) makeRelative(snapshot);
+  return compress(copy, steps, 'best').finally(() => release(copy));
+}
+
+function splitSnapshots(bytes: Buffer, steps: number): Buffer[] {
+  const payloads: Buffer[] = [];
+  let offset = 0;
+  while (payloads.length < steps && offset + LENGTH_SIZE <= bytes.length) {
+    const end = offset + LENGTH_SIZE + bytes.readUInt32BE(offset);
+    payloads.push(bytes.subarray(offset + LENGTH_SIZE, end));
+    offset = end;
+  }
+  if (offset !== bytes.length || payloads.length !== steps) throw damage("a block's snapshots do not match its header");
+  return payloads;
 }
 
 /** Most readers hash nothing, and need not wait for the module. */
@@ -73,14 +103,15 @@ export class Block {
       firstRecord: body.readUIntBE(AT.firstRecord, 6),
       records: body.readUInt32BE(AT.records),
       firstStep: body.readUInt32BE(AT.firstStep),
-      steps: body.readUInt32BE(AT.steps),
-      snapshotBytes: body.readUInt32BE(AT.snapshotsRaw) - LENGTH_SIZE * body.readUInt32BE(AT.steps),
+      steps: body.readUInt16BE(AT.steps),
+      snapshotBytes: body.readUInt32BE(AT.snapshotsRaw) - LENGTH_SIZE * body.readUInt16BE(AT.steps),
       digest: body.toString('hex', DIGEST_AT, HEADER_SIZE),
     };
     const { records, steps } = this.header;
     if (records === 0 || records > BLOCK_RECORDS_MAX || steps > Math.min(records, BLOCK_STEPS)) {
       throw damage('a block has impossible counts');
     }
+    if (body.readUInt16BE(AT.isRelative) > 1) throw damage('a block is packed in an unknown way');
     checkedBlockSize(body.readUInt32BE(AT.eventsRaw) + body.readUInt32BE(AT.snapshotsRaw), frameBytesMax);
   }
 
@@ -98,15 +129,8 @@ export class Block {
   /** The CRC has vouched for these bytes, so only a full reading also checks the digest. */
   async snapshots(checksDigest = false): Promise<Buffer[]> {
     const bytes = await inflate(this.#body.subarray(this.#snapshotsAt), this.#body.readUInt32BE(AT.snapshotsRaw));
-    const payloads: Buffer[] = [];
-    let offset = 0;
-    while (payloads.length < this.header.steps && offset + LENGTH_SIZE <= bytes.length) {
-      const end = offset + LENGTH_SIZE + bytes.readUInt32BE(offset);
-      payloads.push(bytes.subarray(offset + LENGTH_SIZE, end));
-      offset = end;
-    }
-    if (offset !== bytes.length || payloads.length !== this.header.steps)
-      throw damage("a block's snapshots do not match its header");
+    const payloads = splitSnapshots(bytes, this.header.steps);
+    if (this.#body.readUInt16BE(AT.isRelative) === 1) for (const payload of payloads) makeAbsolute(payload);
     if (checksDigest && (await digestOf(bytes)).toString('hex') !== this.header.digest) {
       throw damage("a block's snapshots do not match its digest");
     }

@@ -2,6 +2,7 @@ import { createHash, randomBytes } from 'node:crypto';
 import { cpSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { encode } from '@msgpack/msgpack';
+import fc from 'fast-check';
 import { expect } from 'vitest';
 import { PACKAGE_ROOT } from '../../base/package.ts';
 import { Block, encodeBlock } from '../../store/block.ts';
@@ -40,11 +41,11 @@ it.for([
 
 it.for([
   ['sealed', { steps: 280, complete: true }, '808009fc6f05b3a9a0e74d215b96604b6007ffce8a406d121114eb044b3d4455'],
-  [
-    'recordings/sealed.srtape',
+  ...['sealed', 'relative'].map((name) => [
+    `recordings/${name}.srtape`,
     { steps: 280, complete: true },
     '808009fc6f05b3a9a0e74d215b96604b6007ffce8a406d121114eb044b3d4455',
-  ],
+  ]),
   ['killed', { steps: 6, complete: false }, 'd226d6f2462c08b45fbd0d03e4b46e1e4d0457e9304f061960c75e3885a446c5'],
 ])('opens the version 2 sample %s, whole', async ([reference, expected, digest], { box }) => {
   cpSync(join(SAMPLES, '..', 'v2'), box.path('recordings'), { recursive: true });
@@ -106,13 +107,40 @@ it('packs a block for export in the same way, however hurriedly it was stored', 
   const snapshots = Array.from({ length: 256 }, () =>
     Buffer.from(encode(Array.from({ length: 200 }, () => ({ x: Math.floor(random() * 4) })))),
   );
-  const stored = await Promise.all(
-    ['hurried', 'usual'].map((effort) => {
-      const draft = new BlockDraft(0, 0);
-      for (const [step, data] of snapshots.entries()) draft.add({ kind: 'snapshot', step, timeUs: step, data });
-      return encodeBlock(draft, effort);
-    }),
-  );
+  const stored = await Promise.all(['hurried', 'usual'].map((effort) => blockOf(snapshots, effort)));
   const [one, other] = await Promise.all(stored.map((bytes) => new Block(bytes, 1e6).repacked()));
   expect([stored[0].equals(stored[1]), one.equals(other), one.length < stored[0].length]).toEqual([false, true, true]);
+});
+
+function blockOf(snapshots, effort) {
+  const draft = new BlockDraft(0, 0);
+  for (const [step, data] of snapshots.entries()) draft.add({ kind: 'snapshot', step, timeUs: step, data });
+  return encodeBlock(draft, effort);
+}
+
+it('gets any bytes back from a block that is packed for export', async () => {
+  const cutValue = fc.tuple(fc.jsonValue(), fc.nat()).map(([value, at]) => encode([value]).subarray(0, 1 + at));
+  const piece = fc.oneof(
+    fc.uint8Array(),
+    cutValue,
+    fc.array(fc.maxSafeInteger()).map((numbers) => encode(numbers)),
+  );
+  const snapshot = fc.array(piece).map((pieces) => Buffer.concat(pieces));
+  const roundTrip = fc.asyncProperty(fc.array(snapshot, { minLength: 1 }), async (snapshots) => {
+    expect(await new Block(await blockOf(snapshots, 'best'), 1e6).snapshots()).toEqual(snapshots);
+  });
+  await fc.assert(roundTrip, { seed: 1, numRuns: 200 });
+});
+
+it('packs the view of a player who walks nearly as tightly as that of one who stands', async () => {
+  const viewFrom = (x) =>
+    Buffer.from(encode(Array.from({ length: 289 }, (_, at) => ({ x: x + Math.floor(at / 17), y: (at % 17) - 20 }))));
+  const sizeOf = async (speed) =>
+    (
+      await blockOf(
+        Array.from({ length: 100 }, (_, step) => viewFrom(step * speed)),
+        'best',
+      )
+    ).length;
+  expect((await sizeOf(1)) - (await sizeOf(0))).toBeLessThan(500);
 });
