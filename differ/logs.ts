@@ -54,16 +54,39 @@ const STATEMENTS_MAX = 100_000;
 /** Stands for a whole statement, in place of one of its values. */
 const WHOLE = -1;
 
-async function* linesOf(log: Log, steps: number, ignoresDurations = false): AsyncGenerator<Line> {
-  for await (const { step, text: printed } of log()) {
+function parseLine(step: number, printed: string, ignoresDurations = false): Line {
+  const [text, values] = [printed.replace(TIMESTAMP, '').trim(), [] as string[]];
+  const masks = [INCIDENTAL, OF_THE_BUILD.always, step === 0 && OF_THE_BUILD.atStart, ignoresDurations && DURATION];
+  const masked = masks.reduce((rest: string, mask) => (mask ? rest.replace(mask, '0') : rest), text);
+  const sorted = masked.replace(UNORDERED, (items) => items.split(', ').sort().join(', '));
+  const statement = sorted.replace(VALUE, (value) => (values.push(value) ? '\0' : ''));
+  return { step, text, statement, values };
+}
+
+async function* linesOf(log: Log, steps: number, ignoresDurations?: boolean): AsyncGenerator<Line> {
+  for await (const { step, text } of log()) {
     if (step >= steps) return;
-    const [text, values] = [printed.replace(TIMESTAMP, '').trim(), [] as string[]];
-    const masks = [INCIDENTAL, OF_THE_BUILD.always, step === 0 && OF_THE_BUILD.atStart, ignoresDurations && DURATION];
-    const masked = masks.reduce((rest: string, mask) => (mask ? rest.replace(mask, '0') : rest), text);
-    const sorted = masked.replace(UNORDERED, (items) => items.split(', ').sort().join(', '));
-    const statement = sorted.replace(VALUE, (value) => (values.push(value) ? '\0' : ''));
-    if (text !== '') yield { step, text, statement, values };
+    const line = parseLine(step, text, ignoresDurations);
+    if (line.text !== '') yield line;
   }
+}
+
+/** Most logs agree line for line, which takes a fraction of the time to see. */
+async function agreeInOrder({ expected, actual, ignoresDurations }: LogPair, steps: number): Promise<boolean> {
+  const others = actual()[Symbol.asyncIterator]();
+  for await (const { step, text } of expected()) {
+    if (step >= steps) break;
+    const other = await others.next();
+    if (other.done || other.value.step !== step) return false;
+    if (other.value.text === text) continue;
+    const [left, right] = [
+      parseLine(step, text, ignoresDurations),
+      parseLine(step, other.value.text, ignoresDurations),
+    ];
+    if (left.statement !== right.statement || differingValues(left, right).length > 0) return false;
+  }
+  const other = await others.next();
+  return other.done || other.value.step >= steps;
 }
 
 async function statementsOf(log: Log, ignoresDurations: boolean | undefined): Promise<Set<string>> {
@@ -109,6 +132,7 @@ function differingValues(left: Line | undefined, right: Line | undefined): numbe
 }
 
 export async function firstLogDifference(question: LogQuestion): Promise<LogDifference | undefined> {
+  if (await agreeInOrder(question, question.steps + question.slack)) return undefined;
   const noise = new Set<string>();
   for (const pair of question.alike) {
     for await (const [left, right] of pairsOf(pair, Math.min(pair.steps, question.steps))) {
