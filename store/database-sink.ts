@@ -16,6 +16,9 @@ export interface Arrival {
   isLive: boolean;
 }
 
+/** A tape that comes in whole is written in order, so a larger buffer would only take memory. */
+const WHOLE_BUFFER_BYTES = 1024 * 1024;
+
 /** Writes a tape into the store: a LevelDB database, and a manifest beside it. */
 export class DatabaseSink implements TapeSink {
   readonly #folder: string;
@@ -36,14 +39,11 @@ export class DatabaseSink implements TapeSink {
     const draft = nameAside(folder);
     try {
       await mkdir(draft, { recursive: true });
+      if (!isLive)
+        return new DatabaseSink(draft, arrival, await openDatabase(databasePath(draft), true, WHOLE_BUFFER_BYTES));
       const database = await openDatabase(databasePath(draft), true);
-      await database.put(KEYS.header, encodeJsonValue(header)).catch(async (error: unknown) => {
-        await database.close();
-        throw error;
-      });
-      if (!isLive) return new DatabaseSink(draft, arrival, database);
+      await database.put(KEYS.header, encodeJsonValue(header)).finally(() => database.close());
       // The folder takes its name only once it opens as a tape, so a kill at any moment leaves none that does not.
-      await database.close();
       await writeManifest(draft, { header, summary: emptySummary(), writer: thisWriter(), order });
       await rename(draft, folder);
       return new DatabaseSink(folder, arrival, await openDatabase(databasePath(folder), false));
@@ -68,10 +68,12 @@ export class DatabaseSink implements TapeSink {
   async seal(summary: TapeSummary, annotations: Annotations): Promise<void> {
     if (annotations.moves.length > 0 || annotations.settledSteps > 0 || annotations.result)
       await writeAnnotations(this.#folder, annotations);
+    const { storePath, header, order, isLive } = this.#arrival;
+    // Its key sorts after the blocks. Put before them, it has LevelDB merge each new table with the last.
+    if (!isLive) await this.#database.put(KEYS.header, encodeJsonValue(header));
     await this.#database.put(KEYS.seal, encodeJsonValue(summary), { sync: true });
     await this.#compact();
     await this.#database.close();
-    const { storePath, header, order, isLive } = this.#arrival;
     await writeManifest(this.#folder, { header, summary, writer: null, order });
     await this.#progress.remove();
     // This fails if another process has stored a tape with the same id meanwhile.
@@ -83,10 +85,10 @@ export class DatabaseSink implements TapeSink {
     if (!this.#arrival.isLive) await rm(this.#folder, { recursive: true, force: true });
   }
 
-  /** Drops the deleted journal, and spares every reader a replay of the log. */
+  /** Drops the deleted journal, and spares every reader a replay of the log. Tables of blocks alone stay as they are. */
   async #compact(): Promise<void> {
     const compact: unknown = Reflect.get(this.#database, 'compactRange');
     // `level` leaves this method of its Node build out of its types.
-    if (typeof compact === 'function') await compact.call(this.#database, 'a', 'z');
+    if (typeof compact === 'function') await compact.call(this.#database, KEYS.journal(0), KEYS.journal(2 ** 48 - 1));
   }
 }

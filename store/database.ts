@@ -31,9 +31,15 @@ function loadLevel(): typeof import('level') {
   }
 }
 
-export async function openDatabase(path: string, createIfMissing: boolean): Promise<Database> {
+const USUAL_BUFFER_BYTES = 4 * 1024 * 1024;
+
+export async function openDatabase(
+  path: string,
+  createIfMissing: boolean,
+  writeBufferSize: number = USUAL_BUFFER_BYTES,
+): Promise<Database> {
   const { Level } = loadLevel();
-  const options = { createIfMissing, compression: false, cacheSize: 0 };
+  const options = { createIfMissing, compression: false, cacheSize: 0, writeBufferSize };
   const database = new Level<string, Buffer>(path, { valueEncoding: 'buffer', ...options });
   await database.open();
   return database;

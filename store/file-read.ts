@@ -5,6 +5,7 @@ import { CRC_SIZE, parseJson, stripCrc } from './checksum.ts';
 import { type Contents, checkContinuity, readBytes } from './contents.ts';
 import { MAGIC, PREAMBLE_SIZE, SECTION_HEAD_SIZE, SECTION_TAGS, type SectionTag } from './file-format.ts';
 import { FORMAT_VERSION, isAnnotations, isHeader, isSummary, NO_ANNOTATIONS, newerFormat } from './metadata.ts';
+import { release } from './release.ts';
 
 const WINDOW_SIZE = 1024 * 1024;
 // Each false start costs a checksum of up to a block, so a file full of them must not be searched to its end.
@@ -130,7 +131,7 @@ async function findTag(window: FileWindow, from: number): Promise<number> {
   return window.size;
 }
 
-/** Serves many small reads from one large one. */
+/** Serves many small reads from one large one. What it gives is good only until the next read. */
 class FileWindow {
   readonly size: number;
   readonly #file: FileHandle;
@@ -145,6 +146,7 @@ class FileWindow {
   async read(offset: number, size: number): Promise<Buffer> {
     const end = Math.min(offset + size, this.size);
     if (offset < this.#offset || end > this.#offset + this.#bytes.length) {
+      release(this.#bytes);
       this.#bytes = await readBytes(this.#file, offset, Math.min(Math.max(size, WINDOW_SIZE), this.size - offset));
       this.#offset = offset;
     }
