@@ -1,7 +1,7 @@
 import { defineConfig } from 'vitest/config';
 import { BaseSequencer, type TestSpecification } from 'vitest/node';
 
-const SLOW = /(why|search|gate|sprints|install|bisect|readme|releases|hunt|shrink|server|self-check)\.test/;
+const SLOW = /(why|search|gate|sprints|install|bisect|replay|hunt|shrink|server|self-check)\.test/;
 
 /** A slow file that starts last leaves the other cores idle. */
 class SlowFirst extends BaseSequencer {
@@ -20,7 +20,15 @@ export default defineConfig({
     maxWorkers: 3,
     sequence: { sequencer: SlowFirst },
     projects: [
-      { test: { ...limits, name: 'node', include: ['test/**/*.test.ts'], exclude: ['test/peers/**'] } },
+      {
+        test: {
+          ...limits,
+          name: 'node',
+          include: ['test/**/*.test.ts'],
+          exclude: ['test/peers/**', 'test/releases/**'],
+        },
+      },
+      { test: { ...limits, name: 'releases', include: ['test/releases/*.test.ts'] } },
       { test: { ...limits, name: 'peers', include: ['test/peers/*.test.ts'], globalSetup: 'test/peers/setup.ts' } },
     ],
   },
