@@ -7,7 +7,7 @@ export const isFlag: Check<boolean> = (value) => typeof value === 'boolean';
 export const isCount: Check<number> = (value): value is number => Number.isSafeInteger(value) && Number(value) >= 0;
 export const isWhole: Check<number> = (value): value is number => Number.isSafeInteger(value);
 
-export function oneOf<const T extends string>(...choices: T[]): Check<T> {
+export function oneOf<const T extends string | number>(...choices: T[]): Check<T> {
   return (value): value is T => choices.some((choice) => choice === value);
 }
 

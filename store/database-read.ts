@@ -16,6 +16,7 @@ import { release } from './release.ts';
 import type { JournalEntry } from './sink.ts';
 
 const ATTEMPTS_MAX = 40;
+const ENTRIES_AT_ONCE = 1000;
 const BYTES_PER_OPENING = 8 * 1024 * 1024;
 
 /**
@@ -109,6 +110,7 @@ class DatabaseReader {
   readonly #frameBytesMax: number;
   #draft: BlockDraft | undefined;
   #size = 0;
+  #lastKey: Buffer | undefined;
 
   constructor(contents: Contents, frameBytesMax: number) {
     this.#contents = contents;
@@ -117,19 +119,27 @@ class DatabaseReader {
 
   /** LevelDB keeps each table that it has read mapped in memory until it closes, so a long tape takes several openings. */
   async read(path: string): Promise<void> {
-    let lastKey: Buffer | undefined;
-    do {
+    for (let hasMore = true; hasMore; ) {
       const database = await openDatabase(path, false);
-      lastKey = await this.#readSome(database, lastKey).finally(() => database.close());
-    } while (lastKey);
+      try {
+        hasMore = await this.#readSome(database, ENTRIES_AT_ONCE);
+      } catch (error) {
+        // LevelDB reports a damaged table only at the end, and drops the whole entries that it was fetching then.
+        await this.#readSome(database, 1).catch(() => undefined);
+        throw error;
+      } finally {
+        await database.close();
+      }
+    }
   }
 
-  /** Gives the last key read, if more may follow. */
-  async #readSome(database: Database, after: Buffer | undefined): Promise<Buffer | undefined> {
+  /** Gives whether more may follow. */
+  async #readSome(database: Database, atOnce: number): Promise<boolean> {
+    const after = this.#lastKey;
     const options = { highWaterMarkBytes: 1024 * 1024, ...(after && { gt: after }) };
     const iterator = database.iterator<Buffer, Buffer>({ keyEncoding: 'buffer', valueEncoding: 'buffer', ...options });
     let bytes = 0;
-    for (let entries = await iterator.nextv(1000); entries.length > 0; entries = await iterator.nextv(1000)) {
+    for (let entries = await iterator.nextv(atOnce); entries.length > 0; entries = await iterator.nextv(atOnce)) {
       for (const [key, value] of entries) {
         bytes += value.length;
         await this.#take(key.toString(), value).catch((error: unknown) => {
@@ -137,11 +147,11 @@ class DatabaseReader {
           this.#contents.problems.push(error.message);
         });
       }
-      const [lastKey] = entries.at(-1) ?? [];
+      this.#lastKey = entries.at(-1)?.[0];
       // A damaged key may be out of order, and a new start from it could go round in circles.
-      if (bytes > BYTES_PER_OPENING && lastKey?.compare(after ?? NO_DATA) === 1) return lastKey;
+      if (bytes > BYTES_PER_OPENING && this.#lastKey?.compare(after ?? NO_DATA) === 1) return true;
     }
-    return undefined;
+    return false;
   }
 
   async finishBlock(): Promise<void> {

@@ -1,7 +1,7 @@
 import { arch, platform, release } from 'node:os';
 import { customAlphabet } from 'nanoid';
 import { VERSION } from '../base/package.ts';
-import type { TapeHeader } from './metadata.ts';
+import { FORMAT_VERSION, type TapeHeader } from './metadata.ts';
 
 export const newTapeId: () => string = customAlphabet('0123456789abcdefghijklmnopqrstuvwxyz', 10);
 
@@ -10,6 +10,7 @@ export function newHeader(
 ): TapeHeader {
   const os = `${platform()} ${release()} ${arch()}`;
   return {
+    format: FORMAT_VERSION,
     id: newTapeId(),
     createdAt: new Date().toISOString(),
     toolVersion: VERSION,

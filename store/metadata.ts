@@ -4,11 +4,11 @@ import { type Check, isCount, isFlag, isText, isWhole, listOf, objectOf, oneOf, 
 import { type Exit, isCloser, isExit, noteOf } from './note.ts';
 import type { TapeRecord } from './record.ts';
 
-export const FORMAT_VERSION = 2;
+export const FORMAT_VERSION = 3;
 
 /** A copy of a tape keeps its format, and so its bytes. */
 export function formatOf(header: TapeHeader): number {
-  return header.entropy === undefined ? 1 : FORMAT_VERSION;
+  return header.format ?? (header.entropy === undefined ? 1 : 2);
 }
 
 export function newerFormat(label: string, version: number): SrTapeError {
@@ -43,6 +43,8 @@ export function startFlagsIn(command: string): string[] {
 
 /** What is known when a tape begins. */
 export interface TapeHeader {
+  /** Formats 1 and 2 lack it. */
+  format?: number;
   id: string;
   name: string | null;
   role: 'recording' | 'run';
@@ -63,6 +65,7 @@ export interface TapeHeader {
 }
 
 export const isHeader: Check<TapeHeader> = objectOf<TapeHeader>({
+  format: orAbsent(oneOf(FORMAT_VERSION)),
   id: isTapeId,
   name: orNull(isText),
   role: oneOf('recording', 'run'),

@@ -34,8 +34,8 @@ export async function exportTape(
   const sink = await FileSink.create(out, headerWithout(without, tape.header));
   await (unlogged ?? tape).copyTo(sink, out, annotations, async (block) => {
     reporter.progress(`Exporting: step ${block.header.firstStep} of ${tape.steps}`);
-    // Files of format 1 were not repacked, and must come through an import and an export unchanged.
-    return formatOf(tape.header) === 1 ? block.bytes : block.repacked();
+    // Older formats have no relative integers, and must come through an import and an export unchanged.
+    return formatOf(tape.header) < 3 ? block.bytes : block.repacked();
   });
   for (const part of without.includes('paths') ? await partsWithPaths(without, tape) : [])
     reporter.warn(`${out} still has paths in its ${part}. Add ${part} to --without to leave them out.`);

@@ -1,3 +1,4 @@
+import { randomBytes } from 'node:crypto';
 import { chmodSync, cpSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { brotliCompressSync, constants } from 'node:zlib';
@@ -118,6 +119,16 @@ it('finds any step of a stored tape by itself, and never one from a damaged bloc
     box.write(`recordings/${id}/db/${name}`, bytes);
   }
   expect(await box.json('show', id, '--step', '300')).toMatchObject({ exit: 2, error: { code: 'damaged-tape' } });
+});
+
+it('recovers every step of the tables after a damaged one', async ({ box }) => {
+  const id = await writeTape(box.dir, { snapshots: Array.from({ length: 1700 }, () => randomBytes(2000)) });
+  await box.run('export', id, '--out', 'long.srtape');
+  await box.run('import', 'long.srtape', '--store', 'other');
+  const [first] = readdirSync(box.path('other', id, 'db')).filter((name) => name.endsWith('.ldb'));
+  box.write(`other/${id}/db/${first}`, readFileSync(box.path('other', id, 'db', first)).subarray(0, -4));
+  const { lost } = await box.json('recover', id, '--store', 'other');
+  expect(lost).toEqual([expect.stringMatching(/^steps 0 to \d{3}$/)]);
 });
 
 it('lists a tape whose manifest is gone as damaged, and recovers all of it', async ({ box }) => {

@@ -39,19 +39,23 @@ it.for([
   });
 });
 
+const CLOCKED = [{ steps: 280, complete: true }, '808009fc6f05b3a9a0e74d215b96604b6007ffce8a406d121114eb044b3d4455'];
+
 it.for([
-  ['sealed', { steps: 280, complete: true }, '808009fc6f05b3a9a0e74d215b96604b6007ffce8a406d121114eb044b3d4455'],
-  ...['sealed', 'relative'].map((name) => [
-    `recordings/${name}.srtape`,
-    { steps: 280, complete: true },
-    '808009fc6f05b3a9a0e74d215b96604b6007ffce8a406d121114eb044b3d4455',
-  ]),
-  ['killed', { steps: 6, complete: false }, 'd226d6f2462c08b45fbd0d03e4b46e1e4d0457e9304f061960c75e3885a446c5'],
-])('opens the version 2 sample %s, whole', async ([reference, expected, digest], { box }) => {
-  cpSync(join(SAMPLES, '..', 'v2'), box.path('recordings'), { recursive: true });
+  [3, 'sealed', ...CLOCKED],
+  [3, 'recordings/sealed.srtape', ...CLOCKED],
+  [2, 'sealed', ...CLOCKED],
+  [2, 'recordings/sealed.srtape', ...CLOCKED],
+  [2, 'killed', { steps: 6, complete: false }, 'd226d6f2462c08b45fbd0d03e4b46e1e4d0457e9304f061960c75e3885a446c5'],
+])('opens the version %i sample %s, whole', async ([format, reference, expected, digest], { box }) => {
+  cpSync(join(SAMPLES, '..', `v${format}`), box.path('recordings'), { recursive: true });
   expect(await box.json('verify', reference)).toMatchObject({ ok: true, ...expected });
   expect(await digestOf(box, reference.includes('/') ? box.path(reference) : reference)).toBe(digest);
-  expect(await box.json('show', reference)).toMatchObject({ clockSteps: expected.steps, entropy: expect.any(String) });
+  expect(await box.json('show', reference)).toMatchObject({
+    format,
+    clockSteps: expected.steps,
+    entropy: expect.any(String),
+  });
 });
 
 it('reads back every snapshot of a tape that takes several openings of its database', async ({ box }) => {
@@ -60,12 +64,13 @@ it('reads back every snapshot of a tape that takes several openings of its datab
   expect(Buffer.concat(read).equals(Buffer.concat(snapshots))).toBe(true);
 });
 
-it('exports the same bytes every time, also after an import', async ({ box }) => {
-  const { id } = await box.json('import', SAMPLE_FILE);
+it.for([1, 2, 3])('exports the same bytes of version %i, also after an import', async (format, { box }) => {
+  const sample = join(SAMPLES, '..', `v${format}`, 'sealed.srtape');
+  const { id } = await box.json('import', sample);
   await box.run('export', id, '--out', 'with space/again.srtape');
-  expect(readFileSync(box.path('with space/again.srtape')).equals(readFileSync(SAMPLE_FILE))).toBe(true);
-  expect(await box.json('import', SAMPLE_FILE)).toMatchObject({ id, added: false });
-  expect((await box.json('import', SAMPLE_FILE, '--name', 'copy')).id).not.toBe(id);
+  expect(readFileSync(box.path('with space/again.srtape')).equals(readFileSync(sample))).toBe(true);
+  expect(await box.json('import', sample)).toMatchObject({ id, added: false });
+  expect((await box.json('import', sample, '--name', 'copy')).id).not.toBe(id);
 });
 
 it('keeps a file whole through git with core.autocrlf, and names a copy whose line ends were converted', async ({
@@ -86,10 +91,10 @@ it('asks for an upgrade when a file or a stored tape is of a newer version', asy
   const file = readFileSync(SAMPLE_FILE);
   box.write(
     'newer.srtape',
-    Buffer.concat([appendCrc(file.subarray(0, 12), Buffer.from([0, 0, 0, 3])), file.subarray(20)]),
+    Buffer.concat([appendCrc(file.subarray(0, 12), Buffer.from([0, 0, 0, 4])), file.subarray(20)]),
   );
   const id = await writeTape(box.dir, { snapshots: [{ tick: 0 }] });
-  box.write(`recordings/${id}/manifest.json`, formatCheckedJson({ format: 3 }));
+  box.write(`recordings/${id}/manifest.json`, formatCheckedJson({ format: 4 }));
   for (const args of [
     ['show', 'newer.srtape'],
     ['recover', 'newer.srtape'],
@@ -97,7 +102,7 @@ it('asks for an upgrade when a file or a stored tape is of a newer version', asy
   ]) {
     expect(await box.run(...args)).toMatchObject({
       code: 2,
-      stderr: expect.stringMatching(/format 3.*Upgrade sr-tape/),
+      stderr: expect.stringMatching(/format 4.*Upgrade sr-tape/),
     });
   }
 });
