@@ -35,6 +35,11 @@ export function alikeItemsOf(list: Span): Iterable<Alike> {
         hash = mix(hash, marker);
         name = offset;
         offset += marker - 0x9f;
+      } else if (marker === UINT16) {
+        for (; name < offset; name++) hash = mix(hash, bytes[name] as number);
+        hash = mix(hash, 0x200 + Math.clz32(((bytes[offset + 1] as number) << 8) | (bytes[offset + 2] as number)));
+        offset += 3;
+        name = offset;
       } else if (marker < 0x90 && name === offset) {
         hash = mix(hash, marker);
         remaining += (marker & 0x0f) * 2;
@@ -43,9 +48,7 @@ export function alikeItemsOf(list: Span): Iterable<Alike> {
         for (; name < offset; name++) hash = mix(hash, bytes[name] as number);
         const size = FIXED_SIZE[marker] as number;
         hash = mix(hash, marker);
-        if (marker === UINT16)
-          hash = mix(hash, Math.clz32(((bytes[offset + 1] as number) << 8) | (bytes[offset + 2] as number)));
-        else if (marker >= 0xcc && marker <= 0xd3) hash = mix(hash, magnitudeOf(bytes, offset, size));
+        if (marker >= 0xcc && marker <= 0xd3) hash = mix(hash, magnitudeOf(bytes, offset, size));
         if (marker < 0x90) remaining += (marker & 0x0f) * 2;
         else if (size === 0) remaining += childCount(bytes, offset);
         offset += marker < 0x90 ? 1 : size || ownSize(bytes, offset);

@@ -5,7 +5,9 @@ import { membersOf } from './shape.ts';
 import { type Integer, isInteger } from './value.ts';
 
 /** Like observations, summed up. The bytes and the message are those of the first. */
-export interface Finding extends Omit<Observation, 'rejectsBatch'> {
+export interface Finding extends Omit<Observation, 'raw' | 'rejectsBatch'> {
+  /** Hex, cut short for a large value. */
+  bytes: string;
   /** The side that sent it. */
   direction: Direction;
   count: number;
@@ -20,7 +22,8 @@ const DISTINCT_FINDINGS_MAX = 500;
 /** Collects the wire findings of one connection. */
 export class Findings {
   readonly #profile: Profile;
-  readonly #found = new Map<string, Finding>();
+  readonly #found: Finding[] = [];
+  readonly #byPath = new Map<string, Finding[]>();
   #newest: Finding[] = [];
   tick: Integer | null = null;
   version: Integer | null = null;
@@ -44,26 +47,26 @@ export class Findings {
       kind: 'unframed',
       severity: 'error',
       path: '',
-      bytes: sampleOf(bytes),
+      raw: bytes,
       message: reason,
     });
   }
 
   addPartial(direction: Direction, step: number, bytes: Buffer): void {
     const message = `the stream ended ${bytes.length} bytes into a frame`;
-    this.#add(direction, step, { kind: 'partial-frame', severity: 'note', path: '', bytes: sampleOf(bytes), message });
+    this.#add(direction, step, { kind: 'partial-frame', severity: 'note', path: '', raw: bytes, message });
   }
 
   /** Errors first, then in order of first appearance. */
   list(): Finding[] {
-    const all = [...this.#found.values()];
+    const all = this.#found;
     return [...all.filter((found) => found.severity === 'error'), ...all.filter((found) => found.severity === 'note')];
   }
 
   #followClock(snapshot: Span, step: number): void {
     const { fieldNames, shapes } = this.#profile;
     const note = (kind: FindingKind, path: string, span: Span, message: string): void =>
-      this.#add('server', step, { kind, severity: 'note', path, bytes: sampleOf(span.raw), message });
+      this.#add('server', step, { kind, severity: 'note', path, raw: span.raw, message });
     let wanted = 2;
     for (const { key, value: span } of membersOf(snapshot, shapes.server)) {
       if (key !== fieldNames.tick && key !== fieldNames.version) continue;
@@ -85,18 +88,26 @@ export class Findings {
   }
 
   #add(direction: Direction, step: number, seen: Observation, times = 1): void {
-    const keyFor = (path: string): string => `${seen.kind} ${direction} ${seen.zone ?? seen.meant} ${path}`;
-    const key = keyFor(seen.path);
-    const isOneTooMany = this.#found.size >= DISTINCT_FINDINGS_MAX && !this.#found.has(key);
-    const path = isOneTooMany ? '(other paths)' : seen.path;
-    const known = this.#found.get(isOneTooMany ? keyFor(path) : key);
+    const isLike = (found: Finding): boolean =>
+      found.kind === seen.kind &&
+      found.direction === direction &&
+      found.zone === seen.zone &&
+      found.meant === seen.meant;
+    let { path } = seen;
+    let known = this.#byPath.get(path)?.find(isLike);
+    if (!known && this.#found.length >= DISTINCT_FINDINGS_MAX) {
+      path = '(other paths)';
+      known = this.#byPath.get(path)?.find(isLike);
+    }
     if (known) {
       known.count += times;
       return;
     }
-    const { rejectsBatch: _, ...kept } = seen;
-    const finding: Finding = { ...kept, path, direction, count: times, firstStep: step, firstTick: null };
-    this.#found.set(keyFor(path), finding);
+    const { rejectsBatch: _, raw, ...kept } = seen;
+    const bytes = sampleOf(raw);
+    const finding: Finding = { ...kept, path, bytes, direction, count: times, firstStep: step, firstTick: null };
+    this.#found.push(finding);
+    this.#byPath.set(path, [...(this.#byPath.get(path) ?? []), finding]);
     this.#newest.push(finding);
   }
 }

@@ -31,8 +31,7 @@ export interface Observation {
   severity: 'error' | 'note';
   /** List positions are left out (`entities[].x`), so that like observations add up. */
   path: string;
-  /** Hex, cut short for a large value. */
-  bytes: string;
+  raw: Buffer;
   message: string;
   zone?: string;
   value?: Integer;
@@ -77,7 +76,7 @@ export function inspectFrame(
       kind: 'undecodable',
       severity: 'error',
       path: '',
-      bytes: sampleOf(payload),
+      raw: payload,
       message,
       rejectsBatch: true,
     });
@@ -92,7 +91,7 @@ export function inspectFrame(
       kind: 'trailing-bytes',
       severity: 'note',
       path: '',
-      bytes: sampleOf(payload.subarray(result.end)),
+      raw: payload.subarray(result.end),
       message,
     });
   }
@@ -233,11 +232,13 @@ class Inspector {
   }
 
   #report(kind: FindingKind, severity: Observation['severity'], span: Span, details: Details): void {
+    // A spread would cost a tenth of the time that a tape with wide numbers takes.
+    const { message, zone, value, meant, rejectsBatch } = details;
     this.#observe(
-      { kind, severity, path: formatTrail(this.#trail), bytes: sampleOf(span.raw), ...details },
+      { kind, severity, path: formatTrail(this.#trail), raw: span.raw, message, zone, value, meant, rejectsBatch },
       this.#times,
     );
   }
 }
 
-type Details = Omit<Observation, 'kind' | 'severity' | 'path' | 'bytes'>;
+type Details = Omit<Observation, 'kind' | 'severity' | 'path' | 'raw'>;

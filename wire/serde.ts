@@ -90,8 +90,8 @@ export function faultIn(span: Span, declared: Shape): string | undefined {
 
 function faultInInteger(value: Integer, { kind, bits }: { kind: 'uint' | 'int'; bits: number }): string | undefined {
   if (value < 0 && kind === 'uint') return `${value} in an unsigned field`;
-  const fitted = (kind === 'uint' ? BigInt.asUintN : BigInt.asIntN)(bits, BigInt(value));
-  return fitted === BigInt(value) ? undefined : `${value} does not fit ${kind[0]}${bits}`;
+  const bound = 2 ** (kind === 'uint' ? bits : bits - 1);
+  return value >= -bound && value < bound ? undefined : `${value} does not fit ${kind[0]}${bits}`;
 }
 
 function tagOf(span: Span): Span {
