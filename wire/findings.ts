@@ -1,8 +1,8 @@
-import { type FindingKind, inspectFrame, type Observation, sampleOf } from './inspect.ts';
+import { type FindingKind, inspectFrame, type Observation } from './inspect.ts';
 import type { Direction, Profile } from './profile.ts';
 import type { Span } from './read.ts';
 import { membersOf } from './shape.ts';
-import { type Integer, isInteger } from './value.ts';
+import { type Integer, isInteger, toHex } from './value.ts';
 
 /** Like observations, summed up. The bytes and the message are those of the first. */
 export interface Finding extends Omit<Observation, 'raw' | 'rejectsBatch'> {
@@ -18,6 +18,12 @@ export interface Finding extends Omit<Observation, 'raw' | 'rejectsBatch'> {
 
 // Paths come from the wire, so their number needs a bound.
 const DISTINCT_FINDINGS_MAX = 500;
+
+const SAMPLE_BYTES_MAX = 32;
+
+export function sampleOf(bytes: Buffer): string {
+  return toHex(bytes.subarray(0, SAMPLE_BYTES_MAX));
+}
 
 /** Collects the wire findings of one connection. */
 export class Findings {
@@ -59,8 +65,7 @@ export class Findings {
 
   /** Errors first, then in order of first appearance. */
   list(): Finding[] {
-    const all = this.#found;
-    return [...all.filter((found) => found.severity === 'error'), ...all.filter((found) => found.severity === 'note')];
+    return ['error', 'note'].flatMap((severity) => this.#found.filter((found) => found.severity === severity));
   }
 
   #followClock(snapshot: Span, step: number): void {

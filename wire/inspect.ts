@@ -7,7 +7,7 @@ import { Span } from './read.ts';
 import { scan } from './scan.ts';
 import { faultIn, isVariant, partsOf, unknownVariantIn } from './serde.ts';
 import { ANY, itemShape, type Shape, withoutOption } from './shape.ts';
-import { I64_MAX, type Integer, toHex } from './value.ts';
+import { I64_MAX, type Integer } from './value.ts';
 import { integerMarker } from './write.ts';
 
 export type FindingKind =
@@ -43,12 +43,6 @@ export interface Observation {
 
 /** `times` is how often the frame gives reason for it, if more than once. */
 export type Observe = (observation: Observation, times?: number) => void;
-
-const SAMPLE_BYTES_MAX = 32;
-
-export function sampleOf(bytes: Buffer): string {
-  return toHex(bytes.subarray(0, SAMPLE_BYTES_MAX));
-}
 
 const ZONES: [lowest: Integer, highest: Integer, name: string][] = [
   [256, 0x7fff, 'int16/uint16'],
@@ -232,7 +226,7 @@ class Inspector {
   }
 
   #report(kind: FindingKind, severity: Observation['severity'], span: Span, details: Details): void {
-    // A spread would cost a tenth of the time that a tape with wide numbers takes.
+    // A spread is slower, and this runs several times for each snapshot with wide numbers.
     const { message, zone, value, meant, rejectsBatch } = details;
     this.#observe(
       { kind, severity, path: formatTrail(this.#trail), raw: span.raw, message, zone, value, meant, rejectsBatch },

@@ -1,8 +1,8 @@
 import { readdir, readFile } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { messageOf, SrTapeError } from '../../base/error.ts';
+import { sampleOf } from '../../wire/findings.ts';
 import { BUILT_IN_VERSION } from '../../wire/game-types.ts';
-import { sampleOf } from '../../wire/inspect.ts';
 import { formatJson } from '../../wire/json-write.ts';
 import { DEFAULT_LIMITS } from '../../wire/limits.ts';
 import { Span } from '../../wire/read.ts';
