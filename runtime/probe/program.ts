@@ -23,8 +23,16 @@ export interface Frame {
 const MAP_SEEDER =
   /^<?std::(hash::random|collections::hash::map)::RandomState>?::new::(\{\{closure\}\}|\{closure#0\})$/;
 const TIME_READER = /^<?bevy_time::time::Time(?:<.*>)?>?::(?:delta|elapsed)(_secs)?(?:_wrapped)?(_f64)?$/;
-/** It does nothing, so any optimisation removes it. */
-const SIGN_OF_NO_OPTIMISATION = /^<\(\) as std::process::Termination>::report$/;
+/**
+ * An unoptimised program has both, whatever its `main` returns. Either alone can outlast optimisation: the first where
+ * it is in another codegen unit than its caller, the second where it is in another crate, as `AppExit`'s is.
+ * A `Result`'s is too large to be inlined for certain, and calls that of its value.
+ * Both outlast it only with such a `main` and either `lto = "off"` or optimisation for size.
+ */
+const SIGNS_OF_NO_OPTIMISATION = [
+  /^std::rt::lang_start$/,
+  /^<(?!core::result::).+ as std::process::Termination>::report$/,
+];
 const SIGN_OF_RUST = /^std::rt::lang_start/;
 const JUMP_BYTES = 12;
 
@@ -45,7 +53,7 @@ export class Program {
   private constructor(path: string, functions: FunctionSymbol[], signal: AbortSignal | undefined) {
     [this.path, this.functions, this.#signal] = [path, functions, signal];
     const has = (pattern: RegExp): boolean => functions.some(({ name }) => pattern.test(name));
-    this.isOptimisedRust = has(SIGN_OF_RUST) && !has(SIGN_OF_NO_OPTIMISATION);
+    this.isOptimisedRust = has(SIGN_OF_RUST) && !SIGNS_OF_NO_OPTIMISATION.every(has);
     const hasRoom = ({ address }: FunctionSymbol, index: number): boolean =>
       (functions[index + 1]?.address ?? 0) - address >= JUMP_BYTES;
     const replaceable = process.arch === 'x64' && !this.isOptimisedRust ? functions.filter(hasRoom) : [];
