@@ -51,7 +51,7 @@ pub fn plugin(app: &mut App) {
 }
 
 fn patrol(clock: Res<GameClock>, mut guard: Place) {
-    guard.x += if clock.tick / 20 % 2 == 0 { 0.25 } else { -0.25 };
+    guard.x += if (clock.tick / 20).is_multiple_of(2) { 0.25 } else { -0.25 };
     if is_faulty("guard-jumps") && clock.tick == number("--fault-tick").unwrap_or(37) {
         guard.x += 1.0;
     }

@@ -69,7 +69,7 @@ fn profile(time: Res<Time>, mut slowest: Local<Duration>, mut frames: Local<Hash
 }
 
 fn watch_uptime(clock: Res<GameClock>, uptime: Res<Uptime>) {
-    if clock.tick % 25 == 0 {
+    if clock.tick.is_multiple_of(25) {
         let date = SystemTime::now().duration_since(UNIX_EPOCH).unwrap();
         let by_the_wall = uptime.1.elapsed().unwrap();
         debug!("at {date:?}, up for {:?} or {by_the_wall:?}", uptime.0.elapsed());
