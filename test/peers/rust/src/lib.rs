@@ -1,6 +1,7 @@
 //! A stand-in for the game's server, on the game's own stack. It shares no code with sr-tape.
 
 pub mod bridge;
+pub mod campaign;
 pub mod guard;
 pub mod loops;
 pub mod maze;

@@ -2,7 +2,7 @@
 
 use crate::bridge::link::{Link, Sink, Source};
 use crate::options::{has, number, value};
-use bevy_app::{App, ScheduleRunnerPlugin};
+use bevy_app::{App, AppExit, Last, ScheduleRunnerPlugin};
 use std::io::{self, ErrorKind};
 use std::net::{TcpListener, TcpStream};
 use std::sync::{Mutex, mpsc::channel};
@@ -12,7 +12,7 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::runtime::Builder;
 use tracing::info;
 
-pub fn serve(mut app: App, listener: TcpListener) -> io::Result<()> {
+pub fn serve(mut app: App, listener: TcpListener) -> io::Result<AppExit> {
     // With its I/O in FixedUpdate, a server runs several frames for each snapshot.
     let period = Duration::from_millis(number("--sleep-ms").unwrap_or(if has("--fixed-io") { 16 } else { 50 }));
     let kind = value("--loop").unwrap_or_else(|| "manual".into());
@@ -32,8 +32,7 @@ pub fn serve(mut app: App, listener: TcpListener) -> io::Result<()> {
         _ => panic!("there is no loop {kind}"),
     };
     bevy_app::Plugin::build(&runner, &mut app);
-    app.run();
-    Ok(())
+    Ok(app.run())
 }
 
 fn accept(listener: TcpListener) -> io::Result<TcpStream> {
@@ -49,11 +48,11 @@ fn accept(listener: TcpListener) -> io::Result<TcpStream> {
     Ok(stream)
 }
 
-fn run_by_hand(mut app: App, wait: impl Fn()) {
+fn run_by_hand(mut app: App, wait: impl Fn()) -> AppExit {
     loop {
         app.update();
-        if app.should_exit().is_some() {
-            return;
+        if let Some(exit) = app.should_exit() {
+            return exit;
         }
         if !app.world().resource::<Link>().is_stepped() {
             wait();
@@ -61,7 +60,8 @@ fn run_by_hand(mut app: App, wait: impl Fn()) {
     }
 }
 
-async fn run_async(mut app: App, listener: TcpListener, period: Duration) -> io::Result<()> {
+async fn run_async(mut app: App, listener: TcpListener, period: Duration) -> io::Result<AppExit> {
+    assert!(!has("--io"), "--io needs a socket that the game reads itself");
     listener.set_nonblocking(true)?;
     let (stream, _) = tokio::net::TcpListener::from_std(listener)?.accept().await?;
     stream.set_nodelay(!has("--nagle"))?;
@@ -76,14 +76,18 @@ async fn run_async(mut app: App, listener: TcpListener, period: Duration) -> io:
     });
     app.insert_resource(Link::new(Source::Channel(Mutex::new(from_client)), Sink::Channel(to_client)));
     let mut interval = tokio::time::interval(period);
-    while app.should_exit().is_none() {
+    loop {
         interval.tick().await;
         app.update();
         for bytes in from_game.try_iter() {
-            if writer.write_all(&bytes).await.is_err() {
-                return Ok(());
+            if writer.write_all(&bytes).await.is_err() && app.should_exit().is_none() {
+                // The systems that run on exit have not seen this one.
+                app.world_mut().write_message(AppExit::Success);
+                app.world_mut().run_schedule(Last);
             }
         }
+        if let Some(exit) = app.should_exit() {
+            return Ok(exit);
+        }
     }
-    Ok(())
 }

@@ -1,17 +1,24 @@
-use bevy_app::{App, TaskPoolOptions, TaskPoolPlugin};
+use bevy_app::{App, AppExit, TaskPoolOptions, TaskPoolPlugin};
 use bevy_time::TimePlugin;
 use settled_reach_server::options::{has, number, value};
-use settled_reach_server::{bridge, guard, loops, maze, simulation, tools, town};
+use settled_reach_server::{bridge, campaign, guard, loops, maze, simulation, tools, town};
 use std::io;
 use std::net::TcpListener;
 use std::thread;
 use std::time::Duration;
 use tracing::info;
 
-fn main() -> io::Result<()> {
+fn main() -> AppExit {
+    run().unwrap_or_else(|error| {
+        eprintln!("Error: {error:?}");
+        AppExit::error()
+    })
+}
+
+fn run() -> io::Result<AppExit> {
     if let Some(tool) = value("--tool") {
         tools::run(&tool);
-        return Ok(());
+        return Ok(AppExit::Success);
     }
     tracing_subscriber::fmt::init();
     let address = value("--port").map(|port| format!("127.0.0.1:{port}")).or_else(|| std::env::var("SR_ADDR").ok());
@@ -26,6 +33,9 @@ fn main() -> io::Result<()> {
     }
     if has("--maze") {
         app.add_plugins(maze::plugin);
+    }
+    if has("--campaign") {
+        app.add_plugins(campaign::plugin);
     }
     if has("--autosave") {
         thread::spawn(|| loop { thread::sleep(Duration::from_millis(333)) });

@@ -1,6 +1,7 @@
 //! What the player sees of the world.
 
 use crate::bridge::types::*;
+use crate::campaign::view::CampaignView;
 use crate::maze::{Maze, tile_of};
 use crate::options::{has, is_faulty, seed};
 use crate::simulation::{GameClock, Identity, Player, Position};
@@ -15,6 +16,7 @@ pub struct Observer<'w, 's> {
     clock: Res<'w, GameClock>,
     player: Single<'w, 's, (&'static Player, &'static Position)>,
     maze: Option<Res<'w, Maze>>,
+    campaign: CampaignView<'w>,
     entities: Query<'w, 's, (&'static Identity, &'static Position)>,
 }
 
@@ -43,6 +45,7 @@ impl Observer<'_, '_> {
             current_monologue: None,
             pending_recognitions: Vec::new(),
         };
+        self.campaign.furnish(&mut snapshot, tile_of(position));
         if let Some(maze) = &self.maze {
             maze.furnish(&mut snapshot, tile_of(position));
         }

@@ -1,3 +1,4 @@
+use super::plain::{FrameReader, Patient, Style};
 use super::stepper::Stepper;
 use crate::options::{has, value};
 use bevy_ecs::prelude::Resource;
@@ -11,11 +12,13 @@ use std::thread;
 /// Where the client's bytes come from: the socket, read without blocking, or a thread or task that reads it.
 pub enum Source {
     Socket(TcpStream),
+    Frames(FrameReader),
     Channel(Mutex<Receiver<Vec<u8>>>),
 }
 
 pub enum Sink {
     Socket(TcpStream),
+    Patient(TcpStream),
     Channel(Sender<Vec<u8>>),
 }
 
@@ -41,11 +44,23 @@ impl Link {
     }
 
     pub fn over(stream: TcpStream) -> io::Result<Link> {
+        if let Some(style) = Style::chosen() {
+            return Link::plain(stream, style);
+        }
         let stepper = if has("--speaks-channel") { Stepper::connect(&stream) } else { None };
         let writer = stream.try_clone()?;
         let source = if has("--reader-thread") { read_on_a_thread(stream) } else { Source::Socket(stream) };
         let sink = if has("--writer-thread") { write_on_a_thread(writer) } else { Sink::Socket(writer) };
         Ok(Link { stepper, ..Link::new(source, sink) })
+    }
+
+    fn plain(stream: TcpStream, style: Style) -> io::Result<Link> {
+        for flag in ["--reader-thread", "--writer-thread", "--speaks-channel"] {
+            assert!(!has(flag), "--io does not go with {flag}");
+        }
+        let writer = stream.try_clone()?;
+        let sink = if style == Style::Patient { Sink::Patient(writer) } else { Sink::Socket(writer) };
+        Ok(Link::new(Source::Frames(FrameReader::new(stream, style)?), sink))
     }
 
     pub fn is_stepped(&self) -> bool {
@@ -74,6 +89,10 @@ impl Link {
             Source::Channel(receiver) => match receiver.get_mut().unwrap().try_recv() {
                 Err(TryRecvError::Empty) => return Ok(false),
                 result => result.map_err(io::Error::other)?,
+            },
+            Source::Frames(reader) => match reader.read_frame() {
+                Err(error) if error.kind() == ErrorKind::WouldBlock => return Ok(false),
+                result => result?,
             },
             Source::Socket(stream) => {
                 stream.set_nonblocking(true)?;
@@ -104,6 +123,7 @@ impl Link {
             }
             match &mut self.sink {
                 Sink::Socket(stream) => stream.write_all(part)?,
+                Sink::Patient(stream) => Patient(stream).write_all(part)?,
                 Sink::Channel(sender) => sender.send(part.to_vec()).map_err(io::Error::other)?,
             }
             self.sent += part.len();

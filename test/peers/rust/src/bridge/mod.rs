@@ -1,4 +1,5 @@
 pub mod link;
+pub mod plain;
 pub mod stepper;
 pub mod types;
 
@@ -9,8 +10,9 @@ use bevy_app::{App, AppExit, FixedUpdate, Update};
 use bevy_ecs::{intern::Interned, prelude::*, schedule::ScheduleLabel};
 use bevy_time::{Fixed, Time};
 use link::Link;
+use std::io::{self, ErrorKind};
 use std::time::Duration;
-use tracing::{info, warn};
+use tracing::{error, info, warn};
 use types::PlayerInput;
 
 /// How many snapshots have been sent.
@@ -33,10 +35,15 @@ pub fn plugin(app: &mut App) {
 }
 
 fn receive_inputs(mut link: ResMut<Link>, step: Res<Step>, mut actions: ResMut<Actions>, mut exit: MessageWriter<AppExit>) {
-    let Ok(frames) = link.receive(if has("--one-frame") { 1 } else { usize::MAX }) else {
-        info!("the client has gone");
-        exit.write(AppExit::Success);
-        return;
+    let frames = match link.receive(if has("--one-frame") { 1 } else { usize::MAX }) {
+        Ok(frames) => frames,
+        Err(error) => {
+            exit.write(exit_after(&error).unwrap_or_else(|| {
+                info!("the client has gone");
+                AppExit::Success
+            }));
+            return;
+        }
     };
     for frame in frames {
         match rmp_serde::from_slice::<Vec<PlayerInput>>(&frame) {
@@ -69,7 +76,18 @@ fn send_snapshot(mut link: ResMut<Link>, mut step: ResMut<Step>, observer: Obser
     let snapshot = observer.snapshot();
     let payload = if has("--positional") { rmp_serde::to_vec(&snapshot) } else { rmp_serde::to_vec_named(&snapshot) };
     step.0 += 1;
-    if link.send(&payload.expect("a snapshot encodes")).is_err() {
-        exit.write(AppExit::Success);
+    if let Err(error) = link.send(&payload.expect("a snapshot encodes")) {
+        exit.write(exit_after(&error).unwrap_or(AppExit::Success));
     }
+}
+
+/// Only `--io` fails in these ways. Any other error means that the client has gone.
+fn exit_after(error: &io::Error) -> Option<AppExit> {
+    let code = match error.kind() {
+        ErrorKind::WouldBlock => 1,
+        ErrorKind::InvalidData => 3,
+        _ => return None,
+    };
+    error!("the link has failed: {error}");
+    Some(AppExit::from_code(code))
 }
