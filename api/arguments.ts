@@ -31,6 +31,7 @@ const running = {
   pace: z.enum(PACES),
   stallTimeout: ms,
   entropy: text,
+  saves: text,
 };
 const optional = <Shape extends z.ZodRawShape>(shape: Shape) => z.strictObject(shape).partial();
 

@@ -55,9 +55,9 @@ async function speed(): Promise<void> {
 async function periodOf(playWith: (plan: Play) => Promise<unknown>, isSleepless: boolean): Promise<number> {
   const [skipped, steps] = [20, isSleepless ? 10_000 : 400];
   const [times, press] = [[] as number[], atRandomMoments(seeded(1), 50)];
-  const onStep: Play['onStep'] = (step, send) => {
+  const onStep: Play['onStep'] = (step, send, write) => {
     times.push(performance.now());
-    if (!isSleepless || step % 32 === 0) press?.(step, send);
+    if (!isSleepless || step % 32 === 0) press?.(step, send, write);
   };
   await playWith({ steps, onStep });
   return ((times.at(-1) ?? 0) - (times[skipped] ?? 0)) / (times.length - 1 - skipped);

@@ -85,6 +85,10 @@ export function withStart(command: Command): Command {
     );
 }
 
+export function withSaves(command: Command): Command {
+  return command.option('--saves <tape>', "start from this tape's saves, as for JSONL that was made from it");
+}
+
 export function withPace(command: Command): Command {
   return withStart(command)
     .addOption(new Option('--pace <pace>', 'step the server, or run in real time').choices(PACES).default('auto'))

@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
 import type { Reporter } from '../base/reporter.ts';
+import { learnVariables, maskedWords } from '../base/secrets.ts';
 import { shellLine, splitWords } from '../base/shell.ts';
 import { type RuleSpec, Rules } from '../differ/rules.ts';
 import type { Criteria } from '../differ/snapshot.ts';
@@ -29,6 +30,8 @@ export async function openProject(options: ProjectOptions, reporter: Reporter): 
   const path = options.config ?? findConfig();
   // The YAML and schema libraries take longer to load than most commands take to run.
   const config: Config = path === undefined ? {} : await (await import('./load.ts')).loadConfig(path, reporter.warn);
+  for (const env of [process.env, ...Object.values(config.builds ?? {}).map((build) => build.env ?? {})])
+    learnVariables(env);
   const base = resolve(dirname(path ?? '.'));
   const profile = buildProfile(config.profile, config.limits, config.migrations);
   const store =
@@ -43,7 +46,7 @@ export async function openProject(options: ProjectOptions, reporter: Reporter): 
     profile,
     store: new Store(store, profile.limits.frameBytesMax),
     reporter,
-    command: (...words) => shellLine(['sr-tape', ...words, ...locating]),
+    command: (...words) => shellLine(['sr-tape', ...maskedWords(words), ...locating]),
   };
 }
 

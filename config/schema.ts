@@ -72,6 +72,11 @@ const profile = z.strictObject({
 
 const limits = z.strictObject({
   frameBytesMax: z.int().min(1024).max(HIGHEST_LIMITS.frameBytesMax).optional(),
+  saveBytesMax: z
+    .int()
+    .min(0)
+    .max(2 ** 30)
+    .optional(),
   depthMax: z.int().min(8).max(HIGHEST_LIMITS.depthMax).optional(),
 });
 
@@ -107,6 +112,7 @@ export const CONFIG_SCHEMA = z.strictObject({
   builds: z.record(z.string(), build).optional(),
   build: z.string('must be one command line. Named builds go under "builds"').trim().min(1).optional(),
   server: text.optional(),
+  saves: listOf(text).optional(),
   rules: rules.optional(),
   profile: profile.optional(),
   migrations: MIGRATIONS_SCHEMA.optional(),

@@ -9,6 +9,7 @@ import type { Project } from '../config/project.ts';
 import type { GateMode } from '../proxy/gate.ts';
 import { type Build, runningBuild } from '../runtime/build.ts';
 import { newEntropy } from '../runtime/entropy.ts';
+import { saveSettingsOf } from '../runtime/files/saves.ts';
 import { launch, type Server } from '../runtime/launch.ts';
 import { BuildResolver, type StartOptions } from '../runtime/resolver.ts';
 import { launchWithShim } from '../runtime/shim/launch.ts';
@@ -81,10 +82,13 @@ export async function startRecording(
     const listen = await listenAddress(options.listen, build, reporter.warn);
     const warnOnce = withoutRepeats(reporter.warn);
     const start = async (): Promise<Server> => {
-      if (options.shim === false) return launch(build, {}, reporter.signal);
+      const live = { isLive: true, saves: saveSettingsOf(project), signal: reporter.signal };
+      if (options.shim === false) return launch(build, { ...live, isBare: true });
       const settings = { entropy: options.entropy ?? newEntropy(), prefix: profile.prefix };
-      const server = await launchWithShim(build, { mode: 'record', ...settings }, {}, reporter.signal);
+      const server = await launchWithShim(build, { mode: 'record', ...settings }, live);
       if (server.shimMissing) warnOnce(`The tape will have no clock: ${printable(server.shimMissing)}.`);
+      else if (server.supervisorMissing)
+        warnOnce(`The tape will have only the saves that the config names: ${printable(server.supervisorMissing)}.`);
       return server;
     };
     // The first server starts now, so that a broken build is reported before anyone plays.

@@ -112,7 +112,7 @@ export class Recorder implements AsyncDisposable {
     if (steps) steps.onLost = () => relay.setGate(gate);
     const ownEnd = `${server.localPort} ${server.remotePort}`;
     recording.framing = relay.framing;
-    upstream.followLog((text, step) => recording.log(text, step));
+    recording.follow(upstream);
     this.live.set(recording, relay);
     this.#outgoing.add(ownEnd);
     await (this.#isStopping ? relay.stop() : relay.done);
@@ -120,7 +120,9 @@ export class Recorder implements AsyncDisposable {
     shim?.release();
     this.#outgoing.delete(ownEnd);
     this.live.delete(recording);
-    await recording.close(await upstream.stop(EXIT_GRACE_MS));
+    const exit = await recording.stopServer(EXIT_GRACE_MS);
+    steps?.noteLastStep();
+    await recording.close(exit);
     return recording;
   }
 

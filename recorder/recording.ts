@@ -1,9 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../base/error.ts';
 import type { Warn } from '../base/reporter.ts';
+import { printable } from '../base/wording.ts';
 import type { Invariant } from '../invariants/invariant.ts';
 import type { RelayEvent, RelayObserver } from '../proxy/relay.ts';
+import type { Server } from '../runtime/launch.ts';
 import type { TapeHeader } from '../store/metadata.ts';
+import type { Exit } from '../store/note.ts';
+import { plainName } from '../store/start-state.ts';
 import type { Store } from '../store/store.ts';
 import { Findings } from '../wire/findings.ts';
 import type { Framing } from '../wire/framer.ts';
@@ -27,6 +31,7 @@ export class Recording extends TapeLog implements RelayObserver {
   #uncheckedBytes = 0;
   readonly warn: Warn;
   readonly #unframed: Partial<Record<Direction, string>> = {};
+  #server: Server | undefined;
   #catchingUp: Promise<void> | undefined;
 
   constructor(store: Store, header: TapeHeader, profile: Profile, invariants: Invariant[], warn: Warn) {
@@ -47,6 +52,26 @@ export class Recording extends TapeLog implements RelayObserver {
     return this.writer.failure ?? this.summary.cutShort ?? undefined;
   }
 
+  /** Takes the server's log, and what went into it besides its inputs. */
+  follow(server: Server): void {
+    this.#server = server;
+    server.followLog((text, step) => this.log(text, step));
+    server.startNotes?.follow((note, bytes) => {
+      if (note.type === 'file' && note.withheld !== null)
+        this.warn(`The tape lacks the save ${printable(plainName(note.name))}, since ${note.withheld}.`);
+      return this.writeStart(note, bytes);
+    });
+  }
+
+  async stopServer(graceMs: number): Promise<Exit | undefined> {
+    try {
+      return await this.#server?.stop(graceMs);
+    } catch (error) {
+      this.cut(`its files could not be noted: ${messageOf(error)}`);
+      return undefined;
+    }
+  }
+
   observe(event: RelayEvent): void {
     try {
       this.#record(event);
@@ -64,6 +89,7 @@ export class Recording extends TapeLog implements RelayObserver {
   /** Resolves once a reader would find the mark. */
   async mark(text: string, step: number = Math.max(0, this.summary.steps - 1)): Promise<number> {
     this.note({ type: 'mark', text }, step);
+    await this.#server?.startNotes?.flush();
     await this.writer.flush();
     return step;
   }

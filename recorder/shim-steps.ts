@@ -1,6 +1,8 @@
+import { countWhile } from '../base/sorted.ts';
 import { printable } from '../base/wording.ts';
 import type { RelayEvent, RelayObserver } from '../proxy/relay.ts';
-import type { ShimChannel, StepReport } from '../runtime/shim/channel.ts';
+import type { Delivery, ShimChannel, StepReport } from '../runtime/shim/channel.ts';
+import type { Arrival, StepClock } from '../store/clock.ts';
 import { prefixSize } from '../wire/prefix.ts';
 import type { Recording } from './recording.ts';
 
@@ -34,7 +36,10 @@ export class ShimSteps implements RelayObserver {
   #inputsPlaced = 0;
   /** Client bytes that the shim has made readable. */
   #readable = 0;
+  /** Where the inputs of the finished steps end. */
+  #placedBytes = 0;
   #isFollowing = true;
+  #hasServerClosed = false;
   #timer: NodeJS.Timeout | undefined;
   #onDrained: () => void = () => undefined;
 
@@ -63,6 +68,16 @@ export class ShimSteps implements RelayObserver {
       this.#onDrained = resolve;
       this.#drain();
     });
+  }
+
+  /** Call it once the shim has said all. A server that died never reported its last step, and what it read there. */
+  noteLastStep(): void {
+    if (!this.#hasServerClosed) return;
+    const [{ deliveries, steps }, unread] = [this.#shim, this.#unread];
+    const count = steps - this.#recording.summary.steps;
+    if (count > 0) this.#recording.note({ type: 'lost-snapshots', count });
+    else if (deliveries.length + unread.length > 0)
+      this.#recording.clock({ ...this.#clockOf(unread, unread.length, deliveries), samples: [] });
   }
 
   #drain(): void {
@@ -109,7 +124,8 @@ export class ShimSteps implements RelayObserver {
       else this.#lose('the shim cuts its stream into other frames');
     } else if (event.type === 'close') {
       // One of these may be what crashed or hung the server.
-      for (const input of this.#unread.splice(0)) this.#place(input, this.#recording.summary.steps);
+      for (const input of this.#unread) this.#place(input, this.#recording.summary.steps);
+      this.#hasServerClosed = event.by === 'server';
       this.#isFollowing = false;
     } else if (event.type === 'unframed') {
       this.#lose(undefined);
@@ -119,16 +135,31 @@ export class ShimSteps implements RelayObserver {
 
   #finishStep(step: number, report: StepReport): void {
     const { read, deliveries, samples } = report;
-    const inputs = this.#unread.splice(0, this.#unread.findLastIndex(({ end }) => end <= read) + 1);
-    for (const input of inputs) this.#place(input, step);
+    const count = this.#unread.findLastIndex(({ end }) => end <= read) + 1;
+    const clock = this.#clockOf(this.#unread, count, deliveries);
+    for (const input of this.#unread.splice(0, count)) {
+      this.#place(input, step);
+      this.#placedBytes = input.end;
+    }
+    if (step === 0 && this.#shim.start) this.#recording.note({ type: 'clock', ...this.#shim.start });
+    this.#recording.clock({ ...clock, samples });
+    this.#recording.noteReport(step, report);
+  }
+
+  /** When the bytes of a step came, whose own inputs are the first `count` of those that are unread. */
+  #clockOf(unread: UnreadInput[], count: number, deliveries: Delivery[]): Omit<StepClock, 'samples'> {
+    const inputs = unread.slice(0, count);
     // An input that was readable in an earlier step was so from this one's start.
     const moments = inputs.map(
       ({ end }) => (end > this.#readable ? deliveries.find(({ bytes }) => bytes >= end)?.moment : 0) ?? 0,
     );
     this.#readable = deliveries.at(-1)?.bytes ?? this.#readable;
-    if (step === 0 && this.#shim.start) this.#recording.note({ type: 'clock', ...this.#shim.start });
-    this.#recording.clock({ samples, moments });
-    this.#recording.noteReport(step, report);
+    const arrivals = deliveries.map(({ bytes, moment }): Arrival => {
+      const whole = countWhile(unread, ({ end }) => end <= bytes);
+      return [whole, bytes - (unread[whole - 1]?.end ?? this.#placedBytes), moment];
+    });
+    const areWhole = arrivals.every(([whole, bytes]) => bytes === 0 && whole <= count);
+    return areWhole && (inputs.at(-1)?.end ?? 0) <= this.#readable ? { moments } : { moments, arrivals };
   }
 
   #place({ payload }: UnreadInput, step: number): void {

@@ -2,16 +2,26 @@ import type { StepReport } from '../runtime/shim/channel.ts';
 import { encodeClock, type StepClock } from '../store/clock.ts';
 import type { TapeSummary } from '../store/metadata.ts';
 import { type Exit, type Note, noteRecord } from '../store/note.ts';
-import type { RecordKind } from '../store/record.ts';
+import { PanicScanner } from '../store/panics.ts';
+import { NO_DATA, type RecordKind } from '../store/record.ts';
+import type { StartWriter } from '../store/start-state.ts';
 import type { TapeWriter } from '../store/writer.ts';
 
 /** How much log is still taken while the writer is behind. A lost line would read as a difference between two logs. */
 const LOG_BYTES_BEHIND_MAX = 4 * 1024 * 1024;
+const ATTACHMENT_BYTES_MAX = 512 * 1024;
+/** Of different places. */
+const PANICS_MAX = 64;
 
 /** Writes what happens on one connection to a tape, each record with its time. Recordings and runs both use it. */
 export class TapeLog {
   readonly writer: TapeWriter;
   readonly #startedAt = performance.now();
+  readonly #panics = new PanicScanner(({ step, ...panic }) => {
+    const { panics = [] } = this.summary;
+    if (panics.length < PANICS_MAX && panics.every(({ place }) => place !== panic.place))
+      this.note({ type: 'panic', ...panic }, step);
+  });
   #lastUs = 0;
   #logBytesBehind = 0;
   #firstClockUs = 0;
@@ -37,7 +47,17 @@ export class TapeLog {
   log(text: Buffer, step: number = this.summary.steps): void {
     this.#logBytesBehind = this.writer.isBehind ? this.#logBytesBehind + text.length : 0;
     if (this.#logBytesBehind <= LOG_BYTES_BEHIND_MAX) this.append('log', step, text);
+    this.#panics.add(text, step);
   }
+
+  /** A save is written a piece at a time, so that frames never queue behind it. */
+  readonly writeStart: StartWriter = async (note, bytes = NO_DATA) => {
+    this.note(note);
+    for (let at = 0; at < bytes.length; at += ATTACHMENT_BYTES_MAX) {
+      await this.writer.blocksStored();
+      this.append('attachment', this.summary.steps, bytes.subarray(at, at + ATTACHMENT_BYTES_MAX));
+    }
+  };
 
   /** For the snapshot that comes next. It takes the time of the record before it, which costs no bytes. */
   clock(clock: StepClock): void {
@@ -56,6 +76,7 @@ export class TapeLog {
   }
 
   async close(exit: Exit | undefined): Promise<void> {
+    this.#panics.end();
     if (this.#periodUs !== undefined) this.note({ type: 'period', periodUs: this.#periodUs });
     if (exit) this.note({ type: 'exit', ...exit });
     await this.writer.close();

@@ -3,10 +3,11 @@ import { SendAudit, type UncertainSend } from '../proxy/audit.ts';
 import { Cadence } from '../proxy/cadence.ts';
 import type { ShimChannel } from '../runtime/shim/channel.ts';
 import type { StepChannel } from '../runtime/step-channel.ts';
-import type { StepPlan } from '../store/script.ts';
+import type { StepPlan } from '../store/plans.ts';
 import { Framer, type Framing } from '../wire/framer.ts';
-import { frame, knownPrefix, type Prefix } from '../wire/prefix.ts';
+import { knownPrefix, type Prefix } from '../wire/prefix.ts';
 import type { Profile } from '../wire/profile.ts';
+import { ClientStream } from './client-stream.ts';
 import type { Feed } from './feed.ts';
 import type { Pace } from './options.ts';
 
@@ -60,6 +61,7 @@ const DRAIN_MS = 250;
 export class Driver {
   readonly done: Promise<Ending>;
   readonly framing: Framing;
+  readonly stream: ClientStream = new ClientStream();
   /** Snapshots received whole. */
   steps = 0;
   readonly #socket: Socket;
@@ -72,7 +74,7 @@ export class Driver {
   /** Plans that the shim has been granted, and whose step has not come. */
   readonly #granted: { plan: StepPlan; start: number }[] = [];
   #nextPlan = 0;
-  #bytes = { received: 0, written: 0 };
+  #bytesReceived = 0;
   #grants = { total: 0, sinceBegin: 0, lastAt: 0 };
   /** How many things of ours the server may be waiting for. */
   #ownWaits = 0;
@@ -138,7 +140,7 @@ export class Driver {
     const now = performance.now();
     const { observer, steps } = this.#setup;
     const events = this.#framer.push(chunk);
-    this.#bytes.received += chunk.length;
+    this.#bytesReceived += chunk.length;
     for (const { type } of events) if (type === 'begin') this.#snapshotBegan(now);
     // Inputs go out before any time is spent on observing.
     this.#advance();
@@ -200,10 +202,10 @@ export class Driver {
     }
     if (this.#channel?.quitReason !== undefined) this.#loseStepping(undefined);
     const heldAfter = this.#channel?.heldAfter;
-    if (heldAfter === undefined || heldAfter > this.#bytes.received || this.#isFeeding || !this.#settle) return;
+    if (heldAfter === undefined || heldAfter > this.#bytesReceived || this.#isFeeding || !this.#settle) return;
     if (isReactive && this.#nextPlan <= begun) return;
     this.#grants.lastAt = performance.now();
-    this.#channel?.grant(this.#bytes.written);
+    this.#channel?.grant(this.stream.written);
     this.#grants.total++;
     this.#grants.sinceBegin++;
   }
@@ -218,19 +220,15 @@ export class Driver {
   }
 
   #isDue(step: number, last: number): boolean {
-    const bytesAhead = this.#bytes.written - (this.#granted[0]?.start ?? this.#bytes.written);
+    const bytesAhead = this.stream.written - (this.#granted[0]?.start ?? this.stream.written);
     return step <= last && (step <= this.#cadence.begun || bytesAhead < BYTES_AHEAD_MAX);
   }
 
   #send(plan: StepPlan): void {
-    const [{ shim, observer }, { begun }, start] = [this.#setup, this.#cadence, this.#bytes.written];
-    const frames = plan.inputs.map(({ payload }) => frame(payload, this.framing.prefix ?? this.#setup.prefix));
-    const deliveries = frames.map(({ length }, index) => {
-      this.#bytes.written += length;
-      return { bytes: this.#bytes.written, moment: plan.inputs[index]?.moment ?? 0 };
-    });
+    const [{ shim, observer }, { begun }, start] = [this.#setup, this.#cadence, this.stream.written];
+    const { bytes, deliveries } = this.stream.take(plan, this.framing.prefix ?? this.#setup.prefix, !!shim);
     this.#nextPlan++;
-    if (frames.length > 0) this.#socket.write(Buffer.concat(frames));
+    if (bytes.length > 0) this.#socket.write(bytes);
     if (shim) {
       shim.grant(plan.samples ?? [], deliveries);
       this.#granted.push({ plan, start });
@@ -238,7 +236,7 @@ export class Driver {
       return;
     }
     this.#gapMs = plan.gapMs;
-    if (frames.length === 0) return;
+    if (bytes.length === 0) return;
     this.#audit.sent(plan.step, performance.now(), plan.step < begun ? 'after a stall' : undefined);
     observer.sent?.(plan, begun);
   }

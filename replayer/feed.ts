@@ -1,4 +1,4 @@
-import type { StepPlan } from '../store/script.ts';
+import type { StepPlan } from '../store/plans.ts';
 
 /** Gives a driver each step's plan in turn. A promise makes the step late in real time. */
 export interface Feed {

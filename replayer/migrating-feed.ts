@@ -1,4 +1,4 @@
-import type { StepPlan } from '../store/script.ts';
+import { type StepPlan, withPayloads } from '../store/plans.ts';
 import { migrateBatch } from '../wire/migrations/inputs.ts';
 import type { Profile } from '../wire/profile.ts';
 import type { Feed } from './feed.ts';
@@ -40,12 +40,11 @@ export class MigratingFeed implements Feed {
   }
 
   #migrate(plan: StepPlan): StepPlan {
-    const inputs = plan.inputs.map((input) => {
-      const sent = this.#formOf(input.payload);
-      this.#guesses?.push({ payload: input.payload, sent });
-      this.hasMigrated ||= sent !== input.payload;
-      return { ...input, payload: sent };
+    return withPayloads(plan, (payload) => {
+      const sent = this.#formOf(payload);
+      this.#guesses?.push({ payload, sent });
+      this.hasMigrated ||= sent !== payload;
+      return sent;
     });
-    return { ...plan, inputs };
   }
 }

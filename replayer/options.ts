@@ -16,6 +16,8 @@ export interface RunOptions extends StartOptions, RuleSpec {
   stallTimeout?: number;
   /** Serves every run's randomness from this. By default each run draws its own. */
   entropy?: string;
+  /** A tape whose saves the runs start from, as for JSONL that was made from it. */
+  saves?: string;
   /** The last step, or the note of a mark. */
   until?: string | number;
   /** How many runs must agree. */
@@ -33,7 +35,7 @@ export interface RunOptions extends StartOptions, RuleSpec {
 export type ReplayOptions = RunOptions & { against: string };
 
 /** The flags that would give a suggested command the same rules and the same start. */
-export function sameFlags(flags: RuleSpec & { serverArgs?: string; entropy?: string }): string[] {
+export function sameFlags(flags: RuleSpec & { serverArgs?: string; entropy?: string; saves?: string }): string[] {
   const each = (name: 'ignore' | 'unordered' | 'tolerance'): string[] =>
     (flags[name] ?? []).flatMap((value) => [`--${name}`, value]);
   return [
@@ -43,6 +45,7 @@ export function sameFlags(flags: RuleSpec & { serverArgs?: string; entropy?: str
     ...(flags.ignoreAdded ? ['--ignore-added'] : []),
     ...(flags.bytes ? ['--bytes'] : []),
     ...(flags.serverArgs === undefined ? [] : ['--server-args', flags.serverArgs]),
+    ...(flags.saves === undefined ? [] : ['--saves', flags.saves]),
     ...(flags.entropy === undefined ? [] : ['--entropy', flags.entropy]),
   ];
 }

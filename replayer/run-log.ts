@@ -3,6 +3,7 @@ import type { Reporter } from '../base/reporter.ts';
 import type { Criteria } from '../differ/snapshot.ts';
 import type { UncertainSend } from '../proxy/audit.ts';
 import { TapeLog } from '../recorder/tape-log.ts';
+import type { FileSettings } from '../runtime/files/run-files.ts';
 import type { Server } from '../runtime/launch.ts';
 import type { LogListener } from '../runtime/log.ts';
 import type { ShimChannel, ShimSettings, StepReport } from '../runtime/shim/channel.ts';
@@ -11,8 +12,9 @@ import { DEFAULT_START } from '../store/clock.ts';
 import { FileSink } from '../store/file-sink.ts';
 import { newHeader } from '../store/header.ts';
 import type { Exit } from '../store/note.ts';
+import type { ScriptInput, StepPlan } from '../store/plans.ts';
 import { NO_DATA } from '../store/record.ts';
-import type { Script, StepPlan } from '../store/script.ts';
+import type { Script } from '../store/script.ts';
 import type { Tape } from '../store/tape.ts';
 import { TapeWriter } from '../store/writer.ts';
 import { versionOf } from '../wire/migrations/snapshots.ts';
@@ -26,7 +28,7 @@ import { Watch } from './watch.ts';
 const HANDSHAKE_GAP_MS = 500;
 
 /** What one run is for, and how far it goes. */
-export interface RunPlan extends Pick<ShimSettings, 'inFront' | 'debugging'> {
+export interface RunPlan extends Pick<ShimSettings, 'inFront' | 'debugging'>, Pick<FileSettings, 'replaced'> {
   /** What progress calls this run. */
   purpose: string;
   reference?: Tape;
@@ -37,8 +39,12 @@ export interface RunPlan extends Pick<ShimSettings, 'inFront' | 'debugging'> {
   entropy?: string;
   /** In place of the script's inputs. Such a run is never made again, even if its stepping is lost. */
   player?: Player;
-  /** More variables for the server. */
-  env?: Record<string, string>;
+  /** In place of the order of folders that the entropy gives. With null they keep the tape's. */
+  orderSeed?: string | null;
+  /** More variables for the server. One with no value is not set. */
+  env?: NodeJS.ProcessEnv;
+  /** The run is to be a reference, so a panic that it lives on after is no failure. */
+  allowsPanics?: boolean;
   onReport?(step: number, report: StepReport): void;
   onLog?: LogListener;
   /** The server is left running until this resolves. */
@@ -69,6 +75,8 @@ export class RunLog extends TapeLog implements DriveObserver {
   readonly #watch: Watch | undefined;
   /** The sends that the audit has yet to judge: by step, the index of each input in this tape. */
   readonly #recentSends = new Map<number, number[]>();
+  /** Inputs of later steps, of which the server has been given some bytes. */
+  #sentAhead: ScriptInput[] = [];
   #promptedSteps = 0;
   #reports = 0;
   /** As the shim and the framer see it. They can differ on the byte order. */
@@ -98,6 +106,7 @@ export class RunLog extends TapeLog implements DriveObserver {
       this.log(text, step);
       setup.onLog?.(text, step);
     });
+    if (!setup.isThrowaway) server.startNotes?.follow(this.writeStart);
     if (!server.shim) return;
     this.note({ type: 'clock', ...(script.source.clockStart ?? DEFAULT_START) });
     server.shim.followSteps((report) => this.#takeReport(report));
@@ -128,8 +137,11 @@ export class RunLog extends TapeLog implements DriveObserver {
   sent(plan: StepPlan, step: number): void {
     const first = this.summary.inputs;
     for (const { payload } of plan.inputs) this.append('input', step, payload);
-    if (this.#setup.server.shim)
-      this.clock({ samples: plan.samples ?? [], moments: plan.inputs.map(({ moment = 0 }) => moment) });
+    if (this.#setup.server.shim) {
+      const moments = plan.inputs.map(({ moment = 0 }) => moment);
+      this.clock({ samples: plan.samples ?? [], moments, arrivals: plan.stream?.arrivals });
+      this.#sentAhead = plan.stream?.ahead ?? this.#sentAhead.slice(plan.inputs.length);
+    }
     if (plan.inputs.length === 0) return;
     this.#recentSends.set(
       plan.step,
@@ -168,6 +180,8 @@ export class RunLog extends TapeLog implements DriveObserver {
     const { script, feed } = this.#setup;
     if (script.source.isEncodedHere || feed.hasMigrated) this.note({ type: 'encoded-inputs' });
     this.note({ type: 'close', by: ending?.kind === 'closed' ? 'server' : 'client' });
+    for (const { payload, isCutShort } of this.#sentAhead)
+      this.append(isCutShort ? 'client-partial' : 'uncounted-input', this.summary.steps, payload);
     await this.close(exit);
     await this.#watch?.close();
     const { failure } = this.writer;

@@ -2,24 +2,18 @@ import { addAbortListener } from 'node:events';
 import { rm } from 'node:fs/promises';
 import { messageOf, SrTapeError } from '../base/error.ts';
 import { connectTo } from '../base/sockets.ts';
+import { within } from '../base/wait.ts';
 import type { Binary } from '../runtime/binary.ts';
 import { withOutput } from '../runtime/launch.ts';
 import { readTapeFile } from '../store/file-read.ts';
+import { panicsOf } from '../store/log.ts';
 import { describeExit, type Exit } from '../store/note.ts';
+import type { Panic } from '../store/panics.ts';
 import { Tape } from '../store/tape.ts';
 import { Driver, type Ending } from './driver.ts';
+import { type ServerFailure, serverFailureOf } from './failure.ts';
 import type { Pace } from './options.ts';
 import { RunLog, type RunSetup } from './run-log.ts';
-
-/** How a build stopped before the end of its run. */
-export interface ServerFailure {
-  /** The first step whose snapshot never came. */
-  step: number;
-  exitCode: number | null;
-  signal: string | null;
-  /** The end of its stderr. */
-  stderr: string[];
-}
 
 /** One run of a script against a server. */
 export interface Run {
@@ -31,12 +25,14 @@ export interface Run {
   /** The shim held its clock. */
   usedShim: boolean;
   ending: Ending;
-  /** Set if the server closed or stalled. */
+  /** Set if the server closed or stalled, had a panic that its reference lacks, or failed as its client left. */
   failure: ServerFailure | undefined;
   /** The first step that differs from the reference. */
   divergedAt: number | undefined;
   /** How many snapshots the server began and the run never got. */
   lostSnapshots: number;
+  /** It could see the start of a frame whose rest the tape lacks. */
+  endsInMidFrame: boolean;
   /** Steps whose inputs may have reached the server too late. */
   late: number[];
   /** The server sent a snapshot without being sent anything, so it does not wait for input. */
@@ -48,7 +44,7 @@ const EXIT_GRACE_MS = { expected: 250, unexpected: 3000 };
 
 /** Drives a started server through a script, and stops it. */
 export async function performRun(setup: RunSetup): Promise<Run> {
-  const { script, server, reporter, criteria, path } = setup;
+  const { script, server, reporter, criteria, path, reference } = setup;
   const socket = await connectTo(server.address).catch(async (error: unknown) => {
     const exit = await server.stop(EXIT_GRACE_MS.expected);
     const message = exit
@@ -57,12 +53,11 @@ export async function performRun(setup: RunSetup): Promise<Run> {
     throw new SrTapeError('cannot-connect', withOutput(message, server.tail()));
   });
   const log = new RunLog(setup);
-  const steps = script.steps + (script.expectsExtraSnapshot ? 1 : 0);
   const driver = new Driver(socket, {
     ...setup,
     shim: server.shim,
     isReactive: setup.player !== undefined,
-    steps,
+    steps: script.stepsToRun,
     profile: criteria.profile,
     prefix: script.source.prefix,
     observer: log,
@@ -73,25 +68,35 @@ export async function performRun(setup: RunSetup): Promise<Run> {
   void server.died?.then(() => driver.serverDied());
   let ending: Ending | undefined;
   let exit: Exit | undefined;
+  let comparesExit = false;
   try {
     ending = await driver.done;
   } finally {
     await setup.beforeStop?.(ending);
-    exit = await server.stop(ending?.kind === 'closed' ? EXIT_GRACE_MS.unexpected : EXIT_GRACE_MS.expected);
+    const { closedBy, serverExit, steps } = reference?.summary ?? {};
+    comparesExit =
+      ending?.kind === 'finished' && closedBy !== 'server' && serverExit?.code === 0 && steps === driver.steps;
+    const mayTakeLong = ending?.kind === 'closed' || comparesExit;
+    const stopped = server.stop(mayTakeLong ? EXIT_GRACE_MS.unexpected : EXIT_GRACE_MS.expected);
+    // A server that only writes does not see that its client has gone until the socket is closed.
+    await within(EXIT_GRACE_MS.expected, stopped).catch(() => undefined);
     socket.destroy();
+    exit = await stopped;
     await log.finish(ending, exit);
   }
   const { frameBytesMax } = criteria.profile.limits;
   const tape = await Tape.open(await readTapeFile(path, frameBytesMax, server.origin.build), frameBytesMax);
   const lost = server.shim && log.problemWithShim(server.shim, driver.steps);
   if (lost && ending.kind !== 'unframed') ending = { kind: 'stepping-lost', reason: lost };
-  const how = ending.kind === 'closed' ? exit : undefined;
-  const failure = {
-    step: driver.steps,
-    exitCode: how?.code ?? null,
-    signal: how?.signal ?? null,
-    stderr: server.tail(),
-  };
+  const lostSnapshots = ending.kind === 'closed' ? Math.max(0, (server.shim?.steps ?? 0) - driver.steps) : 0;
+  const knownPanics = async (): Promise<Panic[]> =>
+    setup.allowsPanics
+      ? (tape.summary.panics ?? [])
+      : reference
+        ? panicsOf(reference)
+        : (script.source.knownPanics?.() ?? []);
+  const step = driver.steps + lostSnapshots;
+  const failure = await serverFailureOf({ ending, exit, comparesExit, step, stderr: server.tail(), tape, knownPanics });
   return {
     tape,
     pace: driver.pace,
@@ -100,9 +105,10 @@ export async function performRun(setup: RunSetup): Promise<Run> {
     usedShim: server.shim !== undefined,
     ending,
     late: log.late,
-    lostSnapshots: ending.kind === 'closed' ? Math.max(0, (server.shim?.steps ?? 0) - driver.steps) : 0,
+    lostSnapshots,
+    endsInMidFrame: driver.stream.isCutShort,
     divergedAt: log.divergedAt,
-    failure: ending.kind === 'closed' || ending.kind === 'stalled' ? failure : undefined,
+    failure,
     ranUnprompted: log.ranUnprompted,
     discard: () => tape.close().then(() => rm(path, { force: true })),
   };

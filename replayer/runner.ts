@@ -8,15 +8,18 @@ import { criteriaOf, type Project } from '../config/project.ts';
 import type { Criteria } from '../differ/snapshot.ts';
 import type { Binary } from '../runtime/binary.ts';
 import type { Build } from '../runtime/build.ts';
-import { newEntropy } from '../runtime/entropy.ts';
+import { newEntropy, orderSeedOf } from '../runtime/entropy.ts';
+import { type SaveSettings, saveSettingsOf } from '../runtime/files/saves.ts';
 import { launch, type Server } from '../runtime/launch.ts';
 import { startedAsRecorded } from '../runtime/origin.ts';
 import { launchWithShim } from '../runtime/shim/launch.ts';
 import { StepChannel } from '../runtime/step-channel.ts';
 import { newTapeId } from '../store/header.ts';
 import type { Script } from '../store/script.ts';
+import type { StartState } from '../store/start-state.ts';
 import type { Tape } from '../store/tape.ts';
 import { knownPrefix } from '../wire/prefix.ts';
+import { failureOf } from './failure.ts';
 import { PrefetchingFeed } from './feed.ts';
 import { MigratingFeed } from './migrating-feed.ts';
 import type { RunOptions } from './options.ts';
@@ -32,7 +35,11 @@ const WRONG_GUESSES_MAX = 64;
 export interface RunnerOptions extends RunOptions {
   /** For a search whose runs are all thrown away, so that their size does not matter. */
   storesNoRuns?: boolean;
+  /** The saves for a script that has none of its own. */
+  start?: StartState;
 }
+
+type SeededPlan = RunPlan & { entropy: string };
 
 /** Runs scripts against one build, stepped where it can be. Disposing of it discards every run. */
 export class Runner implements AsyncDisposable {
@@ -51,6 +58,8 @@ export class Runner implements AsyncDisposable {
   serverWaits: boolean | undefined;
   readonly #scratch = new ScratchFolder();
   readonly #runs = new Set<Run>();
+  readonly #saves: SaveSettings;
+  #isUnused = true;
   #steps: boolean;
   /** Why the shim is not tried again. The step channel may still do. */
   #shimProblem: string | undefined;
@@ -66,6 +75,7 @@ export class Runner implements AsyncDisposable {
     this.options = options;
     this.criteria = criteriaOf(project, options);
     this.reporter = project.reporter;
+    this.#saves = saveSettingsOf(project);
     this.#steps = options.pace !== 'realtime';
     this.#version = project.profile.migrations.at(-1)?.to;
   }
@@ -74,7 +84,15 @@ export class Runner implements AsyncDisposable {
     return this.build.kind === 'process';
   }
 
-  async run(script: Script, plan: RunPlan): Promise<Run> {
+  run(script: Script, plan: RunPlan): Promise<Run> {
+    // The first run has the tape's order of folders, and the others vary it.
+    const entropy = plan.entropy ?? this.options.entropy ?? newEntropy(this.#isUnused);
+    this.#isUnused = false;
+    return this.#runUntilSound(script, { ...plan, entropy });
+  }
+
+  /** A run is made again only where sr-tape itself may have spoiled it. */
+  async #runUntilSound(script: Script, plan: SeededPlan): Promise<Run> {
     if (!this.canRestart && this.#steps) this.stopStepping('it is already running', script);
     const { profile } = this.criteria;
     const feed = new MigratingFeed(
@@ -85,21 +103,25 @@ export class Runner implements AsyncDisposable {
     );
     const run = await this.#runOnce(script, plan, feed, this.#steps && !plan.inRealTime);
     this.#version = feed.version;
+    const isCutOff = run.lostSnapshots > 0 && this.#stepsAhead > 0;
     if (feed.guessedWrong) {
       if (++this.#wrongGuesses > WRONG_GUESSES_MAX || !this.canRestart) throw unknownVersion(this.build);
     } else if (run.ending.kind === 'stepping-lost') {
       if (run.usedShim) this.#shimProblem = run.ending.reason;
       else this.stopStepping(run.ending.reason, script);
-    } else if (run.lostSnapshots > 0 && this.#stepsAhead > 0) {
+    } else if (isCutOff) {
       // A server that dies with inputs unread resets the connection, which can cost its last snapshots.
       this.#stepsAhead = 0;
     } else {
       return run;
     }
     if (plan.player) return run;
+    const again = await this.#runUntilSound(script, plan);
+    // The crash was real, and need not come again.
+    const isOnlyCrash = isCutOff && !feed.guessedWrong && !again.failure && (await failureOf(run, script));
     this.count--;
-    await this.discard(run);
-    return this.run(script, plan);
+    await this.discard(isOnlyCrash ? again : run);
+    return isOnlyCrash ? run : again;
   }
 
   /** Every later run is in real time. An error under `--pace step`. */
@@ -127,22 +149,32 @@ export class Runner implements AsyncDisposable {
     this.#scratch[Symbol.dispose]();
   }
 
-  #launch({ source }: Script, plan: RunPlan, env: Record<string, string>, isStepped: boolean): Promise<Server> {
+  #launch({ source }: Script, plan: SeededPlan, env: NodeJS.ProcessEnv, isStepped: boolean): Promise<Server> {
     const { build, options, criteria, reporter } = this;
+    const { entropy, inFront, debugging, replaced } = plan;
+    const given = source.start ?? options.start;
+    // When the server's helpers ended is a time on the tape's clock.
+    const start = given && !source.clockStart ? { ...given, helperEnds: [] } : given;
+    const orderSeed =
+      plan.orderSeed === undefined ? orderSeedOf(entropy, start?.entropy) : (plan.orderSeed ?? undefined);
+    const setup = { env, signal: reporter.signal, saves: this.#saves, start, orderSeed, replaced };
     const needsNoShim = build.kind === 'process' && build.speaksStepChannel;
-    if (!needsNoShim && (!isStepped || this.#shimProblem !== undefined)) return launch(build, env, reporter.signal);
-    const entropy = plan.entropy ?? options.entropy ?? newEntropy();
+    if (!needsNoShim && (!isStepped || this.#shimProblem !== undefined)) return launch(build, setup);
     const prefix = knownPrefix(criteria.profile.prefix, source.prefix);
-    const { inFront, debugging } = plan;
-    const settings = { mode: 'step', entropy, prefix, start: source.clockStart, inFront, debugging } as const;
-    return launchWithShim(build, settings, env, reporter.signal);
+    return launchWithShim(
+      build,
+      { mode: 'step', entropy, prefix, start: source.clockStart, inFront, debugging },
+      setup,
+    );
   }
 
-  async #runOnce(script: Script, plan: RunPlan, feed: MigratingFeed, isStepped: boolean): Promise<Run> {
+  async #runOnce(script: Script, plan: SeededPlan, feed: MigratingFeed, isStepped: boolean): Promise<Run> {
     const { build, criteria, reporter } = this;
     using channel = isStepped ? await StepChannel.open() : undefined;
     reporter.progress(`${plan.purpose}: starting ${build.origin.build}`);
     const server = await this.#launch(script, plan, { ...plan.env, ...channel?.environment }, isStepped);
+    if (server.supervisorMissing && this.count === 0)
+      reporter.warn(`Only the working folder and the home folder are private: ${printable(server.supervisorMissing)}.`);
     // Where the shim is in the server, the game's own end of the step channel is turned away.
     if (channel && !server.shim) channel.gamePort = server.address.port;
     const onUnstepped = (reason: string | undefined): void =>
@@ -165,7 +197,7 @@ export class Runner implements AsyncDisposable {
     });
     this.#runs.add(run);
     this.binary = run.binary;
-    this.failuresAtStart += Number(run.failure?.step === 0);
+    this.failuresAtStart += Number(run.failure?.step === 0 && !run.failure.panic);
     return run;
   }
 }

@@ -1,4 +1,5 @@
 import { JSONL_NAME, Script } from '../store/script.ts';
+import { startStateOf } from '../store/start-state.ts';
 import type { Workspace } from '../store/store.ts';
 import type { Tape } from '../store/tape.ts';
 import { readJsonl } from '../wire/jsonl.ts';
@@ -9,8 +10,19 @@ export interface ReplaySource {
   tape: Tape | undefined;
 }
 
-/** Opens a tape, or reads a JSONL file. */
+/** Opens a tape, or reads a JSONL file. `saves` names another tape, whose saves its runs are to start from. */
 export async function openSource(
+  workspace: Workspace,
+  reference: string,
+  saves?: string,
+): Promise<ReplaySource & AsyncDisposable> {
+  await using other = saves === undefined ? undefined : await workspace.store.open(saves);
+  const start = other && (await startStateOf(other));
+  const source = await openInputs(workspace, reference);
+  return start ? { ...source, script: source.script.startingFrom({ ...start, helperEnds: [] }) } : source;
+}
+
+async function openInputs(
   { store, profile, reporter }: Workspace,
   reference: string,
 ): Promise<ReplaySource & AsyncDisposable> {

@@ -20,14 +20,22 @@ export interface Binary {
   args: string[];
 }
 
+/** The process that listens. `program` is the file that the kernel runs, which for a script is its interpreter. */
+export interface Listening {
+  binary: Binary;
+  program: string;
+}
+
 const INTERPRETER = /^(node(js)?|deno|bun|python[\d.]*|ruby|perl|java|mono|dotnet)$/;
 const SCRIPT = /\.([cm]?[jt]s|py|rb|pl|jar|dll)$/;
 
 /** A script's own bytes say nothing of the files that it loads, so it must also be in the same place. */
 export function isSameProgram(left: Binary | undefined, right: Binary | undefined): boolean {
   if (!left || !right || left.sha256 !== right.sha256 || left.args.join('\0') !== right.args.join('\0')) return false;
-  return left.path === right.path || !SCRIPT.test(left.path);
+  return left.path === right.path || !isScript(left.path);
 }
+
+export const isScript = (path: string): boolean => SCRIPT.test(path);
 
 const hashes = new Map<string, Promise<string>>();
 
@@ -47,7 +55,7 @@ export function sha256Of(file: string): Promise<string> {
 }
 
 /** Nothing where the system has no /proc, or the port is not one of this process's or its children's. */
-export async function binaryListening(rootPid: number, port: number): Promise<Binary | undefined> {
+export async function binaryListening(rootPid: number, port: number): Promise<Listening | undefined> {
   const owner = ownerOf(port, rootPid);
   if (owner === undefined) return undefined;
   try {
@@ -58,11 +66,37 @@ export async function binaryListening(rootPid: number, port: number): Promise<Bi
       : [];
     const at = paths.findIndex((path) => orNothing(() => [statSync(path).isFile()])[0]);
     const script = paths[at];
-    if (script) return { path: realPathOf(script), sha256: await sha256Of(script), args: args.slice(at + 1) };
-    return { path: program, sha256: await sha256Of(`/proc/${owner}/exe`), args };
+    const binary = script
+      ? { path: realPathOf(script), sha256: await sha256Of(script), args: args.slice(at + 1) }
+      : { path: program, sha256: await sha256Of(`/proc/${owner}/exe`), args };
+    return { binary, program };
   } catch {
     return undefined;
   }
+}
+
+/** Compilers sign a 64-bit ELF file in its `.comment` section. Rust's is the one that matters, where there are several. */
+export function compilerOf(path: string): string | null {
+  const signatures = orNothing(() => {
+    const file = openSync(path, 'r');
+    const read = (at: number | bigint, size: number | bigint): Buffer => {
+      const bytes = Buffer.alloc(Math.min(Number(size), 2 ** 20));
+      return bytes.subarray(0, readSync(file, bytes, 0, bytes.length, Number(at)));
+    };
+    try {
+      const head = read(0, 64);
+      const [size, count, namesAt] = [0x3a, 0x3c, 0x3e].map((at) => head.readUInt16LE(at)) as [number, number, number];
+      const table = read(head.readBigUInt64LE(0x28), size * count);
+      const sections = Array.from({ length: count }, (_, index) => table.subarray(index * size));
+      const textOf = (section: Buffer | undefined): string =>
+        section ? read(section.readBigUInt64LE(0x18), section.readBigUInt64LE(0x20)).toString('latin1') : '';
+      const names = textOf(sections[namesAt]);
+      return textOf(sections.find((section) => names.startsWith('.comment\0', section.readUInt32LE(0)))).split('\0');
+    } finally {
+      closeSync(file);
+    }
+  });
+  return signatures.find((text) => text.startsWith('rustc ')) ?? signatures.find(Boolean) ?? null;
 }
 
 /** A process may end while we look at it. */

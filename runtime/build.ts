@@ -6,6 +6,7 @@ import { type Address, formatAddress } from '../base/address.ts';
 import { SrTapeError } from '../base/error.ts';
 import { PACKAGE_ROOT } from '../base/package.ts';
 import { isFile } from '../base/paths.ts';
+import { isCredential, MASK, maskedLine } from '../base/secrets.ts';
 import { splitWords } from '../base/shell.ts';
 import { type ServerOrigin, unknownOrigin } from '../store/metadata.ts';
 import { sha256Of } from './binary.ts';
@@ -79,7 +80,14 @@ export async function gauntletBuild(
     startTimeoutMs: spec.startTimeoutMs ?? spec.usualStartMs ?? START_TIMEOUT_MS,
     speaksStepChannel: true,
     isWrapped: false,
-    origin: { build: label, command: ['gauntlet', ...own].join(' '), args, cwd: null, binaryHash, gitCommit: null },
+    origin: {
+      build: maskedLine(label),
+      command: ['gauntlet', ...own].join(' '),
+      args,
+      cwd: null,
+      binaryHash,
+      gitCommit: null,
+    },
   };
 }
 
@@ -116,7 +124,7 @@ export async function processBuild(label: string, spec: BuildSpec, base: string)
     startTimeoutMs: spec.startTimeoutMs ?? (isCargo ? CARGO_START_TIMEOUT_MS : (spec.usualStartMs ?? START_TIMEOUT_MS)),
     speaksStepChannel: false,
     isWrapped: (await Promise.all(files.map(isShellScript))).includes(true),
-    origin: { build: label, command: file ?? spec.command, args, cwd, binaryHash, gitCommit },
+    origin: { build: maskedLine(label), command: file ?? spec.command, args, cwd, binaryHash, gitCommit },
   };
 }
 
@@ -145,7 +153,8 @@ async function hashOf(files: string[], env: Record<string, string>): Promise<str
   } catch {
     return null;
   }
-  for (const entry of Object.entries(env)) hash.update(entry.join('='));
+  // A short secret could be guessed from the hash.
+  for (const [name, value] of Object.entries(env)) hash.update(`${name}=${isCredential(name) ? MASK : value}`);
   return hash.digest('hex');
 }
 

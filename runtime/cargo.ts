@@ -5,6 +5,8 @@ import { basename, dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import { pathsDownTo, realPathOf } from '../base/paths.ts';
 import { shellWord } from '../base/shell.ts';
+import type { StartNote } from '../store/note.ts';
+import type { Binary } from './binary.ts';
 
 /** The part of `cargo metadata` that sr-tape reads. */
 export interface CargoLayout {
@@ -69,8 +71,7 @@ export async function cargoProgramOf(binary: string, hints: string[]): Promise<C
     );
     const program = programs.find(({ name }) => name === basename(binary)) ?? (programs.length === 1 && programs[0]);
     if (!layout || !program) continue;
-    const isCargos = existsSync(join(dirname(binary), '.cargo-lock'));
-    const [profileFolder, above] = isCargos
+    const [profileFolder, above] = isCargos(binary)
       ? [basename(dirname(binary)), basename(dirname(dirname(binary)))]
       : ['debug'];
     const triple = above?.includes('-linux-') ? above : undefined;
@@ -78,7 +79,7 @@ export async function cargoProgramOf(binary: string, hints: string[]): Promise<C
       ...program,
       root: layout.workspace_root,
       crates: layout.packages.flatMap(({ targets }) => targets.map(({ name }) => name.replaceAll('-', '_'))),
-      profile: profileFolder === 'debug' ? 'dev' : profileFolder,
+      profile: profileIn(profileFolder),
       triple,
       features: await featuresOf(binary, program.name),
       targetFolder: layout.target_directory,
@@ -88,12 +89,28 @@ export async function cargoProgramOf(binary: string, hints: string[]): Promise<C
   return undefined;
 }
 
+const isCargos = (binary: string): boolean => existsSync(join(dirname(binary), '.cargo-lock'));
+const profileIn = (folder: string): string => (folder === 'debug' ? 'dev' : folder);
+
+const knownFeatures = new Map<string, Promise<string[] | undefined>>();
+
+/** What the target folder says of a binary that is still in it. It does not start cargo. */
+export async function settingsOfBinary(binary: Binary | undefined): Promise<Pick<StartNote, 'profile' | 'features'>> {
+  if (!binary || !isCargos(binary.path)) return { profile: null, features: null };
+  const { path, sha256 } = binary;
+  const features = knownFeatures.get(sha256) ?? featuresOf(path, basename(path));
+  knownFeatures.set(sha256, features);
+  return { profile: profileIn(basename(dirname(path))), features: (await features) ?? null };
+}
+
 /** A binary is a hard link to `deps/<name>-<hash>`, and cargo notes that hash's features in `.fingerprint`. */
 async function featuresOf(binary: string, name: string): Promise<string[] | undefined> {
   const [deps, prints] = ['deps', '.fingerprint'].map((folder) => join(dirname(binary), folder)) as [string, string];
   try {
     const { ino } = statSync(binary);
-    const hash = (await readdir(deps)).find((file) => statSync(join(deps, file)).ino === ino)?.slice(-16);
+    const hash = (await readdir(deps))
+      .find((file) => !file.includes('.') && statSync(join(deps, file)).ino === ino)
+      ?.slice(-16);
     const print = (await readdir(prints)).find((folder) => folder.endsWith(`-${hash}`)) ?? '';
     return JSON.parse(JSON.parse(await readFile(join(prints, print, `bin-${name}.json`), 'utf8')).features);
   } catch {

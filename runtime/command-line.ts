@@ -1,4 +1,5 @@
 import { SrTapeError } from '../base/error.ts';
+import { learnVariables, maskedLine } from '../base/secrets.ts';
 import { within } from '../base/wait.ts';
 import { describeExit } from '../store/note.ts';
 import { withOutput } from './launch.ts';
@@ -16,9 +17,11 @@ export interface ShellSetup {
 
 /** Runs a user's command line to its end. If it fails, the error has the end of its output. */
 export async function runCommandLine(line: string, { cwd, env, failure, signal }: ShellSetup): Promise<void> {
+  learnVariables(env);
+  const shown = maskedLine(line);
   const tree = new ProcessTree({ ...shellCommand(line, []), cwd, env }, () => undefined);
   const exit = await within(Number.POSITIVE_INFINITY, tree.exited, signal).finally(() => tree.stop(0));
   if (exit && exit.code !== 0) {
-    throw new SrTapeError(BUILD_FAILED, withOutput(`${failure}: "${line}" ${describeExit(exit)}.`, tree.tail()));
+    throw new SrTapeError(BUILD_FAILED, withOutput(`${failure}: "${shown}" ${describeExit(exit)}.`, tree.tail()));
   }
 }

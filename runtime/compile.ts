@@ -1,4 +1,4 @@
-// sr-tape's C libraries are compiled on first use, and cached.
+// sr-tape's C libraries and its supervisor are compiled on first use, and cached.
 import { execFile } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
@@ -12,10 +12,16 @@ import { cacheFolder, processFolder } from './cache.ts';
 /** A compiled library, or why there is none. */
 export type Library = { path: string } | { missing: string };
 
+const AS_LIBRARY = ['-shared', '-fPIC', '-fvisibility=hidden', '-ldl', '-lpthread'];
 const LIBRARIES = {
-  // It spends its time in the kernel, so optimising would only make the first run wait longer.
-  shim: { borrows: [], flags: [] },
-  probe: { borrows: ['shim/shim.h', 'shim/kernel.c'], flags: ['-O2', '-fno-builtin'] },
+  // These two spend their time in the kernel, so optimising would only make the first run wait longer.
+  shim: { borrows: [], flags: AS_LIBRARY, ending: '.so' },
+  supervisor: { borrows: ['shim/common.h'], flags: [], ending: '' },
+  probe: {
+    borrows: ['shim/common.h', 'shim/shim.h', 'shim/kernel.c'],
+    flags: [...AS_LIBRARY, '-O2', '-fno-builtin'],
+    ending: '.so',
+  },
 };
 type Name = keyof typeof LIBRARIES;
 
@@ -30,16 +36,16 @@ export function prepareLibrary(name: Name): Promise<Library> {
 
 async function prepare(name: Name): Promise<Library> {
   if (process.platform !== 'linux') return { missing: `the ${name} needs Linux` };
-  const root = join(PACKAGE_ROOT, 'runtime');
+  const [root, { borrows, ending }] = [join(PACKAGE_ROOT, 'runtime'), LIBRARIES[name]];
   const own = (await readdir(join(root, name))).filter((file) => /\.[ch]$/.test(file)).map((file) => join(name, file));
-  const files = [...own.sort(), ...LIBRARIES[name].borrows].map((file) => join(root, file));
+  const files = [...own.sort(), ...borrows].map((file) => join(root, file));
   const hash = createHash('sha256')
     .update(Buffer.concat(await Promise.all(files.map((file) => readFile(file)))))
     .digest('hex');
-  const path = join(await cacheFolder('shim'), `${hash.slice(0, 16)}-${process.arch}.so`);
+  const path = join(await cacheFolder('shim'), `${hash.slice(0, 16)}-${process.arch}${ending}`);
   const missing = existsSync(path) ? undefined : await compile(name, files, path);
   if (missing) return { missing };
-  if (!/[\s:]/.test(path)) return { path };
+  if (ending === '' || !/[\s:]/.test(path)) return { path };
   // LD_PRELOAD has no way to quote a space or a colon.
   const copy = join(processFolder(), `${name}.so`);
   await copyFile(path, copy);
@@ -49,11 +55,10 @@ async function prepare(name: Name): Promise<Library> {
 async function compile(name: Name, files: string[], path: string): Promise<string | undefined> {
   const draft = `${path}.${process.pid}.part`;
   const sources = files.filter((file) => file.endsWith('.c'));
-  const flags = ['-shared', '-fPIC', '-fvisibility=hidden', ...LIBRARIES[name].flags, '-o', draft];
   for (const command of process.env.CC ? [process.env.CC] : ['cc', 'gcc', 'clang']) {
     const [program = '', ...words] = command.split(' ');
     try {
-      await promisify(execFile)(program, [...words, ...flags, ...sources, '-ldl', '-lpthread']);
+      await promisify(execFile)(program, [...words, '-o', draft, ...sources, ...LIBRARIES[name].flags]);
       await rename(draft, path);
       return undefined;
     } catch (error) {

@@ -1,15 +1,21 @@
 import type { Socket } from 'node:net';
+import { dirname } from 'node:path';
 import { type Address, LOOPBACK } from '../base/address.ts';
 import { codeOf, messageOf, SrTapeError } from '../base/error.ts';
-import { isInside } from '../base/paths.ts';
+import { isInside, realPathOf } from '../base/paths.ts';
+import { learnVariables } from '../base/secrets.ts';
 import { within } from '../base/wait.ts';
-import type { ServerOrigin } from '../store/metadata.ts';
+import { maskedOrigin, type ServerOrigin } from '../store/metadata.ts';
 import { describeExit, type Exit } from '../store/note.ts';
 import { type Binary, binaryListening } from './binary.ts';
 import type { Build, ProcessBuild } from './build.ts';
+import { prepareLibrary } from './compile.ts';
+import { type FileSettings, RunFiles, realWritesOf } from './files/run-files.ts';
 import { EarlyLog, type LogListener } from './log.ts';
 import { ProcessTree } from './process-tree.ts';
 import type { ShimChannel } from './shim/channel.ts';
+import { StartNotes } from './start-notes.ts';
+import { CANNOT_SUPERVISE } from './supervisor/control.ts';
 
 /** A server for one connection. */
 export interface Server {
@@ -27,6 +33,10 @@ export interface Server {
   shim?: ShimChannel;
   /** Why it is not, if it was wanted. */
   shimMissing?: string;
+  /** Why its files are not followed, if they were to be. */
+  supervisorMissing?: string;
+  /** For a server that sr-tape has started. `stop` gives the last of them. */
+  startNotes?: StartNotes;
   /** What its randomness is served from, if it is. */
   entropy?: string;
   /** Resolves if its process ends with an error. A child of that may still hold the socket open. */
@@ -40,63 +50,118 @@ export const DID_NOT_START = ['exited-at-start', 'never-listened', 'cannot-conne
 
 const LISTENING = /(?:^|\n)\s*LISTENING:\s*(\d{1,5})\s*\n/;
 
-/** Starts a build, and waits until it listens. A failure leaves no process behind. */
-export async function launch(
-  build: Build,
-  extraEnv: Record<string, string> = {},
-  signal?: AbortSignal,
-): Promise<Server> {
-  const { origin } = build;
+export interface LaunchSetup extends FileSettings {
+  /** More variables for the server. */
+  env?: NodeJS.ProcessEnv;
+  /** sr-tape's own, to load into it. */
+  libraries?: string[];
+  /** In live play: it is started as it is, with no supervisor. */
+  isBare?: boolean;
+  signal?: AbortSignal;
+}
+
+/** Why the supervisor does not work on this system, once it has been tried. */
+let refusal: string | undefined;
+
+/** Starts a build, and waits until it listens. Unless it is live, its writes are private. A failure leaves nothing behind. */
+export async function launch(build: Build, setup: LaunchSetup = {}): Promise<Server> {
   if (build.kind === 'running') {
-    return { address: build.address, origin, followLog: () => undefined, stop: async () => undefined, tail: () => [] };
+    const { address, origin } = build;
+    return { address, origin, followLog: () => undefined, stop: async () => undefined, tail: () => [] };
   }
-  const log = new EarlyLog();
+  // Without --port the game takes SR_ADDR, and its default port may be the recorder's own.
+  const env = { ...process.env, SR_ADDR: `${LOOPBACK}:0`, ...build.command.env, ...setup.env };
+  learnVariables(env);
+  const command = { ...build.command, env };
+  const writesAnywhere = !setup.isLive && realWritesOf(command).some((path) => dirname(path) === path);
+  // The Gauntlet uses no files.
+  const isWanted = !setup.isBare && !build.speaksStepChannel && !writesAnywhere;
+  const compiled = isWanted ? (refusal ? { missing: refusal } : await prepareLibrary('supervisor')) : undefined;
+  const supervisor = compiled && 'path' in compiled ? compiled.path : undefined;
+  const needsMirror = isWanted && !supervisor && !setup.isLive;
+  const files = await RunFiles.prepare(build, command, setup, { supervisor, needsMirror });
+  try {
+    const server = await start(build, files, setup);
+    return compiled && 'missing' in compiled ? { ...server, supervisorMissing: compiled.missing } : server;
+  } catch (error) {
+    files[Symbol.dispose]();
+    if (codeOf(error) !== CANNOT_SUPERVISE) throw error;
+    refusal = `the supervisor cannot work: ${messageOf(error)}`;
+    return launch(build, setup);
+  }
+}
+
+async function start(build: ProcessBuild, files: RunFiles, { libraries = [], signal }: LaunchSetup): Promise<Server> {
+  const [{ command, supervisor }, origin, log] = [files, maskedOrigin(build.origin), new EarlyLog()];
   let onPort: (port: number) => void = () => undefined;
   const listening = new Promise<number>((resolve) => {
     onPort = resolve;
   });
-  // Without --port the game takes SR_ADDR, and its default port may be the recorder's own.
-  const env = { ...process.env, SR_ADDR: `${LOOPBACK}:0`, ...build.command.env, ...extraEnv };
-  const tree = new ProcessTree({ ...build.command, env }, (stream, text, step) => {
+  // The supervisor passes them on, and must not load them itself.
+  const preload = [command.env.LD_PRELOAD, ...libraries].filter(Boolean).join(':') || undefined;
+  const env = { ...command.env, LD_PRELOAD: undefined, [supervisor ? 'SR_TAPE_PRELOAD' : 'LD_PRELOAD']: preload };
+  const onOutput = (stream: string, text: Buffer, step: number | undefined): void => {
     log.add(text, step);
     const port = stream === 'stdout' && step === undefined && LISTENING.exec(text.toString('latin1'))?.[1];
     if (port) onPort(Number(port));
-  });
+  };
+  const tree = new ProcessTree({ ...command, env }, onOutput, supervisor);
   // A launcher that exits with 0 may have left the server running, and still able to print.
   const ended = tree.exited.then(async (exit) => (exit.code === 0 ? tree.drained.then(() => exit) : exit));
   const outcome = await within(build.startTimeoutMs, Promise.race([listening, ended]), signal).catch(
     async (error: unknown) => {
       await tree.stop(0);
       signal?.throwIfAborted();
+      if (codeOf(error) === CANNOT_SUPERVISE) throw error;
       const cause = { ENOENT: 'it, or its interpreter, does not exist', EACCES: 'it is not executable' }[
         codeOf(error) ?? ''
       ];
       throw new SrTapeError('cannot-start', `Cannot start ${origin.build}: ${cause ?? messageOf(error)}.`);
     },
   );
-  if (typeof outcome === 'number') {
-    const died = new Promise((resolve) => tree.exited.then((exit) => exit.code !== 0 && resolve(exit)));
-    const [followLog, stop, tail] = [log.follow.bind(log), tree.stop.bind(tree), tree.tail.bind(tree)];
-    const binary = await binaryListening(tree.pid ?? 0, outcome);
-    if (binary && isUsersOwn(binary, build)) {
-      await tree.stop(0);
-      const advice = 'Give "server:" a path that counts from the checkout, and let no script name your own.';
-      throw new SrTapeError(
-        'wrong-binary',
-        `${origin.build} started ${binary.path}, which is your own build and not that revision's. ${advice}`,
-      );
-    }
-    const seen = { ...origin, binaryHash: origin.binaryHash ?? binary?.sha256 ?? null };
-    return { address: { host: LOOPBACK, port: outcome }, origin: seen, binary, followLog, stop, tail, died };
+  if (typeof outcome !== 'number') {
+    await tree.stop(0);
+    const problem = outcome
+      ? `${describeExit(outcome)} before it printed LISTENING:{port}.`
+      : `did not print LISTENING:{port} within ${build.startTimeoutMs / 1000} s. If it is only slow, raise --start-timeout.`;
+    throw new SrTapeError(
+      outcome ? 'exited-at-start' : 'never-listened',
+      withOutput(`${origin.build} ${problem}`, tree.tail()),
+    );
   }
-  await tree.stop(0);
-  const problem = outcome
-    ? `${describeExit(outcome)} before it printed LISTENING:{port}.`
-    : `did not print LISTENING:{port} within ${build.startTimeoutMs / 1000} s. If it is only slow, raise --start-timeout.`;
-  throw new SrTapeError(
-    outcome ? 'exited-at-start' : 'never-listened',
-    withOutput(`${origin.build} ${problem}`, tree.tail()),
-  );
+  const died = new Promise((resolve) => tree.exited.then((exit) => exit.code !== 0 && resolve(exit)));
+  const listener = await binaryListening(tree.pid ?? 0, outcome);
+  const binary = listener?.binary;
+  if (binary && isUsersOwn(binary, build)) {
+    await tree.stop(0);
+    const advice = 'Give "server:" a path that counts from the checkout, and let no script name your own.';
+    throw new SrTapeError(
+      'wrong-binary',
+      `${origin.build} started ${binary.path}, which is your own build and not that revision's. ${advice}`,
+    );
+  }
+  const own = libraries.map((path) => realPathOf(path));
+  const startNotes = new StartNotes(files, listener, own, !!supervisor || build.speaksStepChannel);
+  let stopped: Promise<Exit | undefined> | undefined;
+  const stop = async (graceMs: number): Promise<Exit | undefined> => {
+    using _files = files;
+    const exit = await tree.stop(graceMs);
+    await startNotes.finish();
+    return exit;
+  };
+  return {
+    address: { host: LOOPBACK, port: outcome },
+    origin: { ...origin, binaryHash: origin.binaryHash ?? binary?.sha256 ?? null },
+    binary,
+    startNotes,
+    died,
+    followLog: (listener) => log.follow(listener),
+    tail: () => tree.tail(),
+    stop: (graceMs) => {
+      stopped ??= stop(graceMs);
+      return stopped;
+    },
+  };
 }
 
 function isUsersOwn({ path }: Binary, { revision }: ProcessBuild): boolean {

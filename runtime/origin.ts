@@ -1,7 +1,7 @@
 import { splitWords } from '../base/shell.ts';
 import { printable } from '../base/wording.ts';
 import type { Config } from '../config/schema.ts';
-import { type ServerOrigin, startFlagsIn } from '../store/metadata.ts';
+import { maskedOrigin, type ServerOrigin, startFlagsIn } from '../store/metadata.ts';
 import type { Build, ProcessBuild } from './build.ts';
 
 /** The arguments that can change what a server simulates. Nothing where they are unknown. */
@@ -13,8 +13,9 @@ export function startOf({ command, args }: ServerOrigin): string[] | undefined {
   return words.filter((word, index) => word !== '--' && word !== '--port' && words[index - 1] !== '--port');
 }
 
+/** A tape has its secrets masked, so they are left out of every comparison. */
 export function startsAlike(left: ServerOrigin, right: ServerOrigin): boolean {
-  const [first, second] = [startOf(left), startOf(right)];
+  const [first, second] = [startOf(maskedOrigin(left)), startOf(maskedOrigin(right))];
   const flagsOf = (words: string[]): string =>
     words
       .join('\0')
@@ -24,11 +25,19 @@ export function startsAlike(left: ServerOrigin, right: ServerOrigin): boolean {
   return first !== undefined && second !== undefined && flagsOf(first) === flagsOf(second);
 }
 
+/** As far as its files and its command line show, wherever those files are. */
 export function isRecordedBuild(build: Build, recorded: ServerOrigin): boolean {
-  const { binaryHash, command } = build.origin;
+  const { binaryHash } = build.origin;
   const isKnown = build.kind === 'process' && !build.isWrapped && binaryHash !== null;
+  const wordsOf = (origin: ServerOrigin): string => {
+    const [, ...words] = splitWords(maskedOrigin(origin).command ?? '');
+    return words.map((word) => word.replace(/^[^-].*[/\\]/, '')).join(' ');
+  };
   return (
-    isKnown && binaryHash === recorded.binaryHash && command === recorded.command && startsAlike(build.origin, recorded)
+    isKnown &&
+    binaryHash === recorded.binaryHash &&
+    wordsOf(build.origin) === wordsOf(recorded) &&
+    startsAlike(build.origin, recorded)
   );
 }
 
@@ -39,11 +48,12 @@ export function startedAsRecorded(build: Build, recorded: ServerOrigin | undefin
   const start = recorded && startOf(recorded);
   if (!recorded || !start || build.kind !== 'process' || build.hasOwnArgs || startsAlike(recorded, build.origin))
     return build;
-  const isInConfig = Object.values(builds).some(
-    ({ command, args }) => args && startsAlike(recorded, { ...recorded, command, args }),
-  );
-  if (!isInConfig && !PLAIN_ARGS.test(start.map((word) => ` ${/\s/.test(word) ? '?' : word}`).join(''))) return build;
-  return startedWith(build, [...start, '--port', '0']);
+  const inConfig = Object.values(builds)
+    .map(({ command, args = null }) => ({ ...recorded, command, args }))
+    .find((origin) => startsAlike(recorded, origin));
+  if (!inConfig && !PLAIN_ARGS.test(start.map((word) => ` ${/\s/.test(word) ? '?' : word}`).join(''))) return build;
+  // The config has the secrets that the tape lacks.
+  return startedWith(build, [...((inConfig && startOf(inConfig)) ?? start), '--port', '0']);
 }
 
 export function startedWith(build: ProcessBuild, args: string[]): ProcessBuild {
@@ -58,7 +68,7 @@ export function startedWith(build: ProcessBuild, args: string[]): ProcessBuild {
 
 /** What to give --server-args to start a server as this one was. */
 export function serverArgsFor(origin: ServerOrigin): string | undefined {
-  const words = startOf(origin)?.map((word) => (/\s/.test(word) ? `"${word}"` : word));
+  const words = startOf(maskedOrigin(origin))?.map((word) => (/\s/.test(word) ? `"${word}"` : word));
   return words && [...words, '--port', '0'].join(' ');
 }
 

@@ -2,10 +2,12 @@ import { type ChildProcess, spawn, spawnSync } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { codeOf } from '../base/error.ts';
+import { maskedBytes } from '../base/secrets.ts';
 import { within } from '../base/wait.ts';
 import type { Exit } from '../store/note.ts';
 import { type LogListener, LogStream } from './log.ts';
 import { OutputTail } from './output-tail.ts';
+import { SupervisorControl } from './supervisor/control.ts';
 
 export interface Command {
   program: string;
@@ -19,7 +21,7 @@ const TERMINATE_WAIT_MS = 1000;
 const DRAIN_WAIT_MS = 500;
 
 /**
- * Its input closes when this process ends, even by kill -9. It then kills the process group $0. `timeout` and `setsid`
+ * For a tree with no supervisor. Its input closes when this process ends, even by kill -9. It then kills the process group $0. `timeout` and `setsid`
  * leave that group, so on Linux it also kills the session, and whatever has the variable $1 in its environment.
  */
 const WATCHDOG = `
@@ -43,34 +45,44 @@ export class ProcessTree {
   /** How the first process ended. It rejects if it could not be started. */
   readonly exited: Promise<Exit>;
   /** Resolves when nothing in the tree can print any more. */
-  readonly drained: Promise<void>;
+  readonly drained: Promise<unknown>;
   readonly #child: ChildProcess;
+  readonly #control: SupervisorControl | undefined;
   readonly #watchdog: ChildProcess | undefined;
   readonly #tails = { stdout: new OutputTail(), stderr: new OutputTail() };
   readonly #swept: Promise<unknown> = Promise.resolve();
   readonly #logs: LogStream[] = [];
   #stopped: Promise<Exit | undefined> | undefined;
 
+  /** Secrets are masked in its output. With the words of a `supervisor`, that starts it and follows what it starts. */
   constructor(
     { program, args, cwd, env }: Command,
     onOutput: (stream: 'stdout' | 'stderr', ...line: Parameters<LogListener>) => void,
+    supervisor: string[] = [],
   ) {
     const mark = `SR_TAPE_TREE_${randomBytes(8).toString('hex')}`;
-    const child = spawn(program, args, {
+    const [first = program, ...rest] = [...supervisor, program, ...args];
+    const child = spawn(first, rest, {
       cwd,
       env: { ...env, [mark]: '1' },
-      stdio: ['ignore', 'pipe', 'pipe'],
+      stdio: supervisor.length > 0 ? ['ignore', 'pipe', 'pipe', 'pipe'] : ['ignore', 'pipe', 'pipe'],
       detached: !IS_WINDOWS,
       windowsHide: true,
       windowsVerbatimArguments: args[0] === '/d',
     });
     this.#child = child;
-    this.exited = new Promise((resolve, reject) => {
-      child.once('error', reject).once('exit', (code, signal) => resolve({ code, signal }));
-    });
-    this.drained = new Promise((resolve) => child.once('close', () => resolve()));
+    this.#control = supervisor.length > 0 ? new SupervisorControl(child) : undefined;
+    this.exited =
+      this.#control?.exited ??
+      new Promise((resolve, reject) => {
+        child.once('error', reject).once('exit', (code, signal) => resolve({ code, signal }));
+      });
+    this.drained = Promise.all(
+      [child.stdout, child.stderr].map((stream) => new Promise((resolve) => stream?.once('close', resolve))),
+    );
     for (const stream of ['stdout', 'stderr'] as const) {
-      const log = new LogStream((text, step) => {
+      const log = new LogStream((bytes, step) => {
+        const text = maskedBytes(bytes);
         this.#tails[stream].add(text);
         onOutput(stream, text, step);
       });
@@ -78,12 +90,14 @@ export class ProcessTree {
       child[stream]?.on('data', (chunk: Buffer) => log.push(chunk));
     }
     if (IS_WINDOWS || child.pid === undefined) return;
-    this.#watchdog = spawn('/bin/sh', ['-c', WATCHDOG, String(child.pid), mark], {
-      stdio: ['pipe', 'ignore', 'ignore'],
-      env: { PATH: `/usr/bin:/bin:${process.env.PATH}` },
-      detached: true,
-    });
-    this.#swept = once(this.#watchdog, 'exit').catch(() => undefined);
+    this.#watchdog = this.#control
+      ? undefined
+      : spawn('/bin/sh', ['-c', WATCHDOG, String(child.pid), mark], {
+          stdio: ['pipe', 'ignore', 'ignore'],
+          env: { PATH: `/usr/bin:/bin:${process.env.PATH}` },
+          detached: true,
+        });
+    this.#swept = once(this.#watchdog ?? child, 'exit').catch(() => undefined);
   }
 
   get pid(): number | undefined {
@@ -111,6 +125,7 @@ export class ProcessTree {
     }
     this.#signal('SIGKILL');
     this.#watchdog?.stdin?.destroy();
+    this.#control?.close();
     await within(TERMINATE_WAIT_MS, this.#swept);
     await within(DRAIN_WAIT_MS, this.drained);
     this.#child.stdout?.destroy();
@@ -120,7 +135,7 @@ export class ProcessTree {
   }
 
   #signal(signal: NodeJS.Signals): void {
-    const { pid, exitCode } = this.#child;
+    const [{ pid }, { exitCode }] = [this.#control ?? this.#child, this.#child];
     if (pid === undefined) return;
     try {
       if (!IS_WINDOWS) process.kill(-pid, signal);

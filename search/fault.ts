@@ -2,9 +2,10 @@
 import type { Difference } from '../differ/change.ts';
 import { fieldsOf, generalPath } from '../differ/path.ts';
 import { compareTapes } from '../differ/tapes.ts';
-import type { ServerFailure } from '../replayer/run.ts';
+import type { ServerFailure } from '../replayer/failure.ts';
 import type { Runner } from '../replayer/runner.ts';
 import { describeExit } from '../store/note.ts';
+import { fileOf, type Panic } from '../store/panics.ts';
 import type { Decision } from '../verdict/decide.ts';
 import { formatJson } from '../wire/json-write.ts';
 import { HIGHEST_LIMITS } from '../wire/limits.ts';
@@ -14,7 +15,7 @@ import type { Profile } from '../wire/profile.ts';
 import { decode } from '../wire/read.ts';
 import { type Value, WireMap } from '../wire/value.ts';
 import { encode } from '../wire/write.ts';
-import { fatalPanicOf, type Panic } from './panics.ts';
+import { fatalPanicOf } from './panics.ts';
 
 export interface Fault {
   /** A failure is a crash or a stall. */
@@ -75,7 +76,18 @@ export async function faultOf(
     comparison.firstDifferences.slice(0, DIFFERENCES_KEPT),
     comparison.result.firstDivergence?.step,
   ];
-  if (step === undefined) return undefined;
+  if (step === undefined) {
+    const description = 'the server goes on where it ended the session';
+    const fault: Fault = {
+      kind: 'difference',
+      description,
+      subjects: ['the ending'],
+      step: run.tape.steps,
+      values: [''],
+    };
+    const wentOn = run.ending.kind === 'finished' && run.tape.steps === reference.steps;
+    return verdict === 'diverged' && wentOn && reference.summary.closedBy === 'server' ? fault : undefined;
+  }
   const version = Math.max(...[reference, run.tape].map(({ summary }) => summary.protocolVersion ?? Number.NaN));
   const later = migrationsBetween(runner.criteria.profile.migrations, version, Number.POSITIVE_INFINITY);
   const named = differences.map((difference) => inNewestNames(difference, later, runner.criteria.profile));
@@ -101,18 +113,19 @@ function inNewestNames({ path, kind, values }: Difference, later: Migration[], p
 }
 
 export function crashOf(
-  { exitCode: code, signal, step }: ServerFailure,
+  { kind, exitCode: code, signal, step }: ServerFailure,
   panic: Panic | undefined,
   build: string,
 ): Fault {
-  const how = code === null && signal === null ? 'closed the connection' : describeExit({ code, signal });
+  const ended = code === null && signal === null ? 'closed the connection' : describeExit({ code, signal });
+  const how = kind === 'panicked' ? 'lived on after a panic' : ended;
   if (!panic) return { kind: 'failure', description: `the server ${how}`, subjects: [how], step, values: [''] };
   // Every Rust panic exits with 101.
-  const { file, place, message } = panic;
+  const { place, message } = panic;
   return {
     kind: 'failure',
     description: `the server ${how} at ${place}${message && `: ${message}`}`,
-    subjects: [`${how} in ${file}: ${message.replace(/\d+/g, '#')}`],
+    subjects: [`${how} in ${fileOf(panic)}: ${message.replace(/\d+/g, '#')}`],
     step,
     values: [message],
     panic: { build, place },

@@ -1,6 +1,6 @@
 import { Span } from '../wire/read.ts';
 import { encode } from '../wire/write.ts';
-import { isCount, listOf } from './check.ts';
+import { isCount, listOf, orAbsent } from './check.ts';
 import { damage } from './checksum.ts';
 
 /** The server's clock at the start of a tape, in µs. */
@@ -10,6 +10,8 @@ export interface ClockStart {
   /** From there to just before, and just after, it accepted its client. */
   beforeAcceptUs: number;
   afterAcceptUs: number;
+  /** The monotonic clock as the process began. A tape before format 4 lacks it. */
+  monotonicUs?: number;
 }
 
 /** For inputs that come with no clock. It is fixed, so that the times in a log repeat. */
@@ -22,16 +24,23 @@ export interface StepClock {
   samples: number[];
   /** One for each input of the step. */
   moments: number[];
+  /** Only where the moments do not say it all: each time that more of the client's stream became readable. */
+  arrivals?: Arrival[];
 }
 
-export function encodeClock({ samples, moments }: StepClock): Buffer {
-  return encode([samples, moments]);
+/** It was readable for this many whole inputs, from the step's first, and this many bytes of the next. */
+export type Arrival = [inputs: number, bytes: number, moment: number];
+
+export function encodeClock({ samples, moments, arrivals }: StepClock): Buffer {
+  return encode(arrivals ? [samples, moments, arrivals] : [samples, moments]);
 }
+
+const isCounts = listOf(isCount);
+const isArrivals = orAbsent(listOf((value): value is Arrival => isCounts(value) && value.length === 3));
 
 export function decodeClock(data: Buffer): StepClock {
   const value = Span.of(data, 4)?.value();
-  const [samples, moments] = Array.isArray(value) ? value : [];
-  const isCounts = listOf(isCount);
-  if (isCounts(samples) && isCounts(moments)) return { samples, moments };
+  const [samples, moments, arrivals] = Array.isArray(value) ? value : [];
+  if (isCounts(samples) && isCounts(moments) && isArrivals(arrivals)) return { samples, moments, arrivals };
   throw damage('a record of the clock is malformed');
 }

@@ -1,7 +1,7 @@
 import { arch, platform, release } from 'node:os';
 import { customAlphabet } from 'nanoid';
 import { VERSION } from '../base/package.ts';
-import { FORMAT_VERSION, type TapeHeader } from './metadata.ts';
+import { FORMAT_VERSION, maskedHeader, type TapeHeader } from './metadata.ts';
 
 export const newTapeId: () => string = customAlphabet('0123456789abcdefghijklmnopqrstuvwxyz', 10);
 
@@ -9,7 +9,7 @@ export function newHeader(
   fields: Pick<TapeHeader, 'name' | 'role' | 'timing' | 'source' | 'server' | 'entropy'>,
 ): TapeHeader {
   const os = `${platform()} ${release()} ${arch()}`;
-  return {
+  return maskedHeader({
     format: FORMAT_VERSION,
     id: newTapeId(),
     createdAt: new Date().toISOString(),
@@ -17,5 +17,5 @@ export function newHeader(
     os,
     ...fields,
     entropy: fields.entropy ?? null,
-  };
+  });
 }

@@ -4,7 +4,8 @@ import { formatLine, readBatch } from '../wire/jsonl.ts';
 import type { Profile } from '../wire/profile.ts';
 import type { Value } from '../wire/value.ts';
 import { writeFileWhole } from './outputs.ts';
-import { hasInputs, type Script, type StepPlan } from './script.ts';
+import type { StepPlan } from './plans.ts';
+import { hasInputs, type Script } from './script.ts';
 
 /** A script's inputs as JSONL has them: one batch for each step but the first. What JSONL cannot say goes to `warn`. */
 export async function* inputLines(script: Script, profile: Profile, warn: Warn): AsyncGenerator<Value[]> {

@@ -1,6 +1,8 @@
 import { StringDecoder } from 'node:string_decoder';
 import { stripVTControlCharacters } from 'node:util';
+import { masked } from '../base/secrets.ts';
 import { printable } from '../base/wording.ts';
+import { type LoggedPanic, PanicScanner } from './panics.ts';
 import type { Tape } from './tape.ts';
 
 export interface LogLine {
@@ -18,9 +20,19 @@ export async function* logOf(tape: Tape, firstStep = 0, lastStep = Number.POSITI
     if (kind !== 'log' || step < firstStep || step > lastStep) continue;
     const lines = (unfinished.text + decoder.write(data)).split(/(?<=\n)/);
     unfinished = { step, text: lines.at(-1)?.endsWith('\n') ? '' : (lines.pop() ?? '') };
-    for (const text of lines) yield { step, text };
+    for (const text of lines) yield { step, text: masked(text) };
   }
-  if (unfinished.text !== '') yield unfinished;
+  if (unfinished.text !== '') yield { ...unfinished, text: masked(unfinished.text) };
+}
+
+/** A tape that began before format 4 has its panics in its log alone. */
+export async function panicsOf(tape: Tape): Promise<LoggedPanic[]> {
+  const panics = [...(tape.summary.panics ?? [])];
+  if (tape.summary.startStateSteps) return panics;
+  const scanner = new PanicScanner((panic) => panics.some(({ place }) => place === panic.place) || panics.push(panic));
+  for await (const { step, text } of logOf(tape)) scanner.add(text, step);
+  scanner.end();
+  return panics;
 }
 
 /** Without colours or its line end, and safe to print. */

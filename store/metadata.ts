@@ -1,10 +1,13 @@
 import { SrTapeError } from '../base/error.ts';
+import { masked, maskedLine, maskedWords } from '../base/secrets.ts';
 import type { Closer } from '../wire/profile.ts';
+import { BLOCK_STEPS } from './block-draft.ts';
 import { type Check, isCount, isFlag, isText, isWhole, listOf, objectOf, oneOf, orAbsent, orNull } from './check.ts';
 import { type Exit, isCloser, isExit, noteOf } from './note.ts';
+import type { LoggedPanic } from './panics.ts';
 import type { TapeRecord } from './record.ts';
 
-export const FORMAT_VERSION = 3;
+export const FORMAT_VERSION = 4;
 
 /** A copy of a tape keeps its format, and so its bytes. */
 export function formatOf(header: TapeHeader): number {
@@ -36,6 +39,17 @@ export function unknownOrigin(build: string): ServerOrigin {
   return { build, command: null, args: null, cwd: null, binaryHash: null, gitCommit: null };
 }
 
+/** It also makes their secrets known, so that the server's log is masked by them. */
+export function maskedOrigin(origin: ServerOrigin): ServerOrigin {
+  const args = origin.args && maskedWords(origin.args);
+  const command = origin.command && maskedLine(origin.command);
+  return { ...origin, args, command, build: maskedLine(origin.build) };
+}
+
+export function maskedHeader(header: TapeHeader): TapeHeader {
+  return { ...header, server: maskedOrigin(header.server), source: header.source && masked(header.source) };
+}
+
 /** The flags in a command line that change what a server simulates. */
 export function startFlagsIn(command: string): string[] {
   return command.match(/(?<=\s)(--test-mode|--seed[\s=]+\S+)(?=\s|$)/g) ?? [];
@@ -65,7 +79,7 @@ export interface TapeHeader {
 }
 
 export const isHeader: Check<TapeHeader> = objectOf<TapeHeader>({
-  format: orAbsent(oneOf(FORMAT_VERSION)),
+  format: orAbsent(oneOf(3, FORMAT_VERSION)),
   id: isTapeId,
   name: orNull(isText),
   role: oneOf('recording', 'run'),
@@ -114,6 +128,10 @@ export interface TapeSummary {
   outranThreadAt?: number;
   /** Some inputs are not a real client's bytes. */
   encodedInputs?: boolean;
+  /** Of each stretch of 256 steps that has records of the start state, the first step. Formats 1 to 3 lack the rest. */
+  startStateSteps?: number[];
+  panics?: LoggedPanic[];
+  lostSnapshots?: number;
 }
 
 export const isSummary: Check<TapeSummary> = objectOf<TapeSummary>({
@@ -136,6 +154,9 @@ export const isSummary: Check<TapeSummary> = objectOf<TapeSummary>({
   periodUs: orAbsent(isCount),
   outranThreadAt: orAbsent(isCount),
   encodedInputs: orAbsent(isFlag),
+  startStateSteps: orAbsent(listOf(isCount)),
+  lostSnapshots: orAbsent(isCount),
+  panics: orAbsent(listOf(objectOf<LoggedPanic>({ place: isText, message: isText, step: isCount }))),
 });
 
 export function emptySummary(): TapeSummary {
@@ -158,6 +179,8 @@ export function emptySummary(): TapeSummary {
   };
 }
 
+const START_STATE_NOTES = ['start', 'file', 'listing', 'variable', 'helpers'];
+
 export function tally(summary: TapeSummary, record: TapeRecord): void {
   summary.records++;
   summary.bytes += record.data.length;
@@ -170,7 +193,11 @@ export function tally(summary: TapeSummary, record: TapeRecord): void {
     summary.durationMs = Math.max(0, Math.round(record.timeUs / 1000));
   }
   const note = noteOf(record);
-  if (note?.type === 'doubt') summary.uncertainInputs++;
+  if (record.kind === 'attachment' || START_STATE_NOTES.includes(note?.type ?? ''))
+    summary.startStateSteps = [...new Set(summary.startStateSteps).add(record.step - (record.step % BLOCK_STEPS))];
+  else if (note?.type === 'panic')
+    summary.panics = [...(summary.panics ?? []), { place: note.place, message: note.message, step: record.step }];
+  else if (note?.type === 'doubt') summary.uncertainInputs++;
   else if (note?.type === 'mark') summary.marks++;
   else if (note?.type === 'framing') summary.prefix = note.prefix;
   else if (note?.type === 'protocol') summary.protocolVersion ??= note.version;
@@ -181,6 +208,7 @@ export function tally(summary: TapeSummary, record: TapeRecord): void {
   else if (note?.type === 'period') summary.periodUs = note.periodUs;
   else if (note?.type === 'outran-thread') summary.outranThreadAt ??= record.step;
   else if (note?.type === 'encoded-inputs') summary.encodedInputs = true;
+  else if (note?.type === 'lost-snapshots') summary.lostSnapshots = note.count;
   else if (note?.type === 'cut') summary.cutShort ??= note.reason;
 }
 

@@ -1,12 +1,46 @@
 import type { Closer, Direction } from '../wire/profile.ts';
-import { type Check, isCount, isFlag, isText, isWhole, objectOf, oneOf, orNull } from './check.ts';
+import { type Check, isCount, isFlag, isText, isWhole, listOf, objectOf, oneOf, orAbsent, orNull } from './check.ts';
 import { parseJson } from './checksum.ts';
 import type { ClockStart } from './clock.ts';
+import type { Panic } from './panics.ts';
 import type { TapeRecord } from './record.ts';
 
 export interface Exit {
   code: number | null;
   signal: string | null;
+}
+
+/** docs/tape-format.md says what the keys of these four mean. */
+export interface StartNote {
+  binary: { path: string; sha256: string; args: string[] | null } | null;
+  compiler: string | null;
+  profile: string | null;
+  features: string[] | null;
+  cores: number;
+  roots: Record<string, string>;
+  seesFiles: boolean;
+}
+
+export interface FileNote {
+  name: string;
+  role: 'save' | 'content';
+  kind: 'file' | 'folder' | 'absent';
+  size: number;
+  modifiedUs: number;
+  sha256: string | null;
+  withheld: string | null;
+}
+
+export interface ListingNote {
+  name: string;
+  entries: string[];
+  holdsSaves: boolean;
+}
+
+export interface VariableNote {
+  name: string;
+  value: string | null;
+  digest: string | null;
 }
 
 interface NoteBodies {
@@ -28,6 +62,15 @@ interface NoteBodies {
   'outran-thread': object;
   /** sr-tape encoded some of the inputs itself, from JSONL or for a migration. */
   'encoded-inputs': object;
+  start: StartNote;
+  file: FileNote;
+  listing: ListingNote;
+  variable: VariableNote;
+  /** When each process that the server started ended, as the shim writes it. */
+  helpers: { ends: number[] };
+  panic: Panic;
+  /** The server sent this many more before it closed, and a reset of the connection lost them. */
+  'lost-snapshots': { count: number };
 }
 
 /** What the recorder learned along the way. As records, these survive a crash like any frame. */
@@ -35,6 +78,10 @@ export type Note = { [Type in keyof NoteBodies]: { type: Type } & NoteBodies[Typ
 
 export const isCloser: Check<Closer> = oneOf('client', 'server', 'recorder');
 export const isExit: Check<Exit> = objectOf<Exit>({ code: orNull(isWhole), signal: orNull(isText) });
+
+const isTexts = listOf(isText);
+const isTextByName: Check<Record<string, string>> = (value): value is Record<string, string> =>
+  typeof value === 'object' && value !== null && Object.values(value).every(isText);
 
 const BODY_CHECKS: { [Type in keyof NoteBodies]: Check<NoteBodies[Type]> } = {
   framing: objectOf({ prefix: isText }),
@@ -46,10 +93,33 @@ const BODY_CHECKS: { [Type in keyof NoteBodies]: Check<NoteBodies[Type]> } = {
   close: objectOf({ by: isCloser }),
   exit: isExit,
   cut: objectOf({ reason: isText }),
-  clock: objectOf({ wallUs: isCount, beforeAcceptUs: isCount, afterAcceptUs: isCount }),
+  clock: objectOf({ wallUs: isCount, beforeAcceptUs: isCount, afterAcceptUs: isCount, monotonicUs: orAbsent(isCount) }),
   period: objectOf({ periodUs: isCount }),
   'outran-thread': objectOf({}),
   'encoded-inputs': objectOf({}),
+  start: objectOf<StartNote>({
+    binary: orNull(objectOf({ path: isText, sha256: isText, args: orNull(isTexts) })),
+    compiler: orNull(isText),
+    profile: orNull(isText),
+    features: orNull(isTexts),
+    cores: isCount,
+    roots: isTextByName,
+    seesFiles: isFlag,
+  }),
+  file: objectOf<FileNote>({
+    name: isText,
+    role: oneOf('save', 'content'),
+    kind: oneOf('file', 'folder', 'absent'),
+    size: isCount,
+    modifiedUs: isWhole,
+    sha256: orNull(isText),
+    withheld: orNull(isText),
+  }),
+  listing: objectOf({ name: isText, entries: isTexts, holdsSaves: isFlag }),
+  variable: objectOf<VariableNote>({ name: isText, value: orNull(isText), digest: orNull(isText) }),
+  helpers: objectOf({ ends: listOf(isWhole) }),
+  'lost-snapshots': objectOf({ count: isCount }),
+  panic: objectOf({ place: isText, message: isText }),
 };
 
 function isNote(value: unknown): value is Note {

@@ -13,6 +13,7 @@ const RECORD_KINDS = [
   'uncounted-snapshot',
   'uncounted-input',
   'clock',
+  'attachment',
 ] as const;
 
 export type RecordKind = (typeof RECORD_KINDS)[number];
@@ -23,7 +24,7 @@ export interface TapeRecord {
   step: number;
   /** Since the connection began. */
   timeUs: number;
-  /** A frame's payload without its prefix; raw bytes; a log's text; a note's JSON; or a step's clock. */
+  /** A frame's payload without its prefix; raw bytes; a log's text; a note's JSON; a step's clock; or a piece of a save. */
   data: Buffer;
 }
 

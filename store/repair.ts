@@ -1,4 +1,5 @@
 import { SrTapeError } from '../base/error.ts';
+import { maskedBytes } from '../base/secrets.ts';
 import { type BlockEntry, type Contents, describeSteps } from './contents.ts';
 import { noteOf, noteRecord } from './note.ts';
 import type { RecordKind, TapeRecord } from './record.ts';
@@ -51,7 +52,9 @@ export async function salvage(contents: Contents, frameBytesMax: number, writer:
     if (entry.firstRecord < next.record) continue;
     if (entry.firstRecord > next.record || entry.firstStep !== next.step)
       noteLoss(describeSteps(next.step, entry.firstStep));
-    for (const record of records) {
+    for (const found of records) {
+      // The new header has its secrets masked, so they could not be told from it later.
+      const record = found.kind === 'log' ? { ...found, data: maskedBytes(found.data) } : found;
       if (lost.length === 0) writer.append(record);
       // How the connection ended says nothing about the end of the steps that count.
       else if (record.kind !== 'note' || noteOf(record)?.type === 'mark') {

@@ -1,5 +1,7 @@
 // What a command concluded about a run. It is kept in the run's annotations, and every page shows it as it is.
+
 import { createHash } from 'node:crypto';
+import { masked, maskedLine } from '../base/secrets.ts';
 import { type Check, isCount, isFlag, isText, listOf, objectOf, orAbsent, orNull } from './check.ts';
 import type { BlockEntry } from './contents.ts';
 import type { Annotations } from './metadata.ts';
@@ -76,7 +78,24 @@ const isResult = objectOf<StoredResult>({
 
 /** A result that cannot be read is left out. It must never cost the tape. */
 export function resultIn({ result }: Annotations): StoredResult | undefined {
-  return isResult(result) ? result : undefined;
+  return isResult(result) ? maskedResult(result) : undefined;
+}
+
+/** A result from before format 4 may quote a secret. */
+function maskedResult(result: StoredResult): StoredResult {
+  const { text, next, cause, hiddenDivergence: hidden } = result;
+  const commands = next.map(maskedLine);
+  return {
+    ...result,
+    next: commands,
+    text: masked(text),
+    cause: cause && { ...cause, text: masked(cause.text) },
+    hiddenDivergence: hidden && {
+      ...hidden,
+      expected: hidden.expected && masked(hidden.expected),
+      actual: hidden.actual && masked(hidden.actual),
+    },
+  };
 }
 
 /** Changes with any snapshot. A file can be replaced after a run was compared with it. */

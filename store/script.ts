@@ -1,28 +1,14 @@
 import { NEIGHBOURS } from '../proxy/cadence.ts';
 import { IDLE } from '../wire/batches.ts';
 import { isPrefix, type Prefix } from '../wire/prefix.ts';
-import { CLOCK_UNIT_US, type ClockStart, decodeClock, type StepClock } from './clock.ts';
+import { CLOCK_UNIT_US, type ClockStart } from './clock.ts';
+import { panicsOf } from './log.ts';
 import type { Move } from './metadata.ts';
 import { noteOf } from './note.ts';
+import type { Panic } from './panics.ts';
+import { plansOf, type ScriptInput, type StepPlan, withPayloads } from './plans.ts';
+import { type StartState, startStateOf } from './start-state.ts';
 import type { Tape } from './tape.ts';
-
-export interface ScriptInput {
-  /** Its position among all inputs, from 0. */
-  index: number;
-  payload: Buffer;
-  /** When in its step it became readable, if the tape has a clock. */
-  moment?: number;
-}
-
-export interface StepPlan {
-  step: number;
-  /** What belongs to this step, and so is sent when the snapshot before it begins. */
-  inputs: ScriptInput[];
-  /** How long the recorded server took for this step. */
-  gapMs: number;
-  /** How far the recorded clock moved, besides its sleeps. */
-  samples?: number[];
-}
 
 /** An uncertain input: the step on which it was recorded, and the last to which it may belong. */
 export interface Uncertainty {
@@ -36,7 +22,13 @@ export interface ScriptSource {
   prefix: Prefix | undefined;
   /** The server closed first, or hung. The input that did it comes after its last snapshot, so one more step is asked for. */
   expectsExtraSnapshot: boolean;
+  /** And as many more as the recording lost. */
+  lostSnapshots?: number;
   clockStart?: ClockStart;
+  /** The saves that each run starts from, and the order of its folders. */
+  start?: StartState;
+  /** Those that the recorded server had too. */
+  knownPanics?(): Promise<Panic[]>;
   /** The protocol version that its inputs were made for. JSONL has none. */
   version?: number;
   /** sr-tape encoded its inputs, and no real client. */
@@ -62,18 +54,21 @@ export class Script {
     this.moves = moves;
   }
 
-  /** Finding the uncertain inputs takes a pass over the tape, which only a replay needs. */
-  static async ofTape(tape: Tape, findsUncertain = true): Promise<Script> {
+  /** Finding the uncertain inputs and the saves takes a pass over the tape, which only a replay needs. */
+  static async ofTape(tape: Tape, isForReplay = true): Promise<Script> {
     const { prefix, closedBy, cutShort } = tape.summary;
     const source: ScriptSource = {
       label: tape.label,
       steps: tape.steps,
       prefix: isPrefix(prefix) ? prefix : undefined,
       expectsExtraSnapshot: cutShort === null && (closedBy === 'server' || (await silenceBeforeClose(tape)) > HANG_MS),
+      lostSnapshots: tape.summary.lostSnapshots,
       clockStart: await clockStartOf(tape),
+      start: isForReplay ? await startStateOf(tape) : undefined,
+      knownPanics: () => panicsOf(tape),
       version: tape.summary.protocolVersion ?? undefined,
       isEncodedHere: hasEncodedInputs(tape),
-      uncertain: findsUncertain ? await uncertainInputsOf(tape) : new Map(),
+      uncertain: isForReplay ? await uncertainInputsOf(tape) : new Map(),
       plans: () => plansOf(tape, 0),
       plansFrom: (step) => plansOf(tape, step),
     };
@@ -81,7 +76,11 @@ export class Script {
   }
 
   /** Batch k is sent after snapshot k, as on line k of a JSONL file. */
-  static ofBatches(label: string, batches: Iterable<Buffer> & { length: number }, version?: number): Script {
+  static ofBatches(
+    label: string,
+    batches: Iterable<Buffer> & { length: number },
+    { version, start }: Pick<ScriptSource, 'version' | 'start'> = {},
+  ): Script {
     function* plans(): Generator<StepPlan> {
       yield { step: 0, inputs: [], gapMs: 0 };
       let index = 0;
@@ -93,6 +92,7 @@ export class Script {
       prefix: undefined,
       expectsExtraSnapshot: false,
       version,
+      start,
       isEncodedHere: true,
       uncertain: new Map(),
       plans,
@@ -101,6 +101,11 @@ export class Script {
 
   get expectsExtraSnapshot(): boolean {
     return this.source.expectsExtraSnapshot && this.steps === this.source.steps;
+  }
+
+  /** How many snapshots a run asks for. */
+  get stepsToRun(): number {
+    return this.steps + (this.expectsExtraSnapshot ? 1 + (this.source.lostSnapshots ?? 0) : 0);
   }
 
   cutTo(steps: number): Script {
@@ -113,7 +118,7 @@ export class Script {
     const own = this.cutTo(this.steps);
     async function* plans(): AsyncGenerator<StepPlan> {
       let step = 0;
-      for await (const plan of own.plans()) if (step < own.steps) yield { ...plan, step: step++ };
+      for await (const plan of own.plans()) if (step < own.steps) yield { ...plan, step: step++, stream: undefined };
       for (; step < steps; step++) yield { step, inputs: [{ index: -1, payload: IDLE }], gapMs: 0 };
     }
     return new Script({ ...own.source, steps, uncertain: new Map(), plans, plansFrom: undefined });
@@ -131,7 +136,7 @@ export class Script {
       for await (const plan of own()) {
         const ms = 2 * plan.gapMs + 100 + (plan.step % 7);
         const inputs = plan.inputs.map((input) => ({ ...input, moment: 1 }));
-        yield { ...plan, inputs, samples: [Math.round((ms * 1000) / CLOCK_UNIT_US)] };
+        yield { ...plan, inputs, stream: undefined, samples: [Math.round((ms * 1000) / CLOCK_UNIT_US)] };
       }
     }
     return new Script({ ...this.source, plans }, this.steps, this.moves);
@@ -142,7 +147,12 @@ export class Script {
     const { plans: own, clockStart } = this.source;
     async function* plans(): AsyncGenerator<StepPlan> {
       for await (const plan of own())
-        yield { ...plan, inputs: plan.inputs.map((input) => ({ ...input, moment: 0 })), samples: undefined };
+        yield {
+          ...plan,
+          inputs: plan.inputs.map((input) => ({ ...input, moment: 0 })),
+          samples: undefined,
+          stream: undefined,
+        };
     }
     return clockStart ? new Script({ ...this.source, plans }, this.steps, this.moves) : this;
   }
@@ -150,10 +160,13 @@ export class Script {
   withBatches(change: (payload: Buffer) => Buffer): Script {
     const { plans: own } = this.source;
     async function* plans(): AsyncGenerator<StepPlan> {
-      for await (const plan of own())
-        yield { ...plan, inputs: plan.inputs.map((input) => ({ ...input, payload: change(input.payload) })) };
+      for await (const plan of own()) yield withPayloads(plan, change);
     }
     return new Script({ ...this.source, plans, plansFrom: undefined }, this.steps, this.moves);
+  }
+
+  startingFrom(start: StartState): Script {
+    return new Script({ ...this.source, start }, this.steps, this.moves);
   }
 
   moved(moves: Move[]): Script {
@@ -164,11 +177,15 @@ export class Script {
   /** Inputs keep their order: one that is moved takes along any that it would pass. */
   async *plans(): AsyncGenerator<StepPlan> {
     const waiting: ScriptInput[] = [];
+    let isMoved = false;
     for await (const plan of this.source.plans()) {
       if (plan.step > this.steps) return;
       for (const input of plan.inputs) waiting.push(input);
       const firstLater = waiting.findIndex(({ index }) => (this.moves.get(index) ?? 0) > plan.step);
-      yield { ...plan, inputs: waiting.splice(0, firstLater < 0 ? waiting.length : firstLater) };
+      const inputs = waiting.splice(0, firstLater < 0 ? waiting.length : firstLater);
+      // From the first move on, the stream is no longer the recorded one.
+      isMoved ||= waiting.length > 0;
+      yield { ...plan, inputs, stream: isMoved ? undefined : plan.stream };
     }
   }
 
@@ -222,24 +239,6 @@ const RECENT_STEPS = 600;
 
 export function hasInputs(payload: Buffer): boolean {
   return !payload.equals(IDLE);
-}
-
-async function* plansOf(tape: Tape, fromStep: number): AsyncGenerator<StepPlan> {
-  const waiting: (ScriptInput & { step: number })[] = [];
-  let [index, lastTimeUs] = [0, 0];
-  let clock: StepClock | undefined;
-  for await (const { kind, step, timeUs, data } of tape.events(fromStep)) {
-    if (kind === 'input') waiting.push({ index: index++, step, payload: data });
-    if (kind === 'clock') clock = decodeClock(data);
-    if (kind !== 'snapshot') continue;
-    const firstLater = waiting.findIndex((input) => input.step > step);
-    const inputs = waiting.splice(0, firstLater < 0 ? waiting.length : firstLater);
-    for (const [position, input] of inputs.entries()) input.moment = clock?.moments[position];
-    yield { step, inputs, gapMs: (timeUs - lastTimeUs) / 1000, samples: clock?.samples };
-    clock = undefined;
-    lastTimeUs = timeUs;
-  }
-  yield { step: tape.steps, inputs: waiting, gapMs: 0 };
 }
 
 async function uncertainInputsOf(tape: Tape): Promise<Map<number, Uncertainty>> {

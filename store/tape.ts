@@ -2,7 +2,7 @@ import { causeOf, SrTapeError } from '../base/error.ts';
 import { countWhile } from '../base/sorted.ts';
 import { Block } from './block.ts';
 import { type BlockEntry, type Contents, readBytes } from './contents.ts';
-import { type Annotations, emptySummary, type TapeHeader, type TapeSummary, tally } from './metadata.ts';
+import { type Annotations, emptySummary, maskedHeader, type TapeHeader, type TapeSummary, tally } from './metadata.ts';
 import { noteOf } from './note.ts';
 import type { TapeRecord } from './record.ts';
 import { release } from './release.ts';
@@ -23,7 +23,9 @@ function damagedTape(label: string, problems: string[]): SrTapeError {
 export class Tape implements AsyncDisposable {
   /** The id, or the path of the file. */
   readonly label: string;
+  /** With its secrets masked, which a tape before format 4 may hold. */
   readonly header: TapeHeader;
+  readonly storedHeader: TapeHeader;
   readonly annotations: Annotations;
   readonly blocks: readonly BlockEntry[];
   readonly summary: TapeSummary;
@@ -33,7 +35,8 @@ export class Tape implements AsyncDisposable {
 
   private constructor(contents: Contents, header: TapeHeader, frameBytesMax: number) {
     this.label = contents.label;
-    this.header = header;
+    this.header = maskedHeader(header);
+    this.storedHeader = header;
     this.summary = contents.summary ?? emptySummary();
     this.annotations = contents.annotations;
     this.blocks = contents.blocks;

@@ -76,6 +76,11 @@ export class TapeWriter {
     while (this.isBehind) await new Promise<void>((resolve) => this.#waiters.push(resolve));
   }
 
+  /** Resolves once every full block is stored. A source of much data that waits for this never makes the writer fall behind. */
+  blocksStored(): Promise<void> {
+    return this.#blocksStored;
+  }
+
   append(record: TapeRecord): void {
     if (!this.#accepting) return;
     tally(this.summary, record);
@@ -117,6 +122,8 @@ export class TapeWriter {
     if (this.#open.draft.records.length > 0) this.#closeBlock();
     await this.#blocksStored;
     clearTimeout(this.#journalTimer);
+    // A server that died has a clock for the step that it never finished.
+    this.summary.clockSteps &&= Math.min(this.summary.clockSteps, this.summary.steps);
     const complete = this.summary.closedBy !== null && this.summary.cutShort === null;
     await this.#write((sink) => sink.seal({ ...this.summary, complete }, annotations));
     this.summary.complete = complete && this.failure === undefined;

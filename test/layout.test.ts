@@ -62,7 +62,7 @@ it('has no circle of imports', () => {
 
 it.each([
   ['the differ', /^differ\//],
-  ['the verdict table', /^verdict\/(table|reading|evidence|moves|timing|reasons)\.ts/],
+  ['the verdict table', /^verdict\/(table|reading|evidence|moves|timing|control|reasons)\.ts/],
 ])('keeps I/O out of %s', (_, pattern) => {
   const targets = [...IMPORTS].flatMap(([file, imported]) => (pattern.test(file) ? imported : []));
   expect(targets.length).toBeGreaterThan(0);

@@ -7,6 +7,7 @@ import type { Conclusion, Evidence, Observation, Question } from './evidence.ts'
 import { perform, type Subject } from './experiment.ts';
 import { Reading } from './reading.ts';
 import { REASONS } from './reasons.ts';
+import { compareStarts, type StartComparison } from './start.ts';
 import { next } from './table.ts';
 import { checkStepping } from './timing.ts';
 
@@ -28,6 +29,8 @@ export interface Decision extends Omit<Conclusion, 'run' | 'otherRun'> {
   reference: Tape | undefined;
   /** With the moves that were kept. */
   script: Script;
+  /** What went into `run` beside its reference, unless they agree. */
+  starts: StartComparison | undefined;
   confirmed: boolean;
   notes: string[];
 }
@@ -63,12 +66,14 @@ export async function decide(subject: Subject, assumptions: Assumptions = {}): P
         rival: verdict === 'nondeterministic' ? second : undefined,
         reference: run && (reference ?? second?.tape),
         script: script.moved(outcome.run?.experiment.round.moves ?? []),
+        starts:
+          run && reference && verdict !== 'identical' ? await compareStarts(reference, run, runner.build) : undefined,
         confirmed: run !== undefined && isConfirmed(outcome, question),
         notes: notesOn(outcome, seen),
       };
     }
     if (outcome.kind === 'good') {
-      const part = { runner: good as Runner, script: script.cutTo(outcome.steps), tape: reference };
+      const part = { runner: good as Runner, script: script.cutTo(outcome.steps), tape: reference, allowsPanics: true };
       const { verdict, reason, reasonCode, run } = await decide(part, { runs: 1, first: true, inSearch: true });
       evidence.good.push({ verdict, reason, reasonCode });
       goodRun ??= run;
@@ -109,6 +114,7 @@ function questionOf({ runner, script, tape, good }: Subject): Question {
     // Retry one stall: the host may have paused.
     stallsRequired: canRestart ? 2 : 1,
     isRecordedBuild: tape !== undefined && isRecordedBuild(build, tape.header.server),
+    tapeEntropy: recording?.header.entropy ?? undefined,
     obstacle: tape?.summary.unframed ? REASONS.unframedTape(tape) : isEmpty ? REASONS.noSnapshots(tape) : undefined,
     startAdvice: recording && adviceOnStart(recording.header.server, build.origin),
   };

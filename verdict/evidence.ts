@@ -1,6 +1,7 @@
 import type { RunFailure } from '../replayer/failure.ts';
 import type { Run } from '../replayer/run.ts';
 import type { RunPlan } from '../replayer/run-log.ts';
+import type { TapeEnding } from '../store/ending.ts';
 import type { Move } from '../store/metadata.ts';
 import type { Reason } from './reasons.ts';
 import type { Verdict } from './result.ts';
@@ -26,6 +27,8 @@ export interface Question {
   takesOneRun?: boolean;
   stallsRequired: number;
   isRecordedBuild: boolean;
+  /** That of the recording, if runs are compared with one. */
+  tapeEntropy?: string;
   /** Why the tape cannot be replayed at all. */
   obstacle?: Reason;
   /** Set if the recorded server was started in another way, or in an unknown one. */
@@ -78,6 +81,11 @@ export interface Observation extends Pick<Run, 'pace' | 'late' | 'divergedAt' | 
   possibleMoves: Move[][];
   /** In real time: ways to send one of the inputs just before a difference a step late, latest first. */
   possibleDelays: Move[][];
+  /** Its reference's server ended in this way, and it went on. */
+  wentPast?: TapeEnding;
+  /** For a run that is unlike its tape: what to say if it was the recorded binary, or read a save that the tape lacks. */
+  asControl?: Reason;
+  missingSave?: Reason;
 }
 
 /** It only grows. */

@@ -3,12 +3,15 @@ import { diffSnapshots } from '../differ/snapshot.ts';
 import { failureOf } from '../replayer/failure.ts';
 import type { Run } from '../replayer/run.ts';
 import type { Runner } from '../replayer/runner.ts';
+import { endingOf, type TapeEnding } from '../store/ending.ts';
 import type { Script } from '../store/script.ts';
 import type { Tape } from '../store/tape.ts';
 import type { Observation, RunExperiment } from './evidence.ts';
 import { movesBefore } from './moves.ts';
 import { keyOf } from './reading.ts';
+import { REASONS, type Reason } from './reasons.ts';
 import { compareRuns } from './scene.ts';
+import { compareStarts, listDifferences, type StartComparison } from './start.ts';
 import { delaysBefore } from './timing.ts';
 
 /** A build, a script, and what to compare them with: a tape, another build, or else the build's own runs. */
@@ -17,6 +20,8 @@ export interface Subject {
   script: Script;
   tape?: Tape;
   good?: Runner;
+  /** Its runs are to be a reference, so a panic that the server lives on after is no failure. */
+  allowsPanics?: boolean;
   /** Asked when enough runs have agreed with the reference. */
   needsAnotherRun?(reference: Tape, runs: Run[]): Promise<boolean>;
 }
@@ -24,7 +29,7 @@ export interface Subject {
 /** Makes one run, and reduces it to what the table needs. */
 export async function perform(
   experiment: RunExperiment,
-  { runner, script: unmoved, good }: Subject,
+  { runner, script: unmoved, good, allowsPanics }: Subject,
   reference: Tape | undefined,
   earlierRuns: Map<Observation | undefined, Run>,
 ): Promise<[Observation, Run]> {
@@ -37,6 +42,7 @@ export async function perform(
     ...experiment,
     reference: kind === 'silence' ? undefined : reference,
     inRealTime: kind === 'realtime',
+    allowsPanics: allowsPanics || kind === 'silence',
   });
   const { pace, late, divergedAt, ranUnprompted, entropy, tape } = run;
   const differsFrom = new Map<Observation, number>();
@@ -63,6 +69,13 @@ export async function perform(
   const isUnsettled = mayMove && divergedAt !== undefined && divergedAt >= reference.annotations.settledSteps;
   const differsAt = Math.min(...differsFrom.values());
   const mayBeLate = kind === 'replay' && pace === 'realtime' && Number.isFinite(differsAt);
+  const failure = await failureOf(run, script, reference);
+  const goesOn =
+    script.expectsExtraSnapshot && !run.failure && divergedAt === undefined && run.ending.kind === 'finished';
+  const ended = goesOn && reference ? await endingOf(reference) : undefined;
+  const wentPast = ended?.isOfOlderBuild ? undefined : ended;
+  const isUnlikeTape = mayMove && (divergedAt !== undefined || failure || wentPast);
+  const starts = isUnlikeTape ? await compareStarts(reference, run, runner.build) : undefined;
   const observation: Observation = {
     experiment,
     pace,
@@ -72,13 +85,26 @@ export async function perform(
     entropy,
     clock: clockOf(run, reference),
     steps: tape.steps,
-    failure: await failureOf(run, script, reference),
+    failure,
+    wentPast,
+    asControl: starts?.isControl ? reasonForControl(starts, wentPast) : undefined,
+    missingSave: starts && reasonForSaves(starts),
     differsFrom,
     differsAtStart: !!start && changesValues(start.differences, criteria.profile.fieldNames.version),
     possibleMoves: isUnsettled ? await movesBefore(script, divergedAt) : [],
     possibleDelays: mayBeLate ? await delaysBefore(script, differsAt) : [],
   };
   return [observation, run];
+}
+
+function reasonForControl({ differences, knowsFiles }: StartComparison, wentPast: TapeEnding | undefined): Reason {
+  const known = differences.length > 0 ? listDifferences(differences) : undefined;
+  return REASONS.recordedBinary(known, knowsFiles, wentPast?.description);
+}
+
+function reasonForSaves({ differences }: StartComparison): Reason | undefined {
+  const saves = differences.filter(({ kind }) => kind === 'save');
+  return saves.length > 0 ? REASONS.missingSave(listDifferences(saves)) : undefined;
 }
 
 function clockOf({ usedShim, tape, divergedAt = 0 }: Run, reference: Tape | undefined): Observation['clock'] {

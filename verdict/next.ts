@@ -21,8 +21,10 @@ export function commandsAfterDiff(result: DiffResult, rules: RuleSpec, { command
     : [command('view', expected, actual, ...sameFlags(rules))];
 }
 
-function whyCommand({ verdict }: ReplayResult, tape: string, flags: ReplayOptions, { command }: Project): string[] {
-  if (verdict === 'identical' || verdict === 'recorded' || verdict === 'inconclusive') return [];
+function whyCommand(result: ReplayResult, tape: string, flags: ReplayOptions, { command }: Project): string[] {
+  const { verdict, reasonCode } = result;
+  if (verdict === 'identical' || verdict === 'recorded') return [];
+  if (verdict === 'inconclusive' && reasonCode !== 'recorded-binary') return [];
   return [command('why', tape, '--against', flags.against, ...givenFlags(flags), ...sameFlags(flags))];
 }
 
@@ -40,7 +42,7 @@ function nextCommands(result: ReplayResult, tape: string, flags: ReplayOptions, 
   };
   // With --good, shrinking would follow a divergence in place of the crash.
   const shrink = basename(tape) === SHRUNK_NAME ? [] : [shrinkWith(verdict === 'diverged' ? flags.good : undefined)];
-  const rules = sameFlags({ ...flags, serverArgs: undefined, entropy: undefined });
+  const rules = sameFlags({ ...flags, serverArgs: undefined, entropy: undefined, saves: undefined });
   // Where the randomness was not ours to serve, only more runs can show it again.
   const again = result.entropy === null ? ['--runs', String(Math.max(result.runs, 5))] : [];
   const sameRun = sameFlags({ ...flags, entropy: result.entropy ?? undefined });
@@ -59,5 +61,8 @@ function nextCommands(result: ReplayResult, tape: string, flags: ReplayOptions, 
   if (flags.good !== undefined) return [show, ...shrink];
   // The Gauntlet has no history to search, but a sound build to compare with.
   if (flags.against.startsWith('gauntlet:')) return [show, shrinkWith('gauntlet')];
-  return [show, command('bisect', tape, '--good', 'GOOD_REV', '--bad', 'HEAD', ...sameFlags(flags))];
+  return [
+    show,
+    command('bisect', tape, '--good', 'GOOD_REV', '--bad', 'HEAD', ...sameFlags({ ...flags, saves: undefined })),
+  ];
 }

@@ -14,7 +14,9 @@ export type ReasonCode =
   | 'no-clock'
   | 'late-inputs'
   | 'uncertain-inputs'
-  | 'different-start';
+  | 'different-start'
+  | 'recorded-binary'
+  | 'missing-save';
 
 export interface Reason {
   reasonCode: ReasonCode;
@@ -69,6 +71,24 @@ export const REASONS = {
     because(
       'uncertain-inputs',
       `The recorder was unsure of some inputs' steps, and ${plural(untried, 'way')} to move them could not be tried. Replay once against the recorded build to settle them, or compare two builds with --good.`,
+    ),
+  recordedBinary: (differences: string | undefined, knowsFiles: boolean, ending: string | undefined): Reason =>
+    because(
+      'recorded-binary',
+      [
+        ...(ending ? [`The recorded server ${printable(ending)}, and this run went on.`] : []),
+        "This is the recorded binary with the tape's arguments, so the code is not the cause.",
+        ...(differences ? [`What differs: ${differences}.`] : []),
+        ...(knowsFiles ? [] : ['The files that it read could not be compared, so its save or its content may differ.']),
+        ...(knowsFiles && !differences
+          ? ['It depends on something that no tape holds, such as the host, another process or the order of threads.']
+          : []),
+      ].join(' '),
+    ),
+  missingSave: (names: string): Reason =>
+    because(
+      'missing-save',
+      `The tape lacks a save that the server read, and this run had another: ${names}. Put the recorded one in its place, or compare two builds with --good.`,
     ),
   differentStart: (advice: string): Reason =>
     because('different-start', `Values differ from step 0 on, as with another seed or content. ${advice}`),

@@ -1,4 +1,6 @@
 import { SrTapeError } from '../base/error.ts';
+import { maskedWords } from '../base/secrets.ts';
+import { printable } from '../base/wording.ts';
 import { invariantsOf } from '../config/invariants.ts';
 import { criteriaOf, type Project, rulesOf } from '../config/project.ts';
 import { RunComparison } from '../differ/runs.ts';
@@ -7,12 +9,15 @@ import { checkTape, notesOnUnapplied } from '../invariants/checker.ts';
 import type { ReplayOptions, RunOptions } from '../replayer/options.ts';
 import { Runner } from '../replayer/runner.ts';
 import { openSource, type ReplaySource } from '../replayer/source.ts';
-import { isSameProgram } from '../runtime/binary.ts';
+import { type Binary, isSameProgram } from '../runtime/binary.ts';
 import { type Build, requireRestartable } from '../runtime/build.ts';
 import { isRecordedBuild } from '../runtime/origin.ts';
 import { BuildResolver } from '../runtime/resolver.ts';
+import { endingOf } from '../store/ending.ts';
 import { checkedName } from '../store/names.ts';
+import { describeExit } from '../store/note.ts';
 import type { StoredResult } from '../store/result.ts';
+import { savesIn } from '../store/start-state.ts';
 import { stepsUntil } from '../store/steps.ts';
 import type { Tape } from '../store/tape.ts';
 import { type Decision, decide } from './decide.ts';
@@ -50,7 +55,7 @@ export async function replayTape(
   checkedName(options.name);
   // A wrong rule is reported before anything is built.
   criteriaOf(project, options);
-  await using source = await openSource(project, reference);
+  await using source = await openSource(project, reference, options.saves);
   await using resolver = new BuildResolver(project, options);
   const build = await resolver.resolve(options.against);
   const good = options.good === undefined ? undefined : await resolver.resolve(options.good);
@@ -121,17 +126,22 @@ export async function describeDecision(decision: Decision, { runner, good, tape 
   };
   const withItself = run && rival && (await compareRuns(rival.tape, run.tape, reference, criteria, decision.step));
   const around = scene ? await describeScene(scene) : { lastAgreed: null, inputsBefore: [], hints: [] };
+  const wentOn = verdict === 'identical' && script.expectsExtraSnapshot && !run?.failure;
+  const ending = wentOn && tape ? await endingOf(tape) : undefined;
+  const gotPastCrash = ending?.kind === 'crash';
   return {
     verdict,
-    reason: decision.reason ?? null,
+    reason: gotPastCrash
+      ? `This build got past the crash: the recorded server ${printable(ending.description)}.`
+      : (decision.reason ?? null),
     reasonCode: decision.reasonCode ?? null,
     ...comparison.result,
     run: null,
     otherRun: null,
     pace: run?.pace ?? (options.pace === 'step' ? 'step' : 'realtime'),
     entropy: run?.entropy ?? null,
-    binary: binary ?? null,
-    goodBinary: goodBinary ?? null,
+    binary: shownBinary(binary),
+    goodBinary: shownBinary(goodBinary),
     runs: runner.count + (good?.count ?? 0),
     failedRuns: decision.failedRuns ?? 0,
     confirmed: decision.confirmed,
@@ -146,18 +156,41 @@ export async function describeDecision(decision: Decision, { runner, good, tape 
       ...(good && isSameProgram(binary, goodBinary) ? [sameProgramNote(good.build, runner.build)] : []),
       ...notesOnRuntime(decision, options),
       ...(tape && reference === tape ? notesOnRecording(tape, decision, runner.build) : []),
+      ...(wentOn && !gotPastCrash && reference === tape ? [WENT_ON] : []),
+      ...(verdict === 'identical' && run ? notesOnSharedFailures(run.tape, reference) : []),
     ],
     unsaved: [],
     selfDivergence: withItself?.result.firstDivergence ?? null,
     hiddenDivergence: null,
     brokenInvariants: null,
     failure: failure ?? null,
+    gotPastCrash,
+    saves: script.source.start && runner.canRestart ? savesIn(script.source.start) : [],
+    startDifferences: decision.starts?.differences ?? [],
     moves: [...script.moves].map(([input, to]) => ({
       input,
       from: script.source.uncertain.get(input)?.step ?? to - 1,
       to,
     })),
   };
+}
+
+const WENT_ON = 'The recorded server closed or hung after its last step. This one went on.';
+
+export function shownBinary(binary: Binary | undefined): Binary | null {
+  return binary ? { ...binary, args: maskedWords(binary.args) } : null;
+}
+
+/** What went wrong in the reference too does not fail a run, but a pass must not hide it. */
+function notesOnSharedFailures({ summary }: Tape, reference: Tape | undefined): string[] {
+  const { panics = [], serverExit, closedBy, steps } = summary;
+  const notes = panics
+    .filter(({ step }) => step < steps)
+    .map(({ place, step }) => `A thread panicked at ${printable(place)} on step ${step}, as one did in the reference.`);
+  const before = reference?.summary.closedBy === 'server' ? null : reference?.summary.serverExit;
+  if (closedBy === 'client' && serverExit && serverExit.code !== 0 && serverExit.code === before?.code)
+    notes.push(`The server ${describeExit(serverExit)} once its client had gone, as in the reference.`);
+  return notes;
 }
 
 function sameProgramNote(good: Build, build: Build): string {
@@ -176,14 +209,8 @@ async function agreesWithoutInput(runner: Runner, { verdict, run, script }: Deci
   return probe.tape.steps > step && probe.divergedAt === undefined;
 }
 
-function notesOnRecording(
-  { header, summary, label }: Tape,
-  { verdict, run, script }: Decision,
-  build: Build,
-): string[] {
+function notesOnRecording({ header, summary, label }: Tape, { verdict, script }: Decision, build: Build): string[] {
   const notes = summary.complete ? [] : [`${label} is incomplete, so it was replayed as far as it goes.`];
-  if (verdict === 'identical' && script.expectsExtraSnapshot && !run?.failure)
-    notes.push('The recorded server closed or hung after its last step. This one went on.');
   const movedMost = script.moves.size >= Math.max(3, summary.inputs / 2);
   if (verdict === 'diverged' && movedMost && !isRecordedBuild(build, header.server))
     notes.push('Most inputs had to move, so the recorded build may itself apply inputs a step late.');
@@ -193,7 +220,7 @@ function notesOnRecording(
 /** Under this, two periods differ only by how their samples were rounded. */
 const PERIOD_CHANGE_MIN = 0.01;
 
-function notesOnRuntime({ verdict, run, reference }: Decision, options: RunOptions): string[] {
+function notesOnRuntime({ verdict, run, rival, reference }: Decision, options: RunOptions): string[] {
   if (!run) return [];
   const notes: string[] = [];
   const { clockSteps = 0, periodUs: before, outranThreadAt } = reference?.summary ?? {};
@@ -203,7 +230,12 @@ function notesOnRuntime({ verdict, run, reference }: Decision, options: RunOptio
     notes.push(`This build asks for another length of sleep: a step takes ${inMs(after)}, and took ${inMs(before)}.`);
   if (options.entropy !== undefined && run.entropy === undefined)
     notes.push('--entropy had no effect, since the server did not run under the shim.');
-  if (verdict === 'nondeterministic' && options.entropy !== undefined && run.entropy !== undefined)
+  if (
+    verdict === 'nondeterministic' &&
+    options.entropy !== undefined &&
+    run.entropy !== undefined &&
+    run.entropy === rival?.entropy
+  )
     notes.push(
       'Every run had the same entropy, so threads may be the cause. On a pool, even the order of a HashMap depends on which thread made it.',
     );

@@ -11,6 +11,7 @@ import { describeInput } from '../wire/jsonl.ts';
 import type { Profile } from '../wire/profile.ts';
 import { formatHidden } from './hidden.ts';
 import type { DiffResult, ReplayResult } from './result.ts';
+import { listDifferences, type StartDifference } from './start.ts';
 
 const ON_ONE_SCREEN = { ranges: 4, stderr: 6, marks: 2, lineWidth: 118 };
 
@@ -45,6 +46,7 @@ export function formatVerdict(
       style,
     ),
     ...ruleEffects(result),
+    ...(replayed ? startLines(replayed, style) : []),
     ...binaryLine(result.expected, replayed?.goodBinary),
     ...binaryLine(result.actual, replayed?.binary),
     ...result.hints.flatMap(formatHint),
@@ -85,6 +87,24 @@ function scope(
     if (replayed.run) parts.push(`kept as ${replayed.run}`);
   }
   return parts.join('; ');
+}
+
+function startLines({ saves, startDifferences, reasonCode }: ReplayResult, { showsAll }: TextStyle): string[] {
+  // These reasons name the differences themselves.
+  const differences = reasonCode === 'recorded-binary' || reasonCode === 'missing-save' ? [] : startDifferences;
+  const isFile = ({ kind }: StartDifference): boolean => kind === 'file' || kind === 'save';
+  const names = printable(saves.join(', '));
+  return [
+    ["Started from the tape's saves", showsAll ? names : clip(names, 80)],
+    ['Files that differ', listDifferences(differences.filter(isFile), showsAll)],
+    [
+      'Also different',
+      listDifferences(
+        differences.filter((difference) => !isFile(difference)),
+        showsAll,
+      ),
+    ],
+  ].flatMap(([label, text]) => (text ? [`${label}: ${text}`] : []));
 }
 
 /** Nothing where the build's own name says it. */

@@ -4,13 +4,14 @@ import type { LogDifference } from '../differ/logs.ts';
 import type { Comparison, Divergence } from '../differ/runs.ts';
 import type { Criteria } from '../differ/snapshot.ts';
 import type { Breach } from '../invariants/checker.ts';
+import type { ServerFailure } from '../replayer/failure.ts';
 import type { Pace } from '../replayer/options.ts';
-import type { ServerFailure } from '../replayer/run.ts';
 import type { Binary } from '../runtime/binary.ts';
 import type { StoredResult } from '../store/result.ts';
 import type { Tape } from '../store/tape.ts';
 import type { Integer, Value } from '../wire/value.ts';
 import type { ReasonCode } from './reasons.ts';
+import type { StartDifference } from './start.ts';
 
 export type Verdict =
   'identical' | 'recorded' | 'diverged' | 'nondeterministic' | 'crashed' | 'stalled' | 'inconclusive';
@@ -68,6 +69,12 @@ export interface ReplayResult extends DiffResult {
   /** Null unless they were asked for. They do not change the verdict. */
   brokenInvariants: Breach[] | null;
   failure: ServerFailure | null;
+  /** The recorded server crashed at the tape's end, and this build did not. */
+  gotPastCrash: boolean;
+  /** The tape's saves, which each run started from. */
+  saves: string[];
+  /** The files, variables and more that differ from the reference's. It is empty for a pass. */
+  startDifferences: StartDifference[];
   /** Uncertain inputs, counted from 0, that turned out to belong to a later step. */
   moves: { input: number; from: number; to: number }[];
 }

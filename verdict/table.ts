@@ -1,3 +1,4 @@
+import { checkQuit, controlThatDiffers, tryTapesEntropy } from './control.ts';
 import { type Conclusion, type Evidence, type Experiment, firstDifference, type Observation } from './evidence.ts';
 import { searchMoves } from './moves.ts';
 import { type Group, Reading } from './reading.ts';
@@ -36,6 +37,14 @@ export const ROWS: Row[] = [
         unsound.verdict === 'inconclusive' || !divergence ? unsound.reason : undefined,
       );
       return inconclusive({ reasonCode: unsound.reasonCode ?? reasonCode, reason }, divergence?.runs[0]);
+    },
+  },
+  {
+    when: 'A run is unlike the tape, and read a save that the tape lacks',
+    next: '`inconclusive`',
+    apply: ({ runs }) => {
+      const run = runs.find(({ missingSave }) => missingSave);
+      return run?.missingSave && inconclusive(run.missingSave, run);
     },
   },
   {
@@ -151,6 +160,24 @@ export const ROWS: Row[] = [
       startAdvice !== undefined &&
       group?.runs[0].differsAtStart &&
       inconclusive(REASONS.differentStart(startAdvice), longest(group)),
+  },
+  {
+    when: 'The recorded binary is unlike its tape, or a build gets past its crash',
+    next: "run with the tape's entropy, once",
+    apply: tryTapesEntropy,
+  },
+  {
+    when: 'The recorded binary is unlike its tape',
+    next: '`inconclusive`',
+    apply: (seen) => {
+      const run = controlThatDiffers(seen);
+      return run?.asControl && inconclusive(run.asControl, run);
+    },
+  },
+  {
+    when: "Runs go on where the reference's server ended the session",
+    next: 'confirm it, then `diverged`',
+    apply: checkQuit,
   },
   {
     when: 'Runs diverge from a `--good` build that has run only once',

@@ -1,4 +1,5 @@
 import { basename } from 'node:path';
+import { maskedLine } from '../base/secrets.ts';
 import { plural } from '../base/units.ts';
 import { printable } from '../base/wording.ts';
 import { passes } from '../corpus/suite/entry.ts';
@@ -10,7 +11,7 @@ import type { SuitePage } from './model.ts';
 export function suitePage(suite: SuiteResult, build: string, profile: Profile): SuitePage {
   const { ok, tapes, changes } = suite;
   return {
-    title: `${plural(tapes.length, 'tape')} against ${printable(build)}: ${tally(tapes)}`,
+    title: `${plural(tapes.length, 'tape')} against ${printable(maskedLine(build))}: ${tally(tapes)}`,
     ok,
     changes: changes.map((change) => ({ text: describeChange(change), files: change.files })),
     tapes: [...tapes.filter((entry) => !passes(entry)), ...tapes.filter(passes)].map((entry) => ({

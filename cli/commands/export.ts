@@ -11,7 +11,7 @@ export function define(command: Command): void {
     .requiredOption('--out <file>', 'the .srtape file to write')
     .option(
       '--without <parts>',
-      "leave out any of paths, args and log: the server's folders, arguments and output",
+      "leave out any of paths, args, log and saves: the server's folders, arguments, output and saved games",
       parseParts,
     );
   withCommon(
@@ -35,5 +35,5 @@ function parseParts(text: string, earlier: PrivatePart[] = []): PrivatePart[] {
     .filter(Boolean)
     .map((word) => PRIVATE_PARTS.find((part) => part === word.toLowerCase()));
   if (parts.length > 0 && parts.every((part) => part !== undefined)) return [...earlier, ...parts];
-  throw new InvalidArgumentError('It must be paths, args or log, or several of them with commas between.');
+  throw new InvalidArgumentError('It must be paths, args, log or saves, or several of them with commas between.');
 }

@@ -43,7 +43,7 @@ export function define(command: Command): void {
     const { seed = randomInt(1_000_000), jobs = availableParallelism() } = flags;
     const limit = flags.steps === undefined ? { for: flags.for ?? DEFAULT_MS } : {};
     const [result, world] = await hunt(project, tapes, { ...flags, ...limit, seed, jobs });
-    const replayCommand = ({ kind, file, serverArgs, entropy }: Finding): string => {
+    const replayCommand = ({ kind, file, serverArgs, entropy, saves }: Finding): string => {
       const asking = {
         invariant: ['--invariants'],
         diverged: ['--good', flags.good ?? ''],
@@ -54,6 +54,7 @@ export function define(command: Command): void {
       const same = sameFlags({
         ...flags,
         serverArgs: serverArgs ?? flags.serverArgs,
+        saves: saves ?? undefined,
         entropy: entropy ?? flags.entropy,
       });
       const timing = [

@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { maskedLine } from '../../base/secrets.ts';
 import { plural } from '../../base/units.ts';
 import { describeMoment } from '../../base/wording.ts';
 import { readBaseline, writeBaseline } from '../../workshop/perf/baseline.ts';
@@ -63,7 +64,7 @@ async function time({ project, show }: Context, tape: string, flags: PerfRunOpti
     `That is ms a step, over ${plural(timing.steps, 'step')}. The slowest:`,
     ...slowest,
     ...(overBudget === null ? [] : [`${plural(overBudget, 'step')} over the budget of ${flags.budget} ms`]),
-    ...(beside ? [describeBeside(beside, timing.median_ms, flags.against)] : []),
+    ...(beside ? [describeBeside(beside, timing.median_ms, maskedLine(flags.against))] : []),
   ];
   show(timing, () => `${lines.join('\n')}\n`);
   return exitIfNot(!overBudget);

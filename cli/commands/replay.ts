@@ -7,7 +7,16 @@ import { writePage } from '../../viewer/files.ts';
 import { actUntilInterrupted, type CommonFlags } from '../action.ts';
 import { EXIT, exitCodeOf } from '../exit.ts';
 import { keepHeapSmall } from '../memory.ts';
-import { BUILD_HELP, INVARIANTS_HELP, TAPE_HELP, wholeNumber, withCommon, withPace, withRules } from '../options.ts';
+import {
+  BUILD_HELP,
+  INVARIANTS_HELP,
+  TAPE_HELP,
+  wholeNumber,
+  withCommon,
+  withPace,
+  withRules,
+  withSaves,
+} from '../options.ts';
 
 export function define(command: Command): void {
   command
@@ -20,7 +29,7 @@ export function define(command: Command): void {
     .option('--name <name>', 'keep the run under this name, even if it is identical')
     .option('--html <file>', 'also write the viewer, around the divergence, as one offline file')
     .option('--git-bisect', 'for "git bisect run": exit with 125, and not 2, when it cannot tell');
-  withCommon(withRules(withPace(command)), 'replay latest --against target/debug/server');
+  withCommon(withRules(withSaves(withPace(command))), 'replay latest --against target/debug/server');
   actUntilInterrupted(command, async ({ project, show, style }, tape: string, flags: ReplayOptions & CommonFlags) => {
     keepHeapSmall();
     const result = await replayTape(project, tape, flags, writePage);

@@ -4,6 +4,8 @@ import type { Project } from '../../config/project.ts';
 import { formatOverview } from '../../store/care/report.ts';
 import { formatLogLine, type LogLine, logOf } from '../../store/log.ts';
 import { formatOf } from '../../store/metadata.ts';
+import { resultIn } from '../../store/result.ts';
+import { describeStartState, startStateOf } from '../../store/start-state.ts';
 import { snapshotAt, stepOfTick } from '../../store/steps.ts';
 import type { Tape } from '../../store/tape.ts';
 import { formatJson } from '../../wire/json-write.ts';
@@ -49,7 +51,7 @@ export function define(command: Command): void {
 }
 
 async function showOverview(tape: Tape, { show }: Context): Promise<void> {
-  const marks = await tape.marks();
+  const [marks, state] = [await tape.marks(), await startStateOf(tape)];
   show(
     {
       entropy: null,
@@ -58,9 +60,11 @@ async function showOverview(tape: Tape, { show }: Context): Promise<void> {
       ...tape.header,
       ...tape.summary,
       ...tape.annotations,
+      result: resultIn(tape.annotations),
+      ...describeStartState(state),
       marks,
     },
-    () => formatOverview(tape, marks),
+    () => formatOverview(tape, marks, state),
   );
 }
 

@@ -5,7 +5,7 @@ import { formatShrink } from '../../search/shrink/report.ts';
 import { type ShrinkOptions, shrinkTape } from '../../search/shrink/shrink.ts';
 import { actUntilInterrupted } from '../action.ts';
 import { EXIT } from '../exit.ts';
-import { BUILD_HELP, TAPE_HELP, wholeNumber, withCommon, withPace, withRules } from '../options.ts';
+import { BUILD_HELP, TAPE_HELP, wholeNumber, withCommon, withPace, withRules, withSaves } from '../options.ts';
 
 export function define(command: Command): void {
   command
@@ -15,14 +15,17 @@ export function define(command: Command): void {
     .option('--passes-on <build>', 'a build with the fault mended, on which the result must pass')
     .option('--jobs <n>', 'how many tries at a time (default: the number of cores)', wholeNumber(1))
     .requiredOption('--out <file>', 'the .jsonl file to write');
-  withCommon(withRules(withPace(command)), 'shrink latest --against new-build --good main --out small.jsonl');
+  withCommon(
+    withRules(withSaves(withPace(command))),
+    'shrink latest --against new-build --good main --out small.jsonl',
+  );
   actUntilInterrupted(
     command,
     async ({ project, terminal, command: suggest, show, style }, tape: string, flags: ShrinkOptions) => {
       const result = await shrinkTape(project, tape, flags);
       const good = flags.good ?? flags.passesOn;
       const reference = good === undefined ? ['--runs', String(SELF_RUNS)] : ['--good', good];
-      const start = { ...flags, serverArgs: result.serverArgs ?? flags.serverArgs };
+      const start = { ...flags, serverArgs: result.serverArgs ?? flags.serverArgs, saves: result.saves ?? undefined };
       const next = suggest('replay', flags.out, '--against', flags.against, ...reference, ...sameFlags(start));
       show(result, () => formatShrink(result, project.profile, next, style));
       if (terminal.signal.aborted) return EXIT.interrupted;

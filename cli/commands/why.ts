@@ -5,7 +5,7 @@ import { whyTape } from '../../search/why/why.ts';
 import { writePage } from '../../viewer/files.ts';
 import { actUntilInterrupted } from '../action.ts';
 import { EXIT, exitIfSaved } from '../exit.ts';
-import { BUILD_HELP, TAPE_HELP, wholeNumber, withCommon, withPace, withRules } from '../options.ts';
+import { BUILD_HELP, TAPE_HELP, wholeNumber, withCommon, withPace, withRules, withSaves } from '../options.ts';
 
 export function define(command: Command): void {
   command
@@ -16,7 +16,7 @@ export function define(command: Command): void {
     .option('--jobs <n>', 'how many runs may go side by side (default: 2 to 4)', wholeNumber(1))
     .option('--html <file>', 'also write the cause and its run as one offline page')
     .option('--out <file>', 'for a crash: write the fewest inputs to this .jsonl file');
-  withCommon(withRules(withPace(command)), 'why latest --against target/debug/server');
+  withCommon(withRules(withSaves(withPace(command))), 'why latest --against target/debug/server');
   actUntilInterrupted(command, async ({ project, show, style }, tape: string, flags: WhyOptions) => {
     const result = await whyTape(project, tape, flags, writePage);
     show(result, () => formatWhy(result, project.profile, commandsAfterWhy(result, tape, flags, project), style));

@@ -91,9 +91,9 @@ export async function runSuite(
     result.unsaved = await writeSuitePage(path, result);
     if (result.unsaved.length === 0) result.html = path;
   }
-  if (options.junit !== undefined) await writeFileWhole(options.junit, formatJunit(tapes, against, profile));
+  if (options.junit !== undefined) await writeFileWhole(options.junit, formatJunit(tapes, build.origin.build, profile));
   if (options.markdown !== undefined)
-    await writeFileWhole(options.markdown, formatSuiteMarkdown(result, against, profile));
+    await writeFileWhole(options.markdown, formatSuiteMarkdown(result, build.origin.build, profile));
   return result;
 }
 

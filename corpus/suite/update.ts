@@ -2,7 +2,8 @@ import { SrTapeError } from '../../base/error.ts';
 import type { Project } from '../../config/project.ts';
 import type { Run } from '../../replayer/run.ts';
 import { Runner } from '../../replayer/runner.ts';
-import { headerWithout } from '../../store/care/private.ts';
+import { headerWithout, recordsWithout } from '../../store/care/private.ts';
+import { endingOf } from '../../store/ending.ts';
 import { FileSink } from '../../store/file-sink.ts';
 import { noteOf, noteRecord } from '../../store/note.ts';
 import { Script } from '../../store/script.ts';
@@ -51,14 +52,17 @@ export async function writeDraft(old: Tape, { tape, pace }: Run, script: Script,
   const { leftOut = [] } = old.header;
   const header = { ...tape.header, name: old.header.name, role: old.header.role, timing: pace, source: old.header.id };
   const writer = new TapeWriter(FileSink.create(path, headerWithout(leftOut, header), true));
-  const marks = await old.marks();
+  const [marks, filter, ending] = [await old.marks(), recordsWithout(leftOut), await endingOf(old)];
+  // The input that once crashed a server must go on being sent. A server that used to quit there now goes on.
+  const keepsEnding = script.expectsExtraSnapshot && ending?.kind !== 'quit';
   for await (const record of tape.records()) {
     const { kind, step, timeUs } = record;
-    const type = noteOf(record)?.type;
-    // The input that once crashed a server must go on being sent.
-    if (type === 'close' && script.expectsExtraSnapshot)
+    const [type, kept] = [noteOf(record)?.type, filter(record)];
+    const exit = keepsEnding && tape.summary.closedBy !== 'server' ? old.summary.serverExit : undefined;
+    if (type === 'close' && keepsEnding) {
       writer.append(noteRecord({ type, by: 'server' }, step, timeUs));
-    else if (type !== 'doubt' && !(kind === 'log' && leftOut.includes('log'))) writer.append(record);
+      if (exit) writer.append(noteRecord({ type: 'exit', ...exit }, step, timeUs));
+    } else if (kept && type !== 'doubt' && !(type === 'exit' && exit)) writer.append(kept);
     for (const { text } of marks.filter((mark) => kind === 'snapshot' && mark.step === step)) {
       writer.append(noteRecord({ type: 'mark', text }, step, timeUs));
     }

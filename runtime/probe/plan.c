@@ -18,7 +18,7 @@ static char text[PLAN_BYTES_MAX];
 static int open_in(const char *folder, const char *name, int flags) {
   char path[PATH_MAX];
   snprintf(path, sizeof path, "%s/%s", folder, name);
-  return raw_syscall(SYS_openat, AT_FDCWD, (long)path, flags | O_CLOEXEC, 0600, 0, 0);
+  return raw_syscall(SYS_openat, AS_OWN_CALL(AT_FDCWD), (long)path, flags | O_CLOEXEC, 0600, 0, 0);
 }
 
 static void follow(char *line) {

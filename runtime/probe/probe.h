@@ -10,7 +10,7 @@
 #pragma weak sr_tape_before_exec
 
 /* What a stack asked for. The same list is in probe.ts. */
-enum kind { MAP_SEED, THREAD_KEYS, RANDOMNESS, CLOCK_READ, BEVY_TIME, ALLOCATION, FUNCTION_ENTRY, CRASH };
+enum kind { MAP_SEED, THREAD_KEYS, RANDOMNESS, CLOCK_READ, BEVY_TIME, ALLOCATION, FUNCTION_ENTRY, CRASH, LISTING };
 enum { FRAMES_MAX = 57, STACKS_MAX = 32768, FUNCTIONS_MAX = 65536 };
 /* A frame is an address in the program's file, or this, for a library that is not the system's own. */
 enum { FOREIGN_FRAME = 1 };

@@ -4,7 +4,17 @@ import { join } from 'node:path';
 import { ScratchFolder } from '../../base/scratch.ts';
 import type { FunctionSymbol, Program } from './program.ts';
 
-const KINDS = ['map', 'thread keys', 'randomness', 'clock', 'Bevy time', 'allocation', 'entry', 'crash'] as const;
+const KINDS = [
+  'map',
+  'thread keys',
+  'randomness',
+  'clock',
+  'Bevy time',
+  'allocation',
+  'entry',
+  'crash',
+  'listing',
+] as const;
 /** What a stack asked for. `thread keys` is where std seeds all the maps of a thread, if `map` cannot be hooked. */
 export type Kind = (typeof KINDS)[number];
 

@@ -37,21 +37,13 @@ static bool is_random_device(int fd) {
 
 static int open_noting(const char *path, int flags, va_list rest) {
   bool has_mode = flags & O_CREAT || (flags & O_TMPFILE) == O_TMPFILE;
-  int fd = raw_syscall(SYS_openat, AT_FDCWD, (long)path, flags, has_mode ? va_arg(rest, int) : 0, 0, 0);
+  int fd = REAL(open)(path, flags, has_mode ? va_arg(rest, int) : 0);
   if (fd >= 0 && fd < DESCRIPTORS_MAX) was_opened_random[fd] = strstr(path, "random") != NULL;
   return fd;
 }
 
-#define OPENER(name)                                  \
-  EXPORT int name(const char *path, int flags, ...) { \
-    va_list rest;                                     \
-    va_start(rest, flags);                            \
-    int fd = open_noting(path, flags, rest);          \
-    va_end(rest);                                     \
-    return fd;                                        \
-  }
-OPENER(open)
-OPENER(open64)
+DEFINE_OPEN(open, open_noting)
+DEFINE_OPEN(open64, open_noting)
 
 EXPORT ssize_t read(int fd, void *to, size_t size) {
   bool may_be_random = is_probing && fd >= 0 && fd < DESCRIPTORS_MAX && was_opened_random[fd];

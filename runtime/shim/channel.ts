@@ -43,11 +43,16 @@ export interface StepReport {
 }
 
 const CLOSE_WAIT_MS = 2000;
+const DELIVERIES_MAX = 512;
 
 /** sr-tape's end of the shim's channel, for one launch of a server. docs/runtime.md has the lines. */
 export class ShimChannel {
   /** Set once the server has accepted its client. */
   start: ClockStart | undefined;
+  /** The environment variables that the server has read, with null for one that was not set. */
+  readonly variables: Map<string, string | null> = new Map();
+  /** In a recording: those since the last report. */
+  readonly deliveries: Delivery[] = [];
   /** How many steps the shim has reported. */
   steps = 0;
   quitReason: string | undefined;
@@ -59,7 +64,6 @@ export class ShimChannel {
   readonly #ports = new Map<Socket, number[]>();
   #listener: Listener | undefined;
   #game: Socket | undefined;
-  #deliveries: Delivery[] = [];
   /** The server can send its first snapshot before our own end of the connection is known to be open. */
   readonly #earlyReports: StepReport[] = [];
   #onStep = (report: StepReport): void => void this.#earlyReports.push(report);
@@ -101,8 +105,8 @@ export class ShimChannel {
   grant(samples: number[], deliveries: Delivery[]): void {
     const game = this.#game;
     if (!game?.writable) return;
-    // Of inputs that become readable together, only the last need be named.
-    const ends = deliveries.filter(({ moment }, index) => moment !== deliveries[index + 1]?.moment);
+    // The shim takes only so many. The first ones and the last still give the server every byte.
+    const ends = deliveries.filter((_, index) => index < DELIVERIES_MAX - 2 || index >= deliveries.length - 2);
     game.cork();
     process.nextTick(() => game.uncork());
     game.write(
@@ -134,22 +138,25 @@ export class ShimChannel {
         ports.push(Number(words[0]));
         socket.write('ok\n');
       } else if (type === 'quit') this.#ended(words.join(' '));
+      else if (type === 'variable')
+        this.variables.set(words[0] ?? '', words[1] === undefined ? null : Buffer.from(words[1], 'hex').toString());
       else if (socket === this.#game) this.#take(type, words.map(Number));
     });
   }
 
-  #take(type: string | undefined, [first = 0, second = 0, third = 0, workUs = 0, outran, ...samples]: number[]): void {
-    if (type === 'start') this.start = { wallUs: first, beforeAcceptUs: second, afterAcceptUs: third };
+  #take(type: string | undefined, [first = 0, second = 0, third = 0, fourth = 0, outran, ...samples]: number[]): void {
+    if (type === 'start')
+      this.start = { wallUs: first, beforeAcceptUs: second, afterAcceptUs: third, monotonicUs: fourth };
     if (type === 'stopped') this.#settings.debugging?.onStop(first);
-    if (type === 'input') this.#deliveries.push({ bytes: first, moment: second });
+    if (type === 'input') this.deliveries.push({ bytes: first, moment: second });
     if (type !== 'step') return;
-    const deliveries = this.#deliveries.splice(0);
+    const deliveries = this.deliveries.splice(0);
     this.steps++;
     this.#onStep({
       sent: first,
       read: second,
       clockUs: third,
-      workUs,
+      workUs: fourth,
       outranThread: outran === 1,
       samples,
       deliveries,

@@ -25,7 +25,7 @@ uint64_t clock_moves;
 bool is_spinning;
 PER_THREAD bool runs_the_loop;
 
-static int64_t monotonic_start, wall_start, connected_at;
+static int64_t monotonic_start, wall_start, file_clock_start, connected_at;
 /* Once released, the clock runs this far ahead of real time. */
 static _Atomic int64_t lead;
 static atomic_bool is_released;
@@ -55,7 +55,12 @@ int64_t real_now(void) {
 void clock_start(void) {
   monotonic_start = (kernel_clock(CLOCK_MONOTONIC) / US + 1) * US;
   wall_start = settings.mode == STEPPING ? settings.wall_start : kernel_clock(CLOCK_REALTIME) / US * US;
+  file_clock_start = kernel_clock(CLOCK_REALTIME_COARSE);
 }
+
+int64_t clock_wall(void) { return wall_start + now; }
+
+bool clock_is_since_start(const struct timespec *real_wall) { return from_timespec(real_wall) >= file_clock_start; }
 
 void clock_release(void) {
   lead = larger(0, now - real_now());
@@ -82,6 +87,7 @@ static void count_reads_anew(void) {
 static void move_to(int64_t time) {
   now = larger(now, time);
   clock_moves++;
+  helpers_note_ends();
   count_reads_anew();
 }
 
@@ -96,7 +102,8 @@ void clock_accept(void) {
   sampled_this_step = 0;
   has_slept = slept_this_step = false;
   unanswered_reads = moves_made_up = 0;
-  channel_tell("start %" PRId64 " %" PRId64 " %" PRId64 "\n", wall_start / US, before / US, now / US);
+  channel_tell("start %" PRId64 " %" PRId64 " %" PRId64 " %" PRId64 "\n", wall_start / US, before / US, now / US, monotonic_start / US);
+  variables_tell();
 }
 
 void clock_wake(int64_t deadline) {

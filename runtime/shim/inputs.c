@@ -83,13 +83,12 @@ static bool deliver_arrived(int64_t moment) {
 }
 
 static bool deliver_up_to(int64_t moment) {
-  uint64_t bytes = 0;
-  for (; deliveries_made < step.delivery_count && step.deliveries[deliveries_made].moment <= moment; deliveries_made++)
-    bytes = step.deliveries[deliveries_made].bytes;
-  return make_readable(bytes);
+  while (deliveries_made < step.delivery_count && step.deliveries[deliveries_made].moment <= moment)
+    if (make_readable(step.deliveries[deliveries_made++].bytes)) return true;
+  return make_readable(0);
 }
 
-bool inputs_deliver_before(int64_t next_time) {
+bool inputs_deliver_next(int64_t next_time) {
   if (mode == STEPPING) return deliver_up_to(larger(moment_of(now), moment_of(next_time) - 1));
   /* Once for each move, or a flood of inputs would keep the clock still. */
   if (!is_open && delivered_before_move == clock_moves) return false;
@@ -98,15 +97,18 @@ bool inputs_deliver_before(int64_t next_time) {
 }
 
 /* A thread that waits for the socket must have passed the bytes on before the loop goes on. */
-static void let_reader_finish(bool was_delivered) {
-  if (was_delivered && is_awaited) threads_settle(READER_BUDGET);
+static void let_reader_finish(void) {
+  if (is_awaited) threads_settle(READER_BUDGET);
 }
 
-void inputs_deliver_while_running(int64_t next_time) { let_reader_finish(inputs_deliver_before(next_time)); }
+void inputs_deliver_while_running(int64_t next_time) {
+  while (inputs_deliver_next(next_time)) let_reader_finish();
+}
 
 void inputs_begin_step(void) {
   deliveries_made = 0;
-  let_reader_finish(mode == STEPPING ? deliver_up_to(0) : deliver_arrived(0));
+  if (mode == RECORDING && deliver_arrived(0)) let_reader_finish();
+  while (mode == STEPPING && deliver_up_to(0)) let_reader_finish();
 }
 
 bool inputs_are_open(void) { return is_open; }
@@ -154,6 +156,7 @@ static ssize_t take_readable(int fd, struct msghdr *message, int flags, size_t s
     unseen_check_at_empty_read();
     /* The end of the stream is never hidden. */
     ssize_t next = REAL(recv)(fd, &byte, 1, MSG_PEEK | MSG_DONTWAIT);
+    if (next == 0) step_unmark();
     return next > 0 ? (errno = EAGAIN, -1) : next;
   }
   if (mode == STEPPING) await_arrival(bytes_read + 1);

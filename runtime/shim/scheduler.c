@@ -127,15 +127,17 @@ static enum turn lead(struct wait *wait, struct patience *patience) {
   /* Two threads that keep looking whether the other is blocked each find it running. */
   if (threads_settling > 0) return leader_has_paused = true, block_for(wait, MS);
   if (is_due && patience->cpu_at_start == NEVER && !is_spinning) patience->tries = 0;
+  /* Before the look at the threads, since a helper's end may wake one. */
+  if (is_due && mode == STEPPING && helpers_hold_back(wait)) return block_for(wait, MS);
   /* Nothing more may come in once the threads have been seen blocked. */
-  if (is_due && mode == RECORDING) inputs_deliver_before(wait->deadline);
+  if (is_due && mode == RECORDING) inputs_deliver_next(wait->deadline);
   if (!threads_are_blocked(patience)) return wait_for_threads(wait, patience, is_due);
   /* The last thread to block may have caused this wait's own event. */
   uint64_t changes_before = changes;
   if (wait->attempt && block(wait, 0)) return EVENT;
   if (changes != changes_before || mode == OFF) return AGAIN;
   if (!is_connected || wait->is_turn) return DEADLINE;
-  if (mode == STEPPING && inputs_deliver_before(wait->deadline)) return AGAIN;
+  if (mode == STEPPING && inputs_deliver_next(wait->deadline)) return AGAIN;
   unseen_check_for_timers();
   if (mode == OFF) return AGAIN;
   if (is_due) return DEADLINE;

@@ -20,6 +20,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "common.h"
+
 #define EXPORT __attribute__((visibility("default")))
 /* Other models allocate on first use, and an allocator may call us. */
 #define PER_THREAD _Thread_local __attribute__((tls_model("initial-exec")))
@@ -31,6 +33,15 @@
     if (!next) next = dlsym(RTLD_NEXT, #name);       \
     (__typeof__(&name))(void *)next;                 \
   })
+
+#define DEFINE_OPEN(name, opener)                     \
+  EXPORT int name(const char *path, int flags, ...) { \
+    va_list rest;                                     \
+    va_start(rest, flags);                            \
+    int fd = opener(path, flags, rest);               \
+    va_end(rest);                                     \
+    return fd;                                        \
+  }
 
 #ifdef __GLIBC__
 typedef __SOCKADDR_ARG address_out;
@@ -62,13 +73,6 @@ static inline int64_t from_timespec(const struct timespec *time) {
   return time->tv_sec >= NEVER / SECOND / 4 ? NEVER : time->tv_sec * SECOND + time->tv_nsec;
 }
 
-/* The finaliser of SplitMix64. */
-static inline uint64_t mix(uint64_t bits) {
-  bits += 0x9e3779b97f4a7c15;
-  bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
-  bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
-  return bits ^ bits >> 31;
-}
 static inline bool clock_is_wall(clockid_t clock) { return clock == CLOCK_REALTIME || clock == CLOCK_REALTIME_COARSE; }
 static inline bool clock_is_held(clockid_t clock) {
   return clock_is_wall(clock) || clock == CLOCK_MONOTONIC || clock == CLOCK_MONOTONIC_RAW ||
@@ -88,6 +92,9 @@ extern struct settings {
   int64_t wall_start, before_accept, after_accept;
   /* The step on which to wait for a debugger, or -1. */
   int64_t debugged_step;
+  /* Where the supervisor is asked, or -1. */
+  int supervisor_fd;
+  char helpers_path[1024];
 } settings;
 /* Threads that are at work in the shim, although the kernel may show them as blocked. */
 extern atomic_int threads_in_shim;
@@ -139,6 +146,9 @@ extern bool is_spinning;
 extern PER_THREAD bool runs_the_loop;
 void clock_start(void);
 int64_t real_now(void);
+/* The server's wall clock, and whether a time on the real one is after the start. These need no lock. */
+int64_t clock_wall(void);
+bool clock_is_since_start(const struct timespec *real_wall);
 /* An absolute time on one of the server's clocks, as a value of `now`. It needs no lock. */
 int64_t clock_deadline(clockid_t clock, const struct timespec *time);
 clockid_t clock_nearest(const struct timespec *time);
@@ -206,7 +216,7 @@ struct wait {
   bool is_turn;
   /* The rest is the scheduler's. */
   struct wait *next;
-  int64_t real_deadline;
+  int64_t real_deadline, held_until;
   int thread;
   bool is_overdue;
   atomic_uint wakes;
@@ -240,8 +250,8 @@ extern uint64_t bytes_read;
 void inputs_are_awaited(void);
 bool inputs_are_open(void);
 void inputs_open(void);
-/* Each makes readable what is due. The first says whether there was any. */
-bool inputs_deliver_before(int64_t next_time);
+/* Each makes readable what is due. The first takes one piece, for a reader that sees each, and says whether there was one. */
+bool inputs_deliver_next(int64_t next_time);
 void inputs_deliver_while_running(int64_t next_time);
 void inputs_begin_step(void);
 void inputs_check(void);
@@ -256,8 +266,20 @@ extern int64_t time_held;
 void step_first(void);
 /* Tells the log that the next step has begun. */
 void step_mark(void);
-/* Tells the log that no more marks will come. */
+/* Tells the log that no more marks will come: the client has gone, or the shim quits. */
 void step_unmark(void);
+
+/* helpers.c */
+void helpers_note_ends(void);
+void helpers_forget(void);
+/* In a replay: whether the wait must take real time, for the sake of a process that the server started. */
+bool helpers_hold_back(struct wait *wait);
+
+/* file-times.c. It needs no lock. */
+void file_restamp(int fd);
+
+/* variables.c */
+void variables_tell(void);
 
 /* debugger.c */
 void debugger_await(void);

@@ -13,7 +13,7 @@ static uint64_t bytes_sent;
 static unsigned char prefix[4];
 static size_t prefix_filled;
 static uint64_t body_left;
-static bool is_in_frame, is_marked, marks_at_once;
+static bool is_in_frame, is_marked, marks_at_once, has_ended;
 static bool is_log[STDERR_FILENO + 1];
 static int64_t step_began;
 
@@ -27,13 +27,16 @@ static void write_mark(uint32_t number) {
 }
 
 void step_mark(void) {
-  if (is_marked || is_in_frame || mode == OFF) return;
+  if (is_marked || is_in_frame || has_ended || mode == OFF) return;
   is_marked = true;
   write_mark(steps);
   if ((int64_t)steps == settings.debugged_step) debugger_await();
 }
 
-void step_unmark(void) { write_mark(UINT32_MAX); }
+void step_unmark(void) {
+  if (!has_ended) write_mark(UINT32_MAX);
+  has_ended = true;
+}
 
 static void begin_step(void) {
   is_marked = false;
@@ -77,6 +80,7 @@ static void end_step(void) {
     length += sprintf(samples + length, " %" PRId64, step.samples[index] / CLOCK_UNIT);
   if (mode == RECORDING) step.sample_count = 0;
   inputs_check();
+  variables_tell();
   if (mode == OFF) return;
   channel_tell("step %" PRIu64 " %" PRIu64 " %" PRId64 " %" PRId64 " %d%s\n", bytes_sent, bytes_read, now / US, work / US,
                outran_a_thread, samples);
@@ -161,6 +165,7 @@ static ssize_t transmit_from(int fd, const void *from, size_t size, int flags) {
     threads_in_shim += is_output;                               \
     ssize_t result = (call);                                    \
     threads_in_shim -= is_output;                               \
+    file_restamp(fd);                                           \
     result;                                                     \
   })
 

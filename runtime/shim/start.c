@@ -50,6 +50,7 @@ static void after_fork_in_child(void) {
   threads_in_shim = 0;
   threads_forget();
   scheduler_forget();
+  helpers_forget();
   if (!is_connected) return;
   clock_release();
   mode = settings.mode = OFF;
@@ -87,6 +88,13 @@ static bool starts_with_any(const char *text, const char *const *starts) {
   return *starts != NULL;
 }
 
+/* A launcher may have closed it. */
+static bool is_supervisors(int fd) {
+  char link[32], target[32] = "";
+  snprintf(link, sizeof link, "/proc/self/fd/%d", fd);
+  return readlink(link, target, sizeof target - 1) > 0 && strstr(target, "seccomp notify");
+}
+
 /*
  * A game's clock and entropy must be held from its first instruction, before it is known to be the game. So that
  * goes for a program that can call listen, unless it is a known tool. Any other is held once it does call listen.
@@ -111,6 +119,9 @@ __attribute__((constructor)) static void start(void) {
   if (letter == '-' || starts_with_any(name, never)) return;
   given.mode = letter == 'r' ? RECORDING : STEPPING;
   given.wall_start *= US, given.before_accept *= US, given.after_accept *= US;
+  const char *supervisor = getenv("SR_TAPE_SUPERVISOR"), *helpers = getenv("SR_TAPE_HELPERS");
+  given.supervisor_fd = supervisor && is_supervisors(atoi(supervisor)) ? atoi(supervisor) : -1;
+  snprintf(given.helpers_path, sizeof given.helpers_path, "%s", helpers ? helpers : "");
   settings = given;
   bool can_listen = false;
   dl_iterate_phdr(find_listen, &can_listen);

@@ -28,7 +28,7 @@ int threads_own_id(void) { return raw_syscall(SYS_gettid, 0, 0, 0, 0, 0, 0); }
 static int open_in_task(int id, const char *name) {
   char path[48];
   snprintf(path, sizeof path, "%d/%s", id, name);
-  return openat(task_folder, path, O_RDONLY | O_CLOEXEC);
+  return raw_syscall(SYS_openat, AS_OWN_CALL(task_folder), (long)path, O_RDONLY | O_CLOEXEC, 0, 0, 0);
 }
 
 void threads_forget(void) {
@@ -53,7 +53,7 @@ static bool list_is_current(void) {
   if ((int)folder.st_nlink - 2 == thread_count) return true;
   _Alignas(8) char entries[4096];
   lseek(task_folder, 0, SEEK_SET);
-  for (long size; (size = raw_syscall(SYS_getdents64, task_folder, (long)entries, sizeof entries, 0, 0, 0)) > 0;) {
+  for (long size; (size = raw_syscall(SYS_getdents64, AS_OWN_CALL(task_folder), (long)entries, sizeof entries, 0, 0, 0)) > 0;) {
     /* An entry has its length at byte 16, and its name at byte 19. */
     for (char *entry = entries; entry < entries + size; entry += *(uint16_t *)(entry + 16))
       if (entry[19] != '.') add_thread(atoi(entry + 19));
@@ -92,6 +92,8 @@ bool threads_are_blocked(struct patience *patience) {
     are_blocked = false;
   }
   if (patience->tries++ == 0) patience->cpu_at_start = others_cpu;
+  /* A thread that waits for the supervisor to answer is at work on a file, and the kernel shows it as blocked. */
+  if (settings.supervisor_fd >= 0 && kernel_poll(settings.supervisor_fd, POLLIN | POLLOUT, 0) & (POLLIN | POLLOUT)) are_blocked = false;
   for (struct thread *thread = threads; thread < threads + thread_count; thread++) {
     thread->is_running = thread->id != self && is_running(thread);
     thread->is_ignored &= thread->is_running;

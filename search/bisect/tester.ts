@@ -14,7 +14,7 @@ import type { Worktree } from '../../runtime/revision/worktree.ts';
 import type { Script } from '../../store/script.ts';
 import type { Tape } from '../../store/tape.ts';
 import { decide } from '../../verdict/decide.ts';
-import { describeDecision } from '../../verdict/replay.ts';
+import { describeDecision, shownBinary } from '../../verdict/replay.ts';
 import type { ReplayResult } from '../../verdict/result.ts';
 import { faultOf, isSameFault } from '../fault.ts';
 import type { Trial } from './target.ts';
@@ -116,7 +116,7 @@ export class Tester {
     if (isNew && visit.reports.size < REPORTS_MAX) visit.reports.set(trial, await describeDecision(decision, subject));
     visit.trials.push(trial);
     visit.runs = runner.count;
-    visit.binary ??= run?.binary ?? null;
+    visit.binary ??= shownBinary(run?.binary);
     // If an end needs real time, so does every commit.
     if (isWhole && run?.pace === 'realtime') this.pace = 'realtime';
     await runner.discardAll();

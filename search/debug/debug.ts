@@ -85,7 +85,7 @@ export async function debugTape(
   const shim = await prepareLibrary('shim');
   if ('missing' in shim) throw cannotStop(shim.missing);
   const [program = '', ...words] = options.wait ? [] : await findDebugger(options.debugger);
-  await using source = await openSource(project, reference);
+  await using source = await openSource(project, reference, options.saves);
   await using resolver = new BuildResolver(project, options);
   const build = await resolver.resolve(options.against);
   requireRestartable(build, 'sr-tape must start a server in order to stop it');

@@ -162,7 +162,7 @@ export class Expedition {
     }
     // JSONL cannot say how its server was started.
     const candidates = checks.flatMap(({ episode: { plan, lines, sightings }, found }) =>
-      plan.world.serverArgs === null && found.length === 0 ? [{ lines, sightings }] : [],
+      plan.world.serverArgs === null && !plan.world.saves && found.length === 0 ? [{ lines, sightings }] : [],
     );
     this.widest = widestOf([...this.widest, ...candidates]);
   }

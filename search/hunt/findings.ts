@@ -32,6 +32,8 @@ export interface Finding {
   isMinimal: boolean;
   /** What `--server-args` must be, if the hunt chose the arguments. */
   serverArgs: string | null;
+  /** What `--saves` must be, if it started from a tape's. */
+  saves: string | null;
   /** What `--entropy` must be, unless the fault has been seen to show with any. */
   entropy: string | null;
 }
@@ -184,6 +186,7 @@ export class Findings {
       position: trail.spots[Math.min(step, trail.spots.length) - 1]?.tile.position ?? null,
       isMinimal: false,
       serverArgs: world.serverArgs,
+      saves: world.saves?.tape ?? null,
       entropy: kind === 'nondeterministic' ? null : entropy,
     };
   }

@@ -2,7 +2,8 @@ import { EventEmitter, on } from 'node:events';
 import type { Player } from '../../replayer/feed.ts';
 import type { Run } from '../../replayer/run.ts';
 import type { Runner } from '../../replayer/runner.ts';
-import { Script, type StepPlan } from '../../store/script.ts';
+import type { StepPlan } from '../../store/plans.ts';
+import { Script } from '../../store/script.ts';
 import { IDLE } from '../../wire/batches.ts';
 
 /** A run that its caller plays: each snapshot is answered with one batch. */

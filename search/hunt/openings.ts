@@ -7,6 +7,7 @@ import type { ProcessBuild } from '../../runtime/build.ts';
 import { startedAsRecorded } from '../../runtime/origin.ts';
 import { inputLines } from '../../store/input-lines.ts';
 import type { ServerOrigin } from '../../store/metadata.ts';
+import { hasSaves } from '../../store/start-state.ts';
 import { field } from '../../wire/access.ts';
 import type { Value } from '../../wire/value.ts';
 import { Areas } from './areas.ts';
@@ -25,13 +26,19 @@ export interface Opening {
 export interface GivenTape {
   lines: Value[][];
   server: ServerOrigin | undefined;
+  saves?: World['saves'];
 }
 
 export async function readGiven(project: Project, reference: string): Promise<GivenTape> {
   await using source = await openSource(project, reference);
   const lines: Value[][] = [];
   for await (const inputs of inputLines(source.script, project.profile, project.reporter.warn)) lines.push(inputs);
-  return { lines, server: source.tape?.header.server };
+  const { start, label } = source.script.source;
+  return {
+    lines,
+    server: source.tape?.header.server,
+    saves: start && hasSaves(start) ? { tape: label, start } : undefined,
+  };
 }
 
 const FROM_TAPE_ONE_IN = 3;
@@ -52,11 +59,12 @@ export class Openings {
     );
     this.repertoire = new Repertoire(profile, played);
     this.#builds = builds;
-    const worlds = new Map<string | null, World>();
-    this.#tapes = given.map(({ lines, server }) => {
-      const fresh = this.#newWorld((build) => startedAsRecorded(build, server, config) as ProcessBuild);
-      const world = worlds.get(fresh.serverArgs) ?? fresh;
-      worlds.set(world.serverArgs, world);
+    const worlds = new Map<string, World>();
+    this.#tapes = given.map(({ lines, server, saves }) => {
+      const fresh = { ...this.#newWorld((build) => startedAsRecorded(build, server, config) as ProcessBuild), saves };
+      const key = `${fresh.serverArgs} ${saves?.tape}`;
+      const world = worlds.get(key) ?? fresh;
+      worlds.set(key, world);
       return { world, lines };
     });
     this.#unplayed = [...this.#tapes];

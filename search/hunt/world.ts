@@ -3,6 +3,7 @@ import type { RunOptions } from '../../replayer/options.ts';
 import { Runner } from '../../replayer/runner.ts';
 import type { ProcessBuild } from '../../runtime/build.ts';
 import { serverArgsFor, startedWith, startOf } from '../../runtime/origin.ts';
+import type { StartState } from '../../store/start-state.ts';
 import type { Knowledge } from './explorer.ts';
 
 export interface Builds {
@@ -14,6 +15,8 @@ export interface Builds {
 export interface World extends Builds {
   /** What `--server-args` must be, if the hunt chose the arguments. */
   serverArgs: string | null;
+  /** The tape whose saves it starts from. */
+  saves?: { tape: string; start: StartState };
   knowledge: Knowledge;
 }
 
@@ -33,8 +36,8 @@ export interface Runners extends AsyncDisposable {
   good: Runner | undefined;
 }
 
-export function runnersOf({ build, good: goodBuild }: Builds, project: Project, given: RunOptions): Runners {
-  const options = { ...given, storesNoRuns: true };
+export function runnersOf({ build, good: goodBuild, saves }: World, project: Project, given: RunOptions): Runners {
+  const options = { ...given, storesNoRuns: true, start: saves?.start };
   const runner = new Runner(build, project, options, undefined);
   const good = goodBuild && new Runner(goodBuild, project, options, undefined);
   const dispose = async (): Promise<void> => {

@@ -11,8 +11,10 @@ import { serverArgsFor } from '../../runtime/origin.ts';
 import { BuildResolver } from '../../runtime/resolver.ts';
 import { inputLines, refuseTapeAsOut, writeLines } from '../../store/input-lines.ts';
 import { Script } from '../../store/script.ts';
+import { hasSaves } from '../../store/start-state.ts';
 import { stepsUntil } from '../../store/steps.ts';
 import type { Subject } from '../../verdict/experiment.ts';
+import { shownBinary } from '../../verdict/replay.ts';
 import type { StepInputs } from '../../verdict/result.ts';
 import { encodeBatch, readJsonl } from '../../wire/jsonl.ts';
 import type { Value } from '../../wire/value.ts';
@@ -48,6 +50,8 @@ export interface ShrinkResult {
   binary: Binary | null;
   /** The arguments that the builds got from the tape. The file itself has none. */
   serverArgs: string | null;
+  /** The tape whose saves the file needs, if it needs any. */
+  saves: string | null;
 }
 
 export interface Shrinking extends Subject {
@@ -68,7 +72,7 @@ export async function shrinkTape(project: Project, reference: string, options: S
   const [{ reporter }, { out }] = [project, options];
   criteriaOf(project, options);
   refuseTapeAsOut(out);
-  await using source = await openSource(project, reference);
+  await using source = await openSource(project, reference, options.saves);
   await using resolver = new BuildResolver(project, options);
   const script = source.script.cutTo(await stepsUntil(options.until, source.tape));
   const quiet = { ...project, reporter: { warn: reporter.warn, signal: reporter.signal, progress: () => undefined } };
@@ -94,7 +98,7 @@ export async function shrink(
   /** As the best candidate shows it. */
   let shown: Fault | undefined;
   let tries = 0;
-  const scriptOf = (batches: Buffer[]): Script => Script.ofBatches(out, batches, script.source.version);
+  const scriptOf = (batches: Buffer[]): Script => Script.ofBatches(out, batches, script.source);
   // Only the fault meant sets the build apart from the mended one.
   const faultIn = async (batches: Buffer[]): Promise<Fault | undefined> => {
     const found = await (look?.(scriptOf(batches)) ??
@@ -147,8 +151,9 @@ export async function shrink(
     isMinimal,
     verified: verified && reason === null,
     reason,
-    binary: runner.binary ?? null,
+    binary: shownBinary(runner.binary),
     serverArgs: runner.takesRecordedArgs ? (serverArgsFor(runner.build.origin) ?? null) : null,
+    saves: script.source.start && hasSaves(script.source.start) ? (options.saves ?? script.source.label) : null,
   };
 }
 

@@ -104,7 +104,7 @@ export async function varyConditions(inquiry: Inquiry, labs: Labs, triesClock: b
   }
   if (unsteadyAt === undefined) return true;
   const suspects = baseline.report.holdsAddresses
-    ? 'a file, the process id, rdtsc or another process'
+    ? 'the process id, rdtsc or another process'
     : 'addresses, which this system does not let sr-tape hold';
   inquiry.doubt = `runs differ at step ${unsteadyAt} although the clock, the maps and the randomness are held`;
   inquiry.lacks(

@@ -10,7 +10,7 @@ export async function varyEntropy(inquiry: Inquiry, first: Run): Promise<void> {
   const { runner, script, failsAt } = inquiry;
   const { entropy, tape } = first;
   const run = async (what: string, given: string | undefined, steps: number): Promise<Run> => {
-    const plan = { purpose: what, reference: tape, stepsAfterDivergence: 0, entropy: given };
+    const plan = { purpose: what, reference: tape, stepsAfterDivergence: 0, entropy: given, orderSeed: null };
     const made = await runner.run(script.cutTo(steps), plan);
     inquiry.count(what, made.divergedAt);
     return made;

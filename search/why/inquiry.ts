@@ -22,6 +22,9 @@ const MENDS: Record<Cause, string | null> = {
   race: 'Give them an order, with .before(), .after() or .chain().',
   'code-change': null,
   crash: null,
+  file: null,
+  'file-order': 'Sort the entries before their order can matter.',
+  environment: 'Set it under "env:" in the config. If it is not meant to change the game, look at what it turns on.',
 };
 
 /** What `why` has found out so far. It can be reported at any moment. */
@@ -62,6 +65,8 @@ export class Inquiry {
   /** The first step that a proved condition changes, and the paths that such conditions change. */
   explainedFrom = Number.POSITIVE_INFINITY;
   readonly explainedPaths = new Set<string>();
+  /** A file or a variable differs from the reference's, and may be why. */
+  hasOtherStart = false;
   /** Then any other change can move memory, so nothing else can be proved. */
   dependsOnAddresses = false;
   /** Why it cannot be said that there is nothing to explain. */

@@ -94,6 +94,7 @@ export class Lab {
       reference: baseline?.run.tape,
       stepsAfterDivergence: 0,
       entropy: 'held',
+      orderSeed: null,
       inFront: setup.library,
       env: { ...probe.environment, ...(isLoud && LOUD) },
       onReport: (_, { clockUs }) => clock.push(clockUs),

@@ -10,7 +10,17 @@ export type WhyOptions = Omit<ReplayOptions, 'first' | 'name' | 'invariants'> & 
   jobs?: number;
 };
 
-export type Cause = 'hash-order' | 'clock' | 'randomness' | 'address' | 'race' | 'code-change' | 'crash';
+export type Cause =
+  | 'hash-order'
+  | 'clock'
+  | 'randomness'
+  | 'address'
+  | 'race'
+  | 'code-change'
+  | 'crash'
+  | 'file'
+  | 'file-order'
+  | 'environment';
 
 /** A line of the game's own source. */
 export interface Site {

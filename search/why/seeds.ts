@@ -1,11 +1,13 @@
-// What differs from one start of a program to the next: the seeds of its maps, its randomness, and its addresses.
+// What differs from one start of a program to the next: the seeds of its maps, its randomness, its folders' order and its addresses.
+
 import { plural } from '../../base/units.ts';
 import type { Kind } from '../../runtime/probe/probe.ts';
+import { FILE_ORDER } from './folder-order.ts';
 import { addSite, isolate, isolateOne, nameOf, prove, type Search, varying } from './isolate.ts';
 import type { Trial } from './lab.ts';
 import type { Suspect } from './suspects.ts';
 
-export const SEEDED: Kind[] = ['map', 'thread keys', 'randomness'];
+export const SEEDED: Kind[] = ['map', 'thread keys', 'randomness', 'listing'];
 
 const SITES_MAX = 4;
 const ADDRESS_TRIES = 4;
@@ -14,9 +16,11 @@ const ONLY_ADDRESSES = 'only the addresses of memory varied';
 const SUMMARIES = {
   'hash-order': 'the order of a HashMap or a HashSet reaches the snapshots',
   randomness: 'randomness from the system reaches the snapshots',
+  'file-order': FILE_ORDER,
 };
+const NAMES = { 'hash-order': 'the seeds of maps', randomness: 'randomness', 'file-order': 'the order of folders' };
 const causeOf = ({ kind }: Pick<Suspect, 'kind'>): keyof typeof SUMMARIES =>
-  kind === 'randomness' ? kind : 'hash-order';
+  kind === 'randomness' ? kind : kind === 'listing' ? 'file-order' : 'hash-order';
 
 /** Varies them all, `tries` times, and follows up each difference. It gives a held run that differed, if one did. */
 export async function varySeeds(
@@ -28,7 +32,8 @@ export async function varySeeds(
   const { lab, baseline } = search;
   for (let named = 0; ; named++) {
     const rest = (): Suspect[] => lab.suspects.of(...SEEDED).filter(({ site }) => !cleared.has(site));
-    const what = `${cleared.size > 0 ? 'all other' : 'all'} maps, randomness and addresses varied`;
+    const folders = lab.suspects.of('listing').length > 0 ? ' folders,' : '';
+    const what = `${cleared.size > 0 ? 'all other' : 'all'} maps,${folders} randomness and addresses varied`;
     const movesAddresses = baseline.report.holdsAddresses;
     const all = () => ({ ...varying(rest(), { seed: lab.newSeed() }), watched: SEEDED, movesAddresses });
     const hit = await lab.look(tries, all, { what, steps, baseline });
@@ -53,9 +58,7 @@ export async function varySeeds(
     const found = await isolate(search, groups, seeded.differsAt === undefined ? hit : seeded);
     const members = found?.culprit ?? [];
     const [culprit] = members;
-    const name =
-      culprit &&
-      (lab.hasLines ? nameOf(culprit) : causeOf(culprit) === 'randomness' ? 'randomness' : 'the seeds of maps');
+    const name = culprit && (lab.hasLines ? nameOf(culprit) : NAMES[causeOf(culprit)]);
     const { proof, unsteady } =
       found && culprit
         ? await prove(search, `only ${name} varied`, varying(members, found.hit.conditions), found.hit.differsAt ?? 0)
@@ -76,6 +79,7 @@ function byCause(suspects: Suspect[]): Suspect[][] {
 
 function whyNoLine({ kind, caller, entry }: Suspect, step: number | undefined): string {
   const matters = `that matters from step ${step}`;
+  if (kind === 'listing') return `A folder ${matters} is listed by ${caller}, on no line of the game's.`;
   if (kind === 'thread keys')
     return `A map ${matters} is made in optimised code. Set opt-level to 0 for the dependencies, to get its line.`;
   return kind === 'map'

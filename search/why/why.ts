@@ -6,13 +6,12 @@ import type { Run } from '../../replayer/run.ts';
 import { Runner } from '../../replayer/runner.ts';
 import { openSource } from '../../replayer/source.ts';
 import { prepareLibrary } from '../../runtime/compile.ts';
-import { isRecordedBuild } from '../../runtime/origin.ts';
 import { BuildResolver } from '../../runtime/resolver.ts';
 import { refuseTapeAsOut } from '../../store/input-lines.ts';
 import { stepsUntil } from '../../store/steps.ts';
 import { type Decision, decide } from '../../verdict/decide.ts';
 import { hiddenDivergenceOf } from '../../verdict/hidden.ts';
-import { describeDecision } from '../../verdict/replay.ts';
+import { describeDecision, shownBinary } from '../../verdict/replay.ts';
 import type { PageWriter } from '../../verdict/result.ts';
 import { type Fault, faultOf } from '../fault.ts';
 import { panicSteps } from '../panics.ts';
@@ -20,10 +19,12 @@ import { checkForMore, explainChange } from './change/explain.ts';
 import { varyConditions } from './conditions.ts';
 import { explainCrash } from './crash.ts';
 import { varyEntropy } from './entropy.ts';
+import { varyFolderOrder } from './folder-order.ts';
 import { Inquiry } from './inquiry.ts';
 import { keepCause } from './keep.ts';
 import { Labs } from './labs.ts';
 import type { ProvedCause, WhyOptions, WhyResult } from './result.ts';
+import { explainByStart } from './start.ts';
 
 /** The `why` command. After an interrupt it gives what is known so far. */
 export async function whyTape(
@@ -35,7 +36,7 @@ export async function whyTape(
   const project = { ...given, reporter: { ...given.reporter, warn: withoutRepeats(given.reporter.warn) } };
   criteriaOf(project, options);
   refuseTapeAsOut(options.out);
-  await using source = await openSource(project, reference);
+  await using source = await openSource(project, reference, options.saves);
   const { tape } = source;
   const script = source.script.cutTo(await stepsUntil(options.until, tape));
   await using resolver = new BuildResolver(project, options);
@@ -61,12 +62,12 @@ async function inquire(inquiry: Inquiry, resolver: BuildResolver, good: Runner |
   let decision = await decide(subject);
   const { verdict, run } = decision;
   const result = await describeDecision(decision, subject);
-  const { firstDivergence, selfDivergence, entropy, binary } = result;
+  const { firstDivergence, selfDivergence, entropy } = result;
   inquiry.start = { subject, decision, result };
   Object.assign(known, {
     verdict,
     entropy,
-    binary,
+    binary: result.binary && run?.binary,
     canDebug: !!run?.usedShim,
     firstDivergence: firstDivergence ?? selfDivergence,
   });
@@ -79,12 +80,17 @@ async function inquire(inquiry: Inquiry, resolver: BuildResolver, good: Runner |
     if (verdict === 'recorded') inquiry.doubt = 'one run has nothing to be compared with';
   }
   const cannotTell =
-    verdict === 'inconclusive' && (inquiry.failsAt === undefined || decision.reasonCode === 'different-start');
+    verdict === 'inconclusive' &&
+    (inquiry.failsAt === undefined ||
+      decision.reasonCode === 'different-start' ||
+      decision.reasonCode === 'missing-save');
   if (!run || cannotTell) return;
   await notePanics(inquiry, run, fault);
+  const isExplainedByStart = runner.canRestart && !inquiry.comesAndGoes && (await explainByStart(inquiry, decision));
+  if (isExplainedByStart && verdict !== 'crashed') return;
   using labs = new Labs(inquiry);
   if (fault && verdict === 'crashed') await explainCrash(inquiry, labs, fault, run.usedShim);
-  if (!runner.canRestart) return;
+  if (!runner.canRestart || isExplainedByStart) return;
   if (fault && verdict === 'crashed' && !inquiry.comesAndGoes && run.divergedAt !== undefined) {
     // What goes wrong before the crash is a question of its own.
     inquiry.script = inquiry.script.cutTo(fault.step);
@@ -117,7 +123,7 @@ async function notePanics(inquiry: Inquiry, run: Run, fault: Fault | undefined):
   const [earlier] = [...(await panicSteps(run))].filter(
     ([place, { first }]) => place !== fault?.panic?.place && first < (run.failure?.step ?? Number.POSITIVE_INFINITY),
   );
-  if (earlier)
+  if (earlier && !run.failure?.panic)
     inquiry.lacks(`On step ${earlier[1].first} something panicked at ${earlier[0]}, and the server went on.`);
 }
 
@@ -129,7 +135,7 @@ async function failsAsRecorded(inquiry: Inquiry): Promise<boolean> {
   const what = "the tape's own entropy";
   const { divergedAt } = await runner.run(script.cutTo(failsAt + 1), { purpose: what, reference: tape, entropy });
   inquiry.count(what, divergedAt);
-  inquiry.comesAndGoes = divergedAt !== failsAt || isRecordedBuild(runner.build, tape.header.server);
+  inquiry.comesAndGoes = divergedAt !== failsAt;
   return !inquiry.comesAndGoes;
 }
 
@@ -137,7 +143,7 @@ async function vary(inquiry: Inquiry, labs: Labs, run: Run, triesClock: boolean)
   if (run.usedShim && (await varyConditions(inquiry, labs, triesClock))) return;
   if (inquiry.known.crash && !inquiry.comesAndGoes) return;
   if (!run.usedShim) inquiry.lacks(await whyNoShim(inquiry));
-  await varyEntropy(inquiry, run);
+  if (!(await varyFolderOrder(inquiry, run))) await varyEntropy(inquiry, run);
 }
 
 async function whyNoShim({ options }: Inquiry): Promise<string> {
@@ -170,11 +176,22 @@ function resultOf(inquiry: Inquiry): WhyResult {
   const unexplained = known.isInterrupted
     ? 'it was interrupted before a cause was proved'
     : (doubt ?? 'no experiment explains it');
+  const binary = shownBinary(known.binary ?? undefined);
   const nothing = {
     cause: isNone ? 'none' : 'unknown',
     summary: isNone ? 'nothing that was varied changes the snapshots' : unexplained,
     step: failsAt ?? null,
     mend: null,
   } as const;
-  return { ...nothing, sites: [], ...first, otherCauses, ...known, firstDivergence, hiddenDivergence, moreRemain };
+  return {
+    ...nothing,
+    sites: [],
+    ...first,
+    otherCauses,
+    ...known,
+    binary,
+    firstDivergence,
+    hiddenDivergence,
+    moreRemain,
+  };
 }

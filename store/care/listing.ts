@@ -1,6 +1,6 @@
 import { messageOf } from '../../base/error.ts';
 import { isBeingWritten } from '../folder.ts';
-import { emptySummary, type TapeHeader, type TapeSummary } from '../metadata.ts';
+import { emptySummary, maskedHeader, type TapeHeader, type TapeSummary } from '../metadata.ts';
 import type { StoreEntry, Workspace } from '../store.ts';
 
 /** A tape whose manifest cannot be read has only its id and its `problem`. */
@@ -24,7 +24,7 @@ export async function listTapes(workspace: Workspace): Promise<ListedTape[]> {
 async function describe({ id, manifest, problem }: StoreEntry, { store }: Workspace): Promise<ListedTape> {
   if (!manifest) return { id, name: null, ...emptySummary(), live: false, problem: problem ?? null, verdict: null };
   const listed: ListedTape = {
-    ...manifest.header,
+    ...maskedHeader(manifest.header),
     ...manifest.summary,
     id,
     live: isBeingWritten(manifest),

@@ -1,10 +1,15 @@
 // What a tape says about the machine that made it, and how to leave that out.
+
 import { homedir } from 'node:os';
+import { basename, isAbsolute } from 'node:path';
+import { maskedBytes } from '../../base/secrets.ts';
 import { logOf } from '../log.ts';
 import { startFlagsIn, type TapeHeader } from '../metadata.ts';
+import { type Note, noteOf, noteRecord } from '../note.ts';
+import type { TapeRecord } from '../record.ts';
 import type { Tape } from '../tape.ts';
 
-export const PRIVATE_PARTS = ['paths', 'args', 'log'] as const;
+export const PRIVATE_PARTS = ['paths', 'args', 'log', 'saves'] as const;
 
 export type PrivatePart = (typeof PRIVATE_PARTS)[number];
 
@@ -27,6 +32,44 @@ export function headerWithout(parts: string[], whole: TapeHeader): TapeHeader {
       args: args ? null : server.args,
       cwd: paths ? null : server.cwd,
     },
+  };
+}
+
+const WITHHELD = 'it was left out of this copy';
+
+function noteWithout(parts: string[], note: Note): Note | undefined {
+  const [paths, args, log, saves] = PRIVATE_PARTS.map((part) => parts.includes(part));
+  if (note.type === 'panic' && log)
+    return { ...note, place: paths ? note.place.replace(/^\/.*\/(?=src\/)/, '/') : note.place, message: '' };
+  if (note.type === 'variable' && args) return undefined;
+  if ((note.type === 'file' || note.type === 'listing') && paths && isAbsolute(note.name)) return undefined;
+  if (note.type === 'file' && note.role === 'save' && note.sha256 !== null && saves)
+    return { ...note, withheld: WITHHELD };
+  if (note.type !== 'start') return note;
+  const { binary, roots } = note;
+  const hasPath = binary?.args?.some((arg) => /[/\\]/.test(arg));
+  const shown = binary && {
+    ...binary,
+    path: paths ? basename(binary.path) : binary.path,
+    args: args || (paths && hasPath) ? null : binary.args,
+  };
+  return { ...note, binary: shown, roots: paths ? {} : roots };
+}
+
+/** Gives each record of a tape, in order, as a copy without those parts is to have it. Its secrets are masked. */
+export function recordsWithout(parts: string[]): (record: TapeRecord) => TapeRecord | undefined {
+  let keepsAttachments = true;
+  return (record) => {
+    const { kind, step, timeUs, data } = record;
+    if (kind === 'attachment') return keepsAttachments ? record : undefined;
+    if (kind === 'log') {
+      const safe = maskedBytes(data);
+      return parts.includes('log') ? undefined : safe === data ? record : { ...record, data: safe };
+    }
+    const note = noteOf(record);
+    const kept = note && noteWithout(parts, note);
+    if (note?.type === 'file') keepsAttachments = kept === note;
+    return kept === note ? record : kept && noteRecord(kept, step, timeUs);
   };
 }
 

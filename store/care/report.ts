@@ -2,6 +2,7 @@ import { formatBytes, formatDuration, plural } from '../../base/units.ts';
 import { clip, nextLines, printable, table } from '../../base/wording.ts';
 import { describeExit } from '../note.ts';
 import { resultIn, type StoredResult } from '../result.ts';
+import { plainName, type StartState } from '../start-state.ts';
 import type { Mark, Tape } from '../tape.ts';
 import type { ListedTape } from './listing.ts';
 import type { Pruned } from './prune.ts';
@@ -37,7 +38,31 @@ export function formatPruned({ runs, removed, needed }: Pruned, store: string, n
   return `${formatListing(runs, store)}${kept}${removed ? `Removed ${count}.` : `This would remove ${count}.\nNext: ${next}`}\n`;
 }
 
-export function formatOverview({ header, summary, annotations }: Tape, marks: Mark[]): string {
+type Row = [name: string, value: string | number | null];
+
+function startRows({ start, files, listings, variables }: StartState): Row[] {
+  const all = [...files.values()];
+  const content = all.filter(({ role, sha256 }) => role === 'content' && sha256 !== null).length;
+  const saves = all.filter(
+    ({ role, kind, sha256, withheld }) => role === 'save' && kind === 'file' && (sha256 ?? withheld),
+  );
+  const built = [start?.compiler, start?.profile && `profile ${start.profile}`, start?.features?.join(' ')];
+  const seen = `${plural(content, 'file')} by hash, ${plural(listings.size, 'folder')} in order`;
+  return [
+    ['Built', built.filter(Boolean).join(', ') || null],
+    ['Cores', start?.cores ?? null],
+    ['Content', !start?.seesFiles ? 'not on the tape' : content + listings.size > 0 ? seen : null],
+    ...saves.map(
+      ({ name, size, withheld }): Row => [
+        'Save',
+        `${plainName(name)}, ${withheld === null ? formatBytes(size) : `not on the tape, since ${withheld}`}`,
+      ],
+    ),
+    ['Variables', clip([...variables.keys()].join(', '), 100) || null],
+  ];
+}
+
+export function formatOverview({ header, summary, annotations }: Tape, marks: Mark[], state: StartState): string {
   const { server } = header;
   const uncertain =
     summary.uncertainInputs > 0 ? `, ${summary.uncertainInputs} uncertain, ${annotations.moves.length} moved` : '';
@@ -52,7 +77,7 @@ export function formatOverview({ header, summary, annotations }: Tape, marks: Ma
       : clockSteps < summary.steps
         ? `on the tape up to step ${clockSteps - 1}`
         : 'on the tape';
-  const rows: [string, string | number | null][] = [
+  const rows: Row[] = [
     ['Tape', header.id],
     ['Name', header.name],
     ['Kind', header.role === 'run' ? `run of ${header.source}, pace ${header.timing}` : `recording, ${made}`],
@@ -81,6 +106,8 @@ export function formatOverview({ header, summary, annotations }: Tape, marks: Ma
     ],
     ['Binary', server.binaryHash && `sha256 ${server.binaryHash}`],
     ['Commit', server.gitCommit],
+    ...startRows(state),
+    ...(summary.panics ?? []).map(({ step, place }): Row => ['Panic', `step ${step}: ${place}`]),
     ...marks.map(({ step, text }): [string, string] => ['Mark', `step ${step}: ${text}`]),
   ];
   const lines = table(rows.flatMap(([name, value]) => (value === null ? [] : [[name, printable(String(value))]])));

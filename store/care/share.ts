@@ -8,10 +8,11 @@ import { newTapeId } from '../header.ts';
 import { formatOf, type TapeHeader } from '../metadata.ts';
 import { checkedName } from '../names.ts';
 import { checkEveryRecord } from '../repair.ts';
+import { resultIn } from '../result.ts';
 import type { Store, Workspace } from '../store.ts';
 import { Tape } from '../tape.ts';
 import { TapeWriter } from '../writer.ts';
-import { headerWithout, type PrivatePart, partsWithPaths } from './private.ts';
+import { headerWithout, type PrivatePart, partsWithPaths, recordsWithout } from './private.ts';
 
 export interface Exported {
   id: string;
@@ -28,11 +29,12 @@ export async function exportTape(
 ): Promise<Exported> {
   await using tape = await store.open(reference);
   // A run's result quotes its paths, its arguments and its log.
-  const annotations = without.length === 0 ? tape.annotations : { ...tape.annotations, result: undefined };
-  using scratch = without.includes('log') ? new ScratchFolder() : undefined;
-  await using unlogged = scratch && (await store.open(await copyWithoutLog(tape, join(scratch.path, 'copy.srtape'))));
+  const annotations = { ...tape.annotations, result: without.length === 0 ? resultIn(tape.annotations) : undefined };
+  using scratch = (await changesRecords(tape, without)) ? new ScratchFolder() : undefined;
+  await using changed =
+    scratch && (await store.open(await copyWithout(without, tape, join(scratch.path, 'copy.srtape'))));
   const sink = await FileSink.create(out, headerWithout(without, tape.header));
-  await (unlogged ?? tape).copyTo(sink, out, annotations, async (block) => {
+  await (changed ?? tape).copyTo(sink, out, annotations, async (block) => {
     reporter.progress(`Exporting: step ${block.header.firstStep} of ${tape.steps}`);
     // Older formats have no relative integers, and must come through an import and an export unchanged.
     return formatOf(tape.header) < 3 ? block.bytes : block.repacked();
@@ -42,11 +44,19 @@ export async function exportTape(
   return { id: tape.header.id, out, steps: tape.steps, bytes: (await stat(out)).size };
 }
 
-async function copyWithoutLog(tape: Tape, path: string): Promise<string> {
-  const writer = new TapeWriter(FileSink.create(path, tape.header, true));
+/** Most exports can copy the stored blocks. */
+async function changesRecords(tape: Tape, without: PrivatePart[]): Promise<boolean> {
+  const filter = recordsWithout(without);
+  for await (const record of tape.events()) if (filter(record) !== record) return true;
+  return false;
+}
+
+async function copyWithout(without: PrivatePart[], tape: Tape, path: string): Promise<string> {
+  const [writer, filter] = [new TapeWriter(FileSink.create(path, tape.header, true)), recordsWithout(without)];
   try {
     for await (const record of tape.records()) {
-      if (record.kind !== 'log') writer.append(record);
+      const kept = filter(record);
+      if (kept) writer.append(kept);
       await writer.caughtUp();
     }
   } finally {
@@ -75,7 +85,8 @@ export async function importTape({ store, reporter }: Workspace, from: string, n
   const contents = await readTapeFile(path, store.frameBytesMax, label);
   if (contents.problems.length === 0) await checkEveryRecord(contents, store.frameBytesMax);
   await using tape = await Tape.open(contents, store.frameBytesMax);
-  const header = { ...tape.header, name: name ?? tape.header.name };
+  // An older tape's secrets are masked on the way out, and its header says what they are.
+  const header = { ...tape.storedHeader, name: name ?? tape.header.name };
   const imported = (added: boolean): Imported => ({ id: header.id, name: header.name, steps: tape.steps, added });
   if (await addIfFree(store, tape, header)) return imported(true);
   if (await holdsAlready(store, tape, header.name)) {

@@ -11,5 +11,9 @@ it("repeats the Gauntlet's hash order with --entropy, and only with that", async
     verdict: 'identical',
     entropy: first.entropy,
   });
-  expect(await replay(first.run, '--entropy', 'another')).toMatchObject({ verdict: 'diverged' });
+  // It is the binary that made the tape, so the difference is its own.
+  expect(await replay(first.run, '--entropy', 'another')).toMatchObject({
+    verdict: 'nondeterministic',
+    entropy: 'another',
+  });
 });

@@ -64,7 +64,7 @@ it('exports without paths, arguments and the log, and says where a path remains'
   const server = {
     ...unknownOrigin(`${cwd}/server`),
     command: `${cwd}/server --seed 4`,
-    args: ['--key', 'secret'],
+    args: ['--world', 'secret'],
     cwd,
   };
   const records = [

@@ -91,10 +91,10 @@ it('asks for an upgrade when a file or a stored tape is of a newer version', asy
   const file = readFileSync(SAMPLE_FILE);
   box.write(
     'newer.srtape',
-    Buffer.concat([appendCrc(file.subarray(0, 12), Buffer.from([0, 0, 0, 4])), file.subarray(20)]),
+    Buffer.concat([appendCrc(file.subarray(0, 12), Buffer.from([0, 0, 0, 5])), file.subarray(20)]),
   );
   const id = await writeTape(box.dir, { snapshots: [{ tick: 0 }] });
-  box.write(`recordings/${id}/manifest.json`, formatCheckedJson({ format: 4 }));
+  box.write(`recordings/${id}/manifest.json`, formatCheckedJson({ format: 5 }));
   for (const args of [
     ['show', 'newer.srtape'],
     ['recover', 'newer.srtape'],
@@ -102,7 +102,7 @@ it('asks for an upgrade when a file or a stored tape is of a newer version', asy
   ]) {
     expect(await box.run(...args)).toMatchObject({
       code: 2,
-      stderr: expect.stringMatching(/format 4.*Upgrade sr-tape/),
+      stderr: expect.stringMatching(/format 5.*Upgrade sr-tape/),
     });
   }
 });

@@ -36,8 +36,8 @@ export interface Play {
   /** `steps` count from when the server has shown the player turn this often. A fast one can outrun a starved client. */
   turnsMin?: number;
   host?: string;
-  /** Called as each snapshot arrives. */
-  onStep?(step: number, send: (payload: Uint8Array) => void): void;
+  /** Called as each snapshot arrives. `write` takes any part of the stream. */
+  onStep?(step: number, send: (payload: Uint8Array) => void, write: (bytes: Uint8Array) => void): void;
 }
 
 /** Plays until it has `steps` snapshots, or the server closes. Gives the payloads that went each way. */
@@ -60,7 +60,7 @@ export async function play(
       [last, turns, facing] = [log.received.length + steps, turns + Number(shown !== facing), shown];
     }
     if (log.received.push(payload) === last) socket.end();
-    else onStep?.(log.received.length - 1, send);
+    else onStep?.(log.received.length - 1, send, (bytes) => socket.writable && socket.write(bytes));
   });
   await once(socket, 'close').catch(() => undefined);
   return log;
@@ -84,5 +84,13 @@ export function atRandomMoments(random: () => number, periodMs: number): Play['o
   return (step, send) => {
     const [isPressed, move, delay] = [random() < 0.5, MOVES[Math.floor(random() * MOVES.length)], random() * periodMs];
     if (isPressed) setTimeout(() => send(batch(step, move)), delay);
+  };
+}
+
+/** On each of these steps it sends a move's first `cut` bytes, and two steps later the rest. */
+export function inTwoPieces(steps: number[], cut = 4): Play['onStep'] {
+  return (step, _, write) => {
+    if (steps.includes(step)) write(framed(batch(step, 'MoveEast')).subarray(0, cut));
+    if (steps.includes(step - 2)) write(framed(batch(step - 2, 'MoveEast')).subarray(cut));
   };
 }

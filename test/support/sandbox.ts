@@ -2,7 +2,7 @@ import { type ChildProcess, spawn } from 'node:child_process';
 import { EventEmitter, once } from 'node:events';
 import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { dirname, join } from 'node:path';
+import { delimiter, dirname, join } from 'node:path';
 import { PACKAGE_ROOT } from '../../base/package.ts';
 
 export const CLI = join(PACKAGE_ROOT, 'dist', 'cli', 'main.js');
@@ -13,6 +13,8 @@ export const GAUNTLET_MAIN = join(PACKAGE_ROOT, 'dist', 'gauntlet', 'main.js');
 /** The Gauntlet as a server like any other. */
 export const GAUNTLET_COMMAND = `"${process.execPath}" "${GAUNTLET_MAIN}"`;
 
+/** Through these, a server tells a test what it did. */
+const WATCHED_FILES = ['pids', 'starts', 'sent'];
 const COMPILED_SHIMS = join(PACKAGE_ROOT, 'node_modules', '.cache', 'shims');
 
 export interface Finished {
@@ -81,6 +83,7 @@ export class Sandbox implements AsyncDisposable {
       ...Object.fromEntries(inherited),
       TMPDIR: join(this.root, 'tmp'),
       XDG_CACHE_HOME: join(this.root, 'cache'),
+      SR_TAPE_REAL_WRITES: WATCHED_FILES.join(delimiter),
     };
     for (const folder of ['work', 'tmp', 'cache/sr-tape']) mkdirSync(join(this.root, folder), { recursive: true });
     mkdirSync(COMPILED_SHIMS, { recursive: true });

@@ -86,6 +86,8 @@ const UNCERTAIN = { at: 20, possibleMoves: [MOVE] };
 const AFTER_INPUT = { possibleDelays: [MOVE] };
 const REAL = { pace: 'realtime' };
 const GUESSED = { clock: 'guessed' };
+const EXACT = { clock: 'exact', tapeEntropy: 'own' };
+const CONTROL = { ...DIVERGE, entropy: 'new', asControl: { reasonCode: 'recorded-binary' } };
 const misplaced = ({ moves, round }) => (moves || round.moves.length > 0 ? PASS : UNCERTAIN);
 const clocked = ({ kind, round }) => (kind === 'realtime' || round.inRealTime ? PASS : DIVERGE);
 const undecided = (reasonCode) => ({ verdict: 'inconclusive', reasonCode });
@@ -95,6 +97,7 @@ const CASES = [
   [[PASS], { obstacle: { reasonCode: 'unframed', reason: 'Lost.' } }, undecided('unframed'), 0],
   [[PASS], { reference: 'good' }, { verdict: 'identical' }, 1],
   [[DIVERGE], { reference: 'good', good: ['recorded', 'diverged'] }, undecided('good-unsound'), 6],
+  [[{ ...CRASH, missingSave: { reasonCode: 'missing-save' } }], {}, undecided('missing-save'), 1],
   [[CRASH, PASS], {}, { verdict: 'crashed', failedRuns: 1, reason: 'It broke off. It crashed in 1 of 5 runs.' }, 5],
   [[{ ...DIVERGE, ...CRASH }], REAL, { verdict: 'crashed', failedRuns: 2 }, 2],
   [[{ fails: 'unframed' }], {}, undecided('unframed'), 1],
@@ -121,6 +124,9 @@ const CASES = [
   [[DIVERGE, STALL, PASS], {}, { verdict: 'nondeterministic', step: 20 }, 2],
   [[UNCERTAIN], { ...REAL, canRestart: false }, undecided('uncertain-inputs'), 1],
   [[{ at: 0, differsAtStart: true }], { ...REAL, startAdvice: 'Try a flag.' }, undecided('different-start'), 2],
+  [({ entropy }) => (entropy === 'own' ? PASS : CONTROL), EXACT, { verdict: 'nondeterministic' }, 6],
+  [({ entropy = 'new' }) => ({ ...CONTROL, entropy }), EXACT, undecided('recorded-binary'), 6],
+  [[{ wentPast: { kind: 'quit' } }], EXACT, { verdict: 'diverged' }, 5],
   [[DIVERGE], { ...REAL, reference: 'good' }, { verdict: 'diverged' }, 2],
   [[DIVERGE], {}, { verdict: 'diverged', run: { steps: STEPS } }, 6],
   [[LATE], REAL, undecided('late-inputs'), 8],
@@ -136,6 +142,11 @@ it.each(ROWS.map(({ when }, index) => [when, index]))('has the row "%s"', (when,
 
 it("makes no run in real time where the shim held the reference's clock", () => {
   expect(decide([DIVERGE], { clock: 'exact' }).runs.map(({ pace }) => pace)).toEqual(Array(5).fill('step'));
+});
+
+it("lets no build pass a crash that it still has under the tape's entropy", () => {
+  const server = ({ entropy }) => (entropy === 'own' ? CRASH : { entropy: 'new', wentPast: { kind: 'crash' } });
+  expect(decide(server, EXACT)).toMatchObject({ verdict: 'crashed', failedRuns: 1 });
 });
 
 it('is printed in the manual, row for row', () => {

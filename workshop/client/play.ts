@@ -22,6 +22,8 @@ export interface PlaySetup extends ClientContext {
   listeners: ((snapshot: Snapshot) => void)[];
 }
 
+export const EXIT_GRACE_MS = 1000;
+
 /** A session with a person at the keys. It is recorded, so that any moment of it can become a bug folder. */
 export async function play(setup: PlaySetup): Promise<void> {
   const { project, terminal, options, session, checklist, listeners } = setup;
@@ -40,7 +42,7 @@ export async function play(setup: PlaySetup): Promise<void> {
   });
   const recording = new Recording(store, header, profile, [], tell);
   session.recording = recording;
-  setup.server.followLog((text) => recording.log(text));
+  recording.follow(setup.server);
   // With a checklist, a room's time counts only once its items are done.
   listeners.push(({ value }) =>
     timer.observe(roomName(value, profile), performance.now(), (room) => !checklist?.open(room).length),
@@ -52,7 +54,8 @@ export async function play(setup: PlaySetup): Promise<void> {
     using _input = view ? view.open(button) : followCommands(setup, button);
     await session.run();
   } finally {
-    await recording.close(undefined);
+    // What the server writes as it ends shows which files are its saves.
+    await recording.close(await recording.stopServer(EXIT_GRACE_MS));
     for (const notice of notices) terminal.warn(notice);
     if (recording.summary.steps === 0) await store.remove([header.id]).catch(() => undefined);
     else

@@ -10,6 +10,7 @@ import { compareWithGolden } from '../../corpus/golden/compare.ts';
 import { type Golden, readGolden } from '../../corpus/golden/file.ts';
 import { formatHidden } from '../../corpus/golden/report.ts';
 import { runningBuild } from '../../runtime/build.ts';
+import { saveSettingsOf } from '../../runtime/files/saves.ts';
 import { launch } from '../../runtime/launch.ts';
 import { BuildResolver } from '../../runtime/resolver.ts';
 import { writeFileWhole } from '../../store/outputs.ts';
@@ -18,11 +19,9 @@ import { formatJson } from '../../wire/json-write.ts';
 import { readJsonl } from '../../wire/jsonl.ts';
 import { formatSnapshotText } from '../../wire/snapshot-text.ts';
 import type { ClientContext, ClientOptions } from './options.ts';
-import { play } from './play.ts';
+import { EXIT_GRACE_MS, play } from './play.ts';
 import { formatClientMismatch } from './report.ts';
 import { ClientSession, type Snapshot } from './session.ts';
-
-const EXIT_GRACE_MS = 1000;
 
 /** False if the last snapshot differs from the golden file. */
 export async function runClient(context: ClientContext, options: ClientOptions): Promise<boolean> {
@@ -38,7 +37,8 @@ export async function runClient(context: ClientContext, options: ClientOptions):
     options.server === undefined
       ? runningBuild(parseAddress(options.connect, '--connect'))
       : await resolver.resolve(options.server);
-  const server = await launch(build, {}, terminal.signal);
+  const isLive = !!(options.live || options.interactive);
+  const server = await launch(build, { isLive, saves: saveSettingsOf(context.project), signal: terminal.signal });
   const listeners = [
     ({ step, payload, value }: Snapshot): void => {
       log?.(formatSnapshotText(value, profile));
@@ -56,7 +56,7 @@ export async function runClient(context: ClientContext, options: ClientOptions):
   const session = new ClientSession({ address: server.address, profile, batches, ticks, stallMs, onSnapshot });
   addAbortListener(terminal.signal, () => session.stop());
   try {
-    if (options.live || options.interactive) await play({ ...context, options, session, server, checklist, listeners });
+    if (isLive) await play({ ...context, options, session, server, checklist, listeners });
     else await session.run();
   } finally {
     await server.stop(EXIT_GRACE_MS);

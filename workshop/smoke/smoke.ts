@@ -26,7 +26,7 @@ type Note = (name: string, problem: string | false | undefined) => boolean;
 export async function smoke(build: Build, profile: Profile, signal: AbortSignal | undefined): Promise<SmokeResult> {
   const checks: SmokeResult['checks'] = [];
   const note: Note = (name, problem) => checks.push({ name, problem: problem || null }) > 0 && !problem;
-  const server = await launch(build, {}, signal).catch((error: unknown) => {
+  const server = await launch(build, { signal }).catch((error: unknown) => {
     if (!DID_NOT_START.includes(codeOf(error) ?? '')) throw error;
     note('prints LISTENING:{port}', messageOf(error));
   });

@@ -26,9 +26,9 @@ interface SteadyFault {
 export async function explainChange(inquiry: Inquiry, steady: SteadyFault): Promise<void> {
   const { resolver, labs, good, decision, fault, repeatsRecording, options = inquiry.options } = steady;
   const { runner, tape } = inquiry;
-  const { run, goodRun, confirmed } = decision;
+  const { run, goodRun, confirmed, starts } = decision;
   const reference = goodRun?.tape ?? tape;
-  if (!reference) return;
+  if (!reference || (!good && starts?.isControl)) return;
   const older = reference.header.server;
   const isOtherBuild = good
     ? !isSameProgram(run?.binary, goodRun?.binary)
@@ -36,6 +36,8 @@ export async function explainChange(inquiry: Inquiry, steady: SteadyFault): Prom
   // With nothing else left, two builds that each agree with themselves differ by their code.
   if (
     isOtherBuild &&
+    !starts?.isSameBinary &&
+    !inquiry.hasOtherStart &&
     confirmed &&
     decision.verdict === 'diverged' &&
     inquiry.doubt === undefined &&
@@ -64,7 +66,8 @@ export async function checkForMore(
   good: Runner | undefined,
 ): Promise<void> {
   const { project, script, tape, explainedPaths } = inquiry;
-  if (!good && (!tape || isRecordedBuild(inquiry.runner.build, tape.header.server))) return;
+  if (!good && (!tape || inquiry.start?.decision.starts?.isSameBinary)) return;
+  if (!good && tape && isRecordedBuild(inquiry.runner.build, tape.header.server)) return;
   const paths = [...explainedPaths].map((path) => path || 'the snapshot');
   if (paths.length > 0)
     inquiry.lacks(`A change of the code could hide in ${clip(paths.join(', '), 60)} until this is mended.`);

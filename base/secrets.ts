@@ -1,0 +1,107 @@
+// Masks credentials in command lines and logs. A value that is known from one place is masked in every other.
+import { existsSync } from 'node:fs';
+import { isAbsolute } from 'node:path';
+import { splitWords } from './shell.ts';
+
+export const MASK = '***';
+
+const KEYS = '(?:api|secret|private|access|auth|licen[cs]e|signing|session|encryption)[-_]?key';
+const WORDS = `token|secret|passw(?:or)?d|passphrase|credentials?|authorization|${KEYS}`;
+/** In a log, `key` or `pass` alone is too often something else. In the name of a flag or a variable it is not. */
+const CREDENTIAL = new RegExp(`(?:${WORDS})(?![a-z])|(?:^|[-_])(?:key|pass|pw|auth|dsn|cookie)$|[-_]pwd$`, 'i');
+const ABOUT_A_CREDENTIAL = /[-_](file|path|dir|url|ttl|count|name|id)$/i;
+const NO_SECRET = /^(true|false|yes|no|on|off|none|auto|\d{1,5}|\*+)$/i;
+
+const COLOURS = '(?:\\x1b\\[[\\d;]*m)*';
+const VALUE = `(?:(?:Bearer|Basic|token) )?(?:Some\\()?(?:\\\\?"[^"\\n]*"|'[^'\\n]*'|[^\\s"',;&\\x1b]+)`;
+const NAMED_VALUE = new RegExp(
+  `((?:${WORDS})(?<!::\\w{1,64})\\\\?["']?${COLOURS}(?: ?=|:(?!:))${COLOURS} ?|--[\\w-]{0,32}(?:${WORDS})(?: |", ?)(?!"?--))${VALUE}`,
+  'gi',
+);
+const URL_PASSWORD = /(:\/\/[^\s:/@]*:|:\/\/(?=\w{20}))([^\s/]+)(?=@)/g;
+const MAY_HAVE_ONE = new RegExp(`${WORDS}|://`, 'i');
+
+/** A shorter value is masked only where it is a word of its own. */
+const LONG_VALUE = 8;
+
+const known = new Set<string>();
+let knownPattern: RegExp | undefined;
+
+export function isCredential(name: string): boolean {
+  return CREDENTIAL.test(name) && !ABOUT_A_CREDENTIAL.test(name);
+}
+
+function learn(value: string): void {
+  if (value === '' || known.has(value) || NO_SECRET.test(value) || (isAbsolute(value) && existsSync(value))) return;
+  // A log is masked as Latin-1, which keeps its bytes.
+  for (const form of [value, ...value.split('\n').filter(({ length }) => length >= LONG_VALUE)])
+    known.add(form).add(Buffer.from(form).toString('latin1'));
+  const patterns = [...known]
+    .sort((left, right) => right.length - left.length)
+    .map((text) => {
+      const escaped = text.replace(/[^\w\x80-\uffff]/g, '\\$&');
+      return text.length >= LONG_VALUE ? escaped : `(?<=^|[^\\w./-]|\\x1b\\[[\\d;]*m)${escaped}(?![\\w/-]|\\.\\w)`;
+    });
+  knownPattern = new RegExp(patterns.join('|'), 'g');
+}
+
+function learnPasswords(text: string): void {
+  for (const [, , password = ''] of text.matchAll(URL_PASSWORD)) learn(password);
+}
+
+export function learnVariables(variables: Record<string, string | undefined>): void {
+  for (const [name, value = ''] of Object.entries(variables)) {
+    if (isCredential(name)) learn(value);
+    learnPasswords(value);
+  }
+}
+
+export function masked(text: string): string {
+  const rest = knownPattern ? text.replace(knownPattern, MASK) : text;
+  if (!MAY_HAVE_ONE.test(rest)) return rest;
+  const quotes = (whole: string, name: string): string =>
+    whole.endsWith('"') ? `${name}"${MASK}"` : whole.endsWith("'") ? `${name}'${MASK}'` : name + MASK;
+  return rest.replace(URL_PASSWORD, `$1${MASK}`).replace(NAMED_VALUE, quotes);
+}
+
+/** The same buffer, if it has no secret. */
+export function maskedBytes(bytes: Buffer): Buffer {
+  const text = bytes.toString('latin1');
+  const safe = masked(text);
+  return safe === text ? bytes : Buffer.from(safe, 'latin1');
+}
+
+/** Whether bytes that cannot be masked, such as a save's, have a secret that is known or a password in a URL. */
+export function hasSecret(bytes: Buffer): boolean {
+  const text = bytes.toString('latin1');
+  return (
+    [...known].some((value) => value.length >= LONG_VALUE && text.includes(value)) || text.search(URL_PASSWORD) >= 0
+  );
+}
+
+/** The part of a word that is the value of a credential, if any. */
+function valueIn(word: string, before = ''): string {
+  if (/^-[\w-]+$/.test(before) && isCredential(before) && !word.startsWith('--')) return word;
+  const [, name = '', value = ''] = /^([\w.-]+)=(.*)$/s.exec(word) ?? [];
+  return isCredential(name) ? value : '';
+}
+
+/** It also learns the values that it finds, so that a log which repeats one is masked too. */
+export function maskedWords(words: string[]): string[] {
+  const values = words.map((word, index) => valueIn(word, words[index - 1]));
+  for (const value of values) learn(value);
+  for (const word of words) learnPasswords(word);
+  return words.map((word, index) => {
+    const { length } = values[index] as string;
+    return length > 0 ? word.slice(0, -length) + MASK : maskedLine(word);
+  });
+}
+
+/** For a command line, or one word that may hold several. */
+export function maskedLine(line: string): string {
+  const words = splitWords(line);
+  if (words.length > 1) maskedWords(words);
+  return masked(line).replace(/((?:^|\s)(-[\w-]+)(?:=|\s+)|(?:^|\s)(\w+)=)(\d+)(?=\s|$)/g, (all, lead, flag, name) =>
+    isCredential(flag ?? name) ? lead + MASK : all,
+  );
+}

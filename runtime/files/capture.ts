@@ -1,0 +1,181 @@
+// Turns the uses of files that were seen into a tape's notes: saves with their bytes, content by its hash, and listings.
+import { readFile } from 'node:fs/promises';
+import { basename, dirname, join } from 'node:path';
+import { hasSecret } from '../../base/secrets.ts';
+import { formatBytes } from '../../base/units.ts';
+import type { FileNote } from '../../store/note.ts';
+import { type StartWriter, sha256OfBytes, type TapeFile } from '../../store/start-state.ts';
+import { sha256Of } from '../binary.ts';
+import { type FileUse, USES } from '../supervisor/journal.ts';
+import { isUnchanged, statusOf } from './restore.ts';
+import { isProgramText, type SaveRules } from './saves.ts';
+
+/** A file as it was at its first use, with all its uses since. */
+interface UsedFile extends Pick<FileUse, 'kind' | 'size' | 'modifiedUs' | 'path' | 'kept' | 'entries'> {
+  name: string;
+  /** By the server's own program, and by any. */
+  ownUses: number;
+  uses: number;
+  /** What the tape has been told. */
+  noted?: string;
+  notedListing?: string;
+}
+
+export interface CaptureSetup {
+  rules: SaveRules;
+  nameOf(named: string): string;
+  bytesMax: number;
+  /** What the run was given in place of the user's files. */
+  restored: Map<string, TapeFile>;
+}
+
+/** Why the bytes of a save that was only looked at are not there. */
+export const NEVER_READ = 'the recorded server never read it';
+const LISTING_BYTES_MAX = 512 * 1024;
+
+export class FileCapture {
+  readonly #setup: CaptureSetup;
+  readonly #files = new Map<string, UsedFile>();
+  readonly #writtenFolders = new Set<string>();
+  #savedBytes = 0;
+  #hasNews = false;
+
+  constructor(setup: CaptureSetup) {
+    this.#setup = setup;
+  }
+
+  /** `isOwn` is false for a use by a shell, or by a program that the server starts. */
+  add(use: FileUse, isOwn: boolean): void {
+    const { path, uses, entries } = use;
+    if (this.#setup.rules.isSystems(path)) return;
+    const file = this.#files.get(path) ?? {
+      ...use,
+      entries: undefined,
+      name: this.#setup.nameOf(use.named),
+      ownUses: 0,
+    };
+    this.#files.set(path, file);
+    this.#hasNews = true;
+    file.uses |= uses;
+    file.ownUses |= isOwn ? uses : 0;
+    file.kept ??= use.kept;
+    if (entries && isOwn) file.entries = merged(file.entries ?? [], entries);
+    if (!(uses & USES.writes) || use.kind === 'folder') return;
+    if (isOwn && !basename(path).startsWith('.')) this.#writtenFolders.add(dirname(path));
+    // Whether the write works depends on its folder.
+    const kind = use.kind === 'no-folder' ? 'absent' : 'folder';
+    const folder = { uses: USES.makesFolder, kind, path: dirname(path), named: dirname(use.named) } as const;
+    this.add({ ...use, ...folder, size: 0, modifiedUs: 0, kept: undefined }, isOwn);
+  }
+
+  /** Writes what is new. A file that seems to be changing is left for the next call, if there is one. */
+  async flush(write: StartWriter, isLast: boolean): Promise<void> {
+    if (!this.#hasNews) return;
+    this.#hasNews = false;
+    // A map's loop also visits the entries that a listing adds on the way.
+    for (const file of this.#files.values()) {
+      const isSave = await this.#isSave(file);
+      if (file.entries) await this.#noteListing(file, file.entries, write);
+      const isRead = !!((isSave ? file.uses : file.ownUses) & USES.reads);
+      const isContent = file.kind !== 'folder' && file.ownUses & (USES.reads | USES.sees);
+      const state = `${isSave} ${isRead}`;
+      if (file.noted === state || file.kind === 'other' || !(isSave || isContent)) continue;
+      const [note, bytes] = await this.#describe(file, isSave, isRead);
+      if (isRead && note.kind === 'file' && note.sha256 === null && !isLast && !this.#setup.restored.has(file.path)) {
+        this.#hasNews = true;
+        continue;
+      }
+      file.noted = state;
+      await write({ type: 'file', ...note }, bytes);
+    }
+  }
+
+  async #isSave({ path, name, uses, ownUses }: UsedFile): Promise<boolean> {
+    const { rules, restored } = this.#setup;
+    const isAsked = (bits: number): boolean => !!(bits & (USES.reads | USES.sees));
+    const isSave =
+      !!(uses & USES.makesFolder) ||
+      (isAsked(uses) && (!!(uses & USES.writes) || restored.has(path))) ||
+      (isAsked(ownUses) && this.#holdsSaves(dirname(path), '')) ||
+      (isAsked(ownUses) && rules.isInSavePlace(path, name));
+    return isSave && !(await rules.isNeverSave(path));
+  }
+
+  #holdsSaves(folder: string, name: string): boolean {
+    return this.#writtenFolders.has(folder) || this.#setup.rules.isInSavePlace(folder, name);
+  }
+
+  async #noteListing(folder: UsedFile, entries: string[], write: StartWriter): Promise<void> {
+    const { path, name } = folder;
+    const holdsSaves = this.#holdsSaves(path, name);
+    const state = `${holdsSaves} ${entries.length}`;
+    if (folder.notedListing === state) return;
+    folder.notedListing = state;
+    if (Buffer.byteLength(JSON.stringify(entries)) <= LISTING_BYTES_MAX)
+      await write({ type: 'listing', name, entries, holdsSaves });
+    for (const entry of holdsSaves ? entries : []) {
+      const inner = join(path, entry);
+      const known = this.#files.get(inner);
+      const status = known ?? this.#setup.restored.get(inner) ?? statusOf(inner);
+      if (!status) continue;
+      const { kind, size, modifiedUs } = status;
+      const file = known ?? { kind, size, modifiedUs, path: inner, name: `${name}/${entry}`, uses: 0, ownUses: 0 };
+      file.uses |= USES.sees;
+      file.ownUses |= USES.sees;
+      this.#files.delete(inner);
+      this.#files.set(inner, file);
+    }
+  }
+
+  async #describe(file: UsedFile, isSave: boolean, isRead: boolean): Promise<[FileNote, Buffer?]> {
+    const { restored, bytesMax } = this.#setup;
+    const { name, path, kept } = file;
+    const kind = file.kind === 'file' || file.kind === 'folder' ? file.kind : 'absent';
+    const [size, modifiedUs] = kind === 'file' ? [file.size, isSave ? file.modifiedUs : 0] : [0, 0];
+    const note: FileNote = {
+      name,
+      role: isSave ? 'save' : 'content',
+      kind,
+      size,
+      modifiedUs,
+      sha256: null,
+      withheld: null,
+    };
+    if (kind !== 'file' || !isRead) return [note];
+    const given = restored.get(path);
+    if (given && !given.bytes) return [{ ...note, withheld: NEVER_READ }];
+    const fits = isSave && this.#savedBytes + size <= bytesMax;
+    const bytes = given?.bytes ?? (fits ? await readFile(kept ?? path).catch(() => undefined) : undefined);
+    const hash = bytes ? sha256OfBytes(bytes) : await hashOf(kept ?? path);
+    const sha256 = given || kept || isUnchanged(path, file) ? hash : null;
+    if (!isSave || (bytes && isProgramText(bytes))) return [{ ...note, role: 'content', sha256 }];
+    const withheld = !(fits || given)
+      ? `the saves are larger than ${formatBytes(bytesMax)}, which limits.saveBytesMax can raise`
+      : !bytes || sha256 === null
+        ? 'another program changed it before it could be stored'
+        : hasSecret(bytes)
+          ? 'it holds a secret'
+          : null;
+    if (withheld === null) this.#savedBytes += size;
+    return [{ ...note, sha256, withheld }, withheld === null ? bytes : undefined];
+  }
+}
+
+async function hashOf(path: string): Promise<string | null> {
+  try {
+    return await sha256Of(path);
+  } catch {
+    return null;
+  }
+}
+
+/** One order for all of a folder's listings: each new name comes after the one that it followed. */
+function merged(known: string[], listed: string[]): string[] {
+  const followers = new Map<string | undefined, string[]>([undefined, ...known].map((name) => [name, []]));
+  let last = followers.get(undefined) as string[];
+  for (const name of listed) {
+    if (followers.has(name)) last = followers.get(name) as string[];
+    else last.push(name);
+  }
+  return [...followers].flatMap(([name, later]) => (name === undefined ? later : [name, ...later]));
+}

@@ -1,0 +1,154 @@
+import { constants, copyFileSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { delimiter, dirname, join, resolve } from 'node:path';
+import { isFile, realPathOf } from '../../base/paths.ts';
+import { ScratchFolder } from '../../base/scratch.ts';
+import type { StartState, StartWriter } from '../../store/start-state.ts';
+import type { ProcessBuild } from '../build.ts';
+import type { Command } from '../process-tree.ts';
+import { type FileUse, Journal, USES, writePlan } from '../supervisor/journal.ts';
+import { FileCapture } from './capture.ts';
+import { Mirror } from './mirror.ts';
+import { entriesIn, placeSave, type Restoration, restorationOf, statusOf } from './restore.ts';
+import { namerOf, type Roots, rootsOf } from './roots.ts';
+import { DEFAULT_SAVES, SaveRules, type SaveSettings, USUAL_FOLDERS } from './saves.ts';
+
+export interface FileSettings {
+  /** Somebody is playing, so the server's writes are real. */
+  isLive?: boolean;
+  saves?: SaveSettings;
+  /** What a run that is not live starts from. */
+  start?: StartState;
+  /** For an experiment: bytes to find at these paths, or with null no file. */
+  replaced?: Map<string, Buffer | null>;
+  /** 16 hex digits, by which folders are listed in another order. */
+  orderSeed?: string;
+}
+
+const REAL_WRITES = 'SR_TAPE_REAL_WRITES';
+
+/** The paths that the user lets every run write. */
+export function realWritesOf({ cwd, env }: Command): string[] {
+  return (env[REAL_WRITES] ?? '').split(delimiter).flatMap((path) => (path ? [realPathOf(resolve(cwd, path))] : []));
+}
+
+/** The files of one start of a server: what it finds, where its writes go, and what a tape is to note of them. */
+export class RunFiles implements Disposable {
+  readonly roots: Roots;
+  /** What to start. */
+  command: Command;
+  /** The words in front of that, if the supervisor is to start it. */
+  supervisor: string[] | undefined;
+  readonly #scratch = new ScratchFolder();
+  readonly #folder = realPathOf(this.#scratch.path);
+  readonly #settings: FileSettings;
+  readonly #rules: SaveRules;
+  #capture: FileCapture | undefined;
+  #journal: Journal | undefined;
+  #mirror: Mirror | undefined;
+
+  private constructor(build: ProcessBuild, command: Command, settings: FileSettings) {
+    this.command = { ...command, env: { ...command.env, SR_TAPE_HELPERS: join(this.#folder, 'helpers') } };
+    this.roots = rootsOf(command.cwd, command.env);
+    this.#settings = settings;
+    this.#rules = new SaveRules(build, this.roots, settings.saves ?? DEFAULT_SAVES);
+  }
+
+  /** `supervisor` is that program's path. Without it, `needsMirror` says whether writes are still to be kept private. */
+  static async prepare(
+    build: ProcessBuild,
+    command: Command,
+    settings: FileSettings,
+    { supervisor, needsMirror }: { supervisor?: string; needsMirror: boolean },
+  ): Promise<RunFiles> {
+    const files = new RunFiles(build, command, settings);
+    try {
+      const { start, saves: { bytesMax, named } = DEFAULT_SAVES, isLive } = settings;
+      const restoration = await restorationOf(start, files.roots, files.#rules);
+      const nameOf = namerOf(files.roots);
+      files.#capture = new FileCapture({ rules: files.#rules, nameOf, bytesMax, restored: restoration.files });
+      if (start?.helperEnds.length)
+        writeFileSync(join(files.#folder, 'helpers'), BigInt64Array.from(start.helperEnds, BigInt));
+      if (supervisor) files.#supervise(supervisor, restoration, bytesMax);
+      else if (needsMirror) files.#copy(restoration);
+      else if (isLive && !build.speaksStepChannel)
+        for (const path of [...USUAL_FOLDERS, ...named]) files.#keepBeforeStart(path, bytesMax);
+      return files;
+    } catch (error) {
+      files[Symbol.dispose]();
+      throw error;
+    }
+  }
+
+  /** `own` is the server's program, and `skipped` the files that a tape notes in another way. */
+  async flush(write: StartWriter, own: string | undefined, skipped: string[], isLast: boolean): Promise<void> {
+    for (const use of this.#journal?.read() ?? [])
+      if (!skipped.includes(use.path)) this.#capture?.add(use, (own ?? use.program) === use.program);
+    await this.#capture?.flush(write, isLast);
+  }
+
+  /** As the shim has written them. */
+  helperEnds(): number[] {
+    const path = join(this.#folder, 'helpers');
+    const bytes = isFile(path) ? readFileSync(path) : Buffer.alloc(0);
+    return Array.from({ length: bytes.length >> 3 }, (_, index) => Number(bytes.readBigInt64LE(8 * index)));
+  }
+
+  [Symbol.dispose](): void {
+    this.#mirror?.[Symbol.dispose]();
+    this.#scratch[Symbol.dispose]();
+  }
+
+  #supervise(supervisor: string, { files, hidden, orders }: Restoration, bytesMax: number): void {
+    const { isLive, orderSeed = '0', replaced = [] } = this.#settings;
+    const copies = join(this.#folder, 'copies');
+    mkdirSync(copies);
+    for (const [path, bytes] of replaced) {
+      const note = { name: path, role: 'content', kind: 'file', sha256: null, withheld: null } as const;
+      if (bytes)
+        files.set(realPathOf(path), {
+          ...note,
+          bytes,
+          size: bytes.length,
+          modifiedUs: statusOf(path)?.modifiedUs ?? 0,
+        });
+      else hidden.push(realPathOf(path));
+    }
+    for (const [path, file] of files) placeSave(join(copies, path), file);
+    writePlan(this.#folder, { hidden, orders, exempt: isLive ? [] : realWritesOf(this.command) });
+    this.supervisor = [supervisor, isLive ? 'live' : 'private', this.#folder, orderSeed, String(bytesMax)];
+    this.#journal = new Journal(this.#folder);
+  }
+
+  #copy(restoration: Restoration): void {
+    this.#mirror = new Mirror(this.roots, this.command.env);
+    this.#mirror.restore(restoration);
+    this.command = { ...this.command, cwd: this.#mirror.cwd, env: this.#mirror.env };
+    // Its uses are not seen, so it is taken to read all that it was given.
+    for (const [path, { kind, size, modifiedUs }] of restoration.files) this.#assume(path, { kind, size, modifiedUs });
+    for (const path of restoration.hidden) this.#assume(path, { kind: 'absent', size: 0, modifiedUs: 0 });
+  }
+
+  /** With no supervisor to see what the server reads, all in the usual and the named places is taken for a save. */
+  #keepBeforeStart(named: string, bytesLeft: number): number {
+    const path = resolve(this.command.cwd, named);
+    const status = statusOf(path);
+    if (!status) return bytesLeft;
+    const entries = status.kind === 'folder' ? entriesIn(path) : undefined;
+    const kept =
+      status.kind === 'file' && status.size <= bytesLeft
+        ? join(this.#folder, 'kept', path.replace(':', ''))
+        : undefined;
+    if (kept) {
+      mkdirSync(dirname(kept), { recursive: true });
+      copyFileSync(path, kept, constants.COPYFILE_FICLONE);
+    }
+    this.#assume(named, { ...status, entries, kept });
+    const left = bytesLeft - (kept ? status.size : 0);
+    return (entries ?? []).reduce((rest, entry) => this.#keepBeforeStart(join(named, entry), rest), left);
+  }
+
+  #assume(named: string, state: Pick<FileUse, 'kind' | 'size' | 'modifiedUs' | 'entries' | 'kept'>): void {
+    const path = realPathOf(resolve(this.roots['.'] as string, named));
+    this.#capture?.add({ ...state, uses: USES.reads | USES.makesFolder, program: '', path, named }, true);
+  }
+}

@@ -1,0 +1,97 @@
+// Which files are saves. docs/files.md has the rule.
+import { createReadStream } from 'node:fs';
+import { homedir } from 'node:os';
+import { basename, dirname, join, resolve } from 'node:path';
+import { buffer } from 'node:stream/consumers';
+import { isFile, isInside, realPathOf } from '../../base/paths.ts';
+import type { Project } from '../../config/project.ts';
+import type { ProcessBuild } from '../build.ts';
+import { git } from '../git.ts';
+import { checkoutOf, DATA_ROOTS, type Roots } from './roots.ts';
+
+export interface SaveSettings {
+  /** The config's files and folders. */
+  named: string[];
+  /** Of all of a tape's saves together. */
+  bytesMax: number;
+}
+
+export const DEFAULT_SAVES: SaveSettings = { named: [], bytesMax: 32 * 1024 * 1024 };
+
+export function saveSettingsOf({ config: { saves = [], limits }, base }: Project): SaveSettings {
+  return {
+    named: saves.map((path) => resolve(base, path.replace(/^~(?=$|[/\\])/, homedir()))),
+    bytesMax: limits?.saveBytesMax ?? DEFAULT_SAVES.bytesMax,
+  };
+}
+
+/** A session that ends before its first autosave only reads its save, so the name must tell. */
+export const USUAL_FOLDERS = ['saves', 'save', 'savegames'];
+const USUAL_NAME = new RegExp(`(^|/)(${USUAL_FOLDERS.join('|')})(/|$)|\\.(sav|save)$`, 'i');
+const SYSTEM_PATH = /^\/(usr|lib\w*|s?bin|etc|run|nix|snap|var\/(cache|run))(\/|$)/;
+const PROGRAM_NAME = /\.(so(\.[\d.]+)?|dll|dylib|exe|node|jar|class|[cm]?[jt]s|pyc?|pth|rb|pl|sh|bat|cmd|ps1|rs)$/i;
+const PROGRAM_FOLDER = /[/\\](\.git|\.cargo|\.rustup|\.ssh|node_modules)([/\\]|$)/;
+
+/** Nothing in a tape is ever run. */
+export function isProgramText(bytes: Buffer): boolean {
+  return ['\x7fELF', '#!'].some((start) => bytes.toString('latin1', 0, start.length) === start);
+}
+
+async function startsAsProgram(path: string): Promise<boolean> {
+  return isFile(path) && buffer(createReadStream(path, { end: 3 })).then(isProgramText, () => false);
+}
+
+/** By checkout and commit: each tracked file, and each folder that has one. */
+const trackedPaths = new Map<string, Promise<Set<string>>>();
+
+async function trackedIn(top: string): Promise<Set<string>> {
+  const paths = new Set([top]);
+  for (const name of (await git(top, 'ls-files', '-z').catch(() => '')).split('\0'))
+    for (let path = join(top, name); !paths.has(path); path = dirname(path)) paths.add(path);
+  return paths;
+}
+
+/** Each of its questions is about a path with no links. */
+export class SaveRules {
+  readonly #build: ProcessBuild;
+  readonly #roots: string[];
+  readonly #saveFolders: string[];
+  readonly #own: string;
+
+  constructor(build: ProcessBuild, roots: Roots, { named }: SaveSettings) {
+    this.#build = build;
+    this.#roots = Object.values(roots).map((root) => realPathOf(root));
+    this.#own = checkoutOf(roots['.'] as string) ?? (roots['.'] as string);
+    // A game that is installed in a data folder has its content there too.
+    const data = DATA_ROOTS.map((root) => realPathOf(roots[root] as string)).filter(
+      (root) => !isInside(root, this.#own),
+    );
+    this.#saveFolders = [...named.map((path) => realPathOf(path)), ...data];
+  }
+
+  /** A checkout can be in one of the system's folders, as in a container. */
+  isSystems(path: string): boolean {
+    return SYSTEM_PATH.test(path) && (this.#own === '/' || !isInside(this.#own, path));
+  }
+
+  /** It is a save by where it is, whether or not the server writes there. */
+  isInSavePlace(path: string, name: string): boolean {
+    return USUAL_NAME.test(name) || this.#saveFolders.some((folder) => isInside(folder, path));
+  }
+
+  /** No tape may stand in for these, or hide them. */
+  async isNeverSave(path: string): Promise<boolean> {
+    const isRoot = this.#roots.some((root) => isInside(path, root));
+    const isCode = PROGRAM_NAME.test(path) || PROGRAM_FOLDER.test(path) || (await startsAsProgram(path));
+    return isRoot || isCode || basename(path).startsWith('.') || this.isSystems(path) || (await this.#isTracked(path));
+  }
+
+  async #isTracked(path: string): Promise<boolean> {
+    const top = checkoutOf(path);
+    if (top === undefined) return false;
+    const key = `${top} ${this.#build.origin.gitCommit}`;
+    const paths = trackedPaths.get(key) ?? trackedIn(top);
+    trackedPaths.set(key, paths);
+    return (await paths).has(path);
+  }
+}

@@ -1,0 +1,83 @@
+import { availableParallelism } from 'node:os';
+import { maskedWords } from '../base/secrets.ts';
+import type { StartWriter } from '../store/start-state.ts';
+import { compilerOf, type Listening } from './binary.ts';
+import { settingsOfBinary } from './cargo.ts';
+import type { RunFiles } from './files/run-files.ts';
+import { noteOnVariable } from './variables.ts';
+
+const FLUSH_EVERY_MS = 1000;
+const HELPERS_IN_A_NOTE = 16_384;
+
+/** Puts on a tape what went into a server besides its inputs, as that becomes known. */
+export class StartNotes {
+  /** Those that the shim has seen read. */
+  variables: ReadonlyMap<string, string | null> = new Map();
+  readonly #files: RunFiles;
+  readonly #listening: Listening | undefined;
+  readonly #libraries: string[];
+  readonly #seesFiles: boolean;
+  #write: StartWriter | undefined;
+  #variablesNoted = 0;
+  #timer: NodeJS.Timeout | undefined;
+  #work: Promise<void> = Promise.resolve();
+  #isOver = false;
+
+  /** `libraries` are sr-tape's own. */
+  constructor(files: RunFiles, listening: Listening | undefined, libraries: string[], seesFiles: boolean) {
+    [this.#files, this.#listening, this.#libraries, this.#seesFiles] = [files, listening, libraries, seesFiles];
+  }
+
+  follow(write: StartWriter): void {
+    this.#write = write;
+    void this.#inTurn(() => this.#noteStart(write));
+    void this.flush();
+    this.#timer = setInterval(() => void this.flush(), FLUSH_EVERY_MS).unref();
+  }
+
+  /** Resolves once the tape has all that is known so far. It never rejects, but `finish` then does. */
+  async flush(): Promise<void> {
+    if (!this.#isOver) await this.#inTurn(() => this.#noteNews(false));
+  }
+
+  /** For a server that has ended. */
+  async finish(): Promise<void> {
+    clearInterval(this.#timer);
+    this.#isOver = true;
+    await this.#work;
+    if (!this.#write) return;
+    await this.#noteNews(true);
+    for (const ends = this.#files.helperEnds(); ends.length > 0; )
+      await this.#write({ type: 'helpers', ends: ends.splice(0, HELPERS_IN_A_NOTE) });
+  }
+
+  #inTurn(work: () => Promise<void>): Promise<void> {
+    this.#work = this.#work.then(work);
+    return this.#work.catch(() => undefined);
+  }
+
+  async #noteStart(write: StartWriter): Promise<void> {
+    const { binary, program } = this.#listening ?? {};
+    await write({
+      type: 'start',
+      binary: binary ? { ...binary, args: maskedWords(binary.args) } : null,
+      compiler: program === undefined || program !== binary?.path ? null : compilerOf(program),
+      ...(await settingsOfBinary(binary)),
+      cores: availableParallelism(),
+      roots: this.#files.roots,
+      seesFiles: this.#seesFiles,
+    });
+  }
+
+  async #noteNews(isLast: boolean): Promise<void> {
+    const write = this.#write;
+    if (!write) return;
+    const { binary, program } = this.#listening ?? {};
+    await this.#files.flush(write, program, [...this.#libraries, binary?.path ?? '', program ?? ''], isLast);
+    for (const [name, value] of [...this.variables].slice(this.#variablesNoted)) {
+      const note = noteOnVariable(name, value);
+      this.#variablesNoted++;
+      if (note) await write({ type: 'variable', ...note });
+    }
+  }
+}

@@ -1,0 +1,75 @@
+/* Notes each first use of a file, with what it was then. runtime/supervisor/journal.ts reads it. */
+#include "supervisor.h"
+#include <inttypes.h>
+
+static FILE *journal;
+static table noted, written, replaced;
+
+void journal_open(void) {
+  char path[LONG_PATH];
+  snprintf(path, sizeof path, "%s/journal", settings.folder);
+  journal = fopen(path, "we");
+}
+
+static bool is_new(const struct caller *caller, const struct place *place, uint64_t what) {
+  char key[LONG_PATH];
+  snprintf(key, sizeof key, "%" PRIx64 " %s", mix_text(what, caller->program), place->path);
+  return table_add(&noted, key);
+}
+
+static void begin_entry(const struct caller *caller, const struct place *place, int uses) {
+  mode_t mode = place->status.st_mode;
+  const char *kind = place->error ? "no-folder" : !place->exists ? "absent" : S_ISREG(mode) ? "file" : S_ISDIR(mode) ? "folder" : "other";
+  int64_t modified_us = place->status.st_mtim.tv_sec * INT64_C(1000000) + place->status.st_mtim.tv_nsec / 1000;
+  fprintf(journal, "%d %s %" PRId64 " %" PRId64 "%c%s%c%s%c%s%c", uses, kind, (int64_t)place->status.st_size, modified_us, 0,
+          caller->program, 0, place->path, 0, place->named, 0);
+}
+
+static void end_entry(void) {
+  fputc(0, journal);
+  fflush(journal);
+}
+
+/* In live play the write is real, so the bytes that it is about to change are kept first. */
+static void keep_bytes(const struct place *place) {
+  static int count;
+  char copy[LONG_PATH];
+  if (!place->exists || !S_ISREG(place->status.st_mode) || place->status.st_size > settings.kept_bytes_max) return;
+  snprintf(copy, sizeof copy, "%s/kept-%d", settings.folder, ++count);
+  if (copy_bytes(place->real, copy, 0600) == 0) fputs(copy, journal);
+}
+
+/* A folder that is renamed takes all its files along. */
+static void use_entries(const struct caller *caller, const struct place *folder, int uses) {
+  struct listing listing = list_folder(folder);
+  struct place *inner = allocated(malloc(sizeof *inner));
+  for (size_t index = 0; index < listing.count; index++) {
+    place_at(inner, folder->path, listing.entries[index].name);
+    journal_use(caller, inner, uses);
+  }
+  free(inner);
+  free_listing(listing);
+}
+
+void journal_use(const struct caller *caller, const struct place *place, int uses) {
+  if (!journal || place->is_exempt || !place->path[0] || (place->error && place->error != -ENOENT)) return;
+  /* What the run has put there itself is nothing that went into it. */
+  if (table_covers(&replaced, place->path)) return;
+  if (is_new(caller, place, uses)) {
+    begin_entry(caller, place, uses);
+    if (uses & WRITES && table_add(&written, place->path) && !settings.is_private) keep_bytes(place);
+    end_entry();
+  }
+  bool is_folder = place->exists && S_ISDIR(place->status.st_mode);
+  if (is_folder && uses & READS && uses & WRITES) use_entries(caller, place, uses);
+  else if (uses & REPLACES && !is_folder && !place->error) table_add(&replaced, place->path);
+}
+
+void journal_listing(const struct caller *caller, const struct place *folder, struct listing listing) {
+  uint64_t digest = 0;
+  for (size_t index = 0; index < listing.count; index++) digest += mix_text(0, listing.entries[index].name);
+  if (!journal || !is_new(caller, folder, mix(digest))) return;
+  begin_entry(caller, folder, 0);
+  for (size_t index = 0; index < listing.count; index++) fprintf(journal, "%s/", listing.entries[index].name);
+  end_entry();
+}

@@ -1,0 +1,36 @@
+// The order of folders, varied all at once. That needs no probe, and names no line.
+import { compareTapes } from '../../differ/tapes.ts';
+import type { Run } from '../../replayer/run.ts';
+import { seedOf } from '../../runtime/entropy.ts';
+import { startStateOf } from '../../store/start-state.ts';
+import type { Inquiry } from './inquiry.ts';
+
+export const FILE_ORDER = "the order of a folder's entries reaches the snapshots";
+const TRIES = { other: 8, same: 3 };
+
+/** True if that is the cause. */
+export async function varyFolderOrder(inquiry: Inquiry, first: Run): Promise<boolean> {
+  const { runner, script } = inquiry;
+  if ((await startStateOf(first.tape)).listings.size === 0) return false;
+  const held = { entropy: 'held', stepsAfterDivergence: 0 };
+  const { tape: reference } = await runner.run(script, { ...held, purpose: 'Holding the folders', orderSeed: null });
+  const run = async (what: string, orderSeed: string | null, steps: number): Promise<Run> => {
+    const made = await runner.run(script.cutTo(steps), { ...held, purpose: what, reference, orderSeed });
+    inquiry.count(what, made.divergedAt);
+    return made;
+  };
+  for (let tries = 0; tries < TRIES.other; tries++) {
+    const seed = seedOf(`order ${tries}`);
+    const { divergedAt: step, tape } = await run('other orders of folders', seed, reference.steps);
+    if (step === undefined) continue;
+    for (let repeat = 0; repeat < TRIES.same; repeat++) {
+      if ((await run('the same order of folders', null, step + 1)).divergedAt !== undefined) return false;
+      if ((await run('one other order', seed, step + 1)).divergedAt !== step) return false;
+    }
+    const { result } = await compareTapes(reference, tape, { criteria: runner.criteria, stopsAtFirst: true });
+    inquiry.found('file-order', FILE_ORDER, step, result.firstDivergence);
+    inquiry.explainedFrom = step;
+    return true;
+  }
+  return false;
+}

@@ -1,0 +1,70 @@
+// The Rust panics in a server's log.
+
+export interface Panic {
+  /** As `file:line`. */
+  place: string;
+  message: string;
+}
+
+/** A place's first panic. */
+export interface LoggedPanic extends Panic {
+  step: number;
+}
+
+/** Before Rust 1.73 its message came first, in quotes. */
+const PANIC = /(thread '.*)?panicked at (?:'(.*)', )?(.+?):(\d+)(?::\d+)?(?::\r?\n(.*)|:)?\r?$/gm;
+const MESSAGE_LENGTH_MAX = 300;
+
+export function panicsIn(text: string): Panic[] {
+  return [...text.matchAll(PANIC)]
+    .filter(([, thread, , file]) => thread !== undefined || file?.endsWith('.rs'))
+    .map(([, , quoted = '', file, line, message = quoted]) => ({
+      place: `${file}:${line}`,
+      message: message.slice(0, MESSAGE_LENGTH_MAX),
+    }));
+}
+
+export function fileOf({ place }: Panic): string {
+  return place.replace(/:\d+$/, '');
+}
+
+/** Lines move from build to build, and numbers from run to run. A tape without its log has no messages. */
+export function isSamePanic(known: Panic, seen: Panic): boolean {
+  const gist = ({ message }: Panic): string => message.replace(/\d+/g, '#');
+  const nameOf = (panic: Panic): string | undefined =>
+    fileOf(panic)
+      .split(/[/\\]src[/\\]/)
+      .at(-1);
+  if (known.place === seen.place) return true;
+  return nameOf(known) === nameOf(seen) && (known.message === '' || gist(known) === gist(seen));
+}
+
+/** Finds panics in a log that comes in pieces of whole lines. A message can come in the piece after its place. */
+export class PanicScanner {
+  readonly #onPanic: (panic: LoggedPanic) => void;
+  #open: { line: string; step: number } | undefined;
+
+  constructor(onPanic: (panic: LoggedPanic) => void) {
+    this.#onPanic = onPanic;
+  }
+
+  add(piece: Buffer | string, step: number): void {
+    if (!this.#open && !piece.includes('panicked at ')) return;
+    for (const line of piece.toString().split(/(?<=\n)/)) {
+      this.#finish(line);
+      if (line.includes('panicked at ')) this.#open = { line, step };
+    }
+  }
+
+  end(): void {
+    this.#finish('');
+  }
+
+  #finish(next: string): void {
+    if (!this.#open) return;
+    const { line, step } = this.#open;
+    this.#open = undefined;
+    const [panic] = panicsIn(line + next);
+    if (panic) this.#onPanic({ ...panic, step });
+  }
+}

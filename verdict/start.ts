@@ -1,0 +1,170 @@
+// What went into a run, beside what went into its reference.
+import { join } from 'node:path';
+import { realPathOf } from '../base/paths.ts';
+import { clip, printable } from '../base/wording.ts';
+import type { Run } from '../replayer/run.ts';
+import { isScript } from '../runtime/binary.ts';
+import type { Build } from '../runtime/build.ts';
+import { NEVER_READ } from '../runtime/files/capture.ts';
+import { checkoutOf, pathOf, placesOf, type Roots } from '../runtime/files/roots.ts';
+import { git } from '../runtime/git.ts';
+import { isRecordedBuild, startsAlike } from '../runtime/origin.ts';
+import { unknownOrigin } from '../store/metadata.ts';
+import type { StartNote, VariableNote } from '../store/note.ts';
+import { plainName, type StartState, startStateOf, type TapeFile } from '../store/start-state.ts';
+import type { Tape } from '../store/tape.ts';
+
+export interface StartDifference {
+  /** A `save` is one that the tape lacks. */
+  kind: 'file' | 'save' | 'variable' | 'cores' | 'compiler';
+  name: string;
+  /** A file's hash, or what is known of a value. Null for a file that is absent, and a variable that is not set. */
+  expected: string | null;
+  actual: string | null;
+  /** Of a file, for this run. */
+  path?: string;
+}
+
+export interface StartComparison {
+  /** The reference's own binary, with its arguments. */
+  isSameBinary: boolean;
+  /** And as far as is known with its content, so the code cannot be why they differ. */
+  isControl: boolean;
+  knowsFiles: boolean;
+  differences: StartDifference[];
+}
+
+export const UNKNOWN_VALUE = 'another value';
+
+export async function compareStarts(reference: Tape, run: Run, build: Build): Promise<StartComparison> {
+  const [before, now] = [await startStateOf(reference), await startStateOf(run.tape)];
+  const knowsFiles = !!before.start?.seesFiles && !!now.start?.seesFiles;
+  const isSameBinary =
+    isSameStart(before.start, now.start, knowsFiles) ??
+    isRecordedBuild({ ...build, origin: run.tape.header.server }, reference.header.server);
+  const files = fileDifferences(before, now);
+  if (isSameBinary && !knowsFiles) files.push(...(await changesSince(reference.header.server.gitCommit, now)));
+  if (reference.header.leftOut?.includes('saves')) files.push(...unknownSaves(before, now));
+  const differences = [...files, ...variableDifferences(before, now), ...systemDifferences(before.start, now.start)];
+  return {
+    isSameBinary,
+    isControl: isSameBinary && files.every(({ kind }) => kind !== 'file'),
+    knowsFiles,
+    differences,
+  };
+}
+
+/** Nothing unless both saw which file listened. A script is the same elsewhere only if what it loads can be compared. */
+function isSameStart(
+  before: StartNote | undefined,
+  now: StartNote | undefined,
+  knowsFiles: boolean,
+): boolean | undefined {
+  const [left, right] = [before?.binary, now?.binary];
+  if (!left || !right) return undefined;
+  const startOf = (args: string[] | null) => ({ ...unknownOrigin(''), args });
+  const isSameFile = left.sha256 === right.sha256 && (knowsFiles || left.path === right.path || !isScript(right.path));
+  return isSameFile && startsAlike(startOf(left.args), startOf(right.args));
+}
+
+/** Pairs what both used, by where the run looked for it. A run that stops early has used less. */
+function pairs<Item extends { name: string }>(
+  before: Map<string, Item>,
+  now: Map<string, Item>,
+  [recorded = {}, roots = {}]: (Roots | undefined)[],
+): { expected: Item; actual: Item; path: string }[] {
+  const byPath = new Map([...now.values()].map((item) => [pathOf(item.name, roots), item]));
+  return [...before.values()].flatMap((expected) => {
+    const path = placesOf(expected.name, recorded, roots).find((place) => byPath.has(place));
+    return path === undefined ? [] : [{ expected, actual: byPath.get(path) as Item, path }];
+  });
+}
+
+const stateOf = ({ kind, sha256 }: TapeFile): string | null => (kind === 'absent' ? null : (sha256 ?? 'present'));
+
+function fileDifferences(before: StartState, now: StartState): StartDifference[] {
+  const roots = [before.start?.roots, now.start?.roots];
+  const files = pairs(before.files, now.files, roots).flatMap(({ expected, actual, path }): StartDifference[] => {
+    const isMissing = expected.withheld !== null || actual.withheld === NEVER_READ;
+    const isKnown = expected.sha256 !== null && actual.sha256 !== null;
+    const differs = isKnown ? expected.sha256 !== actual.sha256 : isMissing || expected.kind !== actual.kind;
+    const sides = { expected: stateOf(expected), actual: stateOf(actual) };
+    // A folder that is there or not is no content.
+    if (!differs || (expected.role === 'save' && [expected.kind, actual.kind].includes('folder'))) return [];
+    return [{ kind: isMissing ? 'save' : 'file', name: plainName(expected.name), ...sides, path }];
+  });
+  const entries = pairs(before.listings, now.listings, roots).flatMap(({ expected, actual, path }) => {
+    const [left, right] = [new Set(expected.entries), new Set(actual.entries)];
+    const isOwn = (name: string): boolean => before.files.get(name)?.kind === 'absent' && !now.files.has(name);
+    return [...new Set([...left, ...right])]
+      .filter(
+        (entry) => !expected.holdsSaves && left.has(entry) !== right.has(entry) && !isOwn(`${expected.name}/${entry}`),
+      )
+      .map((entry): StartDifference => {
+        const hash = before.files.get(`${expected.name}/${entry}`)?.sha256 ?? 'present';
+        const sides = left.has(entry) ? { expected: hash, actual: null } : { expected: null, actual: 'present' };
+        return { kind: 'file', name: plainName(`${expected.name}/${entry}`), ...sides, path: join(path, entry) };
+      });
+  });
+  return [...new Map([...entries, ...files].map((difference) => [difference.name, difference])).values()];
+}
+
+/** Without `paths` too, the tape has no note at all of a save that is outside every root. */
+function unknownSaves(before: StartState, now: StartState): StartDifference[] {
+  return [...now.files.values()]
+    .filter(({ role, name, sha256 }) => role === 'save' && sha256 !== null && !before.files.has(name))
+    .map((file) => ({ kind: 'save', name: plainName(file.name), expected: UNKNOWN_VALUE, actual: stateOf(file) }));
+}
+
+/** For a tape that does not say what was read: the tracked files that git shows as changed, of those that the run may have read. */
+async function changesSince(commit: string | null, { start, files }: StartState): Promise<StartDifference[]> {
+  const top = start && checkoutOf(start.roots['.'] ?? '');
+  if (!top || !commit || !/^[0-9a-f]+$/.test(commit)) return [];
+  const read = new Set([...files.keys()].map((name) => realPathOf(pathOf(name, start.roots) ?? '')));
+  const changed = await git(top, 'diff', '--name-only', '-z', commit, '--').catch(() => '');
+  return changed
+    .split('\0')
+    .filter((name) => name !== '' && (start.seesFiles ? read.has(join(top, name)) : !/\.(rs|srtape)$/.test(name)))
+    .map((name) => ({ kind: 'file', name, expected: `as in ${commit}`, actual: 'present', path: join(top, name) }));
+}
+
+function variableDifferences(before: StartState, now: StartState): StartDifference[] {
+  const textOf = ({ value, digest }: VariableNote): string | null => (digest === null ? value : UNKNOWN_VALUE);
+  return [...before.variables.values()].flatMap((expected) => {
+    const actual = now.variables.get(expected.name);
+    if (!actual || (actual.value === expected.value && actual.digest === expected.digest)) return [];
+    return [{ kind: 'variable', name: expected.name, expected: textOf(expected), actual: textOf(actual) }];
+  });
+}
+
+function systemDifferences(before: StartNote | undefined, now: StartNote | undefined): StartDifference[] {
+  return (['cores', 'compiler'] as const).flatMap((kind) => {
+    const [expected, actual] = [before?.[kind], now?.[kind]];
+    return expected && actual && expected !== actual
+      ? [{ kind, name: kind, expected: String(expected), actual: String(actual) }]
+      : [];
+  });
+}
+
+export function describeDifference({ kind, name, expected, actual }: StartDifference): string {
+  const shown = (value: string | null): string =>
+    value === null ? 'not set' : value === UNKNOWN_VALUE ? 'set' : clip(JSON.stringify(value), 60);
+  const change = expected === actual ? 'has another value' : `was ${shown(expected)}, and is ${shown(actual)}`;
+  const state = expected === null ? ' (new)' : actual === null ? ' (gone)' : '';
+  const texts = {
+    file: name + state,
+    save: name + state,
+    variable: `the variable ${name} ${change}`,
+    cores: `there were ${expected} cores, and are ${actual}`,
+    compiler: `the compiler ${change}`,
+  };
+  return printable(texts[kind]);
+}
+
+const NAMES_SHOWN = 6;
+
+export function listDifferences(differences: StartDifference[], showsAll = false): string {
+  const shown = differences.slice(0, showsAll ? undefined : NAMES_SHOWN).map(describeDifference);
+  const more = differences.length > shown.length ? [`and ${differences.length - shown.length} more`] : [];
+  return [...shown, ...more].join('; ');
+}
