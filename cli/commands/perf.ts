@@ -50,7 +50,7 @@ async function compare(
 
 async function update({ project, show, terminal }: Context, resultsPath: string, path: string): Promise<void> {
   const results = await readResults(project, resultsPath);
-  const dropped = await writeBaseline(path, results, await readBaseline(path, terminal.warn));
+  const dropped = await writeBaseline(path, results, terminal.warn);
   const text = `Wrote ${plural(results.size, 'benchmark')} to ${path}${dropped.length > 0 ? `, and dropped ${dropped.join(', ')}` : ''}\n`;
   show({ baseline: path, benchmarks: [...results.keys()], dropped }, () => text);
 }

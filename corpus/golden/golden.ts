@@ -5,6 +5,7 @@ import { join, relative, resolve } from 'node:path';
 import { SrTapeError } from '../../base/error.ts';
 import { stateOf } from '../../base/output.ts';
 import { inParallel } from '../../base/pool.ts';
+import { describeChanged, SeenFiles } from '../../base/seen-files.ts';
 import { didYouMean } from '../../base/suggest.ts';
 import { type Project, rulesOf } from '../../config/project.ts';
 import { type RuleSpec, Rules } from '../../differ/rules.ts';
@@ -39,7 +40,7 @@ export interface GoldenFile {
 export interface GoldenScenario {
   name: string;
   files: GoldenFile[];
-  /** Why it gave no snapshots, and whether the build is to blame. */
+  /** Why it has no files, and whether the build is to blame. */
   failure: { message: string; isBuildsFault: boolean } | null;
 }
 
@@ -49,6 +50,7 @@ export interface GoldenResult {
   orphans: string[];
 }
 
+const FILE_NAME = /^(.+)_tick_(\d+)\.json$/;
 const POSITION_TOLERANCE = 0.01;
 const POSITIONS = ['entities', 'pending_recognitions'].flatMap((list) => [`${list}[*].x`, `${list}[*].y`]);
 
@@ -81,6 +83,7 @@ export async function runGolden(
   const folder = options.dir ?? relative('.', resolve(base, golden.dir ?? 'golden'));
   // An update reports every change, so no rule applies.
   const rules = update ? {} : withPositions(rulesOf(project, options));
+  const seen = await SeenFiles.of(update ? (await goldenNamesIn(folder)).map((name) => join(folder, name)) : []);
   await using resolver = new BuildResolver(project, options);
   const build = await resolver.resolve(against);
   const chosen = Object.entries(scenarios).filter(([name]) => names.length === 0 || names.includes(name));
@@ -92,26 +95,31 @@ export async function runGolden(
     const captured = await capture({ name, script, ticks, build }, project, options, update ? 2 : 1);
     if ('failure' in captured)
       return { name, files: [], failure: { message: captured.failure, isBuildsFault: captured.isBuildsFault } };
+    const fileAt = (tick: number): string => join(folder, `${name}_tick_${tick}.json`);
+    for (const [tick] of update ? captured.snapshots : []) {
+      if (await seen.hasChanged(fileAt(tick)))
+        return { name, files: [], failure: { message: describeChanged(fileAt(tick)), isBuildsFault: false } };
+    }
     const files: GoldenFile[] = [];
     for (const [tick, payload] of captured.snapshots) {
-      files.push({
-        tick,
-        ...(await settleFile(join(folder, `${name}_tick_${tick}.json`), payload, project, rules, update)),
-      });
+      files.push({ tick, ...(await settleFile(fileAt(tick), payload, project, rules, update)) });
     }
     return { name, files, failure: null };
   });
   return { scenarios: results, orphans: await orphansIn(folder, Object.keys(scenarios), results) };
 }
 
+async function goldenNamesIn(folder: string): Promise<string[]> {
+  return (await readdir(folder).catch(() => [])).filter((name) => FILE_NAME.test(name));
+}
+
 async function orphansIn(folder: string, known: string[], results: GoldenScenario[]): Promise<string[]> {
   const isOrphan = (fileName: string): boolean => {
-    const [, name, tick] = /^(.+)_tick_(\d+)\.json$/.exec(fileName) ?? [];
+    const [, name, tick] = FILE_NAME.exec(fileName) ?? [];
     const ran = results.find((scenario) => scenario.name === name && !scenario.failure);
     return ran ? !ran.files.some((file) => file.tick === Number(tick)) : name !== undefined && !known.includes(name);
   };
-  const fileNames = await readdir(folder).catch(() => []);
-  return fileNames
+  return (await goldenNamesIn(folder))
     .filter(isOrphan)
     .sort()
     .map((fileName) => join(folder, fileName));

@@ -4,13 +4,13 @@ import { SrTapeError } from '../../base/error.ts';
 import { inParallel } from '../../base/pool.ts';
 import { withoutRepeats } from '../../base/reporter.ts';
 import { ScratchFolder } from '../../base/scratch.ts';
+import { SeenFiles } from '../../base/seen-files.ts';
 import { criteriaOf, type Project } from '../../config/project.ts';
 import { PathPattern } from '../../differ/path.ts';
 import { CHECK_ITS_FIELDS } from '../../invariants/checker.ts';
 import type { ReplayOptions } from '../../replayer/options.ts';
 import { type Build, requireRestartable } from '../../runtime/build.ts';
 import { BuildResolver } from '../../runtime/resolver.ts';
-import { exportTape } from '../../store/care/share.ts';
 import { writeFileWhole } from '../../store/outputs.ts';
 import { JSONL_NAME } from '../../store/script.ts';
 import { CHECK_THAT_RULE } from '../../verdict/protocol.ts';
@@ -18,6 +18,7 @@ import type { PageWriter } from '../../verdict/result.ts';
 import { refuseInCi } from '../ci.ts';
 import { findCorpus, type Shard, takeShard } from './corpus.ts';
 import { passes, replayEntry, type SuiteEntry } from './entry.ts';
+import { replaceTapes } from './replace.ts';
 import { formatJunit, formatSuiteMarkdown, type SuiteResult } from './report.ts';
 import { describeKind, groupChanges, type SuiteChange } from './review.ts';
 
@@ -55,6 +56,7 @@ export async function runSuite(
   const accepted = (options.accept ?? []).map((path) => new PathPattern(path));
   const { files: all, checklists, skipped } = await findCorpus(paths);
   const files = await takeShard(all, shard, project);
+  const seen = await SeenFiles.of(options.update ? files : []);
   await using resolver = new BuildResolver(project, options);
   const resolve = async (name: string): Promise<Build> => {
     const build = await resolver.resolve(name);
@@ -79,10 +81,8 @@ export async function runSuite(
   tapes.sort((left, right) => (left.file < right.file ? -1 : 1));
   const changes = groupChanges(tapes);
   onReview(changes);
-  for (const entry of options.update ? chooseUpdates(tapes, options, quiet) : []) {
-    await exportTape(project, draftOf(entry.file) as string, entry.file);
-    entry.updated = true;
-  }
+  if (options.update)
+    await replaceTapes(project, chooseUpdates(tapes, options, quiet), (file) => draftOf(file) as string, seen);
   const [ok, notes] = [tapes.every(passes), notesOn(tapes)];
   const result: SuiteResult = { ok, tapes, changes, skipped, notes, html: null, unsaved: [] };
   if (options.html !== undefined) {

@@ -7,6 +7,7 @@ import { GAUNTLET_ROOMS } from '../../wire/game-types.ts';
 import { buildProfile } from '../../wire/profile.ts';
 import { formatSnapshotText } from '../../wire/snapshot-text.ts';
 import { it, toy } from '../support/fixtures.ts';
+import { meddlingBuild } from '../support/meddler.ts';
 
 const OURS = ['--config', join(PACKAGE_ROOT, 'sr-tape.yaml')];
 
@@ -125,4 +126,19 @@ describe('smoke', () => {
     box.write('sr-tape.yaml', 'profile:\n  version: 8\n');
     expect(await failuresOf(box, 'gauntlet')).toEqual([1, 'its version is 8']);
   });
+});
+
+it.for(['replaced', 'made'])('does not update a golden file that was %s while it ran', async (how, { box }) => {
+  box.write('sr-tape.yaml', 'golden:\n  scenarios:\n    hall: { ticks: [1, 2] }\n');
+  if (how === 'replaced') box.write('golden/hall_tick_2.json', '{"tick": 2}');
+  box.write('golden/newer', '{"tick": 2, "mine": true}');
+  const build = meddlingBuild(box, 'mover-order', 'golden/newer', 'golden/hall_tick_2.json');
+  expect(await box.run('golden', 'update', '--against', build)).toMatchObject({
+    code: 2,
+    stdout: expect.stringContaining('hall_tick_2.json changed while'),
+  });
+  expect([readdirSync(box.path('golden')), box.read('golden/hall_tick_2.json')]).toEqual([
+    ['hall_tick_2.json'],
+    '{"tick": 2, "mine": true}',
+  ]);
 });

@@ -4,6 +4,7 @@ import { readActions } from '../../gauntlet/actions.ts';
 import { Simulation } from '../../gauntlet/simulation.ts';
 import { encode } from '../../wire/write.ts';
 import { it } from '../support/fixtures.ts';
+import { meddlingBuild } from '../support/meddler.ts';
 import { batch } from '../support/player.ts';
 import { recordsOf, writeTape } from '../support/tapes.ts';
 
@@ -174,4 +175,15 @@ it('does not update a tape whose server was started another way', async ({ box }
   expect((await box.json('suite', 'a.srtape', '--against', 'gauntlet', '--update')).tapes).toMatchObject([
     { updated: false },
   ]);
+});
+
+it('does not update a tape whose file was replaced while it ran', async ({ box }) => {
+  await writeCorpus(box, { a: 20, newer: 5 });
+  const newer = readFileSync(box.path('tapes/newer.srtape'));
+  const build = meddlingBuild(box, 'mover-order', 'tapes/newer.srtape', 'tapes/a.srtape');
+  expect(await box.json('suite', 'tapes/a.srtape', '--against', build, '--update')).toMatchObject({
+    exit: 1,
+    tapes: [{ updated: false, refusal: expect.stringContaining('changed while') }],
+  });
+  expect(readFileSync(box.path('tapes/a.srtape'))).toEqual(newer);
 });

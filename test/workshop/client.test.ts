@@ -188,3 +188,18 @@ it('keeps the best door-to-door time of each room, from stays that count', async
     ]),
   ).toEqual({ Plaza: { bestMs: 300 }, Hub: { bestMs: 100 } });
 });
+
+it('keeps the best times that another session saved meanwhile', async ({ box }) => {
+  const timer = await RoomTimer.load(box.path('stats.json'));
+  for (const [index, room] of ['Hub', 'Plaza', 'Lab', 'Hub'].entries()) timer.observe(room, index * 100, () => true);
+  box.write(
+    'stats.json',
+    JSON.stringify({ rooms: { Plaza: { bestMs: 50 }, Lab: { bestMs: 500 }, Gate: { bestMs: 7 } } }),
+  );
+  await timer.save();
+  expect(JSON.parse(box.read('stats.json')).rooms).toEqual({
+    Plaza: { bestMs: 50 },
+    Lab: { bestMs: 100 },
+    Gate: { bestMs: 7 },
+  });
+});

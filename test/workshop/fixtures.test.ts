@@ -2,7 +2,10 @@ import { readdirSync, readFileSync, rmSync } from 'node:fs';
 import { decode, encode } from '@msgpack/msgpack';
 import { describe, expect } from 'vitest';
 import { PACKAGE_ROOT } from '../../base/package.ts';
+import { SILENT } from '../../base/reporter.ts';
+import { openProject } from '../../config/project.ts';
 import { encode as exact } from '../../wire/write.ts';
+import { checkFixtures, harvestFixtures } from '../../workshop/harvest/fixtures.ts';
 import { hex, it } from '../support/fixtures.ts';
 import { batch, seeded } from '../support/player.ts';
 import { repositoryIn } from '../support/repository.ts';
@@ -283,4 +286,19 @@ it("changes only what an updated tape changes, and never takes our bytes for the
     problems: [{ problem: 'irreplaceable', file: 'out/move_north_array_int16.msgpack' }],
   });
   expect([box.read('out/manifest.json'), fixturesIn(box, 'out')]).toEqual(before);
+});
+
+it('does not write to a folder whose manifest was replaced while it read the tapes', async ({ box }) => {
+  const id = await tapeOf(box, batch(3, 'MoveNorth'));
+  await box.run('fixtures', 'harvest', id, '--out', 'out');
+  const out = box.path('out');
+  let newer = box.read('out/manifest.json');
+  const progress = () => {
+    newer += '\n';
+    box.write('out/manifest.json', newer);
+  };
+  const project = await openProject({ store: box.path('recordings') }, { ...SILENT, progress });
+  await expect(harvestFixtures(project, [id], { out })).rejects.toMatchObject({ code: 'file-changed' });
+  await expect(checkFixtures(project, [out], { update: true })).rejects.toMatchObject({ code: 'file-changed' });
+  expect(box.read('out/manifest.json')).toBe(newer);
 });

@@ -88,3 +88,12 @@ it('holds each step to a budget, and times a second build beside the first', asy
     { exit: 0, overBudget: 0, beside: { build: 'gauntlet:float-drift', steps: 4, changePercent: expect.any(Number) } },
   ]);
 });
+
+it('does not update a baseline that was replaced while it ran', async ({ box }) => {
+  writeBaseline(box, { a: 100 });
+  box.write('perf.txt', result('a', 90));
+  box.write('bin/rustc', '#!/bin/sh\necho newer > tests/perf/baseline.json\n', 0o755);
+  box.env.PATH = `${box.path('bin')}:${box.env.PATH}`;
+  expect(await box.json('perf', 'update', 'perf.txt')).toMatchObject({ exit: 2, error: { code: 'file-changed' } });
+  expect(box.read('tests/perf/baseline.json')).toBe('newer\n');
+});

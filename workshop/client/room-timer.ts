@@ -62,8 +62,13 @@ export class RoomTimer {
   }
 
   async save(): Promise<void> {
-    const bests = this.times.flatMap(({ room, bestMs, isNewBest }) => (isNewBest ? [[room, { bestMs }]] : []));
-    const stats = { ...this.#stats, rooms: { ...this.#stats.rooms, ...Object.fromEntries(bests) } };
+    if (!this.times.some(({ isNewBest }) => isNewBest)) return;
+    // Another session may have saved its times since this one began.
+    const saved = (await RoomTimer.load(this.#path)).#stats;
+    const bests = this.times.flatMap(({ room, bestMs = 0, isNewBest }) =>
+      isNewBest && bestMs < (saved.rooms[room]?.bestMs ?? Number.POSITIVE_INFINITY) ? [[room, { bestMs }]] : [],
+    );
+    const stats = { ...saved, rooms: { ...saved.rooms, ...Object.fromEntries(bests) } };
     if (bests.length > 0) await writeFileWhole(this.#path, `${JSON.stringify(stats, null, 2)}\n`);
   }
 

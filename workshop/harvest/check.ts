@@ -3,6 +3,7 @@ import { readdir, readFile, rm, stat } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { stateOf } from '../../base/output.ts';
 import type { Reporter } from '../../base/reporter.ts';
+import { SeenFiles } from '../../base/seen-files.ts';
 import { runCommandLine } from '../../runtime/command-line.ts';
 import { git } from '../../runtime/git.ts';
 import { hasEncodedInputs } from '../../store/script.ts';
@@ -13,7 +14,7 @@ import type { Profile } from '../../wire/profile.ts';
 import { boundaryFiles } from './boundaries.ts';
 import { type Files, writeFiles } from './files.ts';
 import { Harvest } from './harvest.ts';
-import type { Manifest, ManifestEntry } from './manifest.ts';
+import { MANIFEST_NAME, type Manifest, type ManifestEntry } from './manifest.ts';
 
 export interface FixtureProblem {
   file: string;
@@ -34,11 +35,13 @@ const UPDATE = 'sr-tape fixtures check --update';
 
 /** Makes a folder of ours again in memory, and compares. */
 export async function checkFolder(folder: string, manifest: Manifest, setup: CheckSetup): Promise<FixtureProblem[]> {
+  const seen = await SeenFiles.of([join(folder, MANIFEST_NAME)]);
   const { files, problems } = await regenerate(folder, manifest, setup);
   // Without those bytes, the rest cannot be made as it should be.
   if (problems.length > 0) return problems;
   const orphans = (await filesIn(folder)).filter((name) => /\.(msgpack|json)$/.test(name) && !files.has(name));
   if (setup.update) {
+    await seen.refuseIfChanged(join(folder, MANIFEST_NAME));
     for (const name of await writeFiles(folder, files)) setup.reporter.warn(`Wrote ${join(folder, name)}`);
     for (const name of orphans.splice(0))
       await rm(join(folder, name)).then(() => setup.reporter.warn(`Removed ${join(folder, name)}`));

@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { readdir, readFile } from 'node:fs/promises';
 import { basename, dirname, join, relative, resolve } from 'node:path';
 import { SrTapeError } from '../../base/error.ts';
+import { SeenFiles } from '../../base/seen-files.ts';
 import type { Project } from '../../config/project.ts';
 import { git } from '../../runtime/git.ts';
 import { hasEncodedInputs } from '../../store/script.ts';
@@ -54,6 +55,7 @@ export async function harvestFixtures(
 ): Promise<Harvested> {
   const { store, profile, reporter } = project;
   const { out, direction = 'client' } = options;
+  const seen = await SeenFiles.of([join(out, MANIFEST_NAME)]);
   const [manifest, rustType] = await takeFolder(project, options, direction);
   const old = manifest?.kind === 'harvest' ? manifest : undefined;
   const harvest = new Harvest(
@@ -79,6 +81,7 @@ export async function harvestFixtures(
   for (const { name } of lost.filter((entry) => !entries.some(({ sha256 }) => sha256 === entry.sha256))) {
     reporter.warn(`${join(out, name)}.msgpack was gone or changed, and is left out of the manifest.`);
   }
+  await seen.refuseIfChanged(join(out, MANIFEST_NAME));
   await writeFiles(out, harvest.files());
   const added = entries.flatMap(({ name }) => (known.has(name) ? [] : [name]));
   const rejected = entries.filter(({ rejection }) => rejection).length;

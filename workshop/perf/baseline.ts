@@ -5,6 +5,7 @@ import { promisify } from 'node:util';
 import * as z from 'zod';
 import { messageOf, SrTapeError } from '../../base/error.ts';
 import type { Warn } from '../../base/reporter.ts';
+import { SeenFiles } from '../../base/seen-files.ts';
 import { readTextFile } from '../../base/text-file.ts';
 import { git } from '../../runtime/git.ts';
 import { writeFileWhole } from '../../store/outputs.ts';
@@ -45,11 +46,9 @@ export async function readBaseline(path: string, warn: Warn): Promise<Baseline |
 }
 
 /** Keeps each benchmark's description. Gives the names that it drops. */
-export async function writeBaseline(
-  path: string,
-  results: Map<string, Measurement>,
-  old: Baseline | undefined,
-): Promise<string[]> {
+export async function writeBaseline(path: string, results: Map<string, Measurement>, warn: Warn): Promise<string[]> {
+  const seen = await SeenFiles.of([path]);
+  const old = await readBaseline(path, warn);
   const rustc = await promisify(execFile)('rustc', ['--version']).catch(() => undefined);
   const _meta = {
     format_version: FORMAT_VERSION,
@@ -63,6 +62,7 @@ export async function writeBaseline(
   const benchmarks = Object.fromEntries(
     [...results].map(([name, measured]) => [name, { ...measured, description: old?.benchmarks[name]?.description }]),
   );
+  await seen.refuseIfChanged(path);
   await writeFileWhole(path, `${JSON.stringify({ _meta, benchmarks }, null, 2)}\n`);
   return Object.keys(old?.benchmarks ?? {}).filter((name) => !results.has(name));
 }
