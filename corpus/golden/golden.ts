@@ -19,6 +19,7 @@ import { Script } from '../../store/script.ts';
 import { formatGolden } from '../../wire/json-write.ts';
 import { decodeSnapshot } from '../../wire/profile.ts';
 import { refuseInCi } from '../ci.ts';
+import { keepOld } from '../keep-old.ts';
 import { compareWithGolden } from './compare.ts';
 import { readGolden } from './file.ts';
 import { capture } from './scenario.ts';
@@ -33,6 +34,8 @@ export interface GoldenFile {
   /** Against the file as it was before any update. */
   state: 'same' | 'differs' | 'missing';
   written: boolean;
+  /** The copy of a rewritten file that git did not hold. */
+  kept: string | null;
   comparison: Comparison | null;
   notes: string[];
 }
@@ -128,7 +131,7 @@ async function orphansIn(folder: string, known: string[], results: GoldenScenari
 async function settleFile(
   file: string,
   payload: Buffer,
-  { profile, reporter }: Project,
+  { profile, reporter, store }: Project,
   rules: RuleSpec,
   update: boolean,
 ): Promise<Omit<GoldenFile, 'tick'>> {
@@ -138,7 +141,8 @@ async function settleFile(
   const { comparison, notes = [] } = golden ? compareWithGolden(golden, payload, profile, rules) : {};
   const text = formatGolden(decodeSnapshot(payload, profile));
   const written = update && (await stateOf(file, text)) !== 'current';
+  const kept = written ? await keepOld(file, store) : null;
   if (written) await writeFileWhole(file, text);
   const state = !comparison ? 'missing' : comparison.result.firstDivergence ? 'differs' : 'same';
-  return { file, state, written, comparison: comparison?.result ?? null, notes };
+  return { file, state, written, kept, comparison: comparison?.result ?? null, notes };
 }

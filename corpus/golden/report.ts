@@ -4,6 +4,7 @@ import { clip, fold, type TextStyle } from '../../base/wording.ts';
 import type { Comparison } from '../../differ/runs.ts';
 import { formatJson } from '../../wire/json-write.ts';
 import type { Value } from '../../wire/value.ts';
+import { describeKept } from '../keep-old.ts';
 import type { GoldenFile, GoldenResult } from './golden.ts';
 
 const VALUE_WIDTH = 100;
@@ -54,12 +55,14 @@ export function formatScenarios(
 }
 
 function formatFile(
-  { file, state, written, comparison, notes }: GoldenFile,
+  { file, state, written, kept, comparison, notes }: GoldenFile,
   mode: 'diff' | 'update',
   style: TextStyle,
 ): string[] {
   const changes = comparison ? formatGoldenChanges(comparison, style) : [];
-  if (mode === 'update') return written ? [`${state === 'missing' ? 'Wrote' : 'Rewrote'} ${file}`, ...changes] : [];
+  const copy = kept ? [`  ${describeKept(kept)}`] : [];
+  if (mode === 'update')
+    return written ? [`${state === 'missing' ? 'Wrote' : 'Rewrote'} ${file}`, ...changes, ...copy] : [];
   if (!comparison) return [`Golden file not found: ${file}`];
   const remarks = [...formatHidden(comparison), ...notes.map((note) => `  Note: ${note}`)];
   if (state === 'same') return remarks.length > 0 ? [`${file} matches, but:`, ...remarks] : [];

@@ -31,6 +31,8 @@ export interface SuiteEntry extends Findings {
   /** The report that was written for it. */
   html: string | null;
   updated: boolean;
+  /** The copy of an updated tape that git did not hold. */
+  kept: string | null;
   /** Why `--update` left a divergent tape as it is. */
   refusal: string | null;
   /** It diverged on a server that was not started as the recorded one was. */
@@ -68,6 +70,7 @@ export async function replayEntry(project: Project, plan: EntryPlan, options: Re
     result: null,
     html: null,
     updated: false,
+    kept: null,
     refusal: null,
     startsOtherwise: false,
     ...noFindings(),

@@ -4,6 +4,7 @@ import { clip, describeMoment, fold, printable, type TextStyle, table } from '..
 import { formatChanges } from '../../differ/report.ts';
 import { formatHint, formatVerdict } from '../../verdict/report.ts';
 import type { Profile } from '../../wire/profile.ts';
+import { describeKept } from '../keep-old.ts';
 import type { SkippedFile } from './corpus.ts';
 import { isUndecided, passes, type SuiteEntry } from './entry.ts';
 import { describeChange, type SuiteChange } from './review.ts';
@@ -47,8 +48,9 @@ export function outcomeOf({ updated, verdict, problems, deadInputs, result }: Su
   return deadInputs.length > 0 ? 'dead-inputs' : 'checklist-unmet';
 }
 
-const remarksOn = ({ problems, refusal, notes }: SuiteEntry): string[] => [
+const remarksOn = ({ problems, refusal, kept, notes }: SuiteEntry): string[] => [
   ...problems,
+  ...(kept ? [describeKept(printable(kept))] : []),
   ...(refusal ? [`Not updated: ${refusal.replace(/\.$/, '')}.`] : []),
   ...notes.map((note) => `Note: ${note}`),
 ];
@@ -123,7 +125,9 @@ export function formatSuiteMarkdown(suite: SuiteResult, build: string, profile: 
   const review = changes.map((change) => `- ${markdownText(describeChange(change))}\n`).join('');
   const ofPasses = entries
     .filter(passes)
-    .flatMap(({ file, notes }) => notes.map((note) => `${printable(file)}: ${note}`));
+    .flatMap(({ file, kept, notes }) =>
+      [...(kept ? [describeKept(printable(kept))] : []), ...notes].map((note) => `${printable(file)}: ${note}`),
+    );
   const closing = [...ofPasses, ...closingLines(suite, { showsAll: true })].join('\n').replace(/^(?=.)/gm, '    ');
   return [
     title,

@@ -8,6 +8,7 @@ import { buildProfile } from '../../wire/profile.ts';
 import { formatSnapshotText } from '../../wire/snapshot-text.ts';
 import { it, toy } from '../support/fixtures.ts';
 import { meddlingBuild } from '../support/meddler.ts';
+import { repositoryIn } from '../support/repository.ts';
 
 const OURS = ['--config', join(PACKAGE_ROOT, 'sr-tape.yaml')];
 
@@ -141,4 +142,21 @@ it.for(['replaced', 'made'])('does not update a golden file that was %s while it
     ['hall_tick_2.json'],
     '{"tick": 2, "mine": true}',
   ]);
+});
+
+it('keeps the old content of a rewritten golden file that git does not hold', async ({ box }) => {
+  repositoryIn(box).commit('golden', {
+    'sr-tape.yaml': 'golden:\n  against: gauntlet\n  scenarios:\n    hall: { ticks: [1, 2, 3] }\n',
+    'golden/hall_tick_1.json': '{}',
+    'golden/hall_tick_2.json': '{}',
+  });
+  box.write('golden/hall_tick_2.json', '{"mine": 2}');
+  const { files } = (await box.json('golden', 'update')).scenarios[0];
+  expect(files.map(({ kept }) => kept && box.read(kept))).toEqual([null, '{"mine": 2}', null]);
+  box.write('golden/hall_tick_3.json', 'conflict');
+  box.write('blocked/replaced', 'a file');
+  expect([(await box.run('golden', 'update', '--store', 'blocked')).code, box.read('golden/hall_tick_3.json')]).toEqual(
+    [2, 'conflict'],
+  );
+  expect(box.read(/old one is kept as (\S+)/.exec((await box.run('golden', 'update')).stdout)[1])).toBe('conflict');
 });

@@ -6,6 +6,7 @@ import { encode } from '../../wire/write.ts';
 import { it } from '../support/fixtures.ts';
 import { meddlingBuild } from '../support/meddler.ts';
 import { batch } from '../support/player.ts';
+import { repositoryIn } from '../support/repository.ts';
 import { recordsOf, writeTape } from '../support/tapes.ts';
 
 async function writeCorpus(box, lengths) {
@@ -186,4 +187,34 @@ it('does not update a tape whose file was replaced while it ran', async ({ box }
     tapes: [{ updated: false, refusal: expect.stringContaining('changed while') }],
   });
   expect(readFileSync(box.path('tapes/a.srtape'))).toEqual(newer);
+});
+
+it('keeps the old content of an updated tape that git does not hold, where no suite takes it', async ({ box }) => {
+  await writeCorpus(box, { committed: 17 });
+  const [old, { commit }] = [readFileSync(box.path('tapes/committed.srtape')), repositoryIn(box)];
+  commit('tapes', { 'tapes/modified.srtape': 'older' });
+  box.write('tapes/modified.srtape', old);
+  const { exit, tapes } = await box.json(
+    'suite',
+    '.',
+    '--against',
+    'gauntlet:mover-order',
+    '--update',
+    '--markdown',
+    'pr.md',
+  );
+  expect([exit, tapes.map(({ kept }) => kept && readFileSync(box.path(kept)).equals(old))]).toEqual([0, [null, true]]);
+  expect(box.read('pr.md')).toContain(tapes[1].kept);
+  expect(await box.json('suite', '.', '--against', 'gauntlet:mover-order')).toMatchObject({
+    exit: 0,
+    tapes: { length: 2 },
+  });
+  expect(await box.json('verify', tapes[1].kept)).toMatchObject({ ok: true, steps: 17 });
+});
+
+it('names the kept tape outside a repository', async ({ box }) => {
+  await writeCorpus(box, { a: 17 });
+  const old = readFileSync(box.path('tapes/a.srtape'));
+  const { stdout } = await box.run('suite', 'tapes', '--against', 'gauntlet:mover-order', '--update');
+  expect(readFileSync(box.path(/old one is kept as (\S+)/.exec(stdout)[1]))).toEqual(old);
 });
