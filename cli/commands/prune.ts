@@ -2,6 +2,7 @@ import type { Command } from 'commander';
 import { parseDuration } from '../../base/units.ts';
 import { pruneRuns } from '../../store/care/prune.ts';
 import { formatPruned } from '../../store/care/report.ts';
+import { tapesOfFixtures } from '../../workshop/harvest/fixtures.ts';
 import { act } from '../action.ts';
 import { withCommon } from '../options.ts';
 
@@ -13,7 +14,8 @@ export function define(command: Command): void {
   act(
     command,
     async ({ project, command: suggest, show }, { olderThan, yes }: { olderThan: string; yes?: boolean }) => {
-      const inUse = Object.values(project.config.golden?.scenarios ?? {}).flatMap(({ inputs }) => inputs ?? []);
+      const ofScenarios = Object.values(project.config.golden?.scenarios ?? {}).flatMap(({ inputs }) => inputs ?? []);
+      const inUse = [...ofScenarios, ...(await tapesOfFixtures(project))];
       const result = await pruneRuns(project, { olderThanMs: parseDuration(olderThan), inUse, removes: !!yes });
       show(result, () =>
         formatPruned(result, project.store.path, suggest('prune', '--older-than', olderThan, '--yes')),

@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import { plural } from '../../base/units.ts';
 import { recoverTape } from '../../store/care/mend.ts';
+import { pinRun } from '../../store/care/pin.ts';
 import { act } from '../action.ts';
 import { exitIfNot } from '../exit.ts';
 import { TAPE_HELP, withCommon } from '../options.ts';
@@ -10,6 +11,7 @@ export function define(command: Command): void {
   withCommon(command, 'recover bug-12.srtape --name mended');
   act(command, async ({ project, show }, tape: string, flags: { name?: string }) => {
     const result = await recoverTape(project, tape, flags.name);
+    await pinRun(project.store, result.id);
     const { id, steps, strandedSteps, lost } = result;
     const lines = [
       `Recovered ${plural(steps, 'step')} as ${id}`,

@@ -1,6 +1,7 @@
 import { isBeingWritten, orderOf } from '../folder.ts';
 import type { StoreEntry, Workspace } from '../store.ts';
 import { type ListedTape, listTapes } from './listing.ts';
+import { isPinned } from './pin.ts';
 
 export interface PruneOptions {
   olderThanMs: number;
@@ -13,16 +14,17 @@ export interface Pruned {
   /** The runs that it removed, or would. */
   runs: ListedTape[];
   removed: boolean;
-  /** Old unnamed runs that stay, since a tape that stays or the config needs them. */
+  /** Old unnamed runs that stay, since a tape that stays, the config or a folder of fixtures needs them. */
   needed: string[];
 }
 
 export async function pruneRuns(workspace: Workspace, { olderThanMs, inUse, removes }: PruneOptions): Promise<Pruned> {
   const { store } = workspace;
   const entries = await store.entries();
-  const isSpare = ({ manifest }: StoreEntry): boolean => {
+  const isSpare = ({ id, manifest }: StoreEntry): boolean => {
     if (manifest?.header.role !== 'run' || manifest.header.name !== null || isBeingWritten(manifest)) return false;
-    // An imported run is as new as its import.
+    if (isPinned(store, id)) return false;
+    // A run is no older than its coming into the store.
     return Math.max(Date.parse(manifest.header.createdAt), orderOf(manifest)) < Date.now() - olderThanMs;
   };
   const spare = new Set(entries.filter(isSpare).map(({ id }) => id));

@@ -106,3 +106,27 @@ it('dumps a tape as its inputs, marks and changes', async ({ box }) => {
     '',
   ]);
 });
+
+it('does not prune a run that was imported or recovered, or that fixtures came from', async ({ box }) => {
+  const input = [['input', batch(1, 'Pause')]];
+  const [spare, foreign, own, harvested] = [
+    await addTape(box),
+    await addTape(box),
+    await addTape(box),
+    await addTape(box, {}, input),
+  ];
+  await Promise.all([foreign, own].map((id) => box.run('export', id, '--out', `${id}.srtape`)));
+  await storeIn(box.dir).remove([foreign]);
+  const [{ id: recovered }] = await Promise.all([
+    box.json('recover', `${foreign}.srtape`),
+    ...[foreign, own].map((id) => box.run('import', `${id}.srtape`)),
+    box.run('fixtures', 'harvest', harvested, '--out', 'server/tests/frames'),
+  ]);
+  expect(await box.json('prune', '--older-than', '1ms', '--yes')).toMatchObject({
+    runs: [{ id: spare }],
+    needed: [harvested],
+  });
+  expect((await storeIn(box.dir).entries()).map(({ id }) => id).sort()).toEqual(
+    [foreign, own, harvested, recovered].sort(),
+  );
+});

@@ -138,6 +138,14 @@ export async function checkFixtures(
   return { ok: problems.length === 0, folders, problems };
 }
 
+/** The ids of the tapes that the project's fixtures came from. */
+export async function tapesOfFixtures({ base }: Project): Promise<string[]> {
+  const manifests = await Promise.all((await findFolders(base)).map((folder) => readManifest(join(base, folder))));
+  return manifests.flatMap((manifest) =>
+    manifest?.kind === 'harvest' ? manifest.sources.map(({ tape }) => tape) : [],
+  );
+}
+
 /** A folder is ours if its manifest says so, or said so before it was deleted. */
 async function findFolders(base: string): Promise<string[]> {
   const listing = await git(
