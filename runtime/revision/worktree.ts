@@ -1,12 +1,11 @@
-import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
-import { mkdir, readdir, readFile, realpath, rename, rm, writeFile } from 'node:fs/promises';
+import { mkdir, readdir, realpath, rename, rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { SrTapeError } from '../../base/error.ts';
-import { isRunning } from '../../base/scratch.ts';
-import { cacheFolder } from '../cache.ts';
 import { git } from '../git.ts';
 import { checkOut } from './checkout.ts';
+import { blameFullDisk } from './full-disk.ts';
+import { claimSlot, releaseSlot } from './slot.ts';
 
 /**
  * A temporary checkout of a repository. It leaves no trace in the user's `.git`,
@@ -40,8 +39,13 @@ export class Worktree implements AsyncDisposable {
 
   async checkout(commit: string, signal?: AbortSignal): Promise<void> {
     const gitFolder = await git(this.repository, 'rev-parse', '--absolute-git-dir');
-    await this.#restoreTargets();
-    await checkOut({ gitFolder, checkout: this.repository }, this.path, commit, signal);
+    try {
+      await this.#restoreTargets();
+      await checkOut({ gitFolder, checkout: this.repository }, this.path, commit, signal);
+    } catch (error) {
+      signal?.throwIfAborted();
+      throw await blameFullDisk(error, this.#slot);
+    }
   }
 
   /** The user's checkouts of the repository, each before any that it lies in. */
@@ -53,14 +57,15 @@ export class Worktree implements AsyncDisposable {
 
   async [Symbol.asyncDispose](): Promise<void> {
     await this.#clear();
-    await rm(join(this.#slot, 'lock'), { force: true });
+    await releaseSlot(this.#slot);
   }
 
   async #clear(): Promise<void> {
     if (!existsSync(this.path)) return;
     const listing = await git(this.path, 'ls-files', '--others', '--directory', '-z').catch(() => '');
     const kept = join(this.#slot, 'targets');
-    await mkdir(kept, { recursive: true });
+    // On a full disk the tree must still go, though its targets go with it.
+    await mkdir(kept, { recursive: true }).catch(() => undefined);
     for (const target of listing.split('\0').filter((path) => /(^|\/)target\/$/.test(path))) {
       await rename(join(this.path, target), join(kept, encodeURIComponent(target))).catch(() => undefined);
     }
@@ -73,25 +78,6 @@ export class Worktree implements AsyncDisposable {
       const target = join(this.path, decodeURIComponent(name));
       await mkdir(dirname(target), { recursive: true });
       await rename(join(kept, name), target);
-    }
-  }
-}
-
-/** A folder that no other running process uses. Its path is the same from run to run, as cargo's cache needs. */
-async function claimSlot(repository: string): Promise<string> {
-  const root = await cacheFolder('builds');
-  const name = createHash('sha256').update(repository).digest('hex').slice(0, 12);
-  for (let index = 0; ; index++) {
-    const slot = join(root, `${name}-${index}`);
-    const lock = join(slot, 'lock');
-    await mkdir(slot, { recursive: true });
-    const holder = Number(await readFile(lock, 'utf8').catch(() => ''));
-    if (holder > 0 && !isRunning(holder)) await rm(lock, { force: true });
-    try {
-      await writeFile(lock, String(process.pid), { flag: 'wx' });
-      return slot;
-    } catch (error) {
-      if (!existsSync(lock)) throw error;
     }
   }
 }

@@ -1,5 +1,5 @@
 // A revision is built and run apart from the user's checkout, however git is set up.
-import { existsSync, renameSync, rmSync, symlinkSync } from 'node:fs';
+import { existsSync, readdirSync, renameSync, rmSync, symlinkSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { expect } from 'vitest';
@@ -155,4 +155,26 @@ it('turns a committed link to the checkout into one to the revision', async ({ b
 it('refuses a name that is a branch and a tag', async ({ box }) => {
   game(box).git('branch', 'v1');
   expect(await compare(box)).toMatchObject({ exit: 2, error: { code: 'ambiguous-revision' } });
+});
+
+it("says that the cache's disk is full, and takes over the empty lock that a kill can leave", async ({ box }) => {
+  game(box);
+  const replay = ['replay', 'idle.jsonl', '--against', 'HEAD', '--pace', 'realtime'];
+  const { code, stderr } = await box.spawn(
+    'sh',
+    '-c',
+    'ulimit -f 0 && exec "$@"',
+    'sh',
+    process.execPath,
+    CLI,
+    ...replay,
+  ).finished;
+  expect([code, stderr]).toEqual([2, expect.stringMatching(/the disk is full.*XDG_CACHE_HOME/)]);
+  const builds = join(box.root, 'cache', 'sr-tape', 'builds');
+  const slots = readdirSync(builds, { recursive: true });
+  expect(slots).toHaveLength(1);
+  const lock = join(builds, slots[0], 'lock');
+  writeFileSync(lock, '');
+  utimesSync(lock, 0, 0);
+  expect([(await box.run(...replay)).code, readdirSync(builds)]).toEqual([0, slots]);
 });
