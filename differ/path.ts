@@ -44,9 +44,11 @@ const IN_BRACKETS = new RegExp(`${QUOTED}|[^"]`, 'ys');
 
 /** Selects paths: `a.b`, `a[*].b`, `a[id=1]`, `*` for any field, `**` for any depth. Items can be left out. */
 export class PathPattern {
+  readonly text: string;
   readonly #tokens: Token[] = [];
 
   constructor(text: string) {
+    this.text = text;
     const source = text.trim().replace(/^\$?\.(?=\[)|^\$(?=[.[])/, '');
     TOKEN.lastIndex = 0;
     do {

@@ -18,8 +18,9 @@ export function define(command: Command): void {
       await using tape = name === undefined ? undefined : await project.store.open(name);
       if (tape) await checklist.check(tape, (step) => terminal.progress(`Checking: step ${step + 1} of ${tape.steps}`));
       if (out !== undefined) await writeFileWhole(out, checklist.toMarkdown());
-      const { title, items } = checklist;
-      show({ title, items }, () => (out === undefined ? checklist.toMarkdown() : `Wrote ${out}\n`));
+      const { title, items, notes } = checklist;
+      for (const note of notes) terminal.warn(note);
+      show({ title, items, notes }, () => (out === undefined ? checklist.toMarkdown() : `Wrote ${out}\n`));
       return exitIfNot(!tape || checklist.open().length === 0);
     },
   );

@@ -2,6 +2,7 @@ import { type Document, isAlias, isMap, isNode, isScalar, isSeq, LineCounter, pa
 import { messageOf, SrTapeError } from '../../base/error.ts';
 import type { Warn } from '../../base/reporter.ts';
 import { readTextFile } from '../../base/text-file.ts';
+import { printable } from '../../base/wording.ts';
 
 export type Keys = readonly PropertyKey[];
 
@@ -11,13 +12,18 @@ export class YamlFile {
   readonly document: Document;
   readonly #lines = new LineCounter();
 
-  /** Throws for broken YAML, naming the line. */
-  constructor(text: string, name: string) {
+  /** Throws for broken YAML, naming the line. Only the game's files may have tags, such as serde's `!Variant`. */
+  constructor(text: string, name: string, { allowsTags = false }: { allowsTags?: boolean } = {}) {
     this.name = name;
     // No-break spaces come with text pasted from a web page. YAML would take them for part of a key.
     const source = text.replace(/^[ \u00a0]+|(?<=[:-])\u00a0|[ \u00a0]+$/gm, (spaces) => ' '.repeat(spaces.length));
     this.document = parseDocument(source, { lineCounter: this.#lines, merge: true, prettyErrors: false });
     const [error] = this.document.errors;
+    const tag = allowsTags ? undefined : this.#strayTag(source);
+    if (tag && (!error || tag.line <= this.#lines.linePos(error.pos[0]).line)) {
+      const problem = `YAML takes ${printable(tag.text)} for a tag, and would drop it`;
+      throw new SrTapeError('bad-yaml', `${name}:${tag.line}: ${problem}. Put a value that starts with ! in quotes.`);
+    }
     if (!error) return;
     const cause =
       error.code === 'MULTIPLE_DOCS' ? 'A second document starts here, and only one is read' : error.message;
@@ -58,6 +64,20 @@ export class YamlFile {
       node = pair ? pair.value : item;
     }
     return this.#lines.linePos(offset).line;
+  }
+
+  /** The first tag that is not one of YAML's own. */
+  #strayTag(source: string): { text: string; line: number } | undefined {
+    const offsets = this.document.warnings.filter(({ code }) => code === 'TAG_RESOLVE_FAILED').map(({ pos }) => pos[0]);
+    // A lone ! is valid YAML, and would turn `! has(x)` into its opposite.
+    visit(this.document, {
+      Value: (_, { tag, range }) => {
+        if (tag === '!') offsets.push(source.lastIndexOf('!', (range?.[0] ?? 0) - 1));
+      },
+    });
+    if (offsets.length === 0) return undefined;
+    const offset = Math.min(...offsets);
+    return { text: source.slice(offset).split(/\s/, 1)[0] ?? '!', line: this.#lines.linePos(offset).line };
   }
 
   #lineOfLooseAlias(message: string): number {

@@ -4,6 +4,7 @@ import { didYouMean } from '../../base/suggest.ts';
 import { describeMoment } from '../../base/wording.ts';
 import { YamlFile } from '../../config/yaml/document.ts';
 import { validate, yamlError } from '../../config/yaml/validate.ts';
+import type { PathPattern } from '../../differ/path.ts';
 import { selectValues } from '../../differ/select.ts';
 import type { Tape } from '../../store/tape.ts';
 import { field, isNumber, numberOf } from '../../wire/access.ts';
@@ -14,6 +15,7 @@ import { Span } from '../../wire/read.ts';
 import { roomName } from '../../wire/snapshot-text.ts';
 import { Float, type Integer, type Value } from '../../wire/value.ts';
 import { CHECKLIST_SCHEMA, type ChecklistSpec, type Condition } from './schema.ts';
+import { UnseenPaths } from './unseen.ts';
 
 export interface ChecklistItem {
   check: string;
@@ -29,8 +31,10 @@ export class Checklist {
   readonly items: ChecklistItem[];
   readonly #specs: ChecklistSpec['items'];
   readonly #profile: Profile;
+  readonly #unseen = new UnseenPaths();
+  #hasObserved = false;
 
-  private constructor({ title, items }: ChecklistSpec, profile: Profile) {
+  private constructor({ title, items }: ChecklistSpec, profile: Profile, file: YamlFile) {
     this.title = title;
     this.items = items.map(({ check, room = null, when }) => ({
       check,
@@ -40,6 +44,9 @@ export class Checklist {
     }));
     this.#specs = items;
     this.#profile = profile;
+    for (const [index, { when = [] }] of items.entries())
+      for (const [at, condition] of when.entries())
+        this.#unseen.add(condition, `${file.name}:${file.lineOf(['items', index, 'when', at])}`);
   }
 
   static async read(path: string, profile: Profile, warn: Warn): Promise<Checklist> {
@@ -50,11 +57,16 @@ export class Checklist {
       if (room === undefined || rooms.includes(room)) continue;
       throw yamlError(file, ['items', index, 'room'], `is not under profile.rooms.${didYouMean(room, rooms)}`);
     }
-    return new Checklist(spec, profile);
+    return new Checklist(spec, profile, file);
   }
 
   get progress(): string {
     return `${this.items.filter(({ ticked }) => ticked).length} of ${this.items.length} ticked off`;
+  }
+
+  /** On the paths that none of the observed snapshots has. */
+  get notes(): string[] {
+    return this.#hasObserved ? this.#unseen.notes : [];
   }
 
   /** The automatic items still to be seen: in one room, or in all. */
@@ -69,10 +81,13 @@ export class Checklist {
       (form) => Span.of(form, profile.limits.depthMax) ?? [],
     );
     if (spans.length === 0) return [];
+    const select = (path: PathPattern): Value[][] =>
+      spans.map((span) => selectValues(span, profile.shapes.server, path));
+    this.#hasObserved = true;
+    this.#unseen.observe((path) => select(path).flat());
     // A list may be older or newer than its build. A value is `not` something only if it is not under any of its names.
     const holds = (condition: Condition): boolean => {
-      const selections = spans.map((span) => selectValues(span, profile.shapes.server, condition.path));
-      const outcomes = selections
+      const outcomes = select(condition.path)
         .filter(({ length }) => length > 0)
         .map((values) => values.some((value) => satisfies(value, condition)));
       const isMet = outcomes.includes(true) && (condition.not === undefined || !outcomes.includes(false));
@@ -94,6 +109,7 @@ export class Checklist {
   /** Observes as much of a tape as can matter. */
   async check(tape: Tape, onStep?: (step: number) => void): Promise<void> {
     const isOpen = (): boolean =>
+      !this.#unseen.isEmpty ||
       this.#specs.some(({ when, atEnd }, index) => when && !atEnd && !this.items[index]?.ticked);
     for (let step = 0; step < tape.steps - 1 && isOpen(); step++) {
       onStep?.(step);

@@ -62,6 +62,7 @@ export async function examine(
     return { ...findings, notes: [...findings.notes, 'Its checklist needs the whole tape, and was not checked.'] };
   await checklist.check(run.tape);
   findings.checklist = checklist.items;
+  findings.notes.push(...checklist.notes);
   findings.problems.push(...checklist.open().map(({ check }) => `Its checklist is not met: ${printable(check)}`));
   return findings;
 }

@@ -218,3 +218,35 @@ it('names the kept tape outside a repository', async ({ box }) => {
   const { stdout } = await box.run('suite', 'tapes', '--against', 'gauntlet:mover-order', '--update');
   expect(readFileSync(box.path(/old one is kept as (\S+)/.exec(stdout)[1]))).toEqual(old);
 });
+
+it("points out a checklist's path that no snapshot has, in suite, checklist and client", async ({ box }) => {
+  await writeCorpus(box, { a: 5 });
+  const list = 'tapes/a.checklist.yaml';
+  box.write(
+    list,
+    `items:
+  - { check: Gone, when: { path: gaurd, absent: true } }
+  - { check: Alone, when: { path: "entities[*]", has: { kind: Npc, knid: Npc }, absent: true } }
+  - { check: Not yet, when: { path: tick, equals: 3, absent: true } }
+`,
+  );
+  const [suite, checklist, client] = await Promise.all([
+    box.json('suite', 'tapes', '--against', 'gauntlet'),
+    box.json('checklist', list, 'tapes/a.srtape'),
+    box.run('client', '--server', 'gauntlet', '--ticks', '2', '--quiet', '--checklist', list),
+  ]);
+  const notes = [/yaml:2: no snapshot has gaurd\./, /yaml:3: no snapshot has knid at entities\[\*\]\./].map((note) =>
+    expect.stringMatching(note),
+  );
+  expect([suite.tapes[0].notes, checklist.notes, client.stderr.match(/.*no snapshot has.*/g)]).toEqual([
+    notes,
+    notes,
+    notes,
+  ]);
+});
+
+it('does not point out a path that comes after its item is ticked off', async ({ box }) => {
+  box.write('list.yaml', 'items:\n  - { check: Gone, when: { path: guard, absent: true } }\n');
+  const id = await writeTape(box.dir, { snapshots: [{}, {}, { guard: 1 }, {}] });
+  expect(await box.json('checklist', 'list.yaml', id)).toMatchObject({ items: [{ ticked: { step: 0 } }], notes: [] });
+});

@@ -118,3 +118,29 @@ it('warns while recording, and fails lint, replay and suite when they are asked'
     { exit: 0, brokenInvariants: null },
   ]);
 });
+
+it.for(['!has(now.guard)', '! has(now.guard)', '!!has(now.guard)', '!(now.a && now.b)', '!now.a.exists(b, b > 1)'])(
+  'refuses the unquoted %s, which YAML takes for a tag',
+  async (expression, { box }) => {
+    await expect(brokenBy(box, `\ninvariants:\n  x: ${expression}\n`, {})).rejects.toThrow(
+      /sr-tape.yaml:3: .* in quotes/,
+    );
+    expect(await brokenBy(box, 'invariants:\n  x: !!str "!has(now.guard)"\n', { guard: 1 })).toEqual(['x 1']);
+  },
+);
+
+it("refuses a tag in the config and in a checklist, and not in the game's content", async ({ box }) => {
+  box.write('tagged.yaml', 'invariants:\n  x: !has(now.guard)\n');
+  box.write('list.yaml', 'items:\n  - check: x\n    when: { path: player_stance, equals: !Sprint }\n');
+  box.write('content/thing.yaml', 'effect: !Heal { amount: 3 }\n');
+  const [config, checklist, content] = await Promise.all([
+    box.run('list', '--config', 'tagged.yaml'),
+    box.run('checklist', 'list.yaml'),
+    box.json('content', 'content'),
+  ]);
+  expect([config, checklist]).toMatchObject([
+    { code: 2, stderr: expect.stringMatching(/tagged.yaml:2: .*!has\(now.guard\).* in quotes/) },
+    { code: 2, stderr: expect.stringMatching(/list.yaml:3: .* in quotes/) },
+  ]);
+  expect(content.problems.filter(({ check }) => check === 'yaml')).toEqual([]);
+});

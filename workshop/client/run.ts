@@ -86,6 +86,7 @@ async function reportChecklist(
   terminal.warn(
     options.live || options.checklistOut ? `Checklist: ${checklist.progress}` : checklist.toMarkdown().trimEnd(),
   );
+  for (const note of checklist.notes) terminal.warn(note);
 }
 
 function openLog(path: string | undefined): ((text: string) => void) | undefined {

@@ -64,7 +64,7 @@ export function readPack(
       .slice(0, -1);
     const kind = isDistrict(name) ? 'district' : folders.map((folder) => kinds.get(folder)).find(Boolean);
     try {
-      const yaml = new YamlFile(decodeText(readFileSync(path), path, warn), path);
+      const yaml = new YamlFile(decodeText(readFileSync(path), path, warn), path, { allowsTags: true });
       files.push({ path, slug: slugOf(name), kind, district, data: yaml.value() ?? null, yaml });
     } catch (error) {
       const line = Number(/^:(\d+)/.exec(messageOf(error).slice(path.length))?.[1] ?? 1);
