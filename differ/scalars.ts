@@ -1,4 +1,5 @@
 import { isNumber, numberOf } from '../wire/access.ts';
+import { decimalOf } from '../wire/decimal.ts';
 import { BadText, Ext, Float, type Integer, isInteger, type Value } from '../wire/value.ts';
 
 export function sameScalar(expected: Value, actual: Value): boolean {
@@ -24,7 +25,21 @@ export function sameAsJson(written: Value, actual: Value): boolean {
 }
 
 /** Exact for two integers, however large. */
-export function distance(expected: Float | Integer, actual: Float | Integer): number {
+function distance(expected: Float | Integer, actual: Float | Integer): number {
   if (isInteger(expected) && isInteger(actual)) return Math.abs(Number(BigInt(expected) - BigInt(actual)));
   return Math.abs(numberOf(expected) - numberOf(actual));
+}
+
+/** At most this share of two float32s' size lies between their distance and that of their decimals. */
+const FLOAT32_ROUNDING = 2 ** -24;
+
+/** The float32s 0.1 and 0.2 are within 0.1 of each other, as their decimals are. */
+export function areWithin(amount: number, expected: Float | Integer, actual: Float | Integer): boolean {
+  const exact = distance(expected, actual);
+  if (exact <= amount) return true;
+  const isNarrow = [expected, actual].some((number) => number instanceof Float && number.bits === 32);
+  const rounding = FLOAT32_ROUNDING * (Math.abs(numberOf(expected)) + Math.abs(numberOf(actual)));
+  if (amount === 0 || !isNarrow || exact > amount + rounding) return false;
+  // The subtraction has a rounding of its own.
+  return Number(Math.abs(decimalOf(expected) - decimalOf(actual)).toPrecision(10)) <= amount;
 }

@@ -12,7 +12,7 @@ import { namedMembers } from './identity.ts';
 import { Lists, type OnItem, type Walker } from './lists.ts';
 import type { Path } from './path.ts';
 import { IGNORE_ADDED, type Rules } from './rules.ts';
-import { distance, sameAsJson, sameScalar } from './scalars.ts';
+import { areWithin, sameAsJson, sameScalar } from './scalars.ts';
 
 /** What two snapshots are compared under. */
 export interface Criteria {
@@ -135,7 +135,7 @@ class Walk implements Walker {
     if ((expectedIsJson ? sameAsJson : sameScalar)(left, right)) return;
     const areComparable = isNumber(left) && isNumber(right) && (expectedIsJson || expected.kind === actual.kind);
     const tolerance = areComparable ? this.#rules.tolerance(path, right instanceof Float) : undefined;
-    const isTolerated = areComparable && tolerance !== undefined && distance(left, right) <= tolerance.amount;
+    const isTolerated = areComparable && tolerance !== undefined && areWithin(tolerance.amount, left, right);
     // An option is nil or not, and an enum's variant is a name or a map, without any change of protocol.
     const kinds = [expected.kind, actual.kind];
     const isSameType =

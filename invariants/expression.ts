@@ -1,7 +1,9 @@
 // A user's invariant, written in CEL.
+
 import { Environment } from '@marcbachmann/cel-js';
 import { codeOf, messageOf, SrTapeError } from '../base/error.ts';
 import type { Maybe } from '../wire/access.ts';
+import { decimalOf } from '../wire/decimal.ts';
 import { formatJson } from '../wire/json-write.ts';
 import { Float, type Value, WireMap } from '../wire/value.ts';
 import type { Invariant, Moment } from './invariant.ts';
@@ -57,7 +59,7 @@ const converted = new WeakMap<WireMap, Map<unknown, unknown>>();
 function toCel(value: Value): unknown {
   if (typeof value === 'number') return BigInt(value);
   if (typeof value !== 'object' || value === null || value instanceof Uint8Array) return value;
-  if (value instanceof Float) return value.value;
+  if (value instanceof Float) return decimalOf(value);
   if (Array.isArray(value)) return value.map(toCel);
   if (!(value instanceof WireMap)) return formatJson(value);
   const map = converted.get(value) ?? new Map(value.entries.map(([key, item]) => [toCel(key), toCel(item)]));

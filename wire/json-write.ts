@@ -1,4 +1,5 @@
 import { printable } from '../base/wording.ts';
+import { shortestFloat32 } from './decimal.ts';
 import { BadText, Ext, Float, toHex, type Value, WireMap } from './value.ts';
 
 export interface JsonStyle {
@@ -56,14 +57,6 @@ function formatFloat({ value, bits }: Float, widen = false): string {
   if (Object.is(value, -0)) return '-0.0';
   const digits = String(bits === 32 && !widen ? shortestFloat32(value) : value);
   return /[.e]/.test(digits) ? digits : `${digits}.0`;
-}
-
-function shortestFloat32(value: number): number {
-  for (let precision = 1; precision < 9; precision++) {
-    const rounded = Number(value.toPrecision(precision));
-    if (Math.fround(rounded) === value) return rounded;
-  }
-  return Number(value.toPrecision(9));
 }
 
 function quote(text: string): string {

@@ -138,11 +138,13 @@ export class Checklist {
 function satisfies(value: Value, { equals, not, atLeast, atMost, contains, has = {} }: Condition): boolean {
   // A list is measured by its length.
   const size = Array.isArray(value) ? value.length : isNumber(value) ? numberOf(value) : Number.NaN;
+  // A bound has the width of what it bounds, as it would in Rust.
+  const bound = (written: number): number => (value instanceof Float ? new Float(written, value.bits).value : written);
   return (
     (equals === undefined || isSame(value, equals)) &&
     (not === undefined || !isSame(value, not)) &&
-    (atLeast === undefined || size >= atLeast) &&
-    (atMost === undefined || size <= atMost) &&
+    (atLeast === undefined || size >= bound(atLeast)) &&
+    (atMost === undefined || size <= bound(atMost)) &&
     (contains === undefined || (typeof value === 'string' && value.includes(contains))) &&
     Object.entries(has).every(([name, wanted]) => isSame(field(value, name), wanted))
   );

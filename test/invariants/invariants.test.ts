@@ -7,6 +7,7 @@ import { InvariantChecker } from '../../invariants/checker.ts';
 import { GameView } from '../../wire/view.ts';
 import { it } from '../support/fixtures.ts';
 import { batch, play } from '../support/player.ts';
+import { writeTape } from '../support/tapes.ts';
 
 const PLAYER = { entity_id: 1, kind: 'Player', x: 2.5, y: -0.5, z: 0 };
 const SOUND = {
@@ -143,4 +144,37 @@ it("refuses a tag in the config and in a checklist, and not in the game's conten
     { code: 2, stderr: expect.stringMatching(/list.yaml:3: .* in quotes/) },
   ]);
   expect(content.problems.filter(({ check }) => check === 'yaml')).toEqual([]);
+});
+
+it('takes a float32 for the number that reports print, in invariants, checklists and tolerances', async ({ box }) => {
+  const tapeOf = (snapshot) =>
+    writeTape(box.dir, { snapshots: [encode(snapshot, { forceFloat32: true, forceIntegerToFloat: true })] });
+  const [id, other] = [
+    await tapeOf({ risk: 0.1, luck: 0.7, far: 2 ** 30 }),
+    await tapeOf({ risk: 0.2, luck: 0.8, far: 2 ** 30 }),
+  ];
+  box.write(
+    'sr-tape.yaml',
+    `invariants:
+  at-most: now.risk <= 0.1 && now.risk == 0.1 && now.luck >= 0.7 && now.far == 1073741824.0
+  below: now.risk < 0.1
+  above: now.luck > 0.7
+`,
+  );
+  const whens = ['risk, atMost: 0.1', 'luck, atLeast: 0.7', 'risk, atMost: 0.09999999', 'luck, atLeast: 0.7000001'];
+  box.write('list.yaml', `items:\n${whens.map((when) => `  - { check: x, when: { path: ${when} } }\n`).join('')}`);
+  const [lint, checklist, ...diffs] = await Promise.all([
+    box.json('lint', id, '--invariants'),
+    box.json('checklist', 'list.yaml', id),
+    ...['0.1', '0.09999999'].map((amount) => box.run('diff', id, other, '--tolerance', amount)),
+  ]);
+  expect([
+    lint.brokenInvariants.map(({ invariant }) => invariant),
+    checklist.items.map(({ ticked }) => ticked !== null),
+    diffs.map(({ code }) => code),
+  ]).toEqual([
+    ['below', 'above'],
+    [true, true, false, false],
+    [0, 1],
+  ]);
 });
