@@ -1,9 +1,11 @@
 // What holds in this game on any map.
+
 import { formatPath, type Segment } from '../differ/path.ts';
 import { field, items, type Maybe, numberOf, word } from '../wire/access.ts';
 import { Float, type Value, WireMap } from '../wire/value.ts';
-import { type GameView, tileUnder } from '../wire/view.ts';
+import { tileUnder } from '../wire/view.ts';
 import type { Invariant } from './invariant.ts';
+import { isPaused, pauses } from './pause.ts';
 
 const INVENTORY_SLOTS = 9;
 /** Every NaN starts with one of these, and most snapshots have none of them. */
@@ -39,7 +41,7 @@ const CHECKS: Record<string, Invariant['check']> = {
   },
   'still-while-paused': ({ now, before, recentInputs }) => {
     // Any other action might unpause and pause again, or teleport.
-    if (!before || !isPaused(before) || !isPaused(now) || !recentInputs.every(isMove)) return undefined;
+    if (!before || !isPaused(before) || !isPaused(now) || !recentInputs.every(isMoveOrPause)) return undefined;
     const [from, to] = [before, now].map(
       ({ player }) => player && ['x', 'y'].map((axis) => word(field(player, axis))).join(', '),
     );
@@ -63,8 +65,7 @@ const CHECKS: Record<string, Invariant['check']> = {
 export const BUILT_IN: Invariant[] = Object.entries(CHECKS).map(([name, check]) => ({ name, check }));
 
 const isKey = (value: Maybe): boolean => value !== undefined && typeof value !== 'object';
-const isPaused = ({ known }: GameView): boolean => field(field(known, 'game_time'), 'tick_rate') === 'Paused';
-const isMove = (action: Value): boolean => word(action).startsWith('Move');
+const isMoveOrPause = (action: Value): boolean => word(action).startsWith('Move') || pauses(action);
 
 function isUnique(list: Value[], name: string, what: string): true | string {
   const seen = new Set<Maybe>();

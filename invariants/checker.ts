@@ -1,5 +1,6 @@
 import type { Reporter } from '../base/reporter.ts';
 import { clip, describeMoment, printable } from '../base/wording.ts';
+import { noteOf } from '../store/note.ts';
 import type { Tape } from '../store/tape.ts';
 import { field } from '../wire/access.ts';
 import { readBatch } from '../wire/jsonl.ts';
@@ -7,6 +8,7 @@ import type { Profile } from '../wire/profile.ts';
 import type { Integer, Value } from '../wire/value.ts';
 import { GameView } from '../wire/view.ts';
 import type { Invariant } from './invariant.ts';
+import { isPaused, pauses } from './pause.ts';
 
 /** The first step on which an invariant does not hold. */
 export interface Breach {
@@ -16,7 +18,14 @@ export interface Breach {
   message: string;
 }
 
-const RECENT_STEPS = 3;
+/** Any input may be applied this much later than it seems. */
+const LATE_STEPS = 2;
+
+interface Sent {
+  action: Value;
+  step: number;
+  latestStep: number;
+}
 
 /** Follows one connection, step by step. */
 export class InvariantChecker {
@@ -26,26 +35,31 @@ export class InvariantChecker {
   readonly #profile: Profile;
   #open: Invariant[];
   #before: GameView | undefined;
-  /** The actions of the last steps, the coming one last. */
-  #inputs: Value[][] = [[]];
+  /** The coming one. */
+  #step = 0;
+  /** The actions that the server may still apply, in order. */
+  #pending: Sent[] = [];
 
   constructor(invariants: Invariant[], profile: Profile) {
     this.#open = invariants;
     this.#profile = profile;
   }
 
-  input(payload: Buffer): void {
+  /** An uncertain input has a `latestStep`. */
+  input(payload: Buffer, latestStep?: number): void {
     for (const input of readBatch(payload, this.#profile).inputs)
-      this.action(field(input, this.#profile.fieldNames.action) ?? input);
+      this.action(field(input, this.#profile.fieldNames.action) ?? input, latestStep);
   }
 
-  action(action: Value): void {
-    this.#inputs.at(-1)?.push(action);
+  action(action: Value, latestStep = 0): void {
+    this.#pending.push({ action, step: this.#step, latestStep: Math.max(latestStep, this.#step + LATE_STEPS) });
   }
 
   /** Gives the invariants that break here for the first time. */
   snapshot(step: number, now: GameView): Breach[] {
-    const moment = { now, before: this.#before, inputs: this.#inputs.at(-1) ?? [], recentInputs: this.#inputs.flat() };
+    const [before, recentInputs] = [this.#before, this.#pending.map(({ action }) => action)];
+    const inputs = this.#pending.filter((sent) => sent.step === this.#step).map(({ action }) => action);
+    const moment = { now, before, inputs, recentInputs };
     const found: Breach[] = [];
     for (const { name, check } of this.#open) {
       const outcome = check(moment);
@@ -55,6 +69,8 @@ export class InvariantChecker {
     if (found.length > 0)
       this.#open = this.#open.filter(({ name }) => !found.some(({ invariant }) => invariant === name));
     this.breaches.push(...found);
+    // Inputs are applied in order, so a pause that shows has all that came before it behind it.
+    if (before && !isPaused(before) && isPaused(now)) this.#pending.splice(0, recentInputs.findIndex(pauses) + 1);
     this.skip();
     this.#before = now;
     return found;
@@ -62,7 +78,8 @@ export class InvariantChecker {
 
   /** For a snapshot that is not looked at. */
   skip(): void {
-    this.#inputs = [...this.#inputs.slice(1 - RECENT_STEPS), []];
+    this.#step++;
+    this.#pending = this.#pending.filter(({ latestStep }) => latestStep >= this.#step);
     this.#before = undefined;
   }
 }
@@ -75,14 +92,27 @@ export interface Checking {
 
 export async function checkTape(tape: Tape, { invariants, profile, reporter }: Checking): Promise<InvariantChecker> {
   const checker = new InvariantChecker(invariants, profile);
+  const latestSteps = await latestStepsIn(tape);
+  let inputs = 0;
   for await (const { kind, step, data } of tape.records()) {
-    if (kind === 'input') checker.input(data);
+    if (kind === 'input') checker.input(data, latestSteps.get(inputs++));
     if (kind !== 'snapshot') continue;
     checker.snapshot(step, new GameView(data, profile));
     reporter.signal?.throwIfAborted();
     reporter.progress(`Checking invariants: step ${step + 1} of ${tape.steps}`);
   }
   return checker;
+}
+
+/** By the number of each uncertain input. The doubt can come on the tape some steps after its input. */
+async function latestStepsIn(tape: Tape): Promise<Map<number, number>> {
+  const steps = new Map<number, number>();
+  if (tape.summary.uncertainInputs === 0) return steps;
+  for await (const record of tape.events()) {
+    const note = noteOf(record);
+    if (note?.type === 'doubt') steps.set(note.input, Math.max(note.latestStep, steps.get(note.input) ?? 0));
+  }
+  return steps;
 }
 
 /** A misspelt field would otherwise pass for ever. */

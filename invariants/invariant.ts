@@ -7,7 +7,7 @@ export interface Moment {
   before: GameView | undefined;
   /** The actions that were sent between the two. */
   inputs: Value[];
-  /** Those, and the ones just before them, which a server may have applied late. */
+  /** Those, and the earlier ones that the server may not have applied by `before`. */
   recentInputs: Value[];
 }
 

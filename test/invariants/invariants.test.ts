@@ -178,3 +178,43 @@ it('takes a float32 for the number that reports print, in invariants, checklists
     [0, 1],
   ]);
 });
+
+// In `rates`, P is a paused step. The player is somewhere else from `movedAt` on.
+it.for([
+  ['straight after Pause', { rates: 'FPP', sent: { 1: ['Pause'], 2: ['MoveEast'] }, movedAt: 2 }, [2]],
+  [
+    'after a pause by its rate',
+    { rates: 'FPP', sent: { 1: [{ SetTickRate: 'Paused' }], 2: ['MoveEast'] }, movedAt: 2 },
+    [2],
+  ],
+  [
+    'after a short spell of play',
+    { rates: 'PFPP', sent: { 1: ['Unpause'], 2: ['Pause'], 3: ['MoveEast'] }, movedAt: 3 },
+    [3],
+  ],
+  ['with a second Pause', { rates: 'PP', sent: { 1: ['Pause', 'MoveEast'] }, movedAt: 1 }, [1]],
+  ['by a late teleport', { rates: 'FPP', sent: { 1: ['Pause', 'TeleportToHub'] }, movedAt: 2 }, []],
+  ['in a late spell of play', { rates: 'FPP', sent: { 1: ['Pause', 'Unpause', 'MoveEast', 'Pause'] }, movedAt: 2 }, []],
+  [
+    'by an uncertain input',
+    { rates: 'PPPPPPP', sent: { 1: ['Unpause', 'MoveEast', 'Pause'] }, movedAt: 6, latestStep: 6 },
+    [],
+  ],
+  [
+    'past an uncertain input',
+    { rates: 'PPPPPPP', sent: { 1: ['Unpause', 'MoveEast', 'Pause'] }, movedAt: 6, latestStep: 5 },
+    [6],
+  ],
+])('judges a move while paused %s', async ([, { rates, sent, movedAt, latestStep }, steps], { box }) => {
+  const id = await writeTape(box.dir, {
+    snapshots: [...rates].map((rate, step) => ({
+      game_time: { tick_rate: rate === 'P' ? 'Paused' : 'Full' },
+      entities: [{ ...PLAYER, x: step < movedAt ? 2.5 : 3.5 }],
+    })),
+    inputs: Object.entries(sent).map(([step, actions]) => [Number(step), batch(0, ...actions)]),
+    notes: latestStep ? [[2, { type: 'doubt', input: 0, latestStep, reason: 'late' }]] : [],
+  });
+  expect((await box.json('lint', id, '--invariants')).brokenInvariants).toMatchObject(
+    steps.map((step) => ({ invariant: 'still-while-paused', step })),
+  );
+});
