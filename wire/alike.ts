@@ -15,9 +15,9 @@ const mix = (hash: number, value: number): number => Math.imul(hash ^ value, 0x9
 
 /**
  * Items are alike if they have the same markers, integers of the same sign and bit length, and the same name before
- * each wide number and each nested value. Other text is told apart only by its length, as reading it would double the time.
+ * each wide number and each nested value. Without `readsText`, which doubles the time, other text counts by its length.
  */
-export function alikeItemsOf(list: Span): Iterable<Alike> {
+export function alikeItemsOf(list: Span, readsText: boolean): Iterable<Alike> {
   const { bytes, end } = list;
   const kinds = new Map<number, Alike>();
   let last: Alike | undefined;
@@ -35,6 +35,7 @@ export function alikeItemsOf(list: Span): Iterable<Alike> {
         hash = mix(hash, marker);
         name = offset;
         offset += marker - 0x9f;
+        if (readsText) while (++name < offset) hash = mix(hash, bytes[name] as number);
       } else if (marker === UINT16) {
         for (; name < offset; name++) hash = mix(hash, bytes[name] as number);
         hash = mix(hash, 0x200 + Math.clz32(((bytes[offset + 1] as number) << 8) | (bytes[offset + 2] as number)));
@@ -52,6 +53,7 @@ export function alikeItemsOf(list: Span): Iterable<Alike> {
         if (marker < 0x90) remaining += (marker & 0x0f) * 2;
         else if (size === 0) remaining += childCount(bytes, offset);
         offset += marker < 0x90 ? 1 : size || ownSize(bytes, offset);
+        if (readsText && size === 0) for (; name < offset; name++) hash = mix(hash, bytes[name] as number);
         if (marker !== STR8) name = offset;
       }
     }

@@ -28,20 +28,26 @@ export function sampleOf(bytes: Buffer): string {
 /** Collects the wire findings of one connection. */
 export class Findings {
   readonly #profile: Profile;
+  readonly #isThorough: boolean;
   readonly #found: Finding[] = [];
   readonly #byPath = new Map<string, Finding[]>();
   #newest: Finding[] = [];
   tick: Integer | null = null;
   version: Integer | null = null;
 
-  constructor(profile: Profile) {
+  constructor(profile: Profile, { isThorough = false }: { isThorough?: boolean } = {}) {
     this.#profile = profile;
+    this.#isThorough = isThorough;
   }
 
   addFrame(direction: Direction, step: number, payload: Buffer): void {
     this.#newest = [];
-    const span = inspectFrame(payload, direction, this.#profile, (seen, times) =>
-      this.#add(direction, step, seen, times),
+    const span = inspectFrame(
+      payload,
+      direction,
+      this.#profile,
+      (seen, times) => this.#add(direction, step, seen, times),
+      this.#isThorough,
     );
     if (span && direction === 'server') this.#followClock(span, step);
     // A snapshot's own tick is known only once it has been read.

@@ -55,12 +55,16 @@ export function overlapZone(value: Integer): string | undefined {
   return ZONES.find(([lowest, highest]) => value >= lowest && value <= highest)?.[2];
 }
 
-/** Reports what is wrong or notable in one frame, and gives its value if it has one. */
+/**
+ * Reports what is wrong or notable in one frame, and gives its value if it has one. Unless it `isThorough`, it looks at
+ * a snapshot's lists only for their wide numbers, where every error lies, and may miss a note.
+ */
 export function inspectFrame(
   payload: Buffer,
   direction: Direction,
   profile: Profile,
   observe: Observe,
+  isThorough = false,
 ): Span | undefined {
   const plainLists: number[] = [];
   const result = scan(payload, profile.limits.depthMax, undefined, plainLists);
@@ -78,7 +82,8 @@ export function inspectFrame(
   }
   const span = new Span(payload, 0, result.end, result.childEnds);
   // Most of a snapshot is a plain list of tiles.
-  new Inspector(direction, direction === 'server' ? plainLists : [], observe).visit(span, profile.shapes[direction]);
+  const skipped = direction === 'server' && !isThorough ? plainLists : [];
+  new Inspector(direction, skipped, observe, isThorough).visit(span, profile.shapes[direction]);
   if (result.end < payload.length) {
     const message = `${payload.length - result.end} bytes follow the value, and rmp-serde ignores them`;
     observe({
@@ -127,13 +132,15 @@ class Inspector {
   /** Where the lists start whose items need no visit. */
   readonly #skipped: number[];
   readonly #observe: Observe;
+  readonly #isThorough: boolean;
   /** The way to the value in hand. It becomes a path only if there is something to report. */
   readonly #trail: Turn[] = [];
   #nextSkipped = 0;
   /** How many values the one in hand stands for. */
   #times = 1;
 
-  constructor(direction: Direction, skipped: number[], observe: Observe) {
+  constructor(direction: Direction, skipped: number[], observe: Observe, isThorough: boolean) {
+    this.#isThorough = isThorough;
     this.#direction = direction;
     this.#skipped = skipped;
     this.#observe = observe;
@@ -161,7 +168,7 @@ class Inspector {
 
   #visitEachKindOfItem(list: Span, shape: Shape): void {
     const outer = this.#times;
-    for (const { first, count } of alikeItemsOf(list)) {
+    for (const { first, count } of alikeItemsOf(list, this.#isThorough)) {
       this.#times = outer * count;
       this.#enter(ITEM, first, shape);
     }

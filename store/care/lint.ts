@@ -10,7 +10,7 @@ export interface LintResult {
 
 export async function lintTape({ store, profile, reporter }: Workspace, reference: string): Promise<LintResult> {
   await using tape = await store.open(reference);
-  const findings = new Findings(profile);
+  const findings = new Findings(profile, { isThorough: true });
   const unframed = new Map<Direction, string>();
   for await (const record of tape.records()) {
     const { kind, step, data } = record;
