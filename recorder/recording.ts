@@ -169,7 +169,7 @@ export class Recording extends TapeLog implements RelayObserver {
   }
 
   #tellOfEnd(cause: string): void {
-    const end = this.writer.failure ? 'before' : 'near';
-    this.warn(`Tape ${this.header.id} ends ${end} step ${this.summary.steps}: ${cause}. Play goes on, unrecorded.`);
+    const end = this.writer.failure ? `before step ${this.writer.storedSteps}` : `near step ${this.summary.steps}`;
+    this.warn(`Tape ${this.header.id} ends ${end}: ${cause}. Play goes on, unrecorded.`);
   }
 }

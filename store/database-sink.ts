@@ -53,8 +53,11 @@ export class DatabaseSink implements TapeSink {
     }
   }
 
-  async putJournal(entries: JournalEntry[], stored: Progress): Promise<void> {
-    for (const entry of entries) await this.#database.put(KEYS.journal(entry.firstRecord), encodeJournalEntry(entry));
+  async putJournal(entries: JournalEntry[], stored: Progress, onStored: (entry: JournalEntry) => void): Promise<void> {
+    for (const entry of entries) {
+      await this.#database.put(KEYS.journal(entry.firstRecord), encodeJournalEntry(entry));
+      onStored(entry);
+    }
     await this.#progress.write(stored);
   }
 

@@ -10,8 +10,8 @@ export interface JournalEntry {
 
 /** Where a tape is written. Calls come one at a time, and none comes after one has failed but `close`. */
 export interface TapeSink {
-  /** Keeps records that have no block yet. A sink without this loses them if the process dies. */
-  putJournal?(entries: JournalEntry[], stored: Progress): Promise<void>;
+  /** Keeps records that have no block yet. A sink without this loses them if the process dies. It can fail after some entries. */
+  putJournal?(entries: JournalEntry[], stored: Progress, onStored: (entry: JournalEntry) => void): Promise<void>;
   /** Stores a block in place of the journal entries that start at `replaces`. */
   putBlock(firstRecord: number, block: Buffer, replaces: number[]): Promise<void>;
   seal(summary: TapeSummary, annotations: Annotations): Promise<void>;

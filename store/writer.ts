@@ -38,6 +38,8 @@ export class TapeWriter {
   readonly summary: TapeSummary = emptySummary();
   /** Why writing stopped, after a failure of the sink. */
   failure: string | undefined;
+  /** How many steps a reader would find. `summary` also counts those that wait, or were lost. */
+  storedSteps = 0;
   readonly #sink: Promise<TapeSink>;
   readonly #onFailure: (cause: string) => void;
   readonly #isRealTime: boolean;
@@ -112,8 +114,16 @@ export class TapeWriter {
       if (since === undefined || !sink.putJournal) return;
       const dueInMs = since + ageMs - performance.now();
       if (dueInMs > TIMER_SLACK_MS) this.#journalTimer = setTimeout(() => void this.#journal(ageMs), dueInMs);
-      else await sink.putJournal(blocks.flatMap(takeUnjournaled), { ...this.summary });
+      else
+        await sink.putJournal(blocks.flatMap(takeUnjournaled), { ...this.summary }, ({ records }) =>
+          this.#countStored(records),
+        );
     });
+  }
+
+  #countStored(records: TapeRecord[]): void {
+    const last = records.findLast(({ kind }) => kind === 'snapshot');
+    if (last) this.storedSteps = Math.max(this.storedSteps, last.step + 1);
   }
 
   /** Seals the tape. It never rejects: see `failure`. */
@@ -140,9 +150,10 @@ export class TapeWriter {
     const store = async (): Promise<void> => {
       const isHurried = this.#isRealTime && (isFlood || this.#full.length > 1);
       const bytes = await encodeBlock(draft, isHurried ? 'hurried' : this.#effort);
-      await this.#write((sink) => {
+      await this.#write(async (sink) => {
         this.#full.shift();
-        return sink.putBlock(draft.firstRecord, bytes, block.journaled.positions);
+        await sink.putBlock(draft.firstRecord, bytes, block.journaled.positions);
+        this.#countStored(draft.records);
       });
       this.#backlogBytes -= draft.bytes;
       draft.recycle();

@@ -154,6 +154,7 @@ it('lets play go on when the disk takes no more, says so at once, and keeps what
     stdout: expect.stringMatching(`: ${steps} steps .*\nNot all of it was saved`),
   });
   expect([ok, complete, steps > 0]).toEqual([true, false, true]);
+  expect(finished.stderr).toContain(`ends before step ${steps}:`);
   expect(
     Buffer.concat(await payloadsOf(box.dir, 'latest', 'snapshot')).equals(Buffer.concat(received.slice(0, steps))),
   ).toBe(true);
@@ -182,4 +183,13 @@ it("keeps the server's log while the store is behind, all but a flood", () => {
   const before = tape.summary.records;
   for (let line = 0; line < 100; line++) tape.log(Buffer.alloc(100_000, 'x'));
   expect(tape.summary.records - before).toBe(41);
+});
+
+it('says that the tape ends before step 0 when the disk takes no snapshot', async ({ box }) => {
+  const port = await streamSnapshots((tick) => encode({ tick, noise: randomBytes(40_000) }));
+  const record = [process.execPath, CLI, 'record', '--upstream', `127.0.0.1:${port}`, '--listen', '0', '--once'];
+  const recorder = box.spawn('sh', '-c', 'ulimit -f 20 && exec "$@"', 'sh', ...record);
+  await play(await recorder.port(), { steps: 12 });
+  expect((await recorder.finished).stderr).toContain('ends before step 0:');
+  expect((await box.json('verify', 'latest')).steps).toBe(0);
 });
