@@ -29,7 +29,7 @@ export function describeChanged(what: string): string {
 }
 
 /** Nothing for what cannot be read, and for a pipe, which a read would empty. */
-export async function digestOf(path: string): Promise<string | undefined> {
+async function digestOf(path: string): Promise<string | undefined> {
   if (!isFile(path)) return undefined;
   const hash = createHash('sha256');
   return pipeline(createReadStream(path), hash).then(

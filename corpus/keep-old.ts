@@ -1,7 +1,7 @@
-import { createReadStream } from 'node:fs';
+import { createHash } from 'node:crypto';
+import { readFile } from 'node:fs/promises';
 import { basename, dirname, join, relative } from 'node:path';
 import { isFile, isInside, realPathOf } from '../base/paths.ts';
-import { digestOf } from '../base/seen-files.ts';
 import { git } from '../runtime/git.ts';
 import { writeFileWhole } from '../store/outputs.ts';
 import type { Store } from '../store/store.ts';
@@ -9,15 +9,13 @@ import type { Store } from '../store/store.ts';
 /** Copies a file that an update is about to replace into the store, unless git can bring it back. Gives the copy's path. */
 export async function keepOld(file: string, store: Store): Promise<string | null> {
   if (!isFile(file) || (await isCommitted(file))) return null;
+  // Read once, so that a racing update cannot put new content under the old content's name.
+  const content = await readFile(file);
+  const digest = createHash('sha256').update(content).digest('hex').slice(0, 12);
   // The digest keeps versions apart, and the ending keeps a suite from taking the copy for a tape.
-  const path = join(store.path, 'replaced', `${basename(file)}.${(await digestOf(file))?.slice(0, 12)}.old`);
-  await writeFileWhole(path, contentOf(file), true);
+  const path = join(store.path, 'replaced', `${basename(file)}.${digest}.old`);
+  await writeFileWhole(path, content, true);
   return isInside('.', path) ? relative('.', path) : path;
-}
-
-/** A stream that was opened before its reader came could fail with nobody listening. */
-async function* contentOf(file: string): AsyncGenerator<Buffer> {
-  yield* createReadStream(file);
 }
 
 export function describeKept(path: string): string {

@@ -17,7 +17,7 @@ import { BuildResolver } from '../../runtime/resolver.ts';
 import { writeFileWhole } from '../../store/outputs.ts';
 import { Script } from '../../store/script.ts';
 import { formatGolden } from '../../wire/json-write.ts';
-import { decodeSnapshot } from '../../wire/profile.ts';
+import { decodeSnapshot, type Profile } from '../../wire/profile.ts';
 import { refuseInCi } from '../ci.ts';
 import { keepOld } from '../keep-old.ts';
 import { compareWithGolden } from './compare.ts';
@@ -99,8 +99,12 @@ export async function runGolden(
     if ('failure' in captured)
       return { name, files: [], failure: { message: captured.failure, isBuildsFault: captured.isBuildsFault } };
     const fileAt = (tick: number): string => join(folder, `${name}_tick_${tick}.json`);
-    for (const [tick] of update ? captured.snapshots : []) {
-      if (await seen.hasChanged(fileAt(tick)))
+    for (const [tick, payload] of update ? captured.snapshots : []) {
+      // Another update may have made the very same change.
+      if (
+        (await seen.hasChanged(fileAt(tick))) &&
+        (await stateOf(fileAt(tick), textOf(payload, project.profile))) !== 'current'
+      )
         return { name, files: [], failure: { message: describeChanged(fileAt(tick)), isBuildsFault: false } };
     }
     const files: GoldenFile[] = [];
@@ -111,6 +115,8 @@ export async function runGolden(
   });
   return { scenarios: results, orphans: await orphansIn(folder, Object.keys(scenarios), results) };
 }
+
+const textOf = (payload: Buffer, profile: Profile): string => formatGolden(decodeSnapshot(payload, profile));
 
 async function goldenNamesIn(folder: string): Promise<string[]> {
   return (await readdir(folder).catch(() => [])).filter((name) => FILE_NAME.test(name));
@@ -139,7 +145,7 @@ async function settleFile(
   // An update replaces an unreadable file, such as one with conflict markers.
   const golden = await (update ? reading?.catch(() => undefined) : reading);
   const { comparison, notes = [] } = golden ? compareWithGolden(golden, payload, profile, rules) : {};
-  const text = formatGolden(decodeSnapshot(payload, profile));
+  const text = textOf(payload, profile);
   const written = update && (await stateOf(file, text)) !== 'current';
   const kept = written ? await keepOld(file, store) : null;
   if (written) await writeFileWhole(file, text);

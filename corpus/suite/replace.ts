@@ -1,37 +1,37 @@
+import { createHash } from 'node:crypto';
 import { createReadStream } from 'node:fs';
-import { realPathOf } from '../../base/paths.ts';
 import { describeChanged, type SeenFiles } from '../../base/seen-files.ts';
 import { exportTape } from '../../store/care/share.ts';
 import { writeFileWhole } from '../../store/outputs.ts';
-import type { Workspace } from '../../store/store.ts';
+import type { Store, Workspace } from '../../store/store.ts';
 import { keepOld } from '../keep-old.ts';
 import type { SuiteEntry } from './entry.ts';
 
-/** Puts each entry's draft in place of its file, unless the file is no longer the one that was replayed. */
-export async function replaceTapes(
+/** Puts a draft in place of its entry's file, unless the file is no longer the one that was replayed. */
+export async function replaceTape(
   workspace: Workspace,
-  entries: SuiteEntry[],
-  draftOf: (file: string) => string,
+  entry: SuiteEntry,
+  draft: string,
   seen: SeenFiles,
 ): Promise<void> {
-  // Links can give one file several entries.
-  const replaced = new Map<string, SuiteEntry>();
-  for (const entry of entries) {
-    const { file } = entry;
-    const twin = replaced.get(realPathOf(file));
-    if (twin) {
-      [entry.updated, entry.kept] = [true, twin.kept];
-      continue;
-    }
-    // Packing and keeping take long, so they come before the last look at the file.
-    const { out } = await exportTape(workspace, draftOf(file), `${draftOf(file)}.packed`);
-    const kept = await keepOld(file, workspace.store);
-    if (await seen.hasChanged(file)) {
-      entry.refusal = describeChanged('its file');
-      continue;
-    }
-    await writeFileWhole(file, createReadStream(out), true);
-    [entry.updated, entry.kept] = [true, kept];
-    replaced.set(realPathOf(file), entry);
+  const [{ file }, { store }] = [entry, workspace];
+  // Packing and keeping take long, so they come before the last look at the file.
+  const { out } = await exportTape(workspace, draft, `${draft}.packed`);
+  const kept = (await seen.hasChanged(file)) ? null : await keepOld(file, store);
+  if (!(await seen.hasChanged(file))) await writeFileWhole(file, createReadStream(out), true);
+  // Another update, or this one through a link, may have made the very same change.
+  else if ((await playIn(store, file).catch(() => undefined)) !== (await playIn(store, draft))) {
+    entry.refusal = describeChanged('its file');
+    return;
   }
+  [entry.updated, entry.kept] = [true, kept];
+}
+
+/** A digest of a tape's inputs and snapshots. Its id and times differ from run to run. */
+async function playIn(store: Store, path: string): Promise<string> {
+  await using tape = await store.open(path);
+  const hash = createHash('sha256');
+  for await (const { kind, step, data } of tape.records())
+    if (kind === 'input' || kind === 'snapshot') hash.update(`${kind} ${step} ${data.length} `).update(data);
+  return hash.digest('hex');
 }

@@ -18,7 +18,7 @@ import type { PageWriter } from '../../verdict/result.ts';
 import { refuseInCi } from '../ci.ts';
 import { findCorpus, type Shard, takeShard } from './corpus.ts';
 import { passes, replayEntry, type SuiteEntry } from './entry.ts';
-import { replaceTapes } from './replace.ts';
+import { replaceTape } from './replace.ts';
 import { formatJunit, formatSuiteMarkdown, type SuiteResult } from './report.ts';
 import { describeKind, groupChanges, type SuiteChange } from './review.ts';
 
@@ -81,8 +81,8 @@ export async function runSuite(
   tapes.sort((left, right) => (left.file < right.file ? -1 : 1));
   const changes = groupChanges(tapes);
   onReview(changes);
-  if (options.update)
-    await replaceTapes(project, chooseUpdates(tapes, options, quiet), (file) => draftOf(file) as string, seen);
+  for (const entry of options.update ? chooseUpdates(tapes, options, quiet) : [])
+    await replaceTape(project, entry, draftOf(entry.file) as string, seen);
   const [ok, notes] = [tapes.every(passes), notesOn(tapes)];
   const result: SuiteResult = { ok, tapes, changes, skipped, notes, html: null, unsaved: [] };
   if (options.html !== undefined) {
