@@ -154,9 +154,9 @@ async function playCrowd(port: number, cpu: () => number): Promise<{ ms: number;
   const [press, samples] = [atRandomMoments(seeded(1), 50), [] as [wall: number, cpu: number][]];
   await play(port, {
     steps: CROWD_STEPS.all + 2,
-    onStep: (step, send) => {
+    onStep: (step, send, write) => {
       if (step === CROWD_STEPS.skipped || step === CROWD_STEPS.all) samples.push([performance.now(), cpu()]);
-      press?.(step, send);
+      press?.(step, send, write);
     },
   });
   const [[from, cpuFrom] = [0, 0], [to, cpuTo] = [0, 0]] = samples;

@@ -55,9 +55,9 @@ export async function measureCpu(box: Sandbox, board: Scoreboard): Promise<void>
   const samples = new Map<number, [cpu: number, wall: number]>();
   await play(await recorder.port(), {
     steps: CPU_STEPS.all + 2,
-    onStep: (step, send) => {
+    onStep: (step, send, write) => {
       if (step % CPU_STEPS.early === 0) samples.set(step, [cpuMs(recorder), performance.now()]);
-      press?.(step, send);
+      press?.(step, send, write);
     },
   });
   await recorder.finished;

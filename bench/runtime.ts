@@ -1,10 +1,13 @@
 // What the shim costs and finds, for each loop of the Bevy peer. Name parts to run only those.
+
 import { parseArgs } from 'node:util';
 import { split } from 'shlex';
 import { encodeBlock } from '../store/block.ts';
 import { BlockDraft } from '../store/block-draft.ts';
 import { NO_DATA, type TapeRecord } from '../store/record.ts';
+import { campaign, saveOf, setUpCampaign } from '../test/support/campaign.ts';
 import { buildRustPeer, loopsOf, RUST_PEER, THREADED_PEER } from '../test/support/peers.ts';
+import { walkOf } from '../test/support/planted.ts';
 import { atRandomMoments, type Play, play, seeded } from '../test/support/player.ts';
 import { CLI, Sandbox } from '../test/support/sandbox.ts';
 import { recordsOf } from '../test/support/tapes.ts';
@@ -144,6 +147,40 @@ async function verdictTime(): Promise<void> {
   board.add('To a divergence at step 150', inSeconds(ours), inSeconds(other), !flags.beside || ours < other / 5);
 }
 
-for (const [name, part] of Object.entries({ speed, cost, faults, entropy, 'verdict-time': verdictTime }))
-  if (parts.length === 0 || parts.includes(name)) await part();
+/** The whole `replay` command beside that of the version that `--beside` names. Each replays a tape of its own. */
+async function replayTime(): Promise<void> {
+  setUpCampaign(box);
+  box.write('saves/auto.sav', saveOf(3));
+  const cases: [name: string, build: string, steps: number, repeats: number][] = [
+    ['300 steps', RUST_PEER, 300, 41],
+    ['6,000 steps', RUST_PEER, 6000, 5],
+    ['3,000 steps, multi_threaded', `${THREADED_PEER} --loop runner --threads 8`, 3000, 7],
+    // An autosave that is not loaded again, which the other version could not replay.
+    ['3,000 steps of the campaign', `sh -c 'rm -f saves/*; exec ${campaign()} "$@"' sh`, 3000, 7],
+  ];
+  for (const [name, build, steps, repeats] of cases) {
+    box.write('walk.jsonl', walkOf(steps));
+    const replays = [];
+    for (const [index, main] of [CLI, flags.beside ?? CLI].entries()) {
+      const replay = (...args: string[]) =>
+        box.spawn(process.execPath, main, 'replay', ...args, '--against', build, '--store', `store-${index}`).finished;
+      await replay('walk.jsonl', '--name', 'tape');
+      replays.push(async () => {
+        const { stdout, stderr } = await replay('tape');
+        if (!stdout.startsWith('identical')) throw new Error(stdout + stderr);
+      });
+    }
+    const [ours = 0, other = 0] = await race(repeats, ...replays);
+    const change = 100 * (ours / other - 1);
+    board.add(
+      `Replay of ${name}`,
+      `${Math.round(ours)} ms, ${change.toFixed(1)} %`,
+      `${Math.round(other)} ms`,
+      change <= 3,
+    );
+  }
+}
+
+const PARTS = { speed, cost, faults, entropy, 'verdict-time': verdictTime, 'replay-time': replayTime };
+for (const [name, part] of Object.entries(PARTS)) if (parts.length === 0 || parts.includes(name)) await part();
 board.print();

@@ -52,7 +52,7 @@ export class PanicScanner {
     if (!this.#open && !piece.includes('panicked at ')) return;
     for (const line of piece.toString().split(/(?<=\n)/)) {
       this.#finish(line);
-      if (line.includes('panicked at ')) this.#open = { line, step };
+      if (line.includes('panicked at ') && panicsIn(line).length > 0) this.#open = { line, step };
     }
   }
 

@@ -1,5 +1,7 @@
 // Stores the verdict's run with its cause, and writes its page.
+
 import { resolve } from 'node:path';
+import { masked } from '../../base/secrets.ts';
 import { readTextFile } from '../../base/text-file.ts';
 import { rulesOf } from '../../config/project.ts';
 import { git } from '../../runtime/git.ts';
@@ -46,7 +48,7 @@ async function quoteOf(site: Site): Promise<Quote> {
   const [from, texts] = all[line - 1]?.trim() === source ? [first, around] : [line, source === null ? [] : [source]];
   const lines = texts.map((text, index) => ({
     number: from + index,
-    text: clipLines(text),
+    text: clipLines(masked(text)),
     isGuilty: from + index >= line && from + index <= lastLine,
   }));
   return { title: placeOf(site), lines };

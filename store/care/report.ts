@@ -32,7 +32,8 @@ export function formatListing(tapes: ListedTape[], store: string): string {
 }
 
 export function formatPruned({ runs, removed, needed }: Pruned, store: string, next: string): string {
-  const kept = needed.length === 0 ? '' : `Kept, since another tape or the config needs them: ${needed.join(', ')}\n`;
+  const kept =
+    needed.length === 0 ? '' : `Kept, since another tape, a fixture or the config needs them: ${needed.join(', ')}\n`;
   if (runs.length === 0) return `${kept}There is nothing to prune in ${store}.\n`;
   const count = plural(runs.length, 'run');
   return `${formatListing(runs, store)}${kept}${removed ? `Removed ${count}.` : `This would remove ${count}.\nNext: ${next}`}\n`;

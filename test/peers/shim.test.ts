@@ -131,12 +131,24 @@ it('keeps stepping a server that reads without a pause once a run is cut short',
   const build = `${SERVER} drains`;
   box.write('walk.jsonl', walkOf(100));
   await box.run('replay', 'walk.jsonl', '--against', build, '--name', 'tape');
-  expect(
-    await box.json('replay', 'tape', '--against', `env JUMP=1 ${build}`, '--pace', 'step', '--first'),
-  ).toMatchObject({
+  expect(await box.json('replay', 'tape', '--against', `${build} jumps`, '--pace', 'step', '--first')).toMatchObject({
     verdict: 'diverged',
     firstDivergence: { step: 3 },
   });
+});
+
+it('counts a crash whose reset loses a snapshot, although it does not come again', async ({ box }) => {
+  box.write('walk.jsonl', walkOf(40));
+  expect(await box.json('replay', 'walk.jsonl', '--against', `${SERVER} resets-once`)).toMatchObject({
+    verdict: 'crashed',
+    failedRuns: 1,
+    failure: { step: 6, exitCode: 3 },
+  });
+});
+
+it('asks for as many steps as a recorded server made before its reset', async ({ box }) => {
+  expect(await recordPlay(box, `${SERVER} resets`)).toMatchObject({ steps: 5, lostSnapshots: 1 });
+  expect(await box.json('replay', 'latest', '--against', `${SERVER} resets`)).toMatchObject({ verdict: 'crashed' });
 });
 
 it('does not let a thread that never blocks hold up play or a replay', async ({ box }) => {

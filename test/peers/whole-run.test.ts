@@ -2,7 +2,7 @@
 import { cpSync, readdirSync } from 'node:fs';
 import { beforeAll, expect } from 'vitest';
 import { campaign, recordPlay, setUpCampaign } from '../support/campaign.ts';
-import { it } from '../support/fixtures.ts';
+import { it, toy } from '../support/fixtures.ts';
 import { RUST_PEER } from '../support/peers.ts';
 import { buildDebugPeer, namedLines, plantedLines } from '../support/planted.ts';
 import { batch, framed, inTwoPieces } from '../support/player.ts';
@@ -163,6 +163,13 @@ it('varies the order of a folder, repeats it by entropy, and names the line', as
   expect([result.cause, namedLines(result)]).toEqual(['file-order', plantedLines('folder-order')]);
   await recordPlay(box, campaign(), 6);
   expect(await replay(box, campaign(), '--runs', '8')).toMatchObject({ verdict: 'identical' });
+});
+
+it('finds that the order of a folder matters in a server that the probe does not reach', async ({ box }) => {
+  for (const name of 'abcdef') box.write(`rooms/${name}`, '');
+  box.write('idle.jsonl', '\n');
+  const result = await box.json('why', 'idle.jsonl', '--against', toy('--period 5 --variant lists'));
+  expect(result).toMatchObject({ cause: 'file-order', sites: [] });
 });
 
 it('names the line of content that matters, among edits that do not', async ({ box }) => {

@@ -26,7 +26,8 @@ const CALLS = {
   copy: () => fs.copyFileSync(path(), inner()),
   symlink: () => fs.symlinkSync(inner(), inner()),
   readlink: () => fs.readlinkSync(path()),
-  chmod: () => fs.chmodSync(inner(), pick([0o700, 0o755])),
+  // A run cannot change the mode of one of the user's folders.
+  chmod: (name = inner()) => fs.statSync(name).isFile() && fs.chmodSync(name, pick([0o700, 0o755])),
   truncate: () => fs.truncateSync(inner(), below(5)),
 };
 

@@ -1,6 +1,6 @@
 // A free-running server that shares no code with the product, and misbehaves in the way that --variant names.
 import { spawn } from 'node:child_process';
-import { appendFileSync } from 'node:fs';
+import { appendFileSync, opendirSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { parseArgs } from 'node:util';
 import { decode, encode } from '@msgpack/msgpack';
@@ -28,6 +28,13 @@ if (flags.pids) {
   appendFileSync(flags.pids, `${process.pid}\n${helper.pid}\n`);
 }
 
+function firstIn(path) {
+  const folder = opendirSync(path);
+  const { name } = folder.readSync();
+  folder.closeSync();
+  return name;
+}
+
 function snapshotAt(step, x, secret) {
   const entities = [1, 102, 103].map((id) => ({ entity_id: id, x: id === 1 ? x : 8.5, y: 2.5 }));
   if (is('heals') && step === 7) entities[1].x = 9.5;
@@ -46,6 +53,7 @@ function snapshotAt(step, x, secret) {
     ...(step >= 22 && { secret }),
     ...(is('timed') && { updateMs: Math.random() }),
     ...(is('random-later') && step >= 20 && { dice: Math.random() }),
+    ...(is('lists') && { first: firstIn('rooms') }),
     ...(is('new-field') && { stamina: 10 }),
     ...(is('random') && step >= 5 && { dice: Math.random() }),
   };

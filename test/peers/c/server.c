@@ -6,6 +6,7 @@
 #include <arpa/inet.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <netinet/tcp.h>
 #include <poll.h>
 #include <pthread.h>
 #include <semaphore.h>
@@ -153,6 +154,14 @@ static void send_snapshot(const uint32_t *numbers, int count) {
     if ((more = write(client, frame + sent, size - sent)) < 0 && errno != EAGAIN) exit(0);
 }
 
+/* The snapshot stays in the server's buffer, and the reset takes it along. */
+static void crash_with_reset(void) {
+  setsockopt(client, IPPROTO_TCP, TCP_CORK, &(int){1}, sizeof(int));
+  setsockopt(client, SOL_SOCKET, SO_LINGER, &(struct linger){1, 0}, sizeof(struct linger));
+  send_snapshot((uint32_t[]){0}, 1);
+  _exit(3);
+}
+
 int main(int count, char **arguments) {
   struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
   int listener = socket(AF_INET, SOCK_STREAM, 0);
@@ -179,7 +188,8 @@ int main(int count, char **arguments) {
     if (is("large")) poll_input();
     /* As a profiler would. */
     for (int reads = getenv("READS") ? atoi(getenv("READS")) : 0; reads > 0; reads--) microseconds(CLOCK_MONOTONIC);
-    if (step == 3 && getenv("JUMP")) dice++;
+    if (step == 3 && count > 2 && strcmp(arguments[2], "jumps") == 0) dice++;
+    if (step == 5 && (is("resets") || (is("resets-once") && open("starts", O_CREAT | O_EXCL, 0600) >= 0))) crash_with_reset();
     int jobs = 0;
     for (int64_t end = microseconds(CLOCK_MONOTONIC) + 5000; is("budget") && microseconds(CLOCK_MONOTONIC) < end; jobs++) work(200);
     if (is("budget")) fprintf(stderr, "jobs %d\n", jobs);

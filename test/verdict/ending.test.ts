@@ -1,0 +1,46 @@
+import { expect } from 'vitest';
+import { isSamePanic, PanicScanner } from '../../store/panics.ts';
+import { it, toy } from '../support/fixtures.ts';
+import { play } from '../support/player.ts';
+
+const build = (variant) => toy(`--period 5 --variant ${variant}`);
+const record = (box, variant) =>
+  box.record(['--server', build(variant), '--out', 'tapes/one.srtape'], (port) => play(port, { steps: 20 }));
+
+it('compares who closed, and lets a suite accept a server that now goes on', async ({ box }) => {
+  await record(box, 'quits');
+  const replay = (variant) => box.json('replay', 'tapes/one.srtape', '--against', build(variant));
+  expect(await replay('quits')).toMatchObject({ verdict: 'identical' });
+  expect(await replay('sound')).toMatchObject({
+    verdict: 'diverged',
+    reason: 'The recorded server exited with code 0 after step 7, and this build goes on.',
+  });
+  await box.run('suite', 'tapes', '--against', build('sound'), '--update');
+  expect(await replay('sound')).toMatchObject({ verdict: 'identical', notes: [] });
+});
+
+it('keeps a tape of a crash as a test of it through an update', async ({ box }) => {
+  await record(box, 'crashes');
+  const { tapes } = await box.json('suite', 'tapes', '--against', build('new-field'), '--update');
+  expect(tapes).toMatchObject([{ updated: true }]);
+  const replay = (variant) =>
+    box.json('replay', 'tapes/one.srtape', '--against', build(variant), '--ignore', 'stamina');
+  expect(await replay('new-field')).toMatchObject({ verdict: 'identical', gotPastCrash: true });
+  expect(await replay('crashes')).toMatchObject({ verdict: 'crashed' });
+});
+
+it('finds a panic whose message comes apart from its place, and no panic in a story', () => {
+  const found = [];
+  const scanner = new PanicScanner((panic) => found.push(panic));
+  scanner.add('the guard panicked at the gate:12\n', 1);
+  scanner.add("thread 'io' (7) panicked at src/save.rs:12:5:\n", 2);
+  scanner.add('slot 3 is full\nnote: run with RUST_BACKTRACE\n', 3);
+  scanner.end();
+  expect(found).toEqual([{ place: 'src/save.rs:12', message: 'slot 3 is full', step: 2 }]);
+  const others = [
+    { place: 'src/save.rs:40', message: 'slot 9 is full' },
+    { place: 'src/save.rs:40', message: 'no such slot' },
+    { place: 'src/load.rs:12', message: 'slot 3 is full' },
+  ];
+  expect(others.map((other) => isSamePanic(found[0], other))).toEqual([true, false, false]);
+});
