@@ -154,9 +154,9 @@ async function replayTime(): Promise<void> {
   const cases: [name: string, build: string, steps: number, repeats: number][] = [
     ['300 steps', RUST_PEER, 300, 41],
     ['6,000 steps', RUST_PEER, 6000, 5],
-    ['3,000 steps, multi_threaded', `${THREADED_PEER} --loop runner --threads 8`, 3000, 7],
+    ['2,000 steps, multi_threaded', `${THREADED_PEER} --loop runner --threads 8`, 2000, 21],
     // An autosave that is not loaded again, which the other version could not replay.
-    ['3,000 steps of the campaign', `sh -c 'rm -f saves/*; exec ${campaign()} "$@"' sh`, 3000, 7],
+    ['2,000 steps of the campaign', `sh -c 'rm -f saves/*; exec ${campaign()} "$@"' sh`, 2000, 15],
   ];
   for (const [name, build, steps, repeats] of cases) {
     box.write('walk.jsonl', walkOf(steps));

@@ -65,7 +65,7 @@ async function read(tape: Tape): Promise<StartState> {
   }
   for (const file of state.files.values()) {
     if (file.role !== 'save' || file.sha256 === null || file.withheld !== null) continue;
-    const bytes = Buffer.concat(pieces.get(file) ?? []);
+    const bytes = Buffer.concat(pieces.get(file) ?? []).subarray(0, file.size);
     if (sha256OfBytes(bytes) === file.sha256) file.bytes = bytes;
     else file.withheld = 'the tape ends before all of it';
   }

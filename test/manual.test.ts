@@ -4,7 +4,7 @@ import { expect, it } from 'vitest';
 import { PACKAGE_ROOT } from '../base/package.ts';
 
 const PAGES = new Map(
-  ['README.md', ...readdirSync(join(PACKAGE_ROOT, 'docs')).map((name) => join('docs', name))]
+  ['README.md', 'CHANGELOG.md', ...readdirSync(join(PACKAGE_ROOT, 'docs')).map((name) => join('docs', name))]
     .filter((path) => path.endsWith('.md'))
     .map((path) => [path, readFileSync(join(PACKAGE_ROOT, path), 'utf8')]),
 );

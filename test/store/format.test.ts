@@ -8,10 +8,12 @@ import { PACKAGE_ROOT } from '../../base/package.ts';
 import { Block, encodeBlock } from '../../store/block.ts';
 import { BlockDraft } from '../../store/block-draft.ts';
 import { appendCrc, formatCheckedJson } from '../../store/checksum.ts';
+import { plansOf } from '../../store/plans.ts';
+import { startStateOf } from '../../store/start-state.ts';
 import { it } from '../support/fixtures.ts';
 import { seeded } from '../support/player.ts';
 import { repositoryIn } from '../support/repository.ts';
-import { payloadsOf, recordsOf, writeTape } from '../support/tapes.ts';
+import { payloadsOf, recordsOf, storeIn, writeTape } from '../support/tapes.ts';
 
 const SAMPLES = join(PACKAGE_ROOT, 'fixtures', 'tapes', 'v1');
 const SAMPLE_FILE = join(SAMPLES, 'sealed.srtape');
@@ -39,9 +41,12 @@ it.for([
   });
 });
 
+const WHOLE_RUN = [{ steps: 280, complete: true }, '9bb5260b94cab039326c91e6436c9d5de4e41340a4770fcbb2ccc4db8bbcc6f0'];
 const CLOCKED = [{ steps: 280, complete: true }, '808009fc6f05b3a9a0e74d215b96604b6007ffce8a406d121114eb044b3d4455'];
 
 it.for([
+  [4, 'sealed', ...WHOLE_RUN],
+  [4, 'recordings/sealed.srtape', ...WHOLE_RUN],
   [3, 'sealed', ...CLOCKED],
   [3, 'recordings/sealed.srtape', ...CLOCKED],
   [2, 'sealed', ...CLOCKED],
@@ -58,13 +63,27 @@ it.for([
   });
 });
 
+it('reads the save, the order of a folder and the split frames of the version 4 sample', async ({ box }) => {
+  await using tape = await storeIn(box.dir).open(join(SAMPLES, '..', 'v4', 'sealed.srtape'));
+  const { files, listings, helperEnds } = await startStateOf(tape);
+  expect(String(files.get('./saves/auto.sav').bytes)).toBe('{"sessions":3,"x":12.5,"y":30.5}\n');
+  expect([listings.get('./content/npcs').entries[0], helperEnds.length]).toEqual(['docker.yaml', 1]);
+  const split = [];
+  for await (const { step, stream } of plansOf(tape, 0))
+    if (stream) split.push([step, stream.arrivals.at(-1).slice(0, 2), stream.ahead.length]);
+  expect(split).toEqual([
+    [11, [0, 4], 1],
+    [261, [0, 4], 1],
+  ]);
+});
+
 it('reads back every snapshot of a tape that takes several openings of its database', async ({ box }) => {
   const snapshots = Array.from({ length: 2600 }, () => randomBytes(8000));
   const read = await payloadsOf(box.dir, await writeTape(box.dir, { snapshots }), 'snapshot');
   expect(Buffer.concat(read).equals(Buffer.concat(snapshots))).toBe(true);
 });
 
-it.for([1, 2, 3])('exports the same bytes of version %i, also after an import', async (format, { box }) => {
+it.for([1, 2, 3, 4])('exports the same bytes of version %i, also after an import', async (format, { box }) => {
   const sample = join(SAMPLES, '..', `v${format}`, 'sealed.srtape');
   const { id } = await box.json('import', sample);
   await box.run('export', id, '--out', 'with space/again.srtape');
