@@ -67,7 +67,8 @@ __attribute__((constructor)) static void start(int count, char **arguments) {
   while (rest) follow(strsep(&rest, "\n"));
   pthread_atfork(NULL, NULL, after_fork_in_child);
   report->holds_addresses = addresses_are_held();
-  report->is_reached = is_probing = true;
+  report->is_reached = true;
+  is_probing = true;
 }
 
 EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*function)(void *), void *argument) {

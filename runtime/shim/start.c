@@ -78,7 +78,7 @@ static int find_listen(struct dl_phdr_info *program, size_t size, void *found) {
     }
     /* glibc relocates this address, and musl does not. */
     if (names < program->dlpi_addr) names += program->dlpi_addr;
-    *(bool *)found |= memmem((void *)names, length, "\0listen", sizeof "\0listen") != NULL;
+    *(bool *)found |= names != 0 && memmem((void *)names, length, "\0listen", sizeof "\0listen") != NULL;
   }
   return 0;
 }

@@ -68,7 +68,7 @@ afterAll(() => source[Symbol.asyncDispose]());
 
 it('packs only what it needs', () => {
   const needed =
-    /^(package.json|README.md|docs\/[\w-]+\.md|runtime\/(shim|probe)\/[\w-]+\.[ch]|node_modules\/nanoid\/.*|dist\/(viewer\/page\/)?LICENSES.md|dist\/(?!test|bench).*\.(js|css|d\.ts))$/;
+    /^(package.json|README.md|CHANGELOG.md|docs\/[\w-]+\.md|runtime\/(shim|probe|supervisor)\/[\w-]+\.[ch]|node_modules\/nanoid\/.*|dist\/(viewer\/page\/)?LICENSES.md|dist\/(?!test|bench).*\.(js|css|d\.ts))$/;
   expect(made.files.filter((path) => !needed.test(path))).toEqual([]);
 });
 

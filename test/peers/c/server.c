@@ -187,7 +187,8 @@ int main(int count, char **arguments) {
     int is_timed = !is("timerfd") && !is("raw-sleep") && !is("raw-read") && !is("busy-thread") && !is("socket-spin") && !is("sends-first");
     if (is("large")) poll_input();
     /* As a profiler would. */
-    for (int reads = getenv("READS") ? atoi(getenv("READS")) : 0; reads > 0; reads--) microseconds(CLOCK_MONOTONIC);
+    const char *extra_reads = getenv("READS");
+    for (int reads = extra_reads ? atoi(extra_reads) : 0; reads > 0; reads--) microseconds(CLOCK_MONOTONIC);
     if (step == 3 && count > 2 && strcmp(arguments[2], "jumps") == 0) dice++;
     if (step == 5 && (is("resets") || (is("resets-once") && open("starts", O_CREAT | O_EXCL, 0600) >= 0))) crash_with_reset();
     int jobs = 0;
