@@ -13,13 +13,20 @@ const ABOUT_A_CREDENTIAL = /[-_](file|path|dir|url|ttl|count|name|id)$/i;
 const NO_SECRET = /^(true|false|yes|no|on|off|none|auto|\d{1,5}|\*+)$/i;
 
 const COLOURS = '(?:\\x1b\\[[\\d;]*m)*';
-const VALUE = `(?:(?:Bearer|Basic|token) )?(?:Some\\()?(?:\\\\?"[^"\\n]*"|'[^'\\n]*'|[^\\s"',;&\\x1b]+)`;
+const VALUE = `(?:(?:Bearer|Basic|token) )?(?:Some\\(\\s*|(?!Some\\())(?:\\\\?"[^"\\n]*"|'[^'\\n]*'|[^\\s"',;&\\x1b]+)`;
 const NAMED_VALUE = new RegExp(
   `((?:${WORDS})(?<!::\\w{1,64})\\\\?["']?${COLOURS}(?: ?=|:(?!:))${COLOURS} ?|--[\\w-]{0,32}(?:${WORDS})(?: |", ?)(?!"?--))${VALUE}`,
   'gi',
 );
 const URL_PASSWORD = /(:\/\/[^\s:/@]*:|:\/\/(?=\w{20}))([^\s/]+)(?=@)/g;
 const MAY_HAVE_ONE = new RegExp(`${WORDS}|://`, 'i');
+const OPEN_OPTION = new RegExp(`(?:${WORDS}): Some\\(\\s*$`, 'i');
+/** A game has tokens and secrets of its own, so in a save those words alone do not count. */
+const SECRET_SETTING = new RegExp(
+  `(?:passw(?:or)?d|passphrase|${KEYS}|(?:api|auth|access|refresh|session|steam|client|bot)[-_]?(?:token|secret))["']? *[=:] *["']?[^\\s"']{4}|PRIVATE KEY-----`,
+  'i',
+);
+const SECRET_FILE = new RegExp(`(?:^|[-_.])(?:${WORDS}|auth)s?(?:$|\\.(?!sav))|\\.(?:env|pem|key|p12)$`, 'i');
 
 /** A shorter value is masked only where it is a word of its own. */
 const LONG_VALUE = 8;
@@ -64,19 +71,31 @@ export function masked(text: string): string {
   return rest.replace(URL_PASSWORD, `$1${MASK}`).replace(NAMED_VALUE, quotes);
 }
 
-/** The same buffer, if it has no secret. */
-export function maskedBytes(bytes: Buffer): Buffer {
-  const text = bytes.toString('latin1');
-  const safe = masked(text);
-  return safe === text ? bytes : Buffer.from(safe, 'latin1');
+/** Masks a log that comes in pieces. Rust prints an option's value on a line of its own, which may be in the next one. */
+export function logMasker(): (piece: string) => string {
+  let isOpen = false;
+  return (piece) => {
+    const safe = masked(isOpen ? piece.replace(/"[^\n]*"/, `"${MASK}"`) : piece);
+    isOpen = OPEN_OPTION.test(piece.slice(-80));
+    return safe;
+  };
 }
 
-/** Whether bytes that cannot be masked, such as a save's, have a secret that is known or a password in a URL. */
-export function hasSecret(bytes: Buffer): boolean {
+/** The same for bytes. It gives the same buffer, if that has no secret. */
+export function logBytesMasker(): (piece: Buffer) => Buffer {
+  const mask = logMasker();
+  return (piece) => {
+    const text = piece.toString('latin1');
+    const safe = mask(text);
+    return safe === text ? piece : Buffer.from(safe, 'latin1');
+  };
+}
+
+/** For a file that cannot be masked, such as a save. */
+export function hasSecret(name: string, bytes: Buffer): boolean {
   const text = bytes.toString('latin1');
-  return (
-    [...known].some((value) => value.length >= LONG_VALUE && text.includes(value)) || text.search(URL_PASSWORD) >= 0
-  );
+  const hasKnown = [...known].some((value) => value.length >= LONG_VALUE && text.includes(value));
+  return hasKnown || SECRET_FILE.test(name) || SECRET_SETTING.test(text) || text.search(URL_PASSWORD) >= 0;
 }
 
 /** The part of a word that is the value of a credential, if any. */

@@ -81,8 +81,12 @@ export async function startRecording(
         : await resolver.resolve(options.server);
     const listen = await listenAddress(options.listen, build, reporter.warn);
     const warnOnce = withoutRepeats(reporter.warn);
+    if (build.kind === 'process' && build.revision)
+      reporter.warn(
+        `${build.origin.build} runs in a temporary checkout. Your folders of saves are linked there, and any other file that it writes there will be gone.`,
+      );
     const start = async (): Promise<Server> => {
-      const live = { isLive: true, saves: saveSettingsOf(project), signal: reporter.signal };
+      const live = { isLive: true, saves: saveSettingsOf(project), signal: reporter.signal, warn: reporter.warn };
       if (options.shim === false) return launch(build, { ...live, isBare: true });
       const settings = { entropy: options.entropy ?? newEntropy(), prefix: profile.prefix };
       const server = await launchWithShim(build, { mode: 'record', ...settings }, live);

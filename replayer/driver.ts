@@ -49,7 +49,7 @@ export type Ending =
   | { kind: 'stalled'; waitedMs: number }
   | { kind: 'unframed' | 'stepping-lost'; reason: string };
 
-const STALL_MS = 5000;
+export const STALL_MS = 5000;
 /** Inputs wait in the server's receive buffer until their step, so they must fit in it. */
 const BYTES_AHEAD_MAX = 16 * 1024;
 /** A stall timer that fires this late means that this process was paused. */

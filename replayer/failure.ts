@@ -1,7 +1,7 @@
 import { formatDuration } from '../base/units.ts';
 import { printable } from '../base/wording.ts';
 import { describeExit, type Exit } from '../store/note.ts';
-import { isSamePanic, type Panic } from '../store/panics.ts';
+import { isSamePanic, type LoggedPanic, type Panic } from '../store/panics.ts';
 import type { Script } from '../store/script.ts';
 import type { Tape } from '../store/tape.ts';
 import type { Ending } from './driver.ts';
@@ -25,9 +25,14 @@ interface RunEnd extends Pick<ServerFailure, 'step' | 'stderr'> {
   exit: Exit | undefined;
   /** It ran as far as its reference, whose server then exited with 0. */
   comparesExit: boolean;
+  /** Its socket was closed under it before it exited. */
+  isCutOff: boolean;
   tape: Tape;
   knownPanics(): Promise<Panic[]>;
 }
+
+/** A thread that unwraps the end of its socket or its channel races with the exit, so that panic shows only now and then. */
+const OF_THE_CLOSE = /UnexpectedEof|BrokenPipe|ConnectionReset|NotConnected|RecvError|SendError|Disconnected|Closed/;
 
 export async function serverFailureOf(end: RunEnd): Promise<ServerFailure | undefined> {
   const { ending, exit, step, stderr, tape } = end;
@@ -36,8 +41,12 @@ export async function serverFailureOf(end: RunEnd): Promise<ServerFailure | unde
   if (ending.kind === 'stalled') return { ...plain, kind: 'stalled' };
   if (ending.kind === 'closed' && exit?.code !== 0) return { ...exited, kind: 'closed' };
   if (ending.kind !== 'closed' && ending.kind !== 'finished') return undefined;
-  // Threads may panic in any order as the server ends, so only the exit code counts from there.
-  const panics = (tape.summary.panics ?? []).filter((panic) => panic.step < step);
+  const isOurDoing =
+    end.isCutOff && (exit?.signal === 'SIGPIPE' || exit?.code === 141 || OF_THE_CLOSE.test(stderr.join()));
+  if (end.comparesExit && exit && exit.code !== 0 && !isOurDoing) return { ...exited, kind: 'at-exit' };
+  const counts = (panic: LoggedPanic): boolean =>
+    panic.step < step || (end.comparesExit && !OF_THE_CLOSE.test(panic.message));
+  const panics = (tape.summary.panics ?? []).filter(counts);
   const known = panics.length > 0 ? await end.knownPanics() : [];
   const [fresh] = panics.filter((panic) => !known.some((other) => isSamePanic(other, panic)));
   if (fresh) {
@@ -45,7 +54,7 @@ export async function serverFailureOf(end: RunEnd): Promise<ServerFailure | unde
     return { ...plain, kind: 'panicked', step: fresh.step, stderr: [], panic };
   }
   if (ending.kind === 'closed') return { ...exited, kind: 'closed' };
-  return end.comparesExit && exit && exit.code !== 0 ? { ...exited, kind: 'at-exit' } : undefined;
+  return end.comparesExit && !exit ? { ...plain, kind: 'stalled' } : undefined;
 }
 
 interface FinishedRun {
@@ -78,6 +87,8 @@ export async function failureOf(run: FinishedRun, script: Script, recording?: Ta
       kind: 'crashed',
       message: `The server ${describeExit(exit)} once its client had gone, and did not before.`,
     };
+  if (failure.kind === 'stalled' && ending.kind === 'finished')
+    return { kind: 'stalled', message: 'The server did not exit once its client had gone, and did before.' };
   const when = failure.step === 0 ? 'right after the connection opened' : `after step ${failure.step - 1}`;
   const isAtEnd = failure.step >= script.steps;
   const hasTrailingInput = isAtEnd && (await script.lastSends(script.steps, 1))[0]?.step === script.steps;

@@ -10,7 +10,7 @@ import { panicsOf } from '../store/log.ts';
 import { describeExit, type Exit } from '../store/note.ts';
 import type { Panic } from '../store/panics.ts';
 import { Tape } from '../store/tape.ts';
-import { Driver, type Ending } from './driver.ts';
+import { Driver, type Ending, STALL_MS } from './driver.ts';
 import { type ServerFailure, serverFailureOf } from './failure.ts';
 import type { Pace } from './options.ts';
 import { RunLog, type RunSetup } from './run-log.ts';
@@ -68,18 +68,18 @@ export async function performRun(setup: RunSetup): Promise<Run> {
   void server.died?.then(() => driver.serverDied());
   let ending: Ending | undefined;
   let exit: Exit | undefined;
-  let comparesExit = false;
+  let [comparesExit, isCutOff] = [false, false];
   try {
     ending = await driver.done;
   } finally {
     await setup.beforeStop?.(ending);
-    const { closedBy, serverExit, steps } = reference?.summary ?? {};
+    const { closedBy, serverExit, steps, exitMs = 0 } = reference?.summary ?? {};
     comparesExit =
       ending?.kind === 'finished' && closedBy !== 'server' && serverExit?.code === 0 && steps === driver.steps;
-    const mayTakeLong = ending?.kind === 'closed' || comparesExit;
-    const stopped = server.stop(mayTakeLong ? EXIT_GRACE_MS.unexpected : EXIT_GRACE_MS.expected);
+    const usualMs = ending?.kind === 'closed' ? EXIT_GRACE_MS.unexpected : EXIT_GRACE_MS.expected;
+    const stopped = server.stop(comparesExit ? exitMs + (setup.stallMs ?? STALL_MS) : usualMs);
     // A server that only writes does not see that its client has gone until the socket is closed.
-    await within(EXIT_GRACE_MS.expected, stopped).catch(() => undefined);
+    isCutOff = !(await within(EXIT_GRACE_MS.expected + (comparesExit ? exitMs : 0), stopped).catch(() => undefined));
     socket.destroy();
     exit = await stopped;
     await log.finish(ending, exit);
@@ -96,7 +96,16 @@ export async function performRun(setup: RunSetup): Promise<Run> {
         ? panicsOf(reference)
         : (script.source.knownPanics?.() ?? []);
   const step = driver.steps + lostSnapshots;
-  const failure = await serverFailureOf({ ending, exit, comparesExit, step, stderr: server.tail(), tape, knownPanics });
+  const failure = await serverFailureOf({
+    ending,
+    exit,
+    comparesExit,
+    isCutOff,
+    step,
+    stderr: server.tail(),
+    tape,
+    knownPanics,
+  });
   return {
     tape,
     pace: driver.pace,

@@ -157,7 +157,15 @@ export class Runner implements AsyncDisposable {
     const start = given && !source.clockStart ? { ...given, helperEnds: [] } : given;
     const orderSeed =
       plan.orderSeed === undefined ? orderSeedOf(entropy, start?.entropy) : (plan.orderSeed ?? undefined);
-    const setup = { env, signal: reporter.signal, saves: this.#saves, start, orderSeed, replaced };
+    const setup = {
+      env,
+      signal: reporter.signal,
+      saves: this.#saves,
+      start,
+      orderSeed,
+      replaced,
+      program: this.binary?.path,
+    };
     const needsNoShim = build.kind === 'process' && build.speaksStepChannel;
     if (!needsNoShim && (!isStepped || this.#shimProblem !== undefined)) return launch(build, setup);
     const prefix = knownPrefix(criteria.profile.prefix, source.prefix);

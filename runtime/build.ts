@@ -5,7 +5,7 @@ import { text } from 'node:stream/consumers';
 import { type Address, formatAddress } from '../base/address.ts';
 import { SrTapeError } from '../base/error.ts';
 import { PACKAGE_ROOT } from '../base/package.ts';
-import { isFile } from '../base/paths.ts';
+import { isFile, realPathOf } from '../base/paths.ts';
 import { isCredential, MASK, maskedLine } from '../base/secrets.ts';
 import { splitWords } from '../base/shell.ts';
 import { type ServerOrigin, unknownOrigin } from '../store/metadata.ts';
@@ -30,6 +30,8 @@ export interface ProcessBuild {
   kind: 'process';
   origin: ServerOrigin;
   command: Command;
+  /** The first file that its command names. */
+  program?: string;
   startTimeoutMs: number;
   speaksStepChannel: boolean;
   /** It is a script, whose hash says nothing of the binary. */
@@ -119,6 +121,7 @@ export async function processBuild(label: string, spec: BuildSpec, base: string)
   return {
     kind: 'process',
     command: { ...startWith(args), cwd, env },
+    program: files[0] && realPathOf(files[0]),
     hasOwnArgs: spec.args !== undefined,
     withArgs,
     startTimeoutMs: spec.startTimeoutMs ?? (isCargo ? CARGO_START_TIMEOUT_MS : (spec.usualStartMs ?? START_TIMEOUT_MS)),

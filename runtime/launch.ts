@@ -3,7 +3,9 @@ import { dirname } from 'node:path';
 import { type Address, LOOPBACK } from '../base/address.ts';
 import { codeOf, messageOf, SrTapeError } from '../base/error.ts';
 import { isInside, realPathOf } from '../base/paths.ts';
+import type { Warn } from '../base/reporter.ts';
 import { learnVariables } from '../base/secrets.ts';
+import { formatDuration } from '../base/units.ts';
 import { within } from '../base/wait.ts';
 import { maskedOrigin, type ServerOrigin } from '../store/metadata.ts';
 import { describeExit, type Exit } from '../store/note.ts';
@@ -48,6 +50,7 @@ export interface Server {
 /** The codes of errors for a server that was started, and took no client. */
 export const DID_NOT_START = ['exited-at-start', 'never-listened', 'cannot-connect'];
 
+const SAVING_MS_MAX = 60_000;
 const LISTENING = /(?:^|\n)\s*LISTENING:\s*(\d{1,5})\s*\n/;
 
 export interface LaunchSetup extends FileSettings {
@@ -58,6 +61,7 @@ export interface LaunchSetup extends FileSettings {
   /** In live play: it is started as it is, with no supervisor. */
   isBare?: boolean;
   signal?: AbortSignal;
+  warn?: Warn;
 }
 
 /** Why the supervisor does not work on this system, once it has been tried. */
@@ -91,7 +95,11 @@ export async function launch(build: Build, setup: LaunchSetup = {}): Promise<Ser
   }
 }
 
-async function start(build: ProcessBuild, files: RunFiles, { libraries = [], signal }: LaunchSetup): Promise<Server> {
+async function start(
+  build: ProcessBuild,
+  files: RunFiles,
+  { libraries = [], signal, isLive, warn }: LaunchSetup,
+): Promise<Server> {
   const [{ command, supervisor }, origin, log] = [files, maskedOrigin(build.origin), new EarlyLog()];
   let onPort: (port: number) => void = () => undefined;
   const listening = new Promise<number>((resolve) => {
@@ -145,7 +153,10 @@ async function start(build: ProcessBuild, files: RunFiles, { libraries = [], sig
   let stopped: Promise<Exit | undefined> | undefined;
   const stop = async (graceMs: number): Promise<Exit | undefined> => {
     using _files = files;
-    const exit = await tree.stop(graceMs);
+    const savesFirst = isLive && graceMs > 0 && supervisor;
+    if (savesFirst) await untilSaved(tree, () => startNotes.flush().then(() => files.writeState()), graceMs, warn);
+    // Its end may have come, and not yet have been seen.
+    const exit = await tree.stop(savesFirst ? 1 : graceMs);
     await startNotes.finish();
     return exit;
   };
@@ -162,6 +173,24 @@ async function start(build: ProcessBuild, files: RunFiles, { libraries = [], sig
       return stopped;
     },
   };
+}
+
+/** In live play a server, or a process of its, may still be writing a real save. It is not ended while it does. */
+async function untilSaved(
+  tree: ProcessTree,
+  writeState: () => Promise<string>,
+  quietMs: number,
+  warn?: Warn,
+): Promise<void> {
+  const deadline = performance.now() + SAVING_MS_MAX;
+  for (let [state, isFirst] = [await writeState(), true]; !(await within(quietMs, tree.emptied)); isFirst = false) {
+    const before = state;
+    state = await writeState();
+    if (state === before) return;
+    if (isFirst)
+      warn?.(`The server is still writing files. Waiting for it, for up to ${formatDuration(SAVING_MS_MAX)}.`);
+    if (performance.now() > deadline) return warn?.('The server was ended while it was still writing files.');
+  }
 }
 
 function isUsersOwn({ path }: Binary, { revision }: ProcessBuild): boolean {

@@ -2,7 +2,7 @@ import { type ChildProcess, spawn, spawnSync } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { codeOf } from '../base/error.ts';
-import { maskedBytes } from '../base/secrets.ts';
+import { logBytesMasker } from '../base/secrets.ts';
 import { within } from '../base/wait.ts';
 import type { Exit } from '../store/note.ts';
 import { type LogListener, LogStream } from './log.ts';
@@ -81,8 +81,9 @@ export class ProcessTree {
       [child.stdout, child.stderr].map((stream) => new Promise((resolve) => stream?.once('close', resolve))),
     );
     for (const stream of ['stdout', 'stderr'] as const) {
+      const mask = logBytesMasker();
       const log = new LogStream((bytes, step) => {
-        const text = maskedBytes(bytes);
+        const text = mask(bytes);
         this.#tails[stream].add(text);
         onOutput(stream, text, step);
       });
@@ -98,6 +99,11 @@ export class ProcessTree {
           detached: true,
         });
     this.#swept = once(this.#watchdog ?? child, 'exit').catch(() => undefined);
+  }
+
+  /** Resolves to true once all its processes have ended. Without a supervisor, only the first is known. */
+  get emptied(): Promise<unknown> {
+    return this.#control?.emptied ?? this.exited.then(() => true);
   }
 
   get pid(): number | undefined {

@@ -4,6 +4,7 @@ import { splitWords } from '../base/shell.ts';
 import { didYouMean } from '../base/suggest.ts';
 import type { Project } from '../config/project.ts';
 import { type Build, type BuildSpec, gauntletBuild, isProgram, processBuild, runningBuild } from './build.ts';
+import { saveSettingsOf } from './files/saves.ts';
 import { adviceOnMissingRevision, commitOf } from './git.ts';
 import { buildRevision, type Recipe } from './revision/build.ts';
 import { Worktree } from './revision/worktree.ts';
@@ -69,6 +70,7 @@ export class BuildResolver implements AsyncDisposable {
       build: command === undefined ? undefined : { command, base: given.build === undefined ? base : process.cwd() },
       server: server === undefined ? undefined : { spec: named ?? { command: server }, base: serverBase },
       overrides: this.#overrides,
+      saves: saveSettingsOf(this.#project).named,
     };
   }
 

@@ -1,6 +1,6 @@
 import { StringDecoder } from 'node:string_decoder';
 import { stripVTControlCharacters } from 'node:util';
-import { masked } from '../base/secrets.ts';
+import { logMasker } from '../base/secrets.ts';
 import { printable } from '../base/wording.ts';
 import { type LoggedPanic, PanicScanner } from './panics.ts';
 import type { Tape } from './tape.ts';
@@ -13,7 +13,7 @@ export interface LogLine {
 
 /** The server's log, a line at a time. A line has the step on which it was finished. */
 export async function* logOf(tape: Tape, firstStep = 0, lastStep = Number.POSITIVE_INFINITY): AsyncGenerator<LogLine> {
-  const decoder = new StringDecoder();
+  const [decoder, masked] = [new StringDecoder(), logMasker()];
   let unfinished: LogLine = { step: 0, text: '' };
   for await (const { kind, step, data } of tape.events(firstStep)) {
     if (kind === 'snapshot' && step > lastStep + 1) break;

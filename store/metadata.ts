@@ -132,6 +132,8 @@ export interface TapeSummary {
   startStateSteps?: number[];
   panics?: LoggedPanic[];
   lostSnapshots?: number;
+  /** How long after the last snapshot the server's exit was seen. */
+  exitMs?: number;
 }
 
 export const isSummary: Check<TapeSummary> = objectOf<TapeSummary>({
@@ -156,6 +158,7 @@ export const isSummary: Check<TapeSummary> = objectOf<TapeSummary>({
   encodedInputs: orAbsent(isFlag),
   startStateSteps: orAbsent(listOf(isCount)),
   lostSnapshots: orAbsent(isCount),
+  exitMs: orAbsent(isCount),
   panics: orAbsent(listOf(objectOf<LoggedPanic>({ place: isText, message: isText, step: isCount }))),
 });
 
@@ -193,6 +196,7 @@ export function tally(summary: TapeSummary, record: TapeRecord): void {
     summary.durationMs = Math.max(0, Math.round(record.timeUs / 1000));
   }
   const note = noteOf(record);
+  if (note?.type === 'exit') summary.exitMs = Math.max(0, Math.round(record.timeUs / 1000) - summary.durationMs);
   if (record.kind === 'attachment' || START_STATE_NOTES.includes(note?.type ?? ''))
     summary.startStateSteps = [...new Set(summary.startStateSteps).add(record.step - (record.step % BLOCK_STEPS))];
   else if (note?.type === 'panic')

@@ -24,11 +24,13 @@ export interface StartNote {
 export interface FileNote {
   name: string;
   role: 'save' | 'content';
-  kind: 'file' | 'folder' | 'absent';
+  kind: 'file' | 'folder' | 'link' | 'absent';
   size: number;
   modifiedUs: number;
   sha256: string | null;
   withheld: string | null;
+  target?: string;
+  isRewritten?: boolean;
 }
 
 export interface ListingNote {
@@ -109,11 +111,13 @@ const BODY_CHECKS: { [Type in keyof NoteBodies]: Check<NoteBodies[Type]> } = {
   file: objectOf<FileNote>({
     name: isText,
     role: oneOf('save', 'content'),
-    kind: oneOf('file', 'folder', 'absent'),
+    kind: oneOf('file', 'folder', 'link', 'absent'),
     size: isCount,
     modifiedUs: isWhole,
     sha256: orNull(isText),
     withheld: orNull(isText),
+    target: orAbsent(isText),
+    isRewritten: orAbsent(isFlag),
   }),
   listing: objectOf({ name: isText, entries: isTexts, holdsSaves: isFlag }),
   variable: objectOf<VariableNote>({ name: isText, value: orNull(isText), digest: orNull(isText) }),

@@ -1,5 +1,5 @@
 import { SrTapeError } from '../base/error.ts';
-import { maskedBytes } from '../base/secrets.ts';
+import { logBytesMasker } from '../base/secrets.ts';
 import { type BlockEntry, type Contents, describeSteps } from './contents.ts';
 import { noteOf, noteRecord } from './note.ts';
 import type { RecordKind, TapeRecord } from './record.ts';
@@ -42,6 +42,7 @@ const UNCOUNTED: Partial<Record<RecordKind, RecordKind>> = { snapshot: 'uncounte
 /** Writes every whole record of a tape to `writer`. */
 export async function salvage(contents: Contents, frameBytesMax: number, writer: TapeWriter): Promise<Salvage> {
   const lost: string[] = [];
+  const maskedBytes = logBytesMasker();
   let strandedSteps = 0;
   let next = { record: 0, step: 0, timeUs: 0 };
   const noteLoss = (what: string): void => {

@@ -74,8 +74,8 @@ export async function perform(
     script.expectsExtraSnapshot && !run.failure && divergedAt === undefined && run.ending.kind === 'finished';
   const ended = goesOn && reference ? await endingOf(reference) : undefined;
   const wentPast = ended?.isOfOlderBuild ? undefined : ended;
-  const isUnlikeTape = mayMove && (divergedAt !== undefined || failure || wentPast);
-  const starts = isUnlikeTape ? await compareStarts(reference, run, runner.build) : undefined;
+  const isUnlike = kind === 'replay' && (divergedAt !== undefined || failure || wentPast);
+  const starts = isUnlike && reference ? await compareStarts(reference, run, runner.build) : undefined;
   const observation: Observation = {
     experiment,
     pace,
@@ -87,7 +87,7 @@ export async function perform(
     steps: tape.steps,
     failure,
     wentPast,
-    asControl: starts?.isControl ? reasonForControl(starts, wentPast) : undefined,
+    asControl: mayMove && starts?.isControl ? reasonForControl(starts, wentPast) : undefined,
     missingSave: starts && reasonForSaves(starts),
     differsFrom,
     differsAtStart: !!start && changesValues(start.differences, criteria.profile.fieldNames.version),

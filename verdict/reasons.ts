@@ -88,7 +88,7 @@ export const REASONS = {
   missingSave: (names: string): Reason =>
     because(
       'missing-save',
-      `The tape lacks a save that the server read, and this run had another: ${names}. Put the recorded one in its place, or compare two builds with --good.`,
+      `This run did not start from the same save as its reference, and the tape lacks it: ${names}. Put the right one in its place, or name a tape that has it with --saves.`,
     ),
   differentStart: (advice: string): Reason =>
     because('different-start', `Values differ from step 0 on, as with another seed or content. ${advice}`),

@@ -17,7 +17,7 @@ import { endingOf } from '../store/ending.ts';
 import { checkedName } from '../store/names.ts';
 import { describeExit } from '../store/note.ts';
 import type { StoredResult } from '../store/result.ts';
-import { savesIn } from '../store/start-state.ts';
+import { savesIn, startStateOf } from '../store/start-state.ts';
 import { stepsUntil } from '../store/steps.ts';
 import type { Tape } from '../store/tape.ts';
 import { type Decision, decide } from './decide.ts';
@@ -156,6 +156,7 @@ export async function describeDecision(decision: Decision, { runner, good, tape 
       ...(good && isSameProgram(binary, goodBinary) ? [sameProgramNote(good.build, runner.build)] : []),
       ...notesOnRuntime(decision, options),
       ...(tape && reference === tape ? notesOnRecording(tape, decision, runner.build) : []),
+      ...(await notesOnUnknownSaves(decision)),
       ...(wentOn && !gotPastCrash && reference === tape ? [WENT_ON] : []),
       ...(verdict === 'identical' && run ? notesOnSharedFailures(run.tape, reference) : []),
     ],
@@ -179,6 +180,14 @@ const WENT_ON = 'The recorded server closed or hung after its last step. This on
 
 export function shownBinary(binary: Binary | undefined): Binary | null {
   return binary ? { ...binary, args: maskedWords(binary.args) } : null;
+}
+
+/** Where files were not seen, another save shows at once. */
+async function notesOnUnknownSaves({ verdict, run, starts, goodRun }: Decision): Promise<string[]> {
+  if (verdict !== 'diverged' || !run || goodRun || starts?.knowsFiles) return [];
+  const state = await startStateOf(run.tape);
+  const mayHaveRead = state.start?.seesFiles ? savesIn(state).length > 0 : !!state.start && run.divergedAt === 0;
+  return mayHaveRead ? ['The tape does not say which saves its server read, and this run may have had others.'] : [];
 }
 
 /** What went wrong in the reference too does not fail a run, but a pass must not hide it. */

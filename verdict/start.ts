@@ -1,12 +1,14 @@
 // What went into a run, beside what went into its reference.
-import { join } from 'node:path';
+
+import { basename, join } from 'node:path';
 import { realPathOf } from '../base/paths.ts';
 import { clip, printable } from '../base/wording.ts';
 import type { Run } from '../replayer/run.ts';
 import { isScript } from '../runtime/binary.ts';
 import type { Build } from '../runtime/build.ts';
 import { NEVER_READ } from '../runtime/files/capture.ts';
-import { checkoutOf, pathOf, placesOf, type Roots } from '../runtime/files/roots.ts';
+import { checkoutOf, pathOf, placesOf, type Roots, rootsAt } from '../runtime/files/roots.ts';
+import { hasProgramName } from '../runtime/files/saves.ts';
 import { git } from '../runtime/git.ts';
 import { isRecordedBuild, startsAlike } from '../runtime/origin.ts';
 import { unknownOrigin } from '../store/metadata.ts';
@@ -39,19 +41,20 @@ export const UNKNOWN_VALUE = 'another value';
 export async function compareStarts(reference: Tape, run: Run, build: Build): Promise<StartComparison> {
   const [before, now] = [await startStateOf(reference), await startStateOf(run.tape)];
   const knowsFiles = !!before.start?.seesFiles && !!now.start?.seesFiles;
+  const changed = fileDifferences(before, now);
+  // A library or a module that the server loads is code, and not content.
+  const files = changed.filter(({ name }) => !hasProgramName(name));
   const isSameBinary =
-    isSameStart(before.start, now.start, knowsFiles) ??
-    isRecordedBuild({ ...build, origin: run.tape.header.server }, reference.header.server);
-  const files = fileDifferences(before, now);
+    files.length === changed.length &&
+    (isSameStart(before.start, now.start, knowsFiles) ??
+      isRecordedBuild({ ...build, origin: run.tape.header.server }, reference.header.server));
   if (isSameBinary && !knowsFiles) files.push(...(await changesSince(reference.header.server.gitCommit, now)));
-  if (reference.header.leftOut?.includes('saves')) files.push(...unknownSaves(before, now));
+  files.push(...unknownSaves(before, now, !!reference.header.leftOut?.includes('saves')));
   const differences = [...files, ...variableDifferences(before, now), ...systemDifferences(before.start, now.start)];
-  return {
-    isSameBinary,
-    isControl: isSameBinary && files.every(({ kind }) => kind !== 'file'),
-    knowsFiles,
-    differences,
-  };
+  // What the recorded server itself rewrote is its state, although it cannot be a save.
+  const isContent = ({ kind, name }: StartDifference): boolean =>
+    kind === 'file' && !(before.files.get(name) ?? before.files.get(`./${name}`))?.isRewritten;
+  return { isSameBinary, isControl: isSameBinary && !files.some(isContent), knowsFiles, differences };
 }
 
 /** Nothing unless both saw which file listened. A script is the same elsewhere only if what it loads can be compared. */
@@ -71,7 +74,7 @@ function isSameStart(
 function pairs<Item extends { name: string }>(
   before: Map<string, Item>,
   now: Map<string, Item>,
-  [recorded = {}, roots = {}]: (Roots | undefined)[],
+  [recorded = {}, roots = {}]: Roots[],
 ): { expected: Item; actual: Item; path: string }[] {
   const byPath = new Map([...now.values()].map((item) => [pathOf(item.name, roots), item]));
   return [...before.values()].flatMap((expected) => {
@@ -83,7 +86,7 @@ function pairs<Item extends { name: string }>(
 const stateOf = ({ kind, sha256 }: TapeFile): string | null => (kind === 'absent' ? null : (sha256 ?? 'present'));
 
 function fileDifferences(before: StartState, now: StartState): StartDifference[] {
-  const roots = [before.start?.roots, now.start?.roots];
+  const roots = [rootsAt(before.start), rootsAt(now.start)];
   const files = pairs(before.files, now.files, roots).flatMap(({ expected, actual, path }): StartDifference[] => {
     const isMissing = expected.withheld !== null || actual.withheld === NEVER_READ;
     const isKnown = expected.sha256 !== null && actual.sha256 !== null;
@@ -91,7 +94,8 @@ function fileDifferences(before: StartState, now: StartState): StartDifference[]
     const sides = { expected: stateOf(expected), actual: stateOf(actual) };
     // A folder that is there or not is no content.
     if (!differs || (expected.role === 'save' && [expected.kind, actual.kind].includes('folder'))) return [];
-    return [{ kind: isMissing ? 'save' : 'file', name: plainName(expected.name), ...sides, path }];
+    const isSave = isMissing || (expected.role === 'save' && actual.role === 'save');
+    return [{ kind: isSave ? 'save' : 'file', name: plainName(expected.name), ...sides, path }];
   });
   const entries = pairs(before.listings, now.listings, roots).flatMap(({ expected, actual, path }) => {
     const [left, right] = [new Set(expected.entries), new Set(actual.entries)];
@@ -109,11 +113,19 @@ function fileDifferences(before: StartState, now: StartState): StartDifference[]
   return [...new Map([...entries, ...files].map((difference) => [difference.name, difference])).values()];
 }
 
-/** Without `paths` too, the tape has no note at all of a save that is outside every root. */
-function unknownSaves(before: StartState, now: StartState): StartDifference[] {
-  return [...now.files.values()]
-    .filter(({ role, name, sha256 }) => role === 'save' && sha256 !== null && !before.files.has(name))
-    .map((file) => ({ kind: 'save', name: plainName(file.name), expected: UNKNOWN_VALUE, actual: stateOf(file) }));
+/** Saves that the run looked for and the reference has not got, where it has one of that name elsewhere or has left some out. */
+function unknownSaves(before: StartState, now: StartState, hasLeftOut: boolean): StartDifference[] {
+  const paired = pairs(before.files, now.files, [rootsAt(before.start), rootsAt(now.start)]);
+  const unpaired = (files: Map<string, TapeFile>, side: 'expected' | 'actual'): TapeFile[] => {
+    const known = new Set(paired.map((pair) => pair[side]));
+    return [...files.values()].filter((file) => file.role === 'save' && file.kind !== 'folder' && !known.has(file));
+  };
+  const elsewhere = new Map(unpaired(before.files, 'expected').map((file) => [basename(file.name), stateOf(file)]));
+  return unpaired(now.files, 'actual').flatMap((file): StartDifference[] => {
+    const [other, actual] = [elsewhere.get(basename(file.name)), stateOf(file)];
+    const isUnknown = other === undefined ? hasLeftOut && file.sha256 !== null : other !== actual;
+    return isUnknown ? [{ kind: 'save', name: plainName(file.name), expected: UNKNOWN_VALUE, actual }] : [];
+  });
 }
 
 /** For a tape that does not say what was read: the tracked files that git shows as changed, of those that the run may have read. */

@@ -40,7 +40,7 @@ export const ROWS: Row[] = [
     },
   },
   {
-    when: 'A run is unlike the tape, and read a save that the tape lacks',
+    when: 'A run is unlike its reference, and started from another save',
     next: '`inconclusive`',
     apply: ({ runs }) => {
       const run = runs.find(({ missingSave }) => missingSave);

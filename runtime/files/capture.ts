@@ -8,10 +8,10 @@ import { type StartWriter, sha256OfBytes, type TapeFile } from '../../store/star
 import { sha256Of } from '../binary.ts';
 import { type FileUse, USES } from '../supervisor/journal.ts';
 import { isUnchanged, statusOf } from './restore.ts';
-import { isProgramText, type SaveRules } from './saves.ts';
+import { isProgram, isProgramText, type SaveRules } from './saves.ts';
 
 /** A file as it was at its first use, with all its uses since. */
-interface UsedFile extends Pick<FileUse, 'kind' | 'size' | 'modifiedUs' | 'path' | 'kept' | 'entries'> {
+interface UsedFile extends Pick<FileUse, 'kind' | 'size' | 'modifiedUs' | 'path' | 'kept' | 'entries' | 'target'> {
   name: string;
   /** By the server's own program, and by any. */
   ownUses: number;
@@ -68,6 +68,10 @@ export class FileCapture {
     this.add({ ...use, ...folder, size: 0, modifiedUs: 0, kept: undefined }, isOwn);
   }
 
+  get writtenPaths(): string[] {
+    return [...this.#files.values()].flatMap(({ path, uses }) => (uses & USES.writes ? [path] : []));
+  }
+
   /** Writes what is new. A file that seems to be changing is left for the next call, if there is one. */
   async flush(write: StartWriter, isLast: boolean): Promise<void> {
     if (!this.#hasNews) return;
@@ -76,10 +80,9 @@ export class FileCapture {
     for (const file of this.#files.values()) {
       const isSave = await this.#isSave(file);
       if (file.entries) await this.#noteListing(file, file.entries, write);
-      const isRead = !!((isSave ? file.uses : file.ownUses) & USES.reads);
-      const isContent = file.kind !== 'folder' && file.ownUses & (USES.reads | USES.sees);
-      const state = `${isSave} ${isRead}`;
-      if (file.noted === state || file.kind === 'other' || !(isSave || isContent)) continue;
+      const isRead = !!(file.uses & USES.reads);
+      const state = `${isSave} ${isRead} ${!isSave && file.uses & USES.writes}`;
+      if (file.noted === state || file.kind === 'other' || !(isSave || (await this.#isContent(file)))) continue;
       const [note, bytes] = await this.#describe(file, isSave, isRead);
       if (isRead && note.kind === 'file' && note.sha256 === null && !isLast && !this.#setup.restored.has(file.path)) {
         this.#hasNews = true;
@@ -96,18 +99,24 @@ export class FileCapture {
     const isSave =
       !!(uses & USES.makesFolder) ||
       (isAsked(uses) && (!!(uses & USES.writes) || restored.has(path))) ||
-      (isAsked(ownUses) && this.#holdsSaves(dirname(path), '')) ||
+      (isAsked(ownUses) && this.#writtenFolders.has(dirname(path))) ||
       (isAsked(ownUses) && rules.isInSavePlace(path, name));
     return isSave && !(await rules.isNeverSave(path));
   }
 
-  #holdsSaves(folder: string, name: string): boolean {
-    return this.#writtenFolders.has(folder) || this.#setup.rules.isInSavePlace(folder, name);
+  /** Shells and tools read much that is not the game's, so of theirs only what git tracks counts. */
+  async #isContent({ kind, path, uses, ownUses }: UsedFile): Promise<boolean> {
+    if (kind === 'folder' || kind === 'link') return false;
+    if (ownUses & (USES.reads | USES.sees)) return true;
+    return !!(uses & USES.reads) && !(await isProgram(path)) && this.#setup.rules.isTracked(path);
   }
 
   async #noteListing(folder: UsedFile, entries: string[], write: StartWriter): Promise<void> {
     const { path, name } = folder;
-    const holdsSaves = this.#holdsSaves(path, name);
+    const { rules } = this.#setup;
+    // A new file among tracked content is content, whatever the server writes beside it.
+    const holdsSaves =
+      rules.isInSavePlace(path, name) || (this.#writtenFolders.has(path) && !(await rules.isTracked(path)));
     const state = `${holdsSaves} ${entries.length}`;
     if (folder.notedListing === state) return;
     folder.notedListing = state;
@@ -128,10 +137,10 @@ export class FileCapture {
   }
 
   async #describe(file: UsedFile, isSave: boolean, isRead: boolean): Promise<[FileNote, Buffer?]> {
-    const { restored, bytesMax } = this.#setup;
+    const { restored, bytesMax, rules } = this.#setup;
     const { name, path, kept } = file;
-    const kind = file.kind === 'file' || file.kind === 'folder' ? file.kind : 'absent';
-    const [size, modifiedUs] = kind === 'file' ? [file.size, isSave ? file.modifiedUs : 0] : [0, 0];
+    const kind = file.kind === 'file' || file.kind === 'folder' || file.kind === 'link' ? file.kind : 'absent';
+    const [size, modifiedUs] = [kind === 'file' ? file.size : 0, isSave ? file.modifiedUs : 0];
     const note: FileNote = {
       name,
       role: isSave ? 'save' : 'content',
@@ -140,6 +149,8 @@ export class FileCapture {
       modifiedUs,
       sha256: null,
       withheld: null,
+      target: file.target,
+      isRewritten: !isSave && file.uses & USES.writes ? true : undefined,
     };
     if (kind !== 'file' || !isRead) return [note];
     const given = restored.get(path);
@@ -153,8 +164,8 @@ export class FileCapture {
       ? `the saves are larger than ${formatBytes(bytesMax)}, which limits.saveBytesMax can raise`
       : !bytes || sha256 === null
         ? 'another program changed it before it could be stored'
-        : hasSecret(bytes)
-          ? 'it holds a secret'
+        : !given && !rules.isNamed(path) && hasSecret(basename(path), bytes)
+          ? 'it seems to hold a secret. If it does not, name it under "saves:" in the config'
           : null;
     if (withheld === null) this.#savedBytes += size;
     return [{ ...note, sha256, withheld }, withheld === null ? bytes : undefined];

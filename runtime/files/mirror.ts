@@ -1,23 +1,24 @@
 // Where there is no supervisor, a run gets a copy of its working folder, and a home folder of its own.
+
 import {
   constants,
   copyFileSync,
   existsSync,
   lstatSync,
   mkdirSync,
-  readlinkSync,
   rmSync,
   type Stats,
   symlinkSync,
   utimesSync,
 } from 'node:fs';
 import { homedir } from 'node:os';
-import { basename, dirname, join, relative, resolve } from 'node:path';
+import { basename, dirname, join, relative } from 'node:path';
 import { causeOf, hasCode, SrTapeError } from '../../base/error.ts';
 import { isInside, realPathOf } from '../../base/paths.ts';
 import { ScratchFolder } from '../../base/scratch.ts';
 import { formatBytes } from '../../base/units.ts';
-import { entriesIn, placeSave, type Restoration, statusOf } from './restore.ts';
+import type { TapeFile } from '../../store/start-state.ts';
+import { entriesIn, placeSaves, type Restoration, statusOf } from './restore.ts';
 import { checkoutOf, type Roots, rootsOf } from './roots.ts';
 
 const LIMITS = { entries: 100_000, bytes: 4e9 };
@@ -52,7 +53,7 @@ export class Mirror implements Disposable {
   constructor(roots: Roots, env: NodeJS.ProcessEnv) {
     const cwd = roots['.'] as string;
     const top = checkoutOf(cwd) ?? cwd;
-    const originals = originalsIn(top);
+    const { originals, outside } = originalsIn(top);
     this.#top = top;
     this.#folder = spares.get(top)?.pop() ?? new ScratchFolder();
     const scratch = realPathOf(this.#folder.path);
@@ -61,12 +62,13 @@ export class Mirror implements Disposable {
     this.cwd = join(this.#copy, relative(top, cwd));
     const own = Object.entries(HOME_VARIABLES).map(([name, path]) => [name, join(home, path)] as const);
     const tools = { CARGO_HOME: join(homedir(), '.cargo'), RUSTUP_HOME: join(homedir(), '.rustup') };
-    this.env = { ...tools, ...env, ...Object.fromEntries(own) };
+    this.env = { ...tools, ...env, ...Object.fromEntries(own), PWD: this.cwd };
     const ours = rootsOf(this.cwd, this.env);
     const moves = Object.entries(roots).map(([name, path]): [string, string] => [
       realPathOf(path),
       ours[name] as string,
     ]);
+    for (const [path, name] of outside) moves.push([path, join(this.#copy, name)]);
     this.#moves = [...moves, [top, this.#copy] as [string, string]].sort(
       ([left], [right]) => right.length - left.length,
     );
@@ -85,8 +87,13 @@ export class Mirror implements Disposable {
 
   /** A save whose place is not private here is passed over. */
   restore({ files, hidden }: Restoration): void {
-    for (const path of hidden) for (const copy of this.#copyOf(path)) rmSync(copy, { recursive: true, force: true });
-    for (const [path, file] of files) for (const copy of this.#copyOf(path)) placeSave(copy, file);
+    const scratch = realPathOf(this.#folder.path);
+    for (const copy of hidden.flatMap((path) => this.#copyOf(path)))
+      if (isInside(scratch, realPathOf(copy))) rmSync(copy, { recursive: true, force: true });
+    placeSaves(
+      scratch,
+      [...files].flatMap(([path, file]) => this.#copyOf(path).map((copy): [string, TapeFile] => [copy, file])),
+    );
   }
 
   [Symbol.dispose](): void {
@@ -95,9 +102,7 @@ export class Mirror implements Disposable {
 
   #copyOf(path: string): string[] {
     const [from, to] = this.#moves.find(([folder]) => isInside(folder, path)) ?? [];
-    const copy = from && to && realPathOf(join(to, relative(from, path)));
-    // A link in the copy can lead back to the user's files.
-    return copy && isInside(realPathOf(this.#folder.path), copy) ? [copy] : [];
+    return from && to ? [join(to, relative(from, path))] : [];
   }
 
   #removeStale(folder: string, originals: Map<string, Stats | undefined>): void {
@@ -120,10 +125,8 @@ export class Mirror implements Disposable {
         copyFileSync(original, copy, constants.COPYFILE_FICLONE);
         utimesSync(copy, status.atimeMs / 1000, status.mtimeMs / 1000);
       } else {
-        const target = status?.isSymbolicLink()
-          ? realPathOf(resolve(dirname(original), readlinkSync(original)))
-          : original;
-        const isOwn = target !== original && isInside(this.#top, target);
+        const target = realPathOf(original);
+        const isOwn = status && isInside(this.#top, target);
         link(target, copy, isOwn ? join(this.#copy, relative(this.#top, target)) : target);
       }
     } catch (error) {
@@ -141,14 +144,25 @@ function link(original: string, copy: string, target: string = original): void {
   }
 }
 
-/** Each entry before those inside it. One with no status is a folder to link. */
-function originalsIn(top: string): Map<string, Stats | undefined> {
-  const originals = new Map<string, Stats | undefined>();
+interface Originals {
+  /** By name, each before those inside it. One with no status is a folder to link. */
+  originals: Map<string, Stats | undefined>;
+  /** Where each link that leaves the folder leads, and its name. What it leads to is copied in its place. */
+  outside: Map<string, string>;
+}
+
+function originalsIn(top: string): Originals {
+  const { originals, outside }: Originals = { originals: new Map(), outside: new Map() };
   let bytes = 0;
   const visit = (folder: string): void => {
     for (const entry of entriesIn(join(top, folder))) {
       const [name, path] = [join(folder, entry), join(top, folder, entry)];
-      const status = lstatSync(path, { throwIfNoEntry: false });
+      let status = lstatSync(path, { throwIfNoEntry: false });
+      const target = status?.isSymbolicLink() ? realPathOf(path) : top;
+      if (!isInside(top, target) && !isInside(target, top) && !outside.has(target)) {
+        outside.set(target, name);
+        status = lstatSync(target, { throwIfNoEntry: false });
+      }
       if (!status) continue;
       const isLinked =
         status.isDirectory() &&
@@ -160,7 +174,7 @@ function originalsIn(top: string): Map<string, Stats | undefined> {
     }
   };
   visit('');
-  return originals;
+  return { originals, outside };
 }
 
 function tooLarge(top: string): SrTapeError {

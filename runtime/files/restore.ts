@@ -1,15 +1,24 @@
 // Gives a run the files that a tape began with.
-import { mkdirSync, readdirSync, rmSync, statSync, truncateSync, utimesSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import {
+  lutimesSync,
+  mkdirSync,
+  readdirSync,
+  rmSync,
+  statSync,
+  symlinkSync,
+  truncateSync,
+  writeFileSync,
+} from 'node:fs';
+import { basename, dirname, join } from 'node:path';
 import { causeOf, hasCode, SrTapeError } from '../../base/error.ts';
-import { realPathOf } from '../../base/paths.ts';
+import { isInside, realPathOf } from '../../base/paths.ts';
 import type { StartState, TapeFile } from '../../store/start-state.ts';
 import type { SupervisorPlan } from '../supervisor/journal.ts';
-import { placesOf, type Roots } from './roots.ts';
+import { placesOf, type Roots, rootsAt } from './roots.ts';
 import { isProgramText, type SaveRules } from './saves.ts';
 
 /** All its paths are the server's own, with no links. */
-export interface Restoration extends Omit<SupervisorPlan, 'exempt'> {
+export interface Restoration extends Pick<SupervisorPlan, 'hidden' | 'orders'> {
   files: Map<string, TapeFile>;
 }
 
@@ -19,14 +28,18 @@ export async function restorationOf(
   rules: SaveRules,
 ): Promise<Restoration> {
   const restoration: Restoration = { files: new Map(), hidden: [], orders: [] };
-  const pathsOf = (name: string): string[] =>
-    name.includes('\0') ? [] : placesOf(name, state?.start?.roots ?? {}, roots).map((path) => realPathOf(path));
+  const namedPaths = (name: string): string[] =>
+    name.includes('\0') ? [] : placesOf(name, rootsAt(state?.start), roots);
+  const pathsOf = (name: string): string[] => namedPaths(name).map((path) => realPathOf(path));
   for (const file of state?.files.values() ?? []) {
     if (file.role !== 'save' || file.withheld !== null || (file.bytes && isProgramText(file.bytes))) continue;
-    for (const path of pathsOf(file.name)) {
+    const isLink = file.kind === 'link';
+    if (isLink && !/^(?!.*\.\.)[^/\0][^\0]*$/s.test(file.target ?? '')) continue;
+    const links = namedPaths(file.name).map((path) => join(realPathOf(dirname(path)), basename(path)));
+    for (const path of isLink ? links : pathsOf(file.name)) {
       if (await rules.isNeverSave(path)) continue;
       if (file.kind === 'absent') restoration.hidden.push(path);
-      else if (file.bytes || file.kind === 'folder' || !isUnchanged(path, file)) restoration.files.set(path, file);
+      else if (file.bytes || file.kind !== 'file' || !isUnchanged(path, file)) restoration.files.set(path, file);
     }
   }
   for (const { name, entries, holdsSaves } of state?.listings.values() ?? []) {
@@ -65,18 +78,30 @@ export function isUnchanged(path: string, { size, modifiedUs }: Pick<TapeFile, '
   return now?.size === size && now.modifiedUs === modifiedUs;
 }
 
-/** Writes a save in a run's private folder. One that the server only looked at gets its size and time, and no bytes. */
-export function placeSave(copy: string, { name, kind, bytes, size, modifiedUs }: TapeFile): void {
-  try {
-    mkdirSync(kind === 'folder' ? copy : dirname(copy), { recursive: true });
-    if (kind === 'folder') return;
-    rmSync(copy, { force: true });
-    writeFileSync(copy, bytes ?? '');
-    if (!bytes) truncateSync(copy, size);
-    // Node rounds down to the microsecond, and a float can be just under one.
-    const seconds = (modifiedUs + 0.5) / 1e6;
-    utimesSync(copy, seconds, seconds);
-  } catch (error) {
-    throw new SrTapeError('no-scratch', `Cannot give the run its save ${JSON.stringify(name)}: ${causeOf(error)}.`);
+/** Writes saves in a run's private `folder`. One that the server only looked at gets its size and time, and no bytes. */
+export function placeSaves(folder: string, saves: [copy: string, file: TapeFile][]): void {
+  // Making an entry changes its folder's time, so the folders come last, and the innermost first.
+  const rankOf = ([copy, { kind }]: [string, TapeFile]): number => (kind === 'folder' ? 1 / copy.length : 0);
+  for (const [copy, file] of saves.toSorted((left, right) => rankOf(left) - rankOf(right))) {
+    try {
+      // A link on the way can lead back to the user's files.
+      if (isInside(folder, realPathOf(file.kind === 'link' ? dirname(copy) : copy))) placeSave(copy, file);
+    } catch (error) {
+      throw new SrTapeError(
+        'no-scratch',
+        `Cannot give the run its save ${JSON.stringify(file.name)}: ${causeOf(error)}.`,
+      );
+    }
   }
+}
+
+function placeSave(copy: string, { kind, bytes, size, modifiedUs, target }: TapeFile): void {
+  mkdirSync(kind === 'folder' ? copy : dirname(copy), { recursive: true });
+  if (kind !== 'folder') rmSync(copy, { force: true, recursive: true });
+  if (kind === 'link') symlinkSync(target ?? '', copy);
+  if (kind === 'file') writeFileSync(copy, bytes ?? '');
+  if (kind === 'file' && !bytes) truncateSync(copy, size);
+  // Node rounds down to the microsecond, and a float can be just under one.
+  const seconds = (modifiedUs + 0.5) / 1e6;
+  if (modifiedUs !== 0) lutimesSync(copy, seconds, seconds);
 }

@@ -1,8 +1,10 @@
 // A tape names each file from the folder that it belongs to, so that another machine can find its place.
+
 import { existsSync } from 'node:fs';
 import { homedir, tmpdir } from 'node:os';
-import { isAbsolute, join, relative, resolve, sep } from 'node:path';
+import { dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
 import { isInside, pathsDownTo, realPathOf } from '../../base/paths.ts';
+import type { StartNote } from '../../store/note.ts';
 
 /** The folder that each first part of a name stands for. */
 export type Roots = Record<string, string>;
@@ -57,13 +59,24 @@ export function pathOf(name: string, roots: Roots): string | undefined {
   return Object.hasOwn(roots, root) ? resolve(roots[root] as string, ...rest) : undefined;
 }
 
+/** With the folder of the program, from which no name counts. */
+export function withProgram(roots: Roots, program: string | undefined): Roots {
+  return program !== undefined && isAbsolute(program) ? { ...roots, program: dirname(program) } : roots;
+}
+
 /**
  * Where a server may now look for a file of the tape's. How it made the path is unknown: from the root that the name
- * has, from the home folder, or from an argument that still names the recorded place.
+ * has, from its own folder or the home folder, or from an argument that still names the recorded place.
  */
 export function placesOf(name: string, recorded: Roots, now: Roots): string[] {
-  const [before, home] = [pathOf(name, recorded), recorded['~']];
-  const isOfHome = before && home && !name.startsWith('.') && isInside(home, before);
-  const fromHome = isOfHome ? pathOf(nameFrom('~', home, before), now) : undefined;
-  return [...new Set([pathOf(name, now), fromHome, before])].filter((path) => path !== undefined);
+  const before = pathOf(name, recorded);
+  const moved = (name.startsWith('.') ? ['program'] : ['program', '~']).map((root) => {
+    const folder = recorded[root];
+    return before && folder && isInside(folder, before) ? pathOf(nameFrom(root, folder, before), now) : undefined;
+  });
+  return [...new Set([pathOf(name, now), ...moved, before])].filter((path) => path !== undefined);
+}
+
+export function rootsAt(start: StartNote | undefined): Roots {
+  return withProgram(start?.roots ?? {}, start?.binary?.path);
 }

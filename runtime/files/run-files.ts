@@ -8,8 +8,8 @@ import type { Command } from '../process-tree.ts';
 import { type FileUse, Journal, USES, writePlan } from '../supervisor/journal.ts';
 import { FileCapture } from './capture.ts';
 import { Mirror } from './mirror.ts';
-import { entriesIn, placeSave, type Restoration, restorationOf, statusOf } from './restore.ts';
-import { namerOf, type Roots, rootsOf } from './roots.ts';
+import { entriesIn, placeSaves, type Restoration, restorationOf, statusOf } from './restore.ts';
+import { namerOf, type Roots, rootsOf, withProgram } from './roots.ts';
 import { DEFAULT_SAVES, SaveRules, type SaveSettings, USUAL_FOLDERS } from './saves.ts';
 
 export interface FileSettings {
@@ -18,6 +18,8 @@ export interface FileSettings {
   saves?: SaveSettings;
   /** What a run that is not live starts from. */
   start?: StartState;
+  /** The file that will listen, if an earlier run has shown it. */
+  program?: string;
   /** For an experiment: bytes to find at these paths, or with null no file. */
   replaced?: Map<string, Buffer | null>;
   /** 16 hex digits, by which folders are listed in another order. */
@@ -63,7 +65,11 @@ export class RunFiles implements Disposable {
     const files = new RunFiles(build, command, settings);
     try {
       const { start, saves: { bytesMax, named } = DEFAULT_SAVES, isLive } = settings;
-      const restoration = await restorationOf(start, files.roots, files.#rules);
+      const restoration = await restorationOf(
+        start,
+        withProgram(files.roots, settings.program ?? build.program),
+        files.#rules,
+      );
       const nameOf = namerOf(files.roots);
       files.#capture = new FileCapture({ rules: files.#rules, nameOf, bytesMax, restored: restoration.files });
       if (start?.helperEnds.length)
@@ -84,6 +90,11 @@ export class RunFiles implements Disposable {
     for (const use of this.#journal?.read() ?? [])
       if (!skipped.includes(use.path)) this.#capture?.add(use, (own ?? use.program) === use.program);
     await this.#capture?.flush(write, isLast);
+  }
+
+  /** Changes with each write to a file that the last flush knew of. */
+  writeState(): string {
+    return JSON.stringify(this.#capture?.writtenPaths.map(statusOf));
   }
 
   /** As the shim has written them. */
@@ -113,8 +124,12 @@ export class RunFiles implements Disposable {
         });
       else hidden.push(realPathOf(path));
     }
-    for (const [path, file] of files) placeSave(join(copies, path), file);
-    writePlan(this.#folder, { hidden, orders, exempt: isLive ? [] : realWritesOf(this.command) });
+    placeSaves(
+      copies,
+      [...files].map(([path, file]) => [join(copies, path), file]),
+    );
+    const dated = [...files].flatMap(([path, { kind, modifiedUs }]) => (kind === 'folder' && modifiedUs ? [path] : []));
+    writePlan(this.#folder, { hidden, orders, dated, exempt: isLive ? [] : realWritesOf(this.command) });
     this.supervisor = [supervisor, isLive ? 'live' : 'private', this.#folder, orderSeed, String(bytesMax)];
     this.#journal = new Journal(this.#folder);
   }
@@ -124,7 +139,8 @@ export class RunFiles implements Disposable {
     this.#mirror.restore(restoration);
     this.command = { ...this.command, cwd: this.#mirror.cwd, env: this.#mirror.env };
     // Its uses are not seen, so it is taken to read all that it was given.
-    for (const [path, { kind, size, modifiedUs }] of restoration.files) this.#assume(path, { kind, size, modifiedUs });
+    for (const [path, { kind, size, modifiedUs, target }] of restoration.files)
+      this.#assume(path, { kind, size, modifiedUs, target });
     for (const path of restoration.hidden) this.#assume(path, { kind: 'absent', size: 0, modifiedUs: 0 });
   }
 
@@ -147,7 +163,7 @@ export class RunFiles implements Disposable {
     return (entries ?? []).reduce((rest, entry) => this.#keepBeforeStart(join(named, entry), rest), left);
   }
 
-  #assume(named: string, state: Pick<FileUse, 'kind' | 'size' | 'modifiedUs' | 'entries' | 'kept'>): void {
+  #assume(named: string, state: Pick<FileUse, 'kind' | 'size' | 'modifiedUs' | 'entries' | 'kept' | 'target'>): void {
     const path = realPathOf(resolve(this.roots['.'] as string, named));
     this.#capture?.add({ ...state, uses: USES.reads | USES.makesFolder, program: '', path, named }, true);
   }

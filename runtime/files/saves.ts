@@ -30,14 +30,18 @@ export const USUAL_FOLDERS = ['saves', 'save', 'savegames'];
 const USUAL_NAME = new RegExp(`(^|/)(${USUAL_FOLDERS.join('|')})(/|$)|\\.(sav|save)$`, 'i');
 const SYSTEM_PATH = /^\/(usr|lib\w*|s?bin|etc|run|nix|snap|var\/(cache|run))(\/|$)/;
 const PROGRAM_NAME = /\.(so(\.[\d.]+)?|dll|dylib|exe|node|jar|class|[cm]?[jt]s|pyc?|pth|rb|pl|sh|bat|cmd|ps1|rs)$/i;
-const PROGRAM_FOLDER = /[/\\](\.git|\.cargo|\.rustup|\.ssh|node_modules)([/\\]|$)/;
+/** Tools take commands from these. */
+const TOOL_PATH = /[/\\](\.git|\.config[/\\]git|\.cargo|\.rustup|\.ssh|node_modules|(GNU)?makefile|justfile)([/\\]|$)/i;
 
 /** Nothing in a tape is ever run. */
 export function isProgramText(bytes: Buffer): boolean {
   return ['\x7fELF', '#!'].some((start) => bytes.toString('latin1', 0, start.length) === start);
 }
 
-async function startsAsProgram(path: string): Promise<boolean> {
+export const hasProgramName = (path: string): boolean => PROGRAM_NAME.test(path);
+
+export async function isProgram(path: string): Promise<boolean> {
+  if (hasProgramName(path)) return true;
   return isFile(path) && buffer(createReadStream(path, { end: 3 })).then(isProgramText, () => false);
 }
 
@@ -55,6 +59,7 @@ async function trackedIn(top: string): Promise<Set<string>> {
 export class SaveRules {
   readonly #build: ProcessBuild;
   readonly #roots: string[];
+  readonly #named: string[];
   readonly #saveFolders: string[];
   readonly #own: string;
 
@@ -66,12 +71,18 @@ export class SaveRules {
     const data = DATA_ROOTS.map((root) => realPathOf(roots[root] as string)).filter(
       (root) => !isInside(root, this.#own),
     );
-    this.#saveFolders = [...named.map((path) => realPathOf(path)), ...data];
+    this.#named = named.map((path) => realPathOf(path));
+    this.#saveFolders = [...this.#named, ...data];
   }
 
   /** A checkout can be in one of the system's folders, as in a container. */
   isSystems(path: string): boolean {
     return SYSTEM_PATH.test(path) && (this.#own === '/' || !isInside(this.#own, path));
+  }
+
+  /** The config names this very file. */
+  isNamed(path: string): boolean {
+    return this.#named.includes(path);
   }
 
   /** It is a save by where it is, whether or not the server writes there. */
@@ -82,11 +93,12 @@ export class SaveRules {
   /** No tape may stand in for these, or hide them. */
   async isNeverSave(path: string): Promise<boolean> {
     const isRoot = this.#roots.some((root) => isInside(path, root));
-    const isCode = PROGRAM_NAME.test(path) || PROGRAM_FOLDER.test(path) || (await startsAsProgram(path));
-    return isRoot || isCode || basename(path).startsWith('.') || this.isSystems(path) || (await this.#isTracked(path));
+    const isCode = TOOL_PATH.test(path) || (await isProgram(path));
+    return isRoot || isCode || basename(path).startsWith('.') || this.isSystems(path) || (await this.isTracked(path));
   }
 
-  async #isTracked(path: string): Promise<boolean> {
+  /** For a folder: it has a tracked file. */
+  async isTracked(path: string): Promise<boolean> {
     const top = checkoutOf(path);
     if (top === undefined) return false;
     const key = `${top} ${this.#build.origin.gitCommit}`;

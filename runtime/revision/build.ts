@@ -9,6 +9,7 @@ import { askCargo, type CargoLayout, cargoRun } from '../cargo.ts';
 import { BUILD_FAILED, runCommandLine } from '../command-line.ts';
 import { GIT_LOCATION_UNSET, git } from '../git.ts';
 import { Relocation, redirectLinks } from './relocate.ts';
+import { linkSaves } from './saves.ts';
 import type { Worktree } from './worktree.ts';
 
 /** How to turn a checkout into a server. Each `base` is a folder of the user's own checkout. */
@@ -17,6 +18,8 @@ export interface Recipe {
   server: { spec: BuildSpec; base: string } | undefined;
   /** From the command line; they win over the server's own. */
   overrides: Omit<BuildSpec, 'command'>;
+  /** The config's. */
+  saves: string[];
 }
 
 /** What keeps a build, and its server, away from the user's checkout and build output. */
@@ -72,6 +75,7 @@ export async function buildRevision(
     await copyFile(shared, spec.command);
   }
   const build = await processBuild(label, spec, base);
+  await linkSaves(worktree, build.command.cwd, recipe.saves);
   return {
     ...build,
     command: { ...build.command, env: { ...env, ...build.command.env } },

@@ -29,7 +29,7 @@ static bool changes_bytes(int flags) { return !(flags & O_PATH) && ((flags & O_A
 static int uses_of_open(int flags) {
   if (flags & (O_PATH | O_DIRECTORY) || (place.exists && (is_exclusive(flags) || !S_ISREG(place.status.st_mode)))) return SEES;
   if (flags & O_TRUNC && !is_exclusive(flags)) return WRITES | REPLACES | (flags & O_CREAT ? 0 : SEES);
-  int reads = (flags & O_ACCMODE) != O_WRONLY ? READS : flags & O_APPEND && flags & O_CREAT ? 0 : SEES;
+  int reads = (flags & O_ACCMODE) != O_WRONLY ? READS : SEES;
   return reads | (changes_bytes(flags) || flags & O_CREAT ? WRITES : 0);
 }
 
@@ -55,9 +55,14 @@ static long answer_look(const struct request *request) {
   const uint64_t *rest = rest_of(request);
   pid_t thread = request->caller->thread;
   long size;
+  enum action action = request->call->action;
+  if ((action == STAT || action == STATX) && place.exists && !place.is_private && table_get(&dated_folders, place.path)) {
+    private_path(place.path, place.real);
+    place.is_direct = lstat(place.real, &place.status) != 0;
+  }
   if (place.is_direct) return PROCEED;
   if (!place.exists) return missing(&place);
-  switch (request->call->action) {
+  switch (action) {
   case STAT: return write_memory(thread, rest[0], &place.status, sizeof place.status);
   case ACCESS: return checked(access(place.real, rest[0]));
   case STATX:
@@ -192,6 +197,8 @@ long answer(const struct request *request) {
   if (action <= CREAT) return answer_opening(request, at);
   bool follows = action == LINK ? flags & AT_SYMLINK_FOLLOW : call->follows && !(flags & AT_SYMLINK_NOFOLLOW);
   find_place(&place, caller->thread, at, given, follows);
+  /* A lock on the user's own file would be shared with other runs, and with live play. */
+  if (action == LOCK) return settings.is_private && place.exists && !place.is_exempt && !(place.is_private && place.is_direct) ? 0 : PROCEED;
   if (action == RENAME || action == LINK) return answer_pair(request);
   if (action == LIST && !place.exists && !place.is_direct) return -ENOENT;
   if (action == LIST) return place.is_exempt || !place.exists || !S_ISDIR(place.status.st_mode) ? PROCEED : answer_listing(request, &place);

@@ -38,6 +38,7 @@ static const struct call calls[] = {
     {SYS_listxattr, LOOK, NONE, 0, NONE, true},
     {SYS_llistxattr, LOOK, NONE, 0, NONE, false},
     {SYS_connect, CONNECT, NONE, 1, NONE, true},
+    {SYS_flock, LOCK, 0, NONE, NONE, true},
     {SYS_bind, BIND, NONE, 1, NONE, false},
     {SYS_fchmod, CHMOD, 0, NONE, NONE, true},
     {SYS_fchmodat, CHMOD, 0, 1, NONE, true},

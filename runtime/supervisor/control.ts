@@ -14,20 +14,26 @@ export class SupervisorControl {
   /** The server's, which leads its own process group. */
   pid: number | undefined;
   readonly exited: Promise<Exit>;
+  /** Resolves once all that the server started has ended too. */
+  readonly emptied: Promise<unknown>;
   readonly #socket: Duplex;
 
   constructor(supervisor: ChildProcess) {
     this.#socket = supervisor.stdio[3] as Duplex;
+    const lines = createInterface({ input: this.#socket }).on('error', () => undefined);
+    this.emptied = new Promise((resolve) =>
+      lines.on('close', () => resolve(true)).on('line', (line) => line === 'empty' && resolve(true)),
+    );
     this.exited = new Promise((resolve, reject) => {
       const refuse = (reason: string): void => reject(new SrTapeError(CANNOT_SUPERVISE, reason));
-      const lines = createInterface({ input: this.#socket }).on('error', () => undefined);
       lines.on('line', (line) => {
         const [type, ...words] = line.split(' ');
         const number = Number(words[0]);
         if (type === 'started') this.pid = number;
         else if (type === 'unable') refuse(words.join(' '));
         else if (type === 'error') reject(new SrTapeError(getSystemErrorName(-number), getSystemErrorName(-number)));
-        else resolve(type === 'exit' ? { code: number, signal: null } : { code: null, signal: signalNamed(number) });
+        else if (type === 'exit') resolve({ code: number, signal: null });
+        else if (type === 'signal') resolve({ code: null, signal: signalNamed(number) });
       });
       // The server is killed when the supervisor dies.
       lines.on('close', () => (this.pid ? resolve({ code: null, signal: 'SIGKILL' }) : refuse('it does not run here')));

@@ -19,10 +19,13 @@ static bool is_new(const struct caller *caller, const struct place *place, uint6
 
 static void begin_entry(const struct caller *caller, const struct place *place, int uses) {
   mode_t mode = place->status.st_mode;
-  const char *kind = place->error ? "no-folder" : !place->exists ? "absent" : S_ISREG(mode) ? "file" : S_ISDIR(mode) ? "folder" : "other";
+  const char *absence = place->error ? "no-folder" : "absent";
+  const char *kind = !place->exists ? absence : S_ISREG(mode) ? "file" : S_ISDIR(mode) ? "folder" : S_ISLNK(mode) ? "link" : "other";
   int64_t modified_us = place->status.st_mtim.tv_sec * INT64_C(1000000) + place->status.st_mtim.tv_nsec / 1000;
   fprintf(journal, "%d %s %" PRId64 " %" PRId64 "%c%s%c%s%c%s%c", uses, kind, (int64_t)place->status.st_size, modified_us, 0,
-          caller->program, 0, place->path, 0, place->named, 0);
+          caller->program, 0, place->path, 0, place->link[0] ? place->path : place->named, 0);
+  char target[PATH_MAX] = "";
+  if (place->exists && S_ISLNK(mode) && readlink(place->real, target, sizeof target - 1) > 0) fputs(target, journal);
 }
 
 static void end_entry(void) {
@@ -51,7 +54,15 @@ static void use_entries(const struct caller *caller, const struct place *folder,
   free_listing(listing);
 }
 
+static void use_link(const struct caller *caller, const char *path) {
+  struct place *link = allocated(malloc(sizeof *link));
+  place_at(link, path, NULL);
+  journal_use(caller, link, SEES);
+  free(link);
+}
+
 void journal_use(const struct caller *caller, const struct place *place, int uses) {
+  if (place->link[0]) use_link(caller, place->link);
   if (!journal || place->is_exempt || !place->path[0] || (place->error && place->error != -ENOENT)) return;
   /* What the run has put there itself is nothing that went into it. */
   if (table_covers(&replaced, place->path)) return;

@@ -8,7 +8,7 @@ export const USES = { sees: 1, reads: 2, writes: 4, makesFolder: 16 };
 /** A use of a path, and what was there at that moment. */
 export interface FileUse {
   uses: number;
-  kind: 'file' | 'folder' | 'other' | 'absent' | 'no-folder';
+  kind: 'file' | 'folder' | 'link' | 'other' | 'absent' | 'no-folder';
   size: number;
   modifiedUs: number;
   /** The program that used it. */
@@ -20,22 +20,27 @@ export interface FileUse {
   /** A copy of the bytes that a write in live play was about to change. */
   kept?: string;
   entries?: string[];
+  /** A link's. */
+  target?: string;
 }
 
 export interface SupervisorPlan {
   /** Paths that the server is not to find, and those that it may really write. */
   hidden: string[];
   exempt: string[];
+  /** Folders that are to show the time of their private copy. */
+  dated: string[];
   /** The names in each folder, in order. */
   orders: [folder: string, names: string[]][];
 }
 
 const FIELDS = 5;
 
-export function writePlan(folder: string, { hidden, exempt, orders }: SupervisorPlan): void {
+export function writePlan(folder: string, { hidden, exempt, dated, orders }: SupervisorPlan): void {
   const entries = [
     ...hidden.map((path) => `h${path}`),
     ...exempt.map((path) => `x${path}`),
+    ...dated.map((path) => `d${path}`),
     ...orders.flatMap(([path, names]) => [`f${path}`, ...names.map((name) => `n${name}`)]),
   ];
   writeFileSync(join(folder, 'plan'), entries.map((entry) => `${entry.replaceAll('\0', '')}\0`).join(''));
@@ -61,7 +66,12 @@ export class Journal {
       );
       const [bits, kind, size, modifiedUs] = head.split(' ');
       const use = { uses: Number(bits), kind: kind as FileUse['kind'], program, path: path || '/', named };
-      const more = use.uses === 0 ? { entries: rest.split('/').slice(0, -1) } : { kept: rest || undefined };
+      const more =
+        use.uses === 0
+          ? { entries: rest.split('/').slice(0, -1) }
+          : kind === 'link'
+            ? { target: rest }
+            : { kept: rest || undefined };
       uses.push({ ...use, ...more, size: Number(size), modifiedUs: Number(modifiedUs) });
     }
     return uses;

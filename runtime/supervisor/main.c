@@ -32,6 +32,7 @@ static void read_plan(void) {
   while (plan && getdelim(&entry, &room, 0, plan) > 0) {
     if (entry[0] == 'h') table_add(&hidden_paths, entry + 1);
     if (entry[0] == 'x') table_add(&exempt_paths, entry + 1);
+    if (entry[0] == 'd') table_add(&dated_folders, entry + 1);
     if (entry[0] == 'f') free(folder), folder = allocated(strdup(entry + 1));
     if (entry[0] == 'n' && folder) add_to_order(folder, entry + 1);
   }
@@ -140,7 +141,9 @@ int main(int count, char **arguments) {
     if (events[1].revents & POLLIN) serve_one();
     else if (events[1].revents) events[1].fd = -1;
     if (!events[2].revents || read(events[2].fd, &signal, sizeof signal) < 0) continue;
-    for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) note_exit(pid, status);
+    pid_t pid;
+    while ((pid = waitpid(-1, &status, WNOHANG)) > 0) note_exit(pid, status);
+    if (pid < 0) dprintf(CONTROL, "empty\n");
   }
   end_descendants();
   return 0;

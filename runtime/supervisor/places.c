@@ -5,6 +5,8 @@ enum { LINKS_MAX = 40 };
 
 /* Of the user's files: those that the run has removed or replaced, and those that it may really write. */
 table hidden_paths, exempt_paths;
+/* Those of the user's folders whose time is the tape's, which the private folder beside them has. */
+table dated_folders;
 
 static bool is_exempt(const char *path) {
   bool is_device = is_under("/dev", path) && !is_under("/dev/shm", path);
@@ -38,6 +40,7 @@ void place_at(struct place *place, const char *folder, const char *name) {
   snprintf(place->path, PATH_MAX, "%s", folder);
   bool fits = !name || append(place->path, name);
   strcpy(place->named, place->path);
+  place->link[0] = 0;
   place->is_direct = false;
   look(place);
   if (!fits) place->exists = false, place->error = -ENAMETOOLONG;
@@ -82,6 +85,7 @@ static void walk(struct place *place, pid_t thread, char rest[2 * LONG_PATH], bo
     target[length < 0 ? 0 : length] = 0;
     if (length <= 0 || is_nameless(place->real, target)) return;
     if (++links > LINKS_MAX || length + strlen(next) + 2 > sizeof target) return place->error = -ELOOP, (void)(place->exists = false);
+    if (!place->link[0] && !place->is_exempt && target[0] != '/' && !strstr(target, "..")) strcpy(place->link, place->path);
     if (must_be_folder) strcat(strcat(target, "/"), next);
     *(target[0] == '/' ? place->path : strrchr(place->path, '/')) = 0;
     next = strcpy(rest, target);

@@ -56,7 +56,7 @@ void *allocated(void *memory);
 
 /* calls.c */
 enum action {
-  OPEN, OPEN_HOW, CREAT, STAT, STATX, ACCESS, READLINK, LIST, REWIND, EXEC, LOOK, CONNECT,
+  OPEN, OPEN_HOW, CREAT, STAT, STATX, ACCESS, READLINK, LIST, REWIND, EXEC, LOOK, CONNECT, LOCK,
   /* These change a file, or an entry of a folder. */
   CHMOD, CHOWN, SET_TIMES, TRUNCATE, CHANGE, MKDIR, MKNOD, SYMLINK, BIND, UNLINK, RMDIR, RENAME, LINK,
 };
@@ -110,6 +110,8 @@ struct place {
   char named[LONG_PATH];
   /* With no links, as the server would see it; and where that really is. */
   char path[PATH_MAX], real[LONG_PATH];
+  /* The first link on the way that stays in its own folder, such as one to the latest save. */
+  char link[PATH_MAX];
   struct stat status;
   bool exists, is_private;
   /* A device, a part of /proc or /sys, or a path that the user lets runs write. It is left to the kernel. */
@@ -119,7 +121,7 @@ struct place {
   /* Why its folder cannot be reached. */
   long error;
 };
-extern table hidden_paths, exempt_paths;
+extern table hidden_paths, exempt_paths, dated_folders;
 void find_place(struct place *place, pid_t thread, int at, const char *given, bool follows);
 /* For a path that has no links. */
 void place_at(struct place *place, const char *folder, const char *name);

@@ -59,7 +59,7 @@ export function breachAsFault({ invariant, step, message }: Breach): Fault {
 }
 
 export async function failureIn(run: Run, runner: Runner): Promise<[FindingKind, Fault] | undefined> {
-  const verdict = run.ending.kind === 'stalled' ? 'stalled' : 'crashed';
+  const verdict = run.failure?.kind === 'stalled' ? 'stalled' : 'crashed';
   const fault = await faultOf({ verdict, run, reference: undefined }, runner);
   return fault && [verdict, fault];
 }

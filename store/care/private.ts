@@ -2,7 +2,7 @@
 
 import { homedir } from 'node:os';
 import { basename, isAbsolute } from 'node:path';
-import { maskedBytes } from '../../base/secrets.ts';
+import { logBytesMasker } from '../../base/secrets.ts';
 import { logOf } from '../log.ts';
 import { startFlagsIn, type TapeHeader } from '../metadata.ts';
 import { type Note, noteOf, noteRecord } from '../note.ts';
@@ -58,6 +58,7 @@ function noteWithout(parts: string[], note: Note): Note | undefined {
 
 /** Gives each record of a tape, in order, as a copy without those parts is to have it. Its secrets are masked. */
 export function recordsWithout(parts: string[]): (record: TapeRecord) => TapeRecord | undefined {
+  const maskedBytes = logBytesMasker();
   let keepsAttachments = true;
   return (record) => {
     const { kind, step, timeUs, data } = record;

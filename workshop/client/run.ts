@@ -38,7 +38,7 @@ export async function runClient(context: ClientContext, options: ClientOptions):
       ? runningBuild(parseAddress(options.connect, '--connect'))
       : await resolver.resolve(options.server);
   const isLive = !!(options.live || options.interactive);
-  const server = await launch(build, { isLive, saves: saveSettingsOf(context.project), signal: terminal.signal });
+  const server = await launch(build, { isLive, saves: saveSettingsOf(context.project), signal: terminal.signal, warn });
   const listeners = [
     ({ step, payload, value }: Snapshot): void => {
       log?.(formatSnapshotText(value, profile));

@@ -45,7 +45,12 @@ function recipeOf(
   const command = cargo ? join(cargo.targetFolder, cargo.output) : known.binary.path;
   const build = recipe.build ?? (cargo && { command: shellLine(cargoBuildWords(cargo)), base: cargo.crate });
   const spec = { command, args: known.binary.args, cwd: runner.build.origin.cwd ?? undefined };
-  return { build, server: { spec, base: project.base }, overrides: { ...recipe.overrides, args: spec.args } };
+  return {
+    ...recipe,
+    build,
+    server: { spec, base: project.base },
+    overrides: { ...recipe.overrides, args: spec.args },
+  };
 }
 
 /** False if the history does not show it, and the inquiry is then told why. */
