@@ -13,9 +13,9 @@ const ABOUT_A_CREDENTIAL = /[-_](file|path|dir|url|ttl|count|name|id)$/i;
 const NO_SECRET = /^(true|false|yes|no|on|off|none|auto|\d{1,5}|\*+)$/i;
 
 const COLOURS = '(?:\\x1b\\[[\\d;]*m)*';
-const VALUE = `(?:(?:Bearer|Basic|token) )?(?:Some\\(\\s*|(?!Some\\())(?:\\\\?"[^"\\n]*"|'[^'\\n]*'|[^\\s"',;&\\x1b]+)`;
+const VALUE = `(?:(?:Bearer|Basic|token) )?(?!Some\\()(?:\\\\?"[^"\\n]*"|'[^'\\n]*'|[^\\s"',;&\\x1b]+)`;
 const NAMED_VALUE = new RegExp(
-  `((?:${WORDS})(?<!::\\w{1,64})\\\\?["']?${COLOURS}(?: ?=|:(?!:))${COLOURS} ?|--[\\w-]{0,32}(?:${WORDS})(?: |", ?)(?!"?--))${VALUE}`,
+  `((?:${WORDS})(?<!::\\w{1,64})\\\\?["']?${COLOURS}(?: ?=|:(?!:))${COLOURS} ?(?:Some\\(\\s*)?|--[\\w-]{0,32}(?:${WORDS})(?: |", ?)(?!"?--))${VALUE}`,
   'gi',
 );
 const URL_PASSWORD = /(:\/\/[^\s:/@]*:|:\/\/(?=\w{20}))([^\s/]+)(?=@)/g;

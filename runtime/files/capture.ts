@@ -98,7 +98,8 @@ export class FileCapture {
     const isAsked = (bits: number): boolean => !!(bits & (USES.reads | USES.sees));
     const isSave =
       !!(uses & USES.makesFolder) ||
-      (isAsked(uses) && (!!(uses & USES.writes) || restored.has(path))) ||
+      (!!(uses & USES.writes) && (isAsked(uses) || !!this.#files.get(dirname(path))?.entries)) ||
+      (isAsked(uses) && restored.has(path)) ||
       (isAsked(ownUses) && this.#writtenFolders.has(dirname(path))) ||
       (isAsked(ownUses) && rules.isInSavePlace(path, name));
     return isSave && !(await rules.isNeverSave(path));

@@ -32,6 +32,8 @@ export async function restorationOf(
     name.includes('\0') ? [] : placesOf(name, rootsAt(state?.start), roots);
   const pathsOf = (name: string): string[] => namedPaths(name).map((path) => realPathOf(path));
   for (const file of state?.files.values() ?? []) {
+    for (const path of file.isRewritten && file.kind === 'absent' ? pathsOf(file.name) : [])
+      if (!(await rules.isNeverHidden(path))) restoration.hidden.push(path);
     if (file.role !== 'save' || file.withheld !== null || (file.bytes && isProgramText(file.bytes))) continue;
     const isLink = file.kind === 'link';
     if (isLink && !/^(?!.*\.\.)[^/\0][^\0]*$/s.test(file.target ?? '')) continue;

@@ -90,11 +90,16 @@ export class SaveRules {
     return USUAL_NAME.test(name) || this.#saveFolders.some((folder) => isInside(folder, path));
   }
 
-  /** No tape may stand in for these, or hide them. */
+  /** No tape may stand in for these. */
   async isNeverSave(path: string): Promise<boolean> {
+    return basename(path).startsWith('.') || this.isNeverHidden(path);
+  }
+
+  /** A dotfile that the recorded server made may be hidden, since it is often a lock that live play now holds. */
+  async isNeverHidden(path: string): Promise<boolean> {
     const isRoot = this.#roots.some((root) => isInside(path, root));
     const isCode = TOOL_PATH.test(path) || (await isProgram(path));
-    return isRoot || isCode || basename(path).startsWith('.') || this.isSystems(path) || (await this.isTracked(path));
+    return isRoot || isCode || this.isSystems(path) || (await this.isTracked(path));
   }
 
   /** For a folder: it has a tracked file. */

@@ -3,7 +3,7 @@ import { randomBytes } from 'node:crypto';
 import { cpSync, mkdirSync, mkdtempSync, readFileSync, rmSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished } from 'vitest';
-import { campaign, recordPlay, saveOf, setUpCampaign, walking } from '../support/campaign.ts';
+import { campaign, recordPlay, recordUntilLogged, saveOf, setUpCampaign, walking } from '../support/campaign.ts';
 import { it } from '../support/fixtures.ts';
 import { RUST_PEER } from '../support/peers.ts';
 import { batch, inTwoPieces, play } from '../support/player.ts';
@@ -40,8 +40,7 @@ it.for(['saves/auto.sav', 'data'])(
     await recordPlay(box, `${RUST_PEER} ${flags}`, 12);
     const pieces = inTwoPieces([4, 16]);
     const onStep = (step, ...ways) => (step >= 8 && step < 15 ? walking : pieces)(step, ...ways);
-    await recordPlay(box, `${RUST_PEER} ${flags}`, 30, onStep);
-    expect((await box.run('show', 'latest', '--log')).stdout.match(/lost an input/g)).toHaveLength(2);
+    await recordUntilLogged(box, /lost an input.*lost an input/s, `${RUST_PEER} ${flags}`, 30, onStep);
     const other = mkdtempSync('/dev/shm/sr-tape-test-');
     onTestFinished(() => rmSync(other, { recursive: true }));
     expect(statSync(other).dev).not.toBe(statSync(box.dir).dev);

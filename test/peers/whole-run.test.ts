@@ -1,7 +1,7 @@
 // Bytes as they arrived, the ending, helper processes, and the recorded binary as the control.
 import { cpSync, readdirSync } from 'node:fs';
 import { beforeAll, expect } from 'vitest';
-import { campaign, recordPlay, setUpCampaign } from '../support/campaign.ts';
+import { campaign, recordPlay, recordUntilLogged, setUpCampaign } from '../support/campaign.ts';
 import { it, toy } from '../support/fixtures.ts';
 import { RUST_PEER } from '../support/peers.ts';
 import { buildDebugPeer, namedLines, plantedLines } from '../support/planted.ts';
@@ -20,7 +20,8 @@ const NAIVE = `${RUST_PEER} --io naive`;
 it('fails a tape of a crash in mid-frame while the crash is there, and says when a build gets past it', async ({
   box,
 }) => {
-  const tape = await recordPlay(box, NAIVE, 20, inTwoPieces([5]), '--out', 'tapes/crash.srtape');
+  const tape = await recordUntilLogged(box, /panicked/, NAIVE, 20, inTwoPieces([5]));
+  await box.run('export', tape.id, '--out', 'tapes/crash.srtape');
   expect(tape).toMatchObject({ closedBy: 'server', serverExit: { code: 101 }, clockSteps: tape.steps });
   expect(await replay(box, NAIVE)).toMatchObject({ verdict: 'crashed', failure: { step: tape.steps, exitCode: 101 } });
   expect(await box.json('suite', 'tapes', '--against', NAIVE)).toMatchObject({ ok: false, exit: 1 });
@@ -40,14 +41,13 @@ it('gives the rest of a frame to a build that waits for it', async ({ box }) => 
   let tape = await recordPlay(box, NAIVE, 20, onStep);
   while (tape.closedBy !== 'server') tape = await recordPlay(box, NAIVE, 20, onStep);
   expect(await replay(box, `${RUST_PEER} --io patient`)).toMatchObject({ verdict: 'identical', gotPastCrash: true });
-  await recordPlay(box, RUST_PEER, 20, inTwoPieces([5]));
+  await recordPlay(box, RUST_PEER, 30, inTwoPieces([5, 12, 19]));
   expect(await replay(box, `${RUST_PEER} --io patient`)).toMatchObject({ verdict: 'diverged' });
 });
 
 it('repeats the loss of an input that came in two pieces', async ({ box }) => {
   const build = `${RUST_PEER} --io lossy`;
-  await recordPlay(box, build, 20, inTwoPieces([3, 9], 7));
-  expect((await box.run('show', 'latest', '--log')).stdout).toContain('lost an input');
+  await recordUntilLogged(box, /lost an input/, build, 20, inTwoPieces([3, 9], 7));
   expect(await replay(box, build, '--runs', '3', '--name', 'run')).toMatchObject({ verdict: 'identical' });
   expect(await box.json('replay', 'run', '--against', build)).toMatchObject({ verdict: 'identical' });
   expect(await why(box, build)).toMatchObject({ cause: 'none' });
@@ -69,7 +69,7 @@ it.for(['--reader-thread', '--loop tokio', '--one-frame'])(
 );
 
 it('does not pass the recorded binary on a crash that it cannot repeat', async ({ box }) => {
-  await recordPlay(box, NAIVE, 20, inTwoPieces([5]));
+  await recordUntilLogged(box, /panicked/, NAIVE, 20, inTwoPieces([5]));
   expect(await replay(box, NAIVE, '--pace', 'realtime')).toMatchObject({
     verdict: 'inconclusive',
     reasonCode: 'recorded-binary',

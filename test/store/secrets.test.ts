@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { gunzipSync } from 'node:zlib';
 import { encode } from '@msgpack/msgpack';
 import { expect } from 'vitest';
-import { masked, maskedLine } from '../../base/secrets.ts';
+import { logMasker, masked, maskedLine } from '../../base/secrets.ts';
 import { newHeader } from '../../store/header.ts';
 import { unknownOrigin } from '../../store/metadata.ts';
 import { noteRecord } from '../../store/note.ts';
@@ -88,6 +88,8 @@ it.for([
   ['GET /join?access_token=abc&room=2', 'GET /join?access_token=***&room=2'],
   ['args: ["--db-password", "abc", "--port"]', 'args: ["--db-password", "***", "--port"]'],
   ['\x1b[3msecret\x1b[0m\x1b[2m=\x1b[0mabc', '\x1b[3msecret\x1b[0m\x1b[2m=\x1b[0m***'],
+  ['password: Some("abc"), user: Some("kim")', 'password: Some("***"), user: Some("kim")'],
+  ['password: Some(\n  "abc",\n),', 'password: Some(\n  "***",\n),'],
   ['redis://:p@ss@cache:6379/0', 'redis://:***@cache:6379/0'],
   ['INFO game::token: spawned key=3 tokens=2 at http://host:80/a@b', null],
 ])('masks the log line %j', ([line, expected]) => {
@@ -100,4 +102,8 @@ it.for([
   ['server --key "two words" --token-file t.txt', 'server --key "***" --token-file t.txt'],
 ])('masks the command line %j', ([line, expected]) => {
   expect([maskedLine(line), maskedLine(expected)]).toEqual([expected, expected]);
+});
+
+it('masks a value that comes in the next piece of a log', () => {
+  expect(['token: Some(\n', '  "abc",\n', '"kim"'].map(logMasker())).toEqual(['token: Some(\n', '  "***",\n', '"kim"']);
 });

@@ -29,6 +29,15 @@ export function recordPlay(box: Sandbox, build: string, steps = 25, onStep = wal
   return box.record(['--server', build, ...flags], (port) => play(port, { steps, onStep }));
 }
 
+/** On a busy machine a frame's pieces can arrive together. This records until the server's log shows that they did not. */
+export async function recordUntilLogged(box: Sandbox, sign: RegExp, ...play: [string, number, Play['onStep']]) {
+  for (let tries = 0; tries < 10; tries++) {
+    const tape = await recordPlay(box, ...play);
+    if (sign.test((await box.run('show', tape.id, '--log')).stdout)) return tape;
+  }
+  throw new Error(`No session logged ${sign}.`);
+}
+
 /** Each entry under a folder, with its mode and, for a file, its time and hash. */
 export function stateOfFolder(folder: string): Record<string, string> {
   const entries = readdirSync(folder, { recursive: true, encoding: 'utf8' }).map((name) => {

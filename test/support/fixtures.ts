@@ -26,6 +26,12 @@ export function toy(flags = ''): string {
   return `"${process.execPath}" "${TOY_SERVER}" ${flags}`;
 }
 
+/** The toy server with a module of the test's own, which has `fs` and may export `state` and `end`. */
+export function toyGame(box: Sandbox, code: string, name = 'game.mjs'): string {
+  box.write(name, `import fs from 'node:fs';\n${code}\n`);
+  return toy(`--period 5 --game ${name}`);
+}
+
 /** A server in this process, until the test ends. Gives its port. */
 export async function serveHere(onClient: (socket: Socket) => void, host = '127.0.0.1'): Promise<number> {
   const sockets = new Set<Socket>();

@@ -2,6 +2,7 @@
 import { spawn } from 'node:child_process';
 import { appendFileSync, opendirSync } from 'node:fs';
 import { createServer } from 'node:net';
+import { pathToFileURL } from 'node:url';
 import { parseArgs } from 'node:util';
 import { decode, encode } from '@msgpack/msgpack';
 
@@ -15,6 +16,7 @@ const options = {
   prefix: text,
   inputs: text,
   stutter: text,
+  game: text,
   'test-mode': flag,
   lockstep: flag,
 };
@@ -22,6 +24,9 @@ const { values: flags } = parseArgs({ options });
 const is = (variant) => flags.variant === variant;
 const prefixSize = flags.prefix?.startsWith('u16') ? 2 : 4;
 const order = flags.prefix?.endsWith('le') ? 'LE' : 'BE';
+
+// A test's own module. Snapshots show its `state`, and its `end` takes the place of the exit.
+const game = flags.game ? await import(pathToFileURL(flags.game)) : {};
 
 if (flags.pids) {
   const helper = spawn(process.execPath, ['-e', 'setInterval(() => {}, 1000)'], { stdio: 'ignore' });
@@ -51,6 +56,7 @@ function snapshotAt(step, x, secret) {
     visible_tiles: [0, 1, 2].map((tileX) => ({ x: tileX, y: 0, z: 0, tile_kind: tileX === 1 ? tileKind : 'Floor' })),
     weather: { wind: is('unknown-field') && step >= 15 ? 4 : 3 },
     ...(step >= 22 && { secret }),
+    ...('state' in game && { state: game.state }),
     ...(is('timed') && { updateMs: Math.random() }),
     ...(is('random-later') && step >= 20 && { dice: Math.random() }),
     ...(is('lists') && { first: firstIn('rooms') }),
@@ -100,7 +106,7 @@ function serve(client) {
       if (flags.lockstep) update();
     }
   });
-  client.on('error', () => undefined).on('close', () => is('hangs') || is('brittle') || process.exit(0));
+  client.on('error', () => undefined).on('close', () => is('hangs') || is('brittle') || (game.end ?? process.exit)(0));
   update();
 }
 

@@ -1,6 +1,6 @@
 import { expect } from 'vitest';
 import { isSamePanic, PanicScanner } from '../../store/panics.ts';
-import { it, toy } from '../support/fixtures.ts';
+import { it, toy, toyGame } from '../support/fixtures.ts';
 import { play } from '../support/player.ts';
 
 const build = (variant) => toy(`--period 5 --variant ${variant}`);
@@ -27,6 +27,18 @@ it('keeps a tape of a crash as a test of it through an update', async ({ box }) 
     box.json('replay', 'tapes/one.srtape', '--against', build(variant), '--ignore', 'stamina');
   expect(await replay('new-field')).toMatchObject({ verdict: 'identical', gotPastCrash: true });
   expect(await replay('crashes')).toMatchObject({ verdict: 'crashed' });
+});
+
+it.for([
+  [`console.error("thread 'save' panicked at src/save.rs:9:1:\\nslot is full"); process.exit(0)`, 'crashed'],
+  [`console.error("thread 'io' panicked at src/net.rs:9:1:\\nKind(UnexpectedEof)"); process.exit(0)`, 'identical'],
+  ['process.exit(3)', 'crashed'],
+  ['setInterval(() => {}, 1000)', 'stalled'],
+])('judges a server that ends with %s', async ([code, verdict], { box }) => {
+  await box.record(['--server', toyGame(box, '')], (port) => play(port, { steps: 5 }));
+  const changed = toyGame(box, `export const end = () => { ${code}; };`, 'changed.mjs');
+  const flags = verdict === 'stalled' ? ['--stall-timeout', '1s'] : [];
+  expect(await box.json('replay', 'latest', '--against', changed, ...flags)).toMatchObject({ verdict });
 });
 
 it('finds a panic whose message comes apart from its place, and no panic in a story', () => {
