@@ -6,7 +6,7 @@ import { campaign, recordPlay, saveOf, setUpCampaign } from '../support/campaign
 import { it, TOY_SERVER, toyGame } from '../support/fixtures.ts';
 import { repositoryIn } from '../support/repository.ts';
 
-const record = (box, build) => recordPlay(box, build, 5);
+const record = (box, build) => recordPlay(box, build, 5, () => undefined);
 const replay = (box, build, ...flags) => box.json('replay', 'latest', '--against', build, ...flags);
 const stateIn = async (box) => (await box.json('show', 'latest', '--step', '0')).state;
 
