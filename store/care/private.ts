@@ -45,7 +45,7 @@ function noteWithout(parts: string[], note: Note): Note | undefined {
   if ((note.type === 'file' || note.type === 'listing') && paths && isAbsolute(note.name)) return undefined;
   if (note.type === 'file' && note.role === 'save' && note.sha256 !== null && saves)
     return { ...note, withheld: WITHHELD };
-  if (note.type !== 'start') return note;
+  if (note.type !== 'start' || !(paths || args)) return note;
   const { binary, roots } = note;
   const hasPath = binary?.args?.some((arg) => /[/\\]/.test(arg));
   const shown = binary && {
