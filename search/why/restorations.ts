@@ -70,26 +70,37 @@ async function earlierBytes(
   const { start, files } = await startStateOf(reference);
   const [real, { gitCommit }] = [realPathOf(path), reference.header.server];
   const top = checkoutOf(real) ?? dirname(real);
-  const inCommit = (commit: string) => () => gitBytes(top, 'cat-file', '--filters', `${commit}:${relative(top, real)}`);
+  const inCommit = (commit: string) => () => bytesIn(commit, real, top);
   const recorded = gitCommit && /^[0-9a-f]+$/.test(gitCommit) ? [gitCommit] : [];
   if (expected === `as in ${gitCommit}`) return inCommit(recorded[0] ?? '')().catch(() => undefined);
   const own = pathOf(files.has(name) ? name : `./${name}`, start?.roots ?? {});
-  const history = await git(
-    top,
-    '--literal-pathspecs',
-    'log',
-    '--all',
-    '--format=%H',
-    `-${COMMITS_SEARCHED}`,
-    '--',
-    real,
-  ).catch(() => '');
-  const sources = [() => readFile(own ?? real), ...[...recorded, ...history.split('\n').filter(Boolean)].map(inCommit)];
+  const history = await commitsTouching(real, top, '--all', `-${COMMITS_SEARCHED}`);
+  const sources = [() => readFile(own ?? real), ...[...recorded, ...history].map(inCommit)];
   for (const source of sources) {
     const bytes = await source().catch(() => undefined);
     if (bytes && sha256OfBytes(bytes) === expected) return bytes;
   }
   return undefined;
+}
+
+/** The last commit that touched a file, if it alone took the file from the reference's bytes to these. */
+export async function commitThatChanged({ expected, actual, path }: StartDifference): Promise<string | undefined> {
+  const real = path && realPathOf(path);
+  const top = real && checkoutOf(real);
+  if (!real || !top) return undefined;
+  const [commit] = await commitsTouching(real, top, '-1');
+  const hashIn = (revision: string): Promise<string | null> =>
+    bytesIn(revision, real, top).then(sha256OfBytes, () => null);
+  return commit && (await hashIn(commit)) === actual && (await hashIn(`${commit}^`)) === expected ? commit : undefined;
+}
+
+function bytesIn(commit: string, path: string, top: string): Promise<Buffer> {
+  return gitBytes(top, 'cat-file', '--filters', `${commit}:${relative(top, path)}`);
+}
+
+async function commitsTouching(path: string, top: string, ...flags: string[]): Promise<string[]> {
+  const words = ['--literal-pathspecs', 'log', '--no-show-signature', '--format=%H', ...flags, '--', path];
+  return (await git(top, ...words).catch(() => '')).split('\n').filter(Boolean);
 }
 
 export function planWith(restorations: Restoration[]): Pick<RunPlan, 'env' | 'replaced'> {

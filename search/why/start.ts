@@ -6,7 +6,7 @@ import type { Decision } from '../../verdict/decide.ts';
 import { compareStarts, listDifferences, type StartDifference } from '../../verdict/start.ts';
 import { fewestThatFail } from './change/fewest.ts';
 import type { Inquiry } from './inquiry.ts';
-import { planWith, type Restoration, restorationsOf, sitesOf } from './restorations.ts';
+import { commitThatChanged, planWith, type Restoration, restorationsOf, sitesOf } from './restorations.ts';
 
 const PROOF_RUNS = 3;
 const AS_IT_IS = 'files and variables as they are';
@@ -60,7 +60,10 @@ export async function explainByStart(inquiry: Inquiry, { starts, reference }: De
     const { fewest } = await fewestThatFail(all, outcomeOf);
     const guilty = [...new Set(fewest.map(({ difference }) => difference))];
     if (await restorer.always(true, fewest, `only ${guilty.map(({ name }) => name).join(', ')} as before`)) {
-      conclude(inquiry, guilty, fewest, '');
+      const [commit, ...others] = new Set(await Promise.all(guilty.map(commitThatChanged)));
+      const isOneCommit = commit !== undefined && others.length === 0;
+      if (isOneCommit) inquiry.known.commit = commit;
+      conclude(inquiry, guilty, fewest, isOneCommit ? `, in commit ${commit.slice(0, 10)}` : '');
       const [, isAll] = await restorer.run(fewest, 'the same, to the end', { steps: Number.POSITIVE_INFINITY });
       inquiry.known.moreRemain ||= !isAll;
       return true;

@@ -73,18 +73,18 @@ it.for(['committed', ...inSoak('uncommitted')])(
       Buffer.from(['# caf\xe9', `# ${note}`, '#', `fault=${fault}`, '#', `# ${note}`].join('\r\n'), 'latin1');
     box.write(
       'server.sh',
-      `#!/bin/sh\nfault=$(grep -a ^fault= settings | tr -d '\\r' | cut -d= -f2)\nexec ${GAUNTLET_COMMAND} \${fault:+--fault $fault} "$@"\n`,
+      `#!/bin/sh\nfault=$(grep -a ^fault= built | tr -d '\\r' | cut -d= -f2)\nexec ${GAUNTLET_COMMAND} \${fault:+--fault $fault} "$@"\n`,
       0o755,
     );
     const { git, commit } = repositoryIn(box);
     commit('sound', {
-      'sr-tape.yaml': 'server: server.sh\n',
-      '.gitignore': '*.jsonl\nrecordings\n',
+      'sr-tape.yaml': 'build: cp settings built\nserver: server.sh\n',
+      '.gitignore': '*.jsonl\nrecordings\nbuilt\n',
       settings: settings('', 'old'),
       gone: '',
     });
     box.write('idle.jsonl', '\n'.repeat(24));
-    box.write('settings', settings('mover-order', 'new'));
+    for (const name of ['settings', 'built']) box.write(name, settings('mover-order', 'new'));
     box.write('added.toml', 'a = 1\n');
     git('rm', '--quiet', 'gone');
     const planted = state === 'committed' ? commit('tidy') : null;
@@ -98,5 +98,23 @@ it.for(['committed', ...inSoak('uncommitted')])(
       sites: [{ file: 'settings', line: 4, source: 'fault=mover-order' }],
     });
     expect([git('status', '--porcelain'), git('count-objects')]).toEqual(before);
+  },
+);
+
+it.runIf(process.platform === 'linux')(
+  'names a commit for changed content only if it made the whole change',
+  async ({ box }) => {
+    box.write('server.sh', `#!/bin/sh\nexec ${GAUNTLET_COMMAND} $(grep -v '^#' settings) "$@"\n`, 0o755);
+    box.write('idle.jsonl', '\n'.repeat(24));
+    const { commit } = repositoryIn(box);
+    const files = { 'sr-tape.yaml': 'server: server.sh\n', '.gitignore': 'recordings\n', settings: '# old\n' };
+    const good = commit('sound', files);
+    const why = () => box.json('why', 'idle.jsonl', '--against', 'HEAD', '--good', good);
+    const found = { cause: 'file', sites: [{ file: 'settings', line: 2 }] };
+    const planted = commit('edit', { settings: '# old\n--fault mover-order\n' });
+    commit('notes', { notes: '' });
+    expect(await why()).toMatchObject({ ...found, commit: planted });
+    commit('comment', { settings: '# old\n--fault mover-order\n# new\n' });
+    expect(await why()).toMatchObject({ cause: 'file', commit: null });
   },
 );
