@@ -3,7 +3,7 @@ import { inParallel } from '../base/pool.ts';
 import type { Runner } from '../replayer/runner.ts';
 import { DID_NOT_START } from '../runtime/launch.ts';
 
-/** Makes runs side by side. A server with a fixed port or a lock file does not start twice, and then gets one at a time. */
+/** Makes runs side by side. A server with a fixed port does not start twice, and then gets one at a time. */
 export class SideBySide {
   jobs: number;
 
