@@ -149,8 +149,10 @@ it('keeps a write through PWD or a link private where there is no supervisor', a
   );
   mkdirSync(join(box.root, 'outside'));
   symlinkSync(join(box.root, 'outside'), box.path('linked'));
-  box.write('inputs.jsonl', '{"tick":2,"action":"MoveEast"}\n');
+  await record(box, toyGame(box, '', 'plain.mjs'));
+  rmSync(box.shimCache);
   Object.assign(box.env, { PWD: box.dir, CC: 'no-such-compiler' });
-  expect(await box.json('replay', 'inputs.jsonl', '--against', build)).toMatchObject({ exit: 0 });
+  const { code, stderr } = await box.run('replay', 'latest', '--against', build);
+  expect([code, stderr]).toEqual([0, expect.stringContaining('Only the working folder')]);
   expect([existsSync(box.path('out')), existsSync(box.path('linked/out'))]).toEqual([false, false]);
 });
