@@ -104,7 +104,7 @@ it('keeps the working folder and the data folders private with no C compiler, an
 /** Replays two idle steps against a shell script that ends by starting the toy server, and gives the run's log. */
 async function logOfScript(box, script, prefix = []) {
   box.write('../idle.jsonl', '\n');
-  box.write('../start.sh', `#!/bin/sh\nset -e\n${script}\nexec ${toy()} "$@"\n`, 0o755);
+  box.write('../start.sh', `#!/bin/sh\nset -e\n${script}\nexec ${toy('--lockstep')} "$@"\n`, 0o755);
   const store = ['--store', join(box.root, 'store')];
   const command = [CLI, 'replay', '../idle.jsonl', '--against', '../start.sh', '--json', ...store];
   const { stdout } = await box.spawn(...prefix, process.execPath, ...command).finished;

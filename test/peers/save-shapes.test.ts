@@ -143,16 +143,15 @@ it("gives a revision the user's saves, and keeps what live play saves there", as
 });
 
 it('keeps a write through PWD or a link private where there is no supervisor', async ({ box }) => {
-  const build = toyGame(
-    box,
-    `for (const path of [process.env.PWD + '/out', 'linked/out']) fs.writeFileSync(path, '');`,
-  );
+  toyGame(box, `for (const path of [process.env.PWD + '/out', 'linked/out']) fs.writeFileSync(path, '');`);
+  // No shell starts it, since one would set PWD right.
+  const build = [TOY_SERVER, '--server-args', '--period 5 --game game.mjs --test-mode --port 0'];
   mkdirSync(join(box.root, 'outside'));
   symlinkSync(join(box.root, 'outside'), box.path('linked'));
   await record(box, toyGame(box, '', 'plain.mjs'));
   rmSync(box.shimCache);
   Object.assign(box.env, { PWD: box.dir, CC: 'no-such-compiler' });
-  const { code, stderr } = await box.run('replay', 'latest', '--against', build);
+  const { code, stderr } = await box.run('replay', 'latest', '--against', ...build);
   expect([code, stderr]).toEqual([0, expect.stringContaining('Only the working folder')]);
   expect([existsSync(box.path('out')), existsSync(box.path('linked/out'))]).toEqual([false, false]);
 });

@@ -168,7 +168,7 @@ it('varies the order of a folder, repeats it by entropy, and names the line', as
 it('finds that the order of a folder matters in a server that the probe does not reach', async ({ box }) => {
   for (const name of 'abcdef') box.write(`rooms/${name}`, '');
   box.write('idle.jsonl', '\n');
-  const result = await box.json('why', 'idle.jsonl', '--against', toy('--period 5 --variant lists'));
+  const result = await box.json('why', 'idle.jsonl', '--against', toy('--lockstep --variant lists'));
   expect(result).toMatchObject({ cause: 'file-order', sites: [] });
 });
 
