@@ -18,7 +18,8 @@ const NAMED_VALUE = new RegExp(
   `((?:${WORDS})(?<!::\\w{1,64})\\\\?["']?${COLOURS}(?: ?=|:(?!:))${COLOURS} ?(?:Some\\(\\s*)?|--[\\w-]{0,32}(?:${WORDS})(?: |", ?)(?!"?--))${VALUE}`,
   'gi',
 );
-const URL_PASSWORD = /(:\/\/[^\s:/@]*:|:\/\/(?=\w{20}))([^\s/]+)(?=@)/g;
+/** A password in base64 can have a slash. After digits alone, that begins a path, and they are a port. */
+const URL_PASSWORD = /(:\/\/[^\s:/@[]*:|:\/\/(?=\w{20}))([^\s/]+|(?<=:)(?!\d+\/)[^\s"'@]{1,256})(?=@)/g;
 const MAY_HAVE_ONE = new RegExp(`${WORDS}|://`, 'i');
 const OPEN_OPTION = new RegExp(`(?:${WORDS}): Some\\(\\s*$`, 'i');
 /** A game has tokens and secrets of its own, so in a save those words alone do not count. */

@@ -91,6 +91,8 @@ it.for([
   ['password: Some("abc"), user: Some("kim")', 'password: Some("***"), user: Some("kim")'],
   ['password: Some(\n  "abc",\n),', 'password: Some(\n  "***",\n),'],
   ['redis://:p@ss@cache:6379/0', 'redis://:***@cache:6379/0'],
+  ['postgres://game:Qk9x/a+Zw==@db/town', 'postgres://game:***@db/town'],
+  ['http://[::1]:80/a@b and https://socialplatformwithalongname/@kim', null],
   ['INFO game::token: spawned key=3 tokens=2 at http://host:80/a@b', null],
 ])('masks the log line %j', ([line, expected]) => {
   expect(masked(line)).toBe(expected ?? line);
