@@ -11,8 +11,8 @@ export interface LoggedPanic extends Panic {
   step: number;
 }
 
-/** Before Rust 1.73 its message came first, in quotes. */
-const PANIC = /(thread '.*)?panicked at (?:'(.*)', )?(.+?):(\d+)(?::\d+)?(?::\r?\n(.*)|:)?\r?$/gm;
+/** Before Rust 1.73 its message came first, in quotes. A logger may put it on the same line, or escape the line end. */
+const PANIC = /(thread '.*)?panicked at (?:'(.*)', )?(.+?):(\d+)(?::\d+)?(?::(?:\r?\n| |\\n)(.*)|[^\w\n].*)?\r?$/gm;
 const MESSAGE_LENGTH_MAX = 300;
 
 export function panicsIn(text: string): Panic[] {

@@ -56,3 +56,16 @@ it('finds a panic whose message comes apart from its place, and no panic in a st
   ];
   expect(others.map((other) => isSamePanic(found[0], other))).toEqual([true, false, false]);
 });
+
+it.for([
+  'ERROR thread panicked at src/save.rs:12:5: boom',
+  '{"level":"ERROR","message":"panicked at src/save.rs:12:5:\\nboom"}',
+  '{"level":"ERROR","message":"panicked at src/save.rs:12:5","cause":"boom"}',
+  '\x1b[31mERROR panicked at src/save.rs:12:5:\x1b[0m\nboom',
+])('finds the panic that a logger writes as %j', (text) => {
+  const found = [];
+  const scanner = new PanicScanner(({ place }) => found.push(place));
+  scanner.add(`${text}\n`, 1);
+  scanner.end();
+  expect(found).toEqual(['src/save.rs:12']);
+});
