@@ -85,9 +85,17 @@ function pairs<Item extends { name: string }>(
 
 const stateOf = ({ kind, sha256 }: TapeFile): string | null => (kind === 'absent' ? null : (sha256 ?? 'present'));
 
+/** A folder of content is on a tape only as its listing. */
+function withFolders({ files, listings }: StartState): Map<string, TapeFile> {
+  const folder = { role: 'content', kind: 'folder', size: 0, modifiedUs: 0, sha256: null, withheld: null } as const;
+  const listed = [...listings.values()].filter(({ holdsSaves }) => !holdsSaves);
+  return new Map([...listed.map(({ name }): [string, TapeFile] => [name, { ...folder, name }]), ...files]);
+}
+
 function fileDifferences(before: StartState, now: StartState): StartDifference[] {
   const roots = [rootsAt(before.start), rootsAt(now.start)];
-  const files = pairs(before.files, now.files, roots).flatMap(({ expected, actual, path }): StartDifference[] => {
+  const paired = pairs(withFolders(before), withFolders(now), roots);
+  const files = paired.flatMap(({ expected, actual, path }): StartDifference[] => {
     const isMissing = expected.withheld !== null || actual.withheld === NEVER_READ;
     const isKnown = expected.sha256 !== null && actual.sha256 !== null;
     const differs = isKnown ? expected.sha256 !== actual.sha256 : isMissing || expected.kind !== actual.kind;

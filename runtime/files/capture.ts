@@ -37,6 +37,8 @@ export class FileCapture {
   readonly #setup: CaptureSetup;
   readonly #files = new Map<string, UsedFile>();
   readonly #writtenFolders = new Set<string>();
+  /** Those in which the server made a folder. */
+  readonly #grownFolders = new Set<string>();
   #savedBytes = 0;
   #hasNews = false;
 
@@ -60,6 +62,7 @@ export class FileCapture {
     file.ownUses |= isOwn ? uses : 0;
     file.kept ??= use.kept;
     if (entries && isOwn) file.entries = merged(file.entries ?? [], entries);
+    if (isOwn && uses & USES.makesFolder && use.kind !== 'folder') this.#grownFolders.add(dirname(path));
     if (!(uses & USES.writes) || use.kind === 'folder') return;
     if (isOwn && !basename(path).startsWith('.')) this.#writtenFolders.add(dirname(path));
     // Whether the write works depends on its folder.
@@ -93,7 +96,7 @@ export class FileCapture {
     }
   }
 
-  async #isSave({ path, name, uses, ownUses }: UsedFile): Promise<boolean> {
+  async #isSave({ kind, path, name, uses, ownUses }: UsedFile): Promise<boolean> {
     const { rules, restored } = this.#setup;
     const isAsked = (bits: number): boolean => !!(bits & (USES.reads | USES.sees));
     const isSave =
@@ -101,6 +104,7 @@ export class FileCapture {
       (!!(uses & USES.writes) && (isAsked(uses) || !!this.#files.get(dirname(path))?.entries)) ||
       (isAsked(uses) && restored.has(path)) ||
       (isAsked(ownUses) && this.#writtenFolders.has(dirname(path))) ||
+      (isAsked(ownUses) && kind === 'folder' && this.#grownFolders.has(dirname(path))) ||
       (isAsked(ownUses) && rules.isInSavePlace(path, name));
     return isSave && !(await rules.isNeverSave(path));
   }

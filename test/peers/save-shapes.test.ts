@@ -83,6 +83,25 @@ it('shows a new file among tracked content, and not the cache that the server wr
   expect(await replay(box, build)).toMatchObject({ verdict: 'diverged', startDifferences: [{ name: 'rooms/cellar' }] });
 });
 
+it('gives the earlier slots to a game that makes a folder for each session', async ({ box }) => {
+  const build = toyGame(
+    box,
+    `export const state = [0, 1, 2].find((slot) => !fs.existsSync('slots/' + slot));
+    fs.mkdirSync('slots/' + state, { recursive: true });`,
+  );
+  for (const _ of [1, 2]) await record(box, build);
+  rmSync(box.path('slots'), { recursive: true });
+  expect([await stateIn(box), (await replay(box, build)).verdict]).toEqual([1, 'identical']);
+});
+
+it('names a folder of content that is gone', async ({ box }) => {
+  const build = toyGame(box, `export const state = fs.existsSync('rooms') && fs.readdirSync('rooms').length;`);
+  box.write('rooms/hall', '');
+  await record(box, build);
+  rmSync(box.path('rooms'), { recursive: true });
+  expect(await replay(box, build)).toMatchObject({ startDifferences: [{ name: 'rooms', actual: null }] });
+});
+
 it('blames no build for a dotfile that the server itself has moved on', async ({ box }) => {
   const build = toyGame(
     box,
