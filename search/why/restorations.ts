@@ -1,30 +1,29 @@
 // The ways to give a run back what its reference had: a file, some lines of one, or a variable.
 import { readFile } from 'node:fs/promises';
 import { dirname, relative } from 'node:path';
-import { diffArrays } from 'diff';
-import { realPathOf } from '../../base/paths.ts';
+import { isInside, realPathOf } from '../../base/paths.ts';
 import { masked } from '../../base/secrets.ts';
 import { printable } from '../../base/wording.ts';
 import type { RunPlan } from '../../replayer/run-log.ts';
+import type { Build } from '../../runtime/build.ts';
 import { checkoutOf, pathOf } from '../../runtime/files/roots.ts';
 import { git, gitBytes } from '../../runtime/git.ts';
 import { isHarmless } from '../../runtime/variables.ts';
 import { sha256OfBytes, startStateOf } from '../../store/start-state.ts';
 import type { Tape } from '../../store/tape.ts';
 import { type StartDifference, UNKNOWN_VALUE } from '../../verdict/start.ts';
+import { type LineEdit, lineEditsBetween } from './line-edits.ts';
 import type { Site } from './result.ts';
 
 export interface Restoration {
   difference: StartDifference;
   /** For a file: what it held, or null if it was absent. */
   bytes?: Buffer | null;
-  /** For a text: its lines now, of which `count` from `at` on were `before`. */
-  hunk?: { lines: string[]; at: number; count: number; before: string[] };
+  /** For a text: its lines now, and the change to undo. */
+  text?: { lines: string[]; edit: LineEdit };
 }
 
 const COMMITS_SEARCHED = 50;
-/** Past this many, a file is restored whole. */
-const CHANGED_LINES_MAX = 500;
 
 /** None where what the reference had is unknown. */
 export async function restorationsOf(difference: StartDifference, reference: Tape): Promise<Restoration[]> {
@@ -36,26 +35,9 @@ export async function restorationsOf(difference: StartDifference, reference: Tap
   if (bytes === undefined) return [];
   const now = bytes && (await readFile(path).catch(() => null));
   if (!bytes || !now || bytes.includes(0) || now.includes(0)) return [{ difference, bytes }];
-  const [old, lines] = [linesOf(bytes), linesOf(now)];
-  const changes = diffArrays(old, lines, { maxEditLength: CHANGED_LINES_MAX });
-  if (!changes) return [{ difference, bytes }];
-  const hunks: NonNullable<Restoration['hunk']>[] = [];
-  let at = 0;
-  for (const { added, removed, value } of changes) {
-    const last = hunks.at(-1);
-    const hunk = last && last.at + last.count === at ? last : { lines, at, count: 0, before: [] };
-    if (hunk !== last && (added || removed)) hunks.push(hunk);
-    if (removed) hunk.before = value;
-    if (added) hunk.count = value.length;
-    at += removed ? 0 : value.length;
-  }
-  // Lines that were changed one for one can be told apart.
-  const split = hunks.flatMap((hunk) =>
-    hunk.count === hunk.before.length
-      ? hunk.before.map((line, index) => ({ lines, at: hunk.at + index, count: 1, before: [line] }))
-      : [hunk],
-  );
-  return split.map((hunk) => ({ difference, hunk }));
+  const lines = linesOf(now);
+  const edits = lineEditsBetween(linesOf(bytes), lines);
+  return edits?.map((edit) => ({ difference, text: { lines, edit } })) ?? [{ difference, bytes }];
 }
 
 /** As Latin-1, which keeps every byte. */
@@ -70,37 +52,26 @@ async function earlierBytes(
   const { start, files } = await startStateOf(reference);
   const [real, { gitCommit }] = [realPathOf(path), reference.header.server];
   const top = checkoutOf(real) ?? dirname(real);
-  const inCommit = (commit: string) => () => bytesIn(commit, real, top);
+  const inCommit = (commit: string) => () => gitBytes(top, 'cat-file', '--filters', `${commit}:${relative(top, real)}`);
   const recorded = gitCommit && /^[0-9a-f]+$/.test(gitCommit) ? [gitCommit] : [];
   if (expected === `as in ${gitCommit}`) return inCommit(recorded[0] ?? '')().catch(() => undefined);
   const own = pathOf(files.has(name) ? name : `./${name}`, start?.roots ?? {});
-  const history = await commitsTouching(real, top, '--all', `-${COMMITS_SEARCHED}`);
-  const sources = [() => readFile(own ?? real), ...[...recorded, ...history].map(inCommit)];
+  const history = await git(
+    top,
+    '--literal-pathspecs',
+    'log',
+    '--all',
+    '--format=%H',
+    `-${COMMITS_SEARCHED}`,
+    '--',
+    real,
+  ).catch(() => '');
+  const sources = [() => readFile(own ?? real), ...[...recorded, ...history.split('\n').filter(Boolean)].map(inCommit)];
   for (const source of sources) {
     const bytes = await source().catch(() => undefined);
     if (bytes && sha256OfBytes(bytes) === expected) return bytes;
   }
   return undefined;
-}
-
-/** The last commit that touched a file, if it alone took the file from the reference's bytes to these. */
-export async function commitThatChanged({ expected, actual, path }: StartDifference): Promise<string | undefined> {
-  const real = path && realPathOf(path);
-  const top = real && checkoutOf(real);
-  if (!real || !top) return undefined;
-  const [commit] = await commitsTouching(real, top, '-1');
-  const hashIn = (revision: string): Promise<string | null> =>
-    bytesIn(revision, real, top).then(sha256OfBytes, () => null);
-  return commit && (await hashIn(commit)) === actual && (await hashIn(`${commit}^`)) === expected ? commit : undefined;
-}
-
-function bytesIn(commit: string, path: string, top: string): Promise<Buffer> {
-  return gitBytes(top, 'cat-file', '--filters', `${commit}:${relative(top, path)}`);
-}
-
-async function commitsTouching(path: string, top: string, ...flags: string[]): Promise<string[]> {
-  const words = ['--literal-pathspecs', 'log', '--no-show-signature', '--format=%H', ...flags, '--', path];
-  return (await git(top, ...words).catch(() => '')).split('\n').filter(Boolean);
 }
 
 export function planWith(restorations: Restoration[]): Pick<RunPlan, 'env' | 'replaced'> {
@@ -109,23 +80,43 @@ export function planWith(restorations: Restoration[]): Pick<RunPlan, 'env' | 're
     new Map<string, Buffer | null>(),
     new Map<string, string[]>(),
   ];
-  // From the last, so that no hunk moves the lines of another.
-  for (const { difference, bytes = null, hunk } of restorations.toReversed()) {
+  // From the last, so that no edit moves the lines of another.
+  for (const { difference, bytes = null, text } of restorations.toReversed()) {
     const { name, expected, path } = difference;
     if (path === undefined) env[name] = expected ?? undefined;
-    else if (hunk) texts.set(path, (texts.get(path) ?? hunk.lines).toSpliced(hunk.at, hunk.count, ...hunk.before));
+    else if (text) texts.set(path, undone(texts.get(path) ?? text.lines, text.edit));
     else replaced.set(path, bytes);
   }
   for (const [path, lines] of texts) replaced.set(path, Buffer.from(lines.join(''), 'latin1'));
   return { env, replaced };
 }
 
-/** Only lines that are there now, and differ, are a site. */
-export function sitesOf({ difference: { path }, hunk }: Restoration): Site[] {
-  if (!hunk || hunk.count === 0 || path === undefined) return [];
+function undone(lines: string[], { at, removed, added }: LineEdit): string[] {
+  return lines.toSpliced(at, added === undefined ? 0 : 1, ...(removed === undefined ? [] : [removed]));
+}
+
+/** From the top of the server's checkout, which may hold the file in a submodule, or else of the file's own. */
+export function shownPathOf(path: string, build: Build): string {
   const real = realPathOf(path);
-  const text = Buffer.from(hunk.lines[hunk.at] ?? '', 'latin1').toString();
-  const last = hunk.count > 1 ? { lastLine: hunk.at + hunk.count } : {};
-  const file = relative(checkoutOf(real) ?? realPathOf('.'), real);
-  return [{ file, line: hunk.at + 1, ...last, function: null, source: printable(masked(text.trim())) }];
+  const tops = [build.kind === 'process' ? realPathOf(build.command.cwd) : real, real].map(checkoutOf);
+  return relative(tops.find((top) => top && isInside(top, real)) ?? realPathOf('.'), real);
+}
+
+/** A removed line is a site of its own only if no other line has taken its place. */
+export function sitesOf(restorations: Restoration[], build: Build): Site[] {
+  const sites = new Map<string, Site>();
+  for (const { difference, text } of restorations) {
+    if (!text || difference.path === undefined) continue;
+    const [file, { at, added, removed = '' }] = [shownPathOf(difference.path, build), text.edit];
+    const shown = printable(
+      masked(
+        Buffer.from(added ?? removed, 'latin1')
+          .toString()
+          .trim(),
+      ),
+    );
+    const source = added === undefined ? `(removed) ${shown}` : shown;
+    sites.set(`${file}:${at}`, { file, line: at + 1, function: null, source });
+  }
+  return [...sites.values()];
 }

@@ -69,7 +69,7 @@ export interface WhyResult extends Omit<ProvedCause, 'cause'> {
   moreRemain: boolean;
   /** What `replay` says. Null if it was interrupted before that. */
   verdict: Verdict | null;
-  /** The first bad commit, or the one that changed the guilty files. Null for changes that are not committed. */
+  /** The first bad commit. Null for changes that are not committed. */
   commit: string | null;
   /** The fewest of its hunks that show the fault, with those that they need to build. */
   hunks: Site[];

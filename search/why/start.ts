@@ -1,12 +1,14 @@
 // Whether a steady fault is down to a file or a variable that differs from the reference's.
+import { codeOf } from '../../base/error.ts';
 import { failureOf } from '../../replayer/failure.ts';
 import type { Run } from '../../replayer/run.ts';
+import { DID_NOT_START } from '../../runtime/launch.ts';
 import type { Tape } from '../../store/tape.ts';
 import type { Decision } from '../../verdict/decide.ts';
 import { compareStarts, listDifferences, type StartDifference } from '../../verdict/start.ts';
-import { fewestThatFail } from './change/fewest.ts';
+import { fewestThatFail, type Outcome } from './change/fewest.ts';
 import type { Inquiry } from './inquiry.ts';
-import { commitThatChanged, planWith, type Restoration, restorationsOf, sitesOf } from './restorations.ts';
+import { planWith, type Restoration, restorationsOf, sitesOf } from './restorations.ts';
 
 const PROOF_RUNS = 3;
 const AS_IT_IS = 'files and variables as they are';
@@ -21,15 +23,20 @@ class Restorer {
     [this.#inquiry, this.#reference, this.#steps] = [inquiry, reference, failsAt + 1];
   }
 
+  /** Gives the run, and whether it passes. A server may refuse to start with old content, and then there is no run. */
   async run(
     restorations: Restoration[],
     what: string,
     { steps = this.#steps, isSearch = false } = {},
-  ): Promise<[Run, boolean]> {
+  ): Promise<[Run | undefined, boolean]> {
     const [inquiry, reference] = [this.#inquiry, this.#reference];
     const script = steps > inquiry.script.steps ? inquiry.script : inquiry.script.cutTo(steps);
     const held = { entropy: reference.header.entropy ?? 'held', orderSeed: null, stepsAfterDivergence: 0 };
-    const run = await inquiry.runner.run(script, { purpose: what, reference, ...held, ...planWith(restorations) });
+    const plan = { purpose: what, reference, ...held, ...planWith(restorations) };
+    const run = await inquiry.runner.run(script, plan).catch((error: unknown) => {
+      if (restorations.length === 0 || !DID_NOT_START.includes(codeOf(error) ?? '')) throw error;
+    });
+    if (!run) return [undefined, false];
     const differsAt = run.divergedAt ?? ((await failureOf(run, script, reference)) && run.failure?.step);
     inquiry.count(what, differsAt, { isSearch });
     return [run, differsAt === undefined];
@@ -44,44 +51,43 @@ class Restorer {
 
 const canMatter = ({ kind }: StartDifference): boolean => kind === 'file' || kind === 'save' || kind === 'variable';
 
-/** True if it has found the cause. Otherwise the inquiry is told of the differences that could not be ruled out. */
-export async function explainByStart(inquiry: Inquiry, { starts, reference }: Decision): Promise<boolean> {
+/** Gives the differences that are the cause. With none, the inquiry is told of those that could not be ruled out. */
+export async function explainByStart(inquiry: Inquiry, { starts, reference }: Decision): Promise<StartDifference[]> {
   const { failsAt, runner } = inquiry;
   const differences = starts?.differences.filter(canMatter) ?? [];
-  if (!starts || !reference || failsAt === undefined || differences.length === 0) return false;
+  if (!starts || !reference || failsAt === undefined || differences.length === 0) return [];
   const restorer = new Restorer(inquiry, reference, failsAt);
-  if (!(await restorer.always(false, [], AS_IT_IS))) return false;
+  if (!(await restorer.always(false, [], AS_IT_IS))) return [];
   const all = (await Promise.all(differences.map((difference) => restorationsOf(difference, reference)))).flat();
   const [run, passes] = await restorer.run(all, 'with all that can be given back', { isSearch: true });
   if (passes && all.length > 0) {
-    const outcomeOf = async (some: Restoration[]) =>
-      (await restorer.run(some, 'with a part of that', { isSearch: true }))[1] ? 'fails' : 'passes';
+    const outcomeOf = async (some: Restoration[]): Promise<Outcome> => {
+      const [run, passes] = await restorer.run(some, 'with a part of that', { isSearch: true });
+      return passes ? 'fails' : run ? 'passes' : 'unknown';
+    };
     // The search is for the fewest that have an effect, and here the effect is that the fault goes.
-    const { fewest } = await fewestThatFail(all, outcomeOf);
+    const { fewest, decisive } = await fewestThatFail(all, outcomeOf);
     const guilty = [...new Set(fewest.map(({ difference }) => difference))];
     if (await restorer.always(true, fewest, `only ${guilty.map(({ name }) => name).join(', ')} as before`)) {
-      const [commit, ...others] = new Set(await Promise.all(guilty.map(commitThatChanged)));
-      const isOneCommit = commit !== undefined && others.length === 0;
-      if (isOneCommit) inquiry.known.commit = commit;
-      conclude(inquiry, guilty, fewest, isOneCommit ? `, in commit ${commit.slice(0, 10)}` : '');
+      conclude(inquiry, guilty, decisive.length > 0 ? decisive : fewest, '');
       const [, isAll] = await restorer.run(fewest, 'the same, to the end', { steps: Number.POSITIVE_INFINITY });
       inquiry.known.moreRemain ||= !isAll;
-      return true;
+      return guilty;
     }
   }
   // What a build's own command sets cannot be given back, so the run itself says what is left.
-  const left = (await compareStarts(reference, run, runner.build)).differences.filter(
-    (difference) => starts.knowsFiles || !all.some((tried) => tried.difference.name === difference.name),
+  const left = (run ? await compareStarts(reference, run, runner.build) : starts).differences.filter(
+    (difference) => !run || starts.knowsFiles || !all.some((tried) => tried.difference.name === difference.name),
   );
   const [only] = left;
   if (only && left.length === 1 && canMatter(only) && starts.isSameBinary && starts.knowsFiles && !passes) {
     conclude(inquiry, left, [], ', and nothing else that a tape holds differs');
-    return true;
+    return left;
   }
   inquiry.hasOtherStart = left.some(canMatter);
   if (inquiry.hasOtherStart)
     inquiry.lacks(`These differ too, and could not be given back: ${listDifferences(left.filter(canMatter))}.`);
-  return false;
+  return [];
 }
 
 function conclude(inquiry: Inquiry, guilty: StartDifference[], restored: Restoration[], ending: string): void {
@@ -91,7 +97,7 @@ function conclude(inquiry: Inquiry, guilty: StartDifference[], restored: Restora
     if (own.length === 0) continue;
     const summary = `${cause === 'file' ? 'a file that it reads has changed: ' : ''}${listDifferences(own)}${ending}`;
     const proved = inquiry.found(cause, summary, failsAt, known.firstDivergence);
-    proved.sites = cause === 'file' ? restored.flatMap(sitesOf) : [];
+    proved.sites = cause === 'file' ? sitesOf(restored, inquiry.runner.build) : [];
   }
   [inquiry.explainedFrom, inquiry.doubt] = [failsAt, undefined];
 }

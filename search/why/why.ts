@@ -15,6 +15,7 @@ import { describeDecision, shownBinary } from '../../verdict/replay.ts';
 import type { PageWriter } from '../../verdict/result.ts';
 import { type Fault, faultOf } from '../fault.ts';
 import { panicSteps } from '../panics.ts';
+import { traceContentChange } from './change/content.ts';
 import { checkForMore, explainChange } from './change/explain.ts';
 import { varyConditions } from './conditions.ts';
 import { explainCrash } from './crash.ts';
@@ -86,11 +87,12 @@ async function inquire(inquiry: Inquiry, resolver: BuildResolver, good: Runner |
       decision.reasonCode === 'missing-save');
   if (!run || cannotTell) return;
   await notePanics(inquiry, run, fault);
-  const isExplainedByStart = runner.canRestart && !inquiry.comesAndGoes && (await explainByStart(inquiry, decision));
-  if (isExplainedByStart && verdict !== 'crashed') return;
+  const guilty = runner.canRestart && !inquiry.comesAndGoes ? await explainByStart(inquiry, decision) : [];
   using labs = new Labs(inquiry);
   if (fault && verdict === 'crashed') await explainCrash(inquiry, labs, fault, run.usedShim);
-  if (!runner.canRestart || isExplainedByStart) return;
+  if (fault && guilty.length > 0 && (good || verdict !== 'crashed'))
+    await traceContentChange(inquiry, resolver, { labs, decision, fault, guilty });
+  if (!runner.canRestart || guilty.length > 0) return;
   if (fault && verdict === 'crashed' && !inquiry.comesAndGoes && run.divergedAt !== undefined) {
     // What goes wrong before the crash is a question of its own.
     inquiry.script = inquiry.script.cutTo(fault.step);

@@ -100,21 +100,3 @@ it.for(['committed', ...inSoak('uncommitted')])(
     expect([git('status', '--porcelain'), git('count-objects')]).toEqual(before);
   },
 );
-
-it.runIf(process.platform === 'linux')(
-  'names a commit for changed content only if it made the whole change',
-  async ({ box }) => {
-    box.write('server.sh', `#!/bin/sh\nexec ${GAUNTLET_COMMAND} $(grep -v '^#' settings) "$@"\n`, 0o755);
-    box.write('idle.jsonl', '\n'.repeat(24));
-    const { commit } = repositoryIn(box);
-    const files = { 'sr-tape.yaml': 'server: server.sh\n', '.gitignore': 'recordings\n', settings: '# old\n' };
-    const good = commit('sound', files);
-    const why = () => box.json('why', 'idle.jsonl', '--against', 'HEAD', '--good', good);
-    const found = { cause: 'file', sites: [{ file: 'settings', line: 2 }] };
-    const planted = commit('edit', { settings: '# old\n--fault mover-order\n' });
-    commit('notes', { notes: '' });
-    expect(await why()).toMatchObject({ ...found, commit: planted });
-    commit('comment', { settings: '# old\n--fault mover-order\n# new\n' });
-    expect(await why()).toMatchObject({ cause: 'file', commit: null });
-  },
-);

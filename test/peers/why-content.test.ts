@@ -1,0 +1,86 @@
+// `why` on a history in which content changes, and sometimes the code with it.
+import { rmSync } from 'node:fs';
+import fc from 'fast-check';
+import { expect } from 'vitest';
+import { lineEditsBetween } from '../../search/why/line-edits.ts';
+import { planWith } from '../../search/why/restorations.ts';
+import { it } from '../support/fixtures.ts';
+import { repositoryIn } from '../support/repository.ts';
+import { GAUNTLET_COMMAND } from '../support/sandbox.ts';
+
+const SETTINGS = 'name: town\nspeed: 2\narmor: 3\nluck: 4\n';
+
+/** It is the Gauntlet if its content has the line `wanted`, and otherwise has a fault. */
+const serverWanting = (wanted, first = '') => `#!/bin/sh
+${first}
+cat content/* | grep -qx '${wanted}' || fault='--fault mover-order'
+exec ${GAUNTLET_COMMAND} $fault "$@"\n`;
+
+function historyIn(box) {
+  box.write('server.sh', serverWanting('speed: 2'), 0o755);
+  box.write('idle.jsonl', '\n'.repeat(24));
+  const { commit } = repositoryIn(box);
+  const config = { 'sr-tape.yaml': 'server: server.sh\n', '.gitignore': 'recordings\n' };
+  const good = commit('Start', { ...config, 'content/player': SETTINGS });
+  return { commit, why: () => box.json('why', 'idle.jsonl', '--against', 'HEAD', '--good', good) };
+}
+
+it('names the first bad commit, and the line as it now stands', async ({ box }) => {
+  const { commit, why } = historyIn(box);
+  const planted = commit('Faster', { 'content/player': SETTINGS.replace('speed: 2', '# Faster\nspeed: 5') });
+  commit('Explain', { 'content/player': `# The player\n${box.read('content/player')}` });
+  expect(await why()).toMatchObject({
+    cause: 'file',
+    commit: planted,
+    sites: [{ file: 'content/player', line: 4, source: 'speed: 5' }],
+    otherCauses: [],
+    moreRemain: false,
+  });
+});
+
+it('names a removed line, and not the edited one beside it', async ({ box }) => {
+  const { commit, why } = historyIn(box);
+  commit('Tidy', { 'content/player': SETTINGS.replace('speed: 2\narmor: 3', 'armor: 9') });
+  expect((await why()).sites).toMatchObject([{ line: 2, source: '(removed) speed: 2' }]);
+});
+
+it('blames the code that a sound change of content had been waiting for', async ({ box }) => {
+  const { commit, why } = historyIn(box);
+  commit('Percent', { 'content/player': SETTINGS.replace('2', '200'), 'server.sh': serverWanting('speed: 200') });
+  const planted = commit('Back to units', { 'server.sh': serverWanting('speed: 2') });
+  expect(await why()).toMatchObject({
+    cause: 'code-change',
+    commit: planted,
+    sites: [{ file: 'server.sh', line: 3 }],
+    otherCauses: [],
+  });
+});
+
+it('does not blame the commit that only renamed a file', async ({ box }) => {
+  const { commit, why } = historyIn(box);
+  rmSync(box.path('content/player'));
+  commit('Rename', { 'content/hero': SETTINGS });
+  const planted = commit('Faster', { 'content/hero': SETTINGS.replace('2', '5') });
+  expect(await why()).toMatchObject({ commit: planted, sites: [{ file: 'content/hero', line: 2 }], otherCauses: [] });
+});
+
+it('goes on to the history where the server does not start with its old content', async ({ box }) => {
+  const { commit, why } = historyIn(box);
+  const strict = "grep -q '^wit:' content/player || exit 1";
+  commit('Wit', { 'content/player': `${SETTINGS}wit: 1\n`, 'server.sh': serverWanting('speed: 2', strict) });
+  const planted = commit('Slip', { 'server.sh': serverWanting('speed: 3', strict) });
+  expect(await why()).toMatchObject({ cause: 'code-change', commit: planted });
+});
+
+it('gets the old text back by undoing every edit', () => {
+  const text = fc.array(fc.constantFrom('a: 1\n', 'a: 2\n', 'b: 1\n', '#.#\n', '\n'), { maxLength: 12 });
+  const difference = { kind: 'file', name: 'file', expected: 'old', actual: 'new', path: 'file' };
+  fc.assert(
+    fc.property(text, text, (before, lines) => {
+      const { replaced } = planWith(
+        lineEditsBetween(before, lines).map((edit) => ({ difference, text: { lines, edit } })),
+      );
+      expect(String(replaced.get('file') ?? lines.join(''))).toBe(before.join(''));
+    }),
+  );
+});
