@@ -1,5 +1,4 @@
 // `why` on a history in which content changes, and sometimes the code with it.
-import { rmSync } from 'node:fs';
 import fc from 'fast-check';
 import { expect } from 'vitest';
 import { lineEditsBetween } from '../../search/why/line-edits.ts';
@@ -56,12 +55,11 @@ it('blames the code that a sound change of content had been waiting for', async 
   });
 });
 
-it('does not blame the commit that only renamed a file', async ({ box }) => {
+it('does not blame the commit that only moved a line to another file', async ({ box }) => {
   const { commit, why } = historyIn(box);
-  rmSync(box.path('content/player'));
-  commit('Rename', { 'content/hero': SETTINGS });
-  const planted = commit('Faster', { 'content/hero': SETTINGS.replace('2', '5') });
-  expect(await why()).toMatchObject({ commit: planted, sites: [{ file: 'content/hero', line: 2 }], otherCauses: [] });
+  commit('Move', { 'content/player': SETTINGS.replace('speed: 2\n', ''), 'content/rules': 'speed: 2\n' });
+  const planted = commit('Faster', { 'content/rules': 'speed: 5\n' });
+  expect(await why()).toMatchObject({ commit: planted, sites: [{ file: 'content/rules', line: 1 }], otherCauses: [] });
 });
 
 it('goes on to the history where the server does not start with its old content', async ({ box }) => {
