@@ -1,4 +1,5 @@
 // The Rust panics in a server's log.
+import { stripVTControlCharacters } from 'node:util';
 
 export interface Panic {
   /** As `file:line`. */
@@ -11,16 +12,22 @@ export interface LoggedPanic extends Panic {
   step: number;
 }
 
-/** Before Rust 1.73 its message came first, in quotes. A logger may put it on the same line, or escape the line end. */
-const PANIC = /(thread '.*)?panicked at (?:'(.*)', )?(.+?):(\d+)(?::\d+)?(?::(?:\r?\n| |\\n)(.*)|[^\w\n].*)?\r?$/gm;
+/** Before Rust 1.73 its message came first, in quotes. A hook may print the place with `{:?}`. */
+const PLACE =
+  /(thread '.*)?panicked at (?:'(.*)'[,:] )?(?:.{0,5}Location \{ file: \\?")?(.+?)(?::|\\?", line: | line )(\d+)/;
+/** A logger may put it on the same line, or in a JSON string. */
+const MESSAGE = /(?::\d+)?(?::(?:\r?\n| )(.*)|:\\n((?:[^"\\\n]|\\.)*).*|[^\w\n].*)?\r?$/;
+const PANIC = new RegExp(PLACE.source + MESSAGE.source, 'gm');
+/** Without Rust's own "thread", only this tells a panic from a story whose logger adds its caller. */
+const SOURCE_FILE = /^[^\s"',(=]+\.rs$/;
 const MESSAGE_LENGTH_MAX = 300;
 
 export function panicsIn(text: string): Panic[] {
-  return [...text.matchAll(PANIC)]
-    .filter(([, thread, , file]) => thread !== undefined || file?.endsWith('.rs'))
-    .map(([, , quoted = '', file, line, message = quoted]) => ({
+  return [...stripVTControlCharacters(text.replaceAll('\\u001b', '\x1b')).matchAll(PANIC)]
+    .filter(([, thread, , file = '']) => thread !== undefined || SOURCE_FILE.test(file))
+    .map(([, , quoted = '', file, line, plain, escaped]) => ({
       place: `${file}:${line}`,
-      message: message.slice(0, MESSAGE_LENGTH_MAX),
+      message: (plain ?? escaped ?? quoted).slice(0, MESSAGE_LENGTH_MAX),
     }));
 }
 

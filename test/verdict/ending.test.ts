@@ -45,6 +45,8 @@ it('finds a panic whose message comes apart from its place, and no panic in a st
   const found = [];
   const scanner = new PanicScanner((panic) => found.push(panic));
   scanner.add('the guard panicked at the gate:12\n', 1);
+  scanner.add('INFO the guard panicked at the gate (src/ai.rs:40)\n', 1);
+  scanner.add('{"message":"the guard panicked at dawn","caller":"src/ai.rs:40"}\n', 1);
   scanner.add("thread 'io' (7) panicked at src/save.rs:12:5:\n", 2);
   scanner.add('slot 3 is full\nnote: run with RUST_BACKTRACE\n', 3);
   scanner.end();
@@ -62,6 +64,11 @@ it.for([
   '{"level":"ERROR","message":"panicked at src/save.rs:12:5:\\nboom"}',
   '{"level":"ERROR","message":"panicked at src/save.rs:12:5","cause":"boom"}',
   '\x1b[31mERROR panicked at src/save.rs:12:5:\x1b[0m\nboom',
+  'ERROR panicked at \x1b[35msrc/save.rs\x1b[0m:\x1b[35m12\x1b[0m',
+  '{"message":"panicked at \\u001b[1msrc/save.rs:12:5"}',
+  'ERROR thread panicked at Some(Location { file: "src/save.rs", line: 12, column: 5 })',
+  "ERROR thread 'main' panicked at 'boom': src/save.rs:12",
+  'ERROR panicked at src/save.rs line 12',
 ])('finds the panic that a logger writes as %j', (text) => {
   const found = [];
   const scanner = new PanicScanner(({ place }) => found.push(place));
