@@ -8,7 +8,7 @@ import { type StartWriter, sha256OfBytes, type TapeFile } from '../../store/star
 import { sha256Of } from '../binary.ts';
 import { type FileUse, USES } from '../supervisor/journal.ts';
 import { isUnchanged, statusOf } from './restore.ts';
-import { isProgram, isProgramText, type SaveRules } from './saves.ts';
+import { isProgram, isProgramText, type SaveRules, seriesOf } from './saves.ts';
 
 /** A file as it was at its first use, with all its uses since. */
 interface UsedFile extends Pick<FileUse, 'kind' | 'size' | 'modifiedUs' | 'path' | 'kept' | 'entries' | 'target'> {
@@ -37,8 +37,8 @@ export class FileCapture {
   readonly #setup: CaptureSetup;
   readonly #files = new Map<string, UsedFile>();
   readonly #writtenFolders = new Set<string>();
-  /** Those in which the server made a folder. */
-  readonly #grownFolders = new Set<string>();
+  /** Of each file and folder that the server made. */
+  readonly #madeSeries = new Set<string>();
   #savedBytes = 0;
   #hasNews = false;
 
@@ -62,7 +62,7 @@ export class FileCapture {
     file.ownUses |= isOwn ? uses : 0;
     file.kept ??= use.kept;
     if (entries && isOwn) file.entries = merged(file.entries ?? [], entries);
-    if (isOwn && uses & USES.makesFolder && use.kind !== 'folder') this.#grownFolders.add(dirname(path));
+    if (isOwn && uses & (USES.makesFolder | USES.writes) && use.kind !== 'folder') this.#madeSeries.add(seriesOf(path));
     if (!(uses & USES.writes) || use.kind === 'folder') return;
     if (isOwn && !basename(path).startsWith('.')) this.#writtenFolders.add(dirname(path));
     // Whether the write works depends on its folder.
@@ -96,7 +96,7 @@ export class FileCapture {
     }
   }
 
-  async #isSave({ kind, path, name, uses, ownUses }: UsedFile): Promise<boolean> {
+  async #isSave({ path, name, uses, ownUses }: UsedFile): Promise<boolean> {
     const { rules, restored } = this.#setup;
     const isAsked = (bits: number): boolean => !!(bits & (USES.reads | USES.sees));
     const isSave =
@@ -104,14 +104,15 @@ export class FileCapture {
       (!!(uses & USES.writes) && (isAsked(uses) || !!this.#files.get(dirname(path))?.entries)) ||
       (isAsked(uses) && restored.has(path)) ||
       (isAsked(ownUses) && this.#writtenFolders.has(dirname(path))) ||
-      (isAsked(ownUses) && kind === 'folder' && this.#grownFolders.has(dirname(path))) ||
+      (isAsked(ownUses) && this.#madeSeries.has(seriesOf(path))) ||
       (isAsked(ownUses) && rules.isInSavePlace(path, name));
     return isSave && !(await rules.isNeverSave(path));
   }
 
   /** Shells and tools read much that is not the game's, so of theirs only what git tracks counts. */
-  async #isContent({ kind, path, uses, ownUses }: UsedFile): Promise<boolean> {
-    if (kind === 'folder' || kind === 'link') return false;
+  async #isContent({ kind, path, uses, ownUses, entries }: UsedFile): Promise<boolean> {
+    if (kind === 'link') return false;
+    if (kind === 'folder') return !!(ownUses & USES.sees) && !entries && !this.#setup.rules.holdsRoot(path);
     if (ownUses & (USES.reads | USES.sees)) return true;
     return !!(uses & USES.reads) && !(await isProgram(path)) && this.#setup.rules.isTracked(path);
   }
@@ -122,12 +123,13 @@ export class FileCapture {
     // A new file among tracked content is content, whatever the server writes beside it.
     const holdsSaves =
       rules.isInSavePlace(path, name) || (this.#writtenFolders.has(path) && !(await rules.isTracked(path)));
-    const state = `${holdsSaves} ${entries.length}`;
+    const saves = holdsSaves ? entries : entries.filter((entry) => this.#madeSeries.has(seriesOf(join(path, entry))));
+    const state = `${holdsSaves} ${entries.length} ${saves.length}`;
     if (folder.notedListing === state) return;
     folder.notedListing = state;
     if (Buffer.byteLength(JSON.stringify(entries)) <= LISTING_BYTES_MAX)
       await write({ type: 'listing', name, entries, holdsSaves });
-    for (const entry of holdsSaves ? entries : []) {
+    for (const entry of saves) {
       const inner = join(path, entry);
       const known = this.#files.get(inner);
       const status = known ?? this.#setup.restored.get(inner) ?? statusOf(inner);

@@ -12,10 +12,11 @@ import {
 import { basename, dirname, join } from 'node:path';
 import { causeOf, hasCode, SrTapeError } from '../../base/error.ts';
 import { isInside, realPathOf } from '../../base/paths.ts';
+import type { ListingNote } from '../../store/note.ts';
 import type { StartState, TapeFile } from '../../store/start-state.ts';
 import type { SupervisorPlan } from '../supervisor/journal.ts';
 import { placesOf, type Roots, rootsAt } from './roots.ts';
-import { isProgramText, type SaveRules } from './saves.ts';
+import { isProgramText, type SaveRules, seriesOf } from './saves.ts';
 
 /** All its paths are the server's own, with no links. */
 export interface Restoration extends Pick<SupervisorPlan, 'hidden' | 'orders'> {
@@ -40,21 +41,30 @@ export async function restorationOf(
     const links = namedPaths(file.name).map((path) => join(realPathOf(dirname(path)), basename(path)));
     for (const path of isLink ? links : pathsOf(file.name)) {
       if (await rules.isNeverSave(path)) continue;
-      if (file.kind === 'absent') restoration.hidden.push(path);
-      else if (file.bytes || file.kind !== 'file' || !isUnchanged(path, file)) restoration.files.set(path, file);
+      if (file.kind !== 'absent') {
+        if (file.bytes || file.kind !== 'file' || !isUnchanged(path, file)) restoration.files.set(path, file);
+      } else if (!(isOnlyListed(state?.listings.get(file.name)) && (await rules.hasNewFile(path))))
+        restoration.hidden.push(path);
     }
   }
+  const saveSeries = new Set([...restoration.hidden, ...restoration.files.keys()].map(seriesOf));
   for (const { name, entries, holdsSaves } of state?.listings.values() ?? []) {
     const listed = new Set(entries);
     for (const folder of pathsOf(name)) {
       restoration.orders.push([folder, entries]);
-      for (const entry of holdsSaves ? entriesIn(folder) : [])
-        if (!listed.has(entry) && !(await rules.isNeverSave(join(folder, entry))))
-          restoration.hidden.push(join(folder, entry));
+      for (const entry of entriesIn(folder).filter((entry) => !listed.has(entry))) {
+        const path = join(folder, entry);
+        if ((holdsSaves || saveSeries.has(seriesOf(path))) && !(await rules.isNeverSave(path)))
+          restoration.hidden.push(path);
+      }
     }
   }
   return restoration;
 }
+
+/** A server may make a folder only to be sure that it can list it, as one for mods. */
+const isOnlyListed = (listing: ListingNote | undefined): boolean =>
+  listing?.entries.length === 0 && !listing.holdsSaves;
 
 export function entriesIn(folder: string): string[] {
   try {

@@ -45,6 +45,9 @@ export async function isProgram(path: string): Promise<boolean> {
   return isFile(path) && buffer(createReadStream(path, { end: 3 })).then(isProgramText, () => false);
 }
 
+/** The same for two files or folders side by side whose names differ only in their numbers, as slots do. */
+export const seriesOf = (path: string): string => join(dirname(path), basename(path).replace(/\d+/g, '0'));
+
 /** By checkout and commit: each tracked file, and each folder that has one. */
 const trackedPaths = new Map<string, Promise<Set<string>>>();
 
@@ -97,9 +100,19 @@ export class SaveRules {
 
   /** A dotfile that the recorded server made may be hidden, since it is often a lock that live play now holds. */
   async isNeverHidden(path: string): Promise<boolean> {
-    const isRoot = this.#roots.some((root) => isInside(path, root));
     const isCode = TOOL_PATH.test(path) || (await isProgram(path));
-    return isRoot || isCode || this.isSystems(path) || (await this.isTracked(path));
+    return this.holdsRoot(path) || isCode || this.isSystems(path) || (await this.isTracked(path));
+  }
+
+  /** It is the working folder, the home folder or a data folder, or is above one. */
+  holdsRoot(path: string): boolean {
+    return this.#roots.some((root) => isInside(path, root));
+  }
+
+  /** It has a file that git neither tracks nor ignores, as content has before its first commit. */
+  async hasNewFile(folder: string): Promise<boolean> {
+    if (checkoutOf(folder) === undefined) return false;
+    return (await git(folder, 'ls-files', '--others', '--exclude-standard').catch(() => '')) !== '';
   }
 
   /** For a folder: it has a tracked file. */

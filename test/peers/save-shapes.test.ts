@@ -94,6 +94,46 @@ it('gives the earlier slots to a game that makes a folder for each session', asy
   expect([await stateIn(box), (await replay(box, build)).verdict]).toEqual([1, 'identical']);
 });
 
+it('tells slots from the tracked template beside them', async ({ box }) => {
+  const build = toyGame(
+    box,
+    `export const state = fs.readdirSync('worlds').sort();
+    fs.mkdirSync('worlds/slot' + state.length);`,
+  );
+  repositoryIn(box).commit('A template', { 'worlds/template/map': '' });
+  for (const _ of [1, 2]) await record(box, build);
+  mkdirSync(box.path('worlds/slot3'));
+  rmSync(box.path('worlds/slot1'), { recursive: true });
+  expect([await stateIn(box), (await replay(box, build)).verdict]).toEqual([['slot1', 'template'], 'identical']);
+});
+
+it('shows a new file in a folder that the server made only to list it, unless git ignores it', async ({ box }) => {
+  const build = toyGame(
+    box,
+    `fs.mkdirSync('mods', { recursive: true });
+    export const state = fs.readdirSync('mods').length;`,
+  );
+  repositoryIn(box).commit('Start', { '.gitignore': '*.world\n' });
+  await record(box, build);
+  box.write('mods/first.world', '');
+  expect(await replay(box, build)).toMatchObject({ verdict: 'identical' });
+  rmSync(box.path('mods/first.world'));
+  box.write('mods/sword', '');
+  expect(await replay(box, build)).toMatchObject({ verdict: 'diverged', startDifferences: [{ name: 'mods/sword' }] });
+});
+
+it('names a folder that the server only looks for, beside one that it makes', async ({ box }) => {
+  const build = toyGame(
+    box,
+    `fs.mkdirSync('logs', { recursive: true });
+    export const state = fs.existsSync('extras');`,
+  );
+  box.write('extras/map', '');
+  await record(box, build);
+  rmSync(box.path('extras'), { recursive: true });
+  expect(await replay(box, build)).toMatchObject({ verdict: 'diverged', startDifferences: [{ name: 'extras' }] });
+});
+
 it('names a folder of content that is gone', async ({ box }) => {
   const build = toyGame(box, `export const state = fs.existsSync('rooms') && fs.readdirSync('rooms').length;`);
   box.write('rooms/hall', '');
