@@ -32,7 +32,16 @@ export function lineEditsBetween(before: string[], after: string[]): LineEdit[] 
           if (!isCommon) take(undefined, now[index]);
         }
   }
-  return stretches && edits;
+  return stretches && (editsInPlace(before, after, edits.length) ?? edits);
+}
+
+/** Among like rows, as in a map, a diff takes an edited row for one more, which would move all below it. */
+function editsInPlace(before: string[], after: string[], fewerThan: number): LineEdit[] | undefined {
+  if (before.length !== after.length) return undefined;
+  const edits = after.flatMap((added, at) => (added === before[at] ? [] : [{ at, removed: before[at] ?? '', added }]));
+  const isRepeated = ({ removed }: { removed: string }): boolean =>
+    before.indexOf(removed) !== before.lastIndexOf(removed);
+  return edits.length < fewerThan && edits.some(isRepeated) ? edits : undefined;
 }
 
 interface Stretch {

@@ -95,6 +95,15 @@ function undone(lines: string[], { at, removed, added }: LineEdit): string[] {
   return lines.toSpliced(at, added === undefined ? 0 : 1, ...(removed === undefined ? [] : [removed]));
 }
 
+/** Every line has changed, as with a new column, and several are `needed`. An innocent one then breaks the old form too. */
+export function hasNewForm(file: StartDifference, all: Restoration[], needed: Restoration[]): boolean {
+  const textsIn = (some: Restoration[]) => some.flatMap(({ difference, text }) => (difference === file && text) || []);
+  const texts = textsIn(all);
+  const changed = new Set(texts.flatMap(({ edit }) => (edit.added === undefined ? [] : [edit.at])));
+  const isAllNew = !!texts[0]?.lines.every((line, at) => changed.has(at) || line.trim() === '');
+  return isAllNew && new Set(textsIn(needed).map(({ edit }) => edit.at)).size > 1;
+}
+
 /** From the top of the server's checkout, which may hold the file in a submodule, or else of the file's own. */
 export function shownPathOf(path: string, build: Build): string {
   const real = realPathOf(path);

@@ -8,7 +8,7 @@ import type { Decision } from '../../verdict/decide.ts';
 import { compareStarts, listDifferences, type StartDifference } from '../../verdict/start.ts';
 import { fewestThatFail, type Outcome } from './change/fewest.ts';
 import type { Inquiry } from './inquiry.ts';
-import { planWith, type Restoration, restorationsOf, sitesOf } from './restorations.ts';
+import { hasNewForm, planWith, type Restoration, restorationsOf, sitesOf } from './restorations.ts';
 
 const PROOF_RUNS = 3;
 const AS_IT_IS = 'files and variables as they are';
@@ -69,7 +69,13 @@ export async function explainByStart(inquiry: Inquiry, { starts, reference }: De
     const { fewest, decisive } = await fewestThatFail(all, outcomeOf);
     const guilty = [...new Set(fewest.map(({ difference }) => difference))];
     if (await restorer.always(true, fewest, `only ${guilty.map(({ name }) => name).join(', ')} as before`)) {
-      conclude(inquiry, guilty, decisive.length > 0 ? decisive : fewest, '');
+      const named = decisive.length > 0 ? decisive : fewest;
+      conclude(
+        inquiry,
+        guilty,
+        named.filter(({ difference }) => !hasNewForm(difference, all, fewest)),
+        '',
+      );
       const [, isAll] = await restorer.run(fewest, 'the same, to the end', { steps: Number.POSITIVE_INFINITY });
       inquiry.known.moreRemain ||= !isAll;
       return guilty;

@@ -15,7 +15,7 @@ import { describeDecision, shownBinary } from '../../verdict/replay.ts';
 import type { PageWriter } from '../../verdict/result.ts';
 import { type Fault, faultOf } from '../fault.ts';
 import { panicSteps } from '../panics.ts';
-import { traceContentChange } from './change/content.ts';
+import { nameContentChange, traceContentChange } from './change/content.ts';
 import { checkForMore, explainChange } from './change/explain.ts';
 import { varyConditions } from './conditions.ts';
 import { explainCrash } from './crash.ts';
@@ -48,6 +48,7 @@ export async function whyTape(
   const inquiry = new Inquiry(project, options, { runner, script, tape });
   try {
     await inquire(inquiry, resolver, good);
+    await nameContentChange(inquiry);
   } catch (error) {
     if (!project.reporter.signal?.aborted) throw error;
     inquiry.known.isInterrupted = true;

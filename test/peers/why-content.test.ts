@@ -1,4 +1,5 @@
 // `why` on a history in which content changes, and sometimes the code with it.
+import { rmSync } from 'node:fs';
 import fc from 'fast-check';
 import { expect } from 'vitest';
 import { lineEditsBetween } from '../../search/why/line-edits.ts';
@@ -15,8 +16,14 @@ ${first}
 cat content/* | grep -qx '${wanted}' || fault='--fault mover-order'
 exec ${GAUNTLET_COMMAND} $fault "$@"\n`;
 
-function historyIn(box) {
-  box.write('server.sh', serverWanting('speed: 2'), 0o755);
+/** It wants an orc and an elf in the column `name`, and does not start if a row has no such column. */
+const TABLE_SERVER = `#!/bin/sh
+names=$(awk -F, 'NR == 1 { column = NF; next } NF < column { exit 1 } { printf "%s", $column }' content/table) || exit 1
+[ "$names" = orcelf ] || fault='--fault mover-order'
+exec ${GAUNTLET_COMMAND} $fault "$@"\n`;
+
+function historyIn(box, server = serverWanting('speed: 2')) {
+  box.write('server.sh', server, 0o755);
   box.write('idle.jsonl', '\n'.repeat(24));
   const { commit } = repositoryIn(box);
   const config = { 'sr-tape.yaml': 'server: server.sh\n', '.gitignore': 'recordings\n' };
@@ -60,6 +67,45 @@ it('does not blame the commit that only moved a line to another file', async ({ 
   commit('Move', { 'content/player': SETTINGS.replace('speed: 2\n', ''), 'content/rules': 'speed: 2\n' });
   const planted = commit('Faster', { 'content/rules': 'speed: 5\n' });
   expect(await why()).toMatchObject({ commit: planted, sites: [{ file: 'content/rules', line: 1 }], otherCauses: [] });
+});
+
+it('calls an edit of a renamed file a change of content', async ({ box }) => {
+  const { commit, why } = historyIn(box);
+  rmSync(box.path('content/player'));
+  commit('Rename', { 'content/hero': SETTINGS });
+  const planted = commit('Faster', { 'content/hero': SETTINGS.replace('2', '5') });
+  expect(await why()).toMatchObject({ cause: 'file', commit: planted, moreRemain: false });
+});
+
+it('passes over a commit that was reverted', async ({ box }) => {
+  const { commit, why } = historyIn(box);
+  commit('Slip', { 'server.sh': serverWanting('speed: 3') });
+  for (const notes of ['1', '2', '3', '4']) commit('Notes', { notes });
+  commit('Revert', { 'server.sh': serverWanting('speed: 2') });
+  const planted = commit('Faster', { 'content/player': SETTINGS.replace('2', '5') });
+  expect(await why()).toMatchObject({ cause: 'file', commit: planted, sites: [{ source: 'speed: 5' }] });
+});
+
+it('names no commit whose change is undone by one that also fails', async ({ box }) => {
+  const { commit, why } = historyIn(box);
+  commit('Faster', { 'content/player': SETTINGS.replace('2', '5') });
+  commit('Back, and a slip', { 'content/player': SETTINGS, 'server.sh': serverWanting('speed: 3') });
+  expect(await why()).toMatchObject({ cause: 'code-change', commit: null, sites: [{ file: 'server.sh', line: 3 }] });
+});
+
+it('names no row of a table whose form has changed with it', async ({ box }) => {
+  box.write('content/table', 'name\norc\nelf\n');
+  const { commit, why } = historyIn(box, TABLE_SERVER);
+  commit('Levels', { 'content/table': 'level,name\n7,orc\n8,imp\n' });
+  expect(await why()).toMatchObject({ cause: 'file', sites: [] });
+});
+
+it('takes an edited row among like rows for an edit in place', () => {
+  const edits = lineEditsBetween([...'#.....#'], [...'#a..b.#']);
+  expect(edits).toEqual([
+    { at: 1, removed: '.', added: 'a' },
+    { at: 4, removed: '.', added: 'b' },
+  ]);
 });
 
 it('goes on to the history where the server does not start with its old content', async ({ box }) => {

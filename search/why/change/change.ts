@@ -17,9 +17,10 @@ import { type Fault, isSameFault } from '../../fault.ts';
 import type { Inquiry } from '../inquiry.ts';
 import type { ProvedCause, WhyOptions } from '../result.ts';
 import type { Outcome } from './fewest.ts';
-import { findGuiltyHunks } from './guilty.ts';
+import { findGuiltyHunks, type GuiltyHunks } from './guilty.ts';
 import { commitOfCheckout, commitWith, hunksBetween } from './hunks.ts';
 import { compareLoudRuns, loudRun } from './logs.ts';
+import { isUndone, nextTouching } from './undone.ts';
 
 export interface Change {
   fault: Fault;
@@ -115,25 +116,38 @@ class ChangeSearch {
       );
       return false;
     }
+    const guilty = await this.#guiltyHunks(parent, commit);
+    if (!isUncommitted) {
+      const next = await nextTouching(worktree, guilty.fewest, commit, head);
+      if (next && (await this.#test(next, next.slice(0, 10))) === 'passes') return this.run(next, head, bad, whole);
+    }
+    if (commit !== bad && (await isUndone(worktree, guilty.fewest, parent, bad))) {
+      const since = `the changes since ${parent.slice(0, 10)}`;
+      inquiry.lacks(`No commit is named. ${name} fails on the same step, but what it did has been undone.`);
+      if ((await this.#test(bad, since)) !== 'fails') return false;
+      await this.#conclude(`${since} make`, parent, await this.#guiltyHunks(parent, bad), whole);
+      return true;
+    }
     const subject = isUncommitted
       ? 'the uncommitted changes make'
       : `commit ${name}, "${await git(worktree.path, 'log', '-1', '--no-show-signature', '--format=%s', commit)}", makes`;
-    const proved = inquiry.found(
-      'code-change',
-      `${subject} the difference`,
-      this.#change.fault.step,
-      inquiry.known.firstDivergence,
-    );
     inquiry.known.commit = isUncommitted ? null : commit;
+    await this.#conclude(subject, parent, guilty, whole);
+    return true;
+  }
+
+  async #guiltyHunks(parent: string, commit: string): Promise<GuiltyHunks> {
+    const { worktree } = this.#setup;
     const hunks = await hunksBetween(worktree, parent, commit);
     const what = `sets of its ${plural(hunks.length, 'hunk')}`;
-    const guilty = await findGuiltyHunks(hunks, async (some) =>
-      this.#test(await commitWith(worktree, parent, some), what),
-    );
+    return findGuiltyHunks(hunks, async (some) => this.#test(await commitWith(worktree, parent, some), what));
+  }
+
+  async #conclude(subject: string, parent: string, guilty: GuiltyHunks, whole: Tape): Promise<void> {
+    const [inquiry, summary] = [this.#inquiry, `${subject} the difference${guilty.summary}`];
+    const proved = inquiry.found('code-change', summary, this.#change.fault.step, inquiry.known.firstDivergence);
     [proved.sites, inquiry.known.hunks] = [guilty.sites, guilty.hunks];
-    proved.summary += guilty.summary;
-    await this.#compare(proved, parent, await commitWith(worktree, parent, guilty.fewest), whole);
-    return true;
+    await this.#compare(proved, parent, await commitWith(this.#setup.worktree, parent, guilty.fewest), whole);
   }
 
   async #firstBad(good: string, head: string): Promise<string | undefined> {

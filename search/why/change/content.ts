@@ -1,8 +1,10 @@
 // The commit behind a change of content. The code may have changed with it, so only the history can say which is to blame.
-import { realPathOf } from '../../../base/paths.ts';
-import { checkoutOf } from '../../../runtime/files/roots.ts';
+import { isInside, realPathOf } from '../../../base/paths.ts';
+import { checkoutOf, pathOf, rootsAt } from '../../../runtime/files/roots.ts';
+import { hasProgramName } from '../../../runtime/files/saves.ts';
 import { git } from '../../../runtime/git.ts';
 import type { BuildResolver } from '../../../runtime/resolver.ts';
+import { startStateOf } from '../../../store/start-state.ts';
 import type { Decision } from '../../../verdict/decide.ts';
 import type { StartDifference } from '../../../verdict/start.ts';
 import type { Fault } from '../../fault.ts';
@@ -22,29 +24,47 @@ interface ContentFault {
 export async function traceContentChange(
   inquiry: Inquiry,
   resolver: BuildResolver,
-  { labs, decision: { reference, starts }, fault, guilty }: ContentFault,
+  { labs, decision: { reference }, fault, guilty }: ContentFault,
 ): Promise<void> {
-  const { causes, known, runner, options } = inquiry;
+  const { causes, known, options } = inquiry;
   const [byFile, goodCommit] = [causes.find(({ cause }) => cause === 'file'), reference?.header.server.gitCommit];
   if (!byFile || !reference || !goodCommit || guilty.some(({ kind }) => kind !== 'file')) return;
   if (!(await Promise.all(guilty.map(({ path }) => isChangedSince(goodCommit, path)))).includes(true)) return;
-  const { moreRemain } = known;
+  const before = { moreRemain: known.moreRemain, missing: [...known.missing], hunks: known.hunks };
   known.moreRemain = false;
   await findChange(inquiry, resolver, { fault, reference, goodCommit, cargo: await labs.cargo(), options });
   const byCommit = causes.find(({ cause }) => cause === 'code-change');
-  const holdsAllHunks = (files: StartDifference[]): boolean =>
-    known.hunks.length > 0 &&
-    known.hunks.every(({ file }) => files.some(({ path }) => path && shownPathOf(path, runner.build) === file));
-  if (byCommit && !holdsAllHunks(guilty)) {
-    // The old file only made up for another change.
-    causes.splice(causes.indexOf(byFile), 1);
-    if (holdsAllHunks(starts?.differences ?? [])) byCommit.cause = 'file';
-    return;
+  const paths = guilty.flatMap(({ path }) => path ?? []);
+  if (!byCommit) known.moreRemain = before.moreRemain;
+  // The old file only made up for another change.
+  else if (!holdsAllHunks(inquiry, paths)) causes.splice(causes.indexOf(byFile), 1);
+  else {
+    // The lines were proved on the user's own build, so of the history only the commit is needed.
+    Object.assign(known, before);
+    causes.splice(causes.indexOf(byCommit), 1);
+    if (known.commit) byFile.summary += `; ${byCommit.summary}`;
   }
-  known.moreRemain ||= moreRemain;
-  if (!byCommit) return;
-  causes.splice(causes.indexOf(byCommit), 1);
-  byFile.summary += `; ${byCommit.summary}`;
+}
+
+/** A change that the history shows is one of content if the run reads all of its files. */
+export async function nameContentChange(inquiry: Inquiry): Promise<void> {
+  const byCommit = inquiry.causes.find(({ cause }) => cause === 'code-change');
+  const { run, starts } = inquiry.start?.decision ?? {};
+  if (!byCommit || !run) return;
+  const { start, files } = await startStateOf(run.tape);
+  const read = [...files.values()].filter(({ name, kind }) => kind === 'file' && !hasProgramName(name));
+  const gone = starts?.differences.filter(({ actual }) => actual === null) ?? [];
+  const paths = [...read.map(({ name }) => pathOf(name, rootsAt(start))), ...gone.map(({ path }) => path)];
+  const known = paths.filter((path) => path !== undefined);
+  if (!holdsAllHunks(inquiry, known)) return;
+  byCommit.cause = 'file';
+  inquiry.explainedFrom = Math.min(inquiry.explainedFrom, inquiry.failsAt ?? 0);
+}
+
+/** `paths` are files or folders. */
+function holdsAllHunks({ known: { hunks }, runner }: Inquiry, paths: string[]): boolean {
+  const names = paths.map((path) => shownPathOf(path, runner.build));
+  return hunks.length > 0 && hunks.every(({ file }) => names.some((name) => isInside(name, file)));
 }
 
 async function isChangedSince(commit: string, path: string | undefined): Promise<boolean> {

@@ -41,11 +41,18 @@ function lineByLine(hunk: Hunk): Hunk[] {
   }));
 }
 
-/** `summary` goes on a sentence about the commit. */
+export interface GuiltyHunks {
+  fewest: Hunk[];
+  hunks: Site[];
+  sites: Site[];
+  /** It goes on a sentence about the commit. */
+  summary: string;
+}
+
 export async function findGuiltyHunks(
   all: Hunk[],
   outcomeOf: (hunks: Hunk[]) => Promise<Outcome>,
-): Promise<{ fewest: Hunk[]; hunks: Site[]; sites: Site[]; summary: string }> {
+): Promise<GuiltyHunks> {
   const whole = await fewestThatFail(all, outcomeOf);
   const split = whole.fewest.flatMap(lineByLine);
   const canSplit = split.length > whole.fewest.length && (await outcomeOf(split)) === 'fails';
