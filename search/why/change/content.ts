@@ -46,15 +46,15 @@ export async function traceContentChange(
   }
 }
 
-/** A change that the history shows is one of content if the run reads all of its files. */
+/** A change that the history shows is one of content if the run reads or looks for all of its files. */
 export async function nameContentChange(inquiry: Inquiry): Promise<void> {
   const byCommit = inquiry.causes.find(({ cause }) => cause === 'code-change');
   const { run, starts } = inquiry.start?.decision ?? {};
   if (!byCommit || !run) return;
   const { start, files } = await startStateOf(run.tape);
   const read = [...files.values()].filter(({ name, kind }) => kind === 'file' && !hasProgramName(name));
-  const gone = starts?.differences.filter(({ actual }) => actual === null) ?? [];
-  const paths = [...read.map(({ name }) => pathOf(name, rootsAt(start))), ...gone.map(({ path }) => path)];
+  const differing = starts?.differences ?? [];
+  const paths = [...read.map(({ name }) => pathOf(name, rootsAt(start))), ...differing.map(({ path }) => path)];
   const known = paths.filter((path) => path !== undefined);
   if (!holdsAllHunks(inquiry, known)) return;
   byCommit.cause = 'file';
