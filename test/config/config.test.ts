@@ -70,7 +70,7 @@ it.for([
 it('finds the config from a subfolder, and counts its paths from its own', async ({ box }) => {
   box.write(
     'sr-tape.yaml',
-    `store: tapes\nbuilds:\n  toy:\n    command: ${TOY_SERVER}\n    cwd: game\n    args: --pids pids --period 5\n`,
+    `store: tapes\nbuilds:\n  toy:\n    command: ${TOY_SERVER}\n    cwd: game\n    args: --pids pids --lockstep\n`,
   );
   box.write('deep/idle.jsonl', '\n');
   mkdirSync(box.path('game'));
