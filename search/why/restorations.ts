@@ -13,6 +13,7 @@ import { sha256OfBytes, startStateOf } from '../../store/start-state.ts';
 import type { Tape } from '../../store/tape.ts';
 import { type StartDifference, UNKNOWN_VALUE } from '../../verdict/start.ts';
 import { type LineEdit, lineEditsBetween } from './line-edits.ts';
+import { linesOf, textOfLine } from './lines.ts';
 import type { Site } from './result.ts';
 
 export interface Restoration {
@@ -39,9 +40,6 @@ export async function restorationsOf(difference: StartDifference, reference: Tap
   const edits = lineEditsBetween(linesOf(bytes), lines);
   return edits?.map((edit) => ({ difference, text: { lines, edit } })) ?? [{ difference, bytes }];
 }
-
-/** As Latin-1, which keeps every byte. */
-const linesOf = (bytes: Buffer): string[] => bytes.toString('latin1').match(/[^\n]*\n|[^\n]+/g) ?? [];
 
 /** From where the reference read them, or from the history. Only bytes with the right hash count. */
 async function earlierBytes(
@@ -117,13 +115,7 @@ export function sitesOf(restorations: Restoration[], build: Build): Site[] {
   for (const { difference, text } of restorations) {
     if (!text || difference.path === undefined) continue;
     const [file, { at, added, removed = '' }] = [shownPathOf(difference.path, build), text.edit];
-    const shown = printable(
-      masked(
-        Buffer.from(added ?? removed, 'latin1')
-          .toString()
-          .trim(),
-      ),
-    );
+    const shown = printable(masked(textOfLine(added ?? removed)));
     const source = added === undefined ? `(removed) ${shown}` : shown;
     sites.set(`${file}:${at}`, { file, line: at + 1, function: null, source });
   }

@@ -1,5 +1,6 @@
 // Which of a commit's hunks, and which of their lines, to name.
 import { plural } from '../../../base/units.ts';
+import { textOfLine } from '../lines.ts';
 import type { Site } from '../result.ts';
 import { fewestThatFail, type Outcome } from './fewest.ts';
 import type { Hunk } from './hunks.ts';
@@ -18,7 +19,7 @@ function codeOf({ file: { lines }, before, after }: Hunk): { removed: Line[]; ad
   const of = (all: string[] = [], { start, count }: Hunk['before']): Line[] =>
     all
       .slice(start, start + count)
-      .map((line, offset) => ({ index: start + offset, text: Buffer.from(line, 'latin1').toString().trim() }))
+      .map((line, offset) => ({ index: start + offset, text: textOfLine(line) }))
       .filter(({ text }) => !NO_CODE.test(text));
   return { removed: of(lines?.before, before), added: of(lines?.after, after) };
 }

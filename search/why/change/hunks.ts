@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { parsePatch } from 'diff';
 import { type GitPlace, git, gitBytes } from '../../../runtime/git.ts';
 import type { Worktree } from '../../../runtime/revision/worktree.ts';
+import { linesOf } from '../lines.ts';
 
 interface ChangedFile {
   path: string;
@@ -34,11 +35,6 @@ const AUTHOR = Object.fromEntries(
   ]),
 );
 
-const linesOf = (bytes: Buffer): string[] =>
-  bytes
-    .toString('latin1')
-    .split(/(?<=\n)/)
-    .filter(Boolean);
 const fieldsOf = (listing: string): string[] => listing.split('\0').filter(Boolean);
 
 /** The worktree must have been checked out once. */

@@ -1,6 +1,7 @@
 // Whether a commit's guilty hunks are still in the build. A bisect also finds a fault that has since been mended.
 import { git } from '../../../runtime/git.ts';
 import type { Worktree } from '../../../runtime/revision/worktree.ts';
+import { textOfLine } from '../lines.ts';
 import { type Hunk, hunksBetween } from './hunks.ts';
 
 /** It goes in a command line. */
@@ -18,7 +19,7 @@ export async function nextTouching(
       ...(lines?.after.slice(after.start, after.start + after.count) ?? []),
       ...(lines?.before.slice(before.start, before.start + before.count) ?? []),
     ])
-    .map((line) => Buffer.from(line, 'latin1').toString().trim().slice(0, LINE_LENGTH_MAX))
+    .map((line) => textOfLine(line).slice(0, LINE_LENGTH_MAX))
     .sort((left, right) => right.length - left.length);
   const search = [...(longest ? [`-S${longest}`] : []), '--ancestry-path', '--topo-order', '--reverse'];
   const words = ['--literal-pathspecs', 'log', '--no-show-signature', '--format=%H', ...search, `${commit}..${head}`];
