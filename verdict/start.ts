@@ -85,7 +85,7 @@ function pairs<Item extends { name: string }>(
 
 const stateOf = ({ kind, sha256 }: TapeFile): string | null => (kind === 'absent' ? null : (sha256 ?? 'present'));
 
-/** A folder of content is on a tape only as its listing. */
+/** A folder of content that the server lists is on a tape only as its listing. */
 function withFolders({ files, listings }: StartState): Map<string, TapeFile> {
   const folder = { role: 'content', kind: 'folder', size: 0, modifiedUs: 0, sha256: null, withheld: null } as const;
   const listed = [...listings.values()].filter(({ holdsSaves }) => !holdsSaves);

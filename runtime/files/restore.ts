@@ -29,8 +29,8 @@ export async function restorationOf(
   rules: SaveRules,
 ): Promise<Restoration> {
   const restoration: Restoration = { files: new Map(), hidden: [], orders: [] };
-  const namedPaths = (name: string): string[] =>
-    name.includes('\0') ? [] : placesOf(name, rootsAt(state?.start), roots);
+  const recorded = rootsAt(state?.start);
+  const namedPaths = (name: string): string[] => (name.includes('\0') ? [] : placesOf(name, recorded, roots));
   const pathsOf = (name: string): string[] => namedPaths(name).map((path) => realPathOf(path));
   for (const file of state?.files.values() ?? []) {
     for (const path of file.isRewritten && file.kind === 'absent' ? pathsOf(file.name) : [])
@@ -38,8 +38,7 @@ export async function restorationOf(
     if (file.role !== 'save' || file.withheld !== null || (file.bytes && isProgramText(file.bytes))) continue;
     const isLink = file.kind === 'link';
     if (isLink && !/^(?!.*\.\.)[^/\0][^\0]*$/s.test(file.target ?? '')) continue;
-    const links = namedPaths(file.name).map((path) => join(realPathOf(dirname(path)), basename(path)));
-    for (const path of isLink ? links : pathsOf(file.name)) {
+    for (const path of isLink ? namedPaths(file.name).map(placeOfLink) : pathsOf(file.name)) {
       if (await rules.isNeverSave(path)) continue;
       if (file.kind !== 'absent') {
         if (file.bytes || file.kind !== 'file' || !isUnchanged(path, file)) restoration.files.set(path, file);
@@ -48,10 +47,12 @@ export async function restorationOf(
     }
   }
   const saveSeries = new Set([...restoration.hidden, ...restoration.files.keys()].map(seriesOf));
+  const saveFolders = new Set([...saveSeries].map((series) => dirname(series)));
   for (const { name, entries, holdsSaves } of state?.listings.values() ?? []) {
     const listed = new Set(entries);
     for (const folder of pathsOf(name)) {
       restoration.orders.push([folder, entries]);
+      if (!holdsSaves && !saveFolders.has(folder)) continue;
       for (const entry of entriesIn(folder).filter((entry) => !listed.has(entry))) {
         const path = join(folder, entry);
         if ((holdsSaves || saveSeries.has(seriesOf(path))) && !(await rules.isNeverSave(path)))
@@ -61,6 +62,9 @@ export async function restorationOf(
   }
   return restoration;
 }
+
+/** Where the link itself is, and not where it leads. */
+const placeOfLink = (path: string): string => join(realPathOf(dirname(path)), basename(path));
 
 /** A server may make a folder only to be sure that it can list it, as one for mods. */
 const isOnlyListed = (listing: ListingNote | undefined): boolean =>
