@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import { basename, dirname, join, relative } from 'node:path';
 import { isFile, isInside, realPathOf } from '../base/paths.ts';
-import { git } from '../runtime/git.ts';
+import { git } from '../builds/git.ts';
 import { writeFileWhole } from '../store/outputs.ts';
 import type { Store } from '../store/store.ts';
 

@@ -1,5 +1,5 @@
 import { formatBytes, formatDuration, plural } from '../base/units.ts';
-import { serverArgsFor } from '../runtime/origin.ts';
+import { serverArgsFor } from '../builds/origin.ts';
 import { describeExit } from '../store/note.ts';
 import { countFindings, formatFinding } from '../wire/findings-text.ts';
 import type { RecordedTape, RecordOptions } from './record.ts';

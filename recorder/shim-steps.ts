@@ -1,7 +1,7 @@
 import { countWhile } from '../base/sorted.ts';
 import { printable } from '../base/wording.ts';
+import type { Delivery, ShimChannel, StepReport } from '../builds/shim/channel.ts';
 import type { RelayEvent, RelayObserver } from '../proxy/relay.ts';
-import type { Delivery, ShimChannel, StepReport } from '../runtime/shim/channel.ts';
 import type { Arrival, StepClock } from '../store/clock.ts';
 import { prefixSize } from '../wire/prefix.ts';
 import type { Recording } from './recording.ts';

@@ -1,4 +1,4 @@
-import type { StepReport } from '../runtime/shim/channel.ts';
+import type { StepReport } from '../builds/shim/channel.ts';
 import { encodeClock, type StepClock } from '../store/clock.ts';
 import type { TapeSummary } from '../store/metadata.ts';
 import { type Exit, type Note, noteRecord } from '../store/note.ts';

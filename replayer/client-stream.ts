@@ -1,4 +1,4 @@
-import type { Delivery } from '../runtime/shim/channel.ts';
+import type { Delivery } from '../builds/shim/channel.ts';
 import type { StepPlan } from '../store/plans.ts';
 import { frame, type Prefix, prefixSize } from '../wire/prefix.ts';
 

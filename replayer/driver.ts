@@ -1,8 +1,8 @@
 import type { Socket } from 'node:net';
+import type { ShimChannel } from '../builds/shim/channel.ts';
+import type { StepChannel } from '../builds/step-channel.ts';
 import { SendAudit, type UncertainSend } from '../proxy/audit.ts';
 import { Cadence } from '../proxy/cadence.ts';
-import type { ShimChannel } from '../runtime/shim/channel.ts';
-import type { StepChannel } from '../runtime/step-channel.ts';
 import type { StepPlan } from '../store/plans.ts';
 import { Framer, type Framing } from '../wire/framer.ts';
 import { knownPrefix, type Prefix } from '../wire/prefix.ts';

@@ -1,5 +1,5 @@
+import type { StartOptions } from '../builds/resolver.ts';
 import type { RuleSpec } from '../differ/rules.ts';
-import type { StartOptions } from '../runtime/resolver.ts';
 
 export const PACES = ['auto', 'step', 'realtime'] as const;
 export type Pace = Exclude<(typeof PACES)[number], 'auto'>;

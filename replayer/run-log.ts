@@ -1,13 +1,13 @@
 import { SrTapeError } from '../base/error.ts';
 import type { Reporter } from '../base/reporter.ts';
+import type { FileSettings } from '../builds/files/run-files.ts';
+import type { Server } from '../builds/launch.ts';
+import type { LogListener } from '../builds/log.ts';
+import type { ShimChannel, ShimSettings, StepReport } from '../builds/shim/channel.ts';
+import type { StepChannel } from '../builds/step-channel.ts';
 import type { Criteria } from '../differ/snapshot.ts';
 import type { UncertainSend } from '../proxy/audit.ts';
 import { TapeLog } from '../recorder/tape-log.ts';
-import type { FileSettings } from '../runtime/files/run-files.ts';
-import type { Server } from '../runtime/launch.ts';
-import type { LogListener } from '../runtime/log.ts';
-import type { ShimChannel, ShimSettings, StepReport } from '../runtime/shim/channel.ts';
-import type { StepChannel } from '../runtime/step-channel.ts';
 import { DEFAULT_START } from '../store/clock.ts';
 import { FileSink } from '../store/file-sink.ts';
 import { newHeader } from '../store/header.ts';

@@ -5,7 +5,7 @@ import { PACKAGE_ROOT } from '../base/package.ts';
 
 /** A folder imports only from those before it. */
 const LAYERS =
-  `base wire proxy store gauntlet differ invariants config runtime recorder replayer verdict search corpus workshop
+  `base wire proxy store gauntlet differ invariants config builds recorder replayer verdict search corpus workshop
   viewer api cli`.split(/\s+/);
 const NOT_SOURCE = ['bench', 'build', 'dist', 'node_modules', 'test'];
 
@@ -62,7 +62,7 @@ it('has no circle of imports', () => {
 
 it.each([
   ['the differ', /^differ\//],
-  ['the verdict table', /^verdict\/(table|reading|evidence|moves|timing|control|reasons)\.ts/],
+  ['the verdict table', /^verdict\/(table|reading|evidence|timing\/\w+|control|reasons)\.ts/],
 ])('keeps I/O out of %s', (_, pattern) => {
   const targets = [...IMPORTS].flatMap(([file, imported]) => (pattern.test(file) ? imported : []));
   expect(targets.length).toBeGreaterThan(0);

@@ -1,6 +1,6 @@
+import { adviceOnStart, isRecordedBuild } from '../builds/origin.ts';
 import type { Run } from '../replayer/run.ts';
 import type { Runner } from '../replayer/runner.ts';
-import { adviceOnStart, isRecordedBuild } from '../runtime/origin.ts';
 import type { Script } from '../store/script.ts';
 import type { Tape } from '../store/tape.ts';
 import type { Conclusion, Evidence, Observation, Question } from './evidence.ts';
@@ -9,7 +9,7 @@ import { Reading } from './reading.ts';
 import { REASONS } from './reasons.ts';
 import { compareStarts, type StartComparison } from './start.ts';
 import { next } from './table.ts';
-import { checkStepping } from './timing.ts';
+import { checkStepping } from './timing/checks.ts';
 
 /** What a search knows from its earlier verdicts. */
 export type Assumptions = Partial<Pick<Question, 'runs' | 'first' | 'inSearch' | 'takesOneRun' | 'stallsRequired'>>;

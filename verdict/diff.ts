@@ -1,17 +1,17 @@
+import { startOf, startsAlike } from '../builds/origin.ts';
 import { criteriaOf, type Project, rulesOf } from '../config/project.ts';
 import type { RuleSpec } from '../differ/rules.ts';
 import { compareTapes } from '../differ/tapes.ts';
 import type { RunOptions } from '../replayer/options.ts';
-import { startOf, startsAlike } from '../runtime/origin.ts';
 import { Script } from '../store/script.ts';
 import { stepsUntil } from '../store/steps.ts';
 import type { Tape } from '../store/tape.ts';
-import { commandsAfterDiff } from './next.ts';
-import { notesOnRules } from './protocol.ts';
 import { REASONS, type Reason } from './reasons.ts';
+import { describeScene } from './report/context.ts';
+import { commandsAfterDiff } from './report/next.ts';
+import { notesOnRules } from './report/protocol.ts';
+import { summaryOf } from './report/summary.ts';
 import type { DiffResult, PageWriter } from './result.ts';
-import { describeScene } from './scene.ts';
-import { summaryOf } from './summary.ts';
 
 export type DiffOptions = RuleSpec & Pick<RunOptions, 'first' | 'until' | 'html'>;
 

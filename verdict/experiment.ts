@@ -7,12 +7,12 @@ import { endingOf, type TapeEnding } from '../store/ending.ts';
 import type { Script } from '../store/script.ts';
 import type { Tape } from '../store/tape.ts';
 import type { Observation, RunExperiment } from './evidence.ts';
-import { movesBefore } from './moves.ts';
 import { keyOf } from './reading.ts';
 import { REASONS, type Reason } from './reasons.ts';
-import { compareRuns } from './scene.ts';
+import { compareRuns } from './report/context.ts';
 import { compareStarts, listDifferences, type StartComparison } from './start.ts';
-import { delaysBefore } from './timing.ts';
+import { delaysBefore } from './timing/checks.ts';
+import { movesBefore } from './timing/moves.ts';
 
 /** A build, a script, and what to compare them with: a tape, another build, or else the build's own runs. */
 export interface Subject {

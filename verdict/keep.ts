@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import { messageOf } from '../base/error.ts';
+import { isRecordedBuild } from '../builds/origin.ts';
 import type { Run } from '../replayer/run.ts';
-import { isRecordedBuild } from '../runtime/origin.ts';
 import { digestOf, type StoredResult } from '../store/result.ts';
 import type { Workspace } from '../store/store.ts';
 import type { Tape } from '../store/tape.ts';

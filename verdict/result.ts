@@ -1,4 +1,5 @@
 import type { Warn } from '../base/reporter.ts';
+import type { Binary } from '../builds/binary.ts';
 import type { Hint } from '../differ/hints.ts';
 import type { LogDifference } from '../differ/logs.ts';
 import type { Comparison, Divergence } from '../differ/runs.ts';
@@ -6,7 +7,6 @@ import type { Criteria } from '../differ/snapshot.ts';
 import type { Breach } from '../invariants/checker.ts';
 import type { ServerFailure } from '../replayer/failure.ts';
 import type { Pace } from '../replayer/options.ts';
-import type { Binary } from '../runtime/binary.ts';
 import type { StoredResult } from '../store/result.ts';
 import type { Tape } from '../store/tape.ts';
 import type { Integer, Value } from '../wire/value.ts';

@@ -1,9 +1,9 @@
 import { checkQuit, controlThatDiffers, tryTapesEntropy } from './control.ts';
 import { type Conclusion, type Evidence, type Experiment, firstDifference, type Observation } from './evidence.ts';
-import { searchMoves } from './moves.ts';
 import { type Group, Reading } from './reading.ts';
 import { REASONS, type Reason } from './reasons.ts';
-import { checkGuessedClock, checkOurTiming, checkStallUnderShim, checkStepping } from './timing.ts';
+import { checkGuessedClock, checkOurTiming, checkStallUnderShim, checkStepping } from './timing/checks.ts';
+import { searchMoves } from './timing/moves.ts';
 
 /** `when` and `next` are the row as the manual prints it. `apply` gives nothing if the row does not match. */
 interface Row {

@@ -1,8 +1,8 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { codeOf, messageOf, SrTapeError } from '../base/error.ts';
+import type { Choice, Shelf, Shown } from './catalog.ts';
 import { pageDocument } from './document.ts';
-import type { Choice, Shelf, Shown } from './shelf.ts';
 import { Survey } from './survey.ts';
 
 interface Opened extends Shown {

@@ -5,7 +5,7 @@ import { type Comparison, mergeRanges } from '../differ/runs.ts';
 import { compareTapes } from '../differ/tapes.ts';
 import { noteOf } from '../store/note.ts';
 import type { Tape } from '../store/tape.ts';
-import { pathToPlot } from '../verdict/summary.ts';
+import { pathToPlot } from '../verdict/report/summary.ts';
 import { Findings } from '../wire/findings.ts';
 import type { Range, Timeline } from './model.ts';
 import type { Pair } from './pair.ts';

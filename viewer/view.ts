@@ -4,8 +4,8 @@ import { formatAddress, LOOPBACK, parseAddress } from '../base/address.ts';
 import { listenOn } from '../base/sockets.ts';
 import type { Project } from '../config/project.ts';
 import type { RuleSpec } from '../differ/rules.ts';
+import { Shelf } from './catalog.ts';
 import { ViewerRoutes } from './routes.ts';
-import { Shelf } from './shelf.ts';
 
 export interface ViewOptions extends RuleSpec {
   listen?: string;

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { StartOptions } from '../../runtime/resolver.ts';
+import type { StartOptions } from '../../builds/resolver.ts';
 import { checkContent, formatContent } from '../../workshop/content/content.ts';
 import { act } from '../action.ts';
 import { exitIfNot } from '../exit.ts';

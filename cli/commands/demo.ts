@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { plural } from '../../base/units.ts';
-import { formatVerdict } from '../../verdict/report.ts';
+import { formatVerdict } from '../../verdict/report/text.ts';
 import { buildProfile } from '../../wire/profile.ts';
 import { DEMO, runDemo } from '../../workshop/demo/demo.ts';
 import { actUntilInterrupted, type CommonFlags, type Context } from '../action.ts';

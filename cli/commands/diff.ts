@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
 import { diffTapesOrGolden } from '../../corpus/golden/diff.ts';
 import type { DiffOptions } from '../../verdict/diff.ts';
-import { commandsAfterDiff } from '../../verdict/next.ts';
-import { formatVerdict } from '../../verdict/report.ts';
+import { commandsAfterDiff } from '../../verdict/report/next.ts';
+import { formatVerdict } from '../../verdict/report/text.ts';
 import { writePage } from '../../viewer/files.ts';
 import { actUntilInterrupted, type Context } from '../action.ts';
 import { exitCodeOf } from '../exit.ts';

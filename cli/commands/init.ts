@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import { formatVerdict } from '../../verdict/report.ts';
+import { formatVerdict } from '../../verdict/report/text.ts';
 import { HOSTS } from '../../workshop/init/host.ts';
 import { type InitOptions, initialise } from '../../workshop/init/init.ts';
 import { actUntilInterrupted } from '../action.ts';

@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
 import type { ReplayOptions } from '../../replayer/options.ts';
-import { commandsAfter } from '../../verdict/next.ts';
 import { replayTape } from '../../verdict/replay.ts';
-import { formatVerdict } from '../../verdict/report.ts';
+import { commandsAfter } from '../../verdict/report/next.ts';
+import { formatVerdict } from '../../verdict/report/text.ts';
 import { writePage } from '../../viewer/files.ts';
 import { actUntilInterrupted, type CommonFlags } from '../action.ts';
 import { EXIT, exitCodeOf } from '../exit.ts';

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { BuildResolver, type StartOptions } from '../../runtime/resolver.ts';
+import { BuildResolver, type StartOptions } from '../../builds/resolver.ts';
 import { formatSmoke, SMOKE_LIMIT_MS, smoke } from '../../workshop/smoke/smoke.ts';
 import { actUntilInterrupted } from '../action.ts';
 import { exitIfNot } from '../exit.ts';

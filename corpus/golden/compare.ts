@@ -1,7 +1,7 @@
 import type { Change } from '../../differ/change.ts';
 import { type RuleSpec, Rules } from '../../differ/rules.ts';
 import { RunComparison } from '../../differ/runs.ts';
-import { notesOnRules } from '../../verdict/protocol.ts';
+import { notesOnRules } from '../../verdict/report/protocol.ts';
 import { isNumber, numberOf } from '../../wire/access.ts';
 import type { Profile } from '../../wire/profile.ts';
 import { encode } from '../../wire/write.ts';

@@ -1,7 +1,7 @@
+import type { Build } from '../../builds/build.ts';
 import type { Project } from '../../config/project.ts';
 import type { RunOptions } from '../../replayer/options.ts';
 import { Runner } from '../../replayer/runner.ts';
-import type { Build } from '../../runtime/build.ts';
 import type { Script } from '../../store/script.ts';
 import { tickAt } from '../../store/steps.ts';
 import type { Tape } from '../../store/tape.ts';

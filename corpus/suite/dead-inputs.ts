@@ -6,7 +6,7 @@ import type { Run } from '../../replayer/run.ts';
 import type { Runner } from '../../replayer/runner.ts';
 import type { Script } from '../../store/script.ts';
 import type { Tape } from '../../store/tape.ts';
-import { rejectionsIn } from '../../verdict/rejections.ts';
+import { rejectionsIn } from '../../verdict/report/rejections.ts';
 import { items, variantOf } from '../../wire/access.ts';
 import { IDLE } from '../../wire/batches.ts';
 import { actionsIn } from '../../wire/migrations/inputs.ts';

@@ -2,7 +2,7 @@ import { markdownTable, markdownText } from '../../base/markdown.ts';
 import { formatDuration, plural } from '../../base/units.ts';
 import { clip, describeMoment, fold, printable, type TextStyle, table } from '../../base/wording.ts';
 import { formatChanges } from '../../differ/report.ts';
-import { formatHint, formatVerdict } from '../../verdict/report.ts';
+import { formatHint, formatVerdict } from '../../verdict/report/text.ts';
 import type { Profile } from '../../wire/profile.ts';
 import { describeKept } from '../keep-old.ts';
 import type { SkippedFile } from './corpus.ts';

@@ -1,13 +1,13 @@
 import { SrTapeError } from '../../base/error.ts';
+import { type Binary, isSameProgram } from '../../builds/binary.ts';
+import { BuildResolver } from '../../builds/resolver.ts';
 import { criteriaOf, type Project } from '../../config/project.ts';
 import type { Divergence } from '../../differ/runs.ts';
 import type { RunOptions } from '../../replayer/options.ts';
 import { openSource } from '../../replayer/source.ts';
-import { type Binary, isSameProgram } from '../../runtime/binary.ts';
-import { BuildResolver } from '../../runtime/resolver.ts';
 import { stepsUntil } from '../../store/steps.ts';
+import { type Fault, isSameFault } from '../../verdict/fault.ts';
 import type { ReplayResult } from '../../verdict/result.ts';
-import { type Fault, isSameFault } from '../fault.ts';
 import { History, type Outcome } from './history.ts';
 import { type Finding, Search } from './search.ts';
 import { isHit } from './target.ts';

@@ -1,7 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import { resolve } from 'node:path';
 import { SrTapeError } from '../../base/error.ts';
-import { adviceOnMissingRevision, commitOf, FETCH_HISTORY, git } from '../../runtime/git.ts';
+import { adviceOnMissingRevision, commitOf, FETCH_HISTORY, git } from '../../builds/git.ts';
 
 export type Outcome = 'good' | 'bad' | 'skipped';
 

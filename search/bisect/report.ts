@@ -1,7 +1,7 @@
 import { plural } from '../../base/units.ts';
 import { describeMoment, fold, nextLines, type TextStyle } from '../../base/wording.ts';
 import { formatChanges } from '../../differ/report.ts';
-import { formatHint } from '../../verdict/report.ts';
+import { formatHint } from '../../verdict/report/text.ts';
 import type { BisectResult } from './bisect.ts';
 
 const OTHER_FAULTS_SHOWN = 3;

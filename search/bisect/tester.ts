@@ -1,22 +1,22 @@
 import { codeOf, messageOf } from '../../base/error.ts';
 import { withoutRepeats } from '../../base/reporter.ts';
 import { printable } from '../../base/wording.ts';
+import type { Binary } from '../../builds/binary.ts';
+import { BUILD_FAILED } from '../../builds/command-line.ts';
+import { git } from '../../builds/git.ts';
+import { DID_NOT_START } from '../../builds/launch.ts';
+import { buildRevision, type Recipe } from '../../builds/revision/build.ts';
+import { CANNOT_CHECK_OUT } from '../../builds/revision/checkout.ts';
+import type { Worktree } from '../../builds/revision/worktree.ts';
 import type { Project } from '../../config/project.ts';
 import type { RunOptions } from '../../replayer/options.ts';
 import { Runner } from '../../replayer/runner.ts';
-import type { Binary } from '../../runtime/binary.ts';
-import { BUILD_FAILED } from '../../runtime/command-line.ts';
-import { git } from '../../runtime/git.ts';
-import { DID_NOT_START } from '../../runtime/launch.ts';
-import { buildRevision, type Recipe } from '../../runtime/revision/build.ts';
-import { CANNOT_CHECK_OUT } from '../../runtime/revision/checkout.ts';
-import type { Worktree } from '../../runtime/revision/worktree.ts';
 import type { Script } from '../../store/script.ts';
 import type { Tape } from '../../store/tape.ts';
 import { decide } from '../../verdict/decide.ts';
+import { faultOf, isSameFault } from '../../verdict/fault.ts';
 import { describeDecision, shownBinary } from '../../verdict/replay.ts';
 import type { ReplayResult } from '../../verdict/result.ts';
-import { faultOf, isSameFault } from '../fault.ts';
 import type { Trial } from './target.ts';
 
 /** What one commit showed while it was built. */

@@ -1,7 +1,10 @@
 // Chooses one player's actions: it walks to the nearest thing that nobody has tried.
 import { hashOf, hashOfText, type Random } from '../../base/random.ts';
 import type { Areas } from './areas.ts';
-import type { Atlas } from './atlas.ts';
+import type { Hazards } from './hazards.ts';
+import type { Errands } from './interactions.ts';
+import type { Atlas } from './learned-map.ts';
+import type { Novelty } from './novelty.ts';
 import {
   type Attempt,
   CURIOSITIES,
@@ -10,10 +13,7 @@ import {
   EACH_ERRAND,
   EACH_SEQUEL,
   ERRAND_AGAIN,
-} from './curiosities.ts';
-import type { Errands } from './errands.ts';
-import type { Hazards } from './hazards.ts';
-import type { Novelty } from './novelty.ts';
+} from './novelty-rules.ts';
 import { type Action, type Repertoire, WAIT } from './repertoire.ts';
 import { type Leg, routeFrom } from './route.ts';
 import { isSameSpot, type Spot, type Tile } from './spot.ts';

@@ -1,19 +1,19 @@
 // Where each episode starts: in which world, and with which inputs of a given tape.
 
 import type { Random } from '../../base/random.ts';
+import type { ProcessBuild } from '../../builds/build.ts';
+import { startedAsRecorded } from '../../builds/origin.ts';
 import type { Project } from '../../config/project.ts';
 import { openSource } from '../../replayer/source.ts';
-import type { ProcessBuild } from '../../runtime/build.ts';
-import { startedAsRecorded } from '../../runtime/origin.ts';
 import { inputLines } from '../../store/input-lines.ts';
 import type { ServerOrigin } from '../../store/metadata.ts';
 import { hasSaves } from '../../store/start-state.ts';
 import { field } from '../../wire/access.ts';
 import type { Value } from '../../wire/value.ts';
 import { Areas } from './areas.ts';
-import { Atlas, type Effects } from './atlas.ts';
-import { Errands } from './errands.ts';
 import { Hazards } from './hazards.ts';
+import { Errands } from './interactions.ts';
+import { Atlas, type Effects } from './learned-map.ts';
 import { Novelty } from './novelty.ts';
 import { Repertoire } from './repertoire.ts';
 import { argsIfOther, type Builds, type World, withSeed } from './world.ts';

@@ -1,4 +1,4 @@
-import type { Atlas } from './atlas.ts';
+import type { Atlas } from './learned-map.ts';
 import type { Action } from './repertoire.ts';
 import type { Spot } from './spot.ts';
 

@@ -4,7 +4,7 @@ import { field, numberOf } from '../../wire/access.ts';
 import { inputOf } from '../../wire/jsonl.ts';
 import type { Profile } from '../../wire/profile.ts';
 import type { Value } from '../../wire/value.ts';
-import { ROUND_PERIODS } from '../shrink/reduce.ts';
+import { ROUND_PERIODS } from '../shrink/passes.ts';
 import type { Trail } from './episode.ts';
 import type { Knowledge } from './explorer.ts';
 import { WAIT } from './repertoire.ts';

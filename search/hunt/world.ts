@@ -1,8 +1,8 @@
+import type { ProcessBuild } from '../../builds/build.ts';
+import { serverArgsFor, startedWith, startOf } from '../../builds/origin.ts';
 import type { Project } from '../../config/project.ts';
 import type { RunOptions } from '../../replayer/options.ts';
 import { Runner } from '../../replayer/runner.ts';
-import type { ProcessBuild } from '../../runtime/build.ts';
-import { serverArgsFor, startedWith, startOf } from '../../runtime/origin.ts';
 import type { StartState } from '../../store/start-state.ts';
 import type { Knowledge } from './explorer.ts';
 

@@ -1,27 +1,27 @@
 import { availableParallelism } from 'node:os';
 import { SrTapeError } from '../../base/error.ts';
 import { plural } from '../../base/units.ts';
+import type { Binary } from '../../builds/binary.ts';
+import { requireRestartable } from '../../builds/build.ts';
+import { serverArgsFor } from '../../builds/origin.ts';
+import { BuildResolver } from '../../builds/resolver.ts';
 import { criteriaOf, type Project } from '../../config/project.ts';
 import type { ReplayOptions } from '../../replayer/options.ts';
+import { SideBySide } from '../../replayer/pool.ts';
 import { Runner } from '../../replayer/runner.ts';
 import { openSource } from '../../replayer/source.ts';
-import type { Binary } from '../../runtime/binary.ts';
-import { requireRestartable } from '../../runtime/build.ts';
-import { serverArgsFor } from '../../runtime/origin.ts';
-import { BuildResolver } from '../../runtime/resolver.ts';
 import { inputLines, refuseTapeAsOut, writeLines } from '../../store/input-lines.ts';
 import { Script } from '../../store/script.ts';
 import { hasSaves } from '../../store/start-state.ts';
 import { stepsUntil } from '../../store/steps.ts';
 import type { Subject } from '../../verdict/experiment.ts';
+import { areAlike, type Fault } from '../../verdict/fault.ts';
 import { shownBinary } from '../../verdict/replay.ts';
 import type { StepInputs } from '../../verdict/result.ts';
 import { encodeBatch, readJsonl } from '../../wire/jsonl.ts';
 import type { Value } from '../../wire/value.ts';
-import { areAlike, type Fault } from '../fault.ts';
-import { SideBySide } from '../side-by-side.ts';
+import { type Candidate, Reducer } from './passes.ts';
 import { lookForFault } from './probe.ts';
-import { type Candidate, Reducer } from './reduce.ts';
 
 export type ShrinkOptions = ReplayOptions & {
   out: string;

@@ -1,7 +1,7 @@
 // Which reads of the clock reach the snapshots.
-import type { Conditions } from '../../runtime/probe/probe.ts';
+import type { Conditions } from '../../builds/probe/probe.ts';
 import { addSite, isolateOne, lengthOf, nameOf, prove, type Search, varying } from './isolate.ts';
-import type { Lab, Trial } from './lab.ts';
+import type { Lab, Trial } from './probed-build.ts';
 import type { ProvedCause } from './result.ts';
 import type { Suspect } from './suspects.ts';
 

@@ -1,13 +1,13 @@
 // Holds everything that can change a run, and then varies one thing at a time.
 
 import { codeOf } from '../../base/error.ts';
+import { DID_NOT_START } from '../../builds/launch.ts';
 import { compareTapes } from '../../differ/tapes.ts';
-import { DID_NOT_START } from '../../runtime/launch.ts';
 import { varyClock } from './clock.ts';
-import type { Inquiry } from './inquiry.ts';
+import type { Inquiry } from './diagnosis.ts';
 import { HELD } from './isolate.ts';
-import { type Lab, NOT_PROBED, type Trial } from './lab.ts';
-import type { Labs } from './labs.ts';
+import { type Lab, NOT_PROBED, type Trial } from './probed-build.ts';
+import type { Labs } from './probed-builds.ts';
 import { findRace } from './race.ts';
 import { SEEDED, varySeeds } from './seeds.ts';
 

@@ -5,12 +5,12 @@ import { codeOf } from '../../base/error.ts';
 import { isFile } from '../../base/paths.ts';
 import { ScratchFolder } from '../../base/scratch.ts';
 import { Runner } from '../../replayer/runner.ts';
-import type { Fault } from '../fault.ts';
+import type { Fault } from '../../verdict/fault.ts';
 import { shrink } from '../shrink/shrink.ts';
 import { unlessUnreached } from './conditions.ts';
-import type { Inquiry } from './inquiry.ts';
-import type { Lab } from './lab.ts';
-import type { Labs } from './labs.ts';
+import type { Inquiry } from './diagnosis.ts';
+import type { Lab } from './probed-build.ts';
+import type { Labs } from './probed-builds.ts';
 import { type GameFrame, isGames, siteAt } from './source.ts';
 
 /** Past this, a panic is the framework's, and the game's next frame only runs the loop. */

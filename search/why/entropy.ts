@@ -2,7 +2,7 @@
 import { generalPath } from '../../differ/path.ts';
 import { compareTapes } from '../../differ/tapes.ts';
 import type { Run } from '../../replayer/run.ts';
-import type { Inquiry } from './inquiry.ts';
+import type { Inquiry } from './diagnosis.ts';
 
 const TRIES = { other: 8, same: 3 };
 

@@ -1,9 +1,10 @@
 // The order of folders, varied all at once. That needs no probe, and names no line.
+
+import { seedOf } from '../../builds/entropy.ts';
 import { compareTapes } from '../../differ/tapes.ts';
 import type { Run } from '../../replayer/run.ts';
-import { seedOf } from '../../runtime/entropy.ts';
 import { startStateOf } from '../../store/start-state.ts';
-import type { Inquiry } from './inquiry.ts';
+import type { Inquiry } from './diagnosis.ts';
 
 export const FILE_ORDER = "the order of a folder's entries reaches the snapshots";
 const TRIES = { other: 8, same: 3 };

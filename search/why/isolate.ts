@@ -1,8 +1,8 @@
 // From "one of these matters" to the one, by varying halves; and the proof that it is no accident.
 import { basename } from 'node:path';
-import type { Conditions, Kind } from '../../runtime/probe/probe.ts';
-import { BATCH } from './inquiry.ts';
-import type { Lab, Trial } from './lab.ts';
+import type { Conditions, Kind } from '../../builds/probe/probe.ts';
+import { BATCH } from './diagnosis.ts';
+import type { Lab, Trial } from './probed-build.ts';
 import type { ProvedCause } from './result.ts';
 import { siteAt } from './source.ts';
 import type { Suspect } from './suspects.ts';

@@ -3,13 +3,13 @@
 import { resolve } from 'node:path';
 import { masked } from '../../base/secrets.ts';
 import { readTextFile } from '../../base/text-file.ts';
+import { git } from '../../builds/git.ts';
 import { rulesOf } from '../../config/project.ts';
-import { git } from '../../runtime/git.ts';
 import type { Quote, StoredResult } from '../../store/result.ts';
 import { keepRuns } from '../../verdict/keep.ts';
+import { clipLines, sceneOf, summaryOf } from '../../verdict/report/summary.ts';
 import type { PageWriter } from '../../verdict/result.ts';
-import { clipLines, sceneOf, summaryOf } from '../../verdict/summary.ts';
-import type { Inquiry } from './inquiry.ts';
+import type { Inquiry } from './diagnosis.ts';
 import { commandsAfterWhy, formatWhy, placeOf } from './report.ts';
 import type { Site, WhyResult } from './result.ts';
 

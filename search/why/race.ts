@@ -1,10 +1,11 @@
 // Makes the game's systems take turns, in another order in each run, and finds those whose order decides the outcome.
+
+import type { Stack } from '../../builds/probe/probe.ts';
+import type { Frame, FunctionSymbol } from '../../builds/symbols.ts';
 import { snapshotsAgree } from '../../differ/snapshot.ts';
-import type { Stack } from '../../runtime/probe/probe.ts';
-import type { Frame, FunctionSymbol } from '../../runtime/probe/program.ts';
-import { BATCH } from './inquiry.ts';
-import type { Lab, Trial } from './lab.ts';
+import { BATCH } from './diagnosis.ts';
 import { decidingSets } from './orders.ts';
+import type { Lab, Trial } from './probed-build.ts';
 import { type GameFrame, isGames, isStandard, siteAt } from './source.ts';
 
 const SYSTEM_CALLER = /^<.* as bevy_ecs::system::.*SystemParamFunction<.*>>::run/;

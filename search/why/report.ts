@@ -3,7 +3,7 @@ import { clip, describeMoment, fold, nextLines, type TextStyle, table } from '..
 import type { Project } from '../../config/project.ts';
 import { formatChanges } from '../../differ/report.ts';
 import { sameFlags } from '../../replayer/options.ts';
-import { formatHidden } from '../../verdict/hidden.ts';
+import { formatHidden } from '../../verdict/report/hidden.ts';
 import type { Profile } from '../../wire/profile.ts';
 import { formatStepInputs } from '../shrink/report.ts';
 import type { Experiment, Site, WhyOptions, WhyResult } from './result.ts';

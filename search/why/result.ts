@@ -1,6 +1,6 @@
+import type { Binary } from '../../builds/binary.ts';
 import type { Divergence } from '../../differ/runs.ts';
 import type { ReplayOptions } from '../../replayer/options.ts';
-import type { Binary } from '../../runtime/binary.ts';
 import type { HiddenDivergence, StepInputs, Verdict } from '../../verdict/result.ts';
 
 export type WhyOptions = Omit<ReplayOptions, 'first' | 'name' | 'invariants'> & {

@@ -1,10 +1,10 @@
 // What differs from one start of a program to the next: the seeds of its maps, its randomness, its folders' order and its addresses.
 
 import { plural } from '../../base/units.ts';
-import type { Kind } from '../../runtime/probe/probe.ts';
+import type { Kind } from '../../builds/probe/probe.ts';
 import { FILE_ORDER } from './folder-order.ts';
 import { addSite, isolate, isolateOne, nameOf, prove, type Search, varying } from './isolate.ts';
-import type { Trial } from './lab.ts';
+import type { Trial } from './probed-build.ts';
 import type { Suspect } from './suspects.ts';
 
 export const SEEDED: Kind[] = ['map', 'thread keys', 'randomness', 'listing'];

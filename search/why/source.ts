@@ -3,8 +3,8 @@ import { existsSync } from 'node:fs';
 import { dirname, relative } from 'node:path';
 import { isInside, realPathOf } from '../../base/paths.ts';
 import { readTextFile } from '../../base/text-file.ts';
-import { git } from '../../runtime/git.ts';
-import type { Frame } from '../../runtime/probe/program.ts';
+import { git } from '../../builds/git.ts';
+import type { Frame } from '../../builds/symbols.ts';
 import type { Site } from './result.ts';
 
 export type GameFrame = Frame & { file: string };

@@ -1,13 +1,13 @@
 // Whether a steady fault is down to a file or a variable that differs from the reference's.
 import { codeOf } from '../../base/error.ts';
+import { DID_NOT_START } from '../../builds/launch.ts';
 import { failureOf } from '../../replayer/failure.ts';
 import type { Run } from '../../replayer/run.ts';
-import { DID_NOT_START } from '../../runtime/launch.ts';
 import type { Tape } from '../../store/tape.ts';
 import type { Decision } from '../../verdict/decide.ts';
 import { compareStarts, listDifferences, type StartDifference } from '../../verdict/start.ts';
-import { fewestThatFail, type Outcome } from './change/fewest.ts';
-import type { Inquiry } from './inquiry.ts';
+import type { Inquiry } from './diagnosis.ts';
+import { fewestThatFail, type Outcome } from './fewest.ts';
 import { hasNewForm, planWith, type Restoration, restorationsOf, sitesOf } from './restorations.ts';
 
 const PROOF_RUNS = 3;

@@ -1,7 +1,7 @@
 // Sorts the stacks that the probe has seen by the place in the source that they come from.
 import { statSync } from 'node:fs';
-import { FOREIGN_FRAME, type Kind, type Stack } from '../../runtime/probe/probe.ts';
-import type { Frame, Program } from '../../runtime/probe/program.ts';
+import { FOREIGN_FRAME, type Kind, type Stack } from '../../builds/probe/probe.ts';
+import type { Frame, Program } from '../../builds/symbols.ts';
 import { type GameFrame, isGames, isStandard } from './source.ts';
 
 /** Calls that are varied together. */

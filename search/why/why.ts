@@ -1,29 +1,29 @@
 // From a verdict to its cause. docs/why.md has the steps.
 
 import { withoutRepeats } from '../../base/reporter.ts';
+import { prepareLibrary } from '../../builds/compile.ts';
+import { BuildResolver } from '../../builds/resolver.ts';
 import { criteriaOf, type Project } from '../../config/project.ts';
 import type { Run } from '../../replayer/run.ts';
 import { Runner } from '../../replayer/runner.ts';
 import { openSource } from '../../replayer/source.ts';
-import { prepareLibrary } from '../../runtime/compile.ts';
-import { BuildResolver } from '../../runtime/resolver.ts';
 import { refuseTapeAsOut } from '../../store/input-lines.ts';
 import { stepsUntil } from '../../store/steps.ts';
 import { type Decision, decide } from '../../verdict/decide.ts';
-import { hiddenDivergenceOf } from '../../verdict/hidden.ts';
+import { type Fault, faultOf } from '../../verdict/fault.ts';
+import { panicSteps } from '../../verdict/panics.ts';
 import { describeDecision, shownBinary } from '../../verdict/replay.ts';
+import { hiddenDivergenceOf } from '../../verdict/report/hidden.ts';
 import type { PageWriter } from '../../verdict/result.ts';
-import { type Fault, faultOf } from '../fault.ts';
-import { panicSteps } from '../panics.ts';
 import { nameContentChange, traceContentChange } from './change/content.ts';
 import { checkForMore, explainChange } from './change/explain.ts';
 import { varyConditions } from './conditions.ts';
 import { explainCrash } from './crash.ts';
+import { Inquiry } from './diagnosis.ts';
 import { varyEntropy } from './entropy.ts';
 import { varyFolderOrder } from './folder-order.ts';
-import { Inquiry } from './inquiry.ts';
 import { keepCause } from './keep.ts';
-import { Labs } from './labs.ts';
+import { Labs } from './probed-builds.ts';
 import type { ProvedCause, WhyOptions, WhyResult } from './result.ts';
 import { explainByStart } from './start.ts';
 

@@ -11,7 +11,7 @@ import { isAlive } from '../support/processes.ts';
 import { repositoryIn } from '../support/repository.ts';
 import { CLI } from '../support/sandbox.ts';
 
-const SUPERVISOR = join(PACKAGE_ROOT, 'runtime', 'supervisor');
+const SUPERVISOR = join(PACKAGE_ROOT, 'native', 'supervisor');
 /** It may read the checkout wherever that is, and has no other right of root's. */
 const AS_NOBODY =
   'setpriv --reuid 65534 --regid 65534 --clear-groups --inh-caps +dac_read_search --ambient-caps +dac_read_search';

@@ -9,7 +9,7 @@ import { walkOf } from '../support/planted.ts';
 import { atRandomMoments, batch, play, seeded } from '../support/player.ts';
 import { Sandbox } from '../support/sandbox.ts';
 
-const FOLDER = join(PACKAGE_ROOT, 'runtime', 'shim');
+const FOLDER = join(PACKAGE_ROOT, 'native', 'shim');
 const SHIM = readdirSync(FOLDER).flatMap((name) => (name.endsWith('.c') ? [join(FOLDER, name)] : []));
 const SOURCE = join(PACKAGE_ROOT, 'test', 'peers', 'c', 'server.c');
 const built = new Sandbox();

@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { expect } from 'vitest';
-import { areAlike } from '../../search/fault.ts';
-import { Reducer } from '../../search/shrink/reduce.ts';
-import { SideBySide } from '../../search/side-by-side.ts';
+import { SideBySide } from '../../replayer/pool.ts';
+import { Reducer } from '../../search/shrink/passes.ts';
+import { areAlike } from '../../verdict/fault.ts';
 import { it, soakIt } from '../support/fixtures.ts';
 
 const lineOf = (action, tick) => `${JSON.stringify(action ? [{ tick, action }] : [])}\n`;

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { fewestThatFail } from '../../search/why/change/fewest.ts';
+import { fewestThatFail } from '../../search/why/fewest.ts';
 import { decidingSets } from '../../search/why/orders.ts';
 import { seeded } from '../support/player.ts';
 

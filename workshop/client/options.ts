@@ -1,7 +1,7 @@
 import type { Reporter } from '../../base/reporter.ts';
+import type { StartOptions } from '../../builds/resolver.ts';
 import type { Project } from '../../config/project.ts';
 import type { MarkOptions } from '../../recorder/marks/button.ts';
-import type { StartOptions } from '../../runtime/resolver.ts';
 
 export interface ClientOptions extends MarkOptions, StartOptions {
   json?: boolean;

@@ -1,9 +1,9 @@
 import { codeOf, messageOf } from '../../base/error.ts';
+import { DID_NOT_START, withOutput } from '../../builds/launch.ts';
+import { BuildResolver, type StartOptions } from '../../builds/resolver.ts';
 import type { Project } from '../../config/project.ts';
 import { failureOf } from '../../replayer/failure.ts';
 import { Runner } from '../../replayer/runner.ts';
-import { DID_NOT_START, withOutput } from '../../runtime/launch.ts';
-import { BuildResolver, type StartOptions } from '../../runtime/resolver.ts';
 import { Script } from '../../store/script.ts';
 import { tickAt } from '../../store/steps.ts';
 

@@ -3,7 +3,7 @@ import { readdir } from 'node:fs/promises';
 import { parse } from 'yaml';
 import * as z from 'zod';
 import { readTextFile } from '../../base/text-file.ts';
-import { git } from '../../runtime/git.ts';
+import { git } from '../../builds/git.ts';
 
 export const HOSTS = ['gitea', 'github'] as const;
 

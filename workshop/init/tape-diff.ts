@@ -3,7 +3,7 @@ import { appendFile, readFile } from 'node:fs/promises';
 import { delimiter, join } from 'node:path';
 import { quote } from 'shlex';
 import { PACKAGE_ROOT } from '../../base/package.ts';
-import { git } from '../../runtime/git.ts';
+import { git } from '../../builds/git.ts';
 
 const ATTRIBUTES = '.gitattributes';
 const TEXTCONV = 'diff.srtape.textconv';

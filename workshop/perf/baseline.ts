@@ -7,7 +7,7 @@ import { messageOf, SrTapeError } from '../../base/error.ts';
 import type { Warn } from '../../base/reporter.ts';
 import { SeenFiles } from '../../base/seen-files.ts';
 import { readTextFile } from '../../base/text-file.ts';
-import { git } from '../../runtime/git.ts';
+import { git } from '../../builds/git.ts';
 import { writeFileWhole } from '../../store/outputs.ts';
 import { JsonError, parseJsonValues } from '../../wire/json-read.ts';
 import type { Measurement } from './results.ts';

@@ -2,10 +2,10 @@ import { basename } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { inParallel } from '../../base/pool.ts';
 import { decodeText, readTextFile } from '../../base/text-file.ts';
+import { BuildResolver } from '../../builds/resolver.ts';
 import type { Project } from '../../config/project.ts';
 import type { ReplayOptions } from '../../replayer/options.ts';
 import { openSource } from '../../replayer/source.ts';
-import { BuildResolver } from '../../runtime/resolver.ts';
 import { type Measurement, parseResults } from './results.ts';
 import { type TapeTiming, timeScript } from './run.ts';
 

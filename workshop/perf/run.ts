@@ -1,5 +1,6 @@
 import { SrTapeError } from '../../base/error.ts';
 import { inParallel } from '../../base/pool.ts';
+import type { Build } from '../../builds/build.ts';
 import type { Project } from '../../config/project.ts';
 import { failureOf } from '../../replayer/failure.ts';
 import type { RunOptions } from '../../replayer/options.ts';
@@ -7,7 +8,6 @@ import type { Run } from '../../replayer/run.ts';
 import type { RunPlan } from '../../replayer/run-log.ts';
 import { Runner } from '../../replayer/runner.ts';
 import type { ReplaySource } from '../../replayer/source.ts';
-import type { Build } from '../../runtime/build.ts';
 import { tickAt } from '../../store/steps.ts';
 import type { Tape } from '../../store/tape.ts';
 import type { Profile } from '../../wire/profile.ts';

@@ -1,9 +1,9 @@
 import { codeOf, messageOf } from '../../base/error.ts';
 import { connectTo } from '../../base/sockets.ts';
 import { plural } from '../../base/units.ts';
+import type { Build } from '../../builds/build.ts';
+import { DID_NOT_START, launch, type Server } from '../../builds/launch.ts';
 import { Driver } from '../../replayer/driver.ts';
-import type { Build } from '../../runtime/build.ts';
-import { DID_NOT_START, launch, type Server } from '../../runtime/launch.ts';
 import { describeExit } from '../../store/note.ts';
 import { field, isNumber, items, numberOf, word } from '../../wire/access.ts';
 import { encodeBatch, inputOf } from '../../wire/jsonl.ts';

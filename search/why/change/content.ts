@@ -1,15 +1,15 @@
 // The commit behind a change of content. The code may have changed with it, so only the history can say which is to blame.
 import { isInside, realPathOf } from '../../../base/paths.ts';
-import { checkoutOf, pathOf, rootsAt } from '../../../runtime/files/roots.ts';
-import { hasProgramName } from '../../../runtime/files/saves.ts';
-import { git } from '../../../runtime/git.ts';
-import type { BuildResolver } from '../../../runtime/resolver.ts';
+import { checkoutOf, pathOf, rootsAt } from '../../../builds/files/roots.ts';
+import { hasProgramName } from '../../../builds/files/saves.ts';
+import { git } from '../../../builds/git.ts';
+import type { BuildResolver } from '../../../builds/resolver.ts';
 import { startStateOf } from '../../../store/start-state.ts';
 import type { Decision } from '../../../verdict/decide.ts';
+import type { Fault } from '../../../verdict/fault.ts';
 import type { StartDifference } from '../../../verdict/start.ts';
-import type { Fault } from '../../fault.ts';
-import type { Inquiry } from '../inquiry.ts';
-import type { Labs } from '../labs.ts';
+import type { Inquiry } from '../diagnosis.ts';
+import type { Labs } from '../probed-builds.ts';
 import { shownPathOf } from '../restorations.ts';
 import { findChange } from './change.ts';
 

@@ -1,13 +1,13 @@
 // Whether a fault that no condition explains is down to the code.
 import { clip } from '../../../base/wording.ts';
+import { isSameProgram } from '../../../builds/binary.ts';
+import { isRecordedBuild, startsAlike } from '../../../builds/origin.ts';
+import type { BuildResolver } from '../../../builds/resolver.ts';
 import { Runner } from '../../../replayer/runner.ts';
-import { isSameProgram } from '../../../runtime/binary.ts';
-import { isRecordedBuild, startsAlike } from '../../../runtime/origin.ts';
-import type { BuildResolver } from '../../../runtime/resolver.ts';
 import { type Decision, decide } from '../../../verdict/decide.ts';
-import { type Fault, faultOf } from '../../fault.ts';
-import type { Inquiry } from '../inquiry.ts';
-import type { Labs } from '../labs.ts';
+import { type Fault, faultOf } from '../../../verdict/fault.ts';
+import type { Inquiry } from '../diagnosis.ts';
+import type { Labs } from '../probed-builds.ts';
 import type { WhyOptions } from '../result.ts';
 import { findChange } from './change.ts';
 import { compareLoudRuns, loudRun } from './logs.ts';

@@ -1,8 +1,8 @@
 // Which of a commit's hunks, and which of their lines, to name.
 import { plural } from '../../../base/units.ts';
+import { fewestThatFail, type Outcome } from '../fewest.ts';
 import { textOfLine } from '../lines.ts';
 import type { Site } from '../result.ts';
-import { fewestThatFail, type Outcome } from './fewest.ts';
 import type { Hunk } from './hunks.ts';
 
 interface Line {

@@ -1,8 +1,8 @@
 // A commit's hunks, and commits that have only some of them. All of it is written to our own repository.
 import { join } from 'node:path';
 import { parsePatch } from 'diff';
-import { type GitPlace, git, gitBytes } from '../../../runtime/git.ts';
-import type { Worktree } from '../../../runtime/revision/worktree.ts';
+import { type GitPlace, git, gitBytes } from '../../../builds/git.ts';
+import type { Worktree } from '../../../builds/revision/worktree.ts';
 import { linesOf } from '../lines.ts';
 
 interface ChangedFile {

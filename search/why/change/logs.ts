@@ -1,10 +1,10 @@
 // The hidden divergence between two builds.
 import type { Runner } from '../../../replayer/runner.ts';
 import type { Tape } from '../../../store/tape.ts';
-import { findHidden } from '../../../verdict/hidden.ts';
+import type { Fault } from '../../../verdict/fault.ts';
+import { findHidden } from '../../../verdict/report/hidden.ts';
 import type { HiddenDivergence } from '../../../verdict/result.ts';
-import type { Fault } from '../../fault.ts';
-import { type Inquiry, LOUD } from '../inquiry.ts';
+import { type Inquiry, LOUD } from '../diagnosis.ts';
 
 /** All but one only show what is noise. */
 const LOUD_RUNS = 4;

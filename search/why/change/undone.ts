@@ -1,6 +1,6 @@
 // Whether a commit's guilty hunks are still in the build. A bisect also finds a fault that has since been mended.
-import { git } from '../../../runtime/git.ts';
-import type { Worktree } from '../../../runtime/revision/worktree.ts';
+import { git } from '../../../builds/git.ts';
+import type { Worktree } from '../../../builds/revision/worktree.ts';
 import { textOfLine } from '../lines.ts';
 import { type Hunk, hunksBetween } from './hunks.ts';
 

@@ -6,7 +6,6 @@ import type { ServerFailure } from '../replayer/failure.ts';
 import type { Runner } from '../replayer/runner.ts';
 import { describeExit } from '../store/note.ts';
 import { fileOf, type Panic } from '../store/panics.ts';
-import type { Decision } from '../verdict/decide.ts';
 import { formatJson } from '../wire/json-write.ts';
 import { HIGHEST_LIMITS } from '../wire/limits.ts';
 import { type Migration, migrationsBetween, renamedBy } from '../wire/migrations/rules.ts';
@@ -15,6 +14,7 @@ import type { Profile } from '../wire/profile.ts';
 import { decode } from '../wire/read.ts';
 import { type Value, WireMap } from '../wire/value.ts';
 import { encode } from '../wire/write.ts';
+import type { Decision } from './decide.ts';
 import { fatalPanicOf } from './panics.ts';
 
 export interface Fault {

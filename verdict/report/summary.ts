@@ -1,14 +1,14 @@
 // A result in the form that is stored with its run and shown on its page.
-import { clip } from '../base/wording.ts';
-import type { RuleSpec } from '../differ/rules.ts';
-import { type Divergence, mergeRanges } from '../differ/runs.ts';
-import { describeBreach } from '../invariants/checker.ts';
-import type { StoredResult } from '../store/result.ts';
-import type { Profile } from '../wire/profile.ts';
-import type { Decision } from './decide.ts';
-import type { Subject } from './experiment.ts';
-import { formatVerdict } from './report.ts';
-import type { DiffResult, PageScene, ReplayResult } from './result.ts';
+import { clip } from '../../base/wording.ts';
+import type { RuleSpec } from '../../differ/rules.ts';
+import { type Divergence, mergeRanges } from '../../differ/runs.ts';
+import { describeBreach } from '../../invariants/checker.ts';
+import type { StoredResult } from '../../store/result.ts';
+import type { Profile } from '../../wire/profile.ts';
+import type { Decision } from '../decide.ts';
+import type { Subject } from '../experiment.ts';
+import type { DiffResult, PageScene, ReplayResult } from '../result.ts';
+import { formatVerdict } from './text.ts';
 
 /** Text from the wire can be of any length, and a tape's annotations cannot. */
 const LINE_LENGTH_MAX = 4000;

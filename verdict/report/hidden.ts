@@ -1,15 +1,15 @@
 // The hidden divergence: where two runs' logs part, which can be long before their snapshots do.
 import { stripVTControlCharacters } from 'node:util';
-import { clip, describeMoment, type TextStyle, visible } from '../base/wording.ts';
-import { firstLogDifference, type Log, type LogPair } from '../differ/logs.ts';
-import type { Criteria } from '../differ/snapshot.ts';
-import type { Run } from '../replayer/run.ts';
-import { logOf } from '../store/log.ts';
-import { tickAt } from '../store/steps.ts';
-import type { Tape } from '../store/tape.ts';
-import type { Decision } from './decide.ts';
-import type { HiddenDivergence } from './result.ts';
-import { compareRuns } from './scene.ts';
+import { clip, describeMoment, type TextStyle, visible } from '../../base/wording.ts';
+import { firstLogDifference, type Log, type LogPair } from '../../differ/logs.ts';
+import type { Criteria } from '../../differ/snapshot.ts';
+import type { Run } from '../../replayer/run.ts';
+import { logOf } from '../../store/log.ts';
+import { tickAt } from '../../store/steps.ts';
+import type { Tape } from '../../store/tape.ts';
+import type { Decision } from '../decide.ts';
+import type { HiddenDivergence } from '../result.ts';
+import { compareRuns } from './context.ts';
 
 export interface LoggedRuns {
   expected: Tape;

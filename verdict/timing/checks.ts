@@ -1,9 +1,9 @@
-import { NEIGHBOURS } from '../proxy/cadence.ts';
-import type { Move } from '../store/metadata.ts';
-import type { Script } from '../store/script.ts';
-import { divergeAlike, firstDifference, gotPast, type Observation, type RunExperiment } from './evidence.ts';
-import type { Reading } from './reading.ts';
-import { NEEDS_ITS_CLOCK, READS_A_CLOCK, REASONS, type Reason, STALLS_UNDER_SHIM } from './reasons.ts';
+import { NEIGHBOURS } from '../../proxy/cadence.ts';
+import type { Move } from '../../store/metadata.ts';
+import type { Script } from '../../store/script.ts';
+import { divergeAlike, firstDifference, gotPast, type Observation, type RunExperiment } from '../evidence.ts';
+import type { Reading } from '../reading.ts';
+import { NEEDS_ITS_CLOCK, READS_A_CLOCK, REASONS, type Reason, STALLS_UNDER_SHIM } from '../reasons.ts';
 
 // The ways in which sr-tape's own timing could make a sound build look faulty.
 

@@ -2,8 +2,8 @@
 
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
-import { codeOf } from '../../base/error.ts';
-import { countWhile } from '../../base/sorted.ts';
+import { codeOf } from '../base/error.ts';
+import { countWhile } from '../base/sorted.ts';
 
 export interface FunctionSymbol {
   name: string;

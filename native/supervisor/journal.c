@@ -1,4 +1,4 @@
-/* Notes each first use of a file, with what it was then. runtime/supervisor/journal.ts reads it. */
+/* Notes each first use of a file, with what it was then. builds/supervisor/journal.ts reads it. */
 #include "supervisor.h"
 #include <inttypes.h>
 

@@ -1,16 +1,16 @@
 // Runs one program under the probe, with chosen conditions.
 import { SrTapeError } from '../../base/error.ts';
+import { type Conditions, Probe, type ProbeReport } from '../../builds/probe/probe.ts';
+import type { Program } from '../../builds/symbols.ts';
 import { generalPath } from '../../differ/path.ts';
 import { compareTapes } from '../../differ/tapes.ts';
 import { failureOf } from '../../replayer/failure.ts';
 import type { Run } from '../../replayer/run.ts';
-import { type Conditions, Probe, type ProbeReport } from '../../runtime/probe/probe.ts';
-import type { Program } from '../../runtime/probe/program.ts';
 import type { Script } from '../../store/script.ts';
-import { findHidden } from '../../verdict/hidden.ts';
-import { crashOf } from '../fault.ts';
-import { fatalPanicOf } from '../panics.ts';
-import { BATCH, type Inquiry, LOUD } from './inquiry.ts';
+import { crashOf } from '../../verdict/fault.ts';
+import { fatalPanicOf } from '../../verdict/panics.ts';
+import { findHidden } from '../../verdict/report/hidden.ts';
+import { BATCH, type Inquiry, LOUD } from './diagnosis.ts';
 import type { ProvedCause } from './result.ts';
 import { isGames } from './source.ts';
 import { Suspects } from './suspects.ts';

@@ -1,7 +1,7 @@
-import type { Move } from '../store/metadata.ts';
-import { hasInputs, type Script } from '../store/script.ts';
-import { divergeAlike, gotPast, type RunExperiment } from './evidence.ts';
-import { keyOf, type Reading } from './reading.ts';
+import type { Move } from '../../store/metadata.ts';
+import { hasInputs, type Script } from '../../store/script.ts';
+import { divergeAlike, gotPast, type RunExperiment } from '../evidence.ts';
+import { keyOf, type Reading } from '../reading.ts';
 
 interface Candidate {
   input: number;

@@ -1,16 +1,16 @@
-import { findHints, standsStill } from '../differ/hints.ts';
-import { generalPath } from '../differ/path.ts';
-import { IGNORE_ADDED } from '../differ/rules.ts';
-import type { RunComparison } from '../differ/runs.ts';
-import { type Criteria, diffSnapshots } from '../differ/snapshot.ts';
-import { compareTapes } from '../differ/tapes.ts';
-import { startsAlike } from '../runtime/origin.ts';
-import type { Script } from '../store/script.ts';
-import { tickAt } from '../store/steps.ts';
-import type { Tape } from '../store/tape.ts';
-import { readBatch } from '../wire/jsonl.ts';
+import { startsAlike } from '../../builds/origin.ts';
+import { findHints, standsStill } from '../../differ/hints.ts';
+import { generalPath } from '../../differ/path.ts';
+import { IGNORE_ADDED } from '../../differ/rules.ts';
+import type { RunComparison } from '../../differ/runs.ts';
+import { type Criteria, diffSnapshots } from '../../differ/snapshot.ts';
+import { compareTapes } from '../../differ/tapes.ts';
+import type { Script } from '../../store/script.ts';
+import { tickAt } from '../../store/steps.ts';
+import type { Tape } from '../../store/tape.ts';
+import { readBatch } from '../../wire/jsonl.ts';
+import type { DiffResult } from '../result.ts';
 import { suggestMigration } from './protocol.ts';
-import type { DiffResult } from './result.ts';
 
 /** Compares two runs with each other, up to their first difference. A field that `reference` lacks is an added one here too. */
 export async function compareRuns(

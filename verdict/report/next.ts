@@ -1,9 +1,9 @@
 // The commands that a verdict's report ends with.
 import { basename } from 'node:path';
-import type { Project } from '../config/project.ts';
-import type { RuleSpec } from '../differ/rules.ts';
-import { type ReplayOptions, sameFlags } from '../replayer/options.ts';
-import type { DiffResult, ReplayResult } from './result.ts';
+import type { Project } from '../../config/project.ts';
+import type { RuleSpec } from '../../differ/rules.ts';
+import { type ReplayOptions, sameFlags } from '../../replayer/options.ts';
+import type { DiffResult, ReplayResult } from '../result.ts';
 
 const SHRUNK_NAME = 'small.jsonl';
 

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { expect } from 'vitest';
-import { OutputTail } from '../../runtime/output-tail.ts';
+import { OutputTail } from '../../builds/output-tail.ts';
 import { it, toy } from '../support/fixtures.ts';
 import { isAlive } from '../support/processes.ts';
 

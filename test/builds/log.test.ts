@@ -1,5 +1,5 @@
 import { expect } from 'vitest';
-import { LogStream } from '../../runtime/log.ts';
+import { LogStream } from '../../builds/log.ts';
 import { it } from '../support/fixtures.ts';
 
 const mark = (step) => `\x1esr${step.toString(16).padStart(8, '0')}\x1e`;

@@ -36,7 +36,7 @@ export function prepareLibrary(name: Name): Promise<Library> {
 
 async function prepare(name: Name): Promise<Library> {
   if (process.platform !== 'linux') return { missing: `the ${name} needs Linux` };
-  const [root, { borrows, ending }] = [join(PACKAGE_ROOT, 'runtime'), LIBRARIES[name]];
+  const [root, { borrows, ending }] = [join(PACKAGE_ROOT, 'native'), LIBRARIES[name]];
   const own = (await readdir(join(root, name))).filter((file) => /\.[ch]$/.test(file)).map((file) => join(name, file));
   const files = [...own.sort(), ...borrows].map((file) => join(root, file));
   const hash = createHash('sha256')

@@ -1,7 +1,7 @@
 // What a server's log says of inputs that it could not decode. The words are serde's and rmp-serde's own.
 import { stripVTControlCharacters } from 'node:util';
-import { logOf } from '../store/log.ts';
-import type { Tape } from '../store/tape.ts';
+import { logOf } from '../../store/log.ts';
+import type { Tape } from '../../store/tape.ts';
 
 const REJECTION =
   /unknown (variant|field) `|missing field `|invalid (type:|value:|length \d)|wrong msgpack marker|array had incorrect length|(Type|Length)Mismatch\(|^Dropped a batch: /;

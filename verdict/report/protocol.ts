@@ -1,16 +1,16 @@
 // What a report says about protocol versions: rules that seem wrong, and the migration that is missing.
-import { closestName } from '../base/suggest.ts';
-import { chainOf, rulesBehind } from '../differ/migrations.ts';
-import { formatPath } from '../differ/path.ts';
-import type { RunComparison } from '../differ/runs.ts';
-import type { Criteria } from '../differ/snapshot.ts';
-import { surveyChanges } from '../differ/survey/survey.ts';
-import type { Script } from '../store/script.ts';
-import type { Tape } from '../store/tape.ts';
-import { variantOf } from '../wire/access.ts';
-import { actionsIn, migrateBatch } from '../wire/migrations/inputs.ts';
-import { type ActionRule, type Fields, type Migration, namesBefore, type Rule } from '../wire/migrations/rules.ts';
-import type { Profile } from '../wire/profile.ts';
+import { closestName } from '../../base/suggest.ts';
+import { chainOf, rulesBehind } from '../../differ/migrations.ts';
+import { formatPath } from '../../differ/path.ts';
+import type { RunComparison } from '../../differ/runs.ts';
+import type { Criteria } from '../../differ/snapshot.ts';
+import { surveyChanges } from '../../differ/survey/survey.ts';
+import type { Script } from '../../store/script.ts';
+import type { Tape } from '../../store/tape.ts';
+import { variantOf } from '../../wire/access.ts';
+import { actionsIn, migrateBatch } from '../../wire/migrations/inputs.ts';
+import { type ActionRule, type Fields, type Migration, namesBefore, type Rule } from '../../wire/migrations/rules.ts';
+import type { Profile } from '../../wire/profile.ts';
 import { rejectionsIn, unknownVariantIn } from './rejections.ts';
 
 /** Adds the action rules that no input matched to the comparison's, which knows only snapshots. */

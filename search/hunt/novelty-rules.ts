@@ -1,7 +1,7 @@
 // The kinds of untried thing that a hunt walks towards, from coarse to fine.
 
 import { hashOf, hashOfText } from '../../base/random.ts';
-import type { Atlas } from './atlas.ts';
+import type { Atlas } from './learned-map.ts';
 import type { Action } from './repertoire.ts';
 import type { Spot } from './spot.ts';
 

@@ -1,11 +1,11 @@
 import { availableParallelism } from 'node:os';
 import type { Project } from '../../config/project.ts';
 import type { Divergence } from '../../differ/runs.ts';
+import { SideBySide } from '../../replayer/pool.ts';
 import type { Runner } from '../../replayer/runner.ts';
 import type { Script } from '../../store/script.ts';
 import type { Tape } from '../../store/tape.ts';
 import type { Keeping } from '../../verdict/keep.ts';
-import { SideBySide } from '../side-by-side.ts';
 import type { Cause, ProvedCause, WhyOptions, WhyResult } from './result.ts';
 
 /** For the runs whose logs are compared. */

@@ -2,7 +2,7 @@
 import { open, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { ScratchFolder } from '../../base/scratch.ts';
-import type { FunctionSymbol, Program } from './program.ts';
+import type { FunctionSymbol, Program } from '../symbols.ts';
 
 const KINDS = [
   'map',

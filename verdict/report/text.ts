@@ -1,17 +1,17 @@
 import { basename } from 'node:path';
-import { plural } from '../base/units.ts';
-import { clip, describeMoment, fold, nextLines, printable, type TextStyle, table } from '../base/wording.ts';
-import type { Hint } from '../differ/hints.ts';
-import { formatChanges } from '../differ/report.ts';
-import type { DivergentRange, Tally } from '../differ/runs.ts';
-import { describeBreach } from '../invariants/checker.ts';
-import type { Binary } from '../runtime/binary.ts';
-import { lastLines } from '../runtime/output-tail.ts';
-import { describeInput } from '../wire/jsonl.ts';
-import type { Profile } from '../wire/profile.ts';
+import { plural } from '../../base/units.ts';
+import { clip, describeMoment, fold, nextLines, printable, type TextStyle, table } from '../../base/wording.ts';
+import type { Binary } from '../../builds/binary.ts';
+import { lastLines } from '../../builds/output-tail.ts';
+import type { Hint } from '../../differ/hints.ts';
+import { formatChanges } from '../../differ/report.ts';
+import type { DivergentRange, Tally } from '../../differ/runs.ts';
+import { describeBreach } from '../../invariants/checker.ts';
+import { describeInput } from '../../wire/jsonl.ts';
+import type { Profile } from '../../wire/profile.ts';
+import type { DiffResult, ReplayResult } from '../result.ts';
+import { listDifferences, type StartDifference } from '../start.ts';
 import { formatHidden } from './hidden.ts';
-import type { DiffResult, ReplayResult } from './result.ts';
-import { listDifferences, type StartDifference } from './start.ts';
 
 const ON_ONE_SCREEN = { ranges: 4, stderr: 6, marks: 2, lineWidth: 118 };
 

@@ -4,13 +4,13 @@ import { join, relative } from 'node:path';
 import { codeOf, messageOf } from '../../base/error.ts';
 import { realPathOf } from '../../base/paths.ts';
 import { ScratchFolder } from '../../base/scratch.ts';
-import { type CargoProgram, cargoProgramOf } from '../../runtime/cargo.ts';
-import { BUILD_FAILED } from '../../runtime/command-line.ts';
-import { prepareLibrary } from '../../runtime/compile.ts';
-import { Program } from '../../runtime/probe/program.ts';
-import { buildTraced } from '../../runtime/probe/traced.ts';
-import type { Inquiry } from './inquiry.ts';
-import { Lab } from './lab.ts';
+import { type CargoProgram, cargoProgramOf } from '../../builds/cargo.ts';
+import { BUILD_FAILED } from '../../builds/command-line.ts';
+import { prepareLibrary } from '../../builds/compile.ts';
+import { buildTraced } from '../../builds/probe/traced.ts';
+import { Program } from '../../builds/symbols.ts';
+import type { Inquiry } from './diagnosis.ts';
+import { Lab } from './probed-build.ts';
 
 export class Labs implements Disposable {
   readonly #inquiry: Inquiry;

@@ -1,7 +1,7 @@
 import { codeOf } from '../base/error.ts';
 import { inParallel } from '../base/pool.ts';
-import type { Runner } from '../replayer/runner.ts';
-import { DID_NOT_START } from '../runtime/launch.ts';
+import { DID_NOT_START } from '../builds/launch.ts';
+import type { Runner } from './runner.ts';
 
 /** Makes runs side by side. A server with a fixed port does not start twice, and then gets one at a time. */
 export class SideBySide {
