@@ -1,5 +1,4 @@
 import { isPair, isScalar, visit } from 'yaml';
-import type { Warn } from '../base/reporter.ts';
 import { buildProfile, ProfileError } from '../wire/profile.ts';
 import { compileInvariants } from './invariants.ts';
 import { compileMigrations } from './migrations.ts';
@@ -7,8 +6,8 @@ import { CONFIG_SCHEMA, type Config } from './schema.ts';
 import { YamlFile } from './yaml/document.ts';
 import { validate, yamlError } from './yaml/validate.ts';
 
-export async function loadConfig(path: string, warn: Warn): Promise<Config> {
-  const file = await YamlFile.read(path, warn);
+export async function loadConfig(path: string): Promise<Config> {
+  const file = await YamlFile.read(path);
   readAsMeant(file);
   const { migrations, invariants, ...config } = validate(file, CONFIG_SCHEMA);
   try {

@@ -29,7 +29,7 @@ export interface Project extends Workspace {
 export async function openProject(options: ProjectOptions, reporter: Reporter): Promise<Project> {
   const path = options.config ?? findConfig();
   // The YAML and schema libraries take longer to load than most commands take to run.
-  const config: Config = path === undefined ? {} : await (await import('./load.ts')).loadConfig(path, reporter.warn);
+  const config: Config = path === undefined ? {} : await (await import('./load.ts')).loadConfig(path);
   for (const env of [process.env, ...Object.values(config.builds ?? {}).map((build) => build.env ?? {})])
     learnVariables(env);
   const base = resolve(dirname(path ?? '.'));

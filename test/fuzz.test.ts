@@ -109,7 +109,7 @@ it('JSON text is read or refused', async () => {
   const lines = VALUES.map((value) => Buffer.from(`[{"tick":1,"action":{"Use":${formatJson(value)}}}]\n`));
   const quiet = () => undefined;
   const { taken, refused } = await fuzz('JSON', lines, 5000, (bytes) =>
-    parseBatch(decodeText(bytes, 'f', quiet), 'f', profile, quiet),
+    parseBatch(decodeText(bytes, 'f'), 'f', profile, quiet),
   );
   expect(Math.min(taken, refused)).toBeGreaterThan(50);
 });

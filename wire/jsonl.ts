@@ -59,7 +59,7 @@ export function encodeBatch(inputs: Value[], profile: Profile): Buffer {
 /** One batch for each line. A blank line is an idle tick. */
 export async function readJsonl(path: string, profile: Profile, warn: Warn): Promise<Batches> {
   const [batches, warnEachOnce] = [new Batches(), withoutRepeats(warn)];
-  for await (const lines of readLines(path, warn))
+  for await (const lines of readLines(path))
     for (const line of lines) batches.push(parseBatch(line, `${path}:${batches.length + 1}`, profile, warnEachOnce));
   return batches;
 }

@@ -32,7 +32,7 @@ export const goldenMatchers = {
       await writeFileWhole(path, formatGolden(decodeSnapshot(payload, profile)));
     }
     const { comparison, notes } = compareWithGolden(
-      await readGolden(path, profile, SILENT.warn),
+      await readGolden(path, profile),
       payload,
       profile,
       rulesOf(project, checkedOptions(OPTIONS.rules, rules)),

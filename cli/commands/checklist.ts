@@ -14,7 +14,7 @@ export function define(command: Command): void {
   act(
     command,
     async ({ project, terminal, show }, path: string, name: string | undefined, { out }: { out?: string }) => {
-      const checklist = await Checklist.read(path, project.profile, terminal.warn);
+      const checklist = await Checklist.read(path, project.profile);
       await using tape = name === undefined ? undefined : await project.store.open(name);
       if (tape) await checklist.check(tape, (step) => terminal.progress(`Checking: step ${step + 1} of ${tape.steps}`));
       if (out !== undefined) await writeFileWhole(out, checklist.toMarkdown());

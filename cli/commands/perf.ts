@@ -36,21 +36,17 @@ export function define(command: Command): void {
   actUntilInterrupted(withCommon(withStart(run), 'perf run walk.srtape --against target/release/server'), time);
 }
 
-async function compare(
-  { project, show, terminal, command }: Context,
-  resultsPath: string,
-  path: string,
-): Promise<number> {
-  const [results, baseline] = [await readResults(project, resultsPath), await readBaseline(path, terminal.warn)];
+async function compare({ show, command }: Context, resultsPath: string, path: string): Promise<number> {
+  const [results, baseline] = [await readResults(resultsPath), await readBaseline(path)];
   const comparison = comparePerf(results, baseline ?? { _meta: { format_version: 1 }, benchmarks: {} });
   const absent = `No baseline at ${path}. To make one: ${command('perf', 'update', resultsPath, path)}\n`;
   show(comparison, () => (baseline ? formatPerf(comparison, baseline) : absent));
   return PERF_EXIT[comparison.overall];
 }
 
-async function update({ project, show, terminal }: Context, resultsPath: string, path: string): Promise<void> {
-  const results = await readResults(project, resultsPath);
-  const dropped = await writeBaseline(path, results, terminal.warn);
+async function update({ show }: Context, resultsPath: string, path: string): Promise<void> {
+  const results = await readResults(resultsPath);
+  const dropped = await writeBaseline(path, results);
   const text = `Wrote ${plural(results.size, 'benchmark')} to ${path}${dropped.length > 0 ? `, and dropped ${dropped.join(', ')}` : ''}\n`;
   show({ baseline: path, benchmarks: [...results.keys()], dropped }, () => text);
 }

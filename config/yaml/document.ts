@@ -1,6 +1,5 @@
 import { type Document, isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit } from 'yaml';
 import { messageOf, SrTapeError } from '../../base/error.ts';
-import type { Warn } from '../../base/reporter.ts';
 import { readTextFile } from '../../base/text-file.ts';
 import { printable } from '../../base/wording.ts';
 
@@ -35,8 +34,8 @@ export class YamlFile {
     throw new SrTapeError('bad-yaml', `${name}:${line}: ${cause}.${advice}`);
   }
 
-  static async read(path: string, warn: Warn, name: string = path): Promise<YamlFile> {
-    return new YamlFile(await readTextFile(path, warn), name);
+  static async read(path: string, name: string = path): Promise<YamlFile> {
+    return new YamlFile(await readTextFile(path), name);
   }
 
   value(): unknown {

@@ -1,5 +1,4 @@
 import { markdownText } from '../../base/markdown.ts';
-import type { Warn } from '../../base/reporter.ts';
 import { didYouMean } from '../../base/suggest.ts';
 import { describeMoment } from '../../base/wording.ts';
 import { YamlFile } from '../../config/yaml/document.ts';
@@ -49,8 +48,8 @@ export class Checklist {
         this.#unseen.add(condition, `${file.name}:${file.lineOf(['items', index, 'when', at])}`);
   }
 
-  static async read(path: string, profile: Profile, warn: Warn): Promise<Checklist> {
-    const file = await YamlFile.read(path, warn);
+  static async read(path: string, profile: Profile): Promise<Checklist> {
+    const file = await YamlFile.read(path);
     const spec = validate(file, CHECKLIST_SCHEMA);
     const rooms = profile.rooms.map(({ name }) => name);
     for (const [index, { room }] of spec.items.entries()) {

@@ -28,8 +28,8 @@ async function diffWithGolden(
   reference: string,
   options: DiffOptions,
 ): Promise<DiffResult> {
-  const { store, profile, reporter } = project;
-  const golden = await readGolden(path, profile, reporter.warn);
+  const { store, profile } = project;
+  const golden = await readGolden(path, profile);
   await using tape = await store.open(reference);
   const step = golden.tick === undefined ? tape.steps - 1 : await stepOfTick(tape, golden.tick, profile);
   const { comparison, notes } = compareWithGolden(

@@ -1,5 +1,4 @@
 import { SrTapeError } from '../../base/error.ts';
-import type { Warn } from '../../base/reporter.ts';
 import { readTextFile } from '../../base/text-file.ts';
 import { JsonError, parseJsonValues } from '../../wire/json-read.ts';
 import type { Profile } from '../../wire/profile.ts';
@@ -12,10 +11,10 @@ export interface Golden {
 }
 
 /** Reads one snapshot as JSON. Of several, as `--json | jq -S .` leaves them, the last counts. */
-export async function readGolden(path: string, profile: Profile, warn: Warn): Promise<Golden> {
+export async function readGolden(path: string, profile: Profile): Promise<Golden> {
   let snapshot: Value | undefined;
   try {
-    for (snapshot of parseJsonValues(await readTextFile(path, warn), profile.limits.depthMax));
+    for (snapshot of parseJsonValues(await readTextFile(path), profile.limits.depthMax));
   } catch (error) {
     throw error instanceof JsonError ? badGolden(`${path}:${error.line}:${error.column}`, error.message) : error;
   }

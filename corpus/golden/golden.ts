@@ -137,11 +137,11 @@ async function orphansIn(folder: string, known: string[], results: GoldenScenari
 async function settleFile(
   file: string,
   payload: Buffer,
-  { profile, reporter, store }: Project,
+  { profile, store }: Project,
   rules: RuleSpec,
   update: boolean,
 ): Promise<Omit<GoldenFile, 'tick'>> {
-  const reading = existsSync(file) ? readGolden(file, profile, reporter.warn) : undefined;
+  const reading = existsSync(file) ? readGolden(file, profile) : undefined;
   // An update replaces an unreadable file, such as one with conflict markers.
   const golden = await (update ? reading?.catch(() => undefined) : reading);
   const { comparison, notes = [] } = golden ? compareWithGolden(golden, payload, profile, rules) : {};

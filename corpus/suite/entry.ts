@@ -125,10 +125,7 @@ async function replayFile(project: Project, plan: EntryPlan, options: ReplayOpti
   const { file, build, good, accepted, draft } = plan;
   await using source = await openSource(project, file);
   const { tape, script } = source;
-  const checklist =
-    plan.checklist === undefined
-      ? undefined
-      : await Checklist.read(plan.checklist, project.profile, project.reporter.warn);
+  const checklist = plan.checklist === undefined ? undefined : await Checklist.read(plan.checklist, project.profile);
   if (!tape && script.steps < 2) throw new SrTapeError('no-snapshots', `${file} is empty, so it tests nothing.`);
   const outcome: Outcome = {
     ...noFindings(),

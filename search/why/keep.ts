@@ -42,7 +42,7 @@ function withCallers(site: Site): Site[] {
 async function quoteOf(site: Site): Promise<Quote> {
   const { file, line, lastLine = line, source } = site;
   const top = await git('.', 'rev-parse', '--show-toplevel').catch(() => '.');
-  const all = (await readTextFile(resolve(top, file), () => undefined).catch(() => '')).split(/\r?\n/);
+  const all = (await readTextFile(resolve(top, file)).catch(() => '')).split(/\r?\n/);
   const first = Math.max(1, line - LINES_AROUND);
   const around = all.slice(first - 1, Math.min(lastLine + LINES_AROUND, first + QUOTED_MAX.lines));
   const [from, texts] = all[line - 1]?.trim() === source ? [first, around] : [line, source === null ? [] : [source]];

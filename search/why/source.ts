@@ -25,7 +25,7 @@ export function isGames(frame: Frame): frame is GameFrame {
 export async function siteAt({ file, line, function: name }: GameFrame): Promise<Site> {
   const path = realPathOf(file);
   const top = await git(dirname(path), 'rev-parse', '--show-toplevel').catch(() => realPathOf(process.cwd()));
-  const text = await readTextFile(path, () => undefined).catch(() => '');
+  const text = await readTextFile(path).catch(() => '');
   return {
     file: isInside(top, path) ? relative(top, path) : path,
     line,

@@ -3,7 +3,7 @@ import { expect } from 'vitest';
 import { loadConfig } from '../../config/load.ts';
 import { it, TOY_SERVER } from '../support/fixtures.ts';
 import { CLI } from '../support/sandbox.ts';
-import { SAVED_FORMS } from '../support/saved-forms.ts';
+import { REFUSED_FORMS, SAVED_FORMS } from '../support/saved-forms.ts';
 
 const CLEAN = `# Réglages
 store: enregistrés/my tapes
@@ -38,10 +38,14 @@ const MEANT = {
   profile: { sleepMs: 50 },
 };
 
-const load = (box, content) => loadConfig(box.write('sr-tape.yaml', content), () => undefined);
+const load = (box, content) => loadConfig(box.write('sr-tape.yaml', content));
 
 it.for([['nothing odd', (text) => text], ...SAVED_FORMS])('reads a config with %s', async ([, save], { box }) => {
   expect(await load(box, save(CLEAN))).toEqual(MEANT);
+});
+
+it.for(REFUSED_FORMS)('refuses a config with %s', async ([, save], { box }) => {
+  await expect(load(box, save(CLEAN))).rejects.toThrow(/sr-tape.yaml is not UTF-8. Save it as UTF-8/);
 });
 
 it.for([

@@ -16,9 +16,7 @@ it('has golden files for every room, which the Gauntlet matches', async ({ box }
   const { scenarios, exit } = await box.json('golden', 'diff', ...OURS);
   const profile = buildProfile();
   const roomIn = async ({ files }) =>
-    /Room: (.*)/.exec(
-      formatSnapshotText((await readGolden(box.path(files[0].file), profile, () => undefined)).snapshot, profile),
-    )[1];
+    /Room: (.*)/.exec(formatSnapshotText((await readGolden(box.path(files[0].file), profile)).snapshot, profile))[1];
   expect([exit, await Promise.all(scenarios.map(roomIn))]).toEqual([
     0,
     Object.values(GAUNTLET_ROOMS).map(({ name }) => name),

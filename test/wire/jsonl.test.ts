@@ -5,7 +5,7 @@ import { expect, it } from 'vitest';
 import { ScratchFolder } from '../../base/scratch.ts';
 import { formatLine, readBatch, readJsonl } from '../../wire/jsonl.ts';
 import { buildProfile } from '../../wire/profile.ts';
-import { SAVED_FORMS } from '../support/saved-forms.ts';
+import { REFUSED_FORMS, SAVED_FORMS } from '../support/saved-forms.ts';
 
 const profile = buildProfile();
 const packed = (value) => Buffer.from(encode(value));
@@ -30,6 +30,12 @@ it('reads arrays, blank lines and bare inputs, and sends structs as arrays', asy
 
 it.each(SAVED_FORMS)('reads the same from a file with %s', async (_, save) => {
   expect((await parse(save(CLEAN))).batches).toEqual(MEANT);
+});
+
+it.each(REFUSED_FORMS)('refuses a file with %s, and says how to save it', async (_, save) => {
+  await expect(parse(save('[{"tick":1,"action":"Café"}]\n'))).rejects.toThrow(
+    /walk.jsonl is not UTF-8. Save it as UTF-8/,
+  );
 });
 
 it.each(SAVED_FORMS)('reads the same from a file that is read in pieces, with %s', async (_, save) => {
@@ -65,7 +71,6 @@ it.each([
   ['[] []', /walk.jsonl:1: there are several values/],
   ['[\n{"tick":1}]', /walk.jsonl:1:2: .*must stand on one line/],
   ['[{“tick”:1}]', /straight double quotes/],
-  ['[]\n[\0]\0', /walk.jsonl:2: it holds NUL bytes/],
 ])('refuses %j, naming the line and the cause', async (text, message) => {
   await expect(parse(text)).rejects.toThrow(message);
 });

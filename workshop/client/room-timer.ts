@@ -28,7 +28,7 @@ export class RoomTimer {
   }
 
   static async load(path: string): Promise<RoomTimer> {
-    const text = existsSync(path) ? await readTextFile(path, () => undefined) : '{"rooms":{}}';
+    const text = existsSync(path) ? await readTextFile(path) : '{"rooms":{}}';
     try {
       return new RoomTimer(path, STATS.parse(JSON.parse(text)));
     } catch {

@@ -29,7 +29,7 @@ export async function runClient(context: ClientContext, options: ClientOptions):
   const { warn } = terminal;
   // Every file is read before the connection, since the server serves only one.
   const batches = options.replay === undefined ? new Batches() : await readJsonl(options.replay, profile, warn);
-  const golden = options.golden === undefined ? undefined : await readGolden(options.golden, profile, warn);
+  const golden = options.golden === undefined ? undefined : await readGolden(options.golden, profile);
   const checklist = await readChecklist(options, context);
   const log = openLog(options.log);
   await using resolver = new BuildResolver(context.project, options);
@@ -67,11 +67,8 @@ export async function runClient(context: ClientContext, options: ClientOptions):
   return !golden || matches(golden, session, context);
 }
 
-async function readChecklist(
-  options: ClientOptions,
-  { project, terminal }: ClientContext,
-): Promise<Checklist | undefined> {
-  if (options.checklist !== undefined) return Checklist.read(options.checklist, project.profile, terminal.warn);
+async function readChecklist(options: ClientOptions, { project }: ClientContext): Promise<Checklist | undefined> {
+  if (options.checklist !== undefined) return Checklist.read(options.checklist, project.profile);
   if (options.checklistOut === undefined) return undefined;
   throw new SrTapeError('bad-flag', '--checklist-out needs a --checklist.');
 }

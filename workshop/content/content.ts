@@ -15,16 +15,16 @@ export interface ContentResult {
 }
 
 export async function checkContent(
-  { config, base, reporter }: Project,
+  { config, base }: Project,
   root: string,
   factIdsOnly: boolean,
 ): Promise<ContentResult> {
   const layout = config.content ?? {};
-  const { files, problems } = readPack(root, layout, reporter.warn);
+  const { files, problems } = readPack(root, layout);
   const count = files.length + problems.length;
   if (!factIdsOnly) {
     const { checkSchemas } = await import('./schemas.ts');
-    problems.push(...checkSchemas(files, root, layout.schemas && resolve(base, layout.schemas), reporter.warn));
+    problems.push(...checkSchemas(files, root, layout.schemas && resolve(base, layout.schemas)));
   }
   const referencesChecked = problems.length === 0;
   if (referencesChecked) {

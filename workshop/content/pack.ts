@@ -1,7 +1,6 @@
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import { messageOf, SrTapeError } from '../../base/error.ts';
-import type { Warn } from '../../base/reporter.ts';
 import { decodeText } from '../../base/text-file.ts';
 import { DEFAULT_FOLDERS, type Kind, type Layout } from '../../config/content-layout.ts';
 import { type Keys, YamlFile } from '../../config/yaml/document.ts';
@@ -34,11 +33,7 @@ export interface Found {
 }
 
 /** Reads every YAML file under `root`. Those that do not parse become problems. */
-export function readPack(
-  root: string,
-  layout: Layout,
-  warn: Warn,
-): { files: ContentFile[]; problems: ContentProblem[] } {
+export function readPack(root: string, layout: Layout): { files: ContentFile[]; problems: ContentProblem[] } {
   if (!statSync(root, { throwIfNoEntry: false })?.isDirectory())
     throw new SrTapeError('no-content', `There is no folder ${root}.`);
   const all = readdirSync(root, { recursive: true, encoding: 'utf8' }).map((name) => name.replaceAll('\\', '/'));
@@ -64,7 +59,7 @@ export function readPack(
       .slice(0, -1);
     const kind = isDistrict(name) ? 'district' : folders.map((folder) => kinds.get(folder)).find(Boolean);
     try {
-      const yaml = new YamlFile(decodeText(readFileSync(path), path, warn), path, { allowsTags: true });
+      const yaml = new YamlFile(decodeText(readFileSync(path), path), path, { allowsTags: true });
       files.push({ path, slug: slugOf(name), kind, district, data: yaml.value() ?? null, yaml });
     } catch (error) {
       const line = Number(/^:(\d+)/.exec(messageOf(error).slice(path.length))?.[1] ?? 1);

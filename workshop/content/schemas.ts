@@ -3,7 +3,6 @@ import { join } from 'node:path';
 import { Ajv, type AnySchemaObject, type ErrorObject, type ValidateFunction } from 'ajv';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import { messageOf, SrTapeError } from '../../base/error.ts';
-import type { Warn } from '../../base/reporter.ts';
 import { didYouMean } from '../../base/suggest.ts';
 import { decodeText } from '../../base/text-file.ts';
 import type { Kind } from '../../config/content-layout.ts';
@@ -33,13 +32,8 @@ const BUILT_IN: Partial<Record<Kind, object>> = {
 };
 
 /** Checks each file against the pack's own schema for its kind or its name, or else against the built-in one. */
-export function checkSchemas(
-  files: ContentFile[],
-  root: string,
-  folder: string | undefined,
-  warn: Warn,
-): ContentProblem[] {
-  const schemas = readSchemas(folder ?? SCHEMA_FOLDERS.map((name) => join(root, name)).find(existsSync), warn);
+export function checkSchemas(files: ContentFile[], root: string, folder: string | undefined): ContentProblem[] {
+  const schemas = readSchemas(folder ?? SCHEMA_FOLDERS.map((name) => join(root, name)).find(existsSync));
   const options = { allErrors: true, strict: false, validateFormats: false, validateSchema: false, verbose: true };
   const isRecent = [...schemas.values()].some(({ $schema }) => /20\d\d-/.test($schema ?? ''));
   const ajv = isRecent ? new Ajv2020(options) : new Ajv(options);
@@ -64,7 +58,7 @@ export function checkSchemas(
   });
 }
 
-function readSchemas(folder: string | undefined, warn: Warn): Map<string, AnySchemaObject> {
+function readSchemas(folder: string | undefined): Map<string, AnySchemaObject> {
   const schemas = new Map<string, AnySchemaObject>();
   if (folder === undefined) return schemas;
   let path = folder;
@@ -73,7 +67,7 @@ function readSchemas(folder: string | undefined, warn: Warn): Map<string, AnySch
       .filter((file) => file.endsWith('.json'))
       .sort()) {
       path = join(folder, name);
-      schemas.set(name, JSON.parse(decodeText(readFileSync(path), path, warn)));
+      schemas.set(name, JSON.parse(decodeText(readFileSync(path), path)));
     }
   } catch (error) {
     throw new SrTapeError('bad-schema', `Cannot read ${path}: ${messageOf(error)}.`);

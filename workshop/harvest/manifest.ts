@@ -43,7 +43,7 @@ export type ManifestEntry = z.output<typeof entry>;
 export async function readManifest(folder: string): Promise<Manifest | undefined> {
   const path = join(folder, MANIFEST_NAME);
   if (!existsSync(path)) return undefined;
-  const text = await readTextFile(path, () => undefined);
+  const text = await readTextFile(path);
   try {
     return schema.parse(JSON.parse(text));
   } catch (error) {

@@ -37,7 +37,7 @@ const JOB = z.object({ 'runs-on': z.union([z.string(), z.array(z.string())]) });
 /** The first that the game's own workflows use, which is therefore known to exist. */
 async function linuxRunnerIn(folder: string): Promise<Host['runsOn'] | undefined> {
   for (const name of (await readdir(folder).catch(() => [])).filter((file) => /\.ya?ml$/.test(file)).sort()) {
-    const jobs = await readTextFile(`${folder}/${name}`, () => undefined)
+    const jobs = await readTextFile(`${folder}/${name}`)
       .then((text) => Object.values(WORKFLOW.parse(parse(text)).jobs))
       .catch(() => []);
     const runners = jobs.map((job) => JOB.safeParse(job).data?.['runs-on']);

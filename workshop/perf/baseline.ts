@@ -4,7 +4,6 @@ import { hostname } from 'node:os';
 import { promisify } from 'node:util';
 import * as z from 'zod';
 import { messageOf, SrTapeError } from '../../base/error.ts';
-import type { Warn } from '../../base/reporter.ts';
 import { SeenFiles } from '../../base/seen-files.ts';
 import { readTextFile } from '../../base/text-file.ts';
 import { git } from '../../builds/git.ts';
@@ -28,9 +27,9 @@ const SCHEMA = z.looseObject({
 
 export type Baseline = z.output<typeof SCHEMA>;
 
-export async function readBaseline(path: string, warn: Warn): Promise<Baseline | undefined> {
+export async function readBaseline(path: string): Promise<Baseline | undefined> {
   if (!existsSync(path)) return undefined;
-  const source = await readTextFile(path, warn);
+  const source = await readTextFile(path);
   try {
     // Our reader goes first, because it names the line of a fault.
     Array.from(parseJsonValues(source));
@@ -46,9 +45,9 @@ export async function readBaseline(path: string, warn: Warn): Promise<Baseline |
 }
 
 /** Keeps each benchmark's description. Gives the names that it drops. */
-export async function writeBaseline(path: string, results: Map<string, Measurement>, warn: Warn): Promise<string[]> {
+export async function writeBaseline(path: string, results: Map<string, Measurement>): Promise<string[]> {
   const seen = await SeenFiles.of([path]);
-  const old = await readBaseline(path, warn);
+  const old = await readBaseline(path);
   const rustc = await promisify(execFile)('rustc', ['--version']).catch(() => undefined);
   const _meta = {
     format_version: FORMAT_VERSION,

@@ -23,9 +23,9 @@ export interface PerfRun extends TapeTiming {
 }
 
 /** `-` is stdin. */
-export async function readResults({ reporter: { warn } }: Project, path: string): Promise<Map<string, Measurement>> {
-  if (path === '-') return parseResults(decodeText(await buffer(process.stdin), 'stdin', warn), 'stdin');
-  return parseResults(await readTextFile(path, warn), path);
+export async function readResults(path: string): Promise<Map<string, Measurement>> {
+  if (path === '-') return parseResults(decodeText(await buffer(process.stdin), 'stdin'), 'stdin');
+  return parseResults(await readTextFile(path), path);
 }
 
 export async function timeTape(project: Project, reference: string, options: PerfRunOptions): Promise<PerfRun> {
