@@ -7,7 +7,7 @@ import { Script } from '../store/script.ts';
 import { stepsUntil } from '../store/steps.ts';
 import type { Tape } from '../store/tape.ts';
 import { REASONS, type Reason } from './reasons.ts';
-import { describeScene } from './report/context.ts';
+import { describeContext } from './report/context.ts';
 import { commandsAfterDiff } from './report/next.ts';
 import { notesOnRules } from './report/protocol.ts';
 import { summaryOf } from './report/summary.ts';
@@ -40,7 +40,7 @@ export async function diffTapes(
     ...comparison.result,
     expected: expected.label,
     actual: actual.label,
-    ...(await describeScene({ comparison, expected, actual, script, criteria })),
+    ...(await describeContext({ comparison, expected, actual, script, criteria })),
     marks: await marked.marks(),
     notes: [
       ...notesOnRules(comparison, criteria.profile),

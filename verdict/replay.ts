@@ -23,11 +23,11 @@ import type { Tape } from '../store/tape.ts';
 import { type Decision, decide } from './decide.ts';
 import type { Subject } from './experiment.ts';
 import { keepRuns, settleInputs } from './keep.ts';
-import { compareRuns, describeScene } from './report/context.ts';
+import { compareRuns, describeContext } from './report/context.ts';
 import { hiddenDivergenceOf, mayBeNoise } from './report/hidden.ts';
 import { commandsAfter } from './report/next.ts';
 import { findUnmatchedActions, notesOnReversedActions, notesOnRules } from './report/protocol.ts';
-import { sceneOf, summaryOf } from './report/summary.ts';
+import { pageContentOf, summaryOf } from './report/summary.ts';
 import type { PageWriter, ReplayResult } from './result.ts';
 import { delaysBefore } from './timing/checks.ts';
 
@@ -90,7 +90,7 @@ export async function replay(project: Project, request: Replay, options: RunOpti
     await settleInputs(project, subject, result);
   }
   if (options.html !== undefined && writePage) {
-    const scene = sceneOf(decision, subject, summarise());
+    const scene = pageContentOf(decision, subject, summarise());
     result.unsaved.push(...(await writePage(options.html, scene, project.reporter.warn)));
   }
   await request.onDecision?.(decision, subject);
@@ -125,7 +125,7 @@ export async function describeDecision(decision: Decision, { runner, good, tape 
     agreesWithoutInput: (step: number) => agreesWithoutInput(runner, decision, step),
   };
   const withItself = run && rival && (await compareRuns(rival.tape, run.tape, reference, criteria, decision.step));
-  const around = scene ? await describeScene(scene) : { lastAgreed: null, inputsBefore: [], hints: [] };
+  const around = scene ? await describeContext(scene) : { lastAgreed: null, inputsBefore: [], hints: [] };
   const wentOn = verdict === 'identical' && script.expectsExtraSnapshot && !run?.failure;
   const ending = wentOn && tape ? await endingOf(tape) : undefined;
   const gotPastCrash = ending?.kind === 'crash';

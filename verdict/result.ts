@@ -80,7 +80,7 @@ export interface ReplayResult extends DiffResult {
 }
 
 /** What a page is made from. `expected` is absent if there was nothing to compare with, and `actual` if nothing ran. */
-export interface PageScene {
+export interface PageContent {
   summary: StoredResult;
   expected: Tape | undefined;
   actual: Tape | undefined;
@@ -88,4 +88,4 @@ export interface PageScene {
 }
 
 /** Writes the offline viewer, while the tapes are open. It never throws, but warns and gives the reason. */
-export type PageWriter = (path: string, scene: PageScene, warn: Warn) => Promise<string[]>;
+export type PageWriter = (path: string, scene: PageContent, warn: Warn) => Promise<string[]>;

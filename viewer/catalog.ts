@@ -20,7 +20,7 @@ export interface Shown {
   overview: Overview;
 }
 
-export class Shelf {
+export class TapeCatalog {
   /** Paths by the id under which the page knows them. */
   readonly #files = new Map<string, string>();
   readonly #project: Project;

@@ -9,7 +9,7 @@ import type { HuntPage } from './model.ts';
 
 export function huntPage(
   result: HuntResult,
-  { knowledge: { atlas }, serverArgs }: World,
+  { knowledge: { map }, serverArgs }: World,
   { rooms }: Profile,
   commandOf: (finding: Finding) => string,
 ): HuntPage {
@@ -27,9 +27,9 @@ export function huntPage(
   return {
     title: report.slice(0, report.indexOf('\n')),
     findings,
-    tiles: atlas.known.map((tile) => [
+    tiles: map.known.map((tile) => [
       ...tile.position,
-      !tile.isVisited && (tile.isBumped || atlas.isSolid(tile)) ? -1 : tile.steps,
+      !tile.isVisited && (tile.isBumped || map.isSolid(tile)) ? -1 : tile.steps,
     ]),
     rooms: rooms.filter(({ name }) => result.reached.rooms.includes(name)),
     report: report.slice(report.search(/^Reached /m)),

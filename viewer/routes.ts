@@ -1,7 +1,7 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { codeOf, messageOf, SrTapeError } from '../base/error.ts';
-import type { Choice, Shelf, Shown } from './catalog.ts';
+import type { Choice, Shown, TapeCatalog } from './catalog.ts';
 import { pageDocument } from './document.ts';
 import { Survey } from './survey.ts';
 
@@ -14,15 +14,15 @@ const PAIRS_OPEN_MAX = 4;
 const WARM_UP_STEPS = 20;
 const HEADERS = { 'cache-control': 'no-store', 'x-content-type-options': 'nosniff', 'x-frame-options': 'DENY' };
 
-/** Answers the page's requests, from the shelf and from nothing else. */
+/** Answers the page's requests, from the catalog and from nothing else. */
 export class ViewerRoutes implements AsyncDisposable {
   /** The `Host` values that are ours. Any other means that a foreign page has had its name pointed at us. */
   readonly hosts = new Set<string>();
-  readonly #shelf: Shelf;
+  readonly #catalog: TapeCatalog;
   readonly #opened = new Map<string, Promise<Opened>>();
 
-  constructor(shelf: Shelf) {
-    this.#shelf = shelf;
+  constructor(catalog: TapeCatalog) {
+    this.#catalog = catalog;
   }
 
   async handle(request: IncomingMessage, response: ServerResponse): Promise<void> {
@@ -60,7 +60,7 @@ export class ViewerRoutes implements AsyncDisposable {
   }
 
   async #answer(route: string, query: URLSearchParams): Promise<unknown> {
-    if (route === '/api/tapes') return this.#shelf.cards();
+    if (route === '/api/tapes') return this.#catalog.cards();
     const [run, a, b] = ['run', 'a', 'b'].map((name) => query.get(name) || undefined);
     const choice: Choice = run ? { run } : { a: a ?? '', b };
     if (route === '/api/overview') return (await this.#openAfresh(choice)).overview;
@@ -87,7 +87,7 @@ export class ViewerRoutes implements AsyncDisposable {
 
   #open(choice: Choice): Promise<Opened> {
     const key = JSON.stringify(choice);
-    const opened = this.#opened.get(key) ?? this.#shelf.open(choice);
+    const opened = this.#opened.get(key) ?? this.#catalog.open(choice);
     this.#opened.delete(key);
     this.#opened.set(key, opened);
     opened.catch(() => this.#opened.delete(key));

@@ -4,7 +4,7 @@ import { formatAddress, LOOPBACK, parseAddress } from '../base/address.ts';
 import { listenOn } from '../base/sockets.ts';
 import type { Project } from '../config/project.ts';
 import type { RuleSpec } from '../differ/rules.ts';
-import { Shelf } from './catalog.ts';
+import { TapeCatalog } from './catalog.ts';
 import { ViewerRoutes } from './routes.ts';
 
 export interface ViewOptions extends RuleSpec {
@@ -17,8 +17,8 @@ export interface Viewer extends AsyncDisposable {
 }
 
 export async function startViewer(project: Project, references: string[], options: ViewOptions): Promise<Viewer> {
-  const shelf = new Shelf(project, options);
-  const [routes, choice] = [new ViewerRoutes(shelf), await shelf.choose(references)];
+  const catalog = new TapeCatalog(project, options);
+  const [routes, choice] = [new ViewerRoutes(catalog), await catalog.choose(references)];
   const address = parseAddress(options.listen ?? '0', '--listen');
   const server = createServer((request, response) => void routes.handle(request, response));
   const sockets = new Set<Socket>();

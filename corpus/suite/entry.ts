@@ -18,10 +18,10 @@ import { replay } from '../../verdict/replay.ts';
 import { commandsAfter } from '../../verdict/report/next.ts';
 import type { PageWriter, ReplayResult, Verdict } from '../../verdict/result.ts';
 import { Checklist } from '../checklist/checklist.ts';
-import { examine, type Findings, noFindings } from './examine.ts';
+import { type Examination, emptyExamination, examine } from './examine.ts';
 import { runAnew, writeDraft } from './update.ts';
 
-export interface SuiteEntry extends Findings {
+export interface SuiteEntry extends Examination {
   file: string;
   /** `error` is for a tape that could not be replayed at all. */
   verdict: Verdict | 'error';
@@ -73,7 +73,7 @@ export async function replayEntry(project: Project, plan: EntryPlan, options: Re
     kept: null,
     refusal: null,
     startsOtherwise: false,
-    ...noFindings(),
+    ...emptyExamination(),
   };
   try {
     const compared = await replayFile(project, plan, options);
@@ -85,15 +85,15 @@ export async function replayEntry(project: Project, plan: EntryPlan, options: Re
   return { ...entry, durationMs: Math.round(performance.now() - startedAt) };
 }
 
-type Outcome = Findings & Pick<SuiteEntry, 'verdict' | 'result' | 'html' | 'refusal' | 'startsOtherwise'>;
+type FileResult = Examination & Pick<SuiteEntry, 'verdict' | 'result' | 'html' | 'refusal' | 'startsOtherwise'>;
 
 /** A branch that changes the game on purpose cannot match its merge base. It brings updated tapes, or new JSONL. */
 async function asIntended(
-  compared: Outcome,
+  compared: FileResult,
   project: Project,
   plan: EntryPlan,
   options: ReplayOptions,
-): Promise<Outcome | undefined> {
+): Promise<FileResult | undefined> {
   const { file, good } = plan;
   const commit = good?.kind === 'process' && good.revision ? good.origin.gitCommit : null;
   if (!good || !commit || (compared.verdict !== 'diverged' && compared.result?.reasonCode !== 'good-unsound'))
@@ -121,14 +121,14 @@ async function isNewSince(commit: string, file: string): Promise<boolean> {
   return !(await git('.', 'ls-tree', '-r', '--full-tree', commit)).includes(hash);
 }
 
-async function replayFile(project: Project, plan: EntryPlan, options: ReplayOptions): Promise<Outcome> {
+async function replayFile(project: Project, plan: EntryPlan, options: ReplayOptions): Promise<FileResult> {
   const { file, build, good, accepted, draft } = plan;
   await using source = await openSource(project, file);
   const { tape, script } = source;
   const checklist = plan.checklist === undefined ? undefined : await Checklist.read(plan.checklist, project.profile);
   if (!tape && script.steps < 2) throw new SrTapeError('no-snapshots', `${file} is empty, so it tests nothing.`);
-  const outcome: Outcome = {
-    ...noFindings(),
+  const outcome: FileResult = {
+    ...emptyExamination(),
     verdict: 'error',
     result: null,
     html: null,

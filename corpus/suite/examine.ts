@@ -10,7 +10,7 @@ import type { Checklist, ChecklistItem } from '../checklist/checklist.ts';
 import { areAllInert, type DeadInput, findDeadInputs, type Played, sendsOf } from './dead-inputs.ts';
 import { changesOf, type TapeChange } from './review.ts';
 
-export interface Findings {
+export interface Examination {
   /** Every kind of change, over the tape's whole length. */
   changes: TapeChange[];
   deadInputs: DeadInput[];
@@ -21,7 +21,13 @@ export interface Findings {
   notes: string[];
 }
 
-export const noFindings = (): Findings => ({ changes: [], deadInputs: [], checklist: null, problems: [], notes: [] });
+export const emptyExamination = (): Examination => ({
+  changes: [],
+  deadInputs: [],
+  checklist: null,
+  problems: [],
+  notes: [],
+});
 
 export interface Expectations {
   accepted: PathPattern[];
@@ -38,8 +44,8 @@ export async function examine(
   { verdict, run, reference, script }: Examined,
   subject: Subject,
   { accepted, checklist }: Expectations,
-): Promise<Findings> {
-  const [findings, { runner, tape }] = [noFindings(), subject];
+): Promise<Examination> {
+  const [findings, { runner, tape }] = [emptyExamination(), subject];
   if (!run || (verdict !== 'identical' && verdict !== 'diverged')) return findings;
   const hasLog = tape && tape.header.server.command !== null && !tape.header.leftOut?.includes('log');
   const played: Played = { runner, script, run, recording: hasLog || !tape ? tape : reference };

@@ -8,8 +8,8 @@ import { openSource } from '../../replayer/source.ts';
 import { stepsUntil } from '../../store/steps.ts';
 import { type Fault, isSameFault } from '../../verdict/fault.ts';
 import type { ReplayResult } from '../../verdict/result.ts';
-import { History, type Outcome } from './history.ts';
-import { type Finding, Search } from './search.ts';
+import { type CommitState, History } from './history.ts';
+import { CommitSearch, type SearchEnd } from './search.ts';
 import { isHit } from './target.ts';
 import { Tester, type TesterSetup } from './tester.ts';
 
@@ -23,7 +23,7 @@ export interface BisectOptions extends RunOptions {
 export interface TestedCommit {
   commit: string;
   subject: string;
-  outcome: Outcome;
+  outcome: CommitState;
   detail: string;
   runs: number;
   binary: Binary | null;
@@ -72,13 +72,13 @@ export async function bisectTape(project: Project, reference: string, options: B
 
 export async function bisect(project: Project, setup: TesterSetup, options: BisectOptions): Promise<BisectResult> {
   const [{ worktree, script }, tester] = [setup, new Tester(project, setup, options)];
-  const searchUpTo = async (bad: string): Promise<{ search: Search; result: BisectResult }> => {
+  const searchUpTo = async (bad: string): Promise<{ search: CommitSearch; result: BisectResult }> => {
     const history = await History.read(worktree.repository, { good: options.good, bad });
     const onJudged = (commit: string): void => {
       const { outcome, subject, detail } = describeCommit(search, commit);
       project.reporter.warn(`${commit.slice(0, 10)} ${outcome.padEnd(7)} ${subject} (${detail.split('\n')[0]})`);
     };
-    const search = new Search({ history, tester, steps: script.steps, runs: options.runs ?? 1, onJudged });
+    const search = new CommitSearch({ history, tester, steps: script.steps, runs: options.runs ?? 1, onJudged });
     return { search, result: describe(search, await search.run()) };
   };
   const first = await searchUpTo(options.bad);
@@ -97,7 +97,7 @@ export async function bisect(project: Project, setup: TesterSetup, options: Bise
   return { ...result, runs: first.result.runs + second.result.runs, notes: [...result.notes, ...notes] };
 }
 
-function describeCommit(search: Search, commit: string): TestedCommit {
+function describeCommit(search: CommitSearch, commit: string): TestedCommit {
   const { subject = '', runs = 0, binary = null } = search.visits.get(commit) ?? {};
   return {
     commit,
@@ -109,7 +109,7 @@ function describeCommit(search: Search, commit: string): TestedCommit {
   };
 }
 
-function describe(search: Search, { shown, reason, candidates, confidence }: Finding): BisectResult {
+function describe(search: CommitSearch, { shown, reason, candidates, confidence }: SearchEnd): BisectResult {
   const tested = [...search.visits.keys()].map((commit) => describeCommit(search, commit));
   const goodRuns = tested.flatMap(({ outcome, runs }) => (outcome === 'good' ? [runs] : []));
   const [{ hits, passes }, meant] = [search.pool('bad'), search.target?.fault];
@@ -131,7 +131,7 @@ function describe(search: Search, { shown, reason, candidates, confidence }: Fin
 }
 
 /** A report has one run behind it, and the search has seen whether that comes every time. */
-function replayAt(search: Search, commit: string): ReplayResult | null {
+function replayAt(search: CommitSearch, commit: string): ReplayResult | null {
   const [{ target }, { reports, runs = 0 } = {}] = [search, search.visits.get(commit)];
   const all = [...(reports ?? [])];
   const [, ofHit] = all.find(([trial]) => target && isHit(target, trial)) ?? [];
@@ -142,7 +142,7 @@ function replayAt(search: Search, commit: string): ReplayResult | null {
   return { ...ofHit, verdict: ofHit.verdict === 'diverged' ? verdict : ofHit.verdict, runs };
 }
 
-function otherFaultsOf({ visits, target }: Search): BisectResult['otherFaults'] {
+function otherFaultsOf({ visits, target }: CommitSearch): BisectResult['otherFaults'] {
   const found = new Map<Fault, Set<string>>();
   for (const [commit, { trials }] of visits) {
     for (const trial of trials) {
@@ -155,7 +155,7 @@ function otherFaultsOf({ visits, target }: Search): BisectResult['otherFaults'] 
   return [...found].map(([{ description, step }, commits]) => ({ description, step, commits: [...commits] }));
 }
 
-function notesOn(search: Search, tested: TestedCommit[], shown: string): string[] {
+function notesOn(search: CommitSearch, tested: TestedCommit[], shown: string): string[] {
   const short = (commit: string): string => commit.slice(0, 10);
   const notes: string[] = [];
   const early = tested.find(({ commit, outcome }) => outcome === 'good' && search.count(commit).hits > 0);

@@ -3,7 +3,7 @@ import { resolve } from 'node:path';
 import { SrTapeError } from '../../base/error.ts';
 import { adviceOnMissingRevision, commitOf, FETCH_HISTORY, git } from '../../builds/git.ts';
 
-export type Outcome = 'good' | 'bad' | 'skipped';
+export type CommitState = 'good' | 'bad' | 'skipped';
 
 /** Past this many that cannot be judged, the commits between two of them are not tried. */
 const SKIPS_MAX = 16;
@@ -69,7 +69,7 @@ export class History {
   }
 
   /** The suspects that could still be the first bad commit. */
-  remaining(outcomes: Map<string, Outcome>): string[] {
+  remaining(outcomes: Map<string, CommitState>): string[] {
     const judged = [...outcomes].filter(([, outcome]) => outcome !== 'skipped');
     return this.suspects.filter((suspect) =>
       judged.every(([commit, outcome]) => this.contains(commit, suspect) === (outcome === 'bad')),
@@ -77,7 +77,7 @@ export class History {
   }
 
   /** The commit to build next, whose chance of being bad is nearest to `split`. Nothing when the search is over. */
-  next(outcomes: Map<string, Outcome>, split: number): string | undefined {
+  next(outcomes: Map<string, CommitState>, split: number): string | undefined {
     const remaining = this.remaining(outcomes);
     if (remaining.some((commit) => outcomes.get(commit) === 'skipped')) return besideSkipped(remaining, outcomes);
     const mask = remaining.reduce((all, commit) => all | (this.#bits.get(commit) ?? 0n), 0n);
@@ -93,7 +93,7 @@ export class History {
 }
 
 /** The middle of the longest untested stretch. One between two skipped commits is most likely like them, and comes last. */
-function besideSkipped(remaining: string[], outcomes: Map<string, Outcome>): string | undefined {
+function besideSkipped(remaining: string[], outcomes: Map<string, CommitState>): string | undefined {
   const stretches: { commits: string[]; isEnclosed: boolean }[] = [];
   let [commits, followsSkip, skips] = [[] as string[], false, 0];
   for (const commit of remaining) {

@@ -1,7 +1,7 @@
 import { plural } from '../../base/units.ts';
-import type { History, Outcome } from './history.ts';
+import type { CommitState, History } from './history.ts';
 import { bestSplit, type Count, chancesOf, fitOf, judge, runsToJudge, sumOf } from './odds.ts';
-import { countOf, isBlocked, isHidden, isKnownWell, type Target, type Trial, targetsIn } from './target.ts';
+import { type CommitRun, countOf, isBlocked, isHidden, isKnownWell, type Target, targetsIn } from './target.ts';
 import type { Tester, Visit } from './tester.ts';
 
 export interface SearchSetup {
@@ -15,7 +15,7 @@ export interface SearchSetup {
 }
 
 /** Where a search ended. With no `reason`, `shown` is the first bad commit. */
-export interface Finding {
+export interface SearchEnd {
   shown: string;
   reason: string | null;
   /** Oldest first. */
@@ -36,9 +36,9 @@ const FIRST_FAILURE = { steps: { step: 200_000, realtime: 2400 }, fewestRuns: { 
 const STEPS_PAST_FAULT = 200;
 
 /** Finds where one fault begins. Each commit is visited once, and run until the odds on it are decisive. */
-export class Search {
+export class CommitSearch {
   readonly visits = new Map<string, Visit>();
-  readonly outcomes = new Map<string, Outcome>();
+  readonly outcomes = new Map<string, CommitState>();
   target: Target | undefined;
   readonly #setup: SearchSetup;
   readonly #runsMax: number;
@@ -48,7 +48,7 @@ export class Search {
     this.#runsMax = Math.max(RUNS_MAX, setup.runs);
   }
 
-  async run(): Promise<Finding> {
+  async run(): Promise<SearchEnd> {
     const { history, tester } = this.#setup;
     const obstacle = (await this.#checkBadEnd()) ?? (await this.#checkGoodEnd()) ?? (await this.#checkForks());
     if (obstacle) return obstacle;
@@ -66,7 +66,7 @@ export class Search {
   }
 
   /** The runs of all commits that are judged so. */
-  pool(outcome: Outcome): Count {
+  pool(outcome: CommitState): Count {
     return sumOf(...[...this.outcomes].flatMap(([commit, own]) => (own === outcome ? [this.count(commit)] : [])));
   }
 
@@ -90,20 +90,20 @@ export class Search {
     return other ? `${other.description}, at step ${other.step}` : (trials[0]?.obstacle ?? 'identical');
   }
 
-  #stop(commit: string, reason: string): Finding {
+  #stop(commit: string, reason: string): SearchEnd {
     return { shown: commit, reason, candidates: [], confidence: null };
   }
 
-  #record(commit: string, visit: Visit, outcome: Outcome): Outcome {
+  #record(commit: string, visit: Visit, outcome: CommitState): CommitState {
     this.visits.set(commit, visit);
     this.outcomes.set(commit, outcome);
     this.#setup.onJudged(commit);
     return outcome;
   }
 
-  async #checkBadEnd(): Promise<Finding | undefined> {
+  async #checkBadEnd(): Promise<SearchEnd | undefined> {
     const { history, tester, steps, runs } = this.#setup;
-    const isEnough = (trials: Trial[]): boolean => {
+    const isEnough = (trials: CommitRun[]): boolean => {
       const pace = tester.pace === 'realtime' ? 'realtime' : 'step';
       const affordable = Math.min(Math.floor(FIRST_FAILURE.steps[pace] / steps), FIRST_FAILURE.mostRuns);
       const patience = Math.max(affordable, FIRST_FAILURE.fewestRuns[pace], runs);
@@ -112,7 +112,7 @@ export class Search {
         isBlocked(trials) || isKnownWell(trials) || trials.length >= Math.min(patience * (1 + failures), this.#runsMax)
       );
     };
-    const nextSteps = (trials: Trial[]): number | undefined =>
+    const nextSteps = (trials: CommitRun[]): number | undefined =>
       isEnough(trials) ? undefined : Number.POSITIVE_INFINITY;
     const visit = await tester.visit(history.bad, { stage: 'the bad end', isEnd: true, nextSteps });
     const { trials } = visit;
@@ -132,10 +132,10 @@ export class Search {
   }
 
   /** The search is for the commonest fault of the bad end that the good end lacks. */
-  async #checkGoodEnd(): Promise<Finding | undefined> {
+  async #checkGoodEnd(): Promise<SearchEnd | undefined> {
     const { good, bad } = this.#setup.history;
     const targets = targetsIn(this.visits.get(bad)?.trials ?? []);
-    const choose = (trials: Trial[]): void => {
+    const choose = (trials: CommitRun[]): void => {
       for (this.target of targets) if ((this.#judge(trials) ?? 'good') === 'good') return;
       [this.target] = targets;
     };
@@ -151,7 +151,7 @@ export class Search {
     return this.#stop(good, `The good end fails too (${detail}). ${advice}`);
   }
 
-  async #checkForks(): Promise<Finding | undefined> {
+  async #checkForks(): Promise<SearchEnd | undefined> {
     for (const fork of this.#setup.history.forks) {
       if ((await this.#test(fork, 'where the two ends fork')) !== 'bad') continue;
       return this.#stop(
@@ -162,7 +162,7 @@ export class Search {
     return undefined;
   }
 
-  #judge(trials: Trial[]): Outcome | undefined {
+  #judge(trials: CommitRun[]): CommitState | undefined {
     const { target } = this;
     if (!target) return undefined;
     const own = countOf(target, trials);
@@ -173,8 +173,8 @@ export class Search {
     return isHidden(target, trials) || trials.length >= this.#runsMax ? 'skipped' : undefined;
   }
 
-  async #test(commit: string, stage: string, beforeJudging?: (trials: Trial[]) => void): Promise<Outcome> {
-    const nextSteps = (trials: Trial[]): number | undefined => {
+  async #test(commit: string, stage: string, beforeJudging?: (trials: CommitRun[]) => void): Promise<CommitState> {
+    const nextSteps = (trials: CommitRun[]): number | undefined => {
       beforeJudging?.(trials);
       if (this.#judge(trials)) return undefined;
       const { target } = this;
@@ -199,7 +199,7 @@ export class Search {
     return chancesOf([...fits, fitIf(() => true)]).slice(0, -1);
   }
 
-  #conclude(): Finding {
+  #conclude(): SearchEnd {
     const { history } = this.#setup;
     const chances = this.#chances();
     const best = chances.reduce((left, right) => Math.max(left, right));

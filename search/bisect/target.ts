@@ -3,7 +3,7 @@ import { type Fault, isSameFault, type Likeness } from '../../verdict/fault.ts';
 import type { Count } from './odds.ts';
 
 /** What one run gave. With neither key, it passed. */
-export interface Trial {
+export interface CommitRun {
   fault?: Fault;
   /** Why it says nothing. */
   obstacle?: string;
@@ -20,7 +20,7 @@ export interface Target {
 const REPEATS = 3;
 
 /** The faults that came more than once, commonest first, each as exactly as it repeats. */
-export function targetsIn(trials: Trial[]): Target[] {
+export function targetsIn(trials: CommitRun[]): Target[] {
   let faults = trials.flatMap(({ fault }) => fault ?? []);
   const targets: (Target & { hits: number })[] = [];
   for (const likeness of ['value', 'step', 'subject'] as const) {
@@ -34,18 +34,18 @@ export function targetsIn(trials: Trial[]): Target[] {
   return targets.sort((left, right) => right.hits - left.hits);
 }
 
-export function isHit(target: Target, { fault }: Trial): boolean {
+export function isHit(target: Target, { fault }: CommitRun): boolean {
   const fits = ({ fault: meant, likeness }: Target): boolean => !!fault && isSameFault(meant, fault, likeness);
   return fits(target) && !target.besides.some(fits);
 }
 
 /** Another fault hides the one meant, unless it comes later and has nothing to do with it. */
-function isPass({ fault: meant, likeness }: Target, { fault, obstacle }: Trial): boolean {
+function isPass({ fault: meant, likeness }: Target, { fault, obstacle }: CommitRun): boolean {
   if (!fault) return obstacle === undefined;
   return likeness !== 'subject' && fault.step > meant.step && !isSameFault(meant, fault, 'subject');
 }
 
-export function countOf(target: Target, trials: Trial[]): Count {
+export function countOf(target: Target, trials: CommitRun[]): Count {
   return {
     hits: trials.filter((trial) => isHit(target, trial)).length,
     passes: trials.filter((trial) => isPass(target, trial)).length,
@@ -53,16 +53,16 @@ export function countOf(target: Target, trials: Trial[]): Count {
 }
 
 /** Whether more runs are unlikely to say anything about the target. */
-export function isHidden(target: Target, trials: Trial[]): boolean {
+export function isHidden(target: Target, trials: CommitRun[]): boolean {
   const { hits, passes } = countOf(target, trials);
   if (hits + passes > 0) return trials.length > 20 + 5 * (hits + passes);
   const [first] = trials;
-  const isLikeFirst = ({ fault }: Trial): boolean =>
+  const isLikeFirst = ({ fault }: CommitRun): boolean =>
     !!first?.fault && !!fault && isSameFault(first.fault, fault, 'step');
   return isBlocked(trials) || trials.length >= (trials.every(isLikeFirst) ? 4 : 12);
 }
 
-export function isBlocked(trials: Trial[]): boolean {
+export function isBlocked(trials: CommitRun[]): boolean {
   return trials.length >= 2 && trials.every(({ obstacle }) => obstacle !== undefined);
 }
 
@@ -71,7 +71,7 @@ const HITS = { common: 8, rare: 16 };
 const RARE_FAULT_RUNS_MIN = 64;
 
 /** Whether the bad end has had the runs that it takes to know its faults and their rates. */
-export function isKnownWell(trials: Trial[]): boolean {
+export function isKnownWell(trials: CommitRun[]): boolean {
   const hits = targetsIn(trials).map((target) => countOf(target, trials).hits);
   const [most = 0] = hits;
   if (most >= HITS.common && 4 * most >= 3 * trials.length) return true;

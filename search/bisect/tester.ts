@@ -17,14 +17,14 @@ import { decide } from '../../verdict/decide.ts';
 import { faultOf, isSameFault } from '../../verdict/fault.ts';
 import { describeDecision, shownBinary } from '../../verdict/replay.ts';
 import type { ReplayResult } from '../../verdict/result.ts';
-import type { Trial } from './target.ts';
+import type { CommitRun } from './target.ts';
 
 /** What one commit showed while it was built. */
 export interface Visit {
   subject: string;
-  trials: Trial[];
+  trials: CommitRun[];
   /** The report of each trial that was the first of its kind. */
-  reports: Map<Trial, ReplayResult>;
+  reports: Map<CommitRun, ReplayResult>;
   runs: number;
   binary: Binary | null;
   /** Why it could not be built or started. */
@@ -38,7 +38,7 @@ export interface VisitPlan {
   /** Its first verdict is a whole one, which also checks that stepping does not disturb the game. */
   isEnd: boolean;
   /** How many steps the next run needs. Nothing if the commit has had enough runs. */
-  nextSteps(trials: Trial[]): number | undefined;
+  nextSteps(trials: CommitRun[]): number | undefined;
 }
 
 export interface TesterSetup {
@@ -109,7 +109,7 @@ export class Tester {
     this.costs.run = performance.now() - startedAt;
     const fault = await faultOf(decision, runner);
     const { verdict, reason, run } = decision;
-    const trial: Trial = fault || verdict === 'identical' ? { fault } : { obstacle: reason ?? verdict };
+    const trial: CommitRun = fault || verdict === 'identical' ? { fault } : { obstacle: reason ?? verdict };
     const isNew = [...visit.reports.keys()].every(({ fault: other }) =>
       fault && other ? !isSameFault(other, fault, 'value') : fault !== other,
     );

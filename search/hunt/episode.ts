@@ -6,10 +6,10 @@ import { encodeBatch, inputOf } from '../../wire/jsonl.ts';
 import type { Profile } from '../../wire/profile.ts';
 import type { Value } from '../../wire/value.ts';
 import { GameView } from '../../wire/view.ts';
+import { type Action, actionOf, WAIT } from './action-set.ts';
 import { Explorer } from './explorer.ts';
 import { LiveRun } from './live-run.ts';
-import type { Reach, Sightings } from './reach.ts';
-import { type Action, actionOf, WAIT } from './repertoire.ts';
+import type { FirstSteps, Reach } from './reach.ts';
 import type { Spot } from './spot.ts';
 import { type StateSpec, stateOf, tileKindsIn } from './state.ts';
 import type { Runners, World } from './world.ts';
@@ -39,7 +39,7 @@ export interface EpisodePlan {
   playsAtRandom: boolean;
 }
 
-export interface Surroundings {
+export interface EpisodeContext {
   profile: Profile;
   invariants: Invariant[];
   stateSpec: StateSpec;
@@ -58,15 +58,15 @@ export class Episode implements Trail {
   readonly ticks: number[] = [];
   readonly checker: InvariantChecker;
   readonly explorer: Explorer;
-  readonly sightings: Sightings = new Map();
-  readonly #around: Surroundings;
+  readonly firstSteps: FirstSteps = new Map();
+  readonly #context: EpisodeContext;
   #tick = 0;
 
-  constructor(plan: EpisodePlan, around: Surroundings) {
+  constructor(plan: EpisodePlan, context: EpisodeContext) {
     this.plan = plan;
-    this.#around = around;
+    this.#context = context;
     this.live = new LiveRun(plan.runners.runner, plan.steps, plan.entropy);
-    this.checker = new InvariantChecker(around.invariants, around.profile);
+    this.checker = new InvariantChecker(context.invariants, context.profile);
     this.explorer = new Explorer(plan.world.knowledge, plan.random, plan.number, plan.playsAtRandom);
   }
 
@@ -74,21 +74,21 @@ export class Episode implements Trail {
   async advance(isLast: boolean): Promise<boolean> {
     const payload = await this.live.nextSnapshot();
     if (!payload) return false;
-    const [{ profile, stateSpec, reach }, { opening, world }] = [this.#around, this.plan];
-    const [step, view, { atlas }] = [this.spots.length, new GameView(payload, profile), world.knowledge];
+    const [{ profile, stateSpec, reach }, { opening, world }] = [this.#context, this.plan];
+    const [step, view, { map }] = [this.spots.length, new GameView(payload, profile), world.knowledge];
     const state = stateOf(view, stateSpec, profile);
-    const spot = atlas.spotOf(state.position ?? [0, 0, 0], state.posture);
+    const spot = map.spotOf(state.position ?? [0, 0, 0], state.posture);
     if (!spot.tile.isVisited || step % LOOK_AGAIN_STEPS === 0)
-      for (const [position, kind] of tileKindsIn(view)) atlas.seeTile(position, kind);
-    atlas.enter(spot.tile);
+      for (const [position, kind] of tileKindsIn(view)) map.seeTile(position, kind);
+    map.enter(spot.tile);
     this.spots.push(spot);
     const tick = Number(view.tick ?? step);
     if (step > 0) this.ticks.push(tick - this.#tick);
     this.#tick = tick;
     this.checker.snapshot(step, view);
     this.explorer.arrive(spot, state);
-    const sighting = { sightings: this.sightings, step, isOfTape: step <= opening.length && opening.length > 0 };
-    reach.addState(state, spot, sighting);
+    const reachedAt = { firstSteps: this.firstSteps, step, isOfTape: step <= opening.length && opening.length > 0 };
+    reach.addState(state, spot, reachedAt);
     if (step >= this.live.lastStep) return true;
     if (isLast) this.live.lastStep = step + 1;
     const inputs = opening[step] ?? this.#choose(view);
@@ -96,7 +96,7 @@ export class Episode implements Trail {
     if (opening[step] && actions.length <= 1) this.explorer.take(this.#known(actions[0]));
     for (const action of actions) {
       this.checker.action(action);
-      reach.addAction(action, { ...sighting, step: step + 1, isOfTape: step < opening.length });
+      reach.addAction(action, { ...reachedAt, step: step + 1, isOfTape: step < opening.length });
     }
     this.lines.push(inputs);
     this.live.answer(encodeBatch(inputs, profile));
@@ -106,11 +106,11 @@ export class Episode implements Trail {
   #choose({ tick }: GameView): Value[] {
     const action = this.explorer.choose();
     this.explorer.take(action);
-    return action.value === undefined ? [] : [inputOf(tick ?? this.lines.length, action.value, this.#around.profile)];
+    return action.value === undefined ? [] : [inputOf(tick ?? this.lines.length, action.value, this.#context.profile)];
   }
 
   #known(value: Value | undefined): Action {
     const action = value === undefined ? WAIT : actionOf(value);
-    return this.plan.world.knowledge.repertoire.plain.find(({ id }) => id === action.id) ?? action;
+    return this.plan.world.knowledge.actionSet.plain.find(({ id }) => id === action.id) ?? action;
   }
 }

@@ -1,39 +1,39 @@
 // Chooses one player's actions: it walks to the nearest thing that nobody has tried.
 import { hashOf, hashOfText, type Random } from '../../base/random.ts';
+import { type Action, type ActionSet, WAIT } from './action-set.ts';
 import type { Areas } from './areas.ts';
-import type { Hazards } from './hazards.ts';
-import type { Errands } from './interactions.ts';
-import type { Atlas } from './learned-map.ts';
+import type { FatalActions } from './fatal-actions.ts';
+import type { InteractionsByTile } from './interactions.ts';
+import type { LearnedMap } from './learned-map.ts';
 import type { Novelty } from './novelty.ts';
 import {
+  AFTER_INTERACTION,
   type Attempt,
-  CURIOSITIES,
-  type Curiosity,
   EACH_ACTION,
-  EACH_ERRAND,
-  EACH_SEQUEL,
-  ERRAND_AGAIN,
+  EACH_INTERACTION,
+  INTERACTION_AGAIN,
+  NOVELTY_RULES,
+  type NoveltyRule,
 } from './novelty-rules.ts';
-import { type Action, type Repertoire, WAIT } from './repertoire.ts';
 import { type Leg, routeFrom } from './route.ts';
 import { isSameSpot, type Spot, type Tile } from './spot.ts';
 import type { State } from './state.ts';
 
 /** What the explorers of one world share. */
 export interface Knowledge {
-  atlas: Atlas;
+  map: LearnedMap;
   areas: Areas;
-  errands: Errands;
-  hazards: Hazards;
+  interactions: InteractionsByTile;
+  fatalActions: FatalActions;
   tried: Novelty;
-  repertoire: Repertoire;
+  actionSet: ActionSet;
 }
 
-const BOUT_STEPS = 100;
+const TURN_STEPS = 100;
 /** A search that finds nothing covers the whole map, so it is not soon repeated. */
 const REST_STEPS = 400;
 /** For faults that need an order of actions, or time, which no state shows. */
-const WHIM = { weight: 1, actions: 12, repeatsMax: 8, waitSteps: 60 };
+const RANDOM_PLAY = { weight: 1, actions: 12, repeatsMax: 8, waitSteps: 60 };
 
 const TRIP = { everySteps: 400, stepsMax: 400 };
 
@@ -41,47 +41,47 @@ export class Explorer {
   readonly #knowledge: Knowledge;
   readonly #random: Random;
   readonly #episode: number;
-  /** It runs every errand on sight. Some explorers do not, so that the world is also seen with empty pockets. */
-  readonly #isEager: boolean;
+  /** It runs every interaction on sight. Some explorers do not, so that the world is also seen with empty pockets. */
+  readonly #interactsOnSight: boolean;
   readonly #playsAtRandom: boolean;
-  readonly #restingUntil = new Map<Curiosity, number>();
+  readonly #restingUntil = new Map<NoveltyRule, number>();
   #steps = 0;
-  #bout: { curiosity: Curiosity; until: number } | undefined;
+  #turn: { rule: NoveltyRule; until: number } | undefined;
   #route: Leg[] = [];
   #trip: { to: Tile; until: number } | undefined;
   #nextTripAt = TRIP.everySteps;
-  #whims: Action[] = [];
-  /** Errands that gave an item. Until something is lost there is nothing there to take, so a try would show nothing. */
+  #randomActions: Action[] = [];
+  /** InteractionsByTile that gave an item. Until something is lost there is nothing there to take, so a try would show nothing. */
   readonly #spent = new Set<number>();
   #last: Attempt | undefined;
-  #lastErrand: Action | undefined;
+  #lastInteraction: Action | undefined;
   #here: { spot: Spot; holdings: number; held: number; offered: Action[] } | undefined;
 
   constructor(knowledge: Knowledge, random: Random, episode: number, playsAtRandom: boolean) {
     this.#knowledge = knowledge;
     this.#random = random;
     this.#episode = episode;
-    this.#isEager = episode % 4 !== 3;
+    this.#interactsOnSight = episode % 4 !== 3;
     this.#playsAtRandom = playsAtRandom;
   }
 
   arrive(spot: Spot, { holdings, offers }: State): void {
-    const { atlas, errands, repertoire } = this.#knowledge;
+    const { map, interactions, actionSet } = this.#knowledge;
     if (this.#last) {
       const { from, action, held } = this.#last;
-      const isPlain = repertoire.plain.includes(action);
-      this.#lastErrand = isPlain ? undefined : action;
-      if (isPlain) atlas.learn(from, action, spot);
+      const isPlain = actionSet.plain.includes(action);
+      this.#lastInteraction = isPlain ? undefined : action;
+      if (isPlain) map.learn(from, action, spot);
       if (holdings.length < held) this.#spent.clear();
       if (holdings.length > held) {
-        const errand = isPlain ? { ...action, id: hashOf(action.id, spot.tile.id) } : action;
-        errands.put(errand, from.tile);
-        this.#spent.add(errand.id);
+        const interaction = isPlain ? { ...action, id: hashOf(action.id, spot.tile.id) } : action;
+        interactions.put(interaction, from.tile);
+        this.#spent.add(interaction.id);
       }
     }
     this.#knowledge.areas.count(spot.tile);
-    const offered = repertoire.aimedAt(offers);
-    for (const action of offered) errands.put(action, spot.tile);
+    const offered = actionSet.aimedAt(offers);
+    for (const action of offered) interactions.put(action, spot.tile);
     this.#here = { spot, holdings: hashOfText(holdings.join('\n')), held: holdings.length, offered };
     this.#last = undefined;
     this.#steps++;
@@ -90,9 +90,9 @@ export class Explorer {
   /** Notes that this is sent now, whoever chose it. */
   take(action: Action): void {
     const attempt = this.#attempt(this.#place.spot, action);
-    const isErrand = !this.#knowledge.repertoire.plain.includes(action);
-    for (const { keyOf, ofErrands = false } of CURIOSITIES) {
-      const key = ofErrands === isErrand ? keyOf(attempt) : undefined;
+    const isInteraction = !this.#knowledge.actionSet.plain.includes(action);
+    for (const { keyOf, ofInteractions = false } of NOVELTY_RULES) {
+      const key = ofInteractions === isInteraction ? keyOf(attempt) : undefined;
       if (key !== undefined) this.#knowledge.tried.add(key);
     }
     this.#last = attempt;
@@ -101,23 +101,23 @@ export class Explorer {
   /** The last action ended the server. */
   blameLast(): void {
     if (!this.#last) return;
-    const { atlas, from, action, to } = this.#last;
-    this.#knowledge.hazards.add(from, action, to, atlas.movesSomewhere(action));
+    const { map, from, action, to } = this.#last;
+    this.#knowledge.fatalActions.add(from, action, to, map.movesSomewhere(action));
   }
 
   choose(): Action {
     const { spot, offered } = this.#place;
-    const { plain } = this.#knowledge.repertoire;
+    const { plain } = this.#knowledge.actionSet;
     const atHand = this.#playsAtRandom
       ? undefined
       : (this.#untried(EACH_ACTION, spot, plain) ??
-        this.#untried(EACH_SEQUEL, spot, plain) ??
-        this.#untried(ERRAND_AGAIN, spot, this.#isEager ? offered : []));
+        this.#untried(AFTER_INTERACTION, spot, plain) ??
+        this.#untried(INTERACTION_AGAIN, spot, this.#interactsOnSight ? offered : []));
     if (atHand) return atHand;
     if (this.#route[0] && !isSameSpot(this.#route[0].from, spot)) this.#route = [];
-    while (this.#route.length + this.#whims.length === 0) this.#plan();
-    const action = this.#whims.shift() ?? (this.#route.shift() as Leg).action;
-    return this.#knowledge.hazards.allows(spot, action, this.#attempt(spot, action).to) ? action : WAIT;
+    while (this.#route.length + this.#randomActions.length === 0) this.#plan();
+    const action = this.#randomActions.shift() ?? (this.#route.shift() as Leg).action;
+    return this.#knowledge.fatalActions.allows(spot, action, this.#attempt(spot, action).to) ? action : WAIT;
   }
 
   get #place(): { spot: Spot; holdings: number; held: number; offered: Action[] } {
@@ -126,84 +126,86 @@ export class Explorer {
   }
 
   #plan(): void {
-    const { atlas, errands, hazards, repertoire } = this.#knowledge;
+    const { map, interactions, fatalActions, actionSet } = this.#knowledge;
     this.#route = this.#wayOnTrip() ?? [];
     if (this.#route.length > 0) return;
-    if (!this.#bout || this.#steps >= this.#bout.until) this.#bout = this.#drawBout();
-    if (!this.#bout) {
-      this.#whims = this.#drawWhims();
+    if (!this.#turn || this.#steps >= this.#turn.until) this.#turn = this.#drawTurn();
+    if (!this.#turn) {
+      this.#randomActions = this.#drawRandomActions();
       return;
     }
-    const { curiosity } = this.#bout;
+    const { rule } = this.#turn;
     // Of two ways that are as short, none is always first.
-    const turn = this.#random.below(repertoire.plain.length);
-    const actions = [...repertoire.plain.slice(turn), ...repertoire.plain.slice(0, turn)];
+    const turn = this.#random.below(actionSet.plain.length);
+    const actions = [...actionSet.plain.slice(turn), ...actionSet.plain.slice(0, turn)];
     const goalAt = (spot: Spot): Action[] | undefined => {
-      const action = this.#untried(curiosity, spot, curiosity.ofErrands ? errands.at(spot.tile) : actions);
+      const action = this.#untried(rule, spot, rule.ofInteractions ? interactions.at(spot.tile) : actions);
       return action && [action];
     };
-    const mayTake = hazards.allows.bind(hazards);
-    this.#route = routeFrom(this.#place.spot, { atlas, actions, goalAt, mayTake }) ?? [];
+    const mayTake = fatalActions.allows.bind(fatalActions);
+    this.#route = routeFrom(this.#place.spot, { map, actions, goalAt, mayTake }) ?? [];
     if (this.#route.length === 0) {
-      this.#restingUntil.set(curiosity, this.#steps + REST_STEPS);
-      this.#bout = undefined;
+      this.#restingUntil.set(rule, this.#steps + REST_STEPS);
+      this.#turn = undefined;
     }
   }
 
   /** Nothing unless it is time to go to a little played area, or it is on its way to one. */
   #wayOnTrip(): Leg[] | undefined {
-    const { atlas, areas, hazards, repertoire } = this.#knowledge;
+    const { map, areas, fatalActions, actionSet } = this.#knowledge;
     if (!this.#trip && this.#steps >= this.#nextTripAt && !this.#playsAtRandom) {
       const to = areas.chooseTrip();
       this.#trip = to && { to, until: this.#steps + TRIP.stepsMax };
     }
     if (!this.#trip) return undefined;
     const { to, until } = this.#trip;
-    const search = { atlas, actions: repertoire.plain, mayTake: hazards.allows.bind(hazards) };
+    const search = { map, actions: actionSet.plain, mayTake: fatalActions.allows.bind(fatalActions) };
     const way = routeFrom(this.#place.spot, { ...search, goalAt: ({ tile }) => (tile === to ? [] : undefined) });
     if (way?.length && this.#steps < until) return way;
     [this.#trip, this.#nextTripAt] = [undefined, this.#steps + TRIP.everySteps];
     return undefined;
   }
 
-  /** Nothing for a bout of whims. */
-  #drawBout(): { curiosity: Curiosity; until: number } | undefined {
-    const isAwake = (curiosity: Curiosity): boolean =>
-      (this.#restingUntil.get(curiosity) ?? 0) <= this.#steps && (this.#isEager || curiosity !== EACH_ERRAND);
-    const awake = this.#playsAtRandom ? [] : CURIOSITIES.filter(isAwake);
-    let lot = this.#random.below(awake.reduce((sum, { weight }) => sum + weight, WHIM.weight));
-    for (const curiosity of awake) {
-      lot -= curiosity.weight;
-      if (lot < 0) return { curiosity, until: this.#steps + BOUT_STEPS };
+  /** Nothing for a turn of randomActions. */
+  #drawTurn(): { rule: NoveltyRule; until: number } | undefined {
+    const isAwake = (rule: NoveltyRule): boolean =>
+      (this.#restingUntil.get(rule) ?? 0) <= this.#steps && (this.#interactsOnSight || rule !== EACH_INTERACTION);
+    const awake = this.#playsAtRandom ? [] : NOVELTY_RULES.filter(isAwake);
+    let lot = this.#random.below(awake.reduce((sum, { weight }) => sum + weight, RANDOM_PLAY.weight));
+    for (const rule of awake) {
+      lot -= rule.weight;
+      if (lot < 0) return { rule, until: this.#steps + TURN_STEPS };
     }
     return undefined;
   }
 
-  #drawWhims(): Action[] {
-    const [{ repertoire, atlas }, { offered }] = [this.#knowledge, this.#place];
-    const choices = [...repertoire.plain.filter((action) => !atlas.teleports(action)), ...offered];
-    return Array.from({ length: this.#playsAtRandom ? 1 : WHIM.actions }, () => {
+  #drawRandomActions(): Action[] {
+    const [{ actionSet, map }, { offered }] = [this.#knowledge, this.#place];
+    const choices = [...actionSet.plain.filter((action) => !map.teleports(action)), ...offered];
+    return Array.from({ length: this.#playsAtRandom ? 1 : RANDOM_PLAY.actions }, () => {
       const action = choices[this.#random.below(choices.length)] as Action;
-      const length = 1 + this.#random.below(action === WAIT && !this.#playsAtRandom ? WHIM.waitSteps : WHIM.repeatsMax);
+      const length =
+        1 +
+        this.#random.below(action === WAIT && !this.#playsAtRandom ? RANDOM_PLAY.waitSteps : RANDOM_PLAY.repeatsMax);
       return Array.from({ length }, () => action);
     }).flat();
   }
 
-  #untried({ keyOf, triesTeleports }: Curiosity, spot: Spot, actions: Action[]): Action | undefined {
-    const { atlas, tried, hazards } = this.#knowledge;
+  #untried({ keyOf, triesTeleports }: NoveltyRule, spot: Spot, actions: Action[]): Action | undefined {
+    const { map, tried, fatalActions } = this.#knowledge;
     return actions.find((action) => {
-      if ((!triesTeleports && atlas.teleports(action)) || this.#spent.has(action.id)) return false;
+      if ((!triesTeleports && map.teleports(action)) || this.#spent.has(action.id)) return false;
       const attempt = this.#attempt(spot, action);
       const key = keyOf(attempt);
-      return key !== undefined && !tried.has(key) && hazards.allows(spot, action, attempt.to);
+      return key !== undefined && !tried.has(key) && fatalActions.allows(spot, action, attempt.to);
     });
   }
 
   #attempt(from: Spot, action: Action): Attempt {
-    const [{ atlas }, { holdings, held }] = [this.#knowledge, this.#place];
-    const to = atlas.predict(from, action);
+    const [{ map }, { holdings, held }] = [this.#knowledge, this.#place];
+    const to = map.predict(from, action);
     return {
-      atlas,
+      map,
       from,
       action,
       to,
@@ -211,7 +213,7 @@ export class Explorer {
       held,
       episode: this.#episode,
       step: this.#steps,
-      lastErrand: this.#lastErrand,
+      lastInteraction: this.#lastInteraction,
     };
   }
 }

@@ -51,7 +51,7 @@ const OTHER_ENTROPIES = 4;
 const FREQUENT = { pairs: 8, runs: 3 };
 
 /** One finding for each fault. Its file shows the fault from the moment that it is confirmed. */
-export class Findings {
+export class HuntFindings {
   readonly #project: Project;
   readonly #options: HuntOptions;
   readonly #confirmed = new Map<Finding, Suspicion>();

@@ -11,8 +11,8 @@ import { invariantsOf } from '../../config/invariants.ts';
 import { criteriaOf, type Project } from '../../config/project.ts';
 import { notesOnUnapplied } from '../../invariants/checker.ts';
 import { writeLines } from '../../store/input-lines.ts';
-import { type Finding, Findings, freeFile } from './findings.ts';
-import { Expedition } from './loop.ts';
+import { type Finding, freeFile, HuntFindings } from './findings.ts';
+import { HuntLoop } from './loop.ts';
 import { Openings, readGiven } from './openings.ts';
 import type { HuntOptions } from './options.ts';
 import { Reach, type Reached } from './reach.ts';
@@ -68,12 +68,12 @@ export async function hunt(project: Project, references: string[], options: Hunt
   let activity = 'Hunting';
   const progress = (): void =>
     reporter.progress(
-      `${activity}: ${plural(expedition.steps, 'step')}, ${plural(reach.states, 'state')}, ${plural(findings.all.length, 'finding')}`,
+      `${activity}: ${plural(loop.steps, 'step')}, ${plural(reach.states, 'state')}, ${plural(findings.all.length, 'finding')}`,
     );
   const quiet = { ...project, reporter: { warn: withoutRepeats(reporter.warn), progress, signal: reporter.signal } };
-  const findings = new Findings(quiet, options);
+  const findings = new HuntFindings(quiet, options);
   const stateSpec = config.profile?.state ?? {};
-  const expedition = new Expedition({
+  const loop = new HuntLoop({
     project: quiet,
     options,
     openings,
@@ -84,7 +84,7 @@ export async function hunt(project: Project, references: string[], options: Hunt
     reach,
   });
   try {
-    await expedition.explore();
+    await loop.explore();
     activity = 'Shrinking';
     for (const finding of findings.all) await findings.shrink(finding, options.jobs);
   } catch (error) {
@@ -94,16 +94,16 @@ export async function hunt(project: Project, references: string[], options: Hunt
     if (!reporter.signal?.aborted) throw error;
   }
   const kept: string[] = [];
-  for (const { lines } of options.keep === undefined ? [] : expedition.widest) {
+  for (const { lines } of options.keep === undefined ? [] : loop.widest) {
     kept.push(freeFile(options.keep as string, 'reach'));
     await writeLines(kept.at(-1) as string, lines);
   }
   const unconfirmed = await findings.writeUnconfirmed();
   if (!reach.hasSeenPlayer) for (const finding of [...findings.all, ...unconfirmed]) finding.position = null;
   const result: HuntResult = {
-    steps: expedition.steps,
+    steps: loop.steps,
     states: reach.states,
-    episodes: expedition.episodes,
+    episodes: loop.episodes,
     seed: options.seed,
     jobs: options.jobs,
     findings: findings.all,
@@ -111,25 +111,25 @@ export async function hunt(project: Project, references: string[], options: Hunt
     reached: reach.all,
     beyondTapes: given.length > 0 ? reach.beyondTapes : null,
     kept,
-    goodFailure: expedition.goodFailure ?? null,
+    goodFailure: loop.goodFailure ?? null,
     interrupted: reporter.signal?.aborted ?? false,
     notes: [
-      ...notesOn(expedition, openings, reach),
+      ...notesOn(loop, openings, reach),
       ...(options.keep !== undefined && kept.length === 0 ? [NOTHING_KEPT] : []),
-      ...notesOnUnapplied(invariants, expedition.appliedInvariants),
+      ...notesOnUnapplied(invariants, loop.appliedInvariants),
     ],
   };
   return [result, openings.home];
 }
 
 function notesOn(
-  { isHopeless, wasInRealTime, steps, tapesCut, goodFailure }: Expedition,
-  { repertoire, unplayed }: Openings,
+  { keepsEnding, wasInRealTime, steps, tapesCut, goodFailure }: HuntLoop,
+  { actionSet, unplayed }: Openings,
   reach: Reach,
 ): string[] {
-  const { unplayable } = repertoire;
+  const { unplayable } = actionSet;
   return [
-    isHopeless && 'The hunt stopped early, since the server kept ending within a few steps.',
+    keepsEnding && 'The hunt stopped early, since the server kept ending within a few steps.',
     wasInRealTime && 'The server was not stepped, so the same seed gives another hunt.',
     goodFailure !== undefined && `Some play was not compared, since on the --good build ${goodFailure}.`,
     unplayed + tapesCut > 0 &&

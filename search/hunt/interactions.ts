@@ -1,10 +1,10 @@
-import type { Action } from './repertoire.ts';
+import type { Action } from './action-set.ts';
 import type { Tile } from './spot.ts';
 
-const ERRANDS_MAX = 5000;
+const INTERACTIONS_MAX = 5000;
 
 /** Actions that are worth a walk, each at the tile from which it was last possible. */
-export class Errands {
+export class InteractionsByTile {
   readonly #tiles = new Map<number, Tile>();
   readonly #byTile = new Map<Tile, Action[]>();
 
@@ -14,7 +14,7 @@ export class Errands {
 
   put(action: Action, tile: Tile): void {
     const old = this.#tiles.get(action.id);
-    if (old === tile || (!old && this.#tiles.size >= ERRANDS_MAX)) return;
+    if (old === tile || (!old && this.#tiles.size >= INTERACTIONS_MAX)) return;
     const left = old ? this.at(old).filter(({ id }) => id !== action.id) : [];
     if (old && left.length > 0) this.#byTile.set(old, left);
     else if (old) this.#byTile.delete(old);

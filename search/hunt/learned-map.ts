@@ -2,8 +2,8 @@
 
 import { hashOf, hashOfText } from '../../base/random.ts';
 import type { TilePosition } from '../../wire/view.ts';
+import type { Action } from './action-set.ts';
 import { Effect } from './effect.ts';
-import type { Action } from './repertoire.ts';
 import { isSameSpot, type Spot, type Tile } from './spot.ts';
 
 /** A kind of tile is taken to be solid once this many of them have been bumped, and none entered. */
@@ -22,7 +22,7 @@ const SIDES: TilePosition[] = [
 
 export type Effects = Map<number, Map<Action, Effect>>;
 
-export class Atlas {
+export class LearnedMap {
   readonly id: number;
   /** Steps learned from so far. */
   clock = 0;

@@ -5,54 +5,54 @@ import { Random } from '../../base/random.ts';
 import type { Project } from '../../config/project.ts';
 import type { Run } from '../../replayer/run.ts';
 import type { Fault } from '../../verdict/fault.ts';
-import { Episode, type Surroundings } from './episode.ts';
-import type { Findings } from './findings.ts';
+import { Episode, type EpisodeContext } from './episode.ts';
+import type { HuntFindings } from './findings.ts';
 import type { Openings } from './openings.ts';
 import type { HuntOptions } from './options.ts';
-import { type Candidate, widestOf } from './reach.ts';
+import { type KeptScript, widestOf } from './reach.ts';
 import { breachAsFault, differencesIn, type FindingKind, failureIn, suspicionOf } from './suspicions.ts';
 import { type Runners, runnersOf, type World } from './world.ts';
 
 /** A new start costs the walk back, so episodes are long. The first are short, so that a shallow fault is soon reported. */
 const EPISODE_STEPS = { first: 500, most: 8000, afterTape: 200 };
 /** The hunt gives up after this many episodes in a row that ended by themselves within these steps. */
-const HOPELESS = { episodes: 8, steps: 10 };
+const EARLY_ENDS = { episodes: 8, steps: 10 };
 const ROUND_EPISODES_MAX = 32;
 
-export interface Outfit extends Surroundings {
+export interface HuntContext extends EpisodeContext {
   project: Project;
   options: HuntOptions;
   openings: Openings;
-  findings: Findings;
+  findings: HuntFindings;
 }
 
-export class Expedition {
+export class HuntLoop {
   steps = 0;
   episodes = 0;
   wasInRealTime = false;
   /** Tapes that the steps or the time did not let it play to their end. */
   tapesCut = 0;
   goodFailure: string | undefined;
-  widest: Candidate[] = [];
+  widest: KeptScript[] = [];
   readonly appliedInvariants = new Set<string>();
-  readonly #outfit: Outfit;
+  readonly #context: HuntContext;
   readonly #random: Random;
   readonly #startedAt = performance.now();
   #earlyEnds = 0;
   #isRoundOver = false;
 
-  constructor(outfit: Outfit) {
-    this.#outfit = outfit;
-    this.#random = new Random(BigInt(outfit.options.seed));
+  constructor(context: HuntContext) {
+    this.#context = context;
+    this.#random = new Random(BigInt(context.options.seed));
   }
 
-  get isHopeless(): boolean {
-    return this.#earlyEnds >= HOPELESS.episodes;
+  get keepsEnding(): boolean {
+    return this.#earlyEnds >= EARLY_ENDS.episodes;
   }
 
   async explore(): Promise<void> {
-    const { options, openings, findings } = this.#outfit;
-    for (let length = EPISODE_STEPS.first; !this.isHopeless; length = Math.min(2 * length, EPISODE_STEPS.most)) {
+    const { options, openings, findings } = this.#context;
+    for (let length = EPISODE_STEPS.first; !this.keepsEnding; length = Math.min(2 * length, EPISODE_STEPS.most)) {
       // Each step is made twice, to see whether the build agrees with itself.
       const allowance = Math.floor(((options.steps ?? Number.POSITIVE_INFINITY) - this.steps) / 2);
       if (allowance < 2 || this.#isLate(0) || (options.first && findings.all.length > 0)) return;
@@ -64,17 +64,17 @@ export class Expedition {
 
   /** The check of a round takes about half as long as the round did. */
   #isLate(roundMs: number): boolean {
-    return performance.now() - this.#startedAt + roundMs / 2 >= (this.#outfit.options.for ?? Number.POSITIVE_INFINITY);
+    return performance.now() - this.#startedAt + roundMs / 2 >= (this.#context.options.for ?? Number.POSITIVE_INFINITY);
   }
 
   async #playRound(length: number, allowance: number): Promise<void> {
-    const { project, options } = this.#outfit;
+    const { project, options } = this.#context;
     const [runners, ended, startedAt] = [new Map<World, Runners>(), new Map<Episode, Run>(), performance.now()];
     const jobs = Math.min(options.jobs, Math.ceil(allowance / EPISODE_STEPS.first));
     let unspent = allowance;
     const start = (steps: number): Episode => {
-      const isWholeTape = this.#outfit.openings.unplayed > 0;
-      const { world, lines } = this.#outfit.openings.next(this.#random);
+      const isWholeTape = this.#context.openings.unplayed > 0;
+      const { world, lines } = this.#context.openings.next(this.#random);
       const own = runners.get(world) ?? runnersOf(world, project, options);
       runners.set(world, own);
       const wanted = Math.min(
@@ -93,7 +93,7 @@ export class Expedition {
       };
       const entropy = options.entropy ?? `hunt-${options.seed}-${number}`;
       unspent -= wanted;
-      return new Episode({ ...plan, steps: wanted, entropy }, this.#outfit);
+      return new Episode({ ...plan, steps: wanted, entropy }, this.#context);
     };
     this.#isRoundOver = false;
     const playing: Episode[] = [];
@@ -107,7 +107,7 @@ export class Expedition {
         const run = await this.#finish(episode);
         ended.set(playing.pop() as Episode, run);
         const left = episode.plan.steps - Math.max(1, episode.spots.length);
-        const mayGoOn = !this.#isRoundOver && !this.isHopeless && ended.size < ROUND_EPISODES_MAX;
+        const mayGoOn = !this.#isRoundOver && !this.keepsEnding && ended.size < ROUND_EPISODES_MAX;
         unspent += left;
         if (left > 1 && mayGoOn) playing.push(start(left));
       }
@@ -137,7 +137,7 @@ export class Expedition {
       episode.explorer.blameLast();
       this.#suspect(failure, episode);
     }
-    this.#earlyEnds = run.ending.kind !== 'finished' && run.tape.steps < HOPELESS.steps ? this.#earlyEnds + 1 : 0;
+    this.#earlyEnds = run.ending.kind !== 'finished' && run.tape.steps < EARLY_ENDS.steps ? this.#earlyEnds + 1 : 0;
     const { isWholeTape, opening } = episode.plan;
     this.tapesCut += Number(isWholeTape && !failure && episode.lines.length < opening.length);
     this.wasInRealTime ||= run.pace === 'realtime';
@@ -147,7 +147,7 @@ export class Expedition {
 
   async #check(ended: Map<Episode, Run>): Promise<void> {
     const sound = [...ended].filter(([, run]) => run.ending.kind !== 'stepping-lost');
-    const checks = await inParallel(sound, this.#outfit.options.jobs, async ([episode, run]) => ({
+    const checks = await inParallel(sound, this.#context.options.jobs, async ([episode, run]) => ({
       episode,
       ...(await differencesIn(episode, run)),
     }));
@@ -161,14 +161,14 @@ export class Expedition {
       }
     }
     // JSONL cannot say how its server was started.
-    const candidates = checks.flatMap(({ episode: { plan, lines, sightings }, found }) =>
-      plan.world.serverArgs === null && !plan.world.saves && found.length === 0 ? [{ lines, sightings }] : [],
+    const candidates = checks.flatMap(({ episode: { plan, lines, firstSteps }, found }) =>
+      plan.world.serverArgs === null && !plan.world.saves && found.length === 0 ? [{ lines, firstSteps }] : [],
     );
     this.widest = widestOf([...this.widest, ...candidates]);
   }
 
   #suspect([kind, fault]: [FindingKind, Fault], episode: Episode, isOfCheck = false): void {
-    const isNew = this.#outfit.findings.suspect(suspicionOf(kind, fault, episode, this.steps, isOfCheck));
-    this.#isRoundOver ||= isNew && this.#outfit.options.first === true;
+    const isNew = this.#context.findings.suspect(suspicionOf(kind, fault, episode, this.steps, isOfCheck));
+    this.#isRoundOver ||= isNew && this.#context.options.first === true;
   }
 }

@@ -1,13 +1,13 @@
 // The kinds of untried thing that a hunt walks towards, from coarse to fine.
 
 import { hashOf, hashOfText } from '../../base/random.ts';
-import type { Atlas } from './learned-map.ts';
-import type { Action } from './repertoire.ts';
+import type { Action } from './action-set.ts';
+import type { LearnedMap } from './learned-map.ts';
 import type { Spot } from './spot.ts';
 
 /** An action that could be taken, and where it is expected to lead. */
 export interface Attempt {
-  atlas: Atlas;
+  map: LearnedMap;
   from: Spot;
   action: Action;
   to: Spot;
@@ -16,31 +16,31 @@ export interface Attempt {
   held: number;
   episode: number;
   step: number;
-  /** The step before was this errand. */
-  lastErrand: Action | undefined;
+  /** The step before was this interaction. */
+  lastInteraction: Action | undefined;
 }
 
-export interface Curiosity {
+export interface NoveltyRule {
   /** Its share of the time, among those that have something left to try. */
   weight: number;
-  /** It is about errands: interactions, and steps that gained an item. */
-  ofErrands?: boolean;
+  /** It is about interactions: interactions, and steps that gained an item. */
+  ofInteractions?: boolean;
   /** A teleport costs the whole walk back, so most leave it out. */
   triesTeleports?: boolean;
   /** Attempts with the same key are the same to it. Nothing for one that it does not care about. */
   keyOf(attempt: Attempt): number | undefined;
 }
 
-function areaOf({ tile: { position } }: Spot, side: number, { id }: Atlas): number {
+function areaOf({ tile: { position } }: Spot, side: number, { id }: LearnedMap): number {
   return hashOf(id, Math.floor(position[0] / side), Math.floor(position[1] / side), position[2]);
 }
 
 /** A move that met a wall on its first try gets two more from other tiles. */
-export const EACH_ACTION: Curiosity = {
+export const EACH_ACTION: NoveltyRule = {
   weight: 8,
   triesTeleports: true,
-  keyOf: ({ atlas, from: { tile, posture }, action }) => {
-    const mayBeMove = atlas.effectOf(posture, action)?.stride === 0 && atlas.movesSomewhere(action);
+  keyOf: ({ map, from: { tile, posture }, action }) => {
+    const mayBeMove = map.effectOf(posture, action)?.stride === 0 && map.movesSomewhere(action);
     return hashOf(1, posture, action.id, mayBeMove ? 1 + (tile.id % 2) : 0);
   },
 };
@@ -48,39 +48,39 @@ export const EACH_ACTION: Curiosity = {
 const ROUND_STEPS = 2000;
 
 /**
- * A server that starts again has put every key back, and one errand may change what another does. So all are run in each
+ * A server that starts again has put every key back, and one interaction may change what another does. So all are run in each
  * episode, and again after a while. One run while paused does not count.
  */
-export const EACH_ERRAND: Curiosity = {
+export const EACH_INTERACTION: NoveltyRule = {
   weight: 4,
-  ofErrands: true,
-  keyOf: ({ atlas, from, action, episode, step }) =>
-    atlas.gaitOf(from.posture) === 0 ? undefined : hashOf(2, action.id, episode, Math.floor(step / ROUND_STEPS)),
+  ofInteractions: true,
+  keyOf: ({ map, from, action, episode, step }) =>
+    map.gaitOf(from.posture) === 0 ? undefined : hashOf(2, action.id, episode, Math.floor(step / ROUND_STEPS)),
 };
 
 const AGAIN_STEPS = 150;
 
 /** Time, or what was done meanwhile, may have changed what it does. That is worth a step in passing, and no walk. */
-export const ERRAND_AGAIN: Curiosity = {
+export const INTERACTION_AGAIN: NoveltyRule = {
   weight: 0,
-  ofErrands: true,
+  ofInteractions: true,
   keyOf: ({ action, episode, step }) => hashOf(15, action.id, episode, Math.floor(step / AGAIN_STEPS)),
 };
 
 /** What an interaction has begun may still be under way on the next step. */
-export const EACH_SEQUEL: Curiosity = {
+export const AFTER_INTERACTION: NoveltyRule = {
   weight: 0,
-  keyOf: ({ lastErrand, action }) => lastErrand && hashOf(17, lastErrand.id, action.id),
+  keyOf: ({ lastInteraction, action }) => lastInteraction && hashOf(17, lastInteraction.id, action.id),
 };
 
 /** A door, a plate or fog has rules of its own, wherever it lies. */
-function onEachKind({ from: { tile, posture }, action, atlas }: Attempt): number {
-  return hashOf(18, hashOfText(tile.kind ?? ''), action.id, atlas.teleports(action) ? atlas.gaitOf(posture) : posture);
+function onEachKind({ from: { tile, posture }, action, map }: Attempt): number {
+  return hashOf(18, hashOfText(tile.kind ?? ''), action.id, map.teleports(action) ? map.gaitOf(posture) : posture);
 }
 
 /** A map's maker puts things at the ends of its ways. */
-function inDeadEnd({ atlas, from: { tile, posture }, action }: Attempt): number | undefined {
-  return atlas.isDeadEnd(tile) ? hashOf(19, tile.id, action.id, atlas.teleports(action) ? 0 : posture) : undefined;
+function inDeadEnd({ map, from: { tile, posture }, action }: Attempt): number | undefined {
+  return map.isDeadEnd(tile) ? hashOf(19, tile.id, action.id, map.teleports(action) ? 0 : posture) : undefined;
 }
 
 function newGround({ from, action, to }: Attempt): number | undefined {
@@ -88,17 +88,17 @@ function newGround({ from, action, to }: Attempt): number | undefined {
 }
 
 /** What blocked the way before may be a door. */
-function shutDoor({ atlas, from, action, holdings, episode }: Attempt): number | undefined {
-  const faced = atlas.facedBy(from, action);
-  const mayOpen = faced?.isBumped && !faced.isVisited && !atlas.isSolid(faced);
+function shutDoor({ map, from, action, holdings, episode }: Attempt): number | undefined {
+  const faced = map.facedBy(from, action);
+  const mayOpen = faced?.isBumped && !faced.isVisited && !map.isSolid(faced);
   return mayOpen ? hashOf(4, faced.id, action.id, holdings, episode) : undefined;
 }
 
-export const CURIOSITIES: Curiosity[] = [
+export const NOVELTY_RULES: NoveltyRule[] = [
   EACH_ACTION,
-  EACH_ERRAND,
-  ERRAND_AGAIN,
-  EACH_SEQUEL,
+  EACH_INTERACTION,
+  INTERACTION_AGAIN,
+  AFTER_INTERACTION,
   { weight: 12, keyOf: newGround },
   { weight: 2, keyOf: shutDoor },
   { weight: 3, triesTeleports: true, keyOf: onEachKind },
@@ -106,14 +106,14 @@ export const CURIOSITIES: Curiosity[] = [
   {
     weight: 1,
     triesTeleports: true,
-    keyOf: ({ atlas, from, action }) => hashOf(14, areaOf(from, 16, atlas), action.id),
+    keyOf: ({ map, from, action }) => hashOf(14, areaOf(from, 16, map), action.id),
   },
-  { weight: 4, keyOf: ({ atlas, from, action }) => hashOf(5, areaOf(from, 16, atlas), action.id, from.posture) },
-  { weight: 2, keyOf: ({ atlas, from, action, holdings }) => hashOf(6, areaOf(from, 16, atlas), action.id, holdings) },
-  { weight: 2, keyOf: ({ atlas, from, action }) => hashOf(7, areaOf(from, 4, atlas), action.id) },
-  { weight: 5, ofErrands: true, keyOf: ({ atlas, from, action }) => hashOf(8, atlas.id, action.id, from.posture) },
-  { weight: 3, ofErrands: true, keyOf: ({ atlas, action, held }) => hashOf(16, atlas.id, action.id, held) },
-  { weight: 1, ofErrands: true, keyOf: ({ atlas, action, holdings }) => hashOf(9, atlas.id, action.id, holdings) },
+  { weight: 4, keyOf: ({ map, from, action }) => hashOf(5, areaOf(from, 16, map), action.id, from.posture) },
+  { weight: 2, keyOf: ({ map, from, action, holdings }) => hashOf(6, areaOf(from, 16, map), action.id, holdings) },
+  { weight: 2, keyOf: ({ map, from, action }) => hashOf(7, areaOf(from, 4, map), action.id) },
+  { weight: 5, ofInteractions: true, keyOf: ({ map, from, action }) => hashOf(8, map.id, action.id, from.posture) },
+  { weight: 3, ofInteractions: true, keyOf: ({ map, action, held }) => hashOf(16, map.id, action.id, held) },
+  { weight: 1, ofInteractions: true, keyOf: ({ map, action, holdings }) => hashOf(9, map.id, action.id, holdings) },
   { weight: 1, keyOf: ({ to }) => hashOf(10, to.tile.id, to.posture) },
   { weight: 1, keyOf: ({ to, holdings }) => hashOf(11, to.tile.id, holdings) },
   { weight: 1, keyOf: ({ from, action }) => hashOf(12, from.tile.id, action.id) },

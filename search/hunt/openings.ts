@@ -10,12 +10,12 @@ import type { ServerOrigin } from '../../store/metadata.ts';
 import { hasSaves } from '../../store/start-state.ts';
 import { field } from '../../wire/access.ts';
 import type { Value } from '../../wire/value.ts';
+import { ActionSet } from './action-set.ts';
 import { Areas } from './areas.ts';
-import { Hazards } from './hazards.ts';
-import { Errands } from './interactions.ts';
-import { Atlas, type Effects } from './learned-map.ts';
+import { FatalActions } from './fatal-actions.ts';
+import { InteractionsByTile } from './interactions.ts';
+import { type Effects, LearnedMap } from './learned-map.ts';
 import { Novelty } from './novelty.ts';
-import { Repertoire } from './repertoire.ts';
 import { argsIfOther, type Builds, type World, withSeed } from './world.ts';
 
 export interface Opening {
@@ -44,7 +44,7 @@ export async function readGiven(project: Project, reference: string): Promise<Gi
 const FROM_TAPE_ONE_IN = 3;
 
 export class Openings {
-  readonly repertoire: Repertoire;
+  readonly actionSet: ActionSet;
   /** The world of an episode that starts from nothing. */
   home: World;
   readonly #builds: Builds;
@@ -57,7 +57,7 @@ export class Openings {
     const played = given.flatMap(({ lines }) =>
       lines.flat().flatMap((input) => field(input, profile.fieldNames.action) ?? []),
     );
-    this.repertoire = new Repertoire(profile, played);
+    this.actionSet = new ActionSet(profile, played);
     this.#builds = builds;
     const worlds = new Map<string, World>();
     this.#tapes = given.map(({ lines, server, saves }) => {
@@ -92,8 +92,15 @@ export class Openings {
 
   #newWorld(start: (build: ProcessBuild) => ProcessBuild): World {
     const [{ build, good }, { tried, effects }] = [this.#builds, this.#shared];
-    const [atlas, { repertoire }] = [new Atlas(this.#worlds++, effects), this];
-    const knowledge = { atlas, areas: new Areas(), errands: new Errands(), hazards: new Hazards(), tried, repertoire };
+    const [map, { actionSet }] = [new LearnedMap(this.#worlds++, effects), this];
+    const knowledge = {
+      map,
+      areas: new Areas(),
+      interactions: new InteractionsByTile(),
+      fatalActions: new FatalActions(),
+      tried,
+      actionSet,
+    };
     return { build: start(build), good: good && start(good), serverArgs: argsIfOther(start(build), build), knowledge };
   }
 }

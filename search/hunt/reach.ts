@@ -13,10 +13,10 @@ const KINDS = ['rooms', 'actions', 'verbs', 'postures', 'holdings'] as const;
 export type Reached = Record<(typeof KINDS)[number], string[]> & { tiles: number };
 
 /** The step on which one run first reached each thing, by its hash. */
-export type Sightings = Map<number, number>;
+export type FirstSteps = Map<number, number>;
 
-export interface Sighting {
-  sightings: Sightings;
+export interface ReachedAt {
+  firstSteps: FirstSteps;
   step: number;
   /** A given tape's own inputs led here. */
   isOfTape: boolean;
@@ -46,29 +46,29 @@ export class Reach {
     return this.#listed((isOfTape) => !isOfTape, this.#tiles.all - this.#tiles.ofTapes);
   }
 
-  addState({ position, posture, holdings }: State, { tile, posture: postureId }: Spot, sighting: Sighting): void {
+  addState({ position, posture, holdings }: State, { tile, posture: postureId }: Spot, reachedAt: ReachedAt): void {
     const [x, y, z] = tile.position;
     this.hasSeenPlayer ||= position !== undefined;
     this.states += Number(this.#seen.add(hashOf(0, tile.id, postureId, hashOfText(holdings.join('\n')))));
     this.#tiles.all += Number(this.#seen.add(hashOf(1, tile.id)));
-    this.#tiles.ofTapes += Number(sighting.isOfTape && this.#seen.add(hashOf(2, tile.id)));
-    note(hashOf(Math.floor(x / AREA_SIDE), Math.floor(y / AREA_SIDE), z), sighting);
+    this.#tiles.ofTapes += Number(reachedAt.isOfTape && this.#seen.add(hashOf(2, tile.id)));
+    note(hashOf(Math.floor(x / AREA_SIDE), Math.floor(y / AREA_SIDE), z), reachedAt);
     const room = position && this.#rooms.find((bounds) => isInside(bounds, x, y));
-    if (room) this.#add('rooms', room.name, sighting);
-    for (const name of posture) this.#add('postures', name, sighting);
-    for (const name of holdings) this.#add('holdings', name, sighting);
+    if (room) this.#add('rooms', room.name, reachedAt);
+    for (const name of posture) this.#add('postures', name, reachedAt);
+    for (const name of holdings) this.#add('holdings', name, reachedAt);
   }
 
-  addAction(action: Value, sighting: Sighting): void {
+  addAction(action: Value, reachedAt: ReachedAt): void {
     const verb = field(field(action, word(action)), 'verb');
-    this.#add('actions', word(action), sighting);
-    if (typeof verb === 'string') this.#add('verbs', verb, sighting);
+    this.#add('actions', word(action), reachedAt);
+    if (typeof verb === 'string') this.#add('verbs', verb, reachedAt);
   }
 
-  #add(kind: (typeof KINDS)[number], name: string, sighting: Sighting): void {
+  #add(kind: (typeof KINDS)[number], name: string, reachedAt: ReachedAt): void {
     const names = this.#names.get(kind) as Map<string, boolean>;
-    if (names.has(name) || names.size < NAMES_MAX) names.set(name, sighting.isOfTape || !!names.get(name));
-    note(hashOfText(`${kind} ${name}`), sighting);
+    if (names.has(name) || names.size < NAMES_MAX) names.set(name, reachedAt.isOfTape || !!names.get(name));
+    note(hashOfText(`${kind} ${name}`), reachedAt);
   }
 
   #listed(isWanted: (isOfTape: boolean) => boolean, tiles: number): Reached {
@@ -85,29 +85,32 @@ export class Reach {
   }
 }
 
-function note(thing: number, { sightings, step }: Sighting): void {
-  if (!sightings.has(thing)) sightings.set(thing, step);
+function note(thing: number, { firstSteps, step }: ReachedAt): void {
+  if (!firstSteps.has(thing)) firstSteps.set(thing, step);
 }
 
-export interface Candidate {
+export interface KeptScript {
   lines: Value[][];
-  sightings: Sightings;
+  firstSteps: FirstSteps;
 }
 
 const SCRIPTS_KEPT = 5;
 
 /** Each is the one that adds the most to those before it, cut off after the last thing that it adds. */
-export function widestOf(candidates: Candidate[]): Candidate[] {
-  const [covered, chosen]: [Set<number>, Candidate[]] = [new Set(), []];
+export function widestOf(candidates: KeptScript[]): KeptScript[] {
+  const [covered, chosen]: [Set<number>, KeptScript[]] = [new Set(), []];
   while (chosen.length < SCRIPTS_KEPT) {
-    const gains = candidates.map((one) => ({ one, gain: [...one.sightings].filter(([thing]) => !covered.has(thing)) }));
+    const gains = candidates.map((one) => ({
+      one,
+      gain: [...one.firstSteps].filter(([thing]) => !covered.has(thing)),
+    }));
     const [best] = gains.sort((left, right) => right.gain.length - left.gain.length);
     if (!best?.gain.length) break;
     const end = best.gain.reduce((last, [, step]) => Math.max(last, step), 0);
     for (const [thing] of best.gain) covered.add(thing);
     chosen.push({
       lines: best.one.lines.slice(0, end),
-      sightings: new Map([...best.one.sightings].filter(([, step]) => step <= end)),
+      firstSteps: new Map([...best.one.firstSteps].filter(([, step]) => step <= end)),
     });
   }
   return chosen;

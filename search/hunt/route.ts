@@ -1,5 +1,5 @@
-import type { Atlas } from './learned-map.ts';
-import type { Action } from './repertoire.ts';
+import type { Action } from './action-set.ts';
+import type { LearnedMap } from './learned-map.ts';
 import type { Spot } from './spot.ts';
 
 export interface Leg {
@@ -7,8 +7,8 @@ export interface Leg {
   action: Action;
 }
 
-export interface Search {
-  atlas: Atlas;
+export interface RouteSearch {
+  map: LearnedMap;
   actions: Action[];
   /** What to do at a spot, if it is a goal. An empty list ends the route there. */
   goalAt(spot: Spot): Action[] | undefined;
@@ -25,12 +25,12 @@ interface Node {
 const NODES_MAX = 20_000;
 
 /** The shortest predicted way to a goal. It changes posture only at the start, which keeps the search to a few passes over the map. */
-export function routeFrom(start: Spot, { atlas, actions, goalAt, mayTake, forgives }: Search): Leg[] | undefined {
+export function routeFrom(start: Spot, { map, actions, goalAt, mayTake, forgives }: RouteSearch): Leg[] | undefined {
   const [queue, postures]: [Node[], Set<number>] = [[{ spot: start }], new Set([start.posture])];
   const [gaits, reached] = [new Map<number, number>(), new Set<number>()];
   const isFirstAt = ({ tile, posture }: Spot): boolean => {
     if (tile === start.tile) return postures.size < postures.add(posture).size;
-    const gait = gaits.get(posture) ?? atlas.gaitOf(posture);
+    const gait = gaits.get(posture) ?? map.gaitOf(posture);
     gaits.set(posture, gait);
     return reached.size < reached.add(tile.id * 16 + gait).size;
   };
@@ -39,9 +39,9 @@ export function routeFrom(start: Spot, { atlas, actions, goalAt, mayTake, forgiv
     const last = goalAt(spot);
     if (last) return [...legsTo(node), ...last.map((action) => ({ from: spot, action }))];
     for (const action of queue.length < NODES_MAX ? actions : []) {
-      const to = atlas.predict(spot, action, forgives);
+      const to = map.predict(spot, action, forgives);
       const isUseful = to.tile !== spot.tile || (to.posture !== spot.posture && spot.tile === start.tile);
-      if (isUseful && atlas.isWalkable(to.tile) && mayTake?.(spot, action, to) !== false && isFirstAt(to))
+      if (isUseful && map.isWalkable(to.tile) && mayTake?.(spot, action, to) !== false && isFirstAt(to))
         queue.push({ spot: to, leg: { from: spot, action }, parent: node });
     }
   }

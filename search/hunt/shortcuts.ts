@@ -5,9 +5,9 @@ import { inputOf } from '../../wire/jsonl.ts';
 import type { Profile } from '../../wire/profile.ts';
 import type { Value } from '../../wire/value.ts';
 import { ROUND_PERIODS } from '../shrink/passes.ts';
+import { WAIT } from './action-set.ts';
 import type { Trail } from './episode.ts';
 import type { Knowledge } from './explorer.ts';
-import { WAIT } from './repertoire.ts';
 import { type Leg, routeFrom } from './route.ts';
 import { isSameSpot, type Spot } from './spot.ts';
 
@@ -46,7 +46,7 @@ export async function takeShortcuts(
       ticks: best.ticks.toSpliced(
         from,
         to - from,
-        ...legs.map(({ from: { posture } }) => Math.sign(knowledge.atlas.gaitOf(posture))),
+        ...legs.map(({ from: { posture } }) => Math.sign(knowledge.map.gaitOf(posture))),
       ),
     };
     const shows = await showsFault(trail);
@@ -55,7 +55,7 @@ export async function takeShortcuts(
   };
   /** The same way, with a wait before its first move, so that a timer with a round period is in the same phase after it. */
   const inPhase = (from: number, to: number, legs: Leg[]): Leg[] | undefined => {
-    const first = legs.findIndex((leg) => knowledge.atlas.movesSomewhere(leg.action));
+    const first = legs.findIndex((leg) => knowledge.map.movesSomewhere(leg.action));
     const saved = best.ticks.slice(from, to).reduce((sum, ticks) => sum + ticks, 0) - legs.length;
     const waits = Array.from({ length: Math.max(0, saved) % LONGEST_PERIOD }, () => ({
       ...(legs[first] as Leg),
@@ -85,11 +85,11 @@ export async function takeShortcuts(
 }
 
 /** It walks first, in whatever posture is quickest, and then takes up the posture wanted. */
-function wayBetween(from: Spot, to: Spot, { atlas, repertoire }: Knowledge): Leg[] | undefined {
-  const search = { atlas, actions: repertoire.plain, forgives: true };
+function wayBetween(from: Spot, to: Spot, { map, actionSet }: Knowledge): Leg[] | undefined {
+  const search = { map, actions: actionSet.plain, forgives: true };
   const walk = routeFrom(from, { ...search, goalAt: ({ tile }) => (tile === to.tile ? [] : undefined) });
   const last = walk?.at(-1);
-  const arrival = last ? atlas.predict(last.from, last.action, true) : from;
+  const arrival = last ? map.predict(last.from, last.action, true) : from;
   const settling = routeFrom(arrival, {
     ...search,
     goalAt: (spot) => (isSameSpot(spot, to) ? [] : undefined),

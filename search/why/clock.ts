@@ -1,7 +1,7 @@
 // Which reads of the clock reach the snapshots.
 import type { Conditions } from '../../builds/probe/probe.ts';
-import { addSite, isolateOne, lengthOf, nameOf, prove, type Search, varying } from './isolate.ts';
-import type { Lab, Trial } from './probed-build.ts';
+import { addSite, isolateOne, lengthOf, nameOf, prove, type SuspectSearch, varying } from './isolate.ts';
+import type { ProbedBuild, ProbedTrial } from './probed-build.ts';
 import type { ProvedCause } from './result.ts';
 import type { Suspect } from './suspects.ts';
 
@@ -12,22 +12,24 @@ const SUMMARY = 'the time on the clock reaches the snapshots';
 const isBevys = ({ frame, caller }: Suspect): boolean => !frame && caller.startsWith('bevy_time::');
 
 /** A read that sets the loop's pace moves the clock for all other reads, so a difference after that proves nothing of it. */
-function keptPace(trial: Trial, baseline: Trial): boolean {
+function keptPace(trial: ProbedTrial, baseline: ProbedTrial): boolean {
   const steps = Math.min((trial.differsAt ?? Number.POSITIVE_INFINITY) + 1, trial.clock.length, baseline.clock.length);
   return trial.clock.slice(0, steps).every((time, step) => time === baseline.clock[step]);
 }
 
-export async function varyClock(lab: Lab, held: Trial, tries: number): Promise<void> {
+export async function varyClock(probed: ProbedBuild, held: ProbedTrial, tries: number): Promise<void> {
   const steps = lengthOf(held);
   // A recorded input has its moment on the recorded clock, and would come on another step under a varied one.
-  const script = lab.inquiry.script.withoutClock();
+  const script = probed.diagnosis.script.withoutClock();
   const baseline =
-    script === held.script ? held : await lab.run({ watched: ['clock'] }, { what: 'Holding the clock', steps, script });
+    script === held.script
+      ? held
+      : await probed.run({ watched: ['clock'] }, { what: 'Holding the clock', steps, script });
   // One read in the future and one in the present can make innocent code panic.
-  const differs = (trial: Trial): boolean => trial.run.divergedAt !== undefined;
-  const direct: Search = { lab, baseline, counts: (trial) => differs(trial) && keptPace(trial, baseline) };
-  const upsetting: Search = {
-    lab,
+  const differs = (trial: ProbedTrial): boolean => trial.run.divergedAt !== undefined;
+  const direct: SuspectSearch = { probed, baseline, counts: (trial) => differs(trial) && keptPace(trial, baseline) };
+  const upsetting: SuspectSearch = {
+    probed,
     baseline,
     counts: (trial) => trial.differsAt !== undefined && !direct.counts?.(trial),
   };
@@ -35,23 +37,23 @@ export async function varyClock(lab: Lab, held: Trial, tries: number): Promise<v
     suspects: Suspect[],
     what: string,
     others: Conditions,
-    counts?: Search['counts'],
-  ): Promise<Trial | undefined> =>
-    lab.look(
+    counts?: SuspectSearch['counts'],
+  ): Promise<ProbedTrial | undefined> =>
+    probed.look(
       suspects.length > 0 ? tries : 0,
-      () => varying(suspects, { ...others, seed: lab.newSeed() }),
+      () => varying(suspects, { ...others, seed: probed.newSeed() }),
       { what, steps, baseline },
       counts,
     );
   const pacing: Suspect[] = [];
-  let rest = lab.suspects.of('clock').filter(({ isWaiting }) => !isWaiting);
+  let rest = probed.suspects.of('clock').filter(({ isWaiting }) => !isWaiting);
   let named = 0;
   for (;;) {
     const hit = await look(rest, `${named + pacing.length > 0 ? 'all other' : 'all'} reads of the clock varied`, {});
     if (!hit) break;
     const isDirect = direct.counts?.(hit);
     if (isDirect && named === SITES_MAX) {
-      lab.inquiry.known.moreRemain = true;
+      probed.diagnosis.known.moreRemain = true;
       return;
     }
     const found = await isolateOne(isDirect ? direct : upsetting, rest, hit);
@@ -59,11 +61,11 @@ export async function varyClock(lab: Lab, held: Trial, tries: number): Promise<v
     rest = rest.filter((suspect) => !taken.includes(suspect));
     if (found && isDirect && (await followRead(direct, found.culprit, found.hit))) named++;
     else pacing.push(...taken);
-    if (named > 0 && !lab.hasLines) return;
+    if (named > 0 && !probed.hasLines) return;
   }
   // With I/O in FixedUpdate, Bevy's own read sets the pace.
   for (const suspects of [pacing.filter(isBevys), named > 0 ? [] : pacing.filter((suspect) => !isBevys(suspect))]) {
-    const search = { lab, baseline, counts: differs };
+    const search = { probed, baseline, counts: differs };
     const hit = await look(suspects, 'the reads that pace the loop, a little varied', { isGentle: true }, differs);
     const found = hit && (await isolateOne(search, suspects, hit));
     const isNamed = found && (isBevys(found.culprit) || keptPace(found.hit, baseline));
@@ -75,54 +77,62 @@ export async function varyClock(lab: Lab, held: Trial, tries: number): Promise<v
   }
 }
 
-async function followRead(search: Search, culprit: Suspect, hit: Trial): Promise<boolean> {
-  const { lab, baseline } = search;
-  const name = isBevys(culprit) ? "the clock of Bevy's Time" : lab.hasLines ? nameOf(culprit) : 'one read of the clock';
+async function followRead(search: SuspectSearch, culprit: Suspect, hit: ProbedTrial): Promise<boolean> {
+  const { probed, baseline } = search;
+  const name = isBevys(culprit)
+    ? "the clock of Bevy's Time"
+    : probed.hasLines
+      ? nameOf(culprit)
+      : 'one read of the clock';
   const { proof } = await prove(search, `only ${name} varied`, varying([culprit], hit.conditions), hit.differsAt ?? 0);
   if (!proof) return false;
-  const proved = await lab.conclude(
+  const proved = await probed.conclude(
     'clock',
     isBevys(culprit) ? `${SUMMARY}, through Bevy's Time` : SUMMARY,
     baseline,
     proof,
   );
-  if (!lab.hasLines) return true;
+  if (!probed.hasLines) return true;
   if (isBevys(culprit)) await findUsersOfTime(search, proved, proof);
   else if (culprit.frame) await addSite(search, proved, culprit, proof);
   else
-    lab.inquiry.lacks(
+    probed.diagnosis.addLimitation(
       `The read in ${culprit.caller} paces the loop or seeds a library, so the line that uses its value is unknown.`,
     );
   return true;
 }
 
 /** A line that uses Time is guilty if the clock changes what it gets, and what it gets changes the snapshots. */
-async function findUsersOfTime({ lab, baseline }: Search, proved: ProvedCause, proof: Trial): Promise<void> {
+async function findUsersOfTime(
+  { probed, baseline }: SuspectSearch,
+  proved: ProvedCause,
+  proof: ProbedTrial,
+): Promise<void> {
   const [steps, sitesBefore] = [(proof.differsAt ?? 0) + 1, proved.sites.length];
   // With edge callbacks in them, Time's functions cannot be copied.
-  const [held, varied] = lab.setup.held
+  const [held, varied] = probed.setup.held
     ? []
-    : await lab.runAll([{ watched: ['Bevy time'] }, { ...proof.conditions, watched: ['clock', 'Bevy time'] }], {
+    : await probed.runAll([{ watched: ['Bevy time'] }, { ...proof.conditions, watched: ['clock', 'Bevy time'] }], {
         what: "Listing the uses of Bevy's Time",
         steps,
         script: baseline.script,
       });
-  const digestOf = ({ stacks }: Suspect, trial: Trial | undefined): bigint =>
+  const digestOf = ({ stacks }: Suspect, trial: ProbedTrial | undefined): bigint =>
     BigInt.asUintN(
       64,
       (trial?.report.stacks ?? []).reduce((sum, { id, digest }) => (stacks.includes(id) ? sum + digest : sum), 0n),
     );
-  let rest = lab.suspects
+  let rest = probed.suspects
     .of('Bevy time')
     .filter((user) => user.frame && digestOf(user, held) !== digestOf(user, varied));
-  const search: Search = { lab, baseline, counts: ({ run }) => run.divergedAt !== undefined };
+  const search: SuspectSearch = { probed, baseline, counts: ({ run }) => run.divergedAt !== undefined };
   while (rest.length > 0 && proved.sites.length < SITES_MAX) {
     const plan = {
       what: "what Bevy's Time tells the game varied",
       steps: Math.min(lengthOf(baseline), 4 * steps + 20),
       baseline,
     };
-    const hit = await lab.look(USER_TRIES, () => varying(rest, { seed: lab.newSeed() }), plan, search.counts);
+    const hit = await probed.look(USER_TRIES, () => varying(rest, { seed: probed.newSeed() }), plan, search.counts);
     const found = hit && (await isolateOne(search, rest, hit));
     const only =
       found &&
@@ -132,7 +142,7 @@ async function findUsersOfTime({ lab, baseline }: Search, proved: ProvedCause, p
     rest = rest.filter((user) => user !== found.culprit);
   }
   if (proved.sites.length === sitesBefore)
-    lab.inquiry.lacks(
+    probed.diagnosis.addLimitation(
       'No line that reads Time was found to matter. Look at what runs in FixedUpdate, or under on_timer.',
     );
 }

@@ -4,10 +4,10 @@ import { codeOf } from '../../base/error.ts';
 import { DID_NOT_START } from '../../builds/launch.ts';
 import { compareTapes } from '../../differ/tapes.ts';
 import { varyClock } from './clock.ts';
-import type { Inquiry } from './diagnosis.ts';
+import type { Diagnosis } from './diagnosis.ts';
 import { HELD } from './isolate.ts';
-import { type Lab, NOT_PROBED, type Trial } from './probed-build.ts';
-import type { Labs } from './probed-builds.ts';
+import { NOT_PROBED, type ProbedBuild, type ProbedTrial } from './probed-build.ts';
+import type { ProbedBuilds } from './probed-builds.ts';
 import { findRace } from './race.ts';
 import { SEEDED, varySeeds } from './seeds.ts';
 
@@ -23,102 +23,116 @@ const EFFORT = {
 
 const MEND_FIRST = 'More causes may remain: none can be proved until this one is mended.';
 
-function triesFor({ options }: Inquiry, effort: keyof typeof EFFORT, steps: number): number {
+function triesFor({ options }: Diagnosis, effort: keyof typeof EFFORT, steps: number): number {
   const { steps: budget, least, most } = EFFORT[effort];
   return Math.max(options.runs ?? 0, least, Math.min(most, Math.ceil(budget / steps)));
 }
 
-interface Outcome {
-  baseline: Trial;
+interface Variation {
+  baseline: ProbedTrial;
   /** The step on which runs differ although nothing was varied. */
   unsteadyAt: number | undefined;
 }
 
-async function varyEach(lab: Lab, steps: number, triesClock: boolean): Promise<Outcome> {
-  const { inquiry } = lab;
+async function varyEach(probed: ProbedBuild, steps: number, triesClock: boolean): Promise<Variation> {
+  const { diagnosis } = probed;
   const plan = { what: HELD, steps };
-  const [baseline, twin] = (await lab.runAll([{ watched: [...SEEDED, 'clock'] }, {}], plan)) as [Trial, Trial];
-  const { criteria } = inquiry.runner;
+  const [baseline, twin] = (await probed.runAll([{ watched: [...SEEDED, 'clock'] }, {}], plan)) as [
+    ProbedTrial,
+    ProbedTrial,
+  ];
+  const { criteria } = diagnosis.runner;
   const { firstDivergence, steps: shared } = (
     await compareTapes(baseline.run.tape, twin.run.tape, { criteria, stopsAtFirst: true })
   ).result;
   const twinsPartAt = firstDivergence?.step ?? (baseline.failsAt === twin.failsAt ? undefined : shared);
-  inquiry.count(HELD, twinsPartAt);
+  diagnosis.count(HELD, twinsPartAt);
   if (twinsPartAt !== undefined) return { baseline, unsteadyAt: twinsPartAt };
-  const [search, cleared] = [{ lab, baseline }, new Set<number>()];
-  let unsteady = await varySeeds(search, triesFor(inquiry, 'usual', steps), steps, cleared);
-  const { failsAt, known } = inquiry;
-  if (!unsteady && failsAt !== undefined && !inquiry.isExplained && inquiry.comesAndGoes) {
+  const [search, cleared] = [{ probed, baseline }, new Set<number>()];
+  let unsteady = await varySeeds(search, triesFor(diagnosis, 'usual', steps), steps, cleared);
+  const { failsAt, known } = diagnosis;
+  if (!unsteady && failsAt !== undefined && !diagnosis.isExplained && diagnosis.comesAndGoes) {
     const window = Math.min(steps, failsAt + 1);
-    unsteady = await varySeeds(search, triesFor(inquiry, 'unexplained', window), window, cleared);
+    unsteady = await varySeeds(search, triesFor(diagnosis, 'unexplained', window), window, cleared);
   }
-  if (inquiry.dependsOnAddresses) inquiry.lacks(MEND_FIRST);
-  else if (!unsteady && triesClock && !known.crash) await varyClock(lab, baseline, triesFor(inquiry, 'usual', steps));
+  if (diagnosis.dependsOnAddresses) diagnosis.addLimitation(MEND_FIRST);
+  else if (!unsteady && triesClock && !known.crash)
+    await varyClock(probed, baseline, triesFor(diagnosis, 'usual', steps));
   return { baseline, unsteadyAt: unsteady?.differsAt };
 }
 
 /** False if the probe cannot be used. */
-export async function varyConditions(inquiry: Inquiry, labs: Labs, triesClock: boolean): Promise<boolean> {
-  const own = await labs.own();
-  const steps = Math.min(inquiry.script.steps + 1, (inquiry.failsAt ?? Number.POSITIVE_INFINITY) + STEPS_BEYOND);
-  const outcome = own && (await unlessUnreached(inquiry, varyEach(own, steps, triesClock)));
+export async function varyConditions(
+  diagnosis: Diagnosis,
+  probedBuilds: ProbedBuilds,
+  triesClock: boolean,
+): Promise<boolean> {
+  const own = await probedBuilds.own();
+  const steps = Math.min(diagnosis.script.steps + 1, (diagnosis.failsAt ?? Number.POSITIVE_INFINITY) + STEPS_BEYOND);
+  const outcome = own && (await unlessUnreached(diagnosis, varyEach(own, steps, triesClock)));
   if (!own || !outcome) return false;
   const { baseline } = outcome;
   let { unsteadyAt } = outcome;
-  const lacksLine = inquiry.causes.some(({ cause, sites }) => cause !== 'crash' && sites.length === 0);
+  const lacksLine = diagnosis.causes.some(({ cause, sites }) => cause !== 'crash' && sites.length === 0);
   // In optimised code on a pool, a map's seed depends on the thread that made it, so the runs were not really held.
   if (!own.hasLines && (lacksLine || unsteadyAt !== undefined) && !own.setup.program.missingTool) {
-    const traced = await labs.traced(lacksLine ? 'to get the line' : 'to hold the seed of each map');
+    const traced = await probedBuilds.traced(lacksLine ? 'to get the line' : 'to hold the seed of each map');
     // A fault that only the newer source has must not be taken for this one.
-    const known = inquiry.causes.map(({ step }) => (step ?? 0) + 1);
+    const known = diagnosis.causes.map(({ step }) => (step ?? 0) + 1);
     const window = traced?.setup.isOfNewerSource && lacksLine ? Math.max(...known) : steps;
-    const notes = inquiry.known.missing.length;
-    const closer = traced && (await unlessUnreached(inquiry, varyEach(traced, window, triesClock)));
+    const notes = diagnosis.known.missing.length;
+    const closer = traced && (await unlessUnreached(diagnosis, varyEach(traced, window, triesClock)));
     if (closer) unsteadyAt = closer.unsteadyAt;
     if (
       closer &&
       lacksLine &&
-      inquiry.causes.every(({ sites }) => sites.length === 0) &&
-      inquiry.known.missing.length === notes
+      diagnosis.causes.every(({ sites }) => sites.length === 0) &&
+      diagnosis.known.missing.length === notes
     )
-      inquiry.lacks('The source as it is now does not show it. Build again, or name the revision with --against.');
+      diagnosis.addLimitation(
+        'The source as it is now does not show it. Build again, or name the revision with --against.',
+      );
   }
   const mayRace =
-    unsteadyAt !== undefined || (!inquiry.isExplained && (inquiry.failsAt === undefined || inquiry.comesAndGoes));
+    unsteadyAt !== undefined || (!diagnosis.isExplained && (diagnosis.failsAt === undefined || diagnosis.comesAndGoes));
   if (baseline.report.hasThreads && mayRace) {
-    const ordered = await labs.traced('to vary the order of threads', true);
-    const window = Math.min(steps, 2 * (unsteadyAt ?? inquiry.failsAt ?? steps) + 20);
+    const ordered = await probedBuilds.traced('to vary the order of threads', true);
+    const window = Math.min(steps, 2 * (unsteadyAt ?? diagnosis.failsAt ?? steps) + 20);
     const tries = triesFor(
-      inquiry,
-      unsteadyAt !== undefined || inquiry.comesAndGoes ? 'unexplained' : 'orders',
+      diagnosis,
+      unsteadyAt !== undefined || diagnosis.comesAndGoes ? 'unexplained' : 'orders',
       window,
     );
-    if (ordered) await unlessUnreached(inquiry, findRace(ordered, (await labs.cargo())?.crates ?? [], tries, window));
-    if (ordered && unsteadyAt !== undefined && inquiry.causes.some(({ cause }) => cause === 'race')) {
+    if (ordered)
+      await unlessUnreached(diagnosis, findRace(ordered, (await probedBuilds.cargo())?.crates ?? [], tries, window));
+    if (ordered && unsteadyAt !== undefined && diagnosis.causes.some(({ cause }) => cause === 'race')) {
       // With more systems ready than threads, the pool still chooses which of them start.
-      if ((await varyEach(ordered, steps, triesClock)).unsteadyAt !== undefined) inquiry.lacks(MEND_FIRST);
+      if ((await varyEach(ordered, steps, triesClock)).unsteadyAt !== undefined) diagnosis.addLimitation(MEND_FIRST);
       return true;
     }
-  } else if (baseline.report.hasThreads && inquiry.isExplained) {
-    inquiry.lacks('The order of threads was not varied, so a rare race may remain.');
+  } else if (baseline.report.hasThreads && diagnosis.isExplained) {
+    diagnosis.addLimitation('The order of threads was not varied, so a rare race may remain.');
   }
   if (unsteadyAt === undefined) return true;
   const suspects = baseline.report.holdsAddresses
     ? 'the process id, rdtsc or another process'
     : 'addresses, which this system does not let sr-tape hold';
-  inquiry.doubt = `runs differ at step ${unsteadyAt} although the clock, the maps and the randomness are held`;
-  inquiry.lacks(
+  diagnosis.doubt = `runs differ at step ${unsteadyAt} although the clock, the maps and the randomness are held`;
+  diagnosis.addLimitation(
     `Something that is not held is at work from step ${unsteadyAt}, such as ${baseline.report.hasThreads ? 'threads, ' : ''}${suspects}.`,
   );
   return true;
 }
 
-export async function unlessUnreached<Result>(inquiry: Inquiry, work: Promise<Result>): Promise<Result | undefined> {
+export async function unlessUnreached<Result>(
+  diagnosis: Diagnosis,
+  work: Promise<Result>,
+): Promise<Result | undefined> {
   try {
     return await work;
   } catch (error) {
     if (![NOT_PROBED, ...DID_NOT_START].includes(codeOf(error) ?? '')) throw error;
-    inquiry.lacks('The server did not run under the probe, which needs a native program on glibc.');
+    diagnosis.addLimitation('The server did not run under the probe, which needs a native program on glibc.');
     return undefined;
   }
 }

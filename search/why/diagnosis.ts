@@ -28,7 +28,7 @@ const MENDS: Record<Cause, string | null> = {
 };
 
 /** What `why` has found out so far. It can be reported at any moment. */
-export class Inquiry {
+export class Diagnosis {
   readonly project: Project;
   readonly options: WhyOptions;
   readonly runner: Runner;
@@ -76,7 +76,7 @@ export class Inquiry {
   constructor(
     project: Project,
     options: WhyOptions,
-    { runner, script, tape }: Pick<Inquiry, 'runner' | 'script' | 'tape'>,
+    { runner, script, tape }: Pick<Diagnosis, 'runner' | 'script' | 'tape'>,
   ) {
     [this.project, this.options, this.runner, this.script, this.tape] = [project, options, runner, script, tape];
     this.sideBySide = new SideBySide(options.jobs ?? BATCH);
@@ -107,7 +107,7 @@ export class Inquiry {
     experiment.step = Math.min(experiment.step ?? differsAt, differsAt);
   }
 
-  lacks(what: string): void {
+  addLimitation(what: string): void {
     if (!this.known.missing.includes(what)) this.known.missing.push(what);
   }
 }

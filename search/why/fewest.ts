@@ -1,7 +1,7 @@
 // Delta debugging over changes of which some sets do not build.
 
 /** `unknown` is a set that does not build, or fails in another way. */
-export type Outcome = 'fails' | 'passes' | 'unknown';
+export type SubsetResult = 'fails' | 'passes' | 'unknown';
 
 /** Past this many that cannot go alone, their pairs are too many to try. */
 const PAIRED_MAX = 6;
@@ -9,10 +9,10 @@ const PAIRED_MAX = 6;
 /** `decisive` are those without which it passes. The others may be there only so that it builds. */
 export async function fewestThatFail<Item>(
   all: Item[],
-  outcomeOf: (items: Item[]) => Promise<Outcome>,
+  outcomeOf: (items: Item[]) => Promise<SubsetResult>,
 ): Promise<{ fewest: Item[]; decisive: Item[] }> {
-  const known = new Map<string, Outcome>([['', 'passes']]);
-  const test = async (items: Item[]): Promise<Outcome> => {
+  const known = new Map<string, SubsetResult>([['', 'passes']]);
+  const test = async (items: Item[]): Promise<SubsetResult> => {
     const key = items.map((item) => all.indexOf(item)).join();
     const outcome = known.get(key) ?? (await outcomeOf(items));
     known.set(key, outcome);

@@ -4,20 +4,20 @@ import { seedOf } from '../../builds/entropy.ts';
 import { compareTapes } from '../../differ/tapes.ts';
 import type { Run } from '../../replayer/run.ts';
 import { startStateOf } from '../../store/start-state.ts';
-import type { Inquiry } from './diagnosis.ts';
+import type { Diagnosis } from './diagnosis.ts';
 
 export const FILE_ORDER = "the order of a folder's entries reaches the snapshots";
 const TRIES = { other: 8, same: 3 };
 
 /** True if that is the cause. */
-export async function varyFolderOrder(inquiry: Inquiry, first: Run): Promise<boolean> {
-  const { runner, script } = inquiry;
+export async function varyFolderOrder(diagnosis: Diagnosis, first: Run): Promise<boolean> {
+  const { runner, script } = diagnosis;
   if ((await startStateOf(first.tape)).listings.size === 0) return false;
   const held = { entropy: 'held', stepsAfterDivergence: 0 };
   const { tape: reference } = await runner.run(script, { ...held, purpose: 'Holding the folders', orderSeed: null });
   const run = async (what: string, orderSeed: string | null, steps: number): Promise<Run> => {
     const made = await runner.run(script.cutTo(steps), { ...held, purpose: what, reference, orderSeed });
-    inquiry.count(what, made.divergedAt);
+    diagnosis.count(what, made.divergedAt);
     return made;
   };
   for (let tries = 0; tries < TRIES.other; tries++) {
@@ -29,8 +29,8 @@ export async function varyFolderOrder(inquiry: Inquiry, first: Run): Promise<boo
       if ((await run('one other order', seed, step + 1)).divergedAt !== step) return false;
     }
     const { result } = await compareTapes(reference, tape, { criteria: runner.criteria, stopsAtFirst: true });
-    inquiry.found('file-order', FILE_ORDER, step, result.firstDivergence);
-    inquiry.explainedFrom = step;
+    diagnosis.found('file-order', FILE_ORDER, step, result.firstDivergence);
+    diagnosis.explainedFrom = step;
     return true;
   }
   return false;

@@ -7,17 +7,22 @@ import { git } from '../../builds/git.ts';
 import { rulesOf } from '../../config/project.ts';
 import type { Quote, StoredResult } from '../../store/result.ts';
 import { keepRuns } from '../../verdict/keep.ts';
-import { clipLines, sceneOf, summaryOf } from '../../verdict/report/summary.ts';
+import { clipLines, pageContentOf, summaryOf } from '../../verdict/report/summary.ts';
 import type { PageWriter } from '../../verdict/result.ts';
-import type { Inquiry } from './diagnosis.ts';
+import type { Diagnosis } from './diagnosis.ts';
 import { commandsAfterWhy, formatWhy, placeOf } from './report.ts';
 import type { Site, WhyResult } from './result.ts';
 
 const LINES_AROUND = 4;
 const QUOTED_MAX = { sites: 12, lines: 40 };
 
-export async function keepCause(inquiry: Inquiry, why: WhyResult, tape: string, writePage: PageWriter): Promise<void> {
-  const { project, options, start } = inquiry;
+export async function keepCause(
+  diagnosis: Diagnosis,
+  why: WhyResult,
+  tape: string,
+  writePage: PageWriter,
+): Promise<void> {
+  const { project, options, start } = diagnosis;
   if (!start) return;
   const sites = [why, ...why.otherCauses].flatMap((proved) => proved.sites.flatMap(withCallers));
   const cause = {
@@ -30,7 +35,7 @@ export async function keepCause(inquiry: Inquiry, why: WhyResult, tape: string, 
   if (why.cause !== 'none') await keepRuns(project, { ...start, summarise });
   [why.run, why.unsaved] = [start.result.run, start.result.unsaved];
   if (options.html === undefined) return;
-  const scene = sceneOf(start.decision, start.subject, summarise());
+  const scene = pageContentOf(start.decision, start.subject, summarise());
   why.unsaved.push(...(await writePage(options.html, scene, project.reporter.warn)));
 }
 

@@ -10,14 +10,14 @@ import type { Script } from '../../store/script.ts';
 import { crashOf } from '../../verdict/fault.ts';
 import { fatalPanicOf } from '../../verdict/panics.ts';
 import { findHidden } from '../../verdict/report/hidden.ts';
-import { BATCH, type Inquiry, LOUD } from './diagnosis.ts';
+import { BATCH, type Diagnosis, LOUD } from './diagnosis.ts';
 import type { ProvedCause } from './result.ts';
 import { isGames } from './source.ts';
 import { Suspects } from './suspects.ts';
 
 export const NOT_PROBED = 'not-probed';
 
-export interface Trial {
+export interface ProbedTrial {
   run: Run;
   conditions: Conditions;
   report: ProbeReport;
@@ -30,18 +30,18 @@ export interface Trial {
   clock: number[];
 }
 
-export interface TrialPlan {
+export interface ProbedPlan {
   /** The experiment that it counts for. */
   what: string;
   steps: number;
-  baseline?: Trial;
-  /** By default the baseline's, or the inquiry's. */
+  baseline?: ProbedTrial;
+  /** By default the baseline's, or the diagnosis's. */
   script?: Script;
   isLoud?: boolean;
   isSearch?: boolean;
 }
 
-export interface LabSetup {
+export interface ProbeSetup {
   /** The file that the build starts, and the probe's library. */
   started: string;
   library: string;
@@ -52,24 +52,24 @@ export interface LabSetup {
   held?: Pick<Conditions, 'functions' | 'orderSeed'>;
 }
 
-export class Lab {
-  readonly inquiry: Inquiry;
-  readonly setup: LabSetup;
+export class ProbedBuild {
+  readonly diagnosis: Diagnosis;
+  readonly setup: ProbeSetup;
   readonly suspects: Suspects;
   /** For each run that agreed with its baseline: for how many steps. */
   readonly agreements: number[] = [];
   #hasLineTables = false;
   #seeds = 0;
 
-  private constructor(inquiry: Inquiry, setup: LabSetup) {
-    [this.inquiry, this.setup, this.suspects] = [inquiry, setup, new Suspects(setup.program)];
+  private constructor(diagnosis: Diagnosis, setup: ProbeSetup) {
+    [this.diagnosis, this.setup, this.suspects] = [diagnosis, setup, new Suspects(setup.program)];
   }
 
-  static async open(inquiry: Inquiry, setup: LabSetup): Promise<Lab> {
-    const [lab, { program }] = [new Lab(inquiry, setup), setup];
+  static async open(diagnosis: Diagnosis, setup: ProbeSetup): Promise<ProbedBuild> {
+    const [probed, { program }] = [new ProbedBuild(diagnosis, setup), setup];
     const mains = program.functions.filter(({ name }) => /^(\w+::)?main$/.test(name)).map(({ address }) => address);
-    lab.#hasLineTables = !program.isOptimisedRust && mains.flatMap(await program.framesAt(mains)).some(isGames);
-    return lab;
+    probed.#hasLineTables = !program.isOptimisedRust && mains.flatMap(await program.framesAt(mains)).some(isGames);
+    return probed;
   }
 
   /** Its stacks can be trusted to name a line of the source as that is now. */
@@ -81,15 +81,15 @@ export class Lab {
     return ++this.#seeds;
   }
 
-  async run(given: Conditions, plan: TrialPlan): Promise<Trial> {
-    const { inquiry, setup } = this;
+  async run(given: Conditions, plan: ProbedPlan): Promise<ProbedTrial> {
+    const { diagnosis, setup } = this;
     const { what, steps, baseline, isLoud } = plan;
-    const whole = plan.script ?? baseline?.script ?? inquiry.script;
+    const whole = plan.script ?? baseline?.script ?? diagnosis.script;
     const script = steps < whole.steps ? whole.cutTo(steps) : whole;
     const [conditions, clock] = [{ ...setup.held, ...given }, [] as number[]];
     using probe = new Probe();
     await probe.writePlan(setup.started, setup.program, conditions);
-    const run = await inquiry.runner.run(script, {
+    const run = await diagnosis.runner.run(script, {
       purpose: what,
       reference: baseline?.run.tape,
       stepsAfterDivergence: 0,
@@ -106,26 +106,26 @@ export class Lab {
     const endsApart = baseline && failsAt !== baseline.failsAt;
     const ends = endsApart ? [failsAt, baseline.failsAt].filter((step) => step !== undefined) : [];
     const differsAt = run.divergedAt ?? ends.sort((left, right) => left - right).find((step) => step < steps);
-    if (baseline && !isLoud) inquiry.count(what, differsAt, plan);
+    if (baseline && !isLoud) diagnosis.count(what, differsAt, plan);
     if (baseline && differsAt === undefined) this.agreements.push(steps);
     return { run, conditions, report, script: whole, failsAt, differsAt, clock };
   }
 
-  runAll(all: Conditions[], plan: TrialPlan): Promise<Trial[]> {
-    return this.inquiry.sideBySide.all(all, [this.inquiry.runner], (conditions) => this.run(conditions, plan));
+  runAll(all: Conditions[], plan: ProbedPlan): Promise<ProbedTrial[]> {
+    return this.diagnosis.sideBySide.all(all, [this.diagnosis.runner], (conditions) => this.run(conditions, plan));
   }
 
   /** Makes up to `tries` runs, and gives the first that `counts`. */
   async look(
     tries: number,
     conditions: () => Conditions,
-    plan: TrialPlan,
-    counts = (trial: Trial): boolean => trial.differsAt !== undefined,
-  ): Promise<Trial | undefined> {
+    plan: ProbedPlan,
+    counts = (trial: ProbedTrial): boolean => trial.differsAt !== undefined,
+  ): Promise<ProbedTrial | undefined> {
     for (let left = tries; left > 0; left -= BATCH) {
       const trials = await this.runAll(Array.from({ length: Math.min(left, BATCH) }, conditions), plan);
       const [hit] = trials.filter(counts).sort((one, other) => (one.differsAt ?? 0) - (other.differsAt ?? 0));
-      for (const trial of trials) if (trial !== hit) await this.inquiry.runner.discard(trial.run);
+      for (const trial of trials) if (trial !== hit) await this.diagnosis.runner.discard(trial.run);
       if (hit) return hit;
     }
     return undefined;
@@ -135,12 +135,12 @@ export class Lab {
   async conclude(
     cause: ProvedCause['cause'],
     summary: string,
-    baseline: Trial,
-    proof: Trial,
+    baseline: ProbedTrial,
+    proof: ProbedTrial,
     alike: Conditions = baseline.conditions,
   ): Promise<ProvedCause> {
-    const { inquiry } = this;
-    const { criteria } = inquiry.runner;
+    const { diagnosis } = this;
+    const { criteria } = diagnosis.runner;
     const step = proof.differsAt ?? 0;
     const comparison = await compareTapes(baseline.run.tape, proof.run.tape, { criteria, stopsAtFirst: true });
     const { run } = [proof, baseline].find(({ failsAt }) => failsAt === step) ?? {};
@@ -148,9 +148,9 @@ export class Lab {
     const said = crash
       ? summary.replace('reaches the snapshots', `decides whether, on step ${step}, ${crash}`)
       : summary;
-    const proved = inquiry.found(cause, said, step, comparison.result.firstDivergence);
-    if (cause !== 'clock' || !inquiry.holdsClock) inquiry.explainedFrom = Math.min(inquiry.explainedFrom, step);
-    for (const { path } of comparison.firstDifferences) inquiry.explainedPaths.add(generalPath(path));
+    const proved = diagnosis.found(cause, said, step, comparison.result.firstDivergence);
+    if (cause !== 'clock' || !diagnosis.holdsClock) diagnosis.explainedFrom = Math.min(diagnosis.explainedFrom, step);
+    for (const { path } of comparison.firstDifferences) diagnosis.explainedPaths.add(generalPath(path));
     // Where innocent lines were varied too, they could be what the logs show.
     const variesMany = proof.conditions.watched?.includes('thread keys') || (proof.conditions.varied && !this.hasLines);
     if (proved.hiddenDivergence || variesMany) return proved;
@@ -160,7 +160,7 @@ export class Lab {
       [{ ...baseline.conditions, ...unwatched }, { ...alike, ...unwatched }, proof.conditions],
       plan,
     );
-    const [expected, again, actual] = loud as [Trial, Trial, Trial];
+    const [expected, again, actual] = loud as [ProbedTrial, ProbedTrial, ProbedTrial];
     // A louder log can change a run, as by moving its memory.
     if (expected.differsAt !== undefined || again.differsAt !== undefined || actual.differsAt === undefined)
       return proved;

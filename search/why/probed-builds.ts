@@ -9,43 +9,43 @@ import { BUILD_FAILED } from '../../builds/command-line.ts';
 import { prepareLibrary } from '../../builds/compile.ts';
 import { buildTraced } from '../../builds/probe/traced.ts';
 import { Program } from '../../builds/symbols.ts';
-import type { Inquiry } from './diagnosis.ts';
-import { Lab } from './probed-build.ts';
+import type { Diagnosis } from './diagnosis.ts';
+import { ProbedBuild } from './probed-build.ts';
 
-export class Labs implements Disposable {
-  readonly #inquiry: Inquiry;
+export class ProbedBuilds implements Disposable {
+  readonly #diagnosis: Diagnosis;
   readonly #scratch = new ScratchFolder();
   #hasNewerSource = false;
-  #own: Promise<Lab | undefined> | undefined;
+  #own: Promise<ProbedBuild | undefined> | undefined;
   #cargo: Promise<CargoProgram | undefined> | undefined;
 
-  constructor(inquiry: Inquiry) {
-    this.#inquiry = inquiry;
+  constructor(diagnosis: Diagnosis) {
+    this.#diagnosis = diagnosis;
   }
 
   /** How cargo makes the build's binary, if its source can be found. */
   cargo(): Promise<CargoProgram | undefined> {
-    const { known, project, runner } = this.#inquiry;
+    const { known, project, runner } = this.#diagnosis;
     const folders = [runner.build.origin.cwd ?? project.base, project.base, process.cwd()];
     const hints = folders.flatMap((folder) => [join(folder, 'server'), folder]);
     this.#cargo ??= known.binary ? cargoProgramOf(known.binary.path, hints) : Promise.resolve(undefined);
     return this.#cargo;
   }
 
-  /** Nothing where there is no probe. The inquiry is told why. */
-  own(): Promise<Lab | undefined> {
-    this.#own ??= this.#open(async () => this.#inquiry.known.binary?.path);
+  /** Nothing where there is no probe. The diagnosis is told why. */
+  own(): Promise<ProbedBuild | undefined> {
+    this.#own ??= this.#open(async () => this.#diagnosis.known.binary?.path);
     return this.#own;
   }
 
   /** `purpose` ends the sentence that says why there is none. */
-  traced(purpose: string, hasEdges = false): Promise<Lab | undefined> {
-    const inquiry = this.#inquiry;
-    const { reporter } = inquiry.project;
+  traced(purpose: string, hasEdges = false): Promise<ProbedBuild | undefined> {
+    const diagnosis = this.#diagnosis;
+    const { reporter } = diagnosis.project;
     return this.#open(async (library) => {
       const program = await this.cargo();
       if (!program) {
-        inquiry.lacks(`Run this in the game's checkout, with cargo installed, ${purpose}.`);
+        diagnosis.addLimitation(`Run this in the game's checkout, with cargo installed, ${purpose}.`);
         return undefined;
       }
       reporter.warn(
@@ -59,9 +59,9 @@ export class Labs implements Disposable {
           signal: reporter.signal,
         });
         const changedAt = (file = ''): number => statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? 0;
-        const newer = sources.find((file) => changedAt(file) > changedAt(inquiry.known.binary?.path));
+        const newer = sources.find((file) => changedAt(file) > changedAt(diagnosis.known.binary?.path));
         if (newer)
-          inquiry.lacks(
+          diagnosis.addLimitation(
             `${relative(program.root, newer)} is newer than the binary. Any line is one of the source as it is now.`,
           );
         this.#hasNewerSource = newer !== undefined;
@@ -69,7 +69,7 @@ export class Labs implements Disposable {
       } catch (error) {
         if (codeOf(error) !== BUILD_FAILED) throw error;
         reporter.warn(messageOf(error));
-        inquiry.lacks(`It takes a traced build, which failed, ${purpose}.`);
+        diagnosis.addLimitation(`It takes a traced build, which failed, ${purpose}.`);
         return undefined;
       }
     });
@@ -79,24 +79,25 @@ export class Labs implements Disposable {
     this.#scratch[Symbol.dispose]();
   }
 
-  async #open(pathOf: (library: string) => Promise<string | undefined>): Promise<Lab | undefined> {
-    const inquiry = this.#inquiry;
-    const [started, library] = [inquiry.known.binary?.path, await prepareLibrary('probe')];
+  async #open(pathOf: (library: string) => Promise<string | undefined>): Promise<ProbedBuild | undefined> {
+    const diagnosis = this.#diagnosis;
+    const [started, library] = [diagnosis.known.binary?.path, await prepareLibrary('probe')];
     if ('missing' in library) {
-      inquiry.lacks(`Nothing can be varied line by line, since ${library.missing}.`);
+      diagnosis.addLimitation(`Nothing can be varied line by line, since ${library.missing}.`);
       return undefined;
     }
     const path = await pathOf(library.path);
     if (started === undefined || path === undefined) return undefined;
-    inquiry.project.reporter.progress(`Reading the symbols of ${path}`);
-    const program = await Program.read(path, inquiry.project.reporter.signal);
-    const lab = await Lab.open(inquiry, {
+    diagnosis.project.reporter.progress(`Reading the symbols of ${path}`);
+    const program = await Program.read(path, diagnosis.project.reporter.signal);
+    const probed = await ProbedBuild.open(diagnosis, {
       started,
       library: library.path,
       program,
       isOfNewerSource: path !== started && this.#hasNewerSource,
     });
-    if (program.missingTool) inquiry.lacks(`Install binutils: lines are found with its ${program.missingTool}.`);
-    return lab;
+    if (program.missingTool)
+      diagnosis.addLimitation(`Install binutils: lines are found with its ${program.missingTool}.`);
+    return probed;
   }
 }

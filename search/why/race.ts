@@ -5,7 +5,7 @@ import type { Frame, FunctionSymbol } from '../../builds/symbols.ts';
 import { snapshotsAgree } from '../../differ/snapshot.ts';
 import { BATCH } from './diagnosis.ts';
 import { decidingSets } from './orders.ts';
-import type { Lab, Trial } from './probed-build.ts';
+import type { ProbedBuild, ProbedTrial } from './probed-build.ts';
 import { type GameFrame, isGames, isStandard, siteAt } from './source.ts';
 
 const SYSTEM_CALLER = /^<.* as bevy_ecs::system::.*SystemParamFunction<.*>>::run/;
@@ -18,15 +18,15 @@ const REPEATS = 4;
 type Task = FunctionSymbol & { frame: GameFrame; callers: string[] };
 
 /** The game's functions that a thread is handed: systems, tasks, and what a thread's own loop calls. */
-async function findTasks(lab: Lab, crates: string[], steps: number): Promise<Task[]> {
-  const { program } = lab.setup;
+async function findTasks(probed: ProbedBuild, crates: string[], steps: number): Promise<Task[]> {
+  const { program } = probed.setup;
   const named = program.functions.filter(({ name }) => crates.some((crate) => name.includes(`${crate}::`)));
   const framesAt = await program.framesAt(named.map(({ address }) => address));
   const functions = named.filter(({ address }) => framesAt(address).slice(-1).some(isGames));
-  const { report } = await lab.run({ functions, watched: ['entry'] }, { what: "Listing the game's systems", steps });
+  const { report } = await probed.run({ functions, watched: ['entry'] }, { what: "Listing the game's systems", steps });
   const symbolOf = ({ frames }: Stack): FunctionSymbol | undefined => program.functionAt(frames[0] ?? 0);
   const callersOf = (stack: Stack): Frame[] => {
-    const frames = lab.suspects.framesOf(stack);
+    const frames = probed.suspects.framesOf(stack);
     return frames
       .slice(frames.findIndex((frame) => frame.function === symbolOf(stack)?.name) + 1)
       .filter((frame) => !isStandard(frame));
@@ -46,23 +46,27 @@ async function findTasks(lab: Lab, crates: string[], steps: number): Promise<Tas
     .sort((left, right) => left.address - right.address);
 }
 
-/** `tries` orders are run for `steps` each. The lab holds one order from then on. */
-export async function findRace(lab: Lab, crates: string[], tries: number, steps: number): Promise<void> {
-  const tasks = await findTasks(lab, crates, steps);
-  lab.setup.held = { functions: tasks, orderSeed: lab.newSeed() };
-  const anotherOrder = () => ({ orderSeed: lab.newSeed() });
-  const baseline = await lab.run({}, { what: ORDERS, steps });
-  const hit = await lab.look(tries, anotherOrder, { what: ORDERS, steps, baseline });
+/** `tries` orders are run for `steps` each. The probed holds one order from then on. */
+export async function findRace(probed: ProbedBuild, crates: string[], tries: number, steps: number): Promise<void> {
+  const tasks = await findTasks(probed, crates, steps);
+  probed.setup.held = { functions: tasks, orderSeed: probed.newSeed() };
+  const anotherOrder = () => ({ orderSeed: probed.newSeed() });
+  const baseline = await probed.run({}, { what: ORDERS, steps });
+  const hit = await probed.look(tries, anotherOrder, { what: ORDERS, steps, baseline });
   if (hit?.differsAt === undefined) return;
   const trials = [baseline, hit];
   let [step, isNamed, streak] = [hit.differsAt, false, 0];
   let deciding: Task[][] = [];
   while (!isNamed && trials.length < EVIDENCE.runsMax) {
     trials.push(
-      ...(await lab.runAll(Array.from({ length: BATCH }, anotherOrder), { what: ORDERS, steps: step + 1, baseline })),
+      ...(await probed.runAll(Array.from({ length: BATCH }, anotherOrder), {
+        what: ORDERS,
+        steps: step + 1,
+        baseline,
+      })),
     );
     step = Math.min(...trials.map(({ differsAt }) => differsAt ?? step));
-    const outcomes = await outcomesAt(lab, trials, step);
+    const outcomes = await outcomesAt(probed, trials, step);
     const sets = decidingSets(
       trials.map(({ report }, index) => ({ outcome: outcomes[index] ?? 0, order: report.order.slice(0, step + 1) })),
     );
@@ -77,10 +81,10 @@ export async function findRace(lab: Lab, crates: string[], tries: number, steps:
       trials.length - commonest >= EVIDENCE.rarerOutcomes &&
       sets.every(({ predictions }) => predictions >= EVIDENCE.predictions);
   }
-  const proof = trials.find(({ differsAt }) => differsAt === step) as Trial;
-  const repeats = async ({ conditions, differsAt }: Trial, what: string): Promise<boolean> =>
+  const proof = trials.find(({ differsAt }) => differsAt === step) as ProbedTrial;
+  const repeats = async ({ conditions, differsAt }: ProbedTrial, what: string): Promise<boolean> =>
     (
-      await lab.runAll(
+      await probed.runAll(
         Array.from({ length: REPEATS }, () => conditions),
         { what, steps: step + 1, baseline },
       )
@@ -96,7 +100,7 @@ export async function findRace(lab: Lab, crates: string[], tries: number, steps:
     racers.length > 0
       ? `the order in which ${racers.length === 2 ? 'two' : 'these'} functions run reaches the snapshots`
       : 'the order in which threads run reaches the snapshots';
-  const proved = await lab.conclude('race', summary, baseline, proof, alike);
+  const proved = await probed.conclude('race', summary, baseline, proof, alike);
   if (racers.some(({ callers }) => !SYSTEM_CALLER.test(callers[0] ?? '')))
     proved.mend = 'Gather their results first, and apply them in a fixed order.';
   // Two instances of a generic function have one line.
@@ -104,7 +108,7 @@ export async function findRace(lab: Lab, crates: string[], tries: number, steps:
   proved.sites = await Promise.all([...frames.values()].map(siteAt));
   proved.sites.sort((left, right) => left.file.localeCompare(right.file) || left.line - right.line);
   if (!isNamed)
-    lab.inquiry.lacks(
+    probed.diagnosis.addLimitation(
       "No one set of functions decides it. Bevy's ambiguity_detection lists the systems that have no order.",
     );
 }
@@ -119,10 +123,10 @@ function outermost(sets: Task[][]): Task[][] {
 }
 
 /** A number for each run, the same for those that agree on `step`. */
-async function outcomesAt(lab: Lab, trials: Trial[], step: number): Promise<number[]> {
+async function outcomesAt(probed: ProbedBuild, trials: ProbedTrial[], step: number): Promise<number[]> {
   const snapshots: (Buffer | undefined)[] = [];
   for (const { run } of trials) snapshots.push(step < run.tape.steps ? await run.tape.snapshot(step) : undefined);
-  const { criteria } = lab.inquiry.runner;
+  const { criteria } = probed.diagnosis.runner;
   return snapshots.map((one) =>
     snapshots.findIndex((other) => (one && other ? snapshotsAgree(other, one, criteria) : one === other)),
   );

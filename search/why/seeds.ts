@@ -3,8 +3,8 @@
 import { plural } from '../../base/units.ts';
 import type { Kind } from '../../builds/probe/probe.ts';
 import { FILE_ORDER } from './folder-order.ts';
-import { addSite, isolate, isolateOne, nameOf, prove, type Search, varying } from './isolate.ts';
-import type { Trial } from './probed-build.ts';
+import { addSite, isolate, isolateOne, nameOf, prove, type SuspectSearch, varying } from './isolate.ts';
+import type { ProbedTrial } from './probed-build.ts';
 import type { Suspect } from './suspects.ts';
 
 export const SEEDED: Kind[] = ['map', 'thread keys', 'randomness', 'listing'];
@@ -24,51 +24,51 @@ const causeOf = ({ kind }: Pick<Suspect, 'kind'>): keyof typeof SUMMARIES =>
 
 /** Varies them all, `tries` times, and follows up each difference. It gives a held run that differed, if one did. */
 export async function varySeeds(
-  search: Search,
+  search: SuspectSearch,
   tries: number,
   steps: number,
   cleared: Set<number>,
-): Promise<Trial | undefined> {
-  const { lab, baseline } = search;
+): Promise<ProbedTrial | undefined> {
+  const { probed, baseline } = search;
   for (let named = 0; ; named++) {
-    const rest = (): Suspect[] => lab.suspects.of(...SEEDED).filter(({ site }) => !cleared.has(site));
-    const folders = lab.suspects.of('listing').length > 0 ? ' folders,' : '';
+    const rest = (): Suspect[] => probed.suspects.of(...SEEDED).filter(({ site }) => !cleared.has(site));
+    const folders = probed.suspects.of('listing').length > 0 ? ' folders,' : '';
     const what = `${cleared.size > 0 ? 'all other' : 'all'} maps,${folders} randomness and addresses varied`;
     const movesAddresses = baseline.report.holdsAddresses;
-    const all = () => ({ ...varying(rest(), { seed: lab.newSeed() }), watched: SEEDED, movesAddresses });
-    const hit = await lab.look(tries, all, { what, steps, baseline });
+    const all = () => ({ ...varying(rest(), { seed: probed.newSeed() }), watched: SEEDED, movesAddresses });
+    const hit = await probed.look(tries, all, { what, steps, baseline });
     if (hit?.differsAt === undefined) return undefined;
     // Addresses come first, since a map's order can move memory, and would then be blamed.
     const plan = { what: ONLY_ADDRESSES, steps: hit.differsAt + 1, baseline };
-    const [moved, seeded] = (await lab.runAll([{ movesAddresses }, { ...hit.conditions, movesAddresses: false }], {
+    const [moved, seeded] = (await probed.runAll([{ movesAddresses }, { ...hit.conditions, movesAddresses: false }], {
       ...plan,
       what: 'addresses apart from the rest',
       isSearch: true,
-    })) as [Trial, Trial];
+    })) as [ProbedTrial, ProbedTrial];
     const byAddress =
       moved.differsAt === undefined && seeded.differsAt === undefined
-        ? await lab.look(ADDRESS_TRIES, () => ({ movesAddresses }), plan)
+        ? await probed.look(ADDRESS_TRIES, () => ({ movesAddresses }), plan)
         : moved;
     if (byAddress?.differsAt !== undefined) return followAddresses(search, byAddress.differsAt);
     if (named === SITES_MAX) {
-      lab.inquiry.known.moreRemain = true;
+      probed.diagnosis.known.moreRemain = true;
       return undefined;
     }
-    const groups = lab.hasLines ? rest().map((one) => [one]) : byCause(rest());
+    const groups = probed.hasLines ? rest().map((one) => [one]) : byCause(rest());
     const found = await isolate(search, groups, seeded.differsAt === undefined ? hit : seeded);
     const members = found?.culprit ?? [];
     const [culprit] = members;
-    const name = culprit && (lab.hasLines ? nameOf(culprit) : NAMES[causeOf(culprit)]);
+    const name = culprit && (probed.hasLines ? nameOf(culprit) : NAMES[causeOf(culprit)]);
     const { proof, unsteady } =
       found && culprit
         ? await prove(search, `only ${name} varied`, varying(members, found.hit.conditions), found.hit.differsAt ?? 0)
         : { proof: undefined, unsteady: undefined };
     if (!proof || !culprit) return unsteady ?? hit;
-    const proved = await lab.conclude(causeOf(culprit), SUMMARIES[causeOf(culprit)], baseline, proof);
+    const proved = await probed.conclude(causeOf(culprit), SUMMARIES[causeOf(culprit)], baseline, proof);
     for (const { site } of members) cleared.add(site);
-    if (!lab.hasLines) continue;
+    if (!probed.hasLines) continue;
     await addSite(search, proved, culprit, proof);
-    if (!culprit.frame) lab.inquiry.lacks(whyNoLine(culprit, proof.differsAt));
+    if (!culprit.frame) probed.diagnosis.addLimitation(whyNoLine(culprit, proof.differsAt));
   }
 }
 
@@ -87,18 +87,23 @@ function whyNoLine({ kind, caller, entry }: Suspect, step: number | undefined): 
     : `A generator ${matters} is shared by many lines. It is seeded on a first call of ${entry}, so look for the uses of that crate.`;
 }
 
-async function followAddresses(search: Search, step: number): Promise<Trial | undefined> {
-  const { lab, baseline } = search;
+async function followAddresses(search: SuspectSearch, step: number): Promise<ProbedTrial | undefined> {
+  const { probed, baseline } = search;
   const { proof, unsteady } = await prove(search, ONLY_ADDRESSES, { movesAddresses: true }, step);
   if (proof?.differsAt === undefined) return unsteady;
-  const proved = await lab.conclude('address', 'where the system puts memory reaches the snapshots', baseline, proof);
-  lab.inquiry.dependsOnAddresses = true;
-  if (!lab.hasLines) return undefined;
+  const proved = await probed.conclude(
+    'address',
+    'where the system puts memory reaches the snapshots',
+    baseline,
+    proof,
+  );
+  probed.diagnosis.dependsOnAddresses = true;
+  if (!probed.hasLines) return undefined;
   const steps = step + 1;
-  await lab.run({ watched: ['allocation'] }, { what: 'Listing allocations', steps });
-  const suspects = lab.suspects.of('allocation').filter(({ frame }) => frame);
+  await probed.run({ watched: ['allocation'] }, { what: 'Listing allocations', steps });
+  const suspects = probed.suspects.of('allocation').filter(({ frame }) => frame);
   const what = `the memory of ${plural(suspects.length, 'line')} moved`;
-  const hit = await lab.look(ADDRESS_TRIES, () => varying(suspects, { seed: lab.newSeed() }), {
+  const hit = await probed.look(ADDRESS_TRIES, () => varying(suspects, { seed: probed.newSeed() }), {
     what,
     steps,
     baseline,
@@ -108,7 +113,7 @@ async function followAddresses(search: Search, step: number): Promise<Trial | un
     found && (await prove(search, `only the memory of ${nameOf(found.culprit)} moved`, found.hit.conditions, step));
   if (found && only?.proof) await addSite(search, proved, found.culprit, only.proof);
   else
-    lab.inquiry.lacks(
+    probed.diagnosis.addLimitation(
       "No line allocates that memory with malloc. Look for a pointer to a local, a static or a component, or for hashbrown's own HashMap.",
     );
   return undefined;

@@ -6,8 +6,8 @@ import type { Run } from '../../replayer/run.ts';
 import type { Tape } from '../../store/tape.ts';
 import type { Decision } from '../../verdict/decide.ts';
 import { compareStarts, listDifferences, type StartDifference } from '../../verdict/start.ts';
-import type { Inquiry } from './diagnosis.ts';
-import { fewestThatFail, type Outcome } from './fewest.ts';
+import type { Diagnosis } from './diagnosis.ts';
+import { fewestThatFail, type SubsetResult } from './fewest.ts';
 import { hasNewForm, planWith, type Restoration, restorationsOf, sitesOf } from './restorations.ts';
 
 const PROOF_RUNS = 3;
@@ -15,12 +15,12 @@ const AS_IT_IS = 'files and variables as they are';
 
 /** Runs with the reference's entropy and order of folders, so that only what is restored differs between them. */
 class Restorer {
-  readonly #inquiry: Inquiry;
+  readonly #diagnosis: Diagnosis;
   readonly #reference: Tape;
   readonly #steps: number;
 
-  constructor(inquiry: Inquiry, reference: Tape, failsAt: number) {
-    [this.#inquiry, this.#reference, this.#steps] = [inquiry, reference, failsAt + 1];
+  constructor(diagnosis: Diagnosis, reference: Tape, failsAt: number) {
+    [this.#diagnosis, this.#reference, this.#steps] = [diagnosis, reference, failsAt + 1];
   }
 
   /** Gives the run, and whether it passes. A server may refuse to start with old content, and then there is no run. */
@@ -29,16 +29,16 @@ class Restorer {
     what: string,
     { steps = this.#steps, isSearch = false } = {},
   ): Promise<[Run | undefined, boolean]> {
-    const [inquiry, reference] = [this.#inquiry, this.#reference];
-    const script = steps > inquiry.script.steps ? inquiry.script : inquiry.script.cutTo(steps);
+    const [diagnosis, reference] = [this.#diagnosis, this.#reference];
+    const script = steps > diagnosis.script.steps ? diagnosis.script : diagnosis.script.cutTo(steps);
     const held = { entropy: reference.header.entropy ?? 'held', orderSeed: null, stepsAfterDivergence: 0 };
     const plan = { purpose: what, reference, ...held, ...planWith(restorations) };
-    const run = await inquiry.runner.run(script, plan).catch((error: unknown) => {
+    const run = await diagnosis.runner.run(script, plan).catch((error: unknown) => {
       if (restorations.length === 0 || !DID_NOT_START.includes(codeOf(error) ?? '')) throw error;
     });
     if (!run) return [undefined, false];
     const differsAt = run.divergedAt ?? ((await failureOf(run, script, reference)) && run.failure?.step);
-    inquiry.count(what, differsAt, { isSearch });
+    diagnosis.count(what, differsAt, { isSearch });
     return [run, differsAt === undefined];
   }
 
@@ -51,17 +51,20 @@ class Restorer {
 
 const canMatter = ({ kind }: StartDifference): boolean => kind === 'file' || kind === 'save' || kind === 'variable';
 
-/** Gives the differences that are the cause. With none, the inquiry is told of those that could not be ruled out. */
-export async function explainByStart(inquiry: Inquiry, { starts, reference }: Decision): Promise<StartDifference[]> {
-  const { failsAt, runner } = inquiry;
+/** Gives the differences that are the cause. With none, the diagnosis is told of those that could not be ruled out. */
+export async function explainByStart(
+  diagnosis: Diagnosis,
+  { starts, reference }: Decision,
+): Promise<StartDifference[]> {
+  const { failsAt, runner } = diagnosis;
   const differences = starts?.differences.filter(canMatter) ?? [];
   if (!starts || !reference || failsAt === undefined || differences.length === 0) return [];
-  const restorer = new Restorer(inquiry, reference, failsAt);
+  const restorer = new Restorer(diagnosis, reference, failsAt);
   if (!(await restorer.always(false, [], AS_IT_IS))) return [];
   const all = (await Promise.all(differences.map((difference) => restorationsOf(difference, reference)))).flat();
   const [run, passes] = await restorer.run(all, 'with all that can be given back', { isSearch: true });
   if (passes && all.length > 0) {
-    const outcomeOf = async (some: Restoration[]): Promise<Outcome> => {
+    const outcomeOf = async (some: Restoration[]): Promise<SubsetResult> => {
       const [run, passes] = await restorer.run(some, 'with a part of that', { isSearch: true });
       return passes ? 'fails' : run ? 'passes' : 'unknown';
     };
@@ -71,13 +74,13 @@ export async function explainByStart(inquiry: Inquiry, { starts, reference }: De
     if (await restorer.always(true, fewest, `only ${guilty.map(({ name }) => name).join(', ')} as before`)) {
       const named = decisive.length > 0 ? decisive : fewest;
       conclude(
-        inquiry,
+        diagnosis,
         guilty,
         named.filter(({ difference }) => !hasNewForm(difference, all, fewest)),
         '',
       );
       const [, isAll] = await restorer.run(fewest, 'the same, to the end', { steps: Number.POSITIVE_INFINITY });
-      inquiry.known.moreRemain ||= !isAll;
+      diagnosis.known.moreRemain ||= !isAll;
       return guilty;
     }
   }
@@ -87,23 +90,25 @@ export async function explainByStart(inquiry: Inquiry, { starts, reference }: De
   );
   const [only] = left;
   if (only && left.length === 1 && canMatter(only) && starts.isSameBinary && starts.knowsFiles && !passes) {
-    conclude(inquiry, left, [], ', and nothing else that a tape holds differs');
+    conclude(diagnosis, left, [], ', and nothing else that a tape holds differs');
     return left;
   }
-  inquiry.hasOtherStart = left.some(canMatter);
-  if (inquiry.hasOtherStart)
-    inquiry.lacks(`These differ too, and could not be given back: ${listDifferences(left.filter(canMatter))}.`);
+  diagnosis.hasOtherStart = left.some(canMatter);
+  if (diagnosis.hasOtherStart)
+    diagnosis.addLimitation(
+      `These differ too, and could not be given back: ${listDifferences(left.filter(canMatter))}.`,
+    );
   return [];
 }
 
-function conclude(inquiry: Inquiry, guilty: StartDifference[], restored: Restoration[], ending: string): void {
-  const { failsAt = 0, known } = inquiry;
+function conclude(diagnosis: Diagnosis, guilty: StartDifference[], restored: Restoration[], ending: string): void {
+  const { failsAt = 0, known } = diagnosis;
   for (const cause of ['file', 'environment'] as const) {
     const own = guilty.filter(({ kind }) => (kind === 'variable') === (cause === 'environment'));
     if (own.length === 0) continue;
     const summary = `${cause === 'file' ? 'a file that it reads has changed: ' : ''}${listDifferences(own)}${ending}`;
-    const proved = inquiry.found(cause, summary, failsAt, known.firstDivergence);
-    proved.sites = cause === 'file' ? sitesOf(restored, inquiry.runner.build) : [];
+    const proved = diagnosis.found(cause, summary, failsAt, known.firstDivergence);
+    proved.sites = cause === 'file' ? sitesOf(restored, diagnosis.runner.build) : [];
   }
-  [inquiry.explainedFrom, inquiry.doubt] = [failsAt, undefined];
+  [diagnosis.explainedFrom, diagnosis.doubt] = [failsAt, undefined];
 }

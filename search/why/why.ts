@@ -19,11 +19,11 @@ import { nameContentChange, traceContentChange } from './change/content.ts';
 import { checkForMore, explainChange } from './change/explain.ts';
 import { varyConditions } from './conditions.ts';
 import { explainCrash } from './crash.ts';
-import { Inquiry } from './diagnosis.ts';
+import { Diagnosis } from './diagnosis.ts';
 import { varyEntropy } from './entropy.ts';
 import { varyFolderOrder } from './folder-order.ts';
 import { keepCause } from './keep.ts';
-import { Labs } from './probed-builds.ts';
+import { ProbedBuilds } from './probed-builds.ts';
 import type { ProvedCause, WhyOptions, WhyResult } from './result.ts';
 import { explainByStart } from './start.ts';
 
@@ -45,27 +45,27 @@ export async function whyTape(
     new Runner(await resolver.resolve(build), project, { ...options, runs: undefined }, tape);
   await using runner = await runnerOf(options.against);
   await using good = options.good === undefined ? undefined : await runnerOf(options.good);
-  const inquiry = new Inquiry(project, options, { runner, script, tape });
+  const diagnosis = new Diagnosis(project, options, { runner, script, tape });
   try {
-    await inquire(inquiry, resolver, good);
-    await nameContentChange(inquiry);
+    await diagnose(diagnosis, resolver, good);
+    await nameContentChange(diagnosis);
   } catch (error) {
     if (!project.reporter.signal?.aborted) throw error;
-    inquiry.known.isInterrupted = true;
+    diagnosis.known.isInterrupted = true;
   }
-  const result = resultOf(inquiry);
-  await keepCause(inquiry, result, source.tape?.label ?? reference, writePage);
+  const result = resultOf(diagnosis);
+  await keepCause(diagnosis, result, source.tape?.label ?? reference, writePage);
   return result;
 }
 
-async function inquire(inquiry: Inquiry, resolver: BuildResolver, good: Runner | undefined): Promise<void> {
-  const { runner, tape, known } = inquiry;
-  const subject = { runner, script: inquiry.script, tape, good };
+async function diagnose(diagnosis: Diagnosis, resolver: BuildResolver, good: Runner | undefined): Promise<void> {
+  const { runner, tape, known } = diagnosis;
+  const subject = { runner, script: diagnosis.script, tape, good };
   let decision = await decide(subject);
   const { verdict, run } = decision;
   const result = await describeDecision(decision, subject);
   const { firstDivergence, selfDivergence, entropy } = result;
-  inquiry.start = { subject, decision, result };
+  diagnosis.start = { subject, decision, result };
   Object.assign(known, {
     verdict,
     entropy,
@@ -73,83 +73,85 @@ async function inquire(inquiry: Inquiry, resolver: BuildResolver, good: Runner |
     canDebug: !!run?.usedShim,
     firstDivergence: firstDivergence ?? selfDivergence,
   });
-  let fault = await takeIn(inquiry, decision);
+  let fault = await takeIn(diagnosis, decision);
   result.hiddenDivergence = known.hiddenDivergence;
   if (!runner.canRestart) {
-    inquiry.lacks(
+    diagnosis.addLimitation(
       `Every experiment starts the server again, and ${runner.build.origin.build} is already running. Name its binary.`,
     );
-    if (verdict === 'recorded') inquiry.doubt = 'one run has nothing to be compared with';
+    if (verdict === 'recorded') diagnosis.doubt = 'one run has nothing to be compared with';
   }
   const cannotTell =
     verdict === 'inconclusive' &&
-    (inquiry.failsAt === undefined ||
+    (diagnosis.failsAt === undefined ||
       decision.reasonCode === 'different-start' ||
       decision.reasonCode === 'missing-save');
   if (!run || cannotTell) return;
-  await notePanics(inquiry, run, fault);
-  const guilty = runner.canRestart && !inquiry.comesAndGoes ? await explainByStart(inquiry, decision) : [];
-  using labs = new Labs(inquiry);
-  if (fault && verdict === 'crashed') await explainCrash(inquiry, labs, fault, run.usedShim);
+  await notePanics(diagnosis, run, fault);
+  const guilty = runner.canRestart && !diagnosis.comesAndGoes ? await explainByStart(diagnosis, decision) : [];
+  using probedBuilds = new ProbedBuilds(diagnosis);
+  if (fault && verdict === 'crashed') await explainCrash(diagnosis, probedBuilds, fault, run.usedShim);
   if (fault && guilty.length > 0 && (good || verdict !== 'crashed'))
-    await traceContentChange(inquiry, resolver, { labs, decision, fault, guilty });
+    await traceContentChange(diagnosis, resolver, { probedBuilds, decision, fault, guilty });
   if (!runner.canRestart || guilty.length > 0) return;
-  if (fault && verdict === 'crashed' && !inquiry.comesAndGoes && run.divergedAt !== undefined) {
+  if (fault && verdict === 'crashed' && !diagnosis.comesAndGoes && run.divergedAt !== undefined) {
     // What goes wrong before the crash is a question of its own.
-    inquiry.script = inquiry.script.cutTo(fault.step);
-    decision = await decide({ ...subject, script: inquiry.script });
-    fault = await takeIn(inquiry, decision);
+    diagnosis.script = diagnosis.script.cutTo(fault.step);
+    decision = await decide({ ...subject, script: diagnosis.script });
+    fault = await takeIn(diagnosis, decision);
   }
-  const isSteady = !inquiry.comesAndGoes && decision.verdict !== 'inconclusive';
-  const repeatsRecording = decision.verdict === 'diverged' && !good && (await failsAsRecorded(inquiry));
-  if (verdict !== 'stalled') await vary(inquiry, labs, run, !(fault && isSteady && inquiry.holdsClock));
+  const isSteady = !diagnosis.comesAndGoes && decision.verdict !== 'inconclusive';
+  const repeatsRecording = decision.verdict === 'diverged' && !good && (await failsAsRecorded(diagnosis));
+  if (verdict !== 'stalled') await vary(diagnosis, probedBuilds, run, !(fault && isSteady && diagnosis.holdsClock));
   if (!fault || (decision.verdict === 'crashed' && !(good && isSteady))) return;
-  if (inquiry.isExplained && decision.verdict !== 'crashed') await checkForMore(inquiry, resolver, labs, good);
-  else if (isSteady) await explainChange(inquiry, { resolver, labs, good, decision, fault, repeatsRecording });
+  if (diagnosis.isExplained && decision.verdict !== 'crashed')
+    await checkForMore(diagnosis, resolver, probedBuilds, good);
+  else if (isSteady)
+    await explainChange(diagnosis, { resolver, probedBuilds, good, decision, fault, repeatsRecording });
 }
 
 /** Makes a verdict's fault the one to explain. */
-async function takeIn(inquiry: Inquiry, decision: Decision): Promise<Fault | undefined> {
-  const [{ runner, known }, { verdict, run, reference, failedRuns, ownRuns }] = [inquiry, decision];
+async function takeIn(diagnosis: Diagnosis, decision: Decision): Promise<Fault | undefined> {
+  const [{ runner, known }, { verdict, run, reference, failedRuns, ownRuns }] = [diagnosis, decision];
   known.hiddenDivergence = await hiddenDivergenceOf(decision, runner.criteria);
   const fault = await faultOf(decision, runner);
-  inquiry.failsAt = fault?.step ?? known.firstDivergence?.step;
-  inquiry.comesAndGoes =
+  diagnosis.failsAt = fault?.step ?? known.firstDivergence?.step;
+  diagnosis.comesAndGoes =
     verdict === 'nondeterministic' || (verdict === 'crashed' && (failedRuns ?? 0) < ownRuns.length);
-  inquiry.holdsClock =
-    inquiry.failsAt !== undefined && !!run?.usedShim && inquiry.failsAt < (reference?.summary.clockSteps ?? 0);
-  if (verdict === 'inconclusive' || verdict === 'stalled') inquiry.doubt = decision.reason;
+  diagnosis.holdsClock =
+    diagnosis.failsAt !== undefined && !!run?.usedShim && diagnosis.failsAt < (reference?.summary.clockSteps ?? 0);
+  if (verdict === 'inconclusive' || verdict === 'stalled') diagnosis.doubt = decision.reason;
   return fault;
 }
 
-async function notePanics(inquiry: Inquiry, run: Run, fault: Fault | undefined): Promise<void> {
+async function notePanics(diagnosis: Diagnosis, run: Run, fault: Fault | undefined): Promise<void> {
   const [earlier] = [...(await panicSteps(run))].filter(
     ([place, { first }]) => place !== fault?.panic?.place && first < (run.failure?.step ?? Number.POSITIVE_INFINITY),
   );
   if (earlier && !run.failure?.panic)
-    inquiry.lacks(`On step ${earlier[1].first} something panicked at ${earlier[0]}, and the server went on.`);
+    diagnosis.addLimitation(`On step ${earlier[1].first} something panicked at ${earlier[0]}, and the server went on.`);
 }
 
 /** The recording itself may have had a rare hash order, which all our runs lacked. */
-async function failsAsRecorded(inquiry: Inquiry): Promise<boolean> {
-  const { runner, script, tape, failsAt = 0 } = inquiry;
+async function failsAsRecorded(diagnosis: Diagnosis): Promise<boolean> {
+  const { runner, script, tape, failsAt = 0 } = diagnosis;
   const entropy = tape?.header.entropy;
   if (!tape || !entropy) return false;
   const what = "the tape's own entropy";
   const { divergedAt } = await runner.run(script.cutTo(failsAt + 1), { purpose: what, reference: tape, entropy });
-  inquiry.count(what, divergedAt);
-  inquiry.comesAndGoes = divergedAt !== failsAt;
-  return !inquiry.comesAndGoes;
+  diagnosis.count(what, divergedAt);
+  diagnosis.comesAndGoes = divergedAt !== failsAt;
+  return !diagnosis.comesAndGoes;
 }
 
-async function vary(inquiry: Inquiry, labs: Labs, run: Run, triesClock: boolean): Promise<void> {
-  if (run.usedShim && (await varyConditions(inquiry, labs, triesClock))) return;
-  if (inquiry.known.crash && !inquiry.comesAndGoes) return;
-  if (!run.usedShim) inquiry.lacks(await whyNoShim(inquiry));
-  if (!(await varyFolderOrder(inquiry, run))) await varyEntropy(inquiry, run);
+async function vary(diagnosis: Diagnosis, probedBuilds: ProbedBuilds, run: Run, triesClock: boolean): Promise<void> {
+  if (run.usedShim && (await varyConditions(diagnosis, probedBuilds, triesClock))) return;
+  if (diagnosis.known.crash && !diagnosis.comesAndGoes) return;
+  if (!run.usedShim) diagnosis.addLimitation(await whyNoShim(diagnosis));
+  if (!(await varyFolderOrder(diagnosis, run))) await varyEntropy(diagnosis, run);
 }
 
-async function whyNoShim({ options }: Inquiry): Promise<string> {
+async function whyNoShim({ options }: Diagnosis): Promise<string> {
   const shim = await prepareLibrary('shim');
   const reason =
     'missing' in shim
@@ -160,13 +162,13 @@ async function whyNoShim({ options }: Inquiry): Promise<string> {
   return `The clock, single maps and threads were not varied, since ${reason}.`;
 }
 
-function resultOf(inquiry: Inquiry): WhyResult {
-  const { causes, known, failsAt, holdsClock, doubt } = inquiry;
+function resultOf(diagnosis: Diagnosis): WhyResult {
+  const { causes, known, failsAt, holdsClock, doubt } = diagnosis;
   const rankOf = ({ cause, step }: ProvedCause): number =>
     cause === 'crash' ? -1 : cause === 'clock' && holdsClock ? Number.MAX_VALUE : (step ?? 0);
   const [first, ...otherCauses] = causes.toSorted((left, right) => rankOf(left) - rankOf(right));
   const isSettled =
-    inquiry.isExplained ||
+    diagnosis.isExplained ||
     causes.some(({ cause, step }) => (cause === 'crash' && step === failsAt) || cause === 'code-change');
   const firstDivergence = known.firstDivergence ?? first?.firstDivergence ?? null;
   const [hiddenDivergence = null] = [first?.hiddenDivergence, known.hiddenDivergence].filter(

@@ -1,7 +1,7 @@
 // The search's statistics, on made-up runs. test/peers/bisect.test.ts has the same cases on real processes.
 import { expect, it } from 'vitest';
 import { History } from '../../search/bisect/history.ts';
-import { Search } from '../../search/bisect/search.ts';
+import { CommitSearch } from '../../search/bisect/search.ts';
 import { seeded } from '../support/player.ts';
 
 const faultAt = (subject, step, value = '1') => ({
@@ -27,7 +27,7 @@ async function search(length, seed, faultsOf) {
   };
   const tester = { visit, costs: { build: 30, run: 1 }, pace: 'auto' };
   const history = new History('0', `${length}`, [], rows);
-  const finding = await new Search({ history, tester, steps: 100, runs: 1, onJudged: () => undefined }).run();
+  const finding = await new CommitSearch({ history, tester, steps: 100, runs: 1, onJudged: () => undefined }).run();
   expect(new Set(visited).size).toBe(visited.length);
   return { ...finding, commit: finding.reason === null ? Number(finding.shown) : null, builds: visited.length };
 }

@@ -34,7 +34,7 @@ export async function compareRuns(
   return compareRuns(left, right, reference, { ...criteria, rules: criteria.rules.alsoIgnoring([...added]) }, from);
 }
 
-export interface Scene {
+export interface DivergenceContext {
   comparison: RunComparison;
   expected: Tape;
   actual: Tape;
@@ -50,7 +50,9 @@ export interface Scene {
 const INPUT_STEPS_SHOWN = 3;
 
 /** What a report shows around the first divergence. */
-export async function describeScene(scene: Scene): Promise<Pick<DiffResult, 'lastAgreed' | 'inputsBefore' | 'hints'>> {
+export async function describeContext(
+  scene: DivergenceContext,
+): Promise<Pick<DiffResult, 'lastAgreed' | 'inputsBefore' | 'hints'>> {
   const { comparison, expected, actual, script, criteria, isNondeterministic = false } = scene;
   const { profile } = criteria;
   const divergedAt = comparison.result.firstDivergence?.step;

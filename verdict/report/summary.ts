@@ -7,7 +7,7 @@ import type { StoredResult } from '../../store/result.ts';
 import type { Profile } from '../../wire/profile.ts';
 import type { Decision } from '../decide.ts';
 import type { Subject } from '../experiment.ts';
-import type { DiffResult, PageScene, ReplayResult } from '../result.ts';
+import type { DiffResult, PageContent, ReplayResult } from '../result.ts';
 import { formatVerdict } from './text.ts';
 
 /** Text from the wire can be of any length, and a tape's annotations cannot. */
@@ -54,6 +54,6 @@ export function summaryOf(result: DiffResult | ReplayResult, context: Context): 
   };
 }
 
-export function sceneOf({ reference, run }: Decision, { runner }: Subject, summary: StoredResult): PageScene {
+export function pageContentOf({ reference, run }: Decision, { runner }: Subject, summary: StoredResult): PageContent {
   return { summary, expected: reference, actual: run?.tape, criteria: runner.criteria };
 }

@@ -3,7 +3,7 @@ import { hasInputs, type Script } from '../../store/script.ts';
 import { divergeAlike, gotPast, type RunExperiment } from '../evidence.ts';
 import { keyOf, type Reading } from '../reading.ts';
 
-interface Candidate {
+interface MovableInput {
   input: number;
   step: number;
   latestStep: number;
@@ -46,8 +46,8 @@ export async function movesBefore(script: Script, step: number): Promise<Move[][
   return cluster[0]?.step === cluster.at(-1)?.step ? trials : trials.toSpliced(BUDGET.tries - 1, 0, clusterMoves);
 }
 
-async function candidatesOf(script: Script, step: number): Promise<Candidate[]> {
-  const candidates: Candidate[] = [];
+async function candidatesOf(script: Script, step: number): Promise<MovableInput[]> {
+  const candidates: MovableInput[] = [];
   if (script.source.uncertain.size === 0) return candidates;
   let capped = 0;
   for await (const plan of script.plans()) {

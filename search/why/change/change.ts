@@ -14,15 +14,15 @@ import type { Tape } from '../../../store/tape.ts';
 import { type Fault, isSameFault } from '../../../verdict/fault.ts';
 import { bisect } from '../../bisect/bisect.ts';
 import { Tester, type TesterSetup } from '../../bisect/tester.ts';
-import type { Inquiry } from '../diagnosis.ts';
-import type { Outcome } from '../fewest.ts';
+import type { Diagnosis } from '../diagnosis.ts';
+import type { SubsetResult } from '../fewest.ts';
 import type { ProvedCause, WhyOptions } from '../result.ts';
 import { findGuiltyHunks, type GuiltyHunks } from './guilty.ts';
 import { commitOfCheckout, commitWith, hunksBetween } from './hunks.ts';
 import { compareLoudRuns, loudRun } from './logs.ts';
 import { isUndone, nextTouching } from './undone.ts';
 
-export interface Change {
+export interface CodeFault {
   fault: Fault;
   /** What the good build gave. */
   reference: Tape;
@@ -37,7 +37,7 @@ const RUNS_EACH = 2;
 
 /** The config's recipe, or else the one that made the user's binary. */
 function recipeOf(
-  { project, runner, known }: Inquiry,
+  { project, runner, known }: Diagnosis,
   resolver: BuildResolver,
   cargo: CargoProgram | undefined,
 ): Recipe {
@@ -54,55 +54,55 @@ function recipeOf(
   };
 }
 
-/** False if the history does not show it, and the inquiry is then told why. */
-export async function findChange(inquiry: Inquiry, resolver: BuildResolver, change: Change): Promise<boolean> {
-  const { build } = inquiry.runner;
+/** False if the history does not show it, and the diagnosis is then told why. */
+export async function findChange(diagnosis: Diagnosis, resolver: BuildResolver, change: CodeFault): Promise<boolean> {
+  const { build } = diagnosis.runner;
   const good = change.goodCommit && (await commitOf(process.cwd(), change.goodCommit).catch(() => undefined));
   const revision = build.kind === 'process' && build.revision ? build.origin.gitCommit : null;
   const head = revision ?? (await commitOf(process.cwd(), 'HEAD'));
   const top = await git(process.cwd(), 'rev-parse', '--show-toplevel').catch(() => '');
-  const source = change.cargo?.crate ?? inquiry.known.binary?.path ?? '/';
+  const source = change.cargo?.crate ?? diagnosis.known.binary?.path ?? '/';
   if (
     !good ||
     !head ||
-    (!revision && !inquiry.project.config.server && !isInside(realPathOf(top), realPathOf(source)))
+    (!revision && !diagnosis.project.config.server && !isInside(realPathOf(top), realPathOf(source)))
   ) {
-    inquiry.lacks(
+    diagnosis.addLimitation(
       "For the commit and its lines, run this in the game's checkout, with --good and a revision on which it passes.",
     );
     return false;
   }
-  const recipe = recipeOf(inquiry, resolver, change.cargo);
-  const { tape: whole } = await inquiry.runner.run(inquiry.script, { purpose: 'Replaying to the end' });
+  const recipe = recipeOf(diagnosis, resolver, change.cargo);
+  const { tape: whole } = await diagnosis.runner.run(diagnosis.script, { purpose: 'Replaying to the end' });
   // The builds so far are done with, and their folders have what cargo has compiled.
   await resolver[Symbol.asyncDispose]();
   try {
-    const script = inquiry.script.cutTo(change.fault.step + 1);
+    const script = diagnosis.script.cutTo(change.fault.step + 1);
     const setup = { worktree: await resolver.openWorktree(), recipe, tape: change.reference, script };
-    await setup.worktree.checkout(head, inquiry.project.reporter.signal);
+    await setup.worktree.checkout(head, diagnosis.project.reporter.signal);
     const bad = revision ?? (await commitOfCheckout(setup.worktree, head));
-    return await new ChangeSearch(inquiry, setup, change).run(good, head, bad, whole);
+    return await new ChangeSearch(diagnosis, setup, change).run(good, head, bad, whole);
   } catch (error) {
-    if (inquiry.project.reporter.signal?.aborted || codeOf(error) === undefined) throw error;
-    inquiry.lacks(`The history could not be searched. ${messageOf(error).split('\n')[0]}`);
-    return inquiry.causes.some(({ cause }) => cause === 'code-change');
+    if (diagnosis.project.reporter.signal?.aborted || codeOf(error) === undefined) throw error;
+    diagnosis.addLimitation(`The history could not be searched. ${messageOf(error).split('\n')[0]}`);
+    return diagnosis.causes.some(({ cause }) => cause === 'code-change');
   }
 }
 
 class ChangeSearch {
-  readonly #inquiry: Inquiry;
+  readonly #diagnosis: Diagnosis;
   readonly #setup: TesterSetup;
-  readonly #change: Change;
+  readonly #change: CodeFault;
   readonly #tester: Tester;
 
-  constructor(inquiry: Inquiry, setup: TesterSetup, change: Change) {
-    [this.#inquiry, this.#setup, this.#change] = [inquiry, setup, change];
-    this.#tester = new Tester(inquiry.project, setup, change.options);
+  constructor(diagnosis: Diagnosis, setup: TesterSetup, change: CodeFault) {
+    [this.#diagnosis, this.#setup, this.#change] = [diagnosis, setup, change];
+    this.#tester = new Tester(diagnosis.project, setup, change.options);
   }
 
   /** `bad` is `head`, or the user's uncommitted changes on it. `whole` is a run of the user's build. */
   async run(good: string, head: string, bad: string, whole: Tape): Promise<boolean> {
-    const inquiry = this.#inquiry;
+    const diagnosis = this.#diagnosis;
     const { worktree } = this.#setup;
     const isUncommitted = bad !== head && (good === head || (await this.#test(head, 'HEAD')) === 'passes');
     const commit = isUncommitted ? bad : await this.#firstBad(good, head);
@@ -111,7 +111,7 @@ class ChangeSearch {
     const name = isUncommitted ? 'the uncommitted changes' : commit.slice(0, 10);
     const outcomes = [await this.#test(commit, name), await this.#test(parent, isUncommitted ? 'HEAD' : 'its parent')];
     if (outcomes.join() !== 'fails,passes') {
-      inquiry.lacks(
+      diagnosis.addLimitation(
         `The history does not show this fault: built from source, ${outcomes[0] === 'fails' ? `the commit before ${name} does not pass` : `it does not come with ${name}`}.`,
       );
       return false;
@@ -123,7 +123,7 @@ class ChangeSearch {
     }
     if (commit !== bad && (await isUndone(worktree, guilty.fewest, parent, bad))) {
       const since = `the changes since ${parent.slice(0, 10)}`;
-      inquiry.lacks(`No commit is named. ${name} fails on the same step, but what it did has been undone.`);
+      diagnosis.addLimitation(`No commit is named. ${name} fails on the same step, but what it did has been undone.`);
       if ((await this.#test(bad, since)) !== 'fails') return false;
       await this.#conclude(`${since} make`, parent, await this.#guiltyHunks(parent, bad), whole);
       return true;
@@ -131,7 +131,7 @@ class ChangeSearch {
     const subject = isUncommitted
       ? 'the uncommitted changes make'
       : `commit ${name}, "${await git(worktree.path, 'log', '-1', '--no-show-signature', '--format=%s', commit)}", makes`;
-    inquiry.known.commit = isUncommitted ? null : commit;
+    diagnosis.known.commit = isUncommitted ? null : commit;
     await this.#conclude(subject, parent, guilty, whole);
     return true;
   }
@@ -144,42 +144,44 @@ class ChangeSearch {
   }
 
   async #conclude(subject: string, parent: string, guilty: GuiltyHunks, whole: Tape): Promise<void> {
-    const [inquiry, summary] = [this.#inquiry, `${subject} the difference${guilty.summary}`];
-    const proved = inquiry.found('code-change', summary, this.#change.fault.step, inquiry.known.firstDivergence);
-    [proved.sites, inquiry.known.hunks] = [guilty.sites, guilty.hunks];
+    const [diagnosis, summary] = [this.#diagnosis, `${subject} the difference${guilty.summary}`];
+    const proved = diagnosis.found('code-change', summary, this.#change.fault.step, diagnosis.known.firstDivergence);
+    [proved.sites, diagnosis.known.hunks] = [guilty.sites, guilty.hunks];
     await this.#compare(proved, parent, await commitWith(this.#setup.worktree, parent, guilty.fewest), whole);
   }
 
   async #firstBad(good: string, head: string): Promise<string | undefined> {
-    const inquiry = this.#inquiry;
+    const diagnosis = this.#diagnosis;
     if (good === head) {
-      inquiry.lacks('The good build comes from this very commit, as far as is known. Name an older one with --good.');
+      diagnosis.addLimitation(
+        'The good build comes from this very commit, as far as is known. Name an older one with --good.',
+      );
       return undefined;
     }
     if ((await git(this.#setup.worktree.repository, 'rev-parse', `${head}^@`)) === good) return head;
-    const { commit, reason, runs, tested } = await bisect(inquiry.project, this.#setup, {
+    const { commit, reason, runs, tested } = await bisect(diagnosis.project, this.#setup, {
       ...this.#change.options,
       good,
       bad: head,
     });
-    inquiry.count(`a bisect, over ${plural(tested.length, 'commit')}`, undefined, { runs, isSearch: true });
-    if (commit === null) inquiry.lacks(`The bisect names no commit: ${reason}`);
+    diagnosis.count(`a bisect, over ${plural(tested.length, 'commit')}`, undefined, { runs, isSearch: true });
+    if (commit === null) diagnosis.addLimitation(`The bisect names no commit: ${reason}`);
     return commit ?? undefined;
   }
 
-  async #test(commit: string, what: string): Promise<Outcome> {
+  async #test(commit: string, what: string): Promise<SubsetResult> {
     const { fault } = this.#change;
     const nextSteps = (done: unknown[]): number | undefined => (done.length < RUNS_EACH ? fault.step + 1 : undefined);
     const { trials } = await this.#tester.visit(commit, { stage: what, subject: what, isEnd: false, nextSteps });
     const fails = trials.map((trial) => trial.fault !== undefined && isSameFault(fault, trial.fault, 'step'));
-    for (const isHit of fails) this.#inquiry.count(what, isHit ? fault.step : undefined);
+    for (const isHit of fails) this.#diagnosis.count(what, isHit ? fault.step : undefined);
     if (trials.length > 0 && fails.every(Boolean)) return 'fails';
     return trials.length > 0 && trials.every((trial) => !trial.fault && !trial.obstacle) ? 'passes' : 'unknown';
   }
 
   /** The build with the guilty hunks is compared with the one before by its log, and with the user's by its snapshots. */
   async #compare(proved: ProvedCause, before: string, after: string, whole: Tape): Promise<void> {
-    const [{ project }, { worktree, recipe, tape }] = [this.#inquiry, this.#setup];
+    const [{ project }, { worktree, recipe, tape }] = [this.#diagnosis, this.#setup];
     const runnerOf = async (commit: string): Promise<Runner> =>
       new Runner(
         await buildRevision(worktree, commit, commit.slice(0, 10), recipe, project.reporter.signal),
@@ -188,17 +190,17 @@ class ChangeSearch {
         tape,
       );
     await using older = await runnerOf(before);
-    const expected = await loudRun(this.#inquiry, older, this.#change.fault);
+    const expected = await loudRun(this.#diagnosis, older, this.#change.fault);
     await using newer = await runnerOf(after);
-    proved.hiddenDivergence = await compareLoudRuns(this.#inquiry, expected, newer, this.#change.fault);
-    const { tape: own } = await newer.run(this.#inquiry.script, { purpose: 'Looking for another change' });
+    proved.hiddenDivergence = await compareLoudRuns(this.#diagnosis, expected, newer, this.#change.fault);
+    const { tape: own } = await newer.run(this.#diagnosis.script, { purpose: 'Looking for another change' });
     const { firstDivergence, steps } = (
       await compareTapes(own, whole, { criteria: newer.criteria, stopsAtFirst: true })
     ).result;
     if (!firstDivergence && own.steps === whole.steps) return;
     const path = firstDivergence?.changes[0]?.path;
-    this.#inquiry.known.moreRemain = true;
-    this.#inquiry.lacks(
+    this.#diagnosis.known.moreRemain = true;
+    this.#diagnosis.addLimitation(
       `With these hunks alone, a run parts from this build's at step ${firstDivergence?.step ?? steps}${path ? `, in ${path}` : ''}.`,
     );
   }

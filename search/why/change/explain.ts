@@ -6,15 +6,15 @@ import type { BuildResolver } from '../../../builds/resolver.ts';
 import { Runner } from '../../../replayer/runner.ts';
 import { type Decision, decide } from '../../../verdict/decide.ts';
 import { type Fault, faultOf } from '../../../verdict/fault.ts';
-import type { Inquiry } from '../diagnosis.ts';
-import type { Labs } from '../probed-builds.ts';
+import type { Diagnosis } from '../diagnosis.ts';
+import type { ProbedBuilds } from '../probed-builds.ts';
 import type { WhyOptions } from '../result.ts';
 import { findChange } from './change.ts';
 import { compareLoudRuns, loudRun } from './logs.ts';
 
 interface SteadyFault {
   resolver: BuildResolver;
-  labs: Labs;
+  probedBuilds: ProbedBuilds;
   good: Runner | undefined;
   decision: Decision;
   fault: Fault;
@@ -23,62 +23,62 @@ interface SteadyFault {
   options?: WhyOptions;
 }
 
-export async function explainChange(inquiry: Inquiry, steady: SteadyFault): Promise<void> {
-  const { resolver, labs, good, decision, fault, repeatsRecording, options = inquiry.options } = steady;
-  const { runner, tape } = inquiry;
+export async function explainChange(diagnosis: Diagnosis, steady: SteadyFault): Promise<void> {
+  const { resolver, probedBuilds, good, decision, fault, repeatsRecording, options = diagnosis.options } = steady;
+  const { runner, tape } = diagnosis;
   const { run, goodRun, confirmed, starts } = decision;
   const reference = goodRun?.tape ?? tape;
   if (!reference || (!good && starts?.isControl)) return;
   const older = reference.header.server;
   const isOtherBuild = good
     ? !isSameProgram(run?.binary, goodRun?.binary)
-    : repeatsRecording && inquiry.holdsClock && startsAlike(older, runner.build.origin);
+    : repeatsRecording && diagnosis.holdsClock && startsAlike(older, runner.build.origin);
   // With nothing else left, two builds that each agree with themselves differ by their code.
   if (
     isOtherBuild &&
     !starts?.isSameBinary &&
-    !inquiry.hasOtherStart &&
+    !diagnosis.hasOtherStart &&
     confirmed &&
     decision.verdict === 'diverged' &&
-    inquiry.doubt === undefined &&
-    !inquiry.isExplained
+    diagnosis.doubt === undefined &&
+    !diagnosis.isExplained
   ) {
-    const proved = inquiry.found(
+    const proved = diagnosis.found(
       'code-change',
       'a change of the code makes the difference',
       fault.step,
-      inquiry.known.firstDivergence,
+      diagnosis.known.firstDivergence,
     );
-    inquiry.count('this build, as it is', fault.step, { runs: decision.ownRuns.length });
+    diagnosis.count('this build, as it is', fault.step, { runs: decision.ownRuns.length });
     if (good?.canRestart)
-      proved.hiddenDivergence = await compareLoudRuns(inquiry, await loudRun(inquiry, good, fault), runner, fault);
+      proved.hiddenDivergence = await compareLoudRuns(diagnosis, await loudRun(diagnosis, good, fault), runner, fault);
   }
-  const change = { fault, reference, goodCommit: older.gitCommit, cargo: await labs.cargo(), options };
-  const isFound = await findChange(inquiry, resolver, change);
-  if (!isFound && inquiry.isExplained && decision.verdict !== 'crashed') inquiry.known.moreRemain = true;
+  const change = { fault, reference, goodCommit: older.gitCommit, cargo: await probedBuilds.cargo(), options };
+  const isFound = await findChange(diagnosis, resolver, change);
+  if (!isFound && diagnosis.isExplained && decision.verdict !== 'crashed') diagnosis.known.moreRemain = true;
 }
 
 /** With the paths that the causes change left out, the build should agree with its reference. */
 export async function checkForMore(
-  inquiry: Inquiry,
+  diagnosis: Diagnosis,
   resolver: BuildResolver,
-  labs: Labs,
+  probedBuilds: ProbedBuilds,
   good: Runner | undefined,
 ): Promise<void> {
-  const { project, script, tape, explainedPaths } = inquiry;
-  if (!good && (!tape || inquiry.start?.decision.starts?.isSameBinary)) return;
-  if (!good && tape && isRecordedBuild(inquiry.runner.build, tape.header.server)) return;
+  const { project, script, tape, explainedPaths } = diagnosis;
+  if (!good && (!tape || diagnosis.start?.decision.starts?.isSameBinary)) return;
+  if (!good && tape && isRecordedBuild(diagnosis.runner.build, tape.header.server)) return;
   const paths = [...explainedPaths].map((path) => path || 'the snapshot');
   if (paths.length > 0)
-    inquiry.lacks(`A change of the code could hide in ${clip(paths.join(', '), 60)} until this is mended.`);
+    diagnosis.addLimitation(`A change of the code could hide in ${clip(paths.join(', '), 60)} until this is mended.`);
   if (explainedPaths.has('')) return;
-  const options = { ...inquiry.options, ignore: [...(inquiry.options.ignore ?? []), ...explainedPaths] };
-  await using runner = new Runner(inquiry.runner.build, project, { ...options, runs: undefined, first: true }, tape);
+  const options = { ...diagnosis.options, ignore: [...(diagnosis.options.ignore ?? []), ...explainedPaths] };
+  await using runner = new Runner(diagnosis.runner.build, project, { ...options, runs: undefined, first: true }, tape);
   await using sound = good && new Runner(good.build, project, runner.options, tape);
   const decision = await decide({ runner, script, tape, good: sound });
   const fault =
     decision.verdict === 'diverged' || decision.verdict === 'crashed' ? await faultOf(decision, runner) : undefined;
   if (!fault) return;
-  inquiry.lacks(`Besides, in every run ${fault.description}, at step ${fault.step}.`);
-  await explainChange(inquiry, { resolver, labs, good: sound, decision, fault, options });
+  diagnosis.addLimitation(`Besides, in every run ${fault.description}, at step ${fault.step}.`);
+  await explainChange(diagnosis, { resolver, probedBuilds, good: sound, decision, fault, options });
 }

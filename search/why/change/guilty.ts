@@ -1,6 +1,6 @@
 // Which of a commit's hunks, and which of their lines, to name.
 import { plural } from '../../../base/units.ts';
-import { fewestThatFail, type Outcome } from '../fewest.ts';
+import { fewestThatFail, type SubsetResult } from '../fewest.ts';
 import { textOfLine } from '../lines.ts';
 import type { Site } from '../result.ts';
 import type { Hunk } from './hunks.ts';
@@ -52,7 +52,7 @@ export interface GuiltyHunks {
 
 export async function findGuiltyHunks(
   all: Hunk[],
-  outcomeOf: (hunks: Hunk[]) => Promise<Outcome>,
+  outcomeOf: (hunks: Hunk[]) => Promise<SubsetResult>,
 ): Promise<GuiltyHunks> {
   const whole = await fewestThatFail(all, outcomeOf);
   const split = whole.fewest.flatMap(lineByLine);

@@ -4,23 +4,23 @@ import type { Tape } from '../../../store/tape.ts';
 import type { Fault } from '../../../verdict/fault.ts';
 import { findHidden } from '../../../verdict/report/hidden.ts';
 import type { HiddenDivergence } from '../../../verdict/result.ts';
-import { type Inquiry, LOUD } from '../diagnosis.ts';
+import { type Diagnosis, LOUD } from '../diagnosis.ts';
 
 /** All but one only show what is noise. */
 const LOUD_RUNS = 4;
 
-export async function loudRun({ script }: Inquiry, runner: Runner, { step }: Fault): Promise<Tape> {
+export async function loudRun({ script }: Diagnosis, runner: Runner, { step }: Fault): Promise<Tape> {
   return (await runner.run(script.cutTo(step + 1), { purpose: 'Comparing logs', env: LOUD })).tape;
 }
 
 export async function compareLoudRuns(
-  inquiry: Inquiry,
+  diagnosis: Diagnosis,
   expected: Tape,
   runner: Runner,
   fault: Fault,
 ): Promise<HiddenDivergence | null> {
-  const runs = await inquiry.sideBySide.all(Array.from({ length: LOUD_RUNS }), [runner], () =>
-    loudRun(inquiry, runner, fault),
+  const runs = await diagnosis.sideBySide.all(Array.from({ length: LOUD_RUNS }), [runner], () =>
+    loudRun(diagnosis, runner, fault),
   );
   const [actual, ...others] = runs as [Tape, ...Tape[]];
   const alike = others.map((other): [Tape, Tape] => [actual, other]);

@@ -1,11 +1,11 @@
 import { hashOf } from '../../base/random.ts';
-import type { Action } from './repertoire.ts';
+import type { Action } from './action-set.ts';
 import type { Spot } from './spot.ts';
 
 const AREA_SIDE = 16;
 
 /** Attempts that ended the server. Each costs a new start and the walk back, so ones like them are left out. */
-export class Hazards {
+export class FatalActions {
   readonly #avoided = new Set<number>();
   /** By posture and action: the first area in which that was fatal. */
   readonly #firstAreas = new Map<number, number>();

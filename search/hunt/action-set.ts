@@ -20,7 +20,7 @@ const DEPTH_MAX = 4;
 const TARGET = 'target_entity_id';
 
 /** The actions that a hunt can send: those of the profile, and those that the given tapes sent. */
-export class Repertoire {
+export class ActionSet {
   /** The ones that need no target. */
   readonly plain: Action[] = [WAIT];
   /** Variants of the profile for which no value is known. */
