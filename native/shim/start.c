@@ -1,68 +1,8 @@
-/* Which process the shim acts in, its lock, and its end. */
+/* Reads the settings, and finds out whether this process is one to act in. */
 #include "shim.h"
 #include <inttypes.h>
 #include <link.h>
 #include <sys/auxv.h>
-
-_Atomic enum mode mode;
-atomic_bool is_connected;
-struct settings settings;
-atomic_int threads_in_shim;
-PER_THREAD bool holds_lock;
-
-static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-static char *variable;
-
-void lock(void) {
-  threads_in_shim++;
-  holds_lock = true;
-  pthread_mutex_lock(&mutex);
-  threads_in_shim--;
-}
-
-void unlock(void) {
-  pthread_mutex_unlock(&mutex);
-  holds_lock = false;
-}
-
-void quit(const char *reason) {
-  if (mode == OFF) return;
-  clock_release();
-  mode = OFF;
-  if (reason) channel_tell("quit %s\n", reason);
-  settings.mode = OFF;
-  channel_close();
-  step_unmark();
-  inputs_release();
-  scheduler_rouse();
-}
-
-/* In place, since setenv is not safe beside other threads. */
-void hide_from_children(void) { variable[0] = '-'; }
-
-void show_to_children(void) {
-  if (settings.mode != OFF) variable[0] = settings.mode == RECORDING ? 'r' : 's';
-}
-
-/* A child from before the accept may be the server, as in a daemon. A later one is a helper. */
-static void after_fork_in_child(void) {
-  mutex = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-  threads_in_shim = 0;
-  threads_forget();
-  scheduler_forget();
-  helpers_forget();
-  if (!is_connected) return;
-  clock_release();
-  mode = settings.mode = OFF;
-  channel_close();
-}
-
-void activate(void) {
-  if (mode != OFF || settings.mode == OFF) return;
-  clock_start();
-  pthread_atfork(NULL, NULL, after_fork_in_child);
-  mode = settings.mode;
-}
 
 static int find_listen(struct dl_phdr_info *program, size_t size, void *found) {
   (void)size;
@@ -99,14 +39,14 @@ static bool is_supervisors(int fd) {
  * A game's clock and entropy must be held from its first instruction, before it is known to be the game. So that
  * goes for a program that can call listen, unless it is a known tool. Any other is held once it does call listen.
  */
-__attribute__((constructor)) static void start(void) {
+static void read_settings(void) {
   static const char *const never[] = {"/cargo\n", "/cargo-", "/rustc\n", "/rustup\n", "/sccache\n", "/node\n",
                                       "/nodejs\n", "/bun\n",  "/deno\n",  "/java\n",   "/dotnet\n",  NULL};
   static const char *const interpreters[] = {"/python", "/ruby", "/perl", NULL};
   static const char *const system_folders[] = {"/usr/bin/", "/usr/sbin/", "/bin/", "/sbin/", NULL};
-  struct settings given = {0};
+  char *variable = variable_value("SR_TAPE_SHIM");
+  struct settings given = {.variable = variable};
   char letter, path[4096] = "/";
-  variable = getenv("SR_TAPE_SHIM");
   if (!variable ||
       sscanf(variable, "%c %d %d %16s %7s %" SCNd64 " %" SCNd64 " %" SCNd64 " %" SCNd64, &letter,
              &given.channel_port, &given.recorder_pid, given.entropy, given.prefix, &given.wall_start,
@@ -119,13 +59,22 @@ __attribute__((constructor)) static void start(void) {
   if (letter == '-' || starts_with_any(name, never)) return;
   given.mode = letter == 'r' ? RECORDING : STEPPING;
   given.wall_start *= US, given.before_accept *= US, given.after_accept *= US;
-  const char *supervisor = getenv("SR_TAPE_SUPERVISOR"), *helpers = getenv("SR_TAPE_HELPERS");
+  const char *supervisor = variable_value("SR_TAPE_SUPERVISOR"), *helpers = variable_value("SR_TAPE_HELPERS");
+  const char *crashes = variable_value("SR_TAPE_CRASHES");
   given.supervisor_fd = supervisor && is_supervisors(atoi(supervisor)) ? atoi(supervisor) : -1;
   snprintf(given.helpers_path, sizeof given.helpers_path, "%s", helpers ? helpers : "");
+  snprintf(given.crashes_path, sizeof given.crashes_path, "%s", crashes ? crashes : "");
   settings = given;
   bool can_listen = false;
   dl_iterate_phdr(find_listen, &can_listen);
   if (!can_listen || starts_with_any(name, interpreters) || starts_with_any(path, system_folders)) return;
   hide_from_children();
   activate();
+}
+
+/* glibc hands a constructor the program's arguments. */
+__attribute__((constructor)) static void start(int count, char **arguments) {
+  (void)count, (void)arguments;
+  read_settings();
+  (void)PROBED(probe_start(arguments));
 }

@@ -17,7 +17,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "../shim/common.h"
+#include "../common.h"
 
 /* A path of the server's, with the private folder in front. */
 enum { LONG_PATH = 2 * PATH_MAX };

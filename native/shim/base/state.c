@@ -1,0 +1,58 @@
+/* What every layer shares: the settings, the lock, and where the run stands. */
+#include "../shim.h"
+
+_Atomic enum mode mode;
+atomic_bool is_connected, uses_epoll;
+struct settings settings;
+atomic_int threads_in_shim;
+PER_THREAD bool holds_lock;
+_Atomic int64_t now, lead;
+int64_t monotonic_start, step_start, time_held;
+atomic_bool is_released;
+uint64_t clock_moves, steps;
+bool is_in_frame, has_waited, is_idle;
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static int (*_Atomic next_clock_gettime)(clockid_t, struct timespec *);
+
+__attribute__((constructor)) static void find_fast_clock(void) { next_clock_gettime = REAL(clock_gettime); }
+
+int real_clock(clockid_t clock, struct timespec *time) {
+  int (*fast)(clockid_t, struct timespec *) = next_clock_gettime;
+  return fast ? fast(clock, time) : raw_syscall(SYS_clock_gettime, clock, (long)time, 0, 0, 0, 0);
+}
+
+int64_t real_now(void) {
+  struct timespec time;
+  real_clock(CLOCK_MONOTONIC, &time);
+  return from_timespec(&time) - monotonic_start;
+}
+
+void lock(void) {
+  threads_in_shim++;
+  holds_lock = true;
+  pthread_mutex_lock(&mutex);
+  threads_in_shim--;
+}
+
+void unlock(void) {
+  pthread_mutex_unlock(&mutex);
+  holds_lock = false;
+}
+
+void forget_lock(void) {
+  mutex = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+  threads_in_shim = 0;
+}
+
+void release_clock(void) {
+  lead = larger(0, now - real_now());
+  is_released = true;
+}
+
+/* In place, since setenv is not safe beside other threads. */
+void hide_from_children(void) { settings.variable[0] = '-'; }
+
+void show_to_children(void) {
+  if (settings.mode != OFF) settings.variable[0] = settings.mode == RECORDING ? 'r' : 's';
+}

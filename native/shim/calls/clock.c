@@ -1,0 +1,47 @@
+/* The calls that read the clock. */
+#include "../shim.h"
+#include <sys/time.h>
+
+/* Without this, a loop that waits by reading the clock would never end. */
+static void advance_clock_for_busy_wait(void) {
+  int64_t length = mode == OFF ? NOT_WAITING : clock_busy_wait_length();
+  if (length == NOT_WAITING) return;
+  if (is_spinning) {
+    step_mark();
+    threads_settle_new();
+    inputs_deliver_while_running(now + length);
+    has_waited = true;
+  }
+  clock_move_to(now + length);
+  scheduler_end_overdue_waits();
+}
+
+EXPORT int clock_gettime(clockid_t clock, struct timespec *time) {
+  if (!clock_is_held(clock) || (mode == OFF && !is_released)) return real_clock(clock, time);
+  int saved = errno;
+  if (mode != OFF && clock_count_read(clock_is_wall(clock)) && !holds_lock) lock(), advance_clock_for_busy_wait(), unlock();
+  int64_t held = clock_time(clock);
+  *time = to_timespec(held + PROBED(probe_clock_offset(held, clock_is_wall(clock))));
+  errno = saved;
+  return 0;
+}
+
+#ifdef __GLIBC__
+#define MAY_BE_NULL(pointer) (*(void *volatile *)&(pointer))
+#else
+#define MAY_BE_NULL(pointer) (pointer)
+#endif
+
+EXPORT int gettimeofday(struct timeval *restrict time, void *restrict zone) {
+  struct timespec exact;
+  clock_gettime(CLOCK_REALTIME, &exact);
+  if (MAY_BE_NULL(time)) *time = (struct timeval){exact.tv_sec, exact.tv_nsec / US};
+  if (zone) memset(zone, 0, 2 * sizeof(int));
+  return 0;
+}
+
+EXPORT time_t time(time_t *seconds) {
+  struct timespec exact;
+  clock_gettime(CLOCK_REALTIME, &exact);
+  return seconds ? (*seconds = exact.tv_sec) : exact.tv_sec;
+}
