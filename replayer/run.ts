@@ -11,7 +11,7 @@ import { describeExit, type Exit } from '../store/note.ts';
 import type { Panic } from '../store/panics.ts';
 import { Tape } from '../store/tape.ts';
 import { Driver, type Ending, STALL_MS } from './driver.ts';
-import { type ServerFailure, serverFailureOf } from './failure.ts';
+import { type ServerFailure, serverFailureOf } from './fault.ts';
 import type { Pace } from './options.ts';
 import { RunLog, type RunSetup } from './run-log.ts';
 

@@ -19,7 +19,7 @@ import type { Script } from '../store/script.ts';
 import type { StartState } from '../store/start-state.ts';
 import type { Tape } from '../store/tape.ts';
 import { knownPrefix } from '../wire/prefix.ts';
-import { failureOf } from './failure.ts';
+import { failureOf } from './fault.ts';
 import { PrefetchingFeed } from './feed.ts';
 import { MigratingFeed } from './migrating-feed.ts';
 import type { RunOptions } from './options.ts';

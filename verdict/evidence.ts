@@ -1,4 +1,4 @@
-import type { RunFailure } from '../replayer/failure.ts';
+import type { RunFailure } from '../replayer/fault.ts';
 import type { Run } from '../replayer/run.ts';
 import type { RunPlan } from '../replayer/run-log.ts';
 import type { TapeEnding } from '../store/ending.ts';

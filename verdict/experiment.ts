@@ -1,6 +1,6 @@
 import { changesValues } from '../differ/hints.ts';
 import { diffSnapshots } from '../differ/snapshot.ts';
-import { failureOf } from '../replayer/failure.ts';
+import { failureOf } from '../replayer/fault.ts';
 import type { Run } from '../replayer/run.ts';
 import type { Runner } from '../replayer/runner.ts';
 import { endingOf, type TapeEnding } from '../store/ending.ts';

@@ -1,4 +1,4 @@
-import type { RunFailure } from '../replayer/failure.ts';
+import type { RunFailure } from '../replayer/fault.ts';
 import type { Move } from '../store/metadata.ts';
 import {
   areOnTime,

@@ -1,6 +1,6 @@
 import { plural } from '../base/units.ts';
 import { printable } from '../base/wording.ts';
-import type { RunFailure } from '../replayer/failure.ts';
+import type { RunFailure } from '../replayer/fault.ts';
 import type { Tape } from '../store/tape.ts';
 
 /** Why a verdict is `inconclusive`. These never change, so programs can rely on them. */

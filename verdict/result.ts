@@ -5,7 +5,7 @@ import type { LogDifference } from '../differ/logs.ts';
 import type { Comparison, Divergence } from '../differ/runs.ts';
 import type { Criteria } from '../differ/snapshot.ts';
 import type { Breach } from '../invariants/checker.ts';
-import type { ServerFailure } from '../replayer/failure.ts';
+import type { ServerFailure } from '../replayer/fault.ts';
 import type { Pace } from '../replayer/options.ts';
 import type { StoredResult } from '../store/result.ts';
 import type { Tape } from '../store/tape.ts';

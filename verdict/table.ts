@@ -1,4 +1,4 @@
-import { checkQuit, controlThatDiffers, tryTapesEntropy } from './control.ts';
+import { checkQuit, controlThatDiffers, tryTapesEntropy } from './blame.ts';
 import { type Conclusion, type Evidence, type Experiment, firstDifference, type Observation } from './evidence.ts';
 import { type Group, Reading } from './reading.ts';
 import { REASONS, type Reason } from './reasons.ts';

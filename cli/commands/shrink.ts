@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { sameFlags } from '../../replayer/options.ts';
-import { SELF_RUNS } from '../../search/shrink/probe.ts';
+import { SELF_RUNS } from '../../search/look.ts';
 import { formatShrink } from '../../search/shrink/report.ts';
 import { type ShrinkOptions, shrinkTape } from '../../search/shrink/shrink.ts';
 import { actUntilInterrupted } from '../action.ts';

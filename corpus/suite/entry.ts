@@ -11,7 +11,7 @@ import type { PathPattern } from '../../differ/path.ts';
 import { describeBreach } from '../../invariants/checker.ts';
 import type { ReplayOptions } from '../../replayer/options.ts';
 import { openSource } from '../../replayer/source.ts';
-import { SELF_RUNS } from '../../search/shrink/probe.ts';
+import { SELF_RUNS } from '../../search/look.ts';
 import type { Decision } from '../../verdict/decide.ts';
 import type { Subject } from '../../verdict/experiment.ts';
 import { replay } from '../../verdict/replay.ts';

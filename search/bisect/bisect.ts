@@ -6,7 +6,7 @@ import type { Divergence } from '../../differ/runs.ts';
 import type { RunOptions } from '../../replayer/options.ts';
 import { openSource } from '../../replayer/source.ts';
 import { stepsUntil } from '../../store/steps.ts';
-import { type Fault, isSameFault } from '../../verdict/fault.ts';
+import { type Fault, isSameFault } from '../fault.ts';
 import type { ReplayResult } from '../../verdict/result.ts';
 import { type CommitState, History } from './history.ts';
 import { CommitSearch, type SearchEnd } from './search.ts';

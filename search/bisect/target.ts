@@ -1,5 +1,5 @@
 // Which of the bad end's faults a search is after, and what each run says about it.
-import { type Fault, isSameFault, type Likeness } from '../../verdict/fault.ts';
+import { type Fault, isSameFault, type Likeness } from '../fault.ts';
 import type { Count } from './odds.ts';
 
 /** What one run gave. With neither key, it passed. */

@@ -14,7 +14,7 @@ import { Runner } from '../../replayer/runner.ts';
 import type { Script } from '../../store/script.ts';
 import type { Tape } from '../../store/tape.ts';
 import { decide } from '../../verdict/decide.ts';
-import { faultOf, isSameFault } from '../../verdict/fault.ts';
+import { faultOf, isSameFault } from '../fault.ts';
 import { describeDecision, shownBinary } from '../../verdict/replay.ts';
 import type { ReplayResult } from '../../verdict/result.ts';
 import type { CommitRun } from './target.ts';

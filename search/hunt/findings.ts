@@ -7,7 +7,7 @@ import type { Project } from '../../config/project.ts';
 import { openSource } from '../../replayer/source.ts';
 import { writeLines } from '../../store/input-lines.ts';
 import type { Script } from '../../store/script.ts';
-import { areAlike, type Fault } from '../../verdict/fault.ts';
+import { areAlike, type Fault } from '../fault.ts';
 import type { TilePosition } from '../../wire/view.ts';
 import { WAIT_LINES } from '../shrink/passes.ts';
 import { shrink } from '../shrink/shrink.ts';

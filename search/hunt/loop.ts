@@ -4,7 +4,7 @@ import { inParallel } from '../../base/pool.ts';
 import { Random } from '../../base/random.ts';
 import type { Project } from '../../config/project.ts';
 import type { Run } from '../../replayer/run.ts';
-import type { Fault } from '../../verdict/fault.ts';
+import type { Fault } from '../fault.ts';
 import { Episode, type EpisodeContext } from './episode.ts';
 import type { HuntFindings } from './findings.ts';
 import type { Openings } from './openings.ts';

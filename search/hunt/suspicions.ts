@@ -3,11 +3,11 @@ import { type Breach, type Checking, checkTape } from '../../invariants/checker.
 import type { Run } from '../../replayer/run.ts';
 import type { Runner } from '../../replayer/runner.ts';
 import { Script } from '../../store/script.ts';
-import { type Fault, faultOf } from '../../verdict/fault.ts';
+import { type Fault, faultOf } from '../fault.ts';
 import { encodeBatch } from '../../wire/jsonl.ts';
 import type { Profile } from '../../wire/profile.ts';
 import type { Value } from '../../wire/value.ts';
-import { lookForFault } from '../shrink/probe.ts';
+import { lookForFault } from '../look.ts';
 import { cutTrail, type Episode, type Trail } from './episode.ts';
 import type { Runners, World } from './world.ts';
 

@@ -15,13 +15,13 @@ import { Script } from '../../store/script.ts';
 import { hasSaves } from '../../store/start-state.ts';
 import { stepsUntil } from '../../store/steps.ts';
 import type { Subject } from '../../verdict/experiment.ts';
-import { areAlike, type Fault } from '../../verdict/fault.ts';
+import { areAlike, type Fault } from '../fault.ts';
 import { shownBinary } from '../../verdict/replay.ts';
 import type { StepInputs } from '../../verdict/result.ts';
 import { encodeBatch, readJsonl } from '../../wire/jsonl.ts';
 import type { Value } from '../../wire/value.ts';
 import { type Candidate, Reducer } from './passes.ts';
-import { lookForFault } from './probe.ts';
+import { lookForFault } from '../look.ts';
 
 export type ShrinkOptions = ReplayOptions & {
   out: string;

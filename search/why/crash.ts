@@ -5,7 +5,7 @@ import { codeOf } from '../../base/error.ts';
 import { isFile } from '../../base/paths.ts';
 import { ScratchFolder } from '../../base/scratch.ts';
 import { Runner } from '../../replayer/runner.ts';
-import type { Fault } from '../../verdict/fault.ts';
+import type { Fault } from '../fault.ts';
 import { shrink } from '../shrink/shrink.ts';
 import { unlessUnreached } from './conditions.ts';
 import type { Diagnosis } from './diagnosis.ts';

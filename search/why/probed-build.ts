@@ -4,10 +4,10 @@ import { type Conditions, Probe, type ProbeReport } from '../../builds/probe/pro
 import type { Program } from '../../builds/symbols.ts';
 import { generalPath } from '../../differ/path.ts';
 import { compareTapes } from '../../differ/tapes.ts';
-import { failureOf } from '../../replayer/failure.ts';
+import { failureOf } from '../../replayer/fault.ts';
 import type { Run } from '../../replayer/run.ts';
 import type { Script } from '../../store/script.ts';
-import { crashOf } from '../../verdict/fault.ts';
+import { crashOf } from '../fault.ts';
 import { fatalPanicOf } from '../../verdict/panics.ts';
 import { findHidden } from '../../verdict/report/hidden.ts';
 import { BATCH, type Diagnosis, LOUD } from './diagnosis.ts';

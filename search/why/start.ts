@@ -1,7 +1,7 @@
 // Whether a steady fault is down to a file or a variable that differs from the reference's.
 import { codeOf } from '../../base/error.ts';
 import { DID_NOT_START } from '../../builds/launch.ts';
-import { failureOf } from '../../replayer/failure.ts';
+import { failureOf } from '../../replayer/fault.ts';
 import type { Run } from '../../replayer/run.ts';
 import type { Tape } from '../../store/tape.ts';
 import type { Decision } from '../../verdict/decide.ts';

@@ -10,7 +10,7 @@ import { openSource } from '../../replayer/source.ts';
 import { refuseTapeAsOut } from '../../store/input-lines.ts';
 import { stepsUntil } from '../../store/steps.ts';
 import { type Decision, decide } from '../../verdict/decide.ts';
-import { type Fault, faultOf } from '../../verdict/fault.ts';
+import { type Fault, faultOf } from '../fault.ts';
 import { panicSteps } from '../../verdict/panics.ts';
 import { describeDecision, shownBinary } from '../../verdict/replay.ts';
 import { hiddenDivergenceOf } from '../../verdict/report/hidden.ts';

@@ -3,7 +3,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { expect } from 'vitest';
 import { SideBySide } from '../../replayer/pool.ts';
 import { Reducer } from '../../search/shrink/passes.ts';
-import { areAlike } from '../../verdict/fault.ts';
+import { areAlike } from '../../search/fault.ts';
 import { it, soakIt } from '../support/fixtures.ts';
 
 const lineOf = (action, tick) => `${JSON.stringify(action ? [{ tick, action }] : [])}\n`;

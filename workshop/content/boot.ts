@@ -2,7 +2,7 @@ import { codeOf, messageOf } from '../../base/error.ts';
 import { DID_NOT_START, withOutput } from '../../builds/launch.ts';
 import { BuildResolver, type StartOptions } from '../../builds/resolver.ts';
 import type { Project } from '../../config/project.ts';
-import { failureOf } from '../../replayer/failure.ts';
+import { failureOf } from '../../replayer/fault.ts';
 import { Runner } from '../../replayer/runner.ts';
 import { Script } from '../../store/script.ts';
 import { tickAt } from '../../store/steps.ts';

@@ -2,7 +2,7 @@ import { SrTapeError } from '../../base/error.ts';
 import { inParallel } from '../../base/pool.ts';
 import type { Build } from '../../builds/build.ts';
 import type { Project } from '../../config/project.ts';
-import { failureOf } from '../../replayer/failure.ts';
+import { failureOf } from '../../replayer/fault.ts';
 import type { RunOptions } from '../../replayer/options.ts';
 import type { Run } from '../../replayer/run.ts';
 import type { RunPlan } from '../../replayer/run-log.ts';

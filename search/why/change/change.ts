@@ -11,7 +11,7 @@ import { buildRevision, type Recipe } from '../../../builds/revision/build.ts';
 import { compareTapes } from '../../../differ/tapes.ts';
 import { Runner } from '../../../replayer/runner.ts';
 import type { Tape } from '../../../store/tape.ts';
-import { type Fault, isSameFault } from '../../../verdict/fault.ts';
+import { type Fault, isSameFault } from '../../fault.ts';
 import { bisect } from '../../bisect/bisect.ts';
 import { Tester, type TesterSetup } from '../../bisect/tester.ts';
 import type { Diagnosis } from '../diagnosis.ts';

@@ -6,7 +6,7 @@ import { git } from '../../../builds/git.ts';
 import type { BuildResolver } from '../../../builds/resolver.ts';
 import { startStateOf } from '../../../store/start-state.ts';
 import type { Decision } from '../../../verdict/decide.ts';
-import type { Fault } from '../../../verdict/fault.ts';
+import type { Fault } from '../../fault.ts';
 import type { StartDifference } from '../../../verdict/start.ts';
 import type { Diagnosis } from '../diagnosis.ts';
 import type { ProbedBuilds } from '../probed-builds.ts';

@@ -5,7 +5,7 @@ import { isRecordedBuild, startsAlike } from '../../../builds/origin.ts';
 import type { BuildResolver } from '../../../builds/resolver.ts';
 import { Runner } from '../../../replayer/runner.ts';
 import { type Decision, decide } from '../../../verdict/decide.ts';
-import { type Fault, faultOf } from '../../../verdict/fault.ts';
+import { type Fault, faultOf } from '../../fault.ts';
 import type { Diagnosis } from '../diagnosis.ts';
 import type { ProbedBuilds } from '../probed-builds.ts';
 import type { WhyOptions } from '../result.ts';

@@ -1,7 +1,7 @@
 // The hidden divergence between two builds.
 import type { Runner } from '../../../replayer/runner.ts';
 import type { Tape } from '../../../store/tape.ts';
-import type { Fault } from '../../../verdict/fault.ts';
+import type { Fault } from '../../fault.ts';
 import { findHidden } from '../../../verdict/report/hidden.ts';
 import type { HiddenDivergence } from '../../../verdict/result.ts';
 import { type Diagnosis, LOUD } from '../diagnosis.ts';

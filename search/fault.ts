@@ -2,7 +2,7 @@
 import type { Difference } from '../differ/change.ts';
 import { fieldsOf, generalPath } from '../differ/path.ts';
 import { compareTapes } from '../differ/tapes.ts';
-import type { ServerFailure } from '../replayer/failure.ts';
+import type { ServerFailure } from '../replayer/fault.ts';
 import type { Runner } from '../replayer/runner.ts';
 import { describeExit } from '../store/note.ts';
 import { fileOf, type Panic } from '../store/panics.ts';
@@ -14,8 +14,8 @@ import type { Profile } from '../wire/profile.ts';
 import { decode } from '../wire/read.ts';
 import { type Value, WireMap } from '../wire/value.ts';
 import { encode } from '../wire/write.ts';
-import type { Decision } from './decide.ts';
-import { fatalPanicOf } from './panics.ts';
+import type { Decision } from '../verdict/decide.ts';
+import { fatalPanicOf } from '../verdict/panics.ts';
 
 export interface Fault {
   /** A failure is a crash or a stall. */

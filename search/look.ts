@@ -1,7 +1,7 @@
-import type { Runner } from '../../replayer/runner.ts';
-import type { Script } from '../../store/script.ts';
-import { decide } from '../../verdict/decide.ts';
-import { type Fault, faultOf } from '../../verdict/fault.ts';
+import type { Runner } from '../replayer/runner.ts';
+import type { Script } from '../store/script.ts';
+import { decide } from '../verdict/decide.ts';
+import { type Fault, faultOf } from './fault.ts';
 
 /** A build that disagrees with itself only now and then gets this many runs to do so. */
 export const SELF_RUNS = 6;
