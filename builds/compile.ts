@@ -1,4 +1,4 @@
-// sr-tape's C libraries and its supervisor are compiled on first use, and cached.
+// sr-tape's shim and its supervisor are compiled on first use, and cached.
 import { execFile } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
@@ -13,13 +13,15 @@ import { cacheFolder, processFolder } from './cache.ts';
 export type Library = { path: string } | { missing: string };
 
 const AS_LIBRARY = ['-shared', '-fPIC', '-fvisibility=hidden', '-ldl', '-lpthread'];
+const SHIM = ['shim', 'shim/base', 'shim/held', 'shim/calls'];
 const LIBRARIES = {
   // These two spend their time in the kernel, so optimising would only make the first run wait longer.
-  shim: { borrows: [], flags: AS_LIBRARY, ending: '.so' },
-  supervisor: { borrows: ['shim/common.h'], flags: [], ending: '' },
+  shim: { folders: SHIM, flags: AS_LIBRARY, ending: '.so' },
+  supervisor: { folders: ['supervisor'], flags: [], ending: '' },
+  /** The shim again, with one more layer. */
   probe: {
-    borrows: ['shim/common.h', 'shim/shim.h', 'shim/kernel.c'],
-    flags: [...AS_LIBRARY, '-O2', '-fno-builtin'],
+    folders: [...SHIM, 'shim/probe'],
+    flags: [...AS_LIBRARY, '-DWITH_PROBE', '-O2', '-fno-builtin'],
     ending: '.so',
   },
 };
@@ -36,9 +38,10 @@ export function prepareLibrary(name: Name): Promise<Library> {
 
 async function prepare(name: Name): Promise<Library> {
   if (process.platform !== 'linux') return { missing: `the ${name} needs Linux` };
-  const [root, { borrows, ending }] = [join(PACKAGE_ROOT, 'native'), LIBRARIES[name]];
-  const own = (await readdir(join(root, name))).filter((file) => /\.[ch]$/.test(file)).map((file) => join(name, file));
-  const files = [...own.sort(), ...borrows].map((file) => join(root, file));
+  const { folders, ending } = LIBRARIES[name];
+  const paths = ['.', ...folders].map((folder) => join(PACKAGE_ROOT, 'native', folder));
+  const listings = await Promise.all(paths.map(async (path) => (await readdir(path)).map((file) => join(path, file))));
+  const files = listings.flatMap((listing) => listing.filter((file) => /\.[ch]$/.test(file)).sort());
   const hash = createHash('sha256')
     .update(Buffer.concat(await Promise.all(files.map((file) => readFile(file)))))
     .digest('hex');

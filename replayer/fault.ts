@@ -1,10 +1,40 @@
+// What went wrong in a run, as one value. This file finds the faults that are in how a run ended.
 import { formatDuration } from '../base/units.ts';
 import { printable } from '../base/wording.ts';
+import type { CrashStack } from '../builds/shim/crashes.ts';
+import { panicsOf } from '../store/log.ts';
 import { describeExit, type Exit } from '../store/note.ts';
-import { isSamePanic, type LoggedPanic, type Panic } from '../store/panics.ts';
-import type { Script } from '../store/script.ts';
-import type { Tape } from '../store/tape.ts';
-import type { Ending } from './driver.ts';
+import { fileOf, gistOf, isSamePanic, type LoggedPanic, type Panic } from '../store/panics.ts';
+import { fatalPanicIn, type LastWords, lastWordsIn } from './last-words.ts';
+import type { Trial } from './run.ts';
+
+export interface Fault {
+  /** With `exit-unknown`, the server closed where the recorded one did, and gave no exit code. */
+  kind: 'crashed' | 'stalled' | 'unframed' | 'exit-unknown' | 'difference' | 'invariant';
+  step: number;
+  /** A clause, as a search names it. */
+  description: string;
+  /** What goes wrong, in words that outlast a change of inputs or of code: how it crashes, or each path that differs. */
+  subjects: string[];
+  /** For each subject: the wrong value, or the panic's whole message. */
+  values: string[];
+  /** For a run that broke off: a verdict's sentence, and its `failure`. */
+  reason?: string;
+  failure?: ServerFailure;
+  crash?: Crash;
+}
+
+/** What tells two crashes of one build apart. Lines move from commit to commit. */
+export interface Crash {
+  build: string;
+  panic: Panic | undefined;
+  lastWords: LastWords | undefined;
+  /** The file that ran, and the addresses in it of the calls that led there, innermost first. */
+  program: string | undefined;
+  stack: number[];
+  /** The game's own among those calls, once a search has looked them up. */
+  frames?: string[];
+}
 
 /** How a build failed in a run. */
 export interface ServerFailure {
@@ -20,90 +50,132 @@ export interface ServerFailure {
   panic: Panic | null;
 }
 
-interface RunEnd extends Pick<ServerFailure, 'step' | 'stderr'> {
-  ending: Ending;
+export interface RunEnd extends Omit<Trial, 'fault' | typeof Symbol.asyncDispose> {
   exit: Exit | undefined;
+  /** The first step whose snapshot never came. */
+  step: number;
+  stderr: string[];
+  stacks: CrashStack[];
   /** It ran as far as its reference, whose server then exited with 0. */
   comparesExit: boolean;
   /** Its socket was closed under it before it exited. */
   isCutOff: boolean;
-  tape: Tape;
-  knownPanics(): Promise<Panic[]>;
+  /** It could see the start of a frame whose rest the tape lacks. */
+  endsInMidFrame: boolean;
 }
 
 /** A thread that unwraps the end of its socket or its channel races with the exit, so that panic shows only now and then. */
 const OF_THE_CLOSE = /UnexpectedEof|BrokenPipe|ConnectionReset|NotConnected|RecvError|SendError|Disconnected|Closed/;
 
-export async function serverFailureOf(end: RunEnd): Promise<ServerFailure | undefined> {
-  const { ending, exit, step, stderr, tape } = end;
-  const plain = { step, stderr, exitCode: null, signal: null, panic: null };
-  const exited = { ...plain, exitCode: exit?.code ?? null, signal: exit?.signal ?? null };
-  if (ending.kind === 'stalled') return { ...plain, kind: 'stalled' };
-  if (ending.kind === 'closed' && exit?.code !== 0) return { ...exited, kind: 'closed' };
-  if (ending.kind !== 'closed' && ending.kind !== 'finished') return undefined;
-  const isOurDoing =
-    end.isCutOff && (exit?.signal === 'SIGPIPE' || exit?.code === 141 || OF_THE_CLOSE.test(stderr.join()));
-  if (end.comparesExit && exit && exit.code !== 0 && !isOurDoing) return { ...exited, kind: 'at-exit' };
-  const counts = (panic: LoggedPanic): boolean =>
-    panic.step < step || (end.comparesExit && !OF_THE_CLOSE.test(panic.message));
-  const panics = (tape.summary.panics ?? []).filter(counts);
-  const known = panics.length > 0 ? await end.knownPanics() : [];
-  const [fresh] = panics.filter((panic) => !known.some((other) => isSamePanic(other, panic)));
-  if (fresh) {
-    const panic = { place: printable(fresh.place), message: printable(fresh.message) };
-    return { ...plain, kind: 'panicked', step: fresh.step, stderr: [], panic };
-  }
-  if (ending.kind === 'closed') return { ...exited, kind: 'closed' };
-  return end.comparesExit && !exit ? { ...plain, kind: 'stalled' } : undefined;
-}
-
-interface FinishedRun {
-  ending: Ending;
-  failure: ServerFailure | undefined;
-  ranUnprompted: boolean;
-  endsInMidFrame: boolean;
-}
-
-/** How a run broke off. With `exit-unknown`, the server closed where the recorded one did, and gave no exit code. */
-export interface RunFailure {
-  kind: 'crashed' | 'stalled' | 'unframed' | 'exit-unknown';
-  message: string;
-}
-
-/** Nothing if the run ended as its script does. */
-export async function failureOf(run: FinishedRun, script: Script, recording?: Tape): Promise<RunFailure | undefined> {
-  const { ending, failure } = run;
-  if (ending.kind === 'unframed')
-    return { kind: 'unframed', message: `The server's stream is not framed as expected: ${ending.reason}.` };
-  if (!failure) return undefined;
-  const exit = { code: failure.exitCode, signal: failure.signal };
-  if (failure.panic) {
-    const { place, message } = failure.panic;
-    const text = `A thread panicked on step ${failure.step}, and the server went on: ${place}: ${message}`;
-    return { kind: 'crashed', message: `${text.replace(/[.:\s]+$/, '')}.` };
-  }
-  if (failure.kind === 'at-exit')
+/** Nothing if the run ended as its script does. The first case that fits is its fault. */
+export async function faultAtEnd(end: RunEnd): Promise<Fault | undefined> {
+  const { ending, exit, comparesExit } = end;
+  if (ending.kind === 'stepping-lost') return undefined;
+  if (ending.kind === 'unframed') {
+    const reason = `The server's stream is not framed as expected: ${ending.reason}.`;
     return {
-      kind: 'crashed',
-      message: `The server ${describeExit(exit)} once its client had gone, and did not before.`,
+      kind: 'unframed',
+      step: end.step,
+      description: 'the stream is not framed',
+      subjects: [],
+      values: [],
+      reason,
     };
-  if (failure.kind === 'stalled' && ending.kind === 'finished')
-    return { kind: 'stalled', message: 'The server did not exit once its client had gone, and did before.' };
-  const when = failure.step === 0 ? 'right after the connection opened' : `after step ${failure.step - 1}`;
-  const isAtEnd = failure.step >= script.steps;
-  const hasTrailingInput = isAtEnd && (await script.lastSends(script.steps, 1))[0]?.step === script.steps;
+  }
   if (ending.kind === 'stalled') {
     // A server that waits for input has not stalled if none was sent.
-    if (isAtEnd && (run.endsInMidFrame || (!hasTrailingInput && !run.ranUnprompted))) return undefined;
-    return { kind: 'stalled', message: `The server sent no snapshot for ${formatDuration(ending.waitedMs)} ${when}.` };
+    const wasSentNothing =
+      isAtEnd(end) && (end.endsInMidFrame || !(end.ranUnprompted || (await hasTrailingInput(end))));
+    const reason = `The server sent no snapshot for ${formatDuration(ending.waitedMs)} ${whenOf(end)}.`;
+    return wasSentNothing ? undefined : stall(end, reason);
   }
-  const hasExited = exit.code !== null || exit.signal !== null;
-  const crash = `The server ${hasExited ? describeExit(exit) : 'closed the connection'} ${when}`;
-  if (!isAtEnd) return { kind: 'crashed', message: `${crash}.` };
-  // The recorded server closed here too. Only the exit code shows whether that is a crash.
-  if (exit.code === 0) return undefined;
-  if (hasExited) return { kind: 'crashed', message: `${crash}, where the recorded one also ended.` };
-  if (!hasTrailingInput || recording?.summary.serverExit?.code === 0) return undefined;
-  const message = `${crash}, as the recorded one did. Without its exit code, that may or may not be a crash.`;
-  return { kind: 'exit-unknown', message };
+  if (ending.kind === 'closed' && exit?.code !== 0) return faultOfClose(end);
+  const isOurDoing =
+    end.isCutOff && (exit?.signal === 'SIGPIPE' || exit?.code === 141 || OF_THE_CLOSE.test(end.stderr.join()));
+  if (comparesExit && exit && exit.code !== 0 && !isOurDoing)
+    return crash(end, 'at-exit', `The server ${describeExit(exit)} once its client had gone, and did not before.`);
+  const panic = await newPanicIn(end);
+  if (panic) {
+    const text = `A thread panicked on step ${panic.step}, and the server went on: ${panic.place}: ${panic.message}`;
+    const livedOn = { ...end, step: panic.step, exit: undefined, stderr: [] };
+    return crash(livedOn, 'panicked', `${printable(text).replace(/[.:\s]+$/, '')}.`, panic);
+  }
+  if (ending.kind === 'closed') return faultOfClose(end);
+  if (comparesExit && !exit) return stall(end, 'The server did not exit once its client had gone, and did before.');
+  return undefined;
 }
+
+const isAtEnd = ({ step, spec }: RunEnd): boolean => step >= spec.script.steps;
+const whenOf = ({ step }: RunEnd): string =>
+  step === 0 ? 'right after the connection opened' : `after step ${step - 1}`;
+const howEnded = ({ exit }: RunEnd): string => (exit ? describeExit(exit) : 'closed the connection');
+
+async function hasTrailingInput({ spec: { script } }: RunEnd): Promise<boolean> {
+  return (await script.lastSends(script.steps, 1))[0]?.step === script.steps;
+}
+
+async function faultOfClose(end: RunEnd): Promise<Fault | undefined> {
+  const text = `The server ${howEnded(end)} ${whenOf(end)}`;
+  if (!isAtEnd(end)) return crash(end, 'closed', `${text}.`);
+  // The recorded server closed here too. Only the exit code shows whether that is a crash.
+  if (end.exit?.code === 0) return undefined;
+  if (end.exit) return crash(end, 'closed', `${text}, where the recorded one also ended.`);
+  if (!(await hasTrailingInput(end)) || end.spec.reference?.summary.serverExit?.code === 0) return undefined;
+  const reason = `${text}, as the recorded one did. Without its exit code, that may or may not be a crash.`;
+  return { ...(await crash(end, 'closed', reason)), kind: 'exit-unknown' };
+}
+
+/** One that the server lived on after, and that its reference lacks. */
+async function newPanicIn({ tape, spec, step, comparesExit }: RunEnd): Promise<LoggedPanic | undefined> {
+  const counts = (panic: LoggedPanic): boolean =>
+    panic.step < step || (comparesExit && !OF_THE_CLOSE.test(panic.message));
+  const panics = spec.allowsPanics ? [] : (tape.summary.panics ?? []).filter(counts);
+  if (panics.length === 0) return undefined;
+  const known = await (spec.reference ? panicsOf(spec.reference) : spec.script.source.knownPanics?.());
+  return panics.find((panic) => !known?.some((other) => isSamePanic(other, panic)));
+}
+
+function stall({ step, stderr }: RunEnd, reason: string): Fault {
+  const failure: ServerFailure = { kind: 'stalled', step, exitCode: null, signal: null, stderr, panic: null };
+  return {
+    kind: 'stalled',
+    step,
+    description: 'the server stalls',
+    subjects: ['stall'],
+    values: [''],
+    reason,
+    failure,
+  };
+}
+
+async function crash(end: RunEnd, kind: ServerFailure['kind'], reason: string, survived?: Panic): Promise<Fault> {
+  const { step, exit, stderr, tape } = end;
+  const livedOn = survived && { place: printable(survived.place), message: printable(survived.message) };
+  const panic = livedOn ?? (await fatalPanicIn(end));
+  const lastWords = panic ? undefined : await lastWordsIn(end);
+  const how = livedOn ? 'lived on after a panic' : howEnded(end);
+  const said = panic?.message ?? (lastWords?.isRoutine === false ? lastWords.text : '');
+  // A panic is passed on from thread to thread, so its first stack is its own. Without one, the last is the end.
+  const stack = end.stacks
+    .filter((one) => one.step >= step - 1 && (one.step <= step + 1 || !livedOn))
+    .at(panic ? 0 : -1);
+  return {
+    kind: 'crashed',
+    step,
+    description: `the server ${how}${panic ? ` at ${shortPlaceOf(panic)}` : ''}${said && `: ${said}`}`,
+    subjects: [panic ? `${how} in ${fileOf(panic)}: ${gistOf(panic.message)}` : how],
+    values: [panic?.message ?? ''],
+    reason,
+    failure: { kind, step, exitCode: exit?.code ?? null, signal: exit?.signal ?? null, stderr, panic: livedOn ?? null },
+    crash: {
+      build: tape.header.server.build,
+      panic,
+      lastWords,
+      program: end.binary?.path,
+      stack: stack?.addresses ?? [],
+    },
+  };
+}
+
+/** A dependency's file is named from its crate on. */
+const shortPlaceOf = ({ place }: Panic): string => place.replace(/^\/\S*\/(?=[^/]+\/src\/)/, '');

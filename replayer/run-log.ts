@@ -1,9 +1,7 @@
 import { SrTapeError } from '../base/error.ts';
 import type { Reporter } from '../base/reporter.ts';
-import type { FileSettings } from '../builds/files/run-files.ts';
 import type { Server } from '../builds/launch.ts';
-import type { LogListener } from '../builds/log.ts';
-import type { ShimChannel, ShimSettings, StepReport } from '../builds/shim/channel.ts';
+import type { ShimChannel, StepReport } from '../builds/shim/channel.ts';
 import type { StepChannel } from '../builds/step-channel.ts';
 import type { Criteria } from '../differ/snapshot.ts';
 import type { UncertainSend } from '../proxy/audit.ts';
@@ -14,55 +12,30 @@ import { newHeader } from '../store/header.ts';
 import type { Exit } from '../store/note.ts';
 import type { ScriptInput, StepPlan } from '../store/plans.ts';
 import { NO_DATA } from '../store/record.ts';
-import type { Script } from '../store/script.ts';
-import type { Tape } from '../store/tape.ts';
 import { TapeWriter } from '../store/writer.ts';
 import { versionOf } from '../wire/migrations/snapshots.ts';
 import { prefixSize } from '../wire/prefix.ts';
 import type { DriveObserver, Driver, Ending } from './driver.ts';
-import type { Player } from './feed.ts';
 import type { MigratingFeed } from './migrating-feed.ts';
+import type { RunSpec } from './spec.ts';
 import { Watch } from './watch.ts';
 
 /** A server that took this long for its first snapshot was waiting for the client to speak. */
 const HANDSHAKE_GAP_MS = 500;
 
-/** What one run is for, and how far it goes. */
-export interface RunPlan extends Pick<ShimSettings, 'inFront' | 'debugging'>, Pick<FileSettings, 'replaced'> {
-  /** What progress calls this run. */
-  purpose: string;
-  reference?: Tape;
-  /** By default it goes on to the end. */
-  stepsAfterDivergence?: number;
-  inRealTime?: boolean;
-  /** In place of the options' entropy, or a new one. */
-  entropy?: string;
-  /** In place of the script's inputs. Such a run is never made again, even if its stepping is lost. */
-  player?: Player;
-  /** In place of the order of folders that the entropy gives. With null they keep the tape's. */
-  orderSeed?: string | null;
-  /** More variables for the server. One with no value is not set. */
-  env?: NodeJS.ProcessEnv;
-  /** The run is to be a reference, so a panic that it lives on after is no failure. */
-  allowsPanics?: boolean;
-  onReport?(step: number, report: StepReport): void;
-  onLog?: LogListener;
-  /** The server is left running until this resolves. */
-  beforeStop?(ending: Ending | undefined): Promise<void>;
-  /** Gets the server's time for each step. Snapshots are then not kept, since storing them would disturb the timing. */
-  onUpdate?(step: number, ms: number): void;
-}
-
-export interface RunSetup extends RunPlan {
-  script: Script;
+export interface RunSetup extends RunSpec {
+  spec: RunSpec;
   feed: MigratingFeed;
   server: Server;
+  launchedAt: number;
   channel: StepChannel | undefined;
   stepsAhead: number;
   criteria: Criteria;
   stallMs: number | undefined;
   isThrowaway: boolean | undefined;
+  /** Of its tape, and of the stacks that the shim notes. */
   path: string;
+  stacksPath: string;
   reporter: Reporter;
   onUnstepped(reason: string | undefined): void;
 }

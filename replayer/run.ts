@@ -5,45 +5,46 @@ import { connectTo } from '../base/sockets.ts';
 import { within } from '../base/wait.ts';
 import type { Binary } from '../builds/binary.ts';
 import { withOutput } from '../builds/launch.ts';
+import { takeCrashStacks } from '../builds/shim/crashes.ts';
 import { readTapeFile } from '../store/file-read.ts';
-import { panicsOf } from '../store/log.ts';
 import { describeExit, type Exit } from '../store/note.ts';
-import type { Panic } from '../store/panics.ts';
 import { Tape } from '../store/tape.ts';
 import { Driver, type Ending, STALL_MS } from './driver.ts';
-import { type ServerFailure, serverFailureOf } from './fault.ts';
+import { type Fault, faultAtEnd } from './fault.ts';
 import type { Pace } from './options.ts';
 import { RunLog, type RunSetup } from './run-log.ts';
+import type { RunSpec } from './spec.ts';
 
-/** One run of a script against a server. */
-export interface Run {
-  /** In a scratch file, until `discard`. */
+/** One run of a script against a server, and all that came of it. Disposing of it removes its tape. */
+export interface Trial extends AsyncDisposable {
+  spec: RunSpec;
+  /** In a scratch file. */
   tape: Tape;
+  /** Set if it broke off, had a panic that its reference lacks, or failed as its client left. */
+  fault: Fault | undefined;
+  /** The first step that differs from the reference. */
+  divergedAt: number | undefined;
+  /** The first step on which the shim did not hold its clock and its threads. */
+  exactUntil: number;
   pace: Pace;
   entropy: string | undefined;
   binary: Binary | undefined;
-  /** The shim held its clock. */
   usedShim: boolean;
   ending: Ending;
-  /** Set if the server closed or stalled, had a panic that its reference lacks, or failed as its client left. */
-  failure: ServerFailure | undefined;
-  /** The first step that differs from the reference. */
-  divergedAt: number | undefined;
+  /** Up to the connection, and from then to the server's end. */
+  durationMs: { start: number; play: number };
   /** How many snapshots the server began and the run never got. */
   lostSnapshots: number;
-  /** It could see the start of a frame whose rest the tape lacks. */
-  endsInMidFrame: boolean;
   /** Steps whose inputs may have reached the server too late. */
   late: number[];
   /** The server sent a snapshot without being sent anything, so it does not wait for input. */
   ranUnprompted: boolean;
-  discard(): Promise<void>;
 }
 
 const EXIT_GRACE_MS = { expected: 250, unexpected: 3000 };
 
 /** Drives a started server through a script, and stops it. */
-export async function performRun(setup: RunSetup): Promise<Run> {
+export async function performRun(setup: RunSetup): Promise<Trial> {
   const { script, server, reporter, criteria, path, reference } = setup;
   const socket = await connectTo(server.address).catch(async (error: unknown) => {
     const exit = await server.stop(EXIT_GRACE_MS.expected);
@@ -52,7 +53,7 @@ export async function performRun(setup: RunSetup): Promise<Run> {
       : messageOf(error);
     throw new SrTapeError('cannot-connect', withOutput(message, server.tail()));
   });
-  const log = new RunLog(setup);
+  const [log, connectedAt] = [new RunLog(setup), performance.now()];
   const driver = new Driver(socket, {
     ...setup,
     shim: server.shim,
@@ -89,36 +90,30 @@ export async function performRun(setup: RunSetup): Promise<Run> {
   const lost = server.shim && log.problemWithShim(server.shim, driver.steps);
   if (lost && ending.kind !== 'unframed') ending = { kind: 'stepping-lost', reason: lost };
   const lostSnapshots = ending.kind === 'closed' ? Math.max(0, (server.shim?.steps ?? 0) - driver.steps) : 0;
-  const knownPanics = async (): Promise<Panic[]> =>
-    setup.allowsPanics
-      ? (tape.summary.panics ?? [])
-      : reference
-        ? panicsOf(reference)
-        : (script.source.knownPanics?.() ?? []);
-  const step = driver.steps + lostSnapshots;
-  const failure = await serverFailureOf({
-    ending,
-    exit,
-    comparesExit,
-    isCutOff,
-    step,
-    stderr: server.tail(),
+  const facts = {
+    spec: setup.spec,
     tape,
-    knownPanics,
-  });
-  return {
-    tape,
+    divergedAt: log.divergedAt,
+    exactUntil: server.shim ? (tape.summary.outranThreadAt ?? Number.POSITIVE_INFINITY) : 0,
     pace: driver.pace,
     entropy: server.entropy,
     binary: server.binary,
     usedShim: server.shim !== undefined,
     ending,
-    late: log.late,
+    durationMs: { start: connectedAt - setup.launchedAt, play: performance.now() - connectedAt },
     lostSnapshots,
-    endsInMidFrame: driver.stream.isCutShort,
-    divergedAt: log.divergedAt,
-    failure,
+    late: log.late,
     ranUnprompted: log.ranUnprompted,
-    discard: () => tape.close().then(() => rm(path, { force: true })),
   };
+  const fault = await faultAtEnd({
+    ...facts,
+    exit,
+    step: driver.steps + lostSnapshots,
+    stderr: server.tail(),
+    stacks: await takeCrashStacks(setup.stacksPath),
+    comparesExit,
+    isCutOff,
+    endsInMidFrame: driver.stream.isCutShort,
+  });
+  return { ...facts, fault, [Symbol.asyncDispose]: () => tape.close().then(() => rm(path, { force: true })) };
 }

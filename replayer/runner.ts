@@ -19,12 +19,11 @@ import type { Script } from '../store/script.ts';
 import type { StartState } from '../store/start-state.ts';
 import type { Tape } from '../store/tape.ts';
 import { knownPrefix } from '../wire/prefix.ts';
-import { failureOf } from './fault.ts';
 import { PrefetchingFeed } from './feed.ts';
 import { MigratingFeed } from './migrating-feed.ts';
 import type { RunOptions } from './options.ts';
-import { performRun, type Run } from './run.ts';
-import type { RunPlan } from './run-log.ts';
+import { performRun, type Trial } from './run.ts';
+import type { RunSpec } from './spec.ts';
 
 const SEE_CHANNEL = 'A server can also step itself, through the step channel in docs/stepping.md.';
 /** Enough that the server never waits for a grant, and little work for it after a divergence. */
@@ -39,9 +38,9 @@ export interface RunnerOptions extends RunOptions {
   start?: StartState;
 }
 
-type SeededPlan = RunPlan & { entropy: string };
+type SeededSpec = RunSpec & { entropy: string };
 
-/** Runs scripts against one build, stepped where it can be. Disposing of it discards every run. */
+/** Makes every run of one build, stepped where it can be. Disposing of it disposes of the trials that are left. */
 export class Runner implements AsyncDisposable {
   readonly build: Build;
   readonly takesRecordedArgs: boolean;
@@ -57,7 +56,7 @@ export class Runner implements AsyncDisposable {
   /** Whether the server sends nothing until it is sent something, once a verdict has found that out. */
   serverWaits: boolean | undefined;
   readonly #scratch = new ScratchFolder();
-  readonly #runs = new Set<Run>();
+  readonly #trials = new Set<Trial>();
   readonly #saves: SaveSettings;
   #isUnused = true;
   #steps: boolean;
@@ -84,24 +83,25 @@ export class Runner implements AsyncDisposable {
     return this.build.kind === 'process';
   }
 
-  run(script: Script, plan: RunPlan): Promise<Run> {
+  run(spec: RunSpec): Promise<Trial> {
     // The first run has the tape's order of folders, and the others vary it.
-    const entropy = plan.entropy ?? this.options.entropy ?? newEntropy(this.#isUnused);
+    const entropy = spec.entropy ?? this.options.entropy ?? newEntropy(this.#isUnused);
     this.#isUnused = false;
-    return this.#runUntilSound(script, { ...plan, entropy });
+    return this.#runUntilSound({ ...spec, entropy });
   }
 
   /** A run is made again only where sr-tape itself may have spoiled it. */
-  async #runUntilSound(script: Script, plan: SeededPlan): Promise<Run> {
+  async #runUntilSound(spec: SeededSpec): Promise<Trial> {
+    const { script } = spec;
     if (!this.canRestart && this.#steps) this.stopStepping('it is already running', script);
     const { profile } = this.criteria;
     const feed = new MigratingFeed(
-      plan.player ?? (await PrefetchingFeed.open(script.plans())),
+      spec.player ?? (await PrefetchingFeed.open(script.plans())),
       script.source.version,
       this.#version,
       profile,
     );
-    const run = await this.#runOnce(script, plan, feed, this.#steps && !plan.inRealTime);
+    const run = await this.#runOnce(spec, feed, this.#steps && !spec.inRealTime);
     this.#version = feed.version;
     const isCutOff = run.lostSnapshots > 0 && this.#stepsAhead > 0;
     if (feed.guessedWrong) {
@@ -115,12 +115,12 @@ export class Runner implements AsyncDisposable {
     } else {
       return run;
     }
-    if (plan.player) return run;
-    const again = await this.#runUntilSound(script, plan);
+    if (spec.player) return run;
+    const again = await this.#runUntilSound(spec);
     // The crash was real, and need not come again.
-    const isOnlyCrash = isCutOff && !feed.guessedWrong && !again.failure && (await failureOf(run, script));
+    const isOnlyCrash = isCutOff && !feed.guessedWrong && !again.fault && run.fault;
     this.count--;
-    await this.discard(isOnlyCrash ? again : run);
+    await (isOnlyCrash ? again : run)[Symbol.asyncDispose]();
     return isOnlyCrash ? run : again;
   }
 
@@ -136,30 +136,22 @@ export class Runner implements AsyncDisposable {
     this.#steps = false;
   }
 
-  async discard(run: Run): Promise<void> {
-    if (this.#runs.delete(run)) await run.discard();
-  }
-
-  async discardAll(): Promise<void> {
-    for (const run of this.#runs) await this.discard(run);
-  }
-
   async [Symbol.asyncDispose](): Promise<void> {
-    await this.discardAll();
+    for (const trial of this.#trials) await trial[Symbol.asyncDispose]();
     this.#scratch[Symbol.dispose]();
   }
 
-  #launch({ source }: Script, plan: SeededPlan, env: NodeJS.ProcessEnv, isStepped: boolean): Promise<Server> {
+  #launch(spec: SeededSpec, env: NodeJS.ProcessEnv, isStepped: boolean): Promise<Server> {
     const { build, options, criteria, reporter } = this;
-    const { entropy, inFront, debugging, replaced } = plan;
+    const [{ entropy, hasProbe, debugging, replaced }, { source }] = [spec, spec.script];
     const given = source.start ?? options.start;
     // When the server's helpers ended is a time on the tape's clock.
     const start = given && !source.clockStart ? { ...given, helperEnds: [] } : given;
     const orderSeed =
-      plan.orderSeed === undefined ? orderSeedOf(entropy, start?.entropy) : (plan.orderSeed ?? undefined);
+      spec.orderSeed === undefined ? orderSeedOf(entropy, start?.entropy) : (spec.orderSeed ?? undefined);
     const setup = {
       env,
-      signal: reporter.signal,
+      signal: spec.startsBy ? AbortSignal.any([reporter.signal ?? [], spec.startsBy].flat()) : reporter.signal,
       saves: this.#saves,
       start,
       orderSeed,
@@ -171,42 +163,47 @@ export class Runner implements AsyncDisposable {
     const prefix = knownPrefix(criteria.profile.prefix, source.prefix);
     return launchWithShim(
       build,
-      { mode: 'step', entropy, prefix, start: source.clockStart, inFront, debugging },
+      { mode: 'step', entropy, prefix, start: source.clockStart, hasProbe, debugging },
       setup,
     );
   }
 
-  async #runOnce(script: Script, plan: SeededPlan, feed: MigratingFeed, isStepped: boolean): Promise<Run> {
+  async #runOnce(spec: SeededSpec, feed: MigratingFeed, isStepped: boolean): Promise<Trial> {
     const { build, criteria, reporter } = this;
     using channel = isStepped ? await StepChannel.open() : undefined;
-    reporter.progress(`${plan.purpose}: starting ${build.origin.build}`);
-    const server = await this.#launch(script, plan, { ...plan.env, ...channel?.environment }, isStepped);
+    reporter.progress(`${spec.purpose}: starting ${build.origin.build}`);
+    const path = join(this.#scratch.path, `${newTapeId()}.srtape`);
+    const stacksPath = `${path}.stacks`;
+    const env = { ...spec.env, ...channel?.environment, SR_TAPE_CRASHES: stacksPath };
+    const [launchedAt, server] = [performance.now(), await this.#launch(spec, env, isStepped)];
     if (server.supervisorMissing && this.count === 0)
       reporter.warn(`Only the working folder and the home folder are private: ${printable(server.supervisorMissing)}.`);
     // Where the shim is in the server, the game's own end of the step channel is turned away.
     if (channel && !server.shim) channel.gamePort = server.address.port;
     const onUnstepped = (reason: string | undefined): void =>
-      this.stopStepping(reason ?? this.#shimProblem ?? server.shimMissing ?? 'it does not answer', script);
-    const path = join(this.#scratch.path, `${newTapeId()}.srtape`);
+      this.stopStepping(reason ?? this.#shimProblem ?? server.shimMissing ?? 'it does not answer', spec.script);
     this.count++;
     const run = await performRun({
       stallMs: this.options.stallTimeout,
       isThrowaway: this.options.storesNoRuns,
-      ...plan,
-      script,
+      ...spec,
+      spec,
       feed,
       server,
+      launchedAt,
       channel: server.shim ? undefined : channel,
       stepsAhead: this.#stepsAhead,
       criteria,
       path,
+      stacksPath,
       reporter,
       onUnstepped,
     });
-    this.#runs.add(run);
+    const dispose = async (): Promise<void> => (this.#trials.delete(run) ? run[Symbol.asyncDispose]() : undefined);
+    this.#trials.add(run);
     this.binary = run.binary;
-    this.failuresAtStart += Number(run.failure?.step === 0 && !run.failure.panic);
-    return run;
+    this.failuresAtStart += Number(run.fault?.step === 0 && run.fault.failure?.kind !== 'panicked');
+    return { ...run, [Symbol.asyncDispose]: dispose };
   }
 }
 

@@ -1,11 +1,16 @@
 // What makes two failures the same fault. Every search goes by this.
+
+import { printable } from '../base/wording.ts';
+import { Program } from '../builds/symbols.ts';
 import type { Difference } from '../differ/change.ts';
 import { fieldsOf, generalPath } from '../differ/path.ts';
 import { compareTapes } from '../differ/tapes.ts';
-import type { ServerFailure } from '../replayer/fault.ts';
+import type { Crash, Fault } from '../replayer/fault.ts';
+import type { Trial } from '../replayer/run.ts';
 import type { Runner } from '../replayer/runner.ts';
-import { describeExit } from '../store/note.ts';
-import { fileOf, type Panic } from '../store/panics.ts';
+import { gistOf } from '../store/panics.ts';
+import type { Tape } from '../store/tape.ts';
+import type { Decision } from '../verdict/decide.ts';
 import { formatJson } from '../wire/json-write.ts';
 import { HIGHEST_LIMITS } from '../wire/limits.ts';
 import { type Migration, migrationsBetween, renamedBy } from '../wire/migrations/rules.ts';
@@ -14,21 +19,7 @@ import type { Profile } from '../wire/profile.ts';
 import { decode } from '../wire/read.ts';
 import { type Value, WireMap } from '../wire/value.ts';
 import { encode } from '../wire/write.ts';
-import type { Decision } from '../verdict/decide.ts';
-import { fatalPanicOf } from '../verdict/panics.ts';
-
-export interface Fault {
-  /** A failure is a crash or a stall. */
-  kind: 'failure' | 'difference' | 'invariant';
-  description: string;
-  /** What goes wrong, in words that outlast a change of inputs or of code: how it crashes, or each path that differs. */
-  subjects: string[];
-  step: number;
-  /** For each subject: the wrong value, or the panic's whole message. */
-  values: string[];
-  /** Lines move from commit to commit, so the place of a panic holds only within one build. */
-  panic?: { build: string; place: string };
-}
+import { framesOfCrash } from './frames.ts';
 
 /** How much must agree. Each takes in those before it. */
 export type Likeness = 'subject' | 'step' | 'value';
@@ -36,13 +27,20 @@ export type Likeness = 'subject' | 'step' | 'value';
 export function isSameFault(meant: Fault, seen: Fault, likeness: Likeness): boolean {
   const [subject] = meant.subjects;
   if (likeness !== 'subject' && seen.step !== meant.step) return false;
-  if (meant.panic && meant.panic.build === seen.panic?.build) {
-    if (meant.panic.place !== seen.panic.place) return false;
-    if (likeness !== 'value') return true;
-  }
+  if (meant.crash && seen.crash && !mayBeSameCrash(meant.crash, seen.crash)) return false;
   return seen.subjects.some(
     (other, index) => other === subject && (likeness !== 'value' || seen.values[index] === meant.values[0]),
   );
+}
+
+/** A panic's message is in the subject. Lines move from commit to commit, so places count only within one build. */
+function mayBeSameCrash(left: Crash, right: Crash): boolean {
+  const [one, other] = [left, right].map(({ lastWords }) => gistOf(lastWords?.text ?? ''));
+  const hasTold = [left, right].some(({ lastWords }) => lastWords?.isRoutine === false);
+  if (hasTold && one !== other) return false;
+  if (left.build !== right.build) return true;
+  const areKnown = left.frames?.length && right.frames?.length;
+  return left.panic?.place === right.panic?.place && (!areKnown || left.frames?.join() === right.frames?.join());
 }
 
 /** For other inputs on one build. Each must have what the other shows first, or a wide fault would pass for a narrow one. */
@@ -52,25 +50,38 @@ export function areAlike(left: Fault, right: Fault): boolean {
 
 const DIFFERENCES_KEPT = 64;
 
-/** Nothing for a verdict that shows no fault. */
-export async function faultOf(
-  decision: Pick<Decision, 'verdict' | 'reasonCode' | 'run' | 'reference'>,
-  runner: Runner,
-): Promise<Fault | undefined> {
+/** A verdict's fault, with all that tells it from others. Nothing for a verdict that shows none. */
+export async function faultOf(decision: Decision, runner: Runner): Promise<Fault | undefined> {
   const { verdict, reasonCode, run, reference } = decision;
-  if (run?.failure && verdict === 'stalled')
-    return {
-      kind: 'failure',
-      description: 'the server stalls',
-      subjects: ['stall'],
-      step: run.failure.step,
-      values: [''],
-    };
-  if (run?.failure && verdict === 'crashed')
-    return crashOf(run.failure, await fatalPanicOf(run), runner.build.origin.build);
+  if (run && (verdict === 'stalled' || verdict === 'crashed')) return failureOf(run, runner);
   // A search compares builds that were started alike, so another start cannot be why they differ.
   const differs = verdict === 'diverged' || verdict === 'nondeterministic' || reasonCode === 'different-start';
-  if (!run || !reference || !differs) return undefined;
+  return run && reference && differs ? differenceOf(reference, run, runner, verdict === 'diverged') : undefined;
+}
+
+/** Reading a program's symbols can take seconds, so it is done once, and only for a search. */
+const programs = new WeakMap<Runner, Promise<Program>>();
+
+/** A run's crash, with its frames looked up, or its stall. */
+export async function failureOf({ fault }: Trial, runner: Runner): Promise<Fault | undefined> {
+  if (!fault?.crash?.program || fault.crash.stack.length === 0) return fault?.failure && fault;
+  const { crash } = fault;
+  const program = programs.get(runner) ?? Program.read(fault.crash.program, runner.reporter.signal);
+  programs.set(runner, program);
+  const frames = await framesOfCrash(await program, crash.stack);
+  const places = frames.map(({ file, line, address }) => (file === undefined ? String(address) : `${file}:${line}`));
+  const names = crash.panic ? [] : [...new Set(frames.flatMap((frame) => frame.function || []))].slice(0, 2);
+  const description = fault.description + (names.length > 0 ? ` (in ${printable(names.join(', from '))})` : '');
+  return { ...fault, description, crash: { ...crash, frames: [...new Set(places)] } };
+}
+
+/** With `countsEnding`, a run also differs if it goes on where the reference's server ended the session. */
+export async function differenceOf(
+  reference: Tape,
+  run: Trial,
+  runner: Runner,
+  countsEnding: boolean,
+): Promise<Fault | undefined> {
   const comparison = await compareTapes(reference, run.tape, { criteria: runner.criteria, stopsAtFirst: true });
   const [differences, step] = [
     comparison.firstDifferences.slice(0, DIFFERENCES_KEPT),
@@ -86,7 +97,7 @@ export async function faultOf(
       values: [''],
     };
     const wentOn = run.ending.kind === 'finished' && run.tape.steps === reference.steps;
-    return verdict === 'diverged' && wentOn && reference.summary.closedBy === 'server' ? fault : undefined;
+    return countsEnding && wentOn && reference.summary.closedBy === 'server' ? fault : undefined;
   }
   const version = Math.max(...[reference, run.tape].map(({ summary }) => summary.protocolVersion ?? Number.NaN));
   const later = migrationsBetween(runner.criteria.profile.migrations, version, Number.POSITIVE_INFINITY);
@@ -109,25 +120,5 @@ function inNewestNames({ path, kind, values }: Difference, later: Migration[], p
     subject: generalPath(renamed) || 'the snapshot',
     // A wrong order is one fault, whichever order it is.
     value: kind === 'reordered' ? kind : `${textOf(sides.expected)} → ${textOf(sides.actual)}`,
-  };
-}
-
-export function crashOf(
-  { kind, exitCode: code, signal, step }: ServerFailure,
-  panic: Panic | undefined,
-  build: string,
-): Fault {
-  const ended = code === null && signal === null ? 'closed the connection' : describeExit({ code, signal });
-  const how = kind === 'panicked' ? 'lived on after a panic' : ended;
-  if (!panic) return { kind: 'failure', description: `the server ${how}`, subjects: [how], step, values: [''] };
-  // Every Rust panic exits with 101.
-  const { place, message } = panic;
-  return {
-    kind: 'failure',
-    description: `the server ${how} at ${place}${message && `: ${message}`}`,
-    subjects: [`${how} in ${fileOf(panic)}: ${message.replace(/\d+/g, '#')}`],
-    step,
-    values: [message],
-    panic: { build, place },
   };
 }

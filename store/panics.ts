@@ -12,9 +12,9 @@ export interface LoggedPanic extends Panic {
   step: number;
 }
 
-/** Before Rust 1.73 its message came first, in quotes. A hook may print the place with `{:?}`. */
+/** The `log-panics` crate puts the message first, in quotes. A hook may print the place with `{:?}`. */
 const PLACE =
-  /(thread '.*)?panicked at (?:'(.*)'[,:] )?(?:.{0,5}Location \{ file: \\?")?(.+?)(?::|\\?", line: | line )(\d+)/;
+  /(thread '.*)?panicked at (?:'(.*)': )?(?:.{0,5}Location \{ file: \\?")?(.+?)(?::|\\?", line: | line )(\d+)/;
 /** A logger may put it on the same line, or in a JSON string. */
 const MESSAGE = /(?::\d+)?(?::(?:\r?\n| )(.*)|:\\n((?:[^"\\\n]|\\.)*).*|[^\w\n].*)?\r?$/;
 const PANIC = new RegExp(PLACE.source + MESSAGE.source, 'gm');
@@ -35,15 +35,18 @@ export function fileOf({ place }: Panic): string {
   return place.replace(/:\d+$/, '');
 }
 
-/** Lines move from build to build, and numbers from run to run. A tape without its log has no messages. */
+/** A message with its numbers masked, since those change from run to run. A list of them counts as one. */
+export function gistOf(message: string): string {
+  return message.replace(/-?\w*\d[\w.]*/g, '#').replace(/#(, #)+/g, '#');
+}
+
+/** Lines move from build to build. A tape without its log has no messages. */
 export function isSamePanic(known: Panic, seen: Panic): boolean {
-  const gist = ({ message }: Panic): string => message.replace(/\d+/g, '#');
   const nameOf = (panic: Panic): string | undefined =>
     fileOf(panic)
       .split(/[/\\]src[/\\]/)
       .at(-1);
-  if (known.place === seen.place) return true;
-  return nameOf(known) === nameOf(seen) && (known.message === '' || gist(known) === gist(seen));
+  return nameOf(known) === nameOf(seen) && (known.message === '' || gistOf(known.message) === gistOf(seen.message));
 }
 
 /** Finds panics in a log that comes in pieces of whole lines. A message can come in the piece after its place. */

@@ -1,42 +1,38 @@
-// The recorded binary is the control: what it does with the tape's arguments and content, the code cannot be blamed for.
-import type { Conclusion, Observation, RunExperiment } from './evidence.ts';
+// Whether the code is to blame for runs that agree with each other, and not with their reference.
+import { inconclusive, longest } from './evidence.ts';
 import type { Reading } from './reading.ts';
+import { REASONS } from './reasons.ts';
+import type { Outcome } from './table.ts';
 
 const STEPS_AFTER_DIVERGENCE = 3;
 
-/** Of runs that are enough for a verdict: one that diverges, or goes on where its reference ended. */
-function unlikeReference({ hasEnoughRuns, group, divergence }: Reading): Observation | undefined {
-  return hasEnoughRuns ? group?.runs.find((run) => divergence || run.wentPast) : undefined;
+/** The recorded binary is the control: what it does with the tape's arguments and content, the code cannot be blamed for. */
+export function anotherCause(seen: Reading): Outcome | undefined {
+  const { question, divergence, replays, group, besideOthers } = seen;
+  if (besideOthers && !besideOthers.isOften) return inconclusive(REASONS.seenOnce, besideOthers.run);
+  const [run, entropy] = [group?.runs.find(({ wentPast }) => divergence || wentPast), question.tapeEntropy];
+  if (question.startAdvice !== undefined && run?.differsAtStart)
+    return inconclusive(REASONS.differentStart(question.startAdvice), longest(group));
+  // The recording may have had a rare hash order. A crash that needs it is still there.
+  const mayNeedEntropy = run?.entropy !== undefined && (run.asControl || run.wentPast?.kind === 'crash');
+  if (mayNeedEntropy && entropy && question.canRestart && !replays.some((other) => other.entropy === entropy)) {
+    const limits = divergence && {
+      steps: divergence.step + 1 + STEPS_AFTER_DIVERGENCE,
+      stepsAfterDivergence: STEPS_AFTER_DIVERGENCE,
+    };
+    return { ...seen.toEnd("Trying the tape's own entropy"), ...limits, entropy };
+  }
+  return run?.asControl && inconclusive(longest(group)?.asControl ?? run.asControl, longest(group));
 }
 
-/** The recording may have had a rare hash order. A crash that needs it is still there. */
-export function tryTapesEntropy(seen: Reading): RunExperiment | undefined {
-  const { question, divergence, replays } = seen;
-  const [run, entropy] = [unlikeReference(seen), question.tapeEntropy];
-  if (run?.entropy === undefined || !(run.asControl || run.wentPast?.kind === 'crash')) return undefined;
-  if (entropy === undefined || !question.canRestart || replays.some((other) => other.entropy === entropy))
-    return undefined;
-  const limits = divergence && {
-    steps: divergence.step + 1 + STEPS_AFTER_DIVERGENCE,
-    stepsAfterDivergence: STEPS_AFTER_DIVERGENCE,
-  };
-  return { ...seen.toEnd("Trying the tape's own entropy"), ...limits, entropy };
-}
-
-export function controlThatDiffers(seen: Reading): Observation | undefined {
-  const run = unlikeReference(seen);
-  return run?.asControl
-    ? seen.group?.runs.reduce((best, other) => (other.steps > best.steps ? other : best))
-    : undefined;
-}
-
-/** The reference's server ended the session by itself, with no error. */
-export function checkQuit(seen: Reading): RunExperiment | Conclusion | undefined {
-  const [run, runs] = [unlikeReference(seen), seen.group?.runs ?? []];
-  if (run?.wentPast?.kind !== 'quit' || seen.divergence) return undefined;
-  const { steps } = seen.question;
-  const reason = `The recorded server ${run.wentPast.description}, and this build goes on.`;
-  const otherRun = runs.find(({ wentPast }) => !wentPast);
-  if (otherRun) return { verdict: 'nondeterministic', run, otherRun, step: steps, reason };
-  return runs.length < seen.runsToConfirm(steps) ? seen.toEnd('Confirming') : { verdict: 'diverged', run, reason };
+export function divergenceOf(seen: Reading): Outcome | undefined {
+  const { divergence, good, question, unlikeReference: run } = seen;
+  if (!divergence) {
+    const reason = `The recorded server ${run?.wentPast?.description}, and this build goes on.`;
+    return run && { verdict: 'diverged', run, reason };
+  }
+  // The reference may itself be the odd run of a `--good` build that disagrees with itself.
+  if (question.canRestartGood && good.length === 1)
+    return { kind: 'good', steps: divergence.step + 1, runs: Math.max(1, seen.runsToConfirm(divergence.step, 1) - 1) };
+  return { verdict: 'diverged', run: longest(divergence) };
 }

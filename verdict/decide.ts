@@ -1,10 +1,12 @@
 import { adviceOnStart, isRecordedBuild } from '../builds/origin.ts';
-import type { Run } from '../replayer/run.ts';
+import { Pool } from '../replayer/pool.ts';
+import type { Trial } from '../replayer/run.ts';
 import type { Runner } from '../replayer/runner.ts';
 import type { Script } from '../store/script.ts';
 import type { Tape } from '../store/tape.ts';
 import type { Conclusion, Evidence, Observation, Question } from './evidence.ts';
 import { perform, type Subject } from './experiment.ts';
+import { type DrawRun, makeExtraRuns, type TimeBudget } from './extra-runs.ts';
 import { Reading } from './reading.ts';
 import { REASONS } from './reasons.ts';
 import { compareStarts, type StartComparison } from './start.ts';
@@ -12,25 +14,27 @@ import { next } from './table.ts';
 import { checkStepping } from './timing/checks.ts';
 
 /** What a search knows from its earlier verdicts. */
-export type Assumptions = Partial<Pick<Question, 'runs' | 'first' | 'inSearch' | 'takesOneRun' | 'stallsRequired'>>;
+export type Assumptions = Partial<Pick<Question, 'runs' | 'first' | 'inSearch' | 'takesOneRun' | 'isForUpdate'>>;
 
-/** A conclusion, with the real runs behind it. They last as long as their runners. */
-export interface Decision extends Omit<Conclusion, 'run' | 'otherRun'> {
+/** A conclusion, with the real runs behind it. They last until it, or their runner, is disposed of. */
+export interface Decision extends Omit<Conclusion, 'run' | 'otherRun'>, AsyncDisposable {
   /** Absent if the tape cannot be replayed. */
-  run: Run | undefined;
+  run: Trial | undefined;
   /** The run of `--good`, or the second of two that were compared with each other. */
-  otherRun: Run | undefined;
-  goodRun: Run | undefined;
+  otherRun: Trial | undefined;
+  goodRun: Trial | undefined;
   /** For `nondeterministic`: a run of the same build that disagrees with `run`. */
-  rival: Run | undefined;
+  rival: Trial | undefined;
   /** Every run of the build that had the same inputs and timing as `run`. */
-  ownRuns: Run[];
+  ownRuns: Trial[];
   /** What `run` was compared with. */
   reference: Tape | undefined;
   /** With the moves that were kept. */
   script: Script;
   /** What went into `run` beside its reference, unless they agree. */
   starts: StartComparison | undefined;
+  /** How many runs a pass rests on. */
+  agreedRuns: number;
   confirmed: boolean;
   notes: string[];
 }
@@ -39,50 +43,83 @@ export interface Decision extends Omit<Conclusion, 'run' | 'otherRun'> {
 export async function decide(subject: Subject, assumptions: Assumptions = {}): Promise<Decision> {
   const { runner, script, tape, good } = subject;
   const question = { ...questionOf(subject), ...assumptions };
+  // An update is as sure with --runs as without.
+  question.hasSpareTime ||= question.isForUpdate && runner.canRestart && !!subject.spareTime;
   const serverWaits = runner.canRestart ? runner.serverWaits : (tape?.summary.serverWaits ?? false);
   const evidence: Evidence = { question, runs: [], good: [], serverWaits };
-  const runs = new Map<Observation | undefined, Run>();
-  let goodRun: Run | undefined;
+  const [trials, ofGood] = [new Map<Observation, Trial>(), [] as Decision[]];
   for (;;) {
     const outcome = next(evidence);
-    const reference = good ? goodRun?.tape : tape;
+    const reference = good ? ofGood[0]?.run?.tape : tape;
     if ('verdict' in outcome) {
-      const [run, second] = [runs.get(outcome.run), runs.get(outcome.otherRun)];
-      const { verdict } = outcome;
-      const ownRuns = evidence.runs.flatMap((seen) => (isLike(seen, outcome.run) ? (runs.get(seen) ?? []) : []));
-      const mayRunAgain = verdict === 'identical' && run?.pace === 'step' && ownRuns.length >= question.runs;
-      if (mayRunAgain && reference && (await subject.needsAnotherRun?.(reference, ownRuns))) {
-        question.runs = ownRuns.length + 1;
-        continue;
-      }
-      const seen = new Reading(evidence);
-      runner.serverWaits = seen.serverWaits;
-      return {
-        ...outcome,
-        run: run ?? goodRun,
-        otherRun: second ?? (run && goodRun),
-        goodRun,
-        ownRuns,
-        rival: verdict === 'nondeterministic' ? second : undefined,
-        reference: run && (reference ?? second?.tape),
-        script: script.moved(outcome.run?.experiment.round.moves ?? []),
-        starts:
-          run && reference && verdict !== 'identical' ? await compareStarts(reference, run, runner.build) : undefined,
-        confirmed: run !== undefined && isConfirmed(outcome, question),
-        notes: notesOn(outcome, seen),
-      };
-    }
-    if (outcome.kind === 'good') {
+      const decision = await decisionOf(outcome, evidence, subject, { trials, ofGood, reference });
+      const { verdict, run, ownRuns } = decision;
+      const mayRunAgain = verdict === 'identical' && run?.pace === 'step' && reference;
+      if (!mayRunAgain || !(await subject.needsAnotherRun?.(reference, ownRuns))) return decision;
+      question.runs = ownRuns.length + 1;
+    } else if (outcome.kind === 'good') {
       const part = { runner: good as Runner, script: script.cutTo(outcome.steps), tape: reference, allowsPanics: true };
-      const { verdict, reason, reasonCode, run } = await decide(part, { runs: 1, first: true, inSearch: true });
-      evidence.good.push({ verdict, reason, reasonCode });
-      goodRun ??= run;
+      const decision = await decide(part, { runs: outcome.runs, first: true, inSearch: true });
+      ofGood.push(decision);
+      evidence.good.push({ verdict: decision.verdict, reason: decision.reason, reasonCode: decision.reasonCode });
+    } else if (outcome.kind === 'extra') {
+      const [earlier, experiment] = [
+        new Map(trials),
+        { ...new Reading(evidence).again(), purpose: 'Trying other entropy' },
+      ];
+      const draw: DrawRun = async (conditions) => {
+        const made = await perform({ ...experiment, ...conditions }, subject, reference, earlier).catch(
+          (error: unknown) => {
+            if (error !== conditions.startsBy?.reason) throw error;
+          },
+        );
+        if (made) trials.set(...made);
+        return made?.[0];
+      };
+      using time = (subject.spareTime as TimeBudget).take();
+      const { runs, besideOthers } = await makeExtraRuns(outcome.agreed, draw, time, new Pool(time.jobs, [runner]));
+      evidence.runs.push(...runs);
+      [evidence.besideOthers, question.hasSpareTime] = [besideOthers, false];
     } else {
-      const [observation, run] = await perform(outcome, subject, reference, runs);
+      const [observation, trial] = await perform(outcome, subject, reference, trials);
       evidence.runs.push(observation);
-      runs.set(observation, run);
+      trials.set(observation, trial);
     }
   }
+}
+
+interface Made {
+  trials: Map<Observation, Trial>;
+  ofGood: Decision[];
+  reference: Tape | undefined;
+}
+
+async function decisionOf(
+  conclusion: Conclusion,
+  evidence: Evidence,
+  { runner, script }: Subject,
+  { trials, ofGood, reference }: Made,
+): Promise<Decision> {
+  const [run, second] = [conclusion.run, conclusion.otherRun].map((seen) => seen && trials.get(seen));
+  const [{ verdict }, goodRun, seen] = [conclusion, ofGood[0]?.run, new Reading(evidence)];
+  runner.serverWaits = seen.serverWaits;
+  return {
+    ...conclusion,
+    run: run ?? goodRun,
+    otherRun: second ?? (run && goodRun),
+    goodRun,
+    ownRuns: evidence.runs.flatMap((one) => (isLike(one, conclusion.run) ? (trials.get(one) ?? []) : [])),
+    rival: verdict === 'nondeterministic' ? second : undefined,
+    reference: run && (reference ?? second?.tape),
+    script: script.moved(conclusion.run?.experiment.round.moves ?? []),
+    starts: run && reference && verdict !== 'identical' ? await compareStarts(reference, run, runner.build) : undefined,
+    agreedRuns: verdict === 'identical' || verdict === 'recorded' ? (seen.group?.runs.length ?? 0) : 0,
+    confirmed: run !== undefined && isConfirmed(conclusion, evidence.question),
+    notes: notesOn(conclusion, seen),
+    async [Symbol.asyncDispose]() {
+      for (const made of [...trials.values(), ...ofGood]) await made[Symbol.asyncDispose]();
+    },
+  };
 }
 
 function isLike({ experiment }: Observation, other: Observation | undefined): boolean {
@@ -98,7 +135,7 @@ function isConfirmed(
   return canRestart && (verdict === 'nondeterministic' || reference !== 'good' || canRestartGood);
 }
 
-function questionOf({ runner, script, tape, good }: Subject): Question {
+function questionOf({ runner, script, tape, good, spareTime }: Subject): Question {
   const { build, options, canRestart } = runner;
   const recording = good ? undefined : tape;
   const isEmpty = tape && script.steps === 0;
@@ -107,12 +144,11 @@ function questionOf({ runner, script, tape, good }: Subject): Question {
     steps: script.steps,
     runs: options.runs ?? 1,
     first: options.first ?? false,
+    hasSpareTime: !!spareTime && canRestart && options.runs === undefined && options.entropy === undefined,
     canRestart,
     canRestartGood: good?.canRestart ?? false,
     mustStep: options.pace === 'step',
     inSearch: false,
-    // Retry one stall: the host may have paused.
-    stallsRequired: canRestart ? 2 : 1,
     isRecordedBuild: tape !== undefined && isRecordedBuild(build, tape.header.server),
     tapeEntropy: recording?.header.entropy ?? undefined,
     obstacle: tape?.summary.unframed ? REASONS.unframedTape(tape) : isEmpty ? REASONS.noSnapshots(tape) : undefined,
@@ -124,9 +160,13 @@ function notesOn({ verdict, run }: Conclusion, seen: Reading): string[] {
   const notes: string[] = [];
   if (verdict !== 'stalled' && seen.failures('stalled').length > 0)
     notes.push('One run stalled and the others did not. Either the machine paused, or the server hangs now and then.');
+  if (seen.besideOthers?.isOften)
+    notes.push(
+      'Runs went wrong side by side, and never alone. Two of these servers may share a port, or race when the machine is busy.',
+    );
   if (checkStepping(seen).isUnchecked)
     notes.push('Confirmed in stepped runs only. If the game reads a clock, check with --pace realtime.');
   if (verdict !== 'diverged') return notes;
-  if (run?.failure) notes.push(run.failure.message);
+  if (run?.fault?.reason) notes.push(run.fault.reason);
   return [...notes, ...(seen.question.startAdvice ? [seen.question.startAdvice] : [])];
 }

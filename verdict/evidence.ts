@@ -1,10 +1,12 @@
-import type { RunFailure } from '../replayer/fault.ts';
-import type { Run } from '../replayer/run.ts';
-import type { RunPlan } from '../replayer/run-log.ts';
+import type { Trial } from '../replayer/run.ts';
+import type { RunSpec } from '../replayer/spec.ts';
 import type { TapeEnding } from '../store/ending.ts';
 import type { Move } from '../store/metadata.ts';
+import type { ExtraRuns } from './extra-runs.ts';
 import type { Reason } from './reasons.ts';
 import type { Verdict } from './result.ts';
+import type { Timing } from './timing/observe.ts';
+import type { Round } from './timing/rounds.ts';
 
 // What a verdict is decided from. It is all plain data, so the table can be tested without a server.
 
@@ -17,6 +19,10 @@ export interface Question {
   runs: number;
   /** Nothing after the first divergence is wanted. */
   first: boolean;
+  /** The run is to be written into a user's file. A flake in it would fail every later run, so it is confirmed as a fault is. */
+  isForUpdate?: boolean;
+  /** There is time for extra runs, and they have not been made. */
+  hasSpareTime?: boolean;
   canRestart: boolean;
   canRestartGood: boolean;
   /** Real time is not allowed. */
@@ -25,7 +31,6 @@ export interface Question {
   inSearch: boolean;
   /** Nothing is confirmed, since the search weighs many runs itself. */
   takesOneRun?: boolean;
-  stallsRequired: number;
   isRecordedBuild: boolean;
   /** That of the recording, if runs are compared with one. */
   tapeEntropy?: string;
@@ -35,20 +40,8 @@ export interface Question {
   startAdvice?: string;
 }
 
-/** The conditions of a series of runs. A new round begins when inputs turn out misplaced, or stepping harmful. */
-export interface Round {
-  moves: Move[];
-  /** Why stepping was given up. */
-  inRealTime?: string;
-  /** The step from which the game is known to depend on a clock that the reference lacks. */
-  clockMattersAt?: number;
-}
-
-export interface RunExperiment extends Pick<RunPlan, 'purpose' | 'stepsAfterDivergence' | 'entropy'> {
-  /**
-   * `replay` is the script as it is. `move` and `delay` send inputs later, `realtime` does not step, `clock` has a faster
-   * one, and `silence` sends nothing, to see whether the server waits for input.
-   */
+export interface RunExperiment extends Pick<RunSpec, 'purpose' | 'stepsAfterDivergence' | 'entropy' | 'startsBy'> {
+  /** `replay` is the script as it is. The others, and all rounds but the first, are only for timing that is not held. */
   kind: 'replay' | 'move' | 'delay' | 'realtime' | 'clock' | 'silence';
   round: Round;
   /** Infinite for the whole script. */
@@ -60,27 +53,18 @@ export interface RunExperiment extends Pick<RunPlan, 'purpose' | 'stepsAfterDive
 export type Experiment =
   | RunExperiment
   /** Runs the `--good` build: first to make the reference, and then to compare it with that. */
-  | { kind: 'good'; steps: number };
+  | { kind: 'good'; steps: number; runs: number }
+  | { kind: 'extra'; agreed: Observation[] };
 
 /** What one run showed. */
-export interface Observation extends Pick<Run, 'pace' | 'late' | 'divergedAt' | 'ranUnprompted' | 'entropy'> {
-  /**
-   * Its clock, up to its divergence: `exact` is the reference's own, and `guessed` one for a reference that has none.
-   * With `real` the shim did not hold it, or a busy thread did not keep up with it.
-   */
-  clock: 'exact' | 'guessed' | 'real';
+export interface Observation extends Timing, Pick<Trial, 'fault' | 'divergedAt' | 'entropy' | 'durationMs'> {
   experiment: RunExperiment;
   /** How many snapshots came. */
   steps: number;
-  failure: RunFailure | undefined;
   /** The first step on which it differs from an earlier run of its round, for each that it differs from. */
   differsFrom: Map<Observation, number>;
   /** Values differ from the reference at step 0, as with another seed. */
   differsAtStart: boolean;
-  /** The ways in which uncertain inputs could account for its divergence, likeliest first. */
-  possibleMoves: Move[][];
-  /** In real time: ways to send one of the inputs just before a difference a step late, latest first. */
-  possibleDelays: Move[][];
   /** Its reference's server ended in this way, and it went on. */
   wentPast?: TapeEnding;
   /** For a run that is unlike its tape: what to say if it was the recorded binary, or read a save that the tape lacks. */
@@ -95,6 +79,7 @@ export interface Evidence {
   /** If it is known without a run. Such a server cannot get an input late. */
   serverWaits?: boolean;
   good: Conclusion[];
+  besideOthers?: ExtraRuns['besideOthers'];
 }
 
 export interface Conclusion extends Partial<Reason> {
@@ -123,10 +108,20 @@ export function divergeAlike(left: Observation, right: Observation): boolean {
   return step === right.divergedAt && firstDifference(left, right) > (step ?? Number.MAX_SAFE_INTEGER);
 }
 
-/** True unless some step up to `step` was late in every one of these runs, which all gave the same snapshots. */
-export function areOnTime([first, ...others]: Observation[], step: number): boolean {
-  // What is sent at connect races with the first read, and shows at once if it loses.
-  const mayMatter = (late: number): boolean => late <= step && (late > 0 || step <= 1);
-  const rest = others.map((run) => new Set(run.late));
-  return !first?.late.some((late) => mayMatter(late) && rest.every((steps) => steps.has(late)));
+export interface Disagreement {
+  run: Observation;
+  otherRun: Observation;
+  step: number;
+}
+
+export function disagreementOf(run: Observation, otherRun: Observation): Disagreement {
+  return { run, otherRun, step: firstDifference(run, otherRun) };
+}
+
+export function inconclusive(reason: Reason, run?: Observation): Conclusion {
+  return { verdict: 'inconclusive', ...reason, run };
+}
+
+export function longest(group: { runs: Observation[] } | undefined): Observation | undefined {
+  return group?.runs.reduce((best, run) => (run.steps > best.steps ? run : best));
 }

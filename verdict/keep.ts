@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import { messageOf } from '../base/error.ts';
 import { isRecordedBuild } from '../builds/origin.ts';
-import type { Run } from '../replayer/run.ts';
+import type { Trial } from '../replayer/run.ts';
 import { digestOf, type StoredResult } from '../store/result.ts';
 import type { Workspace } from '../store/store.ts';
 import type { Tape } from '../store/tape.ts';
@@ -25,7 +25,7 @@ export async function keepRuns({ store, reporter }: Workspace, keeping: Keeping)
   const others = result.verdict === 'identical' ? [] : [goodRun, otherRun].flatMap((other) => other ?? []);
   const kept: string[] = [];
   // Each names the one before it, so that `prune` keeps them together.
-  const keep = async ({ tape, pace }: Run, name: string | null): Promise<void> => {
+  const keep = async ({ tape, pace }: Trial, name: string | null): Promise<void> => {
     await store.add(tape, { ...tape.header, name, timing: pace, comparedWith: kept.at(-1) });
     kept.push(tape.header.id);
   };

@@ -1,6 +1,6 @@
 import { plural } from '../base/units.ts';
 import { printable } from '../base/wording.ts';
-import type { RunFailure } from '../replayer/fault.ts';
+import type { Fault } from '../replayer/fault.ts';
 import type { Tape } from '../store/tape.ts';
 
 /** Why a verdict is `inconclusive`. These never change, so programs can rely on them. */
@@ -16,7 +16,8 @@ export type ReasonCode =
   | 'uncertain-inputs'
   | 'different-start'
   | 'recorded-binary'
-  | 'missing-save';
+  | 'missing-save'
+  | 'seen-once';
 
 export interface Reason {
   reasonCode: ReasonCode;
@@ -47,7 +48,11 @@ export const REASONS = {
         ? `The --good build gives nothing to compare with. ${reason}`
         : 'The --good build does not agree with itself.',
     ),
-  ofFailure: ({ kind, message }: RunFailure): Reason => because(kind === 'unframed' ? kind : 'exit-unknown', message),
+  ofFault: ({ kind, reason = '' }: Fault): Reason => because(kind === 'unframed' ? kind : 'exit-unknown', reason),
+  seenOnce: because(
+    'seen-once',
+    'This run went wrong beside another, and none did alone. Either the build has a rare fault, or two of its servers disturb each other. Try --runs 200, which makes one run at a time.',
+  ),
   steppingDisturbs: because(
     'stepping-disturbs',
     `Stepping disturbs this build: ${READS_A_CLOCK}. Use --pace realtime.`,

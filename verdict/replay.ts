@@ -20,8 +20,9 @@ import type { StoredResult } from '../store/result.ts';
 import { savesIn, startStateOf } from '../store/start-state.ts';
 import { stepsUntil } from '../store/steps.ts';
 import type { Tape } from '../store/tape.ts';
-import { type Decision, decide } from './decide.ts';
+import { type Assumptions, type Decision, decide } from './decide.ts';
 import type { Subject } from './experiment.ts';
+import { TimeBudget } from './extra-runs.ts';
 import { keepRuns, settleInputs } from './keep.ts';
 import { compareRuns, describeContext } from './report/context.ts';
 import { hiddenDivergenceOf, mayBeNoise } from './report/hidden.ts';
@@ -40,6 +41,8 @@ export interface Replay extends ReplaySource {
   suggest?(result: ReplayResult): string[];
   /** Looks for a hidden divergence, which can take more runs. */
   comparesLogs?: boolean;
+  spareTime?: TimeBudget;
+  assumptions?: Assumptions;
   writePage?: PageWriter;
   /** Gets the runs, while they are still at hand. */
   onDecision?(decision: Decision, subject: Subject): Promise<void>;
@@ -55,6 +58,7 @@ export async function replayTape(
   checkedName(options.name);
   // A wrong rule is reported before anything is built.
   criteriaOf(project, options);
+  const spareTime = new TimeBudget();
   await using source = await openSource(project, reference, options.saves);
   await using resolver = new BuildResolver(project, options);
   const build = await resolver.resolve(options.against);
@@ -62,18 +66,19 @@ export async function replayTape(
   // A name or `latest` can mean another tape by the time that these are read.
   const suggest = (result: ReplayResult): string[] =>
     commandsAfter(result, source.tape?.label ?? reference, options, project);
-  const request = { ...source, build, good, keepsRuns: true, comparesLogs: true, suggest, writePage };
+  const request = { ...source, build, good, keepsRuns: true, comparesLogs: true, spareTime, suggest, writePage };
   return await replay(project, request, options);
 }
 
 export async function replay(project: Project, request: Replay, options: RunOptions): Promise<ReplayResult> {
-  const { tape, build, writePage } = request;
+  const { tape, build, spareTime, writePage } = request;
   const script = request.script.cutTo(await stepsUntil(options.until, tape));
   if ((options.runs ?? 1) > 1) requireRestartable(build, '--runs starts a build several times');
   await using runner = new Runner(build, project, options, tape);
   await using good = request.good && new Runner(request.good, project, options, tape);
-  const subject = { runner, script, tape, good, needsAnotherRun: request.comparesLogs ? mayBeNoise : undefined };
-  const decision = await decide(subject);
+  const needsAnotherRun = request.comparesLogs && options.runs !== 1 ? mayBeNoise : undefined;
+  const subject = { runner, script, tape, good, spareTime, needsAnotherRun };
+  const decision = await decide(subject, request.assumptions);
   const result = await describeDecision(decision, subject);
   if (request.comparesLogs) result.hiddenDivergence = await hiddenDivergenceOf(decision, runner.criteria);
   if (options.invariants && decision.run) {
@@ -90,8 +95,8 @@ export async function replay(project: Project, request: Replay, options: RunOpti
     await settleInputs(project, subject, result);
   }
   if (options.html !== undefined && writePage) {
-    const scene = pageContentOf(decision, subject, summarise());
-    result.unsaved.push(...(await writePage(options.html, scene, project.reporter.warn)));
+    const content = pageContentOf(decision, subject, summarise());
+    result.unsaved.push(...(await writePage(options.html, content, project.reporter.warn)));
   }
   await request.onDecision?.(decision, subject);
   return result;
@@ -108,14 +113,14 @@ export async function describeDecision(decision: Decision, { runner, good, tape 
       'binary-changed',
       `${run.binary.path} was rebuilt between two runs, which disagree. Replay again.`,
     );
-  const failure = verdict === 'identical' || verdict === 'recorded' ? undefined : run?.failure;
+  const failure = verdict === 'identical' || verdict === 'recorded' ? undefined : run?.fault?.failure;
   // With no reference, a run is compared with itself, which counts its steps and lets a crash be described.
   const pair = run && { expected: reference ?? run.tape, actual: run.tape };
   const comparison = pair
     ? await compareTapes(pair.expected, pair.actual, { criteria, reporter, stopsAtFirst: options.first })
     : new RunComparison(criteria);
   if (run) await findUnmatchedActions(comparison, script, run.tape, criteria.profile);
-  const scene = pair && {
+  const context = pair && {
     ...pair,
     comparison,
     script,
@@ -125,8 +130,8 @@ export async function describeDecision(decision: Decision, { runner, good, tape 
     agreesWithoutInput: (step: number) => agreesWithoutInput(runner, decision, step),
   };
   const withItself = run && rival && (await compareRuns(rival.tape, run.tape, reference, criteria, decision.step));
-  const around = scene ? await describeContext(scene) : { lastAgreed: null, inputsBefore: [], hints: [] };
-  const wentOn = verdict === 'identical' && script.expectsExtraSnapshot && !run?.failure;
+  const around = context ? await describeContext(context) : { lastAgreed: null, inputsBefore: [], hints: [] };
+  const wentOn = verdict === 'identical' && script.expectsExtraSnapshot && run?.ending.kind === 'finished';
   const ending = wentOn && tape ? await endingOf(tape) : undefined;
   const gotPastCrash = ending?.kind === 'crash';
   return {
@@ -143,6 +148,7 @@ export async function describeDecision(decision: Decision, { runner, good, tape 
     binary: shownBinary(binary),
     goodBinary: shownBinary(goodBinary),
     runs: runner.count + (good?.count ?? 0),
+    agreedRuns: decision.agreedRuns,
     failedRuns: decision.failedRuns ?? 0,
     confirmed: decision.confirmed,
     expected: good?.build.origin.build ?? script.source.label,
@@ -213,8 +219,8 @@ async function agreesWithoutInput(runner: Runner, { verdict, run, script }: Deci
   const isSlow = run?.pace === 'realtime' && step > HINT_STEPS_MAX;
   if (verdict !== 'diverged' || !run || !runner.canRestart || isSlow) return false;
   const [delay = []] = await delaysBefore(script, step);
-  const plan = { purpose: 'Looking for a cause', reference: run.tape };
-  const probe = await runner.run(script.moved(delay).cutTo(step + 1), plan);
+  const spec = { script: script.moved(delay).cutTo(step + 1), purpose: 'Looking for a cause', reference: run.tape };
+  const probe = await runner.run(spec);
   return probe.tape.steps > step && probe.divergedAt === undefined;
 }
 

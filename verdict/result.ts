@@ -58,6 +58,8 @@ export interface ReplayResult extends DiffResult {
   goodBinary: Binary | null;
   /** How many times a build was run for this verdict. */
   runs: number;
+  /** How many of them agreed, if the verdict is a pass. */
+  agreedRuns: number;
   /** How many of them crashed or stalled, if that is the verdict. */
   failedRuns: number;
   /** False where the server could not be restarted for a second run, or crashed in only one. */
@@ -88,4 +90,4 @@ export interface PageContent {
 }
 
 /** Writes the offline viewer, while the tapes are open. It never throws, but warns and gives the reason. */
-export type PageWriter = (path: string, scene: PageContent, warn: Warn) => Promise<string[]>;
+export type PageWriter = (path: string, content: PageContent, warn: Warn) => Promise<string[]>;

@@ -10,7 +10,7 @@ import { checkoutOf, pathOf, placesOf, type Roots, rootsAt } from '../builds/fil
 import { hasProgramName } from '../builds/files/saves.ts';
 import { git } from '../builds/git.ts';
 import { isRecordedBuild, startsAlike } from '../builds/origin.ts';
-import type { Run } from '../replayer/run.ts';
+import type { Trial } from '../replayer/run.ts';
 import { unknownOrigin } from '../store/metadata.ts';
 import type { StartNote, VariableNote } from '../store/note.ts';
 import { plainName, type StartState, startStateOf, type TapeFile } from '../store/start-state.ts';
@@ -38,7 +38,7 @@ export interface StartComparison {
 
 export const UNKNOWN_VALUE = 'another value';
 
-export async function compareStarts(reference: Tape, run: Run, build: Build): Promise<StartComparison> {
+export async function compareStarts(reference: Tape, run: Trial, build: Build): Promise<StartComparison> {
   const [before, now] = [await startStateOf(reference), await startStateOf(run.tape)];
   const knowsFiles = !!before.start?.seesFiles && !!now.start?.seesFiles;
   const changed = fileDifferences(before, now);

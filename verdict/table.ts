@@ -1,242 +1,111 @@
-import { checkQuit, controlThatDiffers, tryTapesEntropy } from './blame.ts';
-import { type Conclusion, type Evidence, type Experiment, firstDifference, type Observation } from './evidence.ts';
-import { type Group, Reading } from './reading.ts';
-import { REASONS, type Reason } from './reasons.ts';
-import { checkGuessedClock, checkOurTiming, checkStallUnderShim, checkStepping } from './timing/checks.ts';
-import { searchMoves } from './timing/moves.ts';
+import { anotherCause, divergenceOf } from './blame.ts';
+import { type Conclusion, type Evidence, type Experiment, inconclusive, type Observation } from './evidence.ts';
+import { Reading } from './reading.ts';
+import { REASONS } from './reasons.ts';
+import { ruleOutTiming } from './timing/table.ts';
+
+export type Outcome = Experiment | Conclusion;
 
 /** `when` and `next` are the row as the manual prints it. `apply` gives nothing if the row does not match. */
-interface Row {
+export interface Row {
   when: string;
   next: string;
-  apply(seen: Reading): Experiment | Conclusion | undefined | false;
+  apply(seen: Reading): Outcome | undefined | false;
 }
-
-const SILENT_STEPS = 4;
 
 /** Every verdict of a replay comes from here. The first row that matches wins. */
 export const ROWS: Row[] = [
   {
-    when: 'The tape lost its framing, or has no snapshots',
+    when: 'The tape, the `--good` build, the save or the stream gives nothing to compare',
     next: '`inconclusive`',
-    apply: ({ question: { obstacle } }) => obstacle && inconclusive(obstacle),
-  },
-  {
-    when: 'The `--good` build has not run',
-    next: 'run it',
-    apply: ({ question, good }) =>
-      question.reference === 'good' && good.length === 0 && { kind: 'good', steps: Number.POSITIVE_INFINITY },
-  },
-  {
-    when: 'The `--good` build fails, or disagrees with itself',
-    next: '`inconclusive`',
-    apply: ({ good, divergence }) => {
-      const unsound = good.find(({ verdict }) => verdict !== 'recorded' && verdict !== 'identical');
-      if (!unsound) return false;
-      const { reasonCode, reason } = REASONS.goodUnsound(
-        unsound.verdict === 'inconclusive' || !divergence ? unsound.reason : undefined,
-      );
-      return inconclusive({ reasonCode: unsound.reasonCode ?? reasonCode, reason }, divergence?.runs[0]);
-    },
-  },
-  {
-    when: 'A run is unlike its reference, and started from another save',
-    next: '`inconclusive`',
-    apply: ({ runs }) => {
-      const run = runs.find(({ missingSave }) => missingSave);
-      return run?.missingSave && inconclusive(run.missingSave, run);
-    },
-  },
-  {
-    when: 'A run crashed, and too few runs show how often',
-    next: 'run again',
-    apply: (seen) =>
-      seen.failures('crashed').length > 0 &&
-      runsThatCouldCrash(seen) < seen.runsToConfirm(seen.question.steps) &&
-      !seen.isBudgetSpent &&
-      seen.toEnd('Seeing whether it crashes again'),
+    apply: nothingToCompare,
   },
   {
     when: 'A run crashed',
-    next: '`crashed`',
-    apply: (seen) => failed('crashed', seen.failures('crashed'), runsThatCouldCrash(seen)),
-  },
-  {
-    when: "The server's stream is not framed, or it closed with no exit code",
-    next: '`inconclusive`',
+    next: 'see how often, then `crashed`',
     apply: (seen) => {
-      const [run] = [...seen.failures('unframed'), ...seen.failures('exit-unknown')];
-      return run?.failure && inconclusive(REASONS.ofFailure(run.failure), run);
+      const crashes = seen.failures('crashed');
+      if (crashes.length === 0) return false;
+      const outOf = seen.runs.filter((run) => crashes.includes(run) || run.steps >= seen.question.steps).length;
+      if (outOf < seen.runsToConfirm(seen.question.steps) && !seen.isBudgetSpent)
+        return seen.toEnd('Seeing whether it crashes again');
+      return failed('crashed', crashes, outOf > 1 ? ` It crashed in ${crashes.length} of ${outOf} runs.` : '');
     },
   },
   {
-    when: 'Two runs stalled in their first steps, and only under the shim',
-    next: 'run in real time',
-    apply: checkStallUnderShim,
+    when: 'Timing was not held, and may be why a run differs',
+    next: '[rule that out](inexact-timing.md)',
+    apply: ruleOutTiming,
   },
   {
     when: 'Two runs stalled',
     next: '`stalled`',
-    apply: (seen) => {
-      const stalls = seen.failures('stalled');
-      return stalls.length >= seen.question.stallsRequired && failed('stalled', stalls, stalls.length);
-    },
+    apply: (seen) => seen.hasStalled && failed('stalled', seen.failures('stalled')),
   },
   {
-    when: 'Late or uncertain inputs may matter, unless the server waits for input',
-    next: 'see whether it waits',
-    apply: ({ serverWaits, question, replays, round }) =>
-      serverWaits === undefined &&
-      replays.some(
-        ({ late, divergedAt, possibleMoves }) =>
-          possibleMoves.length > 0 || (late.length > 0 && (divergedAt !== undefined || question.reference === 'none')),
-      ) && { kind: 'silence', round, steps: SILENT_STEPS, purpose: 'Seeing whether the server waits for input' },
-  },
-  {
-    when: 'An uncertain input before the divergence has an untried step',
-    next: 'try it',
-    apply: (seen) => searchMoves(seen).next,
-  },
-  {
-    when: 'Every stepped run diverges, with its clock not held, and real time has not shown the same',
-    next: 'run in real time',
-    apply: (seen) => checkStepping(seen).next,
-  },
-  {
-    when: 'Only stepped runs diverge, and real time is forbidden or always late',
-    next: '`inconclusive`',
-    apply: (seen) => {
-      const { problem } = checkStepping(seen);
-      return problem && inconclusive(problem, seen.replays[0]);
-    },
-  },
-  {
-    when: 'Runs diverge from a reference with no clock, and a clock may be why',
-    next: 'vary the clock, then run in real time',
-    apply: (seen) => checkGuessedClock(seen).next,
-  },
-  {
-    when: 'The clock does matter, and real time does not match the reference either',
-    next: '`inconclusive`',
-    apply: (seen) => {
-      const { problem } = checkGuessedClock(seen);
-      return problem && inconclusive(problem, longest(seen.group) ?? seen.replays[0]);
-    },
-  },
-  {
-    when: 'One run in real time differs from the rest, just after an input',
-    next: 'send that input late',
-    apply: (seen) => checkOurTiming(seen).next,
-  },
-  {
-    when: 'The late input gives that very run',
-    next: '`inconclusive`',
-    apply: (seen) => {
-      const { lateRun } = checkOurTiming(seen);
-      return lateRun && inconclusive(REASONS.unseenDelay, lateRun);
-    },
-  },
-  {
-    when: 'Runs that were on time disagree',
+    when: 'Two runs disagree',
     next: '`nondeterministic`',
+    apply: ({ disagreement }) => disagreement && { verdict: 'nondeterministic', ...disagreement },
+  },
+  {
+    when: 'Too few runs agree, or there is time for more',
+    next: 'run again',
     apply: (seen) => {
-      const [run, otherRun] = seen.disagreement?.runs ?? checkStepping(seen).disagreeing ?? [];
-      return run && otherRun && { verdict: 'nondeterministic', run, otherRun, step: firstDifference(run, otherRun) };
+      if (!seen.hasEnoughRuns) return seen.again();
+      const { group, question } = seen;
+      return (
+        question.hasSpareTime &&
+        !seen.unlikeReference &&
+        group?.runs[0].pace === 'step' && { kind: 'extra', agreed: group.runs }
+      );
     },
   },
   {
-    when: 'Runs diverge, and some steps of uncertain inputs could not be tried',
-    next: '`inconclusive`',
-    apply: (seen) => {
-      const { untried = 0 } = searchMoves(seen);
-      return seen.hasEnoughRuns && untried > 0 && inconclusive(REASONS.uncertainInputs(untried), longest(seen.group));
-    },
+    when: 'Something other than the code may be why a run went wrong',
+    next: 'test that, then `inconclusive`',
+    apply: anotherCause,
   },
   {
-    when: 'The server was started another way, and values differ at step 0',
-    next: '`inconclusive`',
-    apply: ({ hasEnoughRuns, group, question: { startAdvice } }) =>
-      hasEnoughRuns &&
-      startAdvice !== undefined &&
-      group?.runs[0].differsAtStart &&
-      inconclusive(REASONS.differentStart(startAdvice), longest(group)),
+    when: 'The runs are unlike their reference',
+    next: '`diverged`',
+    apply: divergenceOf,
   },
   {
-    when: 'The recorded binary is unlike its tape, or a build gets past its crash',
-    next: "run with the tape's entropy, once",
-    apply: tryTapesEntropy,
-  },
-  {
-    when: 'The recorded binary is unlike its tape',
-    next: '`inconclusive`',
-    apply: (seen) => {
-      const run = controlThatDiffers(seen);
-      return run?.asControl && inconclusive(run.asControl, run);
-    },
-  },
-  {
-    when: "Runs go on where the reference's server ended the session",
-    next: 'confirm it, then `diverged`',
-    apply: checkQuit,
-  },
-  {
-    when: 'Runs diverge from a `--good` build that has run only once',
-    next: 'run that again',
-    apply: ({ hasEnoughRuns, divergence, good, question }) =>
-      hasEnoughRuns &&
-      question.canRestartGood &&
-      good.length === 1 &&
-      divergence && { kind: 'good', steps: divergence.step + 1 },
-  },
-  {
-    when: 'Enough runs agree',
-    next: '`identical`, `diverged` or `recorded`',
-    apply: ({ hasEnoughRuns, group, divergence, question: { reference, runs } }) => {
-      if (!hasEnoughRuns) return false;
-      if (divergence) return { verdict: 'diverged', run: longest(divergence) };
-      const run = group?.runs.at(-1);
+    when: 'Anything else',
+    next: '`identical` or `recorded`',
+    apply: ({ group, question: { reference, runs } }) => {
+      // The extra runs only had to agree.
+      const run = group?.runs[runs - 1];
       if (reference !== 'none') return { verdict: 'identical', run };
       return runs > 1 ? { verdict: 'identical', run, otherRun: group?.runs[0] } : { verdict: 'recorded', run };
     },
   },
-  {
-    when: 'The budget of runs is spent',
-    next: '`inconclusive`',
-    apply: ({ isBudgetSpent, question, replays }) =>
-      isBudgetSpent && inconclusive(REASONS.allRunsLate(question.canRestart), replays.at(-1)),
-  },
-  {
-    when: 'Anything else, such as one stall, or only late runs diverging',
-    next: 'run again',
-    apply: (seen) => seen.again(),
-  },
 ];
 
 /** The next experiment to make, or the verdict. */
-export function next(evidence: Evidence): Experiment | Conclusion {
+export function next(evidence: Evidence): Outcome {
   const seen = new Reading(evidence);
-  for (const { apply } of ROWS) {
-    const outcome = apply(seen);
-    if (outcome) return outcome;
+  return ROWS.reduce<Outcome | undefined | false>((outcome, { apply }) => outcome || apply(seen), false) as Outcome;
+}
+
+function nothingToCompare(seen: Reading): Outcome | undefined {
+  const { question, good, runs, divergence } = seen;
+  if (question.obstacle) return inconclusive(question.obstacle);
+  if (question.reference === 'good' && good.length === 0)
+    return { kind: 'good', steps: Number.POSITIVE_INFINITY, runs: 1 };
+  const unsound = good.find(({ verdict }) => verdict !== 'recorded' && verdict !== 'identical');
+  if (unsound) {
+    const detail = unsound.verdict === 'inconclusive' || !divergence ? unsound.reason : undefined;
+    const { reasonCode, reason } = REASONS.goodUnsound(detail);
+    return inconclusive({ reasonCode: unsound.reasonCode ?? reasonCode, reason }, divergence?.runs[0]);
   }
-  throw new Error('The last row matches all evidence.');
+  const withOtherSave = runs.find(({ missingSave }) => missingSave);
+  if (withOtherSave?.missingSave) return inconclusive(withOtherSave.missingSave, withOtherSave);
+  const [unread] = [...seen.failures('unframed'), ...seen.failures('exit-unknown')];
+  if (!unread?.fault || seen.failures('crashed').length > 0) return undefined;
+  return inconclusive(REASONS.ofFault(unread.fault), unread);
 }
 
-function inconclusive(reason: Reason, run?: Observation): Conclusion {
-  return { verdict: 'inconclusive', ...reason, run };
-}
-
-function failed(verdict: 'crashed' | 'stalled', failures: Observation[], outOf: number): Conclusion | undefined {
-  const [[run], failedRuns] = [failures, failures.length];
-  const count = verdict === 'crashed' && outOf > 1 ? ` It crashed in ${failedRuns} of ${outOf} runs.` : '';
-  return run && { verdict, reason: `${run.failure?.message}${count}`, run, failedRuns };
-}
-
-function runsThatCouldCrash(seen: Reading): number {
-  const crashes = seen.failures('crashed');
-  return seen.runs.filter((run) => crashes.includes(run) || run.steps >= seen.question.steps).length;
-}
-
-function longest(group: Group | undefined): Observation | undefined {
-  return group?.runs.reduce((best, run) => (run.steps > best.steps ? run : best));
+function failed(verdict: 'crashed' | 'stalled', [run, ...others]: Observation[], count = ''): Conclusion {
+  return { verdict, reason: `${run?.fault?.reason}${count}`, run, failedRuns: 1 + others.length };
 }

@@ -4,17 +4,7 @@ import { join } from 'node:path';
 import { ScratchFolder } from '../../base/scratch.ts';
 import type { FunctionSymbol, Program } from '../symbols.ts';
 
-const KINDS = [
-  'map',
-  'thread keys',
-  'randomness',
-  'clock',
-  'Bevy time',
-  'allocation',
-  'entry',
-  'crash',
-  'listing',
-] as const;
+const KINDS = ['map', 'thread keys', 'randomness', 'clock', 'Bevy time', 'allocation', 'entry', 'listing'] as const;
 /** What a stack asked for. `thread keys` is where std seeds all the maps of a thread, if `map` cannot be hooked. */
 export type Kind = (typeof KINDS)[number];
 

@@ -15,8 +15,8 @@ export interface ShimSettings {
   prefix: Prefix | undefined;
   /** When stepping a tape that has a clock. */
   start?: ClockStart;
-  /** A library whose functions come before the shim's. */
-  inFront?: string;
+  /** The shim is to have the layer that `why` varies a run with. */
+  hasProbe?: boolean;
   /** The server waits for a debugger at the start of this step. */
   debugging?: { step: number; onStop(pid: number): void };
 }

@@ -6,7 +6,7 @@ import type { Finding } from '../../search/hunt/findings.ts';
 import { hunt } from '../../search/hunt/hunt.ts';
 import type { HuntOptions } from '../../search/hunt/options.ts';
 import { formatHunt } from '../../search/hunt/report.ts';
-import { SELF_RUNS } from '../../search/look.ts';
+import { RUNS } from '../../verdict/sample.ts';
 import { writeSummaryPage } from '../../viewer/files.ts';
 import { huntPage } from '../../viewer/hunt.ts';
 import { actUntilInterrupted } from '../action.ts';
@@ -47,7 +47,7 @@ export function define(command: Command): void {
       const asking = {
         invariant: ['--invariants'],
         diverged: ['--good', flags.good ?? ''],
-        nondeterministic: ['--runs', String(SELF_RUNS)],
+        nondeterministic: ['--runs', String(RUNS.self)],
         crashed: [],
         stalled: [],
       };

@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
 import { sameFlags } from '../../replayer/options.ts';
-import { SELF_RUNS } from '../../search/look.ts';
 import { formatShrink } from '../../search/shrink/report.ts';
 import { type ShrinkOptions, shrinkTape } from '../../search/shrink/shrink.ts';
+import { RUNS } from '../../verdict/sample.ts';
 import { actUntilInterrupted } from '../action.ts';
 import { EXIT } from '../exit.ts';
 import { BUILD_HELP, TAPE_HELP, wholeNumber, withCommon, withPace, withRules, withSaves } from '../options.ts';
@@ -24,7 +24,7 @@ export function define(command: Command): void {
     async ({ project, terminal, command: suggest, show, style }, tape: string, flags: ShrinkOptions) => {
       const result = await shrinkTape(project, tape, flags);
       const good = flags.good ?? flags.passesOn;
-      const reference = good === undefined ? ['--runs', String(SELF_RUNS)] : ['--good', good];
+      const reference = good === undefined ? ['--runs', String(RUNS.self)] : ['--good', good];
       const start = { ...flags, serverArgs: result.serverArgs ?? flags.serverArgs, saves: result.saves ?? undefined };
       const next = suggest('replay', flags.out, '--against', flags.against, ...reference, ...sameFlags(start));
       show(result, () => formatShrink(result, project.profile, next, style));

@@ -16,6 +16,7 @@ import type { RunOptions } from '../../replayer/options.ts';
 import { openSource } from '../../replayer/source.ts';
 import { writeFileWhole } from '../../store/outputs.ts';
 import { Script } from '../../store/script.ts';
+import { TimeBudget } from '../../verdict/extra-runs.ts';
 import { formatGolden } from '../../wire/json-write.ts';
 import { decodeSnapshot, type Profile } from '../../wire/profile.ts';
 import { refuseInCi } from '../ci.ts';
@@ -91,11 +92,12 @@ export async function runGolden(
   const build = await resolver.resolve(against);
   const chosen = Object.entries(scenarios).filter(([name]) => names.length === 0 || names.includes(name));
   if (chosen.length > 1) requireRestartable(build, 'Each scenario needs a new server');
+  const spareTime = new TimeBudget({ tapes: chosen.length, isPatient: update });
   const results = await inParallel(chosen, availableParallelism(), async ([name, { inputs, ticks }]) => {
     const reference = inputs !== undefined && /\.\w+$/.test(inputs) ? relative('.', resolve(base, inputs)) : inputs;
     await using source = reference === undefined ? undefined : await openSource(project, reference);
     const script = source?.script ?? Script.ofBatches(name, []);
-    const captured = await capture({ name, script, ticks, build }, project, options, update ? 2 : 1);
+    const captured = await capture({ name, script, ticks, build, spareTime }, project, options, update);
     if ('failure' in captured)
       return { name, files: [], failure: { message: captured.failure, isBuildsFault: captured.isBuildsFault } };
     const fileAt = (tick: number): string => join(folder, `${name}_tick_${tick}.json`);

@@ -6,6 +6,7 @@ import type { Script } from '../../store/script.ts';
 import { tickAt } from '../../store/steps.ts';
 import type { Tape } from '../../store/tape.ts';
 import { decide } from '../../verdict/decide.ts';
+import type { TimeBudget } from '../../verdict/extra-runs.ts';
 import type { Profile } from '../../wire/profile.ts';
 
 /** They count from the server's first tick. */
@@ -16,29 +17,30 @@ export interface Scenario {
   script: Script;
   ticks: number[] | undefined;
   build: Build;
+  spareTime: TimeBudget;
 }
 
 export type Capture = { snapshots: Map<number, Buffer> } | { failure: string; isBuildsFault: boolean };
 
 /** Runs a scenario, idle after its inputs end, and gives the first snapshot with each of its ticks. */
 export async function capture(
-  { name, script, ticks: given, build }: Scenario,
+  { name, script, ticks: given, build, spareTime }: Scenario,
   project: Project,
   options: RunOptions,
-  runs: number,
+  isForUpdate: boolean,
 ): Promise<Capture> {
   await using runner = new Runner(build, project, options, undefined);
   const lastTick = Math.max(...(given ?? DEFAULT_TICKS));
   let failure = '';
   // A pause or a half rate makes a tick come later than its step.
   for (const steps of [lastTick + 1, script.steps + 2 * lastTick + 2]) {
-    const subject = { runner, script: script.idleUntil(runner.canRestart ? steps : steps + script.steps) };
-    const { verdict, reason, run, step } = await decide(subject, { runs: runner.canRestart ? runs : 1, first: true });
+    const subject = { runner, spareTime, script: script.idleUntil(runner.canRestart ? steps : steps + script.steps) };
+    const { verdict, reason, run, step } = await decide(subject, { isForUpdate, first: true });
     if (verdict === 'nondeterministic')
       return { failure: `Two runs of ${build.origin.build} disagree at step ${step}.`, isBuildsFault: true };
     if (!run || (verdict !== 'recorded' && verdict !== 'identical')) {
       return {
-        failure: [reason, ...(run?.failure?.stderr ?? []).map((line) => `  | ${line}`)].join('\n'),
+        failure: [reason, ...(run?.fault?.failure?.stderr ?? []).map((line) => `  | ${line}`)].join('\n'),
         isBuildsFault: verdict !== 'inconclusive',
       };
     }

@@ -2,7 +2,7 @@
 
 import { formatPath } from '../../differ/path.ts';
 import { type Criteria, diffSnapshots } from '../../differ/snapshot.ts';
-import type { Run } from '../../replayer/run.ts';
+import type { Trial } from '../../replayer/run.ts';
 import type { Runner } from '../../replayer/runner.ts';
 import type { Script } from '../../store/script.ts';
 import type { Tape } from '../../store/tape.ts';
@@ -29,7 +29,7 @@ export interface DeadInput {
 export interface Played {
   runner: Runner;
   script: Script;
-  run: Run;
+  run: Trial;
   /** What its log rejects was never alive. */
   recording?: Tape;
   /** A run of the same inputs that differs from this one, and what bridges the two. */
@@ -118,16 +118,14 @@ export async function areAllInert(played: Played): Promise<boolean> {
 }
 
 async function goesAlike({ runner, script, run }: Played, change: (payload: Buffer) => Buffer): Promise<boolean> {
-  const plan = {
+  await using probe = await runner.run({
+    script: script.withBatches(change).cutTo(run.tape.steps),
     purpose: 'Seeing whether the inputs matter',
     reference: run.tape,
     entropy: run.entropy,
     stepsAfterDivergence: 0,
-  };
-  const probe = await runner.run(script.withBatches(change).cutTo(run.tape.steps), plan);
-  const isAlike = probe.divergedAt === undefined && probe.tape.steps >= run.tape.steps;
-  await runner.discard(probe);
-  return isAlike;
+  });
+  return probe.divergedAt === undefined && probe.tape.steps >= run.tape.steps;
 }
 
 /** Steps on which something moved before that stands still now, or soon after which the runs part in a new way. */

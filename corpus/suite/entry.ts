@@ -11,12 +11,13 @@ import type { PathPattern } from '../../differ/path.ts';
 import { describeBreach } from '../../invariants/checker.ts';
 import type { ReplayOptions } from '../../replayer/options.ts';
 import { openSource } from '../../replayer/source.ts';
-import { SELF_RUNS } from '../../search/look.ts';
 import type { Decision } from '../../verdict/decide.ts';
 import type { Subject } from '../../verdict/experiment.ts';
+import type { TimeBudget } from '../../verdict/extra-runs.ts';
 import { replay } from '../../verdict/replay.ts';
 import { commandsAfter } from '../../verdict/report/next.ts';
 import type { PageWriter, ReplayResult, Verdict } from '../../verdict/result.ts';
+import { isCheap, RUNS } from '../../verdict/sample.ts';
 import { Checklist } from '../checklist/checklist.ts';
 import { type Examination, emptyExamination, examine } from './examine.ts';
 import { runAnew, writeDraft } from './update.ts';
@@ -53,11 +54,8 @@ export interface EntryPlan {
   /** Where to write the tape that would replace it. */
   draft: string | undefined;
   writePage: PageWriter;
+  spareTime: TimeBudget;
 }
-
-/** JSONL has no snapshots, so its runs are compared with each other. `shrink` keeps a fault that shows in this many. */
-const JSONL_RUNS = { short: SELF_RUNS, long: 2 };
-const SHORT_STEPS_MAX = 1000;
 
 export async function replayEntry(project: Project, plan: EntryPlan, options: ReplayOptions): Promise<SuiteEntry> {
   const startedAt = performance.now();
@@ -135,9 +133,9 @@ async function replayFile(project: Project, plan: EntryPlan, options: ReplayOpti
     refusal: null,
     startsOtherwise: false,
   };
-  const writePage: PageWriter = async (path, scene, warn) => {
-    if (scene.summary.verdict === 'identical' && scene.summary.breaches.length === 0) return [];
-    const unsaved = await plan.writePage(path, scene, warn);
+  const writePage: PageWriter = async (path, content, warn) => {
+    if (content.summary.verdict === 'identical' && content.summary.breaches.length === 0) return [];
+    const unsaved = await plan.writePage(path, content, warn);
     outcome.html = unsaved.length === 0 ? path : null;
     return unsaved;
   };
@@ -147,7 +145,7 @@ async function replayFile(project: Project, plan: EntryPlan, options: ReplayOpti
     outcome.startsOtherwise = !!advice && recorded.args !== null && options.serverArgs === undefined;
     const isUpdate = draft !== undefined && tape && decision.verdict === 'diverged' && !outcome.startsOtherwise;
     const anew = isUpdate && (await runAnew(project, subject, tape, decision));
-    const sound = anew && anew.verdict === 'identical' ? anew.run : undefined;
+    const sound = anew && anew.agreedRuns > 0 ? anew.run : undefined;
     if (anew && !sound) outcome.refusal = anew.reason ?? `the build is ${anew.verdict}`;
     // What is reviewed is the very run that would be written.
     const examined = anew && sound ? { ...decision, run: sound, script: anew.script } : decision;
@@ -155,12 +153,12 @@ async function replayFile(project: Project, plan: EntryPlan, options: ReplayOpti
     if (advice) outcome.notes.push(advice);
     if (anew && sound) await writeDraft(tape, sound, anew.script, draft);
   };
-  const isAlone = !tape && !good;
-  const selfRuns = JSONL_RUNS[script.steps <= SHORT_STEPS_MAX ? 'short' : 'long'];
-  const runs = isAlone ? Math.max(options.runs ?? 1, selfRuns) : options.runs;
+  // JSONL has no snapshots, so its runs are compared with each other. `shrink` keeps a fault that shows in so many.
+  const selfRuns = isCheap('step', script.steps) ? RUNS.self : RUNS.repeat;
+  const assumptions = tape || good ? {} : { runs: Math.max(options.runs ?? 1, selfRuns) };
   const suggest = (result: ReplayResult): string[] => commandsAfter(result, file, options, project);
-  const request = { ...source, build, good, suggest, writePage, onDecision };
-  const result = await replay(project, request, { ...options, runs });
+  const request = { ...source, build, good, suggest, writePage, onDecision, spareTime: plan.spareTime, assumptions };
+  const result = await replay(project, request, options);
   outcome.problems.push(...(result.brokenInvariants ?? []).map(describeBreach));
   return { ...outcome, result, verdict: result.verdict };
 }

@@ -13,6 +13,7 @@ import { CHECK_ITS_FIELDS } from '../../invariants/checker.ts';
 import type { ReplayOptions } from '../../replayer/options.ts';
 import { writeFileWhole } from '../../store/outputs.ts';
 import { JSONL_NAME } from '../../store/script.ts';
+import { TimeBudget } from '../../verdict/extra-runs.ts';
 import { CHECK_THAT_RULE } from '../../verdict/report/protocol.ts';
 import type { PageWriter } from '../../verdict/result.ts';
 import { refuseInCi } from '../ci.ts';
@@ -69,13 +70,23 @@ export async function runSuite(
   let done = 0;
   const progress = (): void => reporter.progress(`Replayed ${done} of ${files.length} tapes`);
   const quiet = { ...project, reporter: { warn: withoutRepeats(reporter.warn), progress, signal: reporter.signal } };
+  const spareTime = new TimeBudget({ tapes: files.length, jobs, isPatient: options.update });
   const reportNames = new Set<string>();
   // All new tapes are made first, so that a build which turns out unsound changes no file.
   using drafts = options.update ? new ScratchFolder() : undefined;
   const draftOf = (file: string): string | undefined => drafts && join(drafts.path, `${files.indexOf(file)}.srtape`);
   const tapes = await inParallel(files, jobs, async (file) => {
     const html = options.html === undefined ? undefined : join(options.html, freeName(file, reportNames));
-    const plan = { file, checklist: checklists.get(file), build, good, accepted, draft: draftOf(file), writePage };
+    const plan = {
+      file,
+      checklist: checklists.get(file),
+      build,
+      good,
+      accepted,
+      draft: draftOf(file),
+      writePage,
+      spareTime,
+    };
     return replayEntry(quiet, plan, { ...options, html }).finally(() => done++);
   });
   tapes.sort((left, right) => (left.file < right.file ? -1 : 1));

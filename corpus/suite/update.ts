@@ -1,6 +1,6 @@
 import { SrTapeError } from '../../base/error.ts';
 import type { Project } from '../../config/project.ts';
-import type { Run } from '../../replayer/run.ts';
+import type { Trial } from '../../replayer/run.ts';
 import { Runner } from '../../replayer/runner.ts';
 import { headerWithout, recordsWithout } from '../../store/care/private.ts';
 import { endingOf } from '../../store/ending.ts';
@@ -13,9 +13,6 @@ import { type Decision, decide } from '../../verdict/decide.ts';
 import type { Subject } from '../../verdict/experiment.ts';
 import { surveyRun } from './examine.ts';
 
-/** A flake that is written into a tape fails every later run, so cheap runs are repeated more often. */
-const RUNS_TO_AGREE = { step: 5, realtime: 2 };
-
 /** Runs a divergent tape's inputs to their end, until enough runs agree with each other. */
 export async function runAnew(project: Project, subject: Subject, old: Tape, diverged: Decision): Promise<Decision> {
   const { runner } = subject;
@@ -25,8 +22,7 @@ export async function runAnew(project: Project, subject: Subject, old: Tape, div
     { ...subject, script: new Script(whole.source, whole.steps, diverged.script.moves) },
     diverged,
   );
-  const runs = Math.max(runner.options.runs ?? 1, RUNS_TO_AGREE[diverged.run?.pace ?? 'realtime']);
-  return decide({ runner, script }, { runs, first: true });
+  return decide({ runner, script, spareTime: subject.spareTime }, { isForUpdate: true, first: true });
 }
 
 /** A change of protocol at step 0 hides a misplaced input behind it. Once that is bridged, the input can be moved. */
@@ -48,7 +44,7 @@ async function withTrueSteps(project: Project, subject: Subject, { run, referenc
 }
 
 /** Writes a tape with the old one's name and marks, and the run's inputs and snapshots. What was left out stays out. */
-export async function writeDraft(old: Tape, { tape, pace }: Run, script: Script, path: string): Promise<void> {
+export async function writeDraft(old: Tape, { tape, pace }: Trial, script: Script, path: string): Promise<void> {
   const { leftOut = [] } = old.header;
   const header = { ...tape.header, name: old.header.name, role: old.header.role, timing: pace, source: old.header.id };
   const writer = new TapeWriter(FileSink.create(path, headerWithout(leftOut, header), true));

@@ -1,4 +1,5 @@
 import { plural } from '../../base/units.ts';
+import { RUNS, runsWithin, type Sureness } from '../../verdict/sample.ts';
 import type { CommitState, History } from './history.ts';
 import { bestSplit, type Count, chancesOf, fitOf, judge, runsToJudge, sumOf } from './odds.ts';
 import { type CommitRun, countOf, isBlocked, isHidden, isKnownWell, type Target, targetsIn } from './target.ts';
@@ -26,12 +27,10 @@ export interface SearchEnd {
 
 const CONFIDENCE_MIN = 0.99;
 const RUNS_MAX = 400;
-/** Good commits may turn out to show the fault now and then, and a bad one must still stand out from them. */
-const BAD_RUNS_MIN = 5;
 /** A commit that shows the fault, but not in most runs, is not like bad ones that show it in all. */
 const FAR_RARER = { hits: 12, rate: 0.5 };
-/** How long the bad end is tried for a first failure: about this many steps in all, within so many runs. */
-const FIRST_FAILURE = { steps: { step: 200_000, realtime: 2400 }, fewestRuns: { step: 8, realtime: 3 }, mostRuns: 64 };
+/** How long the bad end is tried for a first failure. */
+const FIRST_FAILURE = { step: { steps: 200_000, fewest: 8, most: 64 }, realtime: { steps: 2400, fewest: 3, most: 64 } };
 /** The same fault a little later must not be taken for a pass. */
 const STEPS_PAST_FAULT = 200;
 
@@ -103,18 +102,16 @@ export class CommitSearch {
 
   async #checkBadEnd(): Promise<SearchEnd | undefined> {
     const { history, tester, steps, runs } = this.#setup;
-    const isEnough = (trials: CommitRun[]): boolean => {
-      const pace = tester.pace === 'realtime' ? 'realtime' : 'step';
-      const affordable = Math.min(Math.floor(FIRST_FAILURE.steps[pace] / steps), FIRST_FAILURE.mostRuns);
-      const patience = Math.max(affordable, FIRST_FAILURE.fewestRuns[pace], runs);
-      const failures = trials.filter(({ fault }) => fault).length;
-      return (
-        isBlocked(trials) || isKnownWell(trials) || trials.length >= Math.min(patience * (1 + failures), this.#runsMax)
+    const sureness: Sureness<CommitRun> = ({ all: trials, hits }) => {
+      const patience = Math.max(
+        runs,
+        runsWithin(FIRST_FAILURE[tester.pace === 'realtime' ? 'realtime' : 'step'], steps),
       );
+      const isSpent = trials.length >= Math.min(patience * (1 + hits.length), this.#runsMax);
+      return isBlocked(trials) || isKnownWell(trials) || isSpent ? 0 : 1;
     };
-    const nextSteps = (trials: CommitRun[]): number | undefined =>
-      isEnough(trials) ? undefined : Number.POSITIVE_INFINITY;
-    const visit = await tester.visit(history.bad, { stage: 'the bad end', isEnd: true, nextSteps });
+    const stepsAfter = (): number => Number.POSITIVE_INFINITY;
+    const visit = await tester.visit(history.bad, { stage: 'the bad end', isEnd: true, sureness, stepsAfter });
     const { trials } = visit;
     [this.target] = targetsIn(trials);
     const isSound = !visit.obstacle && trials.every(({ fault }) => !fault) && trials.some(({ obstacle }) => !obstacle);
@@ -167,22 +164,30 @@ export class CommitSearch {
     if (!target) return undefined;
     const own = countOf(target, trials);
     const outcome = judge(own, this.pool('bad'), this.pool('good'));
-    if (outcome === 'bad' ? trials.length >= BAD_RUNS_MIN : outcome && own.passes >= this.#setup.runs) return outcome;
+    // Good commits may turn out to show the fault now and then, and a bad one must still stand out from them.
+    if (outcome === 'bad' ? trials.length >= RUNS.steady : outcome && own.passes >= this.#setup.runs) return outcome;
     const rateOf = ({ hits, passes }: Count): number => hits / (hits + passes);
     if (own.hits >= FAR_RARER.hits && rateOf(own) < FAR_RARER.rate && this.pool('bad').passes === 0) return 'good';
     return isHidden(target, trials) || trials.length >= this.#runsMax ? 'skipped' : undefined;
   }
 
   async #test(commit: string, stage: string, beforeJudging?: (trials: CommitRun[]) => void): Promise<CommitState> {
-    const nextSteps = (trials: CommitRun[]): number | undefined => {
-      beforeJudging?.(trials);
-      if (this.#judge(trials)) return undefined;
+    const sureness: Sureness<CommitRun> = ({ all }) => {
+      beforeJudging?.(all);
+      return this.#judge(all) ? 0 : 1;
+    };
+    const stepsAfter = (trials: CommitRun[]): number => {
       const { target } = this;
       // At the good end the target may still change.
       const isWhole = !target || target.likeness === 'subject' || trials.length === 0 || beforeJudging;
       return isWhole ? Number.POSITIVE_INFINITY : target.fault.step + STEPS_PAST_FAULT;
     };
-    const visit = await this.#setup.tester.visit(commit, { stage, isEnd: beforeJudging !== undefined, nextSteps });
+    const visit = await this.#setup.tester.visit(commit, {
+      stage,
+      isEnd: beforeJudging !== undefined,
+      sureness,
+      stepsAfter,
+    });
     return this.#record(commit, visit, this.#judge(visit.trials) ?? 'skipped');
   }
 

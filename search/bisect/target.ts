@@ -1,5 +1,7 @@
 // Which of the bad end's faults a search is after, and what each run says about it.
-import { type Fault, isSameFault, type Likeness } from '../fault.ts';
+import type { Fault } from '../../replayer/fault.ts';
+import { RUNS } from '../../verdict/sample.ts';
+import { isSameFault, type Likeness } from '../fault.ts';
 import type { Count } from './odds.ts';
 
 /** What one run gave. With neither key, it passed. */
@@ -16,9 +18,6 @@ export interface Target {
   besides: Target[];
 }
 
-/** From this many on, a step or a value is taken to belong to the fault and not to chance. */
-const REPEATS = 3;
-
 /** The faults that came more than once, commonest first, each as exactly as it repeats. */
 export function targetsIn(trials: CommitRun[]): Target[] {
   let faults = trials.flatMap(({ fault }) => fault ?? []);
@@ -26,7 +25,8 @@ export function targetsIn(trials: CommitRun[]): Target[] {
   for (const likeness of ['value', 'step', 'subject'] as const) {
     for (const fault of [...faults]) {
       const alike = faults.includes(fault) ? faults.filter((other) => isSameFault(fault, other, likeness)) : [];
-      if (alike.length < (likeness === 'subject' ? 2 : REPEATS)) continue;
+      // A step or a value must come more often, to belong to the fault and not to chance.
+      if (alike.length < (likeness === 'subject' ? RUNS.repeat : RUNS.proof)) continue;
       targets.push({ fault, likeness, besides: [...targets], hits: alike.length });
       faults = faults.filter((other) => !alike.includes(other));
     }

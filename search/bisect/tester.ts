@@ -14,9 +14,10 @@ import { Runner } from '../../replayer/runner.ts';
 import type { Script } from '../../store/script.ts';
 import type { Tape } from '../../store/tape.ts';
 import { decide } from '../../verdict/decide.ts';
-import { faultOf, isSameFault } from '../fault.ts';
 import { describeDecision, shownBinary } from '../../verdict/replay.ts';
 import type { ReplayResult } from '../../verdict/result.ts';
+import { type Sample, type Sureness, sample } from '../../verdict/sample.ts';
+import { faultOf, isSameFault } from '../fault.ts';
 import type { CommitRun } from './target.ts';
 
 /** What one commit showed while it was built. */
@@ -37,8 +38,9 @@ export interface VisitPlan {
   subject?: string;
   /** Its first verdict is a whole one, which also checks that stepping does not disturb the game. */
   isEnd: boolean;
-  /** How many steps the next run needs. Nothing if the commit has had enough runs. */
-  nextSteps(trials: CommitRun[]): number | undefined;
+  sureness: Sureness<CommitRun>;
+  /** How many steps the next run needs. */
+  stepsAfter(trials: CommitRun[]): number;
 }
 
 export interface TesterSetup {
@@ -87,14 +89,13 @@ export class Tester {
         { ...this.#options, pace: this.pace, runs: 1, first: true },
         tape,
       );
-      for (let steps = plan.nextSteps([]); steps !== undefined; steps = plan.nextSteps(visit.trials)) {
-        const isFirst = visit.trials.length === 0;
-        await this.#runOnce(runner, visit, steps, plan.isEnd && isFirst).catch((error: unknown) => {
+      const draw = (number: number, { all }: Sample<CommitRun>): Promise<CommitRun> =>
+        this.#runOnce(runner, visit, plan.stepsAfter(all), plan.isEnd && number === 0).catch((error: unknown) => {
           // A server that has started before may only fail to now and then.
-          if (isFirst || !CANNOT_TEST.includes(codeOf(error) ?? '')) throw error;
-          visit.trials.push({ obstacle: messageOf(error) });
+          if (number === 0 || !CANNOT_TEST.includes(codeOf(error) ?? '')) throw error;
+          return { obstacle: messageOf(error) };
         });
-      }
+      visit.trials = (await sample(draw, ({ fault }) => !!fault, plan.sureness)).all;
     } catch (error) {
       if (!CANNOT_TEST.includes(codeOf(error) ?? '')) throw error;
       visit.obstacle = messageOf(error);
@@ -102,10 +103,10 @@ export class Tester {
     return visit;
   }
 
-  async #runOnce(runner: Runner, visit: Visit, steps: number, isWhole: boolean): Promise<void> {
+  async #runOnce(runner: Runner, visit: Visit, steps: number, isWhole: boolean): Promise<CommitRun> {
     const { tape, script } = this.#setup;
     const [subject, startedAt] = [{ runner, tape, script: script.cutTo(steps) }, performance.now()];
-    const decision = await decide(subject, isWhole ? {} : { inSearch: true, takesOneRun: true, stallsRequired: 1 });
+    await using decision = await decide(subject, isWhole ? {} : { inSearch: true, takesOneRun: true });
     this.costs.run = performance.now() - startedAt;
     const fault = await faultOf(decision, runner);
     const { verdict, reason, run } = decision;
@@ -114,11 +115,10 @@ export class Tester {
       fault && other ? !isSameFault(other, fault, 'value') : fault !== other,
     );
     if (isNew && visit.reports.size < REPORTS_MAX) visit.reports.set(trial, await describeDecision(decision, subject));
-    visit.trials.push(trial);
     visit.runs = runner.count;
     visit.binary ??= shownBinary(run?.binary);
     // If an end needs real time, so does every commit.
     if (isWhole && run?.pace === 'realtime') this.pace = 'realtime';
-    await runner.discardAll();
+    return trial;
   }
 }

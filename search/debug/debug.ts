@@ -59,7 +59,8 @@ async function chooseStep(
   const { profile } = runner.criteria;
   const needsRun = options.step === undefined && (options.tick === undefined || !tape);
   const run = needsRun
-    ? await runner.run(script, {
+    ? await runner.run({
+        script,
         purpose: 'Finding the step',
         reference: options.tick === undefined ? tape : undefined,
         stepsAfterDivergence: 0,
@@ -68,7 +69,7 @@ async function chooseStep(
     : undefined;
   const known = tape ?? run?.tape;
   const ofTick = options.tick !== undefined && known ? await stepOfTick(known, options.tick, profile) : undefined;
-  const step = options.step ?? ofTick ?? run?.divergedAt ?? run?.failure?.step ?? 0;
+  const step = options.step ?? ofTick ?? run?.divergedAt ?? run?.fault?.step ?? 0;
   const last = script.steps - (script.expectsExtraSnapshot ? 0 : 1);
   if (step > last)
     throw new SrTapeError('no-such-step', `There is no step ${step}: ${script.source.label} has steps 0 to ${last}.`);
@@ -125,17 +126,18 @@ export async function debugTape(
     if (session && ending) await (options.wait ? untilGone(server, signal) : session.catch(() => undefined));
   };
   try {
-    const run = await runner.run(source.script, {
+    const run = await runner.run({
+      script: source.script,
       purpose: `Running to ${describeMoment(step, tick)}`,
       entropy,
       debugging: { step, onStop },
       onLog,
       beforeStop,
     });
-    if (!session && run.failure)
+    if (!session && run.fault)
       throw new SrTapeError(
         'no-such-step',
-        `The server ends on step ${run.failure.step}, before step ${step}. Try --step ${run.failure.step}.`,
+        `The server ends on step ${run.fault.step}, before step ${step}. Try --step ${run.fault.step}.`,
       );
     if (!session) throw cannotStop('it does not run under the shim');
   } catch (error) {

@@ -4,11 +4,13 @@ import { codeOf } from '../../base/error.ts';
 import { SILENT } from '../../base/reporter.ts';
 import { invariantsOf } from '../../config/invariants.ts';
 import type { Project } from '../../config/project.ts';
+import type { Fault } from '../../replayer/fault.ts';
 import { openSource } from '../../replayer/source.ts';
 import { writeLines } from '../../store/input-lines.ts';
 import type { Script } from '../../store/script.ts';
-import { areAlike, type Fault } from '../fault.ts';
+import { firstSeen, holdsIn, RUNS } from '../../verdict/sample.ts';
 import type { TilePosition } from '../../wire/view.ts';
+import { areAlike } from '../fault.ts';
 import { WAIT_LINES } from '../shrink/passes.ts';
 import { shrink } from '../shrink/shrink.ts';
 import { cutTrail } from './episode.ts';
@@ -45,11 +47,6 @@ const FILE_NAMES = {
   diverged: 'divergence',
   nondeterministic: 'flake',
 };
-const CONFIRM_ATTEMPTS = 3;
-const OTHER_ENTROPIES = 4;
-/** A flake that shows in this many pairs of runs in a row is shrunk with fewer runs. */
-const FREQUENT = { pairs: 8, runs: 3 };
-
 /** One finding for each fault. Its file shows the fault from the moment that it is confirmed. */
 export class HuntFindings {
   readonly #project: Project;
@@ -75,15 +72,14 @@ export class HuntFindings {
       other.kind === suspicion.kind && areAlike(other.fault, suspicion.fault);
     const earlier = this.#open.filter(isLike);
     const isKnown = [...this.#confirmed.values()].some(isLike) || earlier.some((other) => !this.#tried.has(other));
-    return !isKnown && earlier.length < CONFIRM_ATTEMPTS && this.#open.push(suspicion) > 0;
+    return !isKnown && earlier.length < RUNS.proof && this.#open.push(suspicion) > 0;
   }
 
   async confirm(): Promise<void> {
     for (const suspicion of this.#open.filter((other) => !this.#tried.has(other))) {
       await using runners = this.#runnersFor(suspicion);
-      let fault: Fault | undefined;
-      for (let attempt = 0; attempt < CONFIRM_ATTEMPTS && !fault; attempt++)
-        fault = await this.#look(suspicion, scriptOf(suspicion.trail.lines, this.#project.profile), runners);
+      const script = scriptOf(suspicion.trail.lines, this.#project.profile);
+      const fault = await firstSeen(RUNS.proof, () => this.#look(suspicion, script, runners));
       this.#tried.add(suspicion);
       if (!fault) continue;
       const finding = await this.#write({ ...suspicion, fault }, FILE_NAMES[suspicion.kind]);
@@ -99,15 +95,11 @@ export class HuntFindings {
     const [suspicion, project] = [this.#confirmed.get(finding) as Suspicion, this.#project];
     await using runners = this.#runnersFor(suspicion);
     let lines = suspicion.trail.lines.slice(0, finding.step);
-    // Most tries show nothing, and each of those costs all of its runs.
-    let pairs = 0;
-    while (
-      finding.kind === 'nondeterministic' &&
-      pairs < FREQUENT.pairs &&
-      (await this.#look({ ...suspicion, selfRuns: 2 }, scriptOf(lines, project.profile), runners))
-    )
-      pairs++;
-    if (pairs === FREQUENT.pairs) suspicion.selfRuns = FREQUENT.runs;
+    // Most tries show nothing, and each of those costs all of its runs. So a flake that shows in every pair gets fewer.
+    const showsInPair = async (): Promise<boolean> =>
+      !!(await this.#look({ ...suspicion, selfRuns: RUNS.repeat }, scriptOf(lines, project.profile), runners));
+    if (finding.kind === 'nondeterministic' && (await holdsIn(RUNS.certain, showsInPair)))
+      suspicion.selfRuns = RUNS.proof;
     const trail = cutTrail(suspicion.trail, lines.length);
     await takeShortcuts(trail, suspicion.world.knowledge, project.profile, async (shorter) => {
       const waiting = [...shorter.lines, ...Array.from({ length: WAIT_LINES }, () => [])];
@@ -118,7 +110,7 @@ export class HuntFindings {
       Object.assign(finding, { step: fault.step, description: fault.description, inputs: lines.flat().length });
       return true;
     });
-    const look = (script: Script): Promise<Fault | undefined> => this.#faultIn(suspicion, script, runners);
+    const look = (script: Script): Promise<Fault | undefined> => this.#look(suspicion, script, runners);
     const { runner, good } = runners;
     const subject = { script: scriptOf(lines, project.profile), runner, good, meant: suspicion.fault, look };
     const shrunk = await shrink(project, subject, { ...this.#options, jobs, out: finding.file }).catch(
@@ -141,11 +133,10 @@ export class HuntFindings {
 
   async #showsWithAnyEntropy(suspicion: Suspicion, file: string): Promise<boolean> {
     await using source = await openSource({ ...this.#project, reporter: SILENT }, file);
-    for (let number = 0; number < OTHER_ENTROPIES; number++) {
+    return await holdsIn(RUNS.likely, async (number) => {
       await using runners = this.#runnersFor({ ...suspicion, entropy: `${suspicion.entropy}-${number}` });
-      if (!(await this.#look(suspicion, source.script, runners))) return false;
-    }
-    return true;
+      return !!(await this.#look(suspicion, source.script, runners));
+    });
   }
 
   /** Writes one script for each fault that was seen only once. */
@@ -159,12 +150,6 @@ export class HuntFindings {
   }
 
   async #look(suspicion: Suspicion, script: Script, runners: Runners): Promise<Fault | undefined> {
-    const fault = await this.#faultIn(suspicion, script, runners);
-    for (const used of [runners.runner, runners.good]) await used?.discardAll();
-    return fault;
-  }
-
-  async #faultIn(suspicion: Suspicion, script: Script, runners: Runners): Promise<Fault | undefined> {
     const fault = await lookAgain(suspicion, script, runners, {
       ...this.#project,
       invariants: invariantsOf(this.#project),

@@ -1,6 +1,6 @@
 import { EventEmitter, on } from 'node:events';
 import type { Player } from '../../replayer/feed.ts';
-import type { Run } from '../../replayer/run.ts';
+import type { Trial } from '../../replayer/run.ts';
 import type { Runner } from '../../replayer/runner.ts';
 import type { StepPlan } from '../../store/plans.ts';
 import { Script } from '../../store/script.ts';
@@ -8,7 +8,7 @@ import { IDLE } from '../../wire/batches.ts';
 
 /** A run that its caller plays: each snapshot is answered with one batch. */
 export class LiveRun implements Player {
-  readonly done: Promise<Run>;
+  readonly done: Promise<Trial>;
   /** The run ends with this step's snapshot. */
   lastStep: number;
   readonly #events = new EventEmitter();
@@ -17,7 +17,8 @@ export class LiveRun implements Player {
 
   constructor(runner: Runner, steps: number, entropy: string) {
     this.lastStep = steps - 1;
-    this.done = runner.run(Script.ofBatches('the hunt', []).idleUntil(steps), {
+    this.done = runner.run({
+      script: Script.ofBatches('the hunt', []).idleUntil(steps),
       purpose: 'Hunting',
       player: this,
       entropy,

@@ -1,10 +1,11 @@
 // Plays rounds of episodes. Their servers work side by side, but they take turns at what they know, so a seed repeats.
+
 import { SrTapeError } from '../../base/error.ts';
 import { inParallel } from '../../base/pool.ts';
 import { Random } from '../../base/random.ts';
 import type { Project } from '../../config/project.ts';
-import type { Run } from '../../replayer/run.ts';
-import type { Fault } from '../fault.ts';
+import type { Fault } from '../../replayer/fault.ts';
+import type { Trial } from '../../replayer/run.ts';
 import { Episode, type EpisodeContext } from './episode.ts';
 import type { HuntFindings } from './findings.ts';
 import type { Openings } from './openings.ts';
@@ -69,7 +70,7 @@ export class HuntLoop {
 
   async #playRound(length: number, allowance: number): Promise<void> {
     const { project, options } = this.#context;
-    const [runners, ended, startedAt] = [new Map<World, Runners>(), new Map<Episode, Run>(), performance.now()];
+    const [runners, ended, startedAt] = [new Map<World, Runners>(), new Map<Episode, Trial>(), performance.now()];
     const jobs = Math.min(options.jobs, Math.ceil(allowance / EPISODE_STEPS.first));
     let unspent = allowance;
     const start = (steps: number): Episode => {
@@ -128,7 +129,7 @@ export class HuntLoop {
     return true;
   }
 
-  async #finish(episode: Episode): Promise<Run> {
+  async #finish(episode: Episode): Promise<Trial> {
     const [run, { runner }] = [await episode.live.done, episode.plan.runners];
     if (run.ending.kind === 'unframed')
       throw new SrTapeError('unframed', `The server's stream is not framed as expected: ${run.ending.reason}.`);
@@ -145,7 +146,7 @@ export class HuntLoop {
     return run;
   }
 
-  async #check(ended: Map<Episode, Run>): Promise<void> {
+  async #check(ended: Map<Episode, Trial>): Promise<void> {
     const sound = [...ended].filter(([, run]) => run.ending.kind !== 'stepping-lost');
     const checks = await inParallel(sound, this.#context.options.jobs, async ([episode, run]) => ({
       episode,

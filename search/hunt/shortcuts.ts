@@ -4,6 +4,7 @@ import { field, numberOf } from '../../wire/access.ts';
 import { inputOf } from '../../wire/jsonl.ts';
 import type { Profile } from '../../wire/profile.ts';
 import type { Value } from '../../wire/value.ts';
+import { minimize, type Pass, type Reduction } from '../minimize.ts';
 import { ROUND_PERIODS } from '../shrink/passes.ts';
 import { WAIT } from './action-set.ts';
 import type { Trail } from './episode.ts';
@@ -11,7 +12,7 @@ import type { Knowledge } from './explorer.ts';
 import { type Leg, routeFrom } from './route.ts';
 import { isSameSpot, type Spot } from './spot.ts';
 
-const PASSES_MAX = 4;
+const ROUNDS_MAX = 4;
 const LONGEST_PERIOD = Math.max(...ROUND_PERIODS);
 
 /** `showsFault` is asked about each shorter trail. */
@@ -21,7 +22,6 @@ export async function takeShortcuts(
   profile: Profile,
   showsFault: (trail: Trail) => Promise<boolean>,
 ): Promise<void> {
-  let best = start;
   const tickOf = (input: Value): number => numberOf(field(input, profile.fieldNames.tick));
   const firstTick = start.lines.reduce(
     (most, [input], line) => Math.max(most, (input && tickOf(input) - line) || 0),
@@ -36,11 +36,11 @@ export async function takeShortcuts(
           : input,
       ),
     );
-  const replaces = async (from: number, to: number, legs: Leg[]): Promise<boolean> => {
+  const replaced = (best: Trail, from: number, to: number, legs: Leg[]): Trail => {
     const lines = legs.map(({ action: { value } }, index) =>
       value === undefined ? [] : [inputOf(firstTick + from + index, value, profile)],
     );
-    const trail = {
+    return {
       lines: withEarlierTicks(best.lines.toSpliced(from, to - from, ...lines)),
       spots: best.spots.toSpliced(from, to - from, ...legs.map((leg) => leg.from)),
       ticks: best.ticks.toSpliced(
@@ -49,12 +49,9 @@ export async function takeShortcuts(
         ...legs.map(({ from: { posture } }) => Math.sign(knowledge.map.gaitOf(posture))),
       ),
     };
-    const shows = await showsFault(trail);
-    if (shows) best = trail;
-    return shows;
   };
   /** The same way, with a wait before its first move, so that a timer with a round period is in the same phase after it. */
-  const inPhase = (from: number, to: number, legs: Leg[]): Leg[] | undefined => {
+  const inPhase = (best: Trail, from: number, to: number, legs: Leg[]): Leg[] | undefined => {
     const first = legs.findIndex((leg) => knowledge.map.movesSomewhere(leg.action));
     const saved = best.ticks.slice(from, to).reduce((sum, ticks) => sum + ticks, 0) - legs.length;
     const waits = Array.from({ length: Math.max(0, saved) % LONGEST_PERIOD }, () => ({
@@ -65,23 +62,22 @@ export async function takeShortcuts(
     return first >= 0 && waits.length > 0 && hasFewerInputs ? legs.toSpliced(first, 0, ...waits) : undefined;
   };
   /** Lines `from` up to `to` become the shortest way between their ends; or else each half does, the later first. */
-  const shorten = async (from: number, to: number, share: number): Promise<void> => {
+  const shorten = async (reduction: Reduction<Trail>, from: number, to: number): Promise<void> => {
+    const { best, round, adopt } = reduction;
     const legs = to - from < 2 ? undefined : wayBetween(best.spots[from] as Spot, best.spots[to] as Spot, knowledge);
     if (to - from < 2 || (legs && legs.length >= best.lines.slice(from, to).flat().length)) return;
-    for (const way of legs ? [legs, inPhase(from, to, legs)] : []) if (way && (await replaces(from, to, way))) return;
+    for (const way of legs ? [legs, inPhase(best, from, to, legs)] : [])
+      if (way && (await adopt(replaced(best, from, to, way)))) return;
+    // Each round cuts at other places, so that no detour lasts for lying on a cut.
+    const share = round % 2 === 0 ? 0.5 : 0.62;
     const middle = from + Math.min(to - from - 1, Math.max(1, Math.round((to - from) * share)));
-    await shorten(middle, to, share);
-    await shorten(from, middle, share);
+    await shorten(reduction, middle, to);
+    await shorten(reduction, from, middle);
   };
-  for (
-    let pass = 0, before = Number.POSITIVE_INFINITY;
-    pass < PASSES_MAX && best.lines.flat().length < before;
-    pass++
-  ) {
-    before = best.lines.flat().length;
-    // The last line brings the fault about. Each pass cuts at other places, so that no detour lasts for lying on a cut.
-    await shorten(0, best.lines.length - 1, pass % 2 === 0 ? 0.5 : 0.62);
-  }
+  // The last line brings the fault about.
+  const pass: Pass<Trail> = async (reduction) =>
+    reduction.round < ROUNDS_MAX && shorten(reduction, 0, reduction.best.lines.length - 1);
+  await minimize(start, [pass], { test: async ([trail]) => [trail && (await showsFault(trail)) ? trail : undefined] });
 }
 
 /** It walks first, in whatever posture is quickest, and then takes up the posture wanted. */

@@ -1,12 +1,14 @@
 // What an episode gives reason to look into, and how to see whether a script shows it again.
+
 import { type Breach, type Checking, checkTape } from '../../invariants/checker.ts';
-import type { Run } from '../../replayer/run.ts';
+import type { Fault } from '../../replayer/fault.ts';
+import type { Trial } from '../../replayer/run.ts';
 import type { Runner } from '../../replayer/runner.ts';
 import { Script } from '../../store/script.ts';
-import { type Fault, faultOf } from '../fault.ts';
 import { encodeBatch } from '../../wire/jsonl.ts';
 import type { Profile } from '../../wire/profile.ts';
 import type { Value } from '../../wire/value.ts';
+import { differenceOf, failureOf } from '../fault.ts';
 import { lookForFault } from '../look.ts';
 import { cutTrail, type Episode, type Trail } from './episode.ts';
 import type { Runners, World } from './world.ts';
@@ -58,10 +60,9 @@ export function breachAsFault({ invariant, step, message }: Breach): Fault {
   return { kind: 'invariant', description: `${invariant}: ${message}`, subjects: [invariant], step, values: [message] };
 }
 
-export async function failureIn(run: Run, runner: Runner): Promise<[FindingKind, Fault] | undefined> {
-  const verdict = run.failure?.kind === 'stalled' ? 'stalled' : 'crashed';
-  const fault = await faultOf({ verdict, run, reference: undefined }, runner);
-  return fault && [verdict, fault];
+export async function failureIn(run: Trial, runner: Runner): Promise<[FindingKind, Fault] | undefined> {
+  const fault = await failureOf(run, runner);
+  return fault && [fault.kind === 'stalled' ? 'stalled' : 'crashed', fault];
 }
 
 export interface Check {
@@ -73,7 +74,7 @@ export interface Check {
 }
 
 /** Replays an episode on its own build with other entropy, and on the good one. */
-export async function differencesIn({ lines, plan }: Episode, run: Run): Promise<Check> {
+export async function differencesIn({ lines, plan }: Episode, run: Trial): Promise<Check> {
   const { runner, good } = plan.runners;
   let script = scriptOf(lines, runner.criteria.profile).cutTo(run.tape.steps);
   const result: Check = { found: [], steps: 0 };
@@ -88,9 +89,9 @@ export async function differencesIn({ lines, plan }: Episode, run: Run): Promise
     ['diverged', good],
   ] as const) {
     if (!other || script.steps === 0) continue;
-    const again = await other.run(script, check);
+    await using again = await other.run({ ...check, script });
     const [actual, expected] = kind === 'diverged' ? [run, again] : [again, run];
-    const fault = await faultOf({ verdict: kind, run: actual, reference: expected.tape }, runner);
+    const fault = await differenceOf(expected.tape, actual, runner, kind === 'diverged');
     const failure = !fault && (await failureIn(again, other));
     if (fault) result.found.push([kind, fault]);
     if (failure && other === runner) result.found.push(failure);
@@ -98,12 +99,11 @@ export async function differencesIn({ lines, plan }: Episode, run: Run): Promise
     if (other === runner) result.steps = again.tape.steps;
     // Past a step on which the build disagrees with itself, a difference from another says nothing.
     script = script.cutTo(fault?.step ?? script.steps);
-    await other.discard(again);
   }
   return result;
 }
 
-/** The fault of a suspicion's kind that a script shows, if any. The caller discards the runs. */
+/** The fault of a suspicion's kind that a script shows, if any. */
 export async function lookAgain(
   { kind, fault, selfRuns }: Suspicion,
   script: Script,
@@ -112,7 +112,7 @@ export async function lookAgain(
 ): Promise<Fault | undefined> {
   if (kind !== 'invariant')
     return lookForFault(runner, kind === 'diverged' ? good : undefined, script, fault.kind, selfRuns);
-  const run = await runner.run(script, { purpose: 'Checking' });
+  await using run = await runner.run({ script, purpose: 'Checking' });
   const invariants = checking.invariants.filter(({ name }) => name === fault.subjects[0]);
   const [breach] = (await checkTape(run.tape, { ...checking, invariants })).breaches;
   return breach && breachAsFault(breach);

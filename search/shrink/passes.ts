@@ -1,22 +1,11 @@
+// The ways to make a script of inputs in time shorter.
 import { hash } from 'node:crypto';
+import type { Pass, Reduction } from '../minimize.ts';
 
-/** One input, and the JSONL line on which it stands. */
-export interface Placed<Input> {
-  line: number;
-  input: Input;
-}
-
-export interface Candidate<Input> {
-  inputs: Placed<Input>[];
-  lines: number;
-}
-
-export interface Trying<Input> {
-  /** For each candidate: how many of its lines it takes to show the fault, or nothing if that does not show. */
-  test(candidates: Candidate<Input>[]): Promise<(number | undefined)[]>;
-  /** How many candidates `test` may get at once. The result is the same for any number. */
-  jobs: number;
-  onBetter?(best: Candidate<Input>): Promise<void>;
+/** A script as JSONL has it. Each input has a number of its own, and the line on which it stands. */
+export interface Lines {
+  inputs: { id: number; line: number }[];
+  count: number;
 }
 
 /** A shorter try idles for this long at its end, since the fault may wait for a timer. */
@@ -26,126 +15,84 @@ export const ROUND_PERIODS = [300, 100, 60, 10];
 /** Where a fault needs this many parts of a script, or their time, finer cuts are mostly wasted. */
 const NEEDED_PARTS = 4;
 
-/** Delta debugging over inputs in time. `best` always shows the fault, so it can be taken at any moment. */
-export class Reducer<Input> {
-  best: Candidate<Input>;
-  readonly #trying: Trying<Input>;
-  readonly #failed = new Set<string>();
-  readonly #ids: Map<Input, number>;
+export const keyOfLines = ({ count, inputs }: Lines): string =>
+  hash('sha1', `${count} ${inputs.map(({ id, line }) => `${id}@${line}`)}`);
 
-  /** Each input must be its own object. */
-  constructor(start: Candidate<Input>, trying: Trying<Input>) {
-    this.best = start;
-    this.#trying = trying;
-    this.#ids = new Map(start.inputs.map(({ input }, id) => [input, id]));
-  }
+export const firstLines = ({ inputs }: Lines, count: number): Lines => ({
+  count,
+  inputs: inputs.filter(({ line }) => line < count),
+});
 
-  /** Whether the start shows the fault. If so, it is cut off after it. */
-  start(): Promise<boolean> {
-    return this.#adopt(this.best);
-  }
-
-  /** Ends when no one input can go, with its line or without, and no one idle line. */
-  async reduce(): Promise<void> {
-    await this.#tryLastInputs();
-    await this.#cutStretches();
-    for (let before: Candidate<Input> | undefined; before !== this.best; ) {
-      const largest = before ? 1 : this.best.inputs.length;
-      before = this.best;
-      await this.#idleInputs(largest);
-      await this.#closeUpIdleLines();
-      await this.#sweep((index) => {
-        const line = this.best.inputs[index]?.line;
-        return line === undefined ? undefined : withoutLines(this.best, line, 1);
-      });
-    }
-  }
-
-  /** A fault often needs only what came just before it, and such short tries cost little. */
-  async #tryLastInputs(): Promise<void> {
-    const { inputs: all, lines } = this.best;
-    const tail = lines - (all.at(-1)?.line ?? 0);
-    for (let count = 1; count < 2 * all.length; count *= 2) {
-      const kept = all.slice(-count);
-      const steps = [...new Set(kept.map(({ line }) => line))];
-      const closedUp = new Map(steps.map((line, index) => [line, index]));
-      const inputs = kept.map(({ line, input }) => ({ line: closedUp.get(line) ?? 0, input }));
-      const shorter = steps.length - 1 + tail;
-      if (2 * shorter > lines || (await this.#adopt({ inputs, lines: shorter }))) return;
-    }
-  }
-
-  /** Each cut makes every later try shorter, so all of these together cost a few whole runs. */
-  async #cutStretches(): Promise<void> {
-    for (let size = Math.ceil(this.best.lines / 2); size > 1; size = Math.ceil(size / 2)) {
-      const before = this.best;
-      const hasInputsFrom = (line: number): boolean => line <= (this.best.inputs.at(-1)?.line ?? -1);
-      await this.#sweep((index) =>
-        hasInputsFrom(index * size) ? withoutLines(this.best, index * size, size) : undefined,
-      );
-      if (this.best === before && before.lines > (NEEDED_PARTS - 1) * size) return;
-    }
-  }
-
-  /** A removed input leaves its line idle, so the others keep their steps. */
-  async #idleInputs(largest: number): Promise<void> {
-    for (let size = largest; size > 0; size = size === 1 ? 0 : Math.ceil(Math.min(size, this.best.inputs.length) / 2)) {
-      await this.#sweep((index) => {
-        const { inputs, lines } = this.best;
-        return index * size < inputs.length ? { inputs: inputs.toSpliced(index * size, size), lines } : undefined;
-      });
-    }
-  }
-
-  async #closeUpIdleLines(): Promise<void> {
-    // Lines after the last input are cut by the test itself.
-    for (let position = 0; position < this.best.inputs.length; position++) {
-      const from = (this.best.inputs[position - 1]?.line ?? -1) + 1;
-      const gap = (): number => (this.best.inputs[position]?.line ?? from) - from;
-      const closes = (size: number): Promise<boolean> => this.#adopt(withoutLines(this.best, from, size));
-      if (gap() <= 0 || (await closes(gap()))) continue;
-      for (const period of ROUND_PERIODS) if (gap() > period) await closes(gap() - (gap() % period));
-      if (gap() <= 0 || !(await closes(1))) continue;
-      for (let size = gap(); size > 0; ) size = Math.min((await closes(size)) ? size : size >> 1, gap());
-    }
-  }
-
+/** They leave a script of which no one input can go, with its line or without, and no one idle line. The result is the same for any `jobs`. */
+export function passesFor(jobs: number): Pass<Lines>[] {
   /** Tries `without(0)`, `without(1)` and so on until there is none. After a success the same index names the next part. */
-  async #sweep(without: (index: number) => Candidate<Input> | undefined): Promise<void> {
+  const sweep = async (reduction: Reduction<Lines>, without: (best: Lines, index: number) => Lines | undefined) => {
     for (let index = 0; ; ) {
-      const candidates = Array.from({ length: this.#trying.jobs }, (_, ahead) => without(index + ahead) ?? []).flat();
+      const candidates = Array.from(
+        { length: jobs },
+        (_, ahead) => without(reduction.best, index + ahead) ?? [],
+      ).flat();
       if (candidates.length === 0) return;
-      index += (await this.#adoptFirst(candidates)) ?? candidates.length;
+      index += (await reduction.adoptFirst(candidates)) ?? candidates.length;
     }
-  }
+  };
+  /** Each cut makes every later try shorter, so all of these together cost a few whole runs. */
+  const cutStretches: Pass<Lines> = async (reduction) => {
+    for (
+      let size = Math.ceil(reduction.best.count / 2);
+      reduction.round === 0 && size > 1;
+      size = Math.ceil(size / 2)
+    ) {
+      const before = reduction.best;
+      await sweep(reduction, (best, index) =>
+        index * size <= (best.inputs.at(-1)?.line ?? -1) ? withoutLines(best, index * size, size) : undefined,
+      );
+      if (reduction.best === before && before.count > (NEEDED_PARTS - 1) * size) return;
+    }
+  };
+  /** A removed input leaves its line idle, so the others keep their steps. */
+  const idleInputs: Pass<Lines> = async (reduction) => {
+    const halved = (size: number): number =>
+      size === 1 ? 0 : Math.ceil(Math.min(size, reduction.best.inputs.length) / 2);
+    for (let size = reduction.round === 0 ? reduction.best.inputs.length : 1; size > 0; size = halved(size))
+      await sweep(reduction, ({ inputs, count }, index) =>
+        index * size < inputs.length ? { inputs: inputs.toSpliced(index * size, size), count } : undefined,
+      );
+  };
+  const cutLinesOfInputs: Pass<Lines> = (reduction) =>
+    sweep(reduction, (best, index) => best.inputs[index] && withoutLines(best, best.inputs[index].line, 1));
+  return [keepLastInputs, cutStretches, idleInputs, closeUpIdleLines, cutLinesOfInputs];
+}
 
-  async #adopt(candidate: Candidate<Input>): Promise<boolean> {
-    return (await this.#adoptFirst([candidate])) !== undefined;
-  }
-
-  /** Gives the position of the first that shows the fault. */
-  async #adoptFirst(candidates: Candidate<Input>[]): Promise<number | undefined> {
-    const untried = candidates.filter((candidate) => !this.#failed.has(this.#keyOf(candidate)));
-    const results = untried.length > 0 ? await this.#trying.test(untried) : [];
-    for (const [index, candidate] of untried.entries())
-      if (results[index] === undefined) this.#failed.add(this.#keyOf(candidate));
-    const first = results.findIndex((lines) => lines !== undefined);
-    const [candidate, lines] = [untried[first], results[first]];
-    if (!candidate || lines === undefined) return undefined;
-    this.best = { lines, inputs: candidate.inputs.filter(({ line }) => line < lines) };
-    await this.#trying.onBetter?.(this.best);
-    return candidates.indexOf(candidate);
-  }
-
-  #keyOf({ lines, inputs }: Candidate<Input>): string {
-    return hash('sha1', `${lines} ${inputs.map(({ line, input }) => `${this.#ids.get(input)}@${line}`)}`);
+/** A fault often needs only what came just before it, and such short tries cost little. */
+async function keepLastInputs({ best, round, adopt }: Reduction<Lines>): Promise<void> {
+  const tail = best.count - (best.inputs.at(-1)?.line ?? 0);
+  for (let size = 1; round === 0 && size < 2 * best.inputs.length; size *= 2) {
+    const kept = best.inputs.slice(-size);
+    const closedUp = new Map([...new Set(kept.map(({ line }) => line))].map((line, index) => [line, index]));
+    const inputs = kept.map(({ line, id }) => ({ line: closedUp.get(line) ?? 0, id }));
+    const count = closedUp.size - 1 + tail;
+    if (2 * count > best.count || (await adopt({ inputs, count }))) return;
   }
 }
 
-function withoutLines<Input>({ inputs, lines }: Candidate<Input>, from: number, count: number): Candidate<Input> {
-  const kept = inputs.filter(({ line }) => line < from || line >= from + count);
+async function closeUpIdleLines(reduction: Reduction<Lines>): Promise<void> {
+  // Lines after the last input are cut by the test itself.
+  for (let position = 0; position < reduction.best.inputs.length; position++) {
+    const from = (reduction.best.inputs[position - 1]?.line ?? -1) + 1;
+    const gap = (): number => (reduction.best.inputs[position]?.line ?? from) - from;
+    const closes = (size: number): Promise<boolean> => reduction.adopt(withoutLines(reduction.best, from, size));
+    if (gap() <= 0 || (await closes(gap()))) continue;
+    for (const period of ROUND_PERIODS) if (gap() > period) await closes(gap() - (gap() % period));
+    if (gap() <= 0 || !(await closes(1))) continue;
+    for (let size = gap(); size > 0; ) size = Math.min((await closes(size)) ? size : size >> 1, gap());
+  }
+}
+
+function withoutLines({ inputs, count }: Lines, from: number, size: number): Lines {
+  const kept = inputs.filter(({ line }) => line < from || line >= from + size);
   return {
-    inputs: kept.map(({ line, input }) => ({ line: line < from ? line : line - count, input })),
-    lines: Math.min(lines, Math.max(from, lines - count) + WAIT_LINES),
+    inputs: kept.map(({ line, id }) => ({ line: line < from ? line : line - size, id })),
+    count: Math.min(count, Math.max(from, count - size) + WAIT_LINES),
   };
 }

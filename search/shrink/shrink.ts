@@ -6,8 +6,9 @@ import { requireRestartable } from '../../builds/build.ts';
 import { serverArgsFor } from '../../builds/origin.ts';
 import { BuildResolver } from '../../builds/resolver.ts';
 import { criteriaOf, type Project } from '../../config/project.ts';
+import type { Fault } from '../../replayer/fault.ts';
 import type { ReplayOptions } from '../../replayer/options.ts';
-import { SideBySide } from '../../replayer/pool.ts';
+import { Pool } from '../../replayer/pool.ts';
 import { Runner } from '../../replayer/runner.ts';
 import { openSource } from '../../replayer/source.ts';
 import { inputLines, refuseTapeAsOut, writeLines } from '../../store/input-lines.ts';
@@ -15,13 +16,15 @@ import { Script } from '../../store/script.ts';
 import { hasSaves } from '../../store/start-state.ts';
 import { stepsUntil } from '../../store/steps.ts';
 import type { Subject } from '../../verdict/experiment.ts';
-import { areAlike, type Fault } from '../fault.ts';
 import { shownBinary } from '../../verdict/replay.ts';
 import type { StepInputs } from '../../verdict/result.ts';
+import { firstSeen, RUNS } from '../../verdict/sample.ts';
 import { encodeBatch, readJsonl } from '../../wire/jsonl.ts';
 import type { Value } from '../../wire/value.ts';
-import { type Candidate, Reducer } from './passes.ts';
+import { areAlike } from '../fault.ts';
 import { lookForFault } from '../look.ts';
+import { minimize } from '../minimize.ts';
+import { firstLines, keyOfLines, type Lines, passesFor } from './passes.ts';
 
 export type ShrinkOptions = ReplayOptions & {
   out: string;
@@ -61,12 +64,6 @@ export interface Shrinking extends Subject {
   look?(script: Script): Promise<Fault | undefined>;
 }
 
-interface Input {
-  value: Value;
-}
-
-const VERIFY_ATTEMPTS = 3;
-
 /** Finds the fewest inputs that still show a fault. `out` holds the best so far at every moment. */
 export async function shrinkTape(project: Project, reference: string, options: ShrinkOptions): Promise<ShrinkResult> {
   const [{ reporter }, { out }] = [project, options];
@@ -93,7 +90,16 @@ export async function shrink(
   options: ShrinkOptions,
 ): Promise<ShrinkResult> {
   const [{ profile, reporter }, { out }] = [project, options];
-  const start = await toCandidate(script, project);
+  const [values, start] = [[] as Value[], { inputs: [], count: 0 } as Lines];
+  for await (const batch of inputLines(script, profile, reporter.warn)) {
+    for (const value of batch) start.inputs.push({ line: start.count, id: values.push(value) - 1 });
+    start.count++;
+  }
+  const batchesOf = ({ inputs, count }: Lines): Value[][] => {
+    const batches = Array.from({ length: count }, (): Value[] => []);
+    for (const { line, id } of inputs) batches[line]?.push(values[id] as Value);
+    return batches;
+  };
   let fault = meant;
   /** As the best candidate shows it. */
   let shown: Fault | undefined;
@@ -106,46 +112,44 @@ export async function shrink(
     fault ??= found;
     return found && fault && areAlike(fault, found) ? found : undefined;
   };
-  const sideBySide = new SideBySide(options.jobs ?? availableParallelism());
-  const runners = [runner, good, mended].filter((used) => used !== undefined);
-  const reducer: Reducer<Input> = new Reducer(start, {
-    jobs: sideBySide.jobs,
-    test: async (candidates) => {
-      const { inputs, lines } = reducer.best;
-      tries += candidates.length;
-      reporter.progress(`Shrinking: ${plural(inputs.length, 'input')} in ${plural(lines + 1, 'step')}, try ${tries}`);
-      const faults = await sideBySide.all(candidates, runners, (candidate) =>
-        faultIn(batchesOf(candidate).map((batch) => encodeBatch(batch, profile))),
-      );
-      for (const used of runners) await used.discardAll();
-      shown = faults.find((found) => found !== undefined) ?? shown;
-      return faults.map((found) => found?.step);
-    },
-    onBetter: (best) => writeLines(out, batchesOf(best)),
-  });
-  if (!(await reducer.start()) || !fault) throw noFault(options);
-  let [isMinimal, verified] = [false, false];
+  const pool = new Pool(options.jobs ?? availableParallelism(), [runner, good ?? [], mended ?? []].flat());
+  const test = async (candidates: Lines[], { inputs, count }: Lines): Promise<(Lines | undefined)[]> => {
+    tries += candidates.length;
+    reporter.progress(`Shrinking: ${plural(inputs.length, 'input')} in ${plural(count + 1, 'step')}, try ${tries}`);
+    const faults = await pool.all(candidates, (lines) =>
+      faultIn(batchesOf(lines).map((batch) => encodeBatch(batch, profile))),
+    );
+    shown = faults.find((found) => found !== undefined) ?? shown;
+    return faults.map((found, index) => found && firstLines(candidates[index] as Lines, found.step));
+  };
+  const [first] = await test([start], start);
+  if (!first || !fault) throw noFault(options);
+  let [best, isMinimal, verified] = [first, false, false];
   let reason: string | null = null;
+  const onBetter = (lines: Lines): Promise<void> => {
+    best = lines;
+    return writeLines(out, batchesOf(lines));
+  };
+  await onBetter(first);
   try {
-    await reducer.reduce();
+    await minimize(first, passesFor(pool.jobs), { test, keyOf: keyOfLines, onBetter });
     isMinimal = true;
     const written = [...(await readJsonl(out, profile, () => undefined))];
-    for (let attempt = 0; attempt < VERIFY_ATTEMPTS && !verified; attempt++)
-      verified = (await faultIn(written)) !== undefined;
-    const other = mended && (await lookForFault(mended, good, scriptOf(written), good ? undefined : 'failure'));
+    verified = (await firstSeen(RUNS.proof, () => faultIn(written))) !== undefined;
+    const other = mended && (await lookForFault(mended, good, scriptOf(written), good ? undefined : 'crashed'));
     if (other) reason = `The fewest inputs for this fault fail on ${options.passesOn} too: ${other.description}.`;
   } catch (error) {
     if (!reporter.signal?.aborted) throw error;
   }
-  const sizeOf = ({ inputs, lines }: Candidate<Input>) => ({ inputs: inputs.length, steps: lines + 1 });
-  const inputs = batchesOf(reducer.best).flatMap((batch, line) =>
+  const sizeOf = ({ inputs, count }: Lines) => ({ inputs: inputs.length, steps: count + 1 });
+  const inputs = batchesOf(best).flatMap((batch, line) =>
     batch.length > 0 ? [{ step: line + 1, inputs: batch }] : [],
   );
   return {
     out,
     fault: (shown ?? fault).description,
     before: sizeOf(start),
-    after: sizeOf(reducer.best),
+    after: sizeOf(best),
     inputs,
     tries,
     isMinimal,
@@ -155,21 +159,6 @@ export async function shrink(
     serverArgs: runner.takesRecordedArgs ? (serverArgsFor(runner.build.origin) ?? null) : null,
     saves: script.source.start && hasSaves(script.source.start) ? (options.saves ?? script.source.label) : null,
   };
-}
-
-async function toCandidate(script: Script, { profile, reporter }: Project): Promise<Candidate<Input>> {
-  const candidate: Candidate<Input> = { inputs: [], lines: 0 };
-  for await (const batch of inputLines(script, profile, reporter.warn)) {
-    for (const value of batch) candidate.inputs.push({ line: candidate.lines, input: { value } });
-    candidate.lines++;
-  }
-  return candidate;
-}
-
-function batchesOf({ inputs, lines }: Candidate<Input>): Value[][] {
-  const batches = Array.from({ length: lines }, (): Value[] => []);
-  for (const { line, input } of inputs) batches[line]?.push(input.value);
-  return batches;
 }
 
 function noFault({ against: name, ...others }: ShrinkOptions): SrTapeError {

@@ -1,13 +1,13 @@
 // Which reads of the clock reach the snapshots.
+
 import type { Conditions } from '../../builds/probe/probe.ts';
+import { RUNS } from '../../verdict/sample.ts';
 import { addSite, isolateOne, lengthOf, nameOf, prove, type SuspectSearch, varying } from './isolate.ts';
 import type { ProbedBuild, ProbedTrial } from './probed-build.ts';
 import type { ProvedCause } from './result.ts';
 import type { Suspect } from './suspects.ts';
 
-const USER_TRIES = 2;
 const SITES_MAX = 4;
-const SUMMARY = 'the time on the clock reaches the snapshots';
 
 const isBevys = ({ frame, caller }: Suspect): boolean => !frame && caller.startsWith('bevy_time::');
 
@@ -88,7 +88,7 @@ async function followRead(search: SuspectSearch, culprit: Suspect, hit: ProbedTr
   if (!proof) return false;
   const proved = await probed.conclude(
     'clock',
-    isBevys(culprit) ? `${SUMMARY}, through Bevy's Time` : SUMMARY,
+    isBevys(culprit) ? "the time on the clock, through Bevy's Time," : 'the time on the clock',
     baseline,
     proof,
   );
@@ -132,7 +132,7 @@ async function findUsersOfTime(
       steps: Math.min(lengthOf(baseline), 4 * steps + 20),
       baseline,
     };
-    const hit = await probed.look(USER_TRIES, () => varying(rest, { seed: probed.newSeed() }), plan, search.counts);
+    const hit = await probed.look(RUNS.repeat, () => varying(rest, { seed: probed.newSeed() }), plan, search.counts);
     const found = hit && (await isolateOne(search, rest, hit));
     const only =
       found &&

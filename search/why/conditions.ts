@@ -3,6 +3,7 @@
 import { codeOf } from '../../base/error.ts';
 import { DID_NOT_START } from '../../builds/launch.ts';
 import { compareTapes } from '../../differ/tapes.ts';
+import { runsWithin } from '../../verdict/sample.ts';
 import { varyClock } from './clock.ts';
 import type { Diagnosis } from './diagnosis.ts';
 import { HELD } from './isolate.ts';
@@ -13,19 +14,18 @@ import { SEEDED, varySeeds } from './seeds.ts';
 
 /** Past a known divergence, a second cause is looked for in this many steps. */
 const STEPS_BEYOND = 2000;
-/** How many steps to spend on a look, and the fewest and the most runs that make it up. */
+/** How hard to look. */
 const EFFORT = {
-  usual: { steps: 2000, least: 2, most: 24 },
+  usual: { steps: 2000, fewest: 2, most: 24 },
   /** For a divergence that has been seen, and has not come again. */
-  unexplained: { steps: 20_000, least: 6, most: 96 },
-  orders: { steps: 4000, least: 6, most: 24 },
+  unexplained: { steps: 20_000, fewest: 6, most: 96 },
+  orders: { steps: 4000, fewest: 6, most: 24 },
 };
 
 const MEND_FIRST = 'More causes may remain: none can be proved until this one is mended.';
 
 function triesFor({ options }: Diagnosis, effort: keyof typeof EFFORT, steps: number): number {
-  const { steps: budget, least, most } = EFFORT[effort];
-  return Math.max(options.runs ?? 0, least, Math.min(most, Math.ceil(budget / steps)));
+  return Math.max(options.runs ?? 0, runsWithin(EFFORT[effort], steps));
 }
 
 interface Variation {

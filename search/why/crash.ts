@@ -1,34 +1,45 @@
 // A crash's message and place, and the fewest inputs that cause it.
-import { statSync } from 'node:fs';
+
 import { isAbsolute, join, resolve } from 'node:path';
 import { codeOf } from '../../base/error.ts';
-import { isFile } from '../../base/paths.ts';
+import { isFile, realPathOf } from '../../base/paths.ts';
 import { ScratchFolder } from '../../base/scratch.ts';
+import type { Fault } from '../../replayer/fault.ts';
 import { Runner } from '../../replayer/runner.ts';
-import type { Fault } from '../fault.ts';
+import { framesOfCrash, type GameFrame, isGames } from '../frames.ts';
 import { shrink } from '../shrink/shrink.ts';
 import { unlessUnreached } from './conditions.ts';
 import type { Diagnosis } from './diagnosis.ts';
 import type { ProbedBuild } from './probed-build.ts';
 import type { ProbedBuilds } from './probed-builds.ts';
-import { type GameFrame, isGames, siteAt } from './source.ts';
+import type { Site } from './result.ts';
+import { isNewer, siteAt } from './sites.ts';
 
-/** Past this, a panic is the framework's, and the game's next frame only runs the loop. */
-const RUNS_THE_GAME = /^<*(bevy_ecs::schedule|bevy_app|bevy_tasks|tokio::runtime)/;
+const CALLERS_MAX = 3;
 
-async function crashingFrame(probed: ProbedBuild | undefined, { step, panic }: Fault): Promise<GameFrame | undefined> {
-  if (!probed?.hasLines) return undefined;
-  const trial = await unlessUnreached(
-    probed.diagnosis,
-    probed.run({ watched: ['crash'] }, { what: "Taking the crash's stack", steps: step + 1 }),
+/** The game's lines that led to the crash. A build other than the one that crashed is run for them. */
+async function crashingFrames(probed: ProbedBuild | undefined, fault: Fault): Promise<GameFrame[]> {
+  if (!probed?.hasLines) return [];
+  const { program } = probed.setup;
+  const plan = { what: "Taking the crash's stack", steps: fault.step + 1 };
+  const isOwn = fault.crash?.program === program.path;
+  const seen = isOwn ? fault : (await unlessUnreached(probed.diagnosis, probed.run({}, plan)))?.run.fault;
+  const stack = seen?.step === fault.step && seen.subjects[0] === fault.subjects[0] ? seen.crash?.stack : undefined;
+  const frames = (await framesOfCrash(program, stack ?? [])).filter(isGames);
+  probed.suspects.staleFile ??= frames.find(({ file }) => isNewer(file, program.path))?.file;
+  return probed.hasLines ? frames : [];
+}
+
+/** A closure's caller is the function around it, which says nothing new. */
+async function withCallers([frame, ...outer]: GameFrame[], depth = 0): Promise<Site | undefined> {
+  if (!frame || depth > CALLERS_MAX) return undefined;
+  const isAround = (other: GameFrame): boolean =>
+    other.function !== '' && frame.function.startsWith(`${other.function}::`);
+  const calledFrom = await withCallers(
+    outer.filter((other) => !isAround(other)),
+    depth + 1,
   );
-  const stacks = trial?.failsAt === step && probed.hasLines ? trial.report.stacks : [];
-  const recent = stacks.filter(({ digest }) => digest >= step - 1);
-  // A panic is passed on from thread to thread, so its first stack is its own. Without one, the last is the end.
-  const stack = recent.at(panic ? 0 : -1);
-  const frame =
-    stack && probed.suspects.framesOf(stack).find((one) => isGames(one) || RUNS_THE_GAME.test(one.function));
-  return frame && isGames(frame) ? frame : undefined;
+  return { ...(await siteAt(frame)), ...(calledFrom && { calledFrom }) };
 }
 
 /** rustc writes a workspace's own paths from its root. */
@@ -41,10 +52,7 @@ async function panickingFrame(
   const root = (await probedBuilds.cargo())?.root ?? runner.build.origin.cwd ?? '.';
   const frame = { file: resolve(root, path), line: Number(line), function: '' };
   const isCurrent =
-    isFile(frame.file) &&
-    known.binary &&
-    isFile(known.binary.path) &&
-    statSync(frame.file).mtimeMs <= statSync(known.binary.path).mtimeMs;
+    isFile(frame.file) && known.binary && isFile(known.binary.path) && !isNewer(frame.file, known.binary.path);
   return isCurrent && isGames(frame) ? frame : undefined;
 }
 
@@ -55,28 +63,23 @@ export async function explainCrash(
   isProbed: boolean,
 ): Promise<void> {
   const { known } = diagnosis;
-  const proved = diagnosis.found(
-    'crash',
-    fault.description.replace(/ at \/\S*\/(?=[^/]+\/src\/)/, ' at '),
-    fault.step,
-    null,
-  );
+  const proved = diagnosis.found('crash', fault.description, fault.step, null);
   known.crash = { message: fault.values[0] || fault.description, step: fault.step, inputs: null, out: null };
-  const place = fault.panic?.place;
-  const [said, seen] = [
-    place ? await panickingFrame(diagnosis, probedBuilds, place) : undefined,
-    isProbed ? await crashingFrame(await probedBuilds.own(), fault) : undefined,
-  ];
+  const place = fault.crash?.panic?.place;
+  const said = place ? await panickingFrame(diagnosis, probedBuilds, place) : undefined;
   const isOwnPlace = place !== undefined && !isAbsolute(place) && !place.startsWith('library/');
-  let frame = said
-    ? { ...said, function: seen?.line === said.line ? seen.function : '' }
-    : isOwnPlace
-      ? undefined
-      : seen;
-  if (!frame && !isOwnPlace && isProbed && !(await probedBuilds.own())?.hasLines)
-    frame = await crashingFrame(await probedBuilds.traced("to get the game's line"), fault);
+  const own = isProbed ? await probedBuilds.own() : undefined;
+  let frames = await crashingFrames(own, fault);
+  if (own && !own.hasLines && (said || !isOwnPlace))
+    frames = await crashingFrames(
+      await probedBuilds.traced(said ? 'to get its callers' : "to get the game's line"),
+      fault,
+    );
+  // With #[track_caller], the panic's own place is further up the stack.
+  const at = frames.findIndex(({ file, line }) => line === said?.line && realPathOf(file) === realPathOf(said.file));
+  const site = await withCallers(said ? (at < 0 ? [said] : frames.slice(at)) : isOwnPlace ? [] : frames);
   const [, file = '', line] = /^(.*):(\d+)$/.exec(place ?? '') ?? [];
-  if (frame) proved.sites.push(await siteAt(frame));
+  if (site) proved.sites.push(site);
   else if (isOwnPlace) proved.sites.push({ file, line: Number(line), function: null, source: null });
   if (diagnosis.runner.canRestart) await findFewestInputs(diagnosis, fault);
 }

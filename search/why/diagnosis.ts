@@ -1,7 +1,7 @@
 import { availableParallelism } from 'node:os';
 import type { Project } from '../../config/project.ts';
 import type { Divergence } from '../../differ/runs.ts';
-import { SideBySide } from '../../replayer/pool.ts';
+import { Pool } from '../../replayer/pool.ts';
 import type { Runner } from '../../replayer/runner.ts';
 import type { Script } from '../../store/script.ts';
 import type { Tape } from '../../store/tape.ts';
@@ -13,6 +13,8 @@ export const LOUD = { RUST_LOG: 'trace' };
 
 /** How many runs are asked for at a time. */
 export const BATCH = Math.max(2, Math.min(availableParallelism(), 4));
+
+export const reachesSnapshots = (what: string): string => `${what} reaches the snapshots`;
 
 const MENDS: Record<Cause, string | null> = {
   'hash-order': 'Use a BTreeMap or a BTreeSet there, or sort its items before their order can matter.',
@@ -71,7 +73,7 @@ export class Diagnosis {
   dependsOnAddresses = false;
   /** Why it cannot be said that there is nothing to explain. */
   doubt: string | undefined;
-  readonly sideBySide: SideBySide;
+  readonly pool: Pool;
 
   constructor(
     project: Project,
@@ -79,7 +81,7 @@ export class Diagnosis {
     { runner, script, tape }: Pick<Diagnosis, 'runner' | 'script' | 'tape'>,
   ) {
     [this.project, this.options, this.runner, this.script, this.tape] = [project, options, runner, script, tape];
-    this.sideBySide = new SideBySide(options.jobs ?? BATCH);
+    this.pool = new Pool(options.jobs ?? BATCH, [runner]);
   }
 
   get isExplained(): boolean {

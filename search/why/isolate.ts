@@ -1,10 +1,15 @@
 // From "one of these matters" to the one, by varying halves; and the proof that it is no accident.
+
 import { basename } from 'node:path';
+import { hashOf } from '../../base/random.ts';
 import type { Conditions, Kind } from '../../builds/probe/probe.ts';
+import { RUNS, type Sample, type Sureness, sample, untilSeen } from '../../verdict/sample.ts';
+import { minimize, type Pass } from '../minimize.ts';
 import { BATCH } from './diagnosis.ts';
 import type { ProbedBuild, ProbedTrial } from './probed-build.ts';
+import { earliestOf } from './probed-build.ts';
 import type { ProvedCause } from './result.ts';
-import { siteAt } from './source.ts';
+import { siteAt } from './sites.ts';
 import type { Suspect } from './suspects.ts';
 
 type Variable = Pick<Suspect, 'kind' | 'site' | 'stacks'>;
@@ -17,8 +22,8 @@ export interface SuspectSearch {
 }
 
 export const HELD = 'everything held';
-const MISSES_MAX = 12;
-const PROOF = { hits: 3, tries: 12, controls: 2 };
+/** What shows only now and then gets this many tries. */
+const TRIES_MAX = 12;
 
 export function varying(suspects: Variable[], others: Conditions): Conditions {
   const watched = new Set<Kind>(suspects.map(({ kind }) => kind));
@@ -50,22 +55,28 @@ export async function isolate<One extends Variable>(
   groups: One[][],
   hit: ProbedTrial,
 ): Promise<{ culprit: One[]; hit: ProbedTrial } | undefined> {
-  let [rest, last, misses] = [groups, hit, 0];
-  while (rest.length > 1 && misses < MISSES_MAX) {
+  type Suspected = { rest: One[][]; hit: ProbedTrial; misses: number };
+  const halve: Pass<Suspected> = async ({ best, adoptFirst }) => {
+    for (let misses = 0; best.rest.length > 1 && misses < TRIES_MAX; misses++) {
+      const rankOf = (group: One[]): number => hashOf(misses, groups.indexOf(group));
+      const order = misses === 0 ? best.rest : best.rest.toSorted((one, other) => rankOf(one) - rankOf(other));
+      const halves = [order.slice(0, order.length >> 1), order.slice(order.length >> 1)];
+      if ((await adoptFirst(halves.map((rest) => ({ ...best, rest, misses })))) !== undefined) return;
+    }
+  };
+  const test = async (halves: Suspected[]): Promise<(Suspected | undefined)[]> => {
+    const [{ hit: last, misses }] = halves as [Suspected];
     // The same seed gives each site the same values again. Where that is not enough, other halves and seeds may be.
-    const order = misses === 0 ? rest : rest.toSorted(() => Math.random() - 0.5);
     const seed = misses < 2 ? last.conditions.seed : probed.newSeed();
-    const halves = [order.slice(0, order.length >> 1), order.slice(order.length >> 1)];
     const steps = ((last.differsAt ?? last.run.tape.steps) + 1) * (1 + misses) + 8 * misses;
     const trials = await probed.runAll(
-      halves.map((half) => varying(half.flat(), { ...hit.conditions, seed })),
+      halves.map(({ rest }) => varying(rest.flat(), { ...hit.conditions, seed })),
       { what: 'half of the suspects at a time', steps: Math.min(steps, lengthOf(baseline)), baseline, isSearch: true },
     );
-    const at = trials.findIndex(counts);
-    misses = at < 0 ? misses + 1 : 0;
-    if (at >= 0) [rest, last] = [halves[at] as One[][], trials[at] as ProbedTrial];
-  }
-  return rest.length === 1 ? { culprit: rest[0] as One[], hit: last } : undefined;
+    return trials.map((trial, index) => (counts(trial) ? { ...(halves[index] as Suspected), hit: trial } : undefined));
+  };
+  const found = await minimize({ rest: groups, hit, misses: 0 }, [halve], { test });
+  return found.rest.length === 1 ? { culprit: found.rest[0] as One[], hit: found.hit } : undefined;
 }
 
 /** With the step that it failed on. */
@@ -83,30 +94,22 @@ export async function prove(
   conditions: Conditions,
   step: number,
 ): Promise<{ proof?: ProbedTrial; unsteady?: ProbedTrial }> {
-  const trials: ProbedTrial[] = [];
-  while (trials.filter(counts).length < PROOF.hits && trials.length < PROOF.tries) {
-    const repeats = trials.every(counts);
-    const steps = Math.min(lengthOf(baseline), repeats ? step + 1 : 2 * step + 20);
-    const seeds = Array.from({ length: repeats ? PROOF.hits : BATCH }, () =>
-      repeats ? conditions.seed : probed.newSeed(),
-    );
-    trials.push(
-      ...(await probed.runAll(
-        seeds.map((seed) => ({ ...conditions, seed })),
-        { what, steps, baseline },
-      )),
-    );
-  }
-  const hits = trials.filter(counts).sort((one, other) => (one.differsAt ?? 0) - (other.differsAt ?? 0));
-  const steps = (hits.at(-1)?.differsAt ?? step) + 1;
+  const draw = (_: number, { passes }: Sample<ProbedTrial>): Promise<ProbedTrial> => {
+    const [seed, steps] = passes.length === 0 ? [conditions.seed, step + 1] : [probed.newSeed(), 2 * step + 20];
+    return probed.run({ ...conditions, seed }, { what, steps: Math.min(lengthOf(baseline), steps), baseline });
+  };
+  const sureness: Sureness = (seen) =>
+    untilSeen(TRIES_MAX, { batch: seen.all.length === 0 ? RUNS.proof : BATCH, hits: RUNS.proof })(seen);
+  const { all: trials, hits } = await sample(draw, counts, sureness, probed.diagnosis.pool);
+  const steps = Math.max(...hits.map(({ differsAt = step }) => differsAt), hits.length > 0 ? 0 : step) + 1;
   const agreed = probed.agreements.filter((length) => length >= steps).length;
-  const controls = Math.max(PROOF.controls, 2 * trials.length + 2 - agreed);
+  const controls = Math.max(RUNS.repeat, 2 * trials.length + 2 - agreed);
   const unsteady = await probed.look(controls, () => ({ watched: conditions.watched }), {
     what: HELD,
     steps,
     baseline,
   });
-  return unsteady ? { unsteady } : { proof: hits.length >= PROOF.hits ? hits[0] : undefined };
+  return unsteady ? { unsteady } : { proof: hits.length >= RUNS.proof ? earliestOf(hits) : undefined };
 }
 
 /** Adds a proved suspect's line to a cause. For a helper with many callers, it also finds the call that matters. */

@@ -35,8 +35,8 @@ export async function keepCause(
   if (why.cause !== 'none') await keepRuns(project, { ...start, summarise });
   [why.run, why.unsaved] = [start.result.run, start.result.unsaved];
   if (options.html === undefined) return;
-  const scene = pageContentOf(start.decision, start.subject, summarise());
-  why.unsaved.push(...(await writePage(options.html, scene, project.reporter.warn)));
+  const content = pageContentOf(start.decision, start.subject, summarise());
+  why.unsaved.push(...(await writePage(options.html, content, project.reporter.warn)));
 }
 
 function withCallers(site: Site): Site[] {

@@ -1,24 +1,23 @@
 // Runs one program under the probe, with chosen conditions.
+
 import { SrTapeError } from '../../base/error.ts';
 import { type Conditions, Probe, type ProbeReport } from '../../builds/probe/probe.ts';
 import type { Program } from '../../builds/symbols.ts';
 import { generalPath } from '../../differ/path.ts';
 import { compareTapes } from '../../differ/tapes.ts';
-import { failureOf } from '../../replayer/fault.ts';
-import type { Run } from '../../replayer/run.ts';
+import type { Trial } from '../../replayer/run.ts';
 import type { Script } from '../../store/script.ts';
-import { crashOf } from '../fault.ts';
-import { fatalPanicOf } from '../../verdict/panics.ts';
 import { findHidden } from '../../verdict/report/hidden.ts';
-import { BATCH, type Diagnosis, LOUD } from './diagnosis.ts';
+import { sample, untilSeen } from '../../verdict/sample.ts';
+import { isGames } from '../frames.ts';
+import { BATCH, type Diagnosis, LOUD, reachesSnapshots } from './diagnosis.ts';
 import type { ProvedCause } from './result.ts';
-import { isGames } from './source.ts';
 import { Suspects } from './suspects.ts';
 
 export const NOT_PROBED = 'not-probed';
 
 export interface ProbedTrial {
-  run: Run;
+  run: Trial;
   conditions: Conditions;
   report: ProbeReport;
   script: Script;
@@ -42,14 +41,17 @@ export interface ProbedPlan {
 }
 
 export interface ProbeSetup {
-  /** The file that the build starts, and the probe's library. */
+  /** The file that the build starts. */
   started: string;
-  library: string;
   program: Program;
   /** It was built from source that has changed since the user's binary was. */
   isOfNewerSource?: boolean;
   /** For a build with edge callbacks: the order of threads in every run that has no other. */
   held?: Pick<Conditions, 'functions' | 'orderSeed'>;
+}
+
+export function earliestOf(trials: ProbedTrial[]): ProbedTrial | undefined {
+  return trials.toSorted((one, other) => (one.differsAt ?? 0) - (other.differsAt ?? 0))[0];
 }
 
 export class ProbedBuild {
@@ -87,22 +89,31 @@ export class ProbedBuild {
     const whole = plan.script ?? baseline?.script ?? diagnosis.script;
     const script = steps < whole.steps ? whole.cutTo(steps) : whole;
     const [conditions, clock] = [{ ...setup.held, ...given }, [] as number[]];
-    using probe = new Probe();
-    await probe.writePlan(setup.started, setup.program, conditions);
-    const run = await diagnosis.runner.run(script, {
-      purpose: what,
-      reference: baseline?.run.tape,
-      stepsAfterDivergence: 0,
-      entropy: 'held',
-      orderSeed: null,
-      inFront: setup.library,
-      env: { ...probe.environment, ...(isLoud && LOUD) },
-      onReport: (_, { clockUs }) => clock.push(clockUs),
-    });
-    const report = await probe.readReport();
+    const probing = (async () => {
+      using probe = new Probe();
+      await probe.writePlan(setup.started, setup.program, conditions);
+      const run = await diagnosis.runner.run({
+        script,
+        purpose: what,
+        reference: baseline?.run.tape,
+        stepsAfterDivergence: 0,
+        entropy: 'held',
+        orderSeed: null,
+        hasProbe: true,
+        env: { ...probe.environment, ...(isLoud && LOUD) },
+        onReport: (_, { clockUs }) => clock.push(clockUs),
+      });
+      return { run, report: await probe.readReport() };
+    })();
+    await this.suspects.learn(
+      probing.then(
+        ({ report }) => report?.stacks ?? [],
+        () => [],
+      ),
+    );
+    const { run, report } = await probing;
     if (!report || !run.usedShim) throw new SrTapeError(NOT_PROBED, 'the probe did not reach the server');
-    await this.suspects.learn(report.stacks);
-    const failsAt = (await failureOf(run, script)) && run.failure?.step;
+    const failsAt = run.fault?.failure?.step;
     const endsApart = baseline && failsAt !== baseline.failsAt;
     const ends = endsApart ? [failsAt, baseline.failsAt].filter((step) => step !== undefined) : [];
     const differsAt = run.divergedAt ?? ends.sort((left, right) => left - right).find((step) => step < steps);
@@ -112,7 +123,7 @@ export class ProbedBuild {
   }
 
   runAll(all: Conditions[], plan: ProbedPlan): Promise<ProbedTrial[]> {
-    return this.diagnosis.sideBySide.all(all, [this.diagnosis.runner], (conditions) => this.run(conditions, plan));
+    return this.diagnosis.pool.all(all, (conditions) => this.run(conditions, plan));
   }
 
   /** Makes up to `tries` runs, and gives the first that `counts`. */
@@ -122,19 +133,18 @@ export class ProbedBuild {
     plan: ProbedPlan,
     counts = (trial: ProbedTrial): boolean => trial.differsAt !== undefined,
   ): Promise<ProbedTrial | undefined> {
-    for (let left = tries; left > 0; left -= BATCH) {
-      const trials = await this.runAll(Array.from({ length: Math.min(left, BATCH) }, conditions), plan);
-      const [hit] = trials.filter(counts).sort((one, other) => (one.differsAt ?? 0) - (other.differsAt ?? 0));
-      for (const trial of trials) if (trial !== hit) await this.diagnosis.runner.discard(trial.run);
-      if (hit) return hit;
-    }
-    return undefined;
+    const draw = async (): Promise<ProbedTrial> => {
+      const trial = await this.run(conditions(), plan);
+      if (!counts(trial)) await trial.run[Symbol.asyncDispose]();
+      return trial;
+    };
+    return earliestOf((await sample(draw, counts, untilSeen(tries, { batch: BATCH }), this.diagnosis.pool)).hits);
   }
 
-  /** Lists a cause that `proof` has shown, with where its snapshots and its log part from the baseline's. */
+  /** Lists a cause that `proof` has shown, with where its snapshots and its log part from the baseline's. `what` is the summary's subject. */
   async conclude(
     cause: ProvedCause['cause'],
-    summary: string,
+    what: string,
     baseline: ProbedTrial,
     proof: ProbedTrial,
     alike: Conditions = baseline.conditions,
@@ -144,10 +154,9 @@ export class ProbedBuild {
     const step = proof.differsAt ?? 0;
     const comparison = await compareTapes(baseline.run.tape, proof.run.tape, { criteria, stopsAtFirst: true });
     const { run } = [proof, baseline].find(({ failsAt }) => failsAt === step) ?? {};
-    const crash = run?.failure && crashOf(run.failure, await fatalPanicOf(run), '').description;
-    const said = crash
-      ? summary.replace('reaches the snapshots', `decides whether, on step ${step}, ${crash}`)
-      : summary;
+    const said = run?.fault
+      ? `${what} decides whether, on step ${step}, ${run.fault.description}`
+      : reachesSnapshots(what);
     const proved = diagnosis.found(cause, said, step, comparison.result.firstDivergence);
     if (cause !== 'clock' || !diagnosis.holdsClock) diagnosis.explainedFrom = Math.min(diagnosis.explainedFrom, step);
     for (const { path } of comparison.firstDifferences) diagnosis.explainedPaths.add(generalPath(path));

@@ -1,5 +1,5 @@
 // The programs that experiments can run: the user's own, and traced builds of its source.
-import { statSync } from 'node:fs';
+
 import { join, relative } from 'node:path';
 import { codeOf, messageOf } from '../../base/error.ts';
 import { realPathOf } from '../../base/paths.ts';
@@ -11,6 +11,7 @@ import { buildTraced } from '../../builds/probe/traced.ts';
 import { Program } from '../../builds/symbols.ts';
 import type { Diagnosis } from './diagnosis.ts';
 import { ProbedBuild } from './probed-build.ts';
+import { isNewer } from './sites.ts';
 
 export class ProbedBuilds implements Disposable {
   readonly #diagnosis: Diagnosis;
@@ -58,8 +59,7 @@ export class ProbedBuilds implements Disposable {
           out,
           signal: reporter.signal,
         });
-        const changedAt = (file = ''): number => statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? 0;
-        const newer = sources.find((file) => changedAt(file) > changedAt(diagnosis.known.binary?.path));
+        const newer = sources.find((file) => isNewer(file, diagnosis.known.binary?.path ?? ''));
         if (newer)
           diagnosis.addLimitation(
             `${relative(program.root, newer)} is newer than the binary. Any line is one of the source as it is now.`,
@@ -92,7 +92,6 @@ export class ProbedBuilds implements Disposable {
     const program = await Program.read(path, diagnosis.project.reporter.signal);
     const probed = await ProbedBuild.open(diagnosis, {
       started,
-      library: library.path,
       program,
       isOfNewerSource: path !== started && this.#hasNewerSource,
     });

@@ -3,17 +3,18 @@
 import type { Stack } from '../../builds/probe/probe.ts';
 import type { Frame, FunctionSymbol } from '../../builds/symbols.ts';
 import { snapshotsAgree } from '../../differ/snapshot.ts';
+import { RUNS } from '../../verdict/sample.ts';
+import { type GameFrame, isGames, isStandard } from '../frames.ts';
 import { BATCH } from './diagnosis.ts';
 import { decidingSets } from './orders.ts';
 import type { ProbedBuild, ProbedTrial } from './probed-build.ts';
-import { type GameFrame, isGames, isStandard, siteAt } from './source.ts';
+import { siteAt } from './sites.ts';
 
 const SYSTEM_CALLER = /^<.* as bevy_ecs::system::.*SystemParamFunction<.*>>::run/;
 const TASK_CALLER = /^<*(bevy_tasks|async_(executor|task)|tokio::runtime|rayon|futures_lite)/;
 const ORDERS = 'threads in another order in each run';
 /** A set is named once it has told this many outcomes, the last few of them after it was singled out. */
 const EVIDENCE = { predictions: 16, rarerOutcomes: 4, afterwards: 6, runsMax: 96 };
-const REPEATS = 4;
 
 type Task = FunctionSymbol & { frame: GameFrame; callers: string[] };
 
@@ -46,7 +47,7 @@ async function findTasks(probed: ProbedBuild, crates: string[], steps: number): 
     .sort((left, right) => left.address - right.address);
 }
 
-/** `tries` orders are run for `steps` each. The probed holds one order from then on. */
+/** `tries` orders are run for `steps` each. The build holds one order from then on. */
 export async function findRace(probed: ProbedBuild, crates: string[], tries: number, steps: number): Promise<void> {
   const tasks = await findTasks(probed, crates, steps);
   probed.setup.held = { functions: tasks, orderSeed: probed.newSeed() };
@@ -83,12 +84,12 @@ export async function findRace(probed: ProbedBuild, crates: string[], tries: num
   }
   const proof = trials.find(({ differsAt }) => differsAt === step) as ProbedTrial;
   const repeats = async ({ conditions, differsAt }: ProbedTrial, what: string): Promise<boolean> =>
-    (
-      await probed.runAll(
-        Array.from({ length: REPEATS }, () => conditions),
-        { what, steps: step + 1, baseline },
-      )
-    ).every((trial) => trial.differsAt === differsAt);
+    !(await probed.look(
+      RUNS.likely,
+      () => conditions,
+      { what, steps: step + 1, baseline },
+      (trial) => trial.differsAt !== differsAt,
+    ));
   if (
     !isNamed &&
     !((await repeats(baseline, 'threads in one order')) && (await repeats(proof, 'threads in one other order')))
@@ -98,8 +99,8 @@ export async function findRace(probed: ProbedBuild, crates: string[], tries: num
   const alike = trials.findLast(({ differsAt }) => differsAt === undefined || differsAt > step)?.conditions;
   const summary =
     racers.length > 0
-      ? `the order in which ${racers.length === 2 ? 'two' : 'these'} functions run reaches the snapshots`
-      : 'the order in which threads run reaches the snapshots';
+      ? `the order in which ${racers.length === 2 ? 'two' : 'these'} functions run`
+      : 'the order in which threads run';
   const proved = await probed.conclude('race', summary, baseline, proof, alike);
   if (racers.some(({ callers }) => !SYSTEM_CALLER.test(callers[0] ?? '')))
     proved.mend = 'Gather their results first, and apply them in a fixed order.';

@@ -1,4 +1,5 @@
 // The ways to give a run back what its reference had: a file, some lines of one, or a variable.
+
 import { readFile } from 'node:fs/promises';
 import { dirname, relative } from 'node:path';
 import { isInside, realPathOf } from '../../base/paths.ts';
@@ -8,7 +9,7 @@ import type { Build } from '../../builds/build.ts';
 import { checkoutOf, pathOf } from '../../builds/files/roots.ts';
 import { git, gitBytes } from '../../builds/git.ts';
 import { isHarmless } from '../../builds/variables.ts';
-import type { RunPlan } from '../../replayer/run-log.ts';
+import type { RunSpec } from '../../replayer/spec.ts';
 import { sha256OfBytes, startStateOf } from '../../store/start-state.ts';
 import type { Tape } from '../../store/tape.ts';
 import { type StartDifference, UNKNOWN_VALUE } from '../../verdict/start.ts';
@@ -72,7 +73,7 @@ async function earlierBytes(
   return undefined;
 }
 
-export function planWith(restorations: Restoration[]): Pick<RunPlan, 'env' | 'replaced'> {
+export function planWith(restorations: Restoration[]): Pick<RunSpec, 'env' | 'replaced'> {
   const [env, replaced, texts] = [
     {} as NodeJS.ProcessEnv,
     new Map<string, Buffer | null>(),

@@ -2,20 +2,20 @@
 
 import { plural } from '../../base/units.ts';
 import type { Kind } from '../../builds/probe/probe.ts';
-import { FILE_ORDER } from './folder-order.ts';
+import { RUNS } from '../../verdict/sample.ts';
 import { addSite, isolate, isolateOne, nameOf, prove, type SuspectSearch, varying } from './isolate.ts';
 import type { ProbedTrial } from './probed-build.ts';
 import type { Suspect } from './suspects.ts';
+import { FILE_ORDER } from './unprobed.ts';
 
 export const SEEDED: Kind[] = ['map', 'thread keys', 'randomness', 'listing'];
 
 const SITES_MAX = 4;
-const ADDRESS_TRIES = 4;
 const ONLY_ADDRESSES = 'only the addresses of memory varied';
 
 const SUMMARIES = {
-  'hash-order': 'the order of a HashMap or a HashSet reaches the snapshots',
-  randomness: 'randomness from the system reaches the snapshots',
+  'hash-order': 'the order of a HashMap or a HashSet',
+  randomness: 'randomness from the system',
   'file-order': FILE_ORDER,
 };
 const NAMES = { 'hash-order': 'the seeds of maps', randomness: 'randomness', 'file-order': 'the order of folders' };
@@ -47,7 +47,7 @@ export async function varySeeds(
     })) as [ProbedTrial, ProbedTrial];
     const byAddress =
       moved.differsAt === undefined && seeded.differsAt === undefined
-        ? await probed.look(ADDRESS_TRIES, () => ({ movesAddresses }), plan)
+        ? await probed.look(RUNS.likely, () => ({ movesAddresses }), plan)
         : moved;
     if (byAddress?.differsAt !== undefined) return followAddresses(search, byAddress.differsAt);
     if (named === SITES_MAX) {
@@ -91,19 +91,14 @@ async function followAddresses(search: SuspectSearch, step: number): Promise<Pro
   const { probed, baseline } = search;
   const { proof, unsteady } = await prove(search, ONLY_ADDRESSES, { movesAddresses: true }, step);
   if (proof?.differsAt === undefined) return unsteady;
-  const proved = await probed.conclude(
-    'address',
-    'where the system puts memory reaches the snapshots',
-    baseline,
-    proof,
-  );
+  const proved = await probed.conclude('address', 'where the system puts memory', baseline, proof);
   probed.diagnosis.dependsOnAddresses = true;
   if (!probed.hasLines) return undefined;
   const steps = step + 1;
   await probed.run({ watched: ['allocation'] }, { what: 'Listing allocations', steps });
   const suspects = probed.suspects.of('allocation').filter(({ frame }) => frame);
   const what = `the memory of ${plural(suspects.length, 'line')} moved`;
-  const hit = await probed.look(ADDRESS_TRIES, () => varying(suspects, { seed: probed.newSeed() }), {
+  const hit = await probed.look(RUNS.likely, () => varying(suspects, { seed: probed.newSeed() }), {
     what,
     steps,
     baseline,

@@ -1,16 +1,16 @@
 // Whether a steady fault is down to a file or a variable that differs from the reference's.
+
 import { codeOf } from '../../base/error.ts';
 import { DID_NOT_START } from '../../builds/launch.ts';
-import { failureOf } from '../../replayer/fault.ts';
-import type { Run } from '../../replayer/run.ts';
+import type { Trial } from '../../replayer/run.ts';
 import type { Tape } from '../../store/tape.ts';
 import type { Decision } from '../../verdict/decide.ts';
+import { holdsIn, RUNS } from '../../verdict/sample.ts';
 import { compareStarts, listDifferences, type StartDifference } from '../../verdict/start.ts';
 import type { Diagnosis } from './diagnosis.ts';
 import { fewestThatFail, type SubsetResult } from './fewest.ts';
 import { hasNewForm, planWith, type Restoration, restorationsOf, sitesOf } from './restorations.ts';
 
-const PROOF_RUNS = 3;
 const AS_IT_IS = 'files and variables as they are';
 
 /** Runs with the reference's entropy and order of folders, so that only what is restored differs between them. */
@@ -28,24 +28,22 @@ class Restorer {
     restorations: Restoration[],
     what: string,
     { steps = this.#steps, isSearch = false } = {},
-  ): Promise<[Run | undefined, boolean]> {
+  ): Promise<[Trial | undefined, boolean]> {
     const [diagnosis, reference] = [this.#diagnosis, this.#reference];
     const script = steps > diagnosis.script.steps ? diagnosis.script : diagnosis.script.cutTo(steps);
     const held = { entropy: reference.header.entropy ?? 'held', orderSeed: null, stepsAfterDivergence: 0 };
-    const plan = { purpose: what, reference, ...held, ...planWith(restorations) };
-    const run = await diagnosis.runner.run(script, plan).catch((error: unknown) => {
+    const spec = { script, purpose: what, reference, ...held, ...planWith(restorations) };
+    const run = await diagnosis.runner.run(spec).catch((error: unknown) => {
       if (restorations.length === 0 || !DID_NOT_START.includes(codeOf(error) ?? '')) throw error;
     });
     if (!run) return [undefined, false];
-    const differsAt = run.divergedAt ?? ((await failureOf(run, script, reference)) && run.failure?.step);
+    const differsAt = run.divergedAt ?? run.fault?.step;
     diagnosis.count(what, differsAt, { isSearch });
     return [run, differsAt === undefined];
   }
 
-  async always(passes: boolean, restorations: Restoration[], what: string): Promise<boolean> {
-    for (let count = 0; count < PROOF_RUNS; count++)
-      if ((await this.run(restorations, what))[1] !== passes) return false;
-    return true;
+  always(passes: boolean, restorations: Restoration[], what: string): Promise<boolean> {
+    return holdsIn(RUNS.proof, async () => (await this.run(restorations, what))[1] === passes);
   }
 }
 

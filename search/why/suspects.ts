@@ -1,8 +1,9 @@
 // Sorts the stacks that the probe has seen by the place in the source that they come from.
-import { statSync } from 'node:fs';
+
 import { FOREIGN_FRAME, type Kind, type Stack } from '../../builds/probe/probe.ts';
 import type { Frame, Program } from '../../builds/symbols.ts';
-import { type GameFrame, isGames, isStandard } from './source.ts';
+import { type GameFrame, isGames, isStandard } from '../frames.ts';
+import { isNewer } from './sites.ts';
 
 /** Calls that are varied together. */
 export interface Suspect {
@@ -52,10 +53,10 @@ export class Suspects {
     return this.#frames.get(id) ?? [];
   }
 
-  /** One at a time, since runs side by side bring the same stacks. */
-  learn(stacks: Stack[]): Promise<unknown> {
+  /** In the order in which the runs were started, so that each site gets the same number every time. */
+  learn(coming: Promise<Stack[]>): Promise<unknown> {
     this.#learning = this.#learning.then(async () => {
-      const unknown = stacks.filter(({ id }) => !this.#frames.has(id));
+      const unknown = (await coming).filter(({ id }) => !this.#frames.has(id));
       const framesAt = await this.#program.framesAt(unknown.flatMap(({ frames }) => frames));
       for (const stack of unknown)
         this.#add(
@@ -97,7 +98,7 @@ export class Suspects {
     );
     const call = suspect.byCaller.get(placeOf(next)) ?? { frame: next, stacks: [] };
     suspect.byCaller.set(placeOf(next), { ...call, stacks: [...call.stacks, id] });
-    if (statSync(own.file).mtimeMs > statSync(this.#program.path).mtimeMs) this.staleFile = own.file;
+    if (isNewer(own.file, this.#program.path)) this.staleFile = own.file;
   }
 }
 

@@ -4,28 +4,28 @@ import { withoutRepeats } from '../../base/reporter.ts';
 import { prepareLibrary } from '../../builds/compile.ts';
 import { BuildResolver } from '../../builds/resolver.ts';
 import { criteriaOf, type Project } from '../../config/project.ts';
-import type { Run } from '../../replayer/run.ts';
+import type { Fault } from '../../replayer/fault.ts';
+import { panicSteps } from '../../replayer/last-words.ts';
+import type { Trial } from '../../replayer/run.ts';
 import { Runner } from '../../replayer/runner.ts';
 import { openSource } from '../../replayer/source.ts';
 import { refuseTapeAsOut } from '../../store/input-lines.ts';
 import { stepsUntil } from '../../store/steps.ts';
 import { type Decision, decide } from '../../verdict/decide.ts';
-import { type Fault, faultOf } from '../fault.ts';
-import { panicSteps } from '../../verdict/panics.ts';
 import { describeDecision, shownBinary } from '../../verdict/replay.ts';
 import { hiddenDivergenceOf } from '../../verdict/report/hidden.ts';
 import type { PageWriter } from '../../verdict/result.ts';
+import { faultOf } from '../fault.ts';
 import { nameContentChange, traceContentChange } from './change/content.ts';
 import { checkForMore, explainChange } from './change/explain.ts';
 import { varyConditions } from './conditions.ts';
 import { explainCrash } from './crash.ts';
 import { Diagnosis } from './diagnosis.ts';
-import { varyEntropy } from './entropy.ts';
-import { varyFolderOrder } from './folder-order.ts';
 import { keepCause } from './keep.ts';
 import { ProbedBuilds } from './probed-builds.ts';
 import type { ProvedCause, WhyOptions, WhyResult } from './result.ts';
 import { explainByStart } from './start.ts';
+import { varyEntropy, varyFolderOrder } from './unprobed.ts';
 
 /** The `why` command. After an interrupt it gives what is known so far. */
 export async function whyTape(
@@ -124,11 +124,12 @@ async function takeIn(diagnosis: Diagnosis, decision: Decision): Promise<Fault |
   return fault;
 }
 
-async function notePanics(diagnosis: Diagnosis, run: Run, fault: Fault | undefined): Promise<void> {
-  const [earlier] = [...(await panicSteps(run))].filter(
-    ([place, { first }]) => place !== fault?.panic?.place && first < (run.failure?.step ?? Number.POSITIVE_INFINITY),
+async function notePanics(diagnosis: Diagnosis, run: Trial, fault: Fault | undefined): Promise<void> {
+  const [earlier] = [...(await panicSteps(run.tape))].filter(
+    ([place, { first }]) =>
+      place !== fault?.crash?.panic?.place && first < (run.fault?.step ?? Number.POSITIVE_INFINITY),
   );
-  if (earlier && !run.failure?.panic)
+  if (earlier && !run.fault?.failure?.panic)
     diagnosis.addLimitation(`On step ${earlier[1].first} something panicked at ${earlier[0]}, and the server went on.`);
 }
 
@@ -138,13 +139,18 @@ async function failsAsRecorded(diagnosis: Diagnosis): Promise<boolean> {
   const entropy = tape?.header.entropy;
   if (!tape || !entropy) return false;
   const what = "the tape's own entropy";
-  const { divergedAt } = await runner.run(script.cutTo(failsAt + 1), { purpose: what, reference: tape, entropy });
+  const { divergedAt } = await runner.run({
+    script: script.cutTo(failsAt + 1),
+    purpose: what,
+    reference: tape,
+    entropy,
+  });
   diagnosis.count(what, divergedAt);
   diagnosis.comesAndGoes = divergedAt !== failsAt;
   return !diagnosis.comesAndGoes;
 }
 
-async function vary(diagnosis: Diagnosis, probedBuilds: ProbedBuilds, run: Run, triesClock: boolean): Promise<void> {
+async function vary(diagnosis: Diagnosis, probedBuilds: ProbedBuilds, run: Trial, triesClock: boolean): Promise<void> {
   if (run.usedShim && (await varyConditions(diagnosis, probedBuilds, triesClock))) return;
   if (diagnosis.known.crash && !diagnosis.comesAndGoes) return;
   if (!run.usedShim) diagnosis.addLimitation(await whyNoShim(diagnosis));

@@ -83,6 +83,8 @@ export class Sandbox implements AsyncDisposable {
       ...Object.fromEntries(inherited),
       TMPDIR: join(this.root, 'tmp'),
       XDG_CACHE_HOME: join(this.root, 'cache'),
+      // How many extra runs fit depends on the machine's speed. Their own tests turn them on.
+      SR_TAPE_EXTRA_SECONDS: '0',
       SR_TAPE_REAL_WRITES: WATCHED_FILES.join(delimiter),
     };
     for (const folder of ['work', 'tmp', 'cache/sr-tape']) mkdirSync(join(this.root, folder), { recursive: true });

@@ -51,12 +51,12 @@ const INPUT_STEPS_SHOWN = 3;
 
 /** What a report shows around the first divergence. */
 export async function describeContext(
-  scene: DivergenceContext,
+  context: DivergenceContext,
 ): Promise<Pick<DiffResult, 'lastAgreed' | 'inputsBefore' | 'hints'>> {
-  const { comparison, expected, actual, script, criteria, isNondeterministic = false } = scene;
+  const { comparison, expected, actual, script, criteria, isNondeterministic = false } = context;
   const { profile } = criteria;
   const divergedAt = comparison.result.firstDivergence?.step;
-  const step = divergedAt ?? scene.failedAt;
+  const step = divergedAt ?? context.failedAt;
   if (step === undefined) return { lastAgreed: null, inputsBefore: [], hints: [] };
   const agreed = Math.min(step, comparison.result.steps) - 1;
   const lastAgreed = agreed < 0 ? null : { step: agreed, tick: await tickAt(expected, agreed, profile) };
@@ -73,7 +73,7 @@ export async function describeContext(
     followsInput &&
     diffSnapshots(await actual.snapshot(step - 1), await actual.snapshot(step), criteria, { foldsRepeats: true });
   const looksLost = motion && standsStill(comparison.firstDifferences, motion.differences);
-  const inputIsInert = looksLost && ((await scene.agreesWithoutInput?.(step)) ?? false);
+  const inputIsInert = looksLost && ((await context.agreesWithoutInput?.(step)) ?? false);
   const startedAlike = startsAlike(expected.header.server, actual.header.server);
   const versionField = profile.fieldNames.version;
   const hints = findHints({ comparison, isNondeterministic, inputIsInert, startedAlike, versionField });

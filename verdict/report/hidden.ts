@@ -1,14 +1,16 @@
 // The hidden divergence: where two runs' logs part, which can be long before their snapshots do.
+
 import { stripVTControlCharacters } from 'node:util';
 import { clip, describeMoment, type TextStyle, visible } from '../../base/wording.ts';
 import { firstLogDifference, type Log, type LogPair } from '../../differ/logs.ts';
 import type { Criteria } from '../../differ/snapshot.ts';
-import type { Run } from '../../replayer/run.ts';
+import type { Trial } from '../../replayer/run.ts';
 import { logOf } from '../../store/log.ts';
 import { tickAt } from '../../store/steps.ts';
 import type { Tape } from '../../store/tape.ts';
 import type { Decision } from '../decide.ts';
 import type { HiddenDivergence } from '../result.ts';
+import { RUNS } from '../sample.ts';
 import { compareRuns } from './context.ts';
 
 export interface LoggedRuns {
@@ -24,7 +26,7 @@ export interface LoggedRuns {
 }
 
 /** Noise with few values can be the same in two runs. A long tape gets only the second. */
-const NOISE_RUNS = { most: 6, steps: 10_000 };
+const NOISE_STEPS = 10_000;
 const LINE_LENGTH_MAX = 2000;
 const LINE_WIDTH = 106;
 
@@ -59,9 +61,8 @@ export async function findHidden(runs: LoggedRuns, { profile }: Criteria): Promi
 }
 
 /** Whether the logs of runs that agree with their reference differ from its log, in what one more run may show to be noise. */
-export async function mayBeNoise(reference: Tape, [first, ...others]: Run[]): Promise<boolean> {
-  if (!first || others.length + 1 >= NOISE_RUNS.most || others.length * first.tape.steps > NOISE_RUNS.steps)
-    return false;
+export async function mayBeNoise(reference: Tape, [first, ...others]: Trial[]): Promise<boolean> {
+  if (!first || others.length + 1 >= RUNS.self || others.length * first.tape.steps > NOISE_STEPS) return false;
   const alike = others.map(({ tape }) => pairOf(first.tape, tape));
   return (
     (await firstLogDifference({ ...pairOf(reference, first.tape), alike, haveSameStatements: false })) !== undefined
@@ -73,9 +74,10 @@ export async function hiddenDivergenceOf(decision: Decision, criteria: Criteria)
   if (!run || !reference || verdict === 'inconclusive') return null;
   const visibleAt = run.divergedAt ?? decision.step;
   const alike: [Tape, Tape][] = [];
-  for (const [index, { tape }] of ownRuns.entries()) {
+  for (const [index, { tape }] of ownRuns.slice(0, RUNS.self).entries()) {
     for (const other of ownRuns.slice(0, index)) {
-      const step = (await compareRuns(other.tape, tape, reference, criteria)).result.firstDivergence?.step;
+      const pair = verdict === 'identical' ? undefined : await compareRuns(other.tape, tape, reference, criteria);
+      const step = pair?.result.firstDivergence?.step;
       if (step !== undefined && step <= (visibleAt ?? step)) continue;
       alike.push([other.tape, tape]);
       break;

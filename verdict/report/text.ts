@@ -29,7 +29,7 @@ export function formatVerdict(
     style.showsAll ? Number.POSITIVE_INFINITY : ON_ONE_SCREEN.stderr,
   );
   const lines = [
-    headline(result, style),
+    headline(result, style) + (replayed && replayed.agreedRuns > 1 ? `, in ${replayed.agreedRuns} runs alike` : ''),
     scope(result, replayed),
     ...(replayed?.brokenInvariants ?? []).map(describeBreach),
     ...(result.reason ? [result.reason] : []),

@@ -1,7 +1,9 @@
 import type { Move } from '../../store/metadata.ts';
 import { hasInputs, type Script } from '../../store/script.ts';
 import { divergeAlike, gotPast, type RunExperiment } from '../evidence.ts';
-import { keyOf, type Reading } from '../reading.ts';
+import type { Reading } from '../reading.ts';
+import { RUNS } from '../sample.ts';
+import { disagreementUnderMoves, keyOfMoves, runsByMoves, startRound } from './rounds.ts';
 
 interface MovableInput {
   input: number;
@@ -14,8 +16,6 @@ interface MovableInput {
 const BUDGET = { tries: 12, step: 60_000, realtime: 2400 };
 /** What starting a server costs, in steps. */
 const START_COST = { step: 100, realtime: 4 };
-/** With fewer, a fault that comes and goes could pass for a misplaced input. */
-const RUNS_TO_KEEP = 3;
 const SPARE_TRIES = 4;
 /** One stall makes neighbouring inputs late together. */
 const CLUSTER_STEPS = 3;
@@ -70,25 +70,26 @@ const COMBINED_MAX = 4;
 
 /** Tries each way to move uncertain inputs, until one takes the script past the divergence as often as it diverges without. */
 export function searchMoves(seen: Reading): { next?: RunExperiment; untried?: number } {
-  const { divergence, round, question, replays, runsByMoves } = seen;
-  if (!divergence || seen.serverWaits || seen.disagreementUnderMoves) return {};
+  const [{ divergence, round, question, replays }, byMoves] = [seen, runsByMoves(seen)];
+  if (!divergence || seen.serverWaits || disagreementUnderMoves(seen)) return {};
   const { step, runs } = divergence;
   const [diverged] = runs;
   // A misplaced input makes every run diverge on the same step.
   if (replays.some((run) => gotPast(run, step))) return {};
   const trials = [...diverged.possibleMoves];
   if (!question.canRestart) return { untried: trials.length };
-  const required = Math.max(RUNS_TO_KEEP, seen.runsToConfirm(step));
+  // With fewer, a fault that comes and goes could pass for a misplaced input.
+  const required = Math.max(RUNS.proof, seen.runsToConfirm(step));
   const failing = { unchanged: [] as Move[][], changed: [] as Move[][] };
   let [untried, cost] = [0, 0];
   for (const [position, moves] of trials.entries()) {
-    const tries = runsByMoves.get(keyOf(moves)) ?? [];
+    const tries = byMoves.get(keyOfMoves(moves)) ?? [];
     const failures = tries.filter((run) => !gotPast(run, step) && run.divergedAt !== undefined);
     if (tries.length === 0 && position >= BUDGET.tries && cost > BUDGET[diverged.pace])
       return { untried: untried + trials.length - position };
     if (tries.filter((run) => gotPast(run, step)).length >= required) {
       if (replays.filter((run) => run.divergedAt === step).length >= required)
-        return { next: seen.startRound({ ...round, moves: [...round.moves, ...moves] }) };
+        return { next: startRound(seen, { ...round, moves: [...round.moves, ...moves] }) };
       return seen.isBudgetSpent ? { untried: 1 } : { next: { ...seen.again(), steps: step + 1 + CLUSTER_STEPS } };
     }
     const failure = failures.at(-1);

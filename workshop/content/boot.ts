@@ -2,7 +2,6 @@ import { codeOf, messageOf } from '../../base/error.ts';
 import { DID_NOT_START, withOutput } from '../../builds/launch.ts';
 import { BuildResolver, type StartOptions } from '../../builds/resolver.ts';
 import type { Project } from '../../config/project.ts';
-import { failureOf } from '../../replayer/fault.ts';
 import { Runner } from '../../replayer/runner.ts';
 import { Script } from '../../store/script.ts';
 import { tickAt } from '../../store/steps.ts';
@@ -21,9 +20,8 @@ export async function bootBuild(project: Project, build: string, options: StartO
   // At half rate a tick takes two steps.
   const script = Script.ofBatches('boot', []).idleUntil(2 * BOOT_TICKS + 1);
   try {
-    const run = await runner.run(script, { purpose: 'Booting' });
-    const failure = await failureOf(run, script);
-    if (failure) return { build, problem: withOutput(failure.message, run.failure?.stderr ?? []) };
+    const run = await runner.run({ script, purpose: 'Booting' });
+    if (run.fault) return { build, problem: withOutput(run.fault.reason ?? '', run.fault.failure?.stderr ?? []) };
     const [first, last] = [
       await tickAt(run.tape, 0, project.profile),
       await tickAt(run.tape, script.steps - 1, project.profile),

@@ -2,12 +2,11 @@ import { SrTapeError } from '../../base/error.ts';
 import { inParallel } from '../../base/pool.ts';
 import type { Build } from '../../builds/build.ts';
 import type { Project } from '../../config/project.ts';
-import { failureOf } from '../../replayer/fault.ts';
 import type { RunOptions } from '../../replayer/options.ts';
-import type { Run } from '../../replayer/run.ts';
-import type { RunPlan } from '../../replayer/run-log.ts';
+import type { Trial } from '../../replayer/run.ts';
 import { Runner } from '../../replayer/runner.ts';
 import type { ReplaySource } from '../../replayer/source.ts';
+import type { RunSpec } from '../../replayer/spec.ts';
 import { tickAt } from '../../store/steps.ts';
 import type { Tape } from '../../store/tape.ts';
 import type { Profile } from '../../wire/profile.ts';
@@ -38,13 +37,12 @@ export async function timeScript(
 ): Promise<TapeTiming[]> {
   const runners = builds.map((build) => new Runner(build, project, { ...options, pace: 'step' }, source.tape));
   const { script } = source;
-  const runWhole = async (runner: Runner, plan: RunPlan): Promise<Run> => {
-    const run = await runner.run(script.cutTo(script.steps), plan);
-    const failed = await failureOf(run, script);
-    if (failed || script.steps === 0)
+  const runWhole = async (runner: Runner, spec: Omit<RunSpec, 'script'>): Promise<Trial> => {
+    const run = await runner.run({ ...spec, script: script.cutTo(script.steps) });
+    if (run.fault || script.steps === 0)
       throw new SrTapeError(
         'run-failed',
-        `There is nothing to time on ${runner.build.origin.build}. ${failed?.message ?? 'It has no steps.'}`,
+        `There is nothing to time on ${runner.build.origin.build}. ${run.fault?.reason ?? 'It has no steps.'}`,
       );
     return run;
   };
@@ -60,7 +58,7 @@ export async function timeScript(
         const onUpdate = (step: number, ms: number): void => {
           if (step < script.steps) stepTimes[step] = ms;
         };
-        await runner.discard(await runWhole(runner, { purpose: `Run ${number} of ${options.runs}`, onUpdate }));
+        await using _trial = await runWhole(runner, { purpose: `Run ${number} of ${options.runs}`, onUpdate });
         times.push(stepTimes);
       }
     }

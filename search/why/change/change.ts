@@ -1,4 +1,5 @@
 // From a steady divergence to the commit, and to the fewest of its hunks.
+
 import { join } from 'node:path';
 import { codeOf, messageOf } from '../../../base/error.ts';
 import { isInside, realPathOf } from '../../../base/paths.ts';
@@ -9,11 +10,13 @@ import { commitOf, git } from '../../../builds/git.ts';
 import type { BuildResolver } from '../../../builds/resolver.ts';
 import { buildRevision, type Recipe } from '../../../builds/revision/build.ts';
 import { compareTapes } from '../../../differ/tapes.ts';
+import type { Fault } from '../../../replayer/fault.ts';
 import { Runner } from '../../../replayer/runner.ts';
 import type { Tape } from '../../../store/tape.ts';
-import { type Fault, isSameFault } from '../../fault.ts';
+import { exactly, RUNS } from '../../../verdict/sample.ts';
 import { bisect } from '../../bisect/bisect.ts';
 import { Tester, type TesterSetup } from '../../bisect/tester.ts';
+import { isSameFault } from '../../fault.ts';
 import type { Diagnosis } from '../diagnosis.ts';
 import type { SubsetResult } from '../fewest.ts';
 import type { ProvedCause, WhyOptions } from '../result.ts';
@@ -32,8 +35,6 @@ export interface CodeFault {
   /** With rules that hide what other causes explain. */
   options: WhyOptions;
 }
-
-const RUNS_EACH = 2;
 
 /** The config's recipe, or else the one that made the user's binary. */
 function recipeOf(
@@ -73,7 +74,7 @@ export async function findChange(diagnosis: Diagnosis, resolver: BuildResolver, 
     return false;
   }
   const recipe = recipeOf(diagnosis, resolver, change.cargo);
-  const { tape: whole } = await diagnosis.runner.run(diagnosis.script, { purpose: 'Replaying to the end' });
+  const { tape: whole } = await diagnosis.runner.run({ script: diagnosis.script, purpose: 'Replaying to the end' });
   // The builds so far are done with, and their folders have what cargo has compiled.
   await resolver[Symbol.asyncDispose]();
   try {
@@ -171,8 +172,8 @@ class ChangeSearch {
 
   async #test(commit: string, what: string): Promise<SubsetResult> {
     const { fault } = this.#change;
-    const nextSteps = (done: unknown[]): number | undefined => (done.length < RUNS_EACH ? fault.step + 1 : undefined);
-    const { trials } = await this.#tester.visit(commit, { stage: what, subject: what, isEnd: false, nextSteps });
+    const plan = { stage: what, subject: what, isEnd: false, sureness: exactly(RUNS.repeat) };
+    const { trials } = await this.#tester.visit(commit, { ...plan, stepsAfter: () => fault.step + 1 });
     const fails = trials.map((trial) => trial.fault !== undefined && isSameFault(fault, trial.fault, 'step'));
     for (const isHit of fails) this.#diagnosis.count(what, isHit ? fault.step : undefined);
     if (trials.length > 0 && fails.every(Boolean)) return 'fails';
@@ -193,7 +194,7 @@ class ChangeSearch {
     const expected = await loudRun(this.#diagnosis, older, this.#change.fault);
     await using newer = await runnerOf(after);
     proved.hiddenDivergence = await compareLoudRuns(this.#diagnosis, expected, newer, this.#change.fault);
-    const { tape: own } = await newer.run(this.#diagnosis.script, { purpose: 'Looking for another change' });
+    const { tape: own } = await newer.run({ script: this.#diagnosis.script, purpose: 'Looking for another change' });
     const { firstDivergence, steps } = (
       await compareTapes(own, whole, { criteria: newer.criteria, stopsAtFirst: true })
     ).result;

@@ -1,12 +1,13 @@
 // The commit behind a change of content. The code may have changed with it, so only the history can say which is to blame.
+
 import { isInside, realPathOf } from '../../../base/paths.ts';
 import { checkoutOf, pathOf, rootsAt } from '../../../builds/files/roots.ts';
 import { hasProgramName } from '../../../builds/files/saves.ts';
 import { git } from '../../../builds/git.ts';
 import type { BuildResolver } from '../../../builds/resolver.ts';
+import type { Fault } from '../../../replayer/fault.ts';
 import { startStateOf } from '../../../store/start-state.ts';
 import type { Decision } from '../../../verdict/decide.ts';
-import type { Fault } from '../../fault.ts';
 import type { StartDifference } from '../../../verdict/start.ts';
 import type { Diagnosis } from '../diagnosis.ts';
 import type { ProbedBuilds } from '../probed-builds.ts';

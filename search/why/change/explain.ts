@@ -1,11 +1,13 @@
 // Whether a fault that no condition explains is down to the code.
+
 import { clip } from '../../../base/wording.ts';
 import { isSameProgram } from '../../../builds/binary.ts';
 import { isRecordedBuild, startsAlike } from '../../../builds/origin.ts';
 import type { BuildResolver } from '../../../builds/resolver.ts';
+import type { Fault } from '../../../replayer/fault.ts';
 import { Runner } from '../../../replayer/runner.ts';
 import { type Decision, decide } from '../../../verdict/decide.ts';
-import { type Fault, faultOf } from '../../fault.ts';
+import { faultOf } from '../../fault.ts';
 import type { Diagnosis } from '../diagnosis.ts';
 import type { ProbedBuilds } from '../probed-builds.ts';
 import type { WhyOptions } from '../result.ts';
