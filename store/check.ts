@@ -2,6 +2,12 @@
 
 export type Check<T> = (value: unknown) => value is T;
 
+/** The object that a check lets through. A field that may be undefined is optional. */
+export type Checked<Of> =
+  Of extends Check<infer T> ? Omit<T, MayBeAbsent<T>> & Partial<Pick<T, MayBeAbsent<T>>> : never;
+
+type MayBeAbsent<T> = { [Name in keyof T]-?: undefined extends T[Name] ? Name : never }[keyof T];
+
 export const isText: Check<string> = (value) => typeof value === 'string';
 export const isFlag: Check<boolean> = (value) => typeof value === 'boolean';
 export const isCount: Check<number> = (value): value is number => Number.isSafeInteger(value) && Number(value) >= 0;

@@ -1,9 +1,20 @@
 import { SrTapeError } from '../base/error.ts';
 import { masked, maskedLine, maskedWords } from '../base/secrets.ts';
-import type { Closer } from '../wire/profile.ts';
 import { BLOCK_STEPS } from './block-draft.ts';
-import { type Check, isCount, isFlag, isText, isWhole, listOf, objectOf, oneOf, orAbsent, orNull } from './check.ts';
-import { type Exit, isCloser, isExit, noteOf } from './note.ts';
+import {
+  type Check,
+  type Checked,
+  isCount,
+  isFlag,
+  isText,
+  isWhole,
+  listOf,
+  objectOf,
+  oneOf,
+  orAbsent,
+  orNull,
+} from './check.ts';
+import { isCloser, isExit, noteOf } from './note.ts';
 import type { LoggedPanic } from './panics.ts';
 import type { TapeRecord } from './record.ts';
 
@@ -23,16 +34,18 @@ export function newerFormat(label: string, version: number): SrTapeError {
 export const isTapeId: Check<string> = (value): value is string => isText(value) && /^[0-9a-z]{10}$/.test(value);
 
 /** What a tape was recorded against. It is shown and compared, and never run. */
-export interface ServerOrigin {
+export type ServerOrigin = Checked<typeof isOrigin>;
+
+const isOrigin = objectOf({
   /** The build as the user named it. */
-  build: string;
+  build: isText,
   /** These are null for a server that was already running. */
-  command: string | null;
-  args: string[] | null;
-  cwd: string | null;
-  binaryHash: string | null;
-  gitCommit: string | null;
-}
+  command: orNull(isText),
+  args: orNull(listOf(isText)),
+  cwd: orNull(isText),
+  binaryHash: orNull(isText),
+  gitCommit: orNull(isText),
+});
 
 /** For a server of which only the name is known. */
 export function unknownOrigin(build: string): ServerOrigin {
@@ -56,94 +69,43 @@ export function startFlagsIn(command: string): string[] {
 }
 
 /** What is known when a tape begins. */
-export interface TapeHeader {
-  /** Formats 1 and 2 lack it. */
-  format?: number;
-  id: string;
-  name: string | null;
-  role: 'recording' | 'run';
-  createdAt: string;
-  toolVersion: string;
-  os: string;
-  /** The gate of a recording, or `shim` if it needed none; or the pace of a run, or of the run that updated it. */
-  timing: string;
-  /** The tape or file that a run replayed, or that a recovered tape came from. */
-  source: string | null;
-  server: ServerOrigin;
-  /** What the server's randomness was served from, or null. Format 1 lacks it. */
-  entropy?: string | null;
-  /** The other stored run of the same report. */
-  comparedWith?: string;
-  /** What `export --without` took out. */
-  leftOut?: string[];
-}
+export type TapeHeader = Checked<typeof isHeader>;
 
-export const isHeader: Check<TapeHeader> = objectOf<TapeHeader>({
-  format: orAbsent(oneOf(3, FORMAT_VERSION)),
+export const isHeader = objectOf({
+  /** Formats 1 and 2 lack it. */
+  format: orAbsent(oneOf<number>(3, FORMAT_VERSION)),
   id: isTapeId,
   name: orNull(isText),
   role: oneOf('recording', 'run'),
   createdAt: isText,
   toolVersion: isText,
   os: isText,
+  /** The gate of a recording, or `shim` if it needed none; or the pace of a run, or of the run that updated it. */
   timing: isText,
+  /** The tape or file that a run replayed, or that a recovered tape came from. */
   source: orNull(isText),
+  server: isOrigin,
+  /** What the server's randomness was served from, or null. Format 1 lacks it. */
   entropy: orAbsent(orNull(isText)),
+  /** The other stored run of the same report. */
   comparedWith: orAbsent(isText),
+  /** What `export --without` took out. */
   leftOut: orAbsent(listOf(isText)),
-  server: objectOf<ServerOrigin>({
-    build: isText,
-    command: orNull(isText),
-    args: orNull(listOf(isText)),
-    cwd: orNull(isText),
-    binaryHash: orNull(isText),
-    gitCommit: orNull(isText),
-  }),
 });
 
 /** What the records add up to. */
-export interface TapeSummary {
-  records: number;
-  steps: number;
-  inputs: number;
-  uncertainInputs: number;
-  marks: number;
-  /** Of the records' data, before compression. */
-  bytes: number;
-  durationMs: number;
-  /** True when the tape holds the connection to its end. */
-  complete: boolean;
-  prefix: string | null;
-  protocolVersion: number | null;
-  closedBy: Closer | null;
-  serverExit: Exit | null;
-  serverWaits: boolean;
-  unframed: string | null;
-  cutShort: string | null;
-  /** How many steps, from 0, have their clock on the tape. Format 1 lacks this and the rest. */
-  clockSteps?: number;
-  /** The mean time from one of those steps to the next, on that clock. */
-  periodUs?: number;
-  /** The step from which the clock ran ahead of a busy thread. */
-  outranThreadAt?: number;
-  /** Some inputs are not a real client's bytes. */
-  encodedInputs?: boolean;
-  /** Of each stretch of 256 steps that has records of the start state, the first step. Formats 1 to 3 lack the rest. */
-  startStateSteps?: number[];
-  panics?: LoggedPanic[];
-  lostSnapshots?: number;
-  /** How long after the last snapshot the server's exit was seen. */
-  exitMs?: number;
-}
+export type TapeSummary = Checked<typeof isSummary>;
 
-export const isSummary: Check<TapeSummary> = objectOf<TapeSummary>({
+export const isSummary = objectOf({
   records: isCount,
   steps: isCount,
   inputs: isCount,
   uncertainInputs: isCount,
   marks: isCount,
+  /** Of the records' data, before compression. */
   bytes: isCount,
   durationMs: isCount,
+  /** True when the tape holds the connection to its end. */
   complete: isFlag,
   prefix: orNull(isText),
   protocolVersion: orNull(isWhole),
@@ -152,14 +114,20 @@ export const isSummary: Check<TapeSummary> = objectOf<TapeSummary>({
   serverWaits: isFlag,
   unframed: orNull(isText),
   cutShort: orNull(isText),
+  /** How many steps, from 0, have their clock on the tape. Format 1 lacks this and the rest. */
   clockSteps: orAbsent(isCount),
+  /** The mean time from one of those steps to the next, on that clock. */
   periodUs: orAbsent(isCount),
+  /** The step from which the clock ran ahead of a busy thread. */
   outranThreadAt: orAbsent(isCount),
+  /** Some inputs are not a real client's bytes. */
   encodedInputs: orAbsent(isFlag),
+  /** Of each stretch of 256 steps that has records of the start state, the first step. Formats 1 to 3 lack the rest. */
   startStateSteps: orAbsent(listOf(isCount)),
-  lostSnapshots: orAbsent(isCount),
-  exitMs: orAbsent(isCount),
   panics: orAbsent(listOf(objectOf<LoggedPanic>({ place: isText, message: isText, step: isCount }))),
+  lostSnapshots: orAbsent(isCount),
+  /** How long after the last snapshot the server's exit was seen. */
+  exitMs: orAbsent(isCount),
 });
 
 export function emptySummary(): TapeSummary {

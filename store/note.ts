@@ -1,5 +1,17 @@
-import type { Closer, Direction } from '../wire/profile.ts';
-import { type Check, isCount, isFlag, isText, isWhole, listOf, objectOf, oneOf, orAbsent, orNull } from './check.ts';
+import type { Closer } from '../wire/profile.ts';
+import {
+  type Check,
+  type Checked,
+  isCount,
+  isFlag,
+  isText,
+  isWhole,
+  listOf,
+  objectOf,
+  oneOf,
+  orAbsent,
+  orNull,
+} from './check.ts';
 import { parseJson } from './checksum.ts';
 import type { ClockStart } from './clock.ts';
 import type { Panic } from './panics.ts';
@@ -10,74 +22,6 @@ export interface Exit {
   signal: string | null;
 }
 
-/** docs/tape-format.md says what the keys of these four mean. */
-export interface StartNote {
-  binary: { path: string; sha256: string; args: string[] | null } | null;
-  compiler: string | null;
-  profile: string | null;
-  features: string[] | null;
-  cores: number;
-  roots: Record<string, string>;
-  seesFiles: boolean;
-}
-
-export interface FileNote {
-  name: string;
-  role: 'save' | 'content';
-  kind: 'file' | 'folder' | 'link' | 'absent';
-  size: number;
-  modifiedUs: number;
-  sha256: string | null;
-  withheld: string | null;
-  target?: string;
-  isRewritten?: boolean;
-}
-
-export interface ListingNote {
-  name: string;
-  entries: string[];
-  holdsSaves: boolean;
-}
-
-export interface VariableNote {
-  name: string;
-  value: string | null;
-  digest: string | null;
-}
-
-interface NoteBodies {
-  framing: { prefix: string };
-  protocol: { version: number };
-  /** An uncertain input. The server may have applied it, counted from 0, as late as `latestStep`. */
-  doubt: { input: number; latestStep: number; reason: string };
-  'server-waits': { waits: boolean };
-  unframed: { direction: Direction; reason: string };
-  mark: { text: string };
-  close: { by: Closer };
-  exit: Exit;
-  /** The connection went on, but the tape does not. */
-  cut: { reason: string };
-  clock: ClockStart;
-  /** The mean time from one step to the next, on the held clock. */
-  period: { periodUs: number };
-  /** From this step on, the clock moved while a thread of the server was still busy. */
-  'outran-thread': object;
-  /** sr-tape encoded some of the inputs itself, from JSONL or for a migration. */
-  'encoded-inputs': object;
-  start: StartNote;
-  file: FileNote;
-  listing: ListingNote;
-  variable: VariableNote;
-  /** When each process that the server started ended, as the shim writes it. */
-  helpers: { ends: number[] };
-  panic: Panic;
-  /** The server sent this many more before it closed, and a reset of the connection lost them. */
-  'lost-snapshots': { count: number };
-}
-
-/** What the recorder learned along the way. As records, these survive a crash like any frame. */
-export type Note = { [Type in keyof NoteBodies]: { type: Type } & NoteBodies[Type] }[keyof NoteBodies];
-
 export const isCloser: Check<Closer> = oneOf('client', 'server', 'recorder');
 export const isExit: Check<Exit> = objectOf<Exit>({ code: orNull(isWhole), signal: orNull(isText) });
 
@@ -85,21 +29,32 @@ const isTexts = listOf(isText);
 const isTextByName: Check<Record<string, string>> = (value): value is Record<string, string> =>
   typeof value === 'object' && value !== null && Object.values(value).every(isText);
 
-const BODY_CHECKS: { [Type in keyof NoteBodies]: Check<NoteBodies[Type]> } = {
+/** Each type of note, with its keys. docs/tape-format.md says what they mean. */
+const BODY_CHECKS = {
   framing: objectOf({ prefix: isText }),
   protocol: objectOf({ version: isWhole }),
+  /** An uncertain input. The server may have applied it, counted from 0, as late as `latestStep`. */
   doubt: objectOf({ input: isCount, latestStep: isCount, reason: isText }),
   'server-waits': objectOf({ waits: isFlag }),
   unframed: objectOf({ direction: oneOf('client', 'server'), reason: isText }),
   mark: objectOf({ text: isText }),
   close: objectOf({ by: isCloser }),
   exit: isExit,
+  /** The connection went on, but the tape does not. */
   cut: objectOf({ reason: isText }),
-  clock: objectOf({ wallUs: isCount, beforeAcceptUs: isCount, afterAcceptUs: isCount, monotonicUs: orAbsent(isCount) }),
+  clock: objectOf<ClockStart>({
+    wallUs: isCount,
+    beforeAcceptUs: isCount,
+    afterAcceptUs: isCount,
+    monotonicUs: orAbsent(isCount),
+  }),
+  /** The mean time from one step to the next, on the held clock. */
   period: objectOf({ periodUs: isCount }),
+  /** From this step on, the clock moved while a thread of the server was still busy. */
   'outran-thread': objectOf({}),
+  /** sr-tape encoded some of the inputs itself, from JSONL or for a migration. */
   'encoded-inputs': objectOf({}),
-  start: objectOf<StartNote>({
+  start: objectOf({
     binary: orNull(objectOf({ path: isText, sha256: isText, args: orNull(isTexts) })),
     compiler: orNull(isText),
     profile: orNull(isText),
@@ -108,7 +63,7 @@ const BODY_CHECKS: { [Type in keyof NoteBodies]: Check<NoteBodies[Type]> } = {
     roots: isTextByName,
     seesFiles: isFlag,
   }),
-  file: objectOf<FileNote>({
+  file: objectOf({
     name: isText,
     role: oneOf('save', 'content'),
     kind: oneOf('file', 'folder', 'link', 'absent'),
@@ -120,11 +75,24 @@ const BODY_CHECKS: { [Type in keyof NoteBodies]: Check<NoteBodies[Type]> } = {
     isRewritten: orAbsent(isFlag),
   }),
   listing: objectOf({ name: isText, entries: isTexts, holdsSaves: isFlag }),
-  variable: objectOf<VariableNote>({ name: isText, value: orNull(isText), digest: orNull(isText) }),
+  variable: objectOf({ name: isText, value: orNull(isText), digest: orNull(isText) }),
+  /** When each process that the server started ended, as the shim writes it. */
   helpers: objectOf({ ends: listOf(isWhole) }),
+  /** The server sent this many more before it closed, and a reset of the connection lost them. */
   'lost-snapshots': objectOf({ count: isCount }),
-  panic: objectOf({ place: isText, message: isText }),
+  panic: objectOf<Panic>({ place: isText, message: isText }),
 };
+
+type NoteType = keyof typeof BODY_CHECKS;
+type NoteBody<Type extends NoteType> = Checked<(typeof BODY_CHECKS)[Type]>;
+
+/** What the recorder learned along the way. As records, these survive a crash like any frame. */
+export type Note = { [Type in NoteType]: { type: Type } & NoteBody<Type> }[NoteType];
+
+export type StartNote = NoteBody<'start'>;
+export type FileNote = NoteBody<'file'>;
+export type ListingNote = NoteBody<'listing'>;
+export type VariableNote = NoteBody<'variable'>;
 
 function isNote(value: unknown): value is Note {
   return Object.entries(BODY_CHECKS).some(([type, check]) => check(value) && Reflect.get(value, 'type') === type);
