@@ -17,11 +17,19 @@ export function codeOf(error: unknown): string | undefined {
   return error instanceof Error && 'code' in error && typeof error.code === 'string' ? error.code : undefined;
 }
 
-/** What went wrong, from an error of the file system or of LevelDB, which wraps its causes. */
+/** LevelDB wraps its causes. */
+function rootCause(error: unknown): unknown {
+  return error instanceof Error && error.cause ? rootCause(error.cause) : error;
+}
+
+/** LevelDB has no code for this, only the system's words. */
+export function isDiskFull(error: unknown): boolean {
+  return /ENOSPC|No space left/.test(messageOf(rootCause(error)));
+}
+
+/** What went wrong, from an error of the file system or of LevelDB. */
 export function causeOf(error: unknown): string {
-  if (!(error instanceof Error)) return String(error);
-  if (error.cause) return causeOf(error.cause);
-  return /ENOSPC|No space left/.test(error.message) ? 'the disk is full' : error.message;
+  return isDiskFull(error) ? 'the disk is full' : messageOf(rootCause(error));
 }
 
 export function hasCode(error: unknown, ...codes: string[]): boolean {

@@ -1,5 +1,5 @@
 // A folder that is on its way into or out of the store has a name that no reader takes for a tape.
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { readdir, rm } from 'node:fs/promises';
 import { hostname } from 'node:os';
 import { join } from 'node:path';
@@ -9,7 +9,7 @@ let count = 0;
 
 /** A store can be shared between machines, and a process id means something only on its own. */
 function hostTag(): string {
-  return createHash('sha256').update(hostname()).digest('hex').slice(0, 8);
+  return hash('sha256', hostname()).slice(0, 8);
 }
 
 /** A name beside a tape's folder that no other process will choose. */

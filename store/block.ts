@@ -53,7 +53,7 @@ export async function encodeBlock(draft: BlockDraft, effort: Effort = 'usual'): 
     digestOf(snapshots),
   ]);
   const header = Buffer.alloc(HEADER_SIZE);
-  digest.copy(header, DIGEST_AT);
+  header.write(digest, DIGEST_AT, 'hex');
   header.writeUIntBE(draft.firstRecord, AT.firstRecord, 6);
   header.writeUInt32BE(draft.records.length, AT.records);
   header.writeUInt32BE(draft.firstStep, AT.firstStep);
@@ -84,8 +84,8 @@ function splitSnapshots(bytes: Buffer, steps: number): Buffer[] {
 }
 
 /** Most readers hash nothing, and need not wait for the module. */
-async function digestOf(bytes: Buffer): Promise<Buffer> {
-  return (await import('node:crypto')).createHash('sha256').update(bytes).digest();
+async function digestOf(bytes: Buffer): Promise<string> {
+  return (await import('node:crypto')).hash('sha256', bytes);
 }
 
 /** A stored block whose CRC matches. */
@@ -126,12 +126,12 @@ export class Block {
     return events;
   }
 
-  /** The CRC has vouched for these bytes, so only a full reading also checks the digest. */
+  /** The CRC covers these bytes, so only a full reading also checks the digest. */
   async snapshots(checksDigest = false): Promise<Buffer[]> {
     const bytes = await inflate(this.#body.subarray(this.#snapshotsAt), this.#body.readUInt32BE(AT.snapshotsRaw));
     const payloads = splitSnapshots(bytes, this.header.steps);
     if (this.#body.readUInt16BE(AT.isRelative) === 1) for (const payload of payloads) makeAbsolute(payload);
-    if (checksDigest && (await digestOf(bytes)).toString('hex') !== this.header.digest) {
+    if (checksDigest && (await digestOf(bytes)) !== this.header.digest) {
       throw damage("a block's snapshots do not match its digest");
     }
     return payloads;

@@ -1,6 +1,6 @@
 import type { FileHandle } from 'node:fs/promises';
 import type { BlockHeader } from './block.ts';
-import type { Annotations, TapeHeader, TapeSummary } from './metadata.ts';
+import { type Annotations, NO_ANNOTATIONS, type TapeHeader, type TapeSummary } from './metadata.ts';
 import type { Progress } from './progress.ts';
 
 export interface BlockEntry extends BlockHeader {
@@ -9,19 +9,29 @@ export interface BlockEntry extends BlockHeader {
 }
 
 /** Whatever could be read of a tape, and what was wrong with the rest. */
-export interface Contents {
+export class Contents implements AsyncDisposable {
   /** How messages name the tape. */
-  label: string;
+  readonly label: string;
+  /** The file that holds the blocks. */
+  readonly file: FileHandle;
+  /** Those that pass their checksum, in order. */
+  readonly blocks: BlockEntry[] = [];
+  readonly problems: string[] = [];
   header: TapeHeader | undefined;
   /** Absent where the tape was never sealed. */
   summary: TapeSummary | undefined;
-  annotations: Annotations;
+  annotations: Annotations = NO_ANNOTATIONS;
   /** What an unsealed tape is known to have held. */
-  atLeast: Progress;
-  /** Blocks that pass their checksum, in order, and the file that holds them. */
-  blocks: BlockEntry[];
-  file: FileHandle;
-  problems: string[];
+  atLeast: Progress = { records: 0, steps: 0 };
+
+  constructor(label: string, file: FileHandle) {
+    this.label = label;
+    this.file = file;
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.file.close();
+  }
 }
 
 export async function readBytes(file: FileHandle, offset: number, size: number): Promise<Buffer> {

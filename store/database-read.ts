@@ -2,15 +2,15 @@ import { writeFileSync } from 'node:fs';
 import { open, readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
-import { causeOf, hasCode, SrTapeError } from '../base/error.ts';
+import { causeOf, hasCode, isDiskFull, SrTapeError } from '../base/error.ts';
 import { ScratchFolder } from '../base/scratch.ts';
 import { Block, encodeBlock } from './block.ts';
 import { BlockDraft } from './block-draft.ts';
-import { type Contents, checkContinuity } from './contents.ts';
+import { Contents, checkContinuity } from './contents.ts';
 import { copyDatabase, type Database, decodeJournalEntry, decodeJsonValue, KEYS, openDatabase } from './database.ts';
 import { databasePath, type Manifest, readAnnotations, readManifest } from './folder.ts';
 import { isHeader, isSummary, NO_ANNOTATIONS } from './metadata.ts';
-import { readProgress } from './progress.ts';
+import { type Progress, readProgress } from './progress.ts';
 import { NO_DATA } from './record.ts';
 import { release } from './release.ts';
 import type { JournalEntry } from './sink.ts';
@@ -21,7 +21,7 @@ const BYTES_PER_OPENING = 8 * 1024 * 1024;
 
 /**
  * Reads a stored tape, carrying on past damage. LevelDB allows one process and writes when it opens, so
- * this works on a private copy, and moves the blocks to a nameless file that the caller closes.
+ * this works on a private copy, and moves the blocks to a nameless file. The caller disposes of the result.
  */
 export async function readTapeFolder(folder: string, label: string, frameBytesMax: number): Promise<Contents> {
   for (let attempt = 1; ; attempt++) {
@@ -55,44 +55,40 @@ async function readOnce(folder: string, label: string, frameBytesMax: number): P
   const manifest = await readManifest(folder, label).catch(noteDamage);
   const annotations = (await readAnnotations(folder).catch(noteDamage)) ?? NO_ANNOTATIONS;
   using scratch = new ScratchFolder();
-  const contents: Contents = {
-    label,
-    annotations,
-    problems,
-    header: undefined,
-    summary: undefined,
-    blocks: [],
-    atLeast: manifest?.writer === null ? manifest.summary : progress,
-    file: await open(join(scratch.path, 'blocks'), 'w+'),
-  };
+  const contents = new Contents(label, await open(join(scratch.path, 'blocks'), 'w+'));
+  contents.annotations = annotations;
+  contents.atLeast = manifest?.writer === null ? manifest.summary : progress;
+  contents.problems.push(...problems);
   const reader = new DatabaseReader(contents, frameBytesMax);
   try {
     await reader.read(await copyDatabase(databasePath(folder), join(scratch.path, 'db')));
   } catch (error) {
-    const fault = faultOfOurs(error, label);
+    const fault = environmentError(error, label);
     if (fault) {
       await contents.file.close();
       throw fault;
     }
-    problems.push(`its database cannot be read: ${causeOf(error).replaceAll(`${scratch.path}/`, '')}`);
+    contents.problems.push(`its database cannot be read: ${causeOf(error).replaceAll(`${scratch.path}/`, '')}`);
   }
   await reader.finishBlock();
-  reconcile(contents, manifest);
+  checkAgainstManifest(contents, manifest);
   checkContinuity(contents);
   return contents;
 }
 
 /** A failure that says nothing about the tape. Calling it damage could get a sound tape deleted. */
-function faultOfOurs(error: unknown, label: string): SrTapeError | undefined {
+function environmentError(error: unknown, label: string): SrTapeError | undefined {
   const cause = causeOf(error);
   if (error instanceof SrTapeError && error.code === 'no-leveldb') return error;
-  if (cause === 'the disk is full')
+  if (isDiskFull(error))
     return new SrTapeError('no-scratch', `Cannot read ${label}: the temporary folder is full. Set TMPDIR to another.`);
-  const isOurs = /permission denied|too many open files|file too large|quota exceeded|allocate memory/i.test(cause);
-  return isOurs ? new SrTapeError('unreadable-store', `Cannot read ${label}: ${cause}.`) : undefined;
+  const isEnvironment = /permission denied|too many open files|file too large|quota exceeded|allocate memory/i.test(
+    cause,
+  );
+  return isEnvironment ? new SrTapeError('unreadable-store', `Cannot read ${label}: ${cause}.`) : undefined;
 }
 
-function reconcile(contents: Contents, manifest: Manifest | undefined): void {
+function checkAgainstManifest(contents: Contents, manifest: Manifest | undefined): void {
   const { problems } = contents;
   const differs = (left: object, right: object): boolean => JSON.stringify(left) !== JSON.stringify(right);
   if (!contents.header) problems.push('its database has no header');
@@ -148,7 +144,7 @@ class DatabaseReader {
         });
       }
       this.#lastKey = entries.at(-1)?.[0];
-      // A damaged key may be out of order, and a new start from it could go round in circles.
+      // A damaged key may be out of order, and a new start from it could loop forever.
       if (bytes > BYTES_PER_OPENING && this.#lastKey?.compare(after ?? NO_DATA) === 1) return true;
     }
     return false;
@@ -192,12 +188,10 @@ class DatabaseReader {
     }
   }
 
-  #end(): { records: number; steps: number } {
+  #end(): Progress {
     const draft = this.#draft;
     if (draft) return { records: draft.firstRecord + draft.records.length, steps: draft.firstStep + draft.steps };
-    const last = this.#contents.blocks.at(-1);
-    return last
-      ? { records: last.firstRecord + last.records, steps: last.firstStep + last.steps }
-      : { records: 0, steps: 0 };
+    const { firstRecord = 0, records = 0, firstStep = 0, steps = 0 } = this.#contents.blocks.at(-1) ?? {};
+    return { records: firstRecord + records, steps: firstStep + steps };
   }
 }

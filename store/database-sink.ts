@@ -9,7 +9,7 @@ import { type Progress, ProgressFile } from './progress.ts';
 import type { JournalEntry, TapeSink } from './sink.ts';
 
 /** A `live` tape is in the store from its start, and what it has survives a kill. Any other comes in whole or not at all. */
-export interface Arrival {
+export interface NewTape {
   storePath: string;
   header: TapeHeader;
   order: number;
@@ -22,31 +22,31 @@ const WHOLE_BUFFER_BYTES = 1024 * 1024;
 /** Writes a tape into the store: a LevelDB database, and a manifest beside it. */
 export class DatabaseSink implements TapeSink {
   readonly #folder: string;
-  readonly #arrival: Arrival;
+  readonly #tape: NewTape;
   readonly #database: Database;
   readonly #progress: ProgressFile;
 
-  private constructor(folder: string, arrival: Arrival, database: Database) {
+  private constructor(folder: string, tape: NewTape, database: Database) {
     this.#folder = folder;
-    this.#arrival = arrival;
+    this.#tape = tape;
     this.#database = database;
     this.#progress = new ProgressFile(folder);
   }
 
-  static async create(arrival: Arrival): Promise<DatabaseSink> {
-    const { storePath, header, order, isLive } = arrival;
+  static async create(tape: NewTape): Promise<DatabaseSink> {
+    const { storePath, header, order, isLive } = tape;
     const folder = join(storePath, header.id);
     const draft = nameAside(folder);
     try {
       await mkdir(draft, { recursive: true });
       if (!isLive)
-        return new DatabaseSink(draft, arrival, await openDatabase(databasePath(draft), true, WHOLE_BUFFER_BYTES));
+        return new DatabaseSink(draft, tape, await openDatabase(databasePath(draft), true, WHOLE_BUFFER_BYTES));
       const database = await openDatabase(databasePath(draft), true);
       await database.put(KEYS.header, encodeJsonValue(header)).finally(() => database.close());
       // The folder takes its name only once it opens as a tape, so a kill at any moment leaves none that does not.
       await writeManifest(draft, { header, summary: emptySummary(), writer: thisWriter(), order });
       await rename(draft, folder);
-      return new DatabaseSink(folder, arrival, await openDatabase(databasePath(folder), false));
+      return new DatabaseSink(folder, tape, await openDatabase(databasePath(folder), false));
     } catch (error) {
       await rm(draft, { recursive: true, force: true }).catch(() => undefined);
       throw new SrTapeError('unwritable', `Cannot write a tape in ${storePath}: ${causeOf(error)}.`);
@@ -71,7 +71,7 @@ export class DatabaseSink implements TapeSink {
   async seal(summary: TapeSummary, annotations: Annotations): Promise<void> {
     if (annotations.moves.length > 0 || annotations.settledSteps > 0 || annotations.result)
       await writeAnnotations(this.#folder, annotations);
-    const { storePath, header, order, isLive } = this.#arrival;
+    const { storePath, header, order, isLive } = this.#tape;
     // Its key sorts after the blocks. Put before them, it has LevelDB merge each new table with the last.
     if (!isLive) await this.#database.put(KEYS.header, encodeJsonValue(header));
     await this.#database.put(KEYS.seal, encodeJsonValue(summary), { sync: true });
@@ -85,7 +85,7 @@ export class DatabaseSink implements TapeSink {
 
   async close(): Promise<void> {
     await Promise.all([this.#database.close(), this.#progress.close()]);
-    if (!this.#arrival.isLive) await rm(this.#folder, { recursive: true, force: true });
+    if (!this.#tape.isLive) await rm(this.#folder, { recursive: true, force: true });
   }
 
   /** Drops the deleted journal, and spares every reader a replay of the log. Tables of blocks alone stay as they are. */

@@ -2,9 +2,9 @@ import { type FileHandle, open } from 'node:fs/promises';
 import { causeOf, hasCode, SrTapeError } from '../base/error.ts';
 import { Block, blockBytesMax } from './block.ts';
 import { CRC_SIZE, parseJson, stripCrc } from './checksum.ts';
-import { type Contents, checkContinuity, readBytes } from './contents.ts';
+import { Contents, checkContinuity, readBytes } from './contents.ts';
 import { MAGIC, PREAMBLE_SIZE, SECTION_HEAD_SIZE, SECTION_TAGS, type SectionTag } from './file-format.ts';
-import { FORMAT_VERSION, isAnnotations, isHeader, isSummary, NO_ANNOTATIONS, newerFormat } from './metadata.ts';
+import { FORMAT_VERSION, isAnnotations, isHeader, isSummary, newerFormat } from './metadata.ts';
 import { release } from './release.ts';
 
 const WINDOW_SIZE = 1024 * 1024;
@@ -16,22 +16,13 @@ interface Section {
   body: Buffer;
 }
 
-/** Reads a `.srtape`, carrying on past damage. The caller closes `file`. */
+/** Reads a `.srtape`, carrying on past damage. The caller disposes of the result. */
 export async function readTapeFile(path: string, frameBytesMax: number, label: string = path): Promise<Contents> {
   const file = await open(path).catch((error: unknown) => {
     const cause = hasCode(error, 'ENOENT') ? 'there is no such file' : causeOf(error);
     throw new SrTapeError('no-such-tape', `Cannot open ${label}: ${cause}.`);
   });
-  const contents: Contents = {
-    label,
-    file,
-    header: undefined,
-    summary: undefined,
-    annotations: NO_ANNOTATIONS,
-    atLeast: { records: 0, steps: 0 },
-    blocks: [],
-    problems: [],
-  };
+  const contents = new Contents(label, file);
   try {
     const stats = await file.stat();
     if (stats.isDirectory()) throw new SrTapeError('not-a-tape', `${label} is a folder, not a .srtape file.`);

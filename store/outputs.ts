@@ -5,7 +5,7 @@ import { basename, dirname } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { SrTapeError } from '../base/error.ts';
 import { type Content, cannotWrite, replaceFile } from '../base/output.ts';
-import { pathsDownTo, realPathOf } from '../base/paths.ts';
+import { isFile, pathsDownTo, realPathOf } from '../base/paths.ts';
 import { splitWords } from '../base/shell.ts';
 import { MAGIC } from './file-format.ts';
 import { isTapeFolder } from './folder.ts';
@@ -58,7 +58,7 @@ async function refuseOverTape(path: string, isTape: boolean): Promise<void> {
   const real = realPathOf(path);
   for (const folder of pathsDownTo(real))
     if (await isTapeFolder(folder)) throw refusal(path, `it is part of the stored tape ${basename(folder)}`);
-  if (isTape || !(await stat(real).catch(() => undefined))?.isFile()) return;
+  if (isTape || !isFile(real)) return;
   const start = await buffer(createReadStream(real, { end: MAGIC.length - 1 })).catch(() => undefined);
   // A damaged tape may have lost its first bytes, and still be worth recovering.
   if (start?.equals(MAGIC) || /\.srtape$/i.test(real)) throw refusal(path, 'it is a tape');

@@ -63,32 +63,26 @@ export async function* plansOf(tape: Tape, fromStep: number): AsyncGenerator<Ste
   const later = new InputsAhead(tape);
   let [index, placed, lastTimeUs] = [0, 0, 0];
   let clock: StepClock | undefined;
-  const planOf = (step: number, inputs: ScriptInput[], gapMs: number): StepPlan => {
+  const planOf = async (step: number, inputs: ScriptInput[], gapMs: number): Promise<StepPlan> => {
     for (const [position, input] of inputs.entries()) input.moment = clock?.moments[position];
+    const plan = { step, inputs, gapMs, samples: clock?.samples };
+    const [first, arrivals] = [placed, clock?.arrivals];
     placed += inputs.length;
-    return { step, inputs, gapMs, samples: clock?.samples };
-  };
-  const withStream = async (plan: StepPlan, arrivals: Arrival[]): Promise<StepPlan> => {
+    if (!arrivals || fromStep !== 0) return plan;
     const [whole = 0, bytes = 0] = arrivals.at(-1) ?? [];
-    const ahead = await later.between(placed, placed - plan.inputs.length + whole + Math.sign(bytes));
-    return fromStep === 0 ? { ...plan, stream: { arrivals, ahead } } : plan;
+    return { ...plan, stream: { arrivals, ahead: await later.between(placed, first + whole + Math.sign(bytes)) } };
   };
   for await (const { kind, step, timeUs, data } of tape.events(fromStep)) {
     if (kind === 'input') waiting.push({ index: index++, step, payload: data });
     if (kind === 'clock') clock = decodeClock(data);
     if (kind !== 'snapshot') continue;
     const firstLater = waiting.findIndex((input) => input.step > step);
-    const plan = planOf(
-      step,
-      waiting.splice(0, firstLater < 0 ? waiting.length : firstLater),
-      (timeUs - lastTimeUs) / 1000,
-    );
-    yield clock?.arrivals ? await withStream(plan, clock.arrivals) : plan;
+    const inputs = waiting.splice(0, firstLater < 0 ? waiting.length : firstLater);
+    yield planOf(step, inputs, (timeUs - lastTimeUs) / 1000);
     clock = undefined;
     lastTimeUs = timeUs;
   }
-  const last = planOf(tape.steps, waiting, 0);
-  yield clock?.arrivals ? await withStream(last, clock.arrivals) : last;
+  yield planOf(tape.steps, waiting, 0);
 }
 
 /** The same plan, with each input's payload changed. */

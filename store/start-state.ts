@@ -1,5 +1,5 @@
 // What went into a run besides its inputs and its clock: its files, its variables, and how it was built.
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { BLOCK_STEPS } from './block-draft.ts';
 import { type FileNote, type ListingNote, type Note, noteOf, type StartNote, type VariableNote } from './note.ts';
 import type { Tape } from './tape.ts';
@@ -24,7 +24,7 @@ export interface StartState {
 /** Takes a note for a tape, and the bytes that go with it. */
 export type StartWriter = (note: Note, bytes?: Buffer) => Promise<void>;
 
-export const sha256OfBytes = (bytes: Buffer): string => createHash('sha256').update(bytes).digest('hex');
+export const sha256OfBytes = (bytes: Buffer): string => hash('sha256', bytes);
 
 const states = new WeakMap<Tape, Promise<StartState>>();
 

@@ -2,6 +2,7 @@ import { constants } from 'node:fs';
 import { access, mkdir, readdir, rename, rm, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { causeOf, hasCode, SrTapeError } from '../base/error.ts';
+import { isFile } from '../base/paths.ts';
 import type { Reporter } from '../base/reporter.ts';
 import type { Profile } from '../wire/profile.ts';
 import { nameAside, sweepAside } from './aside.ts';
@@ -78,7 +79,7 @@ export class Store {
       reference === 'latest' ? manifest?.header.role === 'recording' : manifest?.header.name === reference,
     );
     if (named) {
-      await this.#refuseIfShadowed(reference, named, entries);
+      await this.#refuseIfNewerIsUnreadable(reference, named, entries);
       return { kind: 'stored', id: named.id };
     }
     const ids = entries.map((entry) => entry.id).sort();
@@ -89,20 +90,20 @@ export class Store {
         'ambiguous-tape',
         `"${reference}" fits ${[id, ...others].join(', ')}. Give more of the id.`,
       );
-    if ((await stat(reference).catch(() => undefined))?.isFile()) return { kind: 'file', path: reference };
+    if (isFile(reference)) return { kind: 'file', path: reference };
     const what = reference === 'latest' ? 'recording' : `tape "${reference}"`;
     throw new SrTapeError('no-such-tape', `There is no ${what} in ${this.path}. "sr-tape list" shows what there is.`);
   }
 
-  /** Reads what it can of a tape, damaged or not. The caller closes the result's `file`. */
-  async survey(reference: string): Promise<Contents> {
+  /** Reads what it can of a tape, damaged or not. The caller disposes of the result. */
+  async readContents(reference: string): Promise<Contents> {
     const location = await this.locate(reference);
     if (location.kind === 'file') return readTapeFile(location.path, this.frameBytesMax);
     return readTapeFolder(join(this.path, location.id), location.id, this.frameBytesMax);
   }
 
   async open(reference: string): Promise<Tape> {
-    return Tape.open(await this.survey(reference), this.frameBytesMax);
+    return Tape.open(await this.readContents(reference), this.frameBytesMax);
   }
 
   /** One snapshot without reading the whole tape. Where that gives nothing, `open` has the snapshot or the reason. */
@@ -168,9 +169,9 @@ export class Store {
     }
     try {
       // Renamed first, so that an interrupted removal does not leave what looks like a damaged tape.
-      const doomed = nameAside(folder);
-      await rename(folder, doomed);
-      await rm(doomed, { recursive: true, force: true });
+      const leaving = nameAside(folder);
+      await rename(folder, leaving);
+      await rm(leaving, { recursive: true, force: true });
     } catch (error) {
       throw new SrTapeError('unwritable', `Cannot remove ${id}: ${causeOf(error)}.`);
     }
@@ -194,8 +195,8 @@ export class Store {
       if (hasCode(error, 'ENOENT')) return [];
       throw new SrTapeError('unreadable-store', `Cannot read the store ${this.path}: ${causeOf(error)}.`);
     });
-    const verdicts = await Promise.all(names.map((name) => isTapeFolder(join(this.path, name))));
-    return names.filter((_, index) => verdicts[index]).sort();
+    const areTapes = await Promise.all(names.map((name) => isTapeFolder(join(this.path, name))));
+    return names.filter((_, index) => areTapes[index]).sort();
   }
 
   async #sink(header: TapeHeader, isLive: boolean): Promise<DatabaseSink> {
@@ -204,7 +205,7 @@ export class Store {
     return DatabaseSink.create({ storePath: this.path, header, order, isLive });
   }
 
-  /** The time, unless the clock has been set back. Calls take turns, so that no two get the same. */
+  /** The time, unless the clock has been set back. Calls are queued, so that no two get the same. */
   #nextOrder(): Promise<number> {
     const earlier = this.#lastOrder.catch(() => 0);
     this.#lastOrder = Promise.all([earlier, this.entries()]).then(
@@ -214,7 +215,7 @@ export class Store {
   }
 
   /** A newer tape that cannot be read might be the one meant, and a verdict on an older one would mislead. */
-  async #refuseIfShadowed(reference: string, found: StoreEntry, entries: StoreEntry[]): Promise<void> {
+  async #refuseIfNewerIsUnreadable(reference: string, found: StoreEntry, entries: StoreEntry[]): Promise<void> {
     const foundAt = Math.min(orderOf(found.manifest), (await stat(join(this.path, found.id))).mtimeMs);
     for (const { id, problem } of entries) {
       if (problem === undefined || (await stat(join(this.path, id))).mtimeMs < foundAt) continue;

@@ -1,6 +1,7 @@
 import { causeOf, SrTapeError } from '../base/error.ts';
 import { countWhile } from '../base/sorted.ts';
 import { Block } from './block.ts';
+import { damage } from './checksum.ts';
 import { type BlockEntry, type Contents, readBytes } from './contents.ts';
 import { type Annotations, emptySummary, maskedHeader, type TapeHeader, type TapeSummary, tally } from './metadata.ts';
 import { noteOf } from './note.ts';
@@ -154,5 +155,5 @@ export class Tape implements AsyncDisposable {
 export async function loadBlock({ file }: Contents, entry: BlockEntry, frameBytesMax: number): Promise<Block> {
   const block = new Block(await readBytes(file, entry.offset, entry.size), frameBytesMax);
   if (block.header.digest === entry.digest && block.header.firstRecord === entry.firstRecord) return block;
-  throw new SrTapeError('damaged-tape', 'it was overwritten while it was being read');
+  throw damage('it was overwritten while it was being read');
 }

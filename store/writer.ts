@@ -1,7 +1,7 @@
+import { EventEmitter, once } from 'node:events';
 import { causeOf } from '../base/error.ts';
 import { encodeBlock } from './block.ts';
 import { BlockDraft } from './block-draft.ts';
-import type { Effort } from './brotli.ts';
 import { type Annotations, emptySummary, NO_ANNOTATIONS, type TapeSummary, tally } from './metadata.ts';
 import { noteRecord } from './note.ts';
 import type { TapeRecord } from './record.ts';
@@ -33,7 +33,7 @@ interface Unstored {
   waitingSince?: number;
 }
 
-/** Takes records without ever waiting or throwing, and stores them in order behind the caller's back. */
+/** Takes records without ever waiting or throwing, and stores them in order in the background. */
 export class TapeWriter {
   readonly summary: TapeSummary = emptySummary();
   /** Why writing stopped, after a failure of the sink. */
@@ -41,9 +41,7 @@ export class TapeWriter {
   /** How many steps a reader would find. `summary` also counts those that wait, or were lost. */
   storedSteps = 0;
   readonly #sink: Promise<TapeSink>;
-  readonly #onFailure: (cause: string) => void;
-  readonly #isRealTime: boolean;
-  readonly #effort: Effort;
+  readonly #options: WriterOptions;
   #full: Unstored[] = [];
   #open: Unstored;
   #backlogBytes = 0;
@@ -51,31 +49,24 @@ export class TapeWriter {
   #lastWrite: Promise<void> = Promise.resolve();
   #journalTimer: NodeJS.Timeout | undefined;
   #accepting = true;
-  #waiters: (() => void)[] = [];
+  readonly #backlog = new EventEmitter().setMaxListeners(0);
 
   /** Records can come while the sink is still opening. */
-  constructor(
-    sink: Promise<TapeSink>,
-    { onFailure = () => undefined, isRealTime = false, isThrowaway }: WriterOptions = {},
-  ) {
-    this.#isRealTime = isRealTime;
-    this.#open = unstored(new BlockDraft(0, 0, isThrowaway ? THROWAWAY_BLOCK_STEPS : undefined));
-    this.#effort = isThrowaway ? 'quickest' : 'usual';
+  constructor(sink: Promise<TapeSink>, options: WriterOptions = {}) {
     this.#sink = sink;
-    this.#onFailure = onFailure;
+    this.#options = options;
+    this.#open = unstored(new BlockDraft(0, 0, options.isThrowaway ? THROWAWAY_BLOCK_STEPS : undefined));
     void this.#write(async () => undefined);
   }
 
   /** True while so much waits to be stored that the caller should pause, or `cut` the tape. */
   get isBehind(): boolean {
-    return (
-      this.#accepting &&
-      (this.#backlogBytes > BACKLOG_BYTES || (!this.#isRealTime && this.#full.length > BACKLOG_BLOCKS))
-    );
+    const hasTooManyBlocks = !this.#options.isRealTime && this.#full.length > BACKLOG_BLOCKS;
+    return this.#accepting && (this.#backlogBytes > BACKLOG_BYTES || hasTooManyBlocks);
   }
 
   async caughtUp(): Promise<void> {
-    while (this.isBehind) await new Promise<void>((resolve) => this.#waiters.push(resolve));
+    while (this.isBehind) await once(this.#backlog, 'change');
   }
 
   /** Resolves once every full block is stored. A source of much data that waits for this never makes the writer fall behind. */
@@ -148,8 +139,9 @@ export class TapeWriter {
     this.#backlogBytes += draft.bytes;
     const isFlood = draft.bytes / (performance.now() - block.openedAt) > FLOOD_BYTES_PER_MS;
     const store = async (): Promise<void> => {
-      const isHurried = this.#isRealTime && (isFlood || this.#full.length > 1);
-      const bytes = await encodeBlock(draft, isHurried ? 'hurried' : this.#effort);
+      const { isRealTime, isThrowaway } = this.#options;
+      const isHurried = isRealTime && (isFlood || this.#full.length > 1);
+      const bytes = await encodeBlock(draft, isHurried ? 'hurried' : isThrowaway ? 'quickest' : 'usual');
       await this.#write(async (sink) => {
         this.#full.shift();
         await sink.putBlock(draft.firstRecord, bytes, block.journaled.positions);
@@ -157,7 +149,7 @@ export class TapeWriter {
       });
       this.#backlogBytes -= draft.bytes;
       draft.recycle();
-      this.#wakeWaiters();
+      this.#backlog.emit('change');
     };
     this.#blocksStored = this.#blocksStored.then(store).catch((error: unknown) => this.#fail(error));
   }
@@ -175,16 +167,12 @@ export class TapeWriter {
     this.failure = causeOf(error).replace(/\.$/, '');
     this.#full = [];
     this.#stopAccepting();
-    this.#onFailure(this.failure);
+    this.#options.onFailure?.(this.failure);
   }
 
   #stopAccepting(): void {
     this.#accepting = false;
-    this.#wakeWaiters();
-  }
-
-  #wakeWaiters(): void {
-    for (const wake of this.#waiters.splice(0)) wake();
+    this.#backlog.emit('change');
   }
 }
 

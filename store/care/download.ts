@@ -52,15 +52,14 @@ export async function download(
   try {
     // The retry interceptor resumes a body that broke off. Where the server takes no ranges, start over.
     for (let restarts = 0; ; restarts++) {
-      const error = await attempt().then(
-        () => undefined,
-        (thrown: unknown) => ({ thrown }),
-      );
-      if (!error) break;
-      if (!hasBegun || restarts === RETRIES.maxRetries || reporter.signal?.aborted) throw error.thrown;
-      reporter.warn(`Trying ${label} again from the start: ${BROKE_OFF}.`);
+      try {
+        await attempt();
+        return label;
+      } catch (error) {
+        if (!hasBegun || restarts === RETRIES.maxRetries || reporter.signal?.aborted) throw error;
+        reporter.warn(`Trying ${label} again from the start: ${BROKE_OFF}.`);
+      }
     }
-    return label;
   } catch (error) {
     reporter.signal?.throwIfAborted();
     throw new SrTapeError(

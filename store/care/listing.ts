@@ -1,7 +1,7 @@
 import { messageOf } from '../../base/error.ts';
 import { isBeingWritten } from '../folder.ts';
 import { emptySummary, maskedHeader, type TapeHeader, type TapeSummary } from '../metadata.ts';
-import type { StoreEntry, Workspace } from '../store.ts';
+import type { Store, StoreEntry, Workspace } from '../store.ts';
 
 /** A tape whose manifest cannot be read has only its id and its `problem`. */
 export interface ListedTape extends Partial<Omit<TapeHeader, 'id' | 'name'>>, TapeSummary {
@@ -15,13 +15,13 @@ export interface ListedTape extends Partial<Omit<TapeHeader, 'id' | 'name'>>, Ta
 }
 
 /** Oldest first. */
-export async function listTapes(workspace: Workspace): Promise<ListedTape[]> {
+export async function listTapes({ store }: Workspace): Promise<ListedTape[]> {
   const tapes: ListedTape[] = [];
-  for (const entry of await workspace.store.entries()) tapes.push(await describe(entry, workspace));
+  for (const entry of await store.entries()) tapes.push(await describeEntry(entry, store));
   return tapes;
 }
 
-async function describe({ id, manifest, problem }: StoreEntry, { store }: Workspace): Promise<ListedTape> {
+export async function describeEntry({ id, manifest, problem }: StoreEntry, store: Store): Promise<ListedTape> {
   if (!manifest) return { id, name: null, ...emptySummary(), live: false, problem: problem ?? null, verdict: null };
   const listed: ListedTape = {
     ...maskedHeader(manifest.header),

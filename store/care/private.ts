@@ -64,8 +64,9 @@ export function recordsWithout(parts: string[]): (record: TapeRecord) => TapeRec
     const { kind, step, timeUs, data } = record;
     if (kind === 'attachment') return keepsAttachments ? record : undefined;
     if (kind === 'log') {
+      if (parts.includes('log')) return undefined;
       const safe = maskedBytes(data);
-      return parts.includes('log') ? undefined : safe === data ? record : { ...record, data: safe };
+      return safe === data ? record : { ...record, data: safe };
     }
     const note = noteOf(record);
     const kept = note && noteWithout(parts, note);
