@@ -19,7 +19,7 @@ interface Pending extends Omit<UncertainSend, 'reason'> {
 
 const LATEST_STEP_DISTANCE_MAX = 40;
 
-/** Judges whether sends reached the server in time, each once a few more snapshots have shown the rhythm around it. */
+/** Judges whether sends reached the server in time, each once a few more snapshots have shown the intervals around it. */
 export class SendAudit {
   readonly #cadence: Cadence;
   readonly #onUncertain: (uncertain: UncertainSend) => void;
@@ -63,7 +63,7 @@ export class SendAudit {
     const cadence = this.#cadence;
     const offset = sentAt - (cadence.beganAt(step - 1) ?? 0);
     if (offset > cadence.budget) return 'outside the window';
-    return offset + cadence.lateness(step - 1) + cadence.unrest(step - 1) > cadence.budget ? 'after a stall' : '';
+    return offset + cadence.lateness(step - 1) + cadence.jitter(step - 1) > cadence.budget ? 'after a stall' : '';
   }
 
   #settle(isDue: (pending: Pending) => boolean): void {

@@ -4,11 +4,11 @@ const INTERVALS_TO_JUDGE = 8;
 /** A fixed-rate loop overshoots its period by less than this. */
 const SLEEP_MARGIN_MS = 0.75;
 /** Snapshots closer together than this share of a period were queued up, or the server is catching up. */
-const RUSHED_SHARE = 0.65;
+const EARLY_SHARE = 0.65;
 /** How many snapshots to either side are looked at to judge one. */
 export const NEIGHBOURS = 3;
 
-/** The rhythm of a server's snapshots, and what it says about when the server is asleep. Times are in ms. */
+/** The intervals between a server's snapshots, and what they say about when the server is asleep. Times are in ms. */
 export class Cadence {
   /** How many snapshots have begun. An input sent now belongs to this step, if it is in time. */
   begun = 0;
@@ -62,21 +62,21 @@ export class Cadence {
     const [last, before] = [this.#times.at(-1), this.#times.at(-2)];
     if (last === undefined || before === undefined) return false;
     const mean = (last - (this.#firstAt ?? last)) / (this.begun - 1);
-    return last - before < RUSHED_SHARE * Math.max(this.period, Math.min(mean, this.#sleepMs));
+    return last - before < EARLY_SHARE * Math.max(this.period, Math.min(mean, this.#sleepMs));
   }
 
-  #isRushed(step: number): boolean {
-    return (this.#delay(step, -1) ?? 0) < (RUSHED_SHARE - 1) * this.period;
+  #isEarly(step: number): boolean {
+    return (this.#delay(step, -1) ?? 0) < (EARLY_SHARE - 1) * this.period;
   }
 
   /**
-   * How much later than its rhythm a snapshot was seen, through our stall or the server's slow update.
+   * How much later than due a snapshot was seen, through our stall or the server's slow update.
    * The snapshots after it count once they have come: a process cannot see its own stall on waking.
    */
   lateness(step: number): number {
-    if (this.beganAt(step) === undefined || this.#isRushed(step)) return Number.POSITIVE_INFINITY;
+    if (this.beganAt(step) === undefined || this.#isEarly(step)) return Number.POSITIVE_INFINITY;
     let lateness = 0;
-    // At a fixed rate, a slow update eats into the sleep for as long as it stays slow.
+    // At a fixed rate, a slow update shortens the sleep for as long as it stays slow.
     for (let distance = this.sleepsFixed ? -1 : -NEIGHBOURS; distance <= NEIGHBOURS; distance++) {
       lateness = Math.max(lateness, this.#delay(step, distance) ?? 0);
     }
@@ -84,12 +84,12 @@ export class Cadence {
   }
 
   /** How far the intervals around a step stray from the period, where that hides how long an update took. */
-  unrest(step: number): number {
-    let unrest = 0;
+  jitter(step: number): number {
+    let jitter = 0;
     for (let near = step - NEIGHBOURS + 1; near <= step + NEIGHBOURS && !this.sleepsFixed; near++) {
-      unrest = Math.max(unrest, Math.abs(this.#delay(near, -1) ?? 0));
+      jitter = Math.max(jitter, Math.abs(this.#delay(near, -1) ?? 0));
     }
-    return unrest;
+    return jitter;
   }
 
   /** How much later `step` began than the snapshot `distance` steps away from it would suggest. */

@@ -20,7 +20,7 @@ const FIRST_SNAPSHOT_WAIT_MS = 1000;
 const WAIT_MS = { least: 10, most: 500 };
 const HELD_BYTES_MAX = 1024 * 1024;
 /** This many steps in a row show that a server waits for input, or that it does not after all. */
-const STEPS_TO_BELIEVE = 3;
+const STEPS_TO_SWITCH = 3;
 
 /**
  * Decides when the client's bytes go to the server, so that each input's step is known. It has no
@@ -71,10 +71,10 @@ export class Gate {
   }
 
   snapshotBegan(now: number): void {
-    const wasPrompted = this.#lastSend.step === this.step;
-    const suggestsChange = this.#waits ? !wasPrompted : wasPrompted && this.#lastSend.atDeadline;
+    const followsSend = this.#lastSend.step === this.step;
+    const suggestsChange = this.#waits ? !followsSend : followsSend && this.#lastSend.atDeadline;
     this.#streak = suggestsChange ? this.#streak + 1 : 0;
-    if (this.#streak === STEPS_TO_BELIEVE) {
+    if (this.#streak === STEPS_TO_SWITCH) {
       [this.#waits, this.#streak] = [!this.#waits, 0];
       this.#ports.serverWaits(this.#waits);
     }

@@ -20,11 +20,11 @@ export interface RelayObserver {
   pause(): Promise<void> | undefined;
 }
 
-/** Pausing the server blurs our view of its timing, so a client may first fall this far behind. */
+/** A paused server's timing cannot be measured, so a client may first fall this far behind. */
 const UNSENT_BYTES_MAX = 8 * 1024 * 1024;
-const FLOOD = { chunkBytes: 64 * 1024, bytesInARow: 512 * 1024 };
+const LONG_READ = { chunkBytes: 64 * 1024, bytesInARow: 512 * 1024 };
 /** A first frame that takes this long is checked for signs of another framing. */
-const SUSPICION_DELAY_MS = 1000;
+const FIRST_FRAME_MS = 1000;
 /** Once one side has ended, the other may be silent for this long. A hung server would never close. */
 const LINGER_MS = 5000;
 const OTHER = { client: 'server', server: 'client' } as const;
@@ -39,9 +39,9 @@ export class Relay {
   readonly #observer: RelayObserver;
   readonly #gate: Gate;
   readonly #pauses = { client: 0, server: 0 };
-  readonly #suspicionTimers: Partial<Record<Direction, NodeJS.Timeout>> = {};
+  readonly #firstFrameTimers: Partial<Record<Direction, NodeJS.Timeout>> = {};
   #snapshots = 0;
-  #floodBytes = 0;
+  #bytesInARow = 0;
   #deadlineTimer: NodeJS.Timeout | undefined;
   /** How the client's end is passed on, once the frames before it have gone. */
   #passOnEnd: (() => void) | undefined;
@@ -97,17 +97,17 @@ export class Relay {
     const now = performance.now();
     if (direction === 'server') this.#forward('server', chunk);
     else this.#gate.clientBytes(chunk);
-    this.#suspicionTimers[direction] ??= setTimeout(() => this.#checkSuspicion(direction), SUSPICION_DELAY_MS);
+    this.#firstFrameTimers[direction] ??= setTimeout(() => this.#checkFraming(direction), FIRST_FRAME_MS);
     this.#handle(direction, this.#framers[direction].push(chunk), now);
-    const pause = this.#observer.pause() ?? this.#breathe(chunk);
+    const pause = this.#observer.pause() ?? this.#yieldInLongRead(chunk);
     if (pause) this.#pauseUntil(direction, pause);
   }
 
-  /** In a flood Node reads 2 MB in a row, while timers and the store's writes wait. */
-  #breathe(chunk: Buffer): Promise<void> | undefined {
-    this.#floodBytes = chunk.length < FLOOD.chunkBytes ? 0 : this.#floodBytes + chunk.length;
-    if (this.#floodBytes < FLOOD.bytesInARow) return undefined;
-    this.#floodBytes = 0;
+  /** Under heavy traffic Node reads 2 MB in a row, while timers and the store's writes wait. */
+  #yieldInLongRead(chunk: Buffer): Promise<void> | undefined {
+    this.#bytesInARow = chunk.length < LONG_READ.chunkBytes ? 0 : this.#bytesInARow + chunk.length;
+    if (this.#bytesInARow < LONG_READ.bytesInARow) return undefined;
+    this.#bytesInARow = 0;
     return nextTurn();
   }
 
@@ -197,15 +197,15 @@ export class Relay {
     this.#observer.observe({ type: 'close', by });
   }
 
-  #checkSuspicion(direction: Direction): void {
+  #checkFraming(direction: Direction): void {
     this.#handle(direction, this.#framers[direction].giveUpIfSuspect(), performance.now());
   }
 
   #finish(): void {
     this.#gate.flush();
     for (const direction of ['client', 'server'] as const) {
-      clearTimeout(this.#suspicionTimers[direction]);
-      this.#checkSuspicion(direction);
+      clearTimeout(this.#firstFrameTimers[direction]);
+      this.#checkFraming(direction);
       const [bytes, step] = [this.#framers[direction].takeRest(), this.#snapshots];
       if (bytes.length > 0) this.#observer.observe({ type: 'partial', direction, step, bytes });
     }

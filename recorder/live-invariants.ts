@@ -6,7 +6,7 @@ import type { Direction, Profile } from '../wire/profile.ts';
 import { GameView } from '../wire/view.ts';
 
 /** Play comes first: past this share of the time, snapshots go unchecked. */
-const ALLOWANCE = { startMs: 100, share: 0.01 };
+const TIME_LIMIT = { startMs: 100, share: 0.01 };
 const SNAPSHOT_BYTES_MAX = 1024 * 1024;
 
 /** Warns of a broken invariant while the player still remembers what they did. */
@@ -25,7 +25,7 @@ export class LiveInvariants {
 
   frame(direction: Direction, step: number, payload: Buffer): void {
     const [checker, now] = [this.#checker, performance.now()];
-    const hasTime = this.#spentMs < ALLOWANCE.startMs + ALLOWANCE.share * (now - this.#startedAt);
+    const hasTime = this.#spentMs < TIME_LIMIT.startMs + TIME_LIMIT.share * (now - this.#startedAt);
     try {
       if (direction === 'client') checker?.input(payload);
       else if (!hasTime || payload.length > SNAPSHOT_BYTES_MAX) checker?.skip();

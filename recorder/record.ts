@@ -69,9 +69,9 @@ export async function startRecording(
   }
   await store.prepare();
   const resolver = new BuildResolver(project, options);
-  let spare: Server | undefined;
+  let firstServer: Server | undefined;
   const release = async (): Promise<void> => {
-    await spare?.stop(0);
+    await firstServer?.stop(0);
     await resolver[Symbol.asyncDispose]();
   };
   try {
@@ -96,16 +96,16 @@ export async function startRecording(
       return server;
     };
     // The first server starts now, so that a broken build is reported before anyone plays.
-    spare = await start();
+    firstServer = await start();
     const startUpstream = async (): Promise<Server> => {
-      const ready = spare;
-      spare = undefined;
+      const ready = firstServer;
+      firstServer = undefined;
       return ready ?? start();
     };
     let exported = 0;
     const onEnd = async (outcome: Recording | Error): Promise<void> => {
       const tape =
-        outcome instanceof Error ? outcome : await describe(outcome, project, numbered(options.out, ++exported));
+        outcome instanceof Error ? outcome : await finishTape(outcome, project, numbered(options.out, ++exported));
       options.onTape?.(tape);
     };
     const setup = { listen, store, profile, name, startUpstream, onEnd, warn: reporter.warn };
@@ -141,7 +141,7 @@ function numbered(path: string | undefined, number: number): string | undefined 
   return number === 1 ? path : path?.replace(/(\.srtape)?$/i, `-${number}$1`);
 }
 
-async function describe(
+async function finishTape(
   { header, summary, findings, failure, writer }: Recording,
   project: Project,
   out: string | undefined,

@@ -1,6 +1,6 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../base/error.ts';
 import type { Warn } from '../base/reporter.ts';
+import { within } from '../base/wait.ts';
 import { printable } from '../base/wording.ts';
 import type { Server } from '../builds/launch.ts';
 import type { Invariant } from '../invariants/invariant.ts';
@@ -30,12 +30,11 @@ export class Recording extends TapeLog implements RelayObserver {
   readonly #unchecked: [direction: Direction, step: number, payload: Buffer][] = [];
   #uncheckedBytes = 0;
   readonly warn: Warn;
-  readonly #unframed: Partial<Record<Direction, string>> = {};
   #server: Server | undefined;
   #catchingUp: Promise<void> | undefined;
 
   constructor(store: Store, header: TapeHeader, profile: Profile, invariants: Invariant[], warn: Warn) {
-    super(store.create(header, (cause) => this.#tellOfEnd(cause)));
+    super(store.create(header, (cause) => this.#warnOfEnd(cause)));
     this.header = header;
     this.#findings = new Findings(profile);
     this.#invariants = new LiveInvariants(invariants, profile, warn);
@@ -101,7 +100,7 @@ export class Recording extends TapeLog implements RelayObserver {
         break;
       case 'raw':
         this.append(`${event.direction}-raw`, event.step, event.bytes);
-        this.#findUnframed(event.direction, event.step, event.bytes);
+        this.findings.addRaw(event.direction, event.step, event.bytes);
         break;
       case 'partial':
         this.append(`${event.direction}-partial`, event.step, event.bytes);
@@ -109,7 +108,7 @@ export class Recording extends TapeLog implements RelayObserver {
         break;
       case 'unframed': {
         const { direction, reason } = event;
-        this.#unframed[direction] = reason;
+        this.#findings.addUnframed(direction, reason);
         this.note({ type: 'unframed', direction, reason }, event.step);
         this.warn(
           `The ${direction}'s stream is not framed as expected: ${reason}. It is forwarded and kept as raw bytes.`,
@@ -150,14 +149,8 @@ export class Recording extends TapeLog implements RelayObserver {
     }
   }
 
-  #findUnframed(direction: Direction, step: number, bytes: Buffer): void {
-    const reason = this.#unframed[direction];
-    if (reason) this.findings.addUnframed(direction, step, reason, bytes);
-    this.#unframed[direction] = undefined;
-  }
-
   async #catchUp(): Promise<void> {
-    await Promise.race([this.writer.caughtUp(), sleep(CATCH_UP_MS, undefined, { ref: false })]);
+    await within(CATCH_UP_MS, this.writer.caughtUp());
     if (this.writer.isBehind) this.cut('the store could not keep up');
     this.#catchingUp = undefined;
   }
@@ -165,10 +158,10 @@ export class Recording extends TapeLog implements RelayObserver {
   override cut(reason: string): void {
     if (this.failure !== undefined) return;
     super.cut(reason);
-    this.#tellOfEnd(reason);
+    this.#warnOfEnd(reason);
   }
 
-  #tellOfEnd(cause: string): void {
+  #warnOfEnd(cause: string): void {
     const end = this.writer.failure ? `before step ${this.writer.storedSteps}` : `near step ${this.summary.steps}`;
     this.warn(`Tape ${this.header.id} ends ${end}: ${cause}. Play goes on, unrecorded.`);
   }

@@ -16,13 +16,7 @@ export function formatTape(tape: RecordedTape, command: (...words: string[]) => 
   const uncertain = uncertainInputs > 0 && !tape.serverWaits ? ` (${uncertainInputs} uncertain)` : '';
   const size = `${plural(steps, 'step')} and ${plural(inputs, 'input batch', 'input batches')}${uncertain} in ${formatDuration(tape.durationMs)}`;
   const serverArgs = flags.serverArgs === undefined ? undefined : serverArgsFor(tape.server);
-  const replay = command(
-    'replay',
-    id,
-    '--against',
-    flags.server ?? 'BUILD',
-    ...(serverArgs ? ['--server-args', serverArgs] : []),
-  );
+  const start = serverArgs ? ['--server-args', serverArgs] : [];
   const lines = [
     `Recorded ${id}${name === null ? '' : ` (${name})`}: ${size}`,
     ...(file ? [`Wrote ${file}`] : []),
@@ -31,7 +25,7 @@ export function formatTape(tape: RecordedTape, command: (...words: string[]) => 
       ? [`The server ${describeExit(serverExit)}. Its log: ${command('show', id, '--log')}`]
       : []),
     ...tape.findings.filter(({ severity }) => severity === 'error').map(formatFinding),
-    `Next: ${replay}`,
+    `Next: ${command('replay', id, '--against', flags.server ?? 'BUILD', ...start)}`,
   ];
   return `${lines.join('\n')}\n`;
 }

@@ -63,8 +63,8 @@ export class ShimSteps implements RelayObserver {
   }
 
   /** Resolves once the recording has every event. */
-  async drained(): Promise<void> {
-    await new Promise<void>((resolve) => {
+  drained(): Promise<void> {
+    return new Promise((resolve) => {
       this.#onDrained = resolve;
       this.#drain();
     });

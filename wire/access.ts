@@ -1,6 +1,6 @@
 import { printable } from '../base/wording.ts';
 import { formatJson } from './json-write.ts';
-import { Float, type Integer, isInteger, type Value, WireMap } from './value.ts';
+import { type Entry, Float, type Integer, isInteger, type Value, WireMap } from './value.ts';
 
 /** These read decoded values forgivingly, since any field may be absent in another protocol version. */
 export type Maybe = Value | undefined;
@@ -13,18 +13,23 @@ export function items(value: Maybe): Value[] {
   return Array.isArray(value) ? value : [];
 }
 
+/** The entry of a map that has just one, as a variant with a payload does. */
+export function soleEntry(value: Maybe): Entry | undefined {
+  return value instanceof WireMap && value.entries.length === 1 ? value.entries[0] : undefined;
+}
+
 /** A name or a number as it is, and the name alone of a variant with a payload. */
 export function word(value: Maybe): string {
   if (value === undefined) return '?';
-  const [variant, ...others] = value instanceof WireMap ? value.entries : [];
-  if (variant && others.length === 0) return word(variant[0]);
+  const variant = soleEntry(value);
+  if (variant) return word(variant[0]);
   if (value instanceof Float && Number.isInteger(value.value)) return String(value.value);
   return typeof value === 'string' ? printable(value) : formatJson(value);
 }
 
 /** Cuts toward zero, as Rust's `as i32` does. */
 export function whole(value: Maybe): number {
-  return Math.trunc(value instanceof Float ? value.value : Number(isInteger(value) ? value : 0)) || 0;
+  return Math.trunc(numberOf(value)) || 0;
 }
 
 /** Nothing for a thing with no position that the profile can name. */
@@ -45,6 +50,6 @@ export function numberOf(value: Maybe): number {
 /** An enum's variant. `payload` is absent for one that has none. */
 export function variantOf(value: Value): { name: string; payload?: Value } | undefined {
   if (typeof value === 'string') return { name: value };
-  const [entry, ...others] = value instanceof WireMap ? value.entries : [];
-  return typeof entry?.[0] === 'string' && others.length === 0 ? { name: entry[0], payload: entry[1] } : undefined;
+  const [name, payload] = soleEntry(value) ?? [];
+  return typeof name === 'string' ? { name, payload } : undefined;
 }

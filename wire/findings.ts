@@ -31,6 +31,7 @@ export class Findings {
   readonly #isThorough: boolean;
   readonly #found: Finding[] = [];
   readonly #byPath = new Map<string, Finding[]>();
+  readonly #unframedReasons = new Map<Direction, string>();
   #newest: Finding[] = [];
   tick: Integer | null = null;
   version: Integer | null = null;
@@ -54,14 +55,15 @@ export class Findings {
     for (const finding of this.#newest) finding.firstTick = span || direction === 'client' ? this.tick : null;
   }
 
-  addUnframed(direction: Direction, step: number, reason: string, bytes: Buffer): void {
-    this.#add(direction, step, {
-      kind: 'unframed',
-      severity: 'error',
-      path: '',
-      raw: bytes,
-      message: reason,
-    });
+  /** The finding is made when the stream's first raw bytes come, which are its sample. */
+  addUnframed(direction: Direction, reason: string): void {
+    this.#unframedReasons.set(direction, reason);
+  }
+
+  addRaw(direction: Direction, step: number, raw: Buffer): void {
+    const message = this.#unframedReasons.get(direction);
+    this.#unframedReasons.delete(direction);
+    if (message) this.#add(direction, step, { kind: 'unframed', severity: 'error', path: '', raw, message });
   }
 
   addPartial(direction: Direction, step: number, bytes: Buffer): void {

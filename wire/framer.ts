@@ -61,7 +61,7 @@ export class Framer {
 
   /** For a first frame that does not finish: gives up on it if its bytes show that the stream is framed another way. */
   giveUpIfSuspect(): FramerEvent[] {
-    const reason = this.#suspicion();
+    const reason = this.#otherFraming();
     return reason ? this.#giveUp(reason) : [];
   }
 
@@ -73,7 +73,7 @@ export class Framer {
     ];
   }
 
-  #suspicion(): string | undefined {
+  #otherFraming(): string | undefined {
     if (this.#frames > 0) return undefined;
     const head = this.#queue.peek(this.#framing.limits.frameBytesMax + 4);
     const text = head.toString('latin1', 0, 16);
@@ -85,7 +85,7 @@ export class Framer {
 
   #explainLength(length: number): string {
     const limit = this.#framing.limits.frameBytesMax;
-    return this.#suspicion() ?? `a frame claims ${length} bytes, and the limit is ${limit} (limits.frameBytesMax)`;
+    return this.#otherFraming() ?? `a frame claims ${length} bytes, and the limit is ${limit} (limits.frameBytesMax)`;
   }
 
   /** The order that gives the smaller length, unless that cuts the first value short. */

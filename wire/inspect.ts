@@ -107,7 +107,7 @@ const WRAPPED = new Map([
 const INPUT_FIELD_DEPTH = 2;
 
 /** A field's name, or a suffix for any other way into a value. */
-type Turn = string | { suffix: string };
+type Segment = string | { suffix: string };
 
 const FEW_ITEMS = 16;
 
@@ -116,13 +116,13 @@ const PLAIN_NAME = /^\w{1,64}$/;
 const ITEM = { suffix: '[]' };
 const KEY = { suffix: '{key}' };
 
-function formatTrail(trail: Turn[]): string {
+function formatPath(segments: Segment[]): string {
   let path = '';
-  for (const turn of trail) {
+  for (const segment of segments) {
     path +=
-      typeof turn === 'string'
-        ? `${path && '.'}${PLAIN_NAME.test(turn) ? turn : printable(turn.slice(0, 64))}`
-        : turn.suffix;
+      typeof segment === 'string'
+        ? `${path && '.'}${PLAIN_NAME.test(segment) ? segment : printable(segment.slice(0, 64))}`
+        : segment.suffix;
   }
   return path;
 }
@@ -133,10 +133,10 @@ class Inspector {
   readonly #skipped: number[];
   readonly #observe: Observe;
   readonly #isThorough: boolean;
-  /** The way to the value in hand. It becomes a path only if there is something to report. */
-  readonly #trail: Turn[] = [];
+  /** The path to the current value. It becomes text only if there is something to report. */
+  readonly #segments: Segment[] = [];
   #nextSkipped = 0;
-  /** How many values the one in hand stands for. */
+  /** How many values the current one stands for. */
   #times = 1;
 
   constructor(direction: Direction, skipped: number[], observe: Observe, isThorough: boolean) {
@@ -189,16 +189,16 @@ class Inspector {
       else this.#fault('shape', span, { message, value, rejectsBatch: isNegative });
     } else {
       // What an action holds may have changed since the profile was written.
-      const isInAction = this.#trail.length > INPUT_FIELD_DEPTH || (shape.kind === 'enum' && isVariant(span));
+      const isInAction = this.#segments.length > INPUT_FIELD_DEPTH || (shape.kind === 'enum' && isVariant(span));
       const isBadText = shape.kind === 'str' && span.kind === 'str';
       this.#fault('shape', span, { message, rejectsBatch: !isInAction || isBadText });
     }
   }
 
-  #enter(turn: Turn, span: Span, shape: Shape): void {
-    this.#trail.push(turn);
+  #enter(segment: Segment, span: Span, shape: Shape): void {
+    this.#segments.push(segment);
     this.visit(span, shape);
-    this.#trail.pop();
+    this.#segments.pop();
   }
 
   #skips({ start }: Span, shape: Shape): boolean {
@@ -227,7 +227,7 @@ class Inspector {
     }
   }
 
-  /** Rust's types make a snapshot well-formed, so one that surprises the profile has most likely outgrown it. */
+  /** Rust's types make a snapshot well-formed, so one that does not fit the profile is most likely of a newer version. */
   #fault(kind: FindingKind, span: Span, details: Details): void {
     this.#report(kind, this.#direction === 'client' || kind === 'sign-wrap' ? 'error' : 'note', span, details);
   }
@@ -236,7 +236,7 @@ class Inspector {
     // A spread is slower, and this runs several times for each snapshot with wide numbers.
     const { message, zone, value, meant, rejectsBatch } = details;
     this.#observe(
-      { kind, severity, path: formatTrail(this.#trail), raw: span.raw, message, zone, value, meant, rejectsBatch },
+      { kind, severity, path: formatPath(this.#segments), raw: span.raw, message, zone, value, meant, rejectsBatch },
       this.#times,
     );
   }

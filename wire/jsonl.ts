@@ -2,7 +2,7 @@ import { SrTapeError } from '../base/error.ts';
 import { type Warn, withoutRepeats } from '../base/reporter.ts';
 import { didYouMean } from '../base/suggest.ts';
 import { readLines } from '../base/text-file.ts';
-import { items } from './access.ts';
+import { field, items, soleEntry } from './access.ts';
 import { Batches, IDLE } from './batches.ts';
 import { inspectFrame, type Observation } from './inspect.ts';
 import { JsonError, parseJsonValues } from './json-read.ts';
@@ -30,10 +30,8 @@ export function readBatch(payload: Buffer, profile: Profile): Batch {
   const isOfOtherVersion =
     batch.error && otherFormsOf(payload, profile).some((form) => !readAsProfile(form, profile).error);
   if (!isOfOtherVersion) return batch;
-  return {
-    inputs: items(withNames(decode(payload, profile.limits.depthMax), profile.shapes.client)),
-    error: undefined,
-  };
+  const named = withNames(decode(payload, profile.limits.depthMax), profile.shapes.client);
+  return { inputs: items(named), error: undefined };
 }
 
 function readAsProfile(payload: Buffer, profile: Profile): Batch {
@@ -44,7 +42,7 @@ function readAsProfile(payload: Buffer, profile: Profile): Batch {
   });
   const error = errors.find(({ rejectsBatch }) => rejectsBatch) ?? errors[0];
   const named = span && !error?.rejectsBatch ? withNames(span.value(), profile.shapes.client) : [];
-  return { inputs: Array.isArray(named) ? named : [], error };
+  return { inputs: items(named), error };
 }
 
 export function formatLine(inputs: Value[]): string {
@@ -124,11 +122,10 @@ function badLine(where: string, message: string): SrTapeError {
 
 /** An input's action alone, where it has one: `MoveNorth`, or `Interact {"verb":"Talk"}`. */
 export function describeInput(input: Value, { fieldNames }: Profile): string {
-  const action = (input instanceof WireMap ? input.get(fieldNames.action) : undefined) ?? input;
+  const action = field(input, fieldNames.action) ?? input;
   const bare = (value: Value): string =>
     typeof value === 'string' ? formatJson(value).slice(1, -1) : formatJson(value);
-  const [variant, ...others] = action instanceof WireMap ? action.entries : [];
-  return variant && others.length === 0 ? variant.map(bare).join(' ') : bare(action);
+  return (soleEntry(action) ?? [action]).map(bare).join(' ');
 }
 
 /** One input with the profile's names for its fields. */

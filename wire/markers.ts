@@ -43,7 +43,7 @@ export function markerOf(byte: number): Marker {
   return MARKERS[byte] as Marker;
 }
 
-/** The whole size of a value where its marker decides that, else 0. A typed array, because scans live on it. */
+/** The whole size of a value where its marker decides that, else 0. A typed array, since scans read it for every value. */
 export const FIXED_SIZE: Uint8Array = Uint8Array.from(MARKERS, ({ kind, lengthBytes, fixedBytes }) =>
   lengthBytes > 0 || kind === 'array' || kind === 'map' || kind === 'reserved' ? 0 : 1 + fixedBytes,
 );

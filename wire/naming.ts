@@ -17,18 +17,17 @@ const ordered = new WeakMap<Shape, boolean>();
 
 /** Whether the shape has a struct, at any depth, whose field order is known. Most snapshots have none, and need no copy. */
 function hasOrder(top: Shape): boolean {
-  if (ordered.has(top)) return ordered.get(top) as boolean;
+  const known = ordered.get(top);
+  if (known !== undefined) return known;
   const shapes = new Set([top]);
   for (const shape of shapes) {
     const members =
       shape.kind === 'struct' ? shape.fields.values() : shape.kind === 'enum' ? shape.variants.values() : [];
     for (const inner of [withoutOption(shape), itemShape(shape), ...members]) if (inner) shapes.add(inner);
   }
-  ordered.set(
-    top,
-    [...shapes].some((shape) => shape.kind === 'struct' && shape.order !== undefined),
-  );
-  return hasOrder(top);
+  const has = [...shapes].some((shape) => shape.kind === 'struct' && shape.order !== undefined);
+  ordered.set(top, has);
+  return has;
 }
 
 /**

@@ -13,7 +13,7 @@ import {
   type TypeSpec,
 } from './game-types.ts';
 import { DEFAULT_LIMITS, type Limits } from './limits.ts';
-import { type Migration, otherNamesOf } from './migrations/rules.ts';
+import { allNamesOf, type Migration } from './migrations/rules.ts';
 import { withNames } from './naming.ts';
 import type { Prefix } from './prefix.ts';
 import { decode, Span } from './read.ts';
@@ -72,7 +72,6 @@ export function buildProfile(
 ): Profile {
   const fieldNames = { ...FIELD_NAMES, ...spec.fieldNames };
   const types = compileTypes(spec.types ?? {}, fieldNames);
-  const namesOf = (name: string): string[] => [name, ...otherNamesOf(migrations, name)];
   return {
     prefix: spec.prefix === 'auto' ? undefined : spec.prefix,
     sleepMs: spec.sleepMs ?? 50,
@@ -83,7 +82,7 @@ export function buildProfile(
     mapFields: { ...MAP_FIELDS, ...spec.map },
     rooms: spec.rooms ?? Object.values({ ...GAUNTLET_ROOMS, ...GAUNTLET_UPPER_ROOMS }),
     migrations,
-    numberNames: { tick: namesOf(fieldNames.tick), version: namesOf(fieldNames.version) },
+    numberNames: { tick: allNamesOf(migrations, fieldNames.tick), version: allNamesOf(migrations, fieldNames.version) },
   };
 }
 

@@ -1,7 +1,17 @@
 // What rmp-serde 1.3 does with a value, for a type that derives Deserialize. test/peers/serde.test.ts holds it to that.
+import { isUtf8 } from 'node:buffer';
 import { formatJson } from './json-write.ts';
 import { Span } from './read.ts';
-import { ANY, type EnumShape, itemShape, type Shape, type StructShape, withoutOption } from './shape.ts';
+import {
+  ANY,
+  type EnumShape,
+  itemShape,
+  memberShape,
+  positionalNames,
+  type Shape,
+  type StructShape,
+  withoutOption,
+} from './shape.ts';
 import { type Entry, Float, type Integer, type Value, WireMap } from './value.ts';
 
 /** A value inside another. `name` is absent for a list's item, and for a key that names nothing. */
@@ -16,10 +26,8 @@ export interface Part {
 export function* partsOf(span: Span, declared: Shape): Generator<Part> {
   const shape = withoutOption(declared);
   const shapeOf = (name: string | undefined): Shape => {
-    if (shape.kind === 'enum') return shape.variants.get(name ?? '') ?? ANY;
-    return shape.kind === 'struct' && (!shape.order || shape.order.includes(name ?? ''))
-      ? (shape.fields.get(name ?? '') ?? ANY)
-      : ANY;
+    const isDropped = shape.kind === 'struct' && shape.order && !shape.order.includes(name ?? '');
+    return isDropped ? ANY : memberShape(shape, name);
   };
   if (span.kind === 'map') {
     for (let index = 0, offset = span.firstChildAt; offset < span.end; index += 2) {
@@ -30,7 +38,7 @@ export function* partsOf(span: Span, declared: Shape): Generator<Part> {
       yield { name, key, value, shape: shapeOf(name) };
     }
   } else if (span.kind === 'array') {
-    const names = shape.kind === 'struct' && shape.order?.length === span.childCount ? shape.order : undefined;
+    const names = positionalNames(shape, span.childCount);
     let index = 0;
     for (const value of span.children()) {
       const name = names?.[index++];
@@ -54,8 +62,7 @@ function nameOf(key: Span, shape: Shape): string | undefined {
 function textOf(span: Span): string | undefined {
   const value = span.value();
   if (typeof value === 'string') return value;
-  const text = value instanceof Uint8Array ? Buffer.from(value).toString() : undefined;
-  return value instanceof Uint8Array && Buffer.from(text ?? '').equals(value) ? text : undefined;
+  return value instanceof Uint8Array && isUtf8(value) ? Buffer.from(value).toString() : undefined;
 }
 
 /** Why serde refuses a value itself, whatever its parts hold. A variant that is only unknown to the profile passes. */
@@ -149,7 +156,7 @@ function bytesAsItems(span: Span, shape: Shape): Value | undefined {
   if (shape.kind === 'struct' && (!names || names.length > bytes.length)) return undefined;
   const items: Value[] = [];
   for (const [index, byte] of bytes.subarray(0, names?.length).entries()) {
-    const item = shape.kind === 'struct' ? (shape.fields.get(names?.[index] ?? '') ?? ANY) : itemShape(shape);
+    const item = names ? memberShape(shape, names[index]) : itemShape(shape);
     const number = new Span(Buffer.of(0xcc, byte), 0, 2);
     if (!['any', 'uint', 'int', 'float'].includes(item.kind) || faultIn(number, item)) return undefined;
     items.push(serdeValue(number, item));

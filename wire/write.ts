@@ -5,10 +5,10 @@ import { BadText, Ext, Float, I64_MAX, I64_MIN, type Integer, U64_MAX, type Valu
 /** The two encoders differ only in the markers that they pick for positive integers. */
 export type Dialect = 'rust' | 'godot';
 
-type Ladder = [highest: Integer, marker: number][];
+type Ranges = [highest: Integer, marker: number][];
 
-// biome-ignore format: each ladder reads as one line
-const POSITIVE: Record<Dialect, Ladder> = {
+// biome-ignore format: one line for each dialect
+const POSITIVE: Record<Dialect, Ranges> = {
   rust: [[0xff, 0xcc], [0xffff, 0xcd], [0xffff_ffff, 0xce]],
   godot: [[0xff, 0xcc], [0x7fff, 0xd1], [0xffff, 0xcd], [0x7fff_ffff, 0xd2], [0xffff_ffff, 0xce], [I64_MAX, 0xd3]],
 };

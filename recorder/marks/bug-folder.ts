@@ -90,29 +90,14 @@ async function valueAt(tape: Tape, step: number, { limits, shapes }: Profile): P
 }
 
 function howToReproduce({ header: { server } }: Tape, step: number): string {
-  const isKnown = server.command !== null;
   // The name as typed may be a path from another folder.
   const build = server.command?.startsWith('gauntlet') ? server.build : (server.command ?? 'BUILD');
   const serverArgs = serverArgsFor(server);
   const start = serverArgs === undefined || serverArgs === '--test-mode --port 0' ? [] : ['--server-args', serverArgs];
-  const replay = [
-    'sr-tape',
-    'replay',
-    TAPE_NAME,
-    '--against',
-    build,
-    ...start,
-    '--until',
-    String(step),
-    '--name',
-    'reproduced',
-  ];
-  return `${[
-    '# From this folder. "identical" means that the build reaches the same moment.',
-    ...(isKnown
-      ? []
-      : ['# BUILD is the server that was played. If that was not in test mode, add --server-args "--port 0".']),
-    shellLine(replay),
-    `sr-tape show reproduced --step ${step}`,
-  ].join('\n')}\n`;
+  const replay = ['sr-tape', 'replay', TAPE_NAME, '--against', build, ...start];
+  const lines = ['# From this folder. "identical" means that the build reaches the same moment.'];
+  if (server.command === null)
+    lines.push('# BUILD is the server that was played. If that was not in test mode, add --server-args "--port 0".');
+  lines.push(`${shellLine(replay)} --until ${step} --name reproduced`, `sr-tape show reproduced --step ${step}`);
+  return `${lines.join('\n')}\n`;
 }

@@ -19,15 +19,15 @@ export class WrongButton implements AsyncDisposable {
   readonly #project: Project;
   readonly #options: MarkOptions;
   readonly #recordings: () => Recording[];
-  readonly #tell: Warn;
+  readonly #warn: Warn;
   readonly #captures: Promise<unknown>[] = [];
   #endpoint: Disposable | undefined;
 
-  constructor(project: Project, options: MarkOptions, recordings: () => Recording[], tell: Warn) {
+  constructor(project: Project, options: MarkOptions, recordings: () => Recording[], warn: Warn) {
     this.#project = project;
     this.#options = options;
     this.#recordings = recordings;
-    this.#tell = tell;
+    this.#warn = warn;
   }
 
   /** A failure is only a notice, so that play goes on. */
@@ -37,12 +37,12 @@ export class WrongButton implements AsyncDisposable {
         this.#capture(note),
       );
     } catch (error) {
-      this.#tell(`"sr-tape mark" will not work. ${messageOf(error)}`);
+      this.#warn(`"sr-tape mark" will not work. ${messageOf(error)}`);
     }
   }
 
   press(note: string, step?: number): void {
-    this.#capture(note, step).catch((error: unknown) => this.#tell(`No bug folder was written. ${messageOf(error)}`));
+    this.#capture(note, step).catch((error: unknown) => this.#warn(`No bug folder was written. ${messageOf(error)}`));
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
@@ -57,7 +57,7 @@ export class WrongButton implements AsyncDisposable {
     if (captures.length === 0) throw new SrTapeError('not-recording', 'No client is connected.');
     this.#captures.push(...captures);
     const marks = await Promise.all(captures);
-    for (const mark of marks) this.#tell(describeMark(mark));
+    for (const mark of marks) this.#warn(describeMark(mark));
     return marks;
   }
 }

@@ -46,14 +46,11 @@ export async function serveMarks(
     listener.close();
     rmSync(path, { force: true });
   };
-  try {
-    await writeFile(path, `${JSON.stringify({ url: `http://${LOOPBACK}:${listener.port}/mark`, token })}\n`, {
-      mode: 0o600,
-    });
-  } catch (error) {
+  const endpoint = { url: `http://${LOOPBACK}:${listener.port}/mark`, token };
+  await writeFile(path, `${JSON.stringify(endpoint)}\n`, { mode: 0o600 }).catch((error: unknown) => {
     close();
     throw error;
-  }
+  });
   return { [Symbol.dispose]: close };
 }
 

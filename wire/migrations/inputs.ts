@@ -28,7 +28,7 @@ export function migrateBatch(
   payload: Buffer,
   { from, to }: Versions,
   profile: Profile,
-  onMatch: (rule: ActionRule) => void = () => undefined,
+  onMatch: OnMatch = () => undefined,
 ): Buffer {
   const migrations = profile.migrations.filter(({ actions }) => actions.length > 0);
   const forwards = migrationsBetween(migrations, from ?? Number.NEGATIVE_INFINITY, to);
@@ -41,8 +41,8 @@ export function migrateBatch(
   for (const span of actionsIn(payload, profile)) {
     const original = span.value();
     let action = original;
-    for (const migration of forwards) action = lift(action, migration, shape, onMatch);
-    for (const migration of backwards) action = lower(action, migration, shape, onMatch);
+    for (const migration of forwards) action = upgrade(action, migration, shape, onMatch);
+    for (const migration of backwards) action = downgrade(action, migration, shape, onMatch);
     if (action === original) continue;
     parts.push(payload.subarray(end, span.start), encode(action));
     end = span.end;
@@ -78,7 +78,7 @@ type OnMatch = (rule: ActionRule) => void;
 const isSame = (left: Value | undefined, right: Value | undefined): boolean =>
   left !== undefined && right !== undefined && formatJson(left) === formatJson(right);
 
-function lift(action: Value, { actions }: Migration, shape: Shape, onMatch: OnMatch): Value {
+function upgrade(action: Value, { actions }: Migration, shape: Shape, onMatch: OnMatch): Value {
   const old = variantOf(action);
   const rules = actions.filter(({ variant }) => variant === old?.name);
   if (!old || rules.length === 0) return action;
@@ -101,13 +101,15 @@ function lift(action: Value, { actions }: Migration, shape: Shape, onMatch: OnMa
   return new WireMap([[name, payload]]);
 }
 
-function lower(action: Value, { actions }: Migration, shape: Shape, onMatch: OnMatch): Value {
+function downgrade(action: Value, { actions }: Migration, shape: Shape, onMatch: OnMatch): Value {
   const wholes = actions.filter(({ member }) => member === undefined);
   // A rule such as `Walk: Walk` says that the older version has this action too, beside one that was merged into it.
   if (wholes.some(({ variant, to }) => to === variant && variant === variantOf(action)?.name)) return action;
   const exact = wholes.find(({ to }) => isSame(to, action));
-  if (exact) onMatch(exact);
-  if (exact) return exact.variant;
+  if (exact) {
+    onMatch(exact);
+    return exact.variant;
+  }
   const current = variantOf(action);
   if (current?.payload === undefined) return action;
   let { name, payload } = current;

@@ -86,8 +86,8 @@ export function pathAfter(migrations: readonly Migration[], path: Fields): Field
   return current;
 }
 
-/** The other names that a field at a snapshot's top has had. */
-export function otherNamesOf(migrations: readonly Migration[], name: string): string[] {
+/** Every name that a field at a snapshot's top has had, the given one first. */
+export function allNamesOf(migrations: readonly Migration[], name: string): string[] {
   const renames = migrations.flatMap(({ rename }) => rename.filter(({ path }) => path.length === 1));
   const names = new Set([name]);
   for (const known of names) {
@@ -96,5 +96,5 @@ export function otherNamesOf(migrations: readonly Migration[], name: string): st
       if (path[0] === known) names.add(renamed);
     }
   }
-  return [...names].slice(1);
+  return [...names];
 }
