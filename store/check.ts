@@ -2,11 +2,12 @@
 
 export type Check<T> = (value: unknown) => value is T;
 
-/** The object that a check lets through. A field that may be undefined is optional. */
-export type Checked<Of> =
-  Of extends Check<infer T> ? Omit<T, MayBeAbsent<T>> & Partial<Pick<T, MayBeAbsent<T>>> : never;
+/** What a check lets through. */
+export type Checked<Of> = Of extends Check<infer T> ? T : never;
 
 type MayBeAbsent<T> = { [Name in keyof T]-?: undefined extends T[Name] ? Name : never }[keyof T];
+/** A field that may be undefined is optional. */
+type WithOptional<T> = Omit<T, MayBeAbsent<T>> & Partial<Pick<T, MayBeAbsent<T>>>;
 
 export const isText: Check<string> = (value) => typeof value === 'string';
 export const isFlag: Check<boolean> = (value) => typeof value === 'boolean';
@@ -26,9 +27,9 @@ export function listOf<T>(check: Check<T>): Check<T[]> {
 }
 
 /** Allows further fields, so that a later release can add some without a new format. */
-export function objectOf<T extends object>(fields: { [Name in keyof T]-?: Check<T[Name]> }): Check<T> {
+export function objectOf<T extends object>(fields: { [Name in keyof T]-?: Check<T[Name]> }): Check<WithOptional<T>> {
   const checks: [string, Check<unknown>][] = Object.entries(fields);
-  return (value): value is T =>
+  return (value): value is WithOptional<T> =>
     typeof value === 'object' && value !== null && checks.every(([name, check]) => check(Reflect.get(value, name)));
 }
 

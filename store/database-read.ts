@@ -116,15 +116,13 @@ class DatabaseReader {
   /** LevelDB keeps each table that it has read mapped in memory until it closes, so a long tape takes several openings. */
   async read(path: string): Promise<void> {
     for (let hasMore = true; hasMore; ) {
-      const database = await openDatabase(path, false);
+      await using database = await openDatabase(path, false);
       try {
         hasMore = await this.#readSome(database, ENTRIES_AT_ONCE);
       } catch (error) {
         // LevelDB reports a damaged table only at the end, and drops the whole entries that it was fetching then.
         await this.#readSome(database, 1).catch(() => undefined);
         throw error;
-      } finally {
-        await database.close();
       }
     }
   }

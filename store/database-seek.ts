@@ -11,22 +11,18 @@ export async function seekSnapshot(folder: string, step: number, frameBytesMax: 
   const { header, summary, writer } = await readManifest(folder, folder);
   if (writer || step >= summary.steps) return undefined;
   using scratch = new ScratchFolder();
-  const database = await openDatabase(await copyDatabase(databasePath(folder), join(scratch.path, 'db')), false);
-  try {
-    if (!isDeepStrictEqual(decodeJsonValue(await database.get(KEYS.header)), header)) return undefined;
-    for (let [low, high] = [0, summary.records]; low < high; ) {
-      const middle = Math.floor((low + high) / 2);
-      const block = await blockWith(database, middle, frameBytesMax);
-      const { firstRecord, records, firstStep, steps } = block.header;
-      if (middle < firstRecord || middle >= firstRecord + records) return undefined;
-      if (step < firstStep) high = firstRecord;
-      else if (step >= firstStep + steps) low = firstRecord + records;
-      else return (await block.snapshots())[step - firstStep];
-    }
-    return undefined;
-  } finally {
-    await database.close();
+  await using database = await openDatabase(await copyDatabase(databasePath(folder), join(scratch.path, 'db')), false);
+  if (!isDeepStrictEqual(decodeJsonValue(await database.get(KEYS.header)), header)) return undefined;
+  for (let [low, high] = [0, summary.records]; low < high; ) {
+    const middle = Math.floor((low + high) / 2);
+    const block = await blockWith(database, middle, frameBytesMax);
+    const { firstRecord, records, firstStep, steps } = block.header;
+    if (middle < firstRecord || middle >= firstRecord + records) return undefined;
+    if (step < firstStep) high = firstRecord;
+    else if (step >= firstStep + steps) low = firstRecord + records;
+    else return (await block.snapshots())[step - firstStep];
   }
+  return undefined;
 }
 
 async function blockWith(database: Database, record: number, frameBytesMax: number): Promise<Block> {

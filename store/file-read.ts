@@ -4,7 +4,7 @@ import { Block, blockBytesMax } from './block.ts';
 import { CRC_SIZE, parseJson, stripCrc } from './checksum.ts';
 import { Contents, checkContinuity, readBytes } from './contents.ts';
 import { MAGIC, PREAMBLE_SIZE, SECTION_HEAD_SIZE, SECTION_TAGS, type SectionTag } from './file-format.ts';
-import { FORMAT_VERSION, isAnnotations, isHeader, isSummary, newerFormat } from './metadata.ts';
+import { FORMAT_VERSION, isAnnotations, isHeader, isSummary, newerFormat, upgradeHint } from './metadata.ts';
 import { release } from './release.ts';
 
 const WINDOW_SIZE = 1024 * 1024;
@@ -53,8 +53,7 @@ function checkPreamble(head: Buffer, { label, problems }: Contents): void {
   if (intact && version > FORMAT_VERSION) throw newerFormat(label, version);
   if (intact) return;
   if (!text.includes('SRTAPE') && !text.startsWith('HEAD', PREAMBLE_SIZE)) throw refuse('is not a .srtape file');
-  const newer = version > FORMAT_VERSION ? ` (if it really is format ${version}, upgrade sr-tape)` : '';
-  problems.push(`its first bytes fail their checksum${newer}`);
+  problems.push(`its first bytes fail their checksum${upgradeHint(version)}`);
 }
 
 async function readSections(window: FileWindow, contents: Contents, frameBytesMax: number): Promise<void> {

@@ -4,7 +4,7 @@ import { basename, join } from 'node:path';
 import { causeOf, hasCode } from '../base/error.ts';
 import { replaceFile } from '../base/output.ts';
 import { isRunning } from '../base/scratch.ts';
-import { isCount, isText, objectOf, orAbsent, orNull } from './check.ts';
+import { type Checked, isCount, isText, objectOf, orAbsent, orNull } from './check.ts';
 import { damage, formatCheckedJson, parseCheckedJson } from './checksum.ts';
 import {
   type Annotations,
@@ -16,8 +16,7 @@ import {
   isTapeId,
   NO_ANNOTATIONS,
   newerFormat,
-  type TapeHeader,
-  type TapeSummary,
+  upgradeHint,
 } from './metadata.ts';
 
 const MANIFEST = 'manifest.json';
@@ -37,26 +36,16 @@ export async function isTapeFolder(folder: string): Promise<boolean> {
   return isTapeId(basename(folder)) && ((await has('db', 'CURRENT')) || ((await has('db')) && (await has(MANIFEST))));
 }
 
-interface Writer {
-  pid: number;
-  host: string;
-}
-
 /** What can be known of a stored tape without opening its database. */
-export interface Manifest {
-  header: TapeHeader;
-  /** Empty until the tape is sealed. */
-  summary: TapeSummary;
-  /** Null once the tape is sealed. */
-  writer: Writer | null;
-  /** Higher than that of every tape that was in the store before it. */
-  order?: number;
-}
+export type Manifest = Checked<typeof isManifest>;
 
-const isManifest = objectOf<Manifest>({
+const isManifest = objectOf({
   header: isHeader,
+  /** Empty until the tape is sealed. */
   summary: isSummary,
-  writer: orNull(objectOf<Writer>({ pid: isCount, host: isText })),
+  /** Null once the tape is sealed. */
+  writer: orNull(objectOf({ pid: isCount, host: isText })),
+  /** Higher than that of every tape that was in the store before it. */
   order: orAbsent(isCount),
 });
 
@@ -65,7 +54,7 @@ export function orderOf(manifest: Manifest | undefined): number {
   return manifest?.order ?? (Date.parse(manifest?.header.createdAt ?? '') || 0);
 }
 
-export function thisWriter(): Writer {
+export function thisWriter(): Manifest['writer'] {
   return { pid: process.pid, host: hostname() };
 }
 
@@ -78,12 +67,10 @@ export async function readManifest(folder: string, label: string): Promise<Manif
     throw damage(hasCode(error, 'ENOENT') ? `${MANIFEST} is missing` : `${MANIFEST} is unreadable: ${causeOf(error)}`);
   });
   const { content, intact } = parseCheckedJson(text);
-  const { format } = content;
-  const isNewer = isCount(format) && format > FORMAT_VERSION;
-  if (isNewer && intact) throw newerFormat(label, format);
+  const format = isCount(content.format) ? content.format : 0;
+  if (intact && format > FORMAT_VERSION) throw newerFormat(label, format);
   if (intact && isManifest(content)) return content;
-  const newer = isNewer ? ` (if it really is format ${format}, upgrade sr-tape)` : '';
-  throw damage(`${MANIFEST} fails its checksum${newer}`);
+  throw damage(`${MANIFEST} fails its checksum${upgradeHint(format)}`);
 }
 
 export function writeManifest(folder: string, manifest: Manifest): Promise<void> {

@@ -30,6 +30,11 @@ export function newerFormat(label: string, version: number): SrTapeError {
   return new SrTapeError('newer-format', `${message} Upgrade sr-tape to open it.`);
 }
 
+/** For a version that was read from damaged bytes. */
+export function upgradeHint(version: number): string {
+  return version > FORMAT_VERSION ? ` (if it really is format ${version}, upgrade sr-tape)` : '';
+}
+
 /** An id becomes a folder's name, so an imported one is checked. */
 export const isTapeId: Check<string> = (value): value is string => isText(value) && /^[0-9a-z]{10}$/.test(value);
 
