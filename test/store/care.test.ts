@@ -1,10 +1,11 @@
 import { readFileSync } from 'node:fs';
 import { expect, onTestFinished, vi } from 'vitest';
+import { exportTape } from '../../store/care/share.ts';
 import { newHeader } from '../../store/header.ts';
 import { unknownOrigin } from '../../store/metadata.ts';
 import { it } from '../support/fixtures.ts';
 import { batch } from '../support/player.ts';
-import { recordsOf, storeIn, writeTape } from '../support/tapes.ts';
+import { recordsOf, storeIn, workspaceIn, writeTape } from '../support/tapes.ts';
 
 const DAY_MS = 86_400_000;
 
@@ -115,7 +116,7 @@ it('does not prune a run that was imported or recovered, or that fixtures came f
     await addTape(box),
     await addTape(box, {}, input),
   ];
-  await Promise.all([foreign, own].map((id) => box.run('export', id, '--out', `${id}.srtape`)));
+  await Promise.all([foreign, own].map((id) => exportTape(workspaceIn(box.dir), id, box.path(`${id}.srtape`))));
   await storeIn(box.dir).remove([foreign]);
   const [{ id: recovered }] = await Promise.all([
     box.json('recover', `${foreign}.srtape`),

@@ -6,12 +6,13 @@ import { expect } from 'vitest';
 import { PACKAGE_ROOT } from '../../base/package.ts';
 import { Recording } from '../../recorder/recording.ts';
 import { TapeLog } from '../../recorder/tape-log.ts';
+import { listTapes } from '../../store/care/listing.ts';
 import { TapeWriter } from '../../store/writer.ts';
 import { buildProfile } from '../../wire/profile.ts';
 import { AS_USER, IS_SOAK, it, serveHere } from '../support/fixtures.ts';
 import { batch, framed, play, seeded } from '../support/player.ts';
 import { CLI } from '../support/sandbox.ts';
-import { payloadsOf, storeIn, writeTape } from '../support/tapes.ts';
+import { payloadsOf, storeIn, workspaceIn, writeTape } from '../support/tapes.ts';
 
 const KILLS = IS_SOAK ? 100 : 6;
 
@@ -76,7 +77,9 @@ it('reads a tape from several processes while it is recorded, and replays it aft
     steps: 1e9,
     onStep: (step, send) => step % 4 === 0 && send(batch(step, 'MoveWest')),
   });
-  await expect.poll(async () => (await box.json('list'))[0]?.steps, { timeout: 60_000 }).toBeGreaterThan(10);
+  await expect
+    .poll(async () => (await listTapes(workspaceIn(box.dir)))[0]?.steps, { timeout: 60_000 })
+    .toBeGreaterThan(10);
   const readers = [
     ['list'],
     ['show', 'live', '--step', '3'],

@@ -3,12 +3,13 @@ import { chmodSync, cpSync, readdirSync, readFileSync, rmSync, statSync, writeFi
 import { join } from 'node:path';
 import { brotliCompressSync, constants } from 'node:zlib';
 import { expect } from 'vitest';
+import { exportTape } from '../../store/care/share.ts';
 import { appendCrc } from '../../store/checksum.ts';
 import { encodeSection } from '../../store/file-format.ts';
 import { AS_USER, IS_SOAK, it } from '../support/fixtures.ts';
 import { batch, seeded } from '../support/player.ts';
 import { CLI } from '../support/sandbox.ts';
-import { payloadsOf, recordsOf, storeIn, writeTape } from '../support/tapes.ts';
+import { payloadsOf, storeIn, workspaceIn, writeTape } from '../support/tapes.ts';
 
 const MUTATIONS = IS_SOAK ? 1000 : 120;
 
@@ -23,7 +24,7 @@ async function storeLongTape(box) {
     notes: [[700, { type: 'mark', text: 'late' }]],
   });
   await storeIn(box.dir).annotate(id, { moves: [{ input: 1, step: 11 }], settledSteps: 800 });
-  await box.run('export', id, '--out', 'long.srtape');
+  await exportTape(workspaceIn(box.dir), id, box.path('long.srtape'));
   return id;
 }
 
@@ -41,12 +42,13 @@ async function storeUnsealedTape(box, header) {
 
 async function everythingIn(box, reference) {
   await using tape = await storeIn(box.dir).open(reference);
-  const records = await recordsOf(box.dir, reference);
+  const records = [];
+  for await (const { data, ...rest } of tape.records()) records.push(JSON.stringify([rest, data.toString('base64')]));
   return {
     header: tape.header,
     annotations: tape.annotations,
     complete: tape.summary.complete,
-    records: records.map((record) => JSON.stringify(record)),
+    records,
   };
 }
 
@@ -123,7 +125,7 @@ it('finds any step of a stored tape by itself, and never one from a damaged bloc
 
 it('recovers every step of the tables after a damaged one', async ({ box }) => {
   const id = await writeTape(box.dir, { snapshots: Array.from({ length: 1700 }, () => randomBytes(2000)) });
-  await box.run('export', id, '--out', 'long.srtape');
+  await exportTape(workspaceIn(box.dir), id, box.path('long.srtape'));
   await box.run('import', 'long.srtape', '--store', 'other');
   const [first] = readdirSync(box.path('other', id, 'db')).filter((name) => name.endsWith('.ldb'));
   box.write(`other/${id}/db/${first}`, readFileSync(box.path('other', id, 'db', first)).subarray(0, -4));
@@ -156,7 +158,8 @@ it('does not call a tape damaged when LevelDB is missing, or its files may not b
 });
 
 it('stops a file that expands without end, even with right checksums', async ({ box }) => {
-  await box.run('export', await writeTape(box.dir, { snapshots: [{ tick: 0 }] }), '--out', 'small.srtape');
+  const id = await writeTape(box.dir, { snapshots: [{ tick: 0 }] });
+  await exportTape(workspaceIn(box.dir), id, box.path('small.srtape'));
   const file = readFileSync(box.path('small.srtape'));
   const at = file.indexOf('BLCK');
   const block = file.subarray(at + 8, at + 8 + file.readUInt32BE(at + 4));

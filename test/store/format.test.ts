@@ -7,13 +7,16 @@ import { expect } from 'vitest';
 import { PACKAGE_ROOT } from '../../base/package.ts';
 import { Block, encodeBlock } from '../../store/block.ts';
 import { BlockDraft } from '../../store/block-draft.ts';
+import { verifyTape } from '../../store/care/mend.ts';
+import { exportTape, importTape } from '../../store/care/share.ts';
 import { appendCrc, formatCheckedJson } from '../../store/checksum.ts';
 import { plansOf } from '../../store/plans.ts';
 import { startStateOf } from '../../store/start-state.ts';
+import { toHex } from '../../wire/value.ts';
 import { it } from '../support/fixtures.ts';
 import { seeded } from '../support/player.ts';
 import { repositoryIn } from '../support/repository.ts';
-import { payloadsOf, recordsOf, storeIn, writeTape } from '../support/tapes.ts';
+import { payloadsOf, recordsOf, storeIn, workspaceIn, writeTape } from '../support/tapes.ts';
 
 const SAMPLES = join(PACKAGE_ROOT, 'fixtures', 'tapes', 'v1');
 const SAMPLE_FILE = join(SAMPLES, 'sealed.srtape');
@@ -33,7 +36,7 @@ it.for([
   ['flooded', { steps: 250, complete: false }, 'd4b70dde061673c64156bdc786145dabc35fa5cb7e3d6c6a5027b06da23140f6'],
 ])('opens the version 1 sample %s, whole', async ([reference, expected, digest], { box }) => {
   cpSync(SAMPLES, box.path('recordings'), { recursive: true });
-  expect(await box.json('verify', reference)).toMatchObject({ ok: true, ...expected });
+  expect(await verifyTape(workspaceIn(box.dir), reference)).toMatchObject({ ok: true, ...expected });
   expect(await digestOf(box, reference)).toBe(digest);
   expect(await box.json('show', reference)).toMatchObject({
     protocolVersion: 7,
@@ -52,10 +55,11 @@ it.for([
   [2, 'sealed', ...CLOCKED],
   [2, 'recordings/sealed.srtape', ...CLOCKED],
   [2, 'killed', { steps: 6, complete: false }, 'd226d6f2462c08b45fbd0d03e4b46e1e4d0457e9304f061960c75e3885a446c5'],
-])('opens the version %i sample %s, whole', async ([format, reference, expected, digest], { box }) => {
+])('opens the version %i sample %s, whole', async ([format, name, expected, digest], { box }) => {
+  const reference = name.includes('/') ? box.path(name) : name;
   cpSync(join(SAMPLES, '..', `v${format}`), box.path('recordings'), { recursive: true });
-  expect(await box.json('verify', reference)).toMatchObject({ ok: true, ...expected });
-  expect(await digestOf(box, reference.includes('/') ? box.path(reference) : reference)).toBe(digest);
+  expect(await verifyTape(workspaceIn(box.dir), reference)).toMatchObject({ ok: true, ...expected });
+  expect(await digestOf(box, reference)).toBe(digest);
   expect(await box.json('show', reference)).toMatchObject({
     format,
     clockSteps: expected.steps,
@@ -85,11 +89,12 @@ it('reads back every snapshot of a tape that takes several openings of its datab
 
 it.for([1, 2, 3, 4])('exports the same bytes of version %i, also after an import', async (format, { box }) => {
   const sample = join(SAMPLES, '..', `v${format}`, 'sealed.srtape');
-  const { id } = await box.json('import', sample);
-  await box.run('export', id, '--out', 'with space/again.srtape');
+  const workspace = workspaceIn(box.dir);
+  const { id } = await importTape(workspace, sample);
+  await exportTape(workspace, id, box.path('with space/again.srtape'));
   expect(readFileSync(box.path('with space/again.srtape')).equals(readFileSync(sample))).toBe(true);
-  expect(await box.json('import', sample)).toMatchObject({ id, added: false });
-  expect((await box.json('import', sample, '--name', 'copy')).id).not.toBe(id);
+  expect(await importTape(workspace, sample)).toMatchObject({ id, added: false });
+  expect((await importTape(workspace, sample, 'copy')).id).not.toBe(id);
 });
 
 it('keeps a file whole through git with core.autocrlf, and names a copy whose line ends were converted', async ({
@@ -151,7 +156,8 @@ it('gets any bytes back from a block that is packed for export', async () => {
   );
   const snapshot = fc.array(piece).map((pieces) => Buffer.concat(pieces));
   const roundTrip = fc.asyncProperty(fc.array(snapshot, { minLength: 1 }), async (snapshots) => {
-    expect(await new Block(await blockOf(snapshots, 'best'), 1e6).snapshots()).toEqual(snapshots);
+    const read = await new Block(await blockOf(snapshots, 'best'), 1e6).snapshots();
+    expect(read.map(toHex)).toEqual(snapshots.map(toHex));
   });
   await fc.assert(roundTrip, { seed: 1, numRuns: 200 });
 });

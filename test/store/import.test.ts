@@ -6,8 +6,12 @@ import { PACKAGE_ROOT } from '../../base/package.ts';
 import { SILENT } from '../../base/reporter.ts';
 import { download } from '../../store/care/download.ts';
 import { it, serveHere } from '../support/fixtures.ts';
+import { storeIn } from '../support/tapes.ts';
 
 const TAPE = readFileSync(join(PACKAGE_ROOT, 'fixtures', 'tapes', 'v1', 'sealed.srtape'));
+
+/** In seconds. Without it, three retries wait for four seconds in all. */
+const RETRY_SOON = { 'retry-after': '0.01' };
 
 async function serveHttp(answer) {
   const requests = [];
@@ -86,7 +90,7 @@ it('goes through the proxy that the environment names', async ({ box }) => {
 
 it.for([
   ['a refusal', (response) => response.writeHead(401).end(), /answers 401. If it needs a token, set SR_TAPE_TOKEN/],
-  ['a server that stays down', (response) => response.writeHead(503).end(), /answers 503/],
+  ['a server that stays down', (response) => response.writeHead(503, RETRY_SOON).end(), /answers 503/],
   ['a login page', (response) => response.end('<html>Sign in</html>'), /is not a .srtape file/],
   ['a zip', (response) => response.end('PK\x03\x04...'), /is an archive. Unpack it first/],
   ['a loop', (response) => response.writeHead(302, { location: '/tape' }).end(), /redirects more than 10 times/],
@@ -94,7 +98,7 @@ it.for([
 ])('explains %s, stores nothing, and keeps the query out of the message', async ([, answer, message], { box }) => {
   const { code, stderr } = await box.run('import', `${(await serveHttp(answer)).origin}/tape?signature=hidden`);
   expect([code, stderr, stderr.includes('hidden')]).toEqual([2, expect.stringMatching(message), false]);
-  expect(await box.json('list')).toEqual([]);
+  expect(await storeIn(box.dir).entries()).toEqual([]);
 });
 
 it('gives up on a plain proxy that says nothing', async ({ box }) => {

@@ -3,9 +3,10 @@ import { cpSync, mkdirSync, readdirSync, readFileSync, rmSync, watch } from 'nod
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { PACKAGE_ROOT } from '../../base/package.ts';
+import { importTape } from '../../store/care/share.ts';
 import { IS_SOAK, it } from '../support/fixtures.ts';
 import { seeded } from '../support/player.ts';
-import { payloadsOf, storeIn } from '../support/tapes.ts';
+import { payloadsOf, storeIn, workspaceIn } from '../support/tapes.ts';
 
 const SAMPLE = join(PACKAGE_ROOT, 'fixtures', 'tapes', 'v1', 'sealed.srtape');
 const digestOf = async (box, reference) =>
@@ -42,7 +43,7 @@ const COMMANDS = {
   rm: {
     rounds: 200,
     folder: 'recordings',
-    prepare: (box) => box.run('import', SAMPLE),
+    prepare: (box) => importTape(workspaceIn(box.dir), SAMPLE),
     args: ['rm', 'sealed'],
     mayLoseRace: true,
     check: (box, isKill) => expectWholeTapes(box, 0, isKill ? 1 : 0),

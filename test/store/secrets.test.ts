@@ -33,17 +33,19 @@ exec ${GAUNTLET_COMMAND} --test-mode --port 0 $FAULT\n`;
   const recorder = box.start('record', '--listen', '0', '--server', './server', ...start, '--bugs', 'out');
   const seen = [];
   const playing = play(await recorder.port(), { steps: 1000, onStep: (step) => seen.push(step) });
-  await expect.poll(() => seen.length, { timeout: 60_000 }).toBeGreaterThan(20);
+  await expect.poll(() => seen.length, { timeout: 60_000 }).toBeGreaterThan(0);
   await box.run('mark', 'here');
+  // Replays of this server run in real time, and the marked tape grows for as long as `mark` takes.
+  await play(await recorder.port(), { steps: 3 });
   const printed = [await recorder.stop()];
   await playing;
-  const faulty = ['--against', 'env FAULT=--fault=mover-order ./server', ...start];
+  const faulty = ['--against', 'env FAULT=--fault=entity-order ./server', ...start];
   const reports = ['--html', 'out/suite', '--junit', 'out/junit.xml', '--markdown', 'out/summary.md'];
   for (const command of [
     ['export', 'latest', '--out', 'out/tapes/one.srtape'],
     ['replay', 'latest', ...faulty, '--html', 'out/page.html', '--name', 'run', '--json'],
     ['export', 'run', '--out', 'out/run.srtape'],
-    ['suite', 'out/tapes', '--against', 'env FAULT=--fault=mover-order ./server --token tok-4f9a', ...reports],
+    ['suite', 'out/tapes', '--against', 'env FAULT=--fault=entity-order ./server --token tok-4f9a', ...reports],
   ])
     printed.push(await box.run(...command));
   const files = readdirSync(box.path('out'), { recursive: true }).filter((name) => /\.\w+$/.test(name));

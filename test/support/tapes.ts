@@ -1,14 +1,21 @@
 import { join } from 'node:path';
 import { encode } from '@msgpack/msgpack';
+import { SILENT } from '../../base/reporter.ts';
 import { newHeader } from '../../store/header.ts';
 import { type ServerOrigin, unknownOrigin } from '../../store/metadata.ts';
 import { type Note, noteRecord } from '../../store/note.ts';
 import type { TapeRecord } from '../../store/record.ts';
-import { Store } from '../../store/store.ts';
+import { Store, type Workspace } from '../../store/store.ts';
 import { DEFAULT_LIMITS } from '../../wire/limits.ts';
+import { buildProfile } from '../../wire/profile.ts';
 
 export function storeIn(dir: string): Store {
   return new Store(join(dir, 'recordings'), DEFAULT_LIMITS.frameBytesMax);
+}
+
+/** For a test that calls the store's commands in its own process. */
+export function workspaceIn(dir: string): Workspace {
+  return { store: storeIn(dir), profile: buildProfile(), reporter: SILENT };
 }
 
 export interface TapePlan {

@@ -3,6 +3,7 @@ import { expect, it } from 'vitest';
 import { Framer } from '../../wire/framer.ts';
 import { DEFAULT_LIMITS } from '../../wire/limits.ts';
 import { frame, PREFIXES } from '../../wire/prefix.ts';
+import { toHex } from '../../wire/value.ts';
 import { encode } from '../../wire/write.ts';
 import { hex } from '../support/fixtures.ts';
 import { anyValue, SEED } from '../support/values.ts';
@@ -44,7 +45,7 @@ it('says that a frame has begun at its first byte', () => {
 it.each([256, 65_536])('detects the byte order of a %d-byte frame, whose length reads both ways', (size) => {
   const payload = encode('x'.repeat(size - (size > 256 ? 3 : 2)));
   for (const prefix of ['u32be', 'u32le'])
-    expect(payloadsIn(framerFor().push(frame(payload, prefix)))).toEqual([payload]);
+    expect(payloadsIn(framerFor().push(frame(payload, prefix))).map(toHex)).toEqual([toHex(payload)]);
 });
 
 it.each([
