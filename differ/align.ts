@@ -6,21 +6,16 @@ export type Pair = [expected: number | undefined, actual: number | undefined];
 // jsondiffpatch gets only strings: it is blind to bigints, -0 and NaN, and trips on keys such as "_t".
 const patcher = create({ arrays: { detectMove: false } });
 
-export interface KeyedItem {
-  key: string;
-  fingerprint: string;
-}
-
-/** The pairs that differ, for lists whose keys are unique. Order is not looked at. */
-export function alignByKey(expected: KeyedItem[], actual: KeyedItem[]): Pair[] {
-  const escaped = (key: string): string => `k${key}`;
-  const mapOf = (items: KeyedItem[]): Record<string, string> =>
-    Object.fromEntries(items.map(({ key, fingerprint }) => [escaped(key), fingerprint]));
-  const positionsOf = (items: KeyedItem[]): Map<string, number> =>
-    new Map(items.map(({ key }, index) => [escaped(key), index]));
-  const [inExpected, inActual] = [positionsOf(expected), positionsOf(actual)];
-  const delta = patcher.diff(mapOf(expected), mapOf(actual)) ?? {};
-  return Object.keys(delta).map((key) => [inExpected.get(key), inActual.get(key)]);
+/** In the order of `expected`, and then what only `actual` has. Equal names pair up in turn. */
+export function alignByName(expected: string[] = [], actual: string[] = []): Pair[] {
+  const free = new Map<string, number[]>();
+  for (let index = actual.length - 1; index >= 0; index--) {
+    const name = actual[index] as string;
+    if (!free.get(name)?.push(index)) free.set(name, [index]);
+  }
+  const pairs = expected.map((name, index): Pair => [index, free.get(name)?.pop()]);
+  const added = [...free.values()].flat().sort((one, other) => one - other);
+  return [...pairs, ...added.map((index): Pair => [undefined, index])];
 }
 
 /** The first position at which the keys that both lists have are in another order, and those keys. */

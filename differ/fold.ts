@@ -5,7 +5,7 @@ import { generalPath } from './path.ts';
 export const CHANGES_MAX = 10_000;
 
 /** Keeps a diff small where most of a huge snapshot differs. */
-export class Folder {
+export class RepeatCounter {
   readonly #counts = new Map<string | undefined, number>();
   readonly #firsts = new Map<string, Difference>();
 

@@ -31,6 +31,7 @@ function keyText(span: Span): string {
 export interface NamedMember {
   segment: Segment;
   value: Span;
+  shape: Shape;
 }
 
 /** A map's or a struct's members in wire order, under ids that are unique even where keys repeat. */
@@ -44,20 +45,17 @@ export function namedMembers(span: Span, shape: Shape): Map<string, NamedMember>
     let repeats = 0;
     while (members.has(repeats === 0 ? id : `${repeats}${id}`)) repeats++;
     const segment = typeof key === 'string' ? { field: text } : { item: text, isBesideFields };
-    members.set(repeats === 0 ? id : `${repeats}${id}`, { segment, value });
+    members.set(repeats === 0 ? id : `${repeats}${id}`, { segment, value, shape: memberShape(shape, key) });
   }
   return members;
 }
 
 /** A list's items, each under its key where it has one, and otherwise under its position. */
 export function namedItems(span: Span, shape: Shape): NamedMember[] {
-  const item = withoutOption(itemShape(shape));
+  const inner = itemShape(shape);
+  const item = withoutOption(inner);
   return (span.kind === 'array' ? [...span.children()] : []).map((value, index) => {
     const key = item.kind === 'struct' && item.key.length > 0 ? keyOf(value, item, item.key) : undefined;
-    return { segment: { item: key ?? String(index) }, value };
+    return { segment: { item: key ?? String(index) }, value, shape: inner };
   });
-}
-
-export function shapeAt(segment: Segment, owner: Shape): Shape {
-  return memberShape(owner, 'field' in segment ? segment.field : undefined);
 }

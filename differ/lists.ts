@@ -2,7 +2,7 @@
 import { withNames } from '../wire/naming.ts';
 import type { Span } from '../wire/read.ts';
 import { type Shape, withoutOption } from '../wire/shape.ts';
-import { alignByKey, alignBySequence, findReordering, isPermutation, type Pair, type Sequence } from './align.ts';
+import { alignByName, alignBySequence, findReordering, isPermutation, type Pair, type Sequence } from './align.ts';
 import { type Difference, type Offsets, REORDER_SAMPLE_SIZE, spanDifference } from './change.ts';
 import { fingerprintOf, keyOf } from './identity.ts';
 import { Items } from './items.ts';
@@ -27,8 +27,8 @@ export interface Walker {
   ): void;
 }
 
-/** The stretch of two lists that is left when their equal ends are cut off. */
-interface Stretch {
+/** The part of two lists that is left when their equal ends are cut off. */
+interface Slices {
   expected: Items;
   actual: Items;
   offset: number;
@@ -58,61 +58,61 @@ export class Lists {
     while (offset + tail < shorter && isEqual(expected.length - 1 - tail, actual.length - 1 - tail)) tail++;
     const at: Offsets = [expectedList.start, actualList.start];
     const trimmed = (items: Items): Items => items.slice(offset, items.length - tail);
-    const stretch = { expected: trimmed(expected), actual: trimmed(actual), offset, shape, path, at };
-    if (this.#compareByKey(stretch)) return;
-    const [left, right] = [fingerprintsOf(stretch.expected), fingerprintsOf(stretch.actual)];
+    const slices = { expected: trimmed(expected), actual: trimmed(actual), offset, shape, path, at };
+    if (this.#compareByKey(slices)) return;
+    const [left, right] = [fingerprintsOf(slices.expected), fingerprintsOf(slices.actual)];
     const unordering = this.#rules.unordering(path);
-    const mayBePermuted = left.length > 1 && stretch.expected.byteSum === stretch.actual.byteSum;
-    if (mayBePermuted && isPermutation(left, right) && !this.#agreesInPlace(stretch))
-      this.#walk.add(unkeyedReordering(stretch), unordering);
+    const mayBePermuted = left.length > 1 && slices.expected.byteSum === slices.actual.byteSum;
+    if (mayBePermuted && isPermutation(left, right) && !this.#agreesInPlace(slices))
+      this.#walk.add(unkeyedReordering(slices), unordering);
     else if (unordering) this.#compareUnordered({ expected, actual, offset: 0, shape, path, at }, unordering);
-    else this.#comparePairs(stretch, alignBySequence(left, right));
+    else this.#comparePairs(slices, alignBySequence(left, right));
   }
 
   /** Items that swap only what a rule hides have not changed their order. */
-  #agreesInPlace(stretch: Stretch): boolean {
-    if (this.#rules.names.length === 0 || this.#rules.ignoring(stretch.path)) return false;
-    for (let index = 0; index < stretch.expected.length; index++)
-      if (!this.#itemsAgree(stretch, index, index)) return false;
+  #agreesInPlace(slices: Slices): boolean {
+    if (this.#rules.names.length === 0 || this.#rules.ignoring(slices.path)) return false;
+    for (let index = 0; index < slices.expected.length; index++)
+      if (!this.#itemsAgree(slices, index, index)) return false;
     return true;
   }
 
-  #itemsAgree({ expected, actual, offset, shape, path }: Stretch, left: number, right: number): boolean {
+  #itemsAgree({ expected, actual, offset, shape, path }: Slices, left: number, right: number): boolean {
     const itemPath = [...path, { item: String(offset + left) }];
     return this.#walk.agree(expected.at(left) as Span, actual.at(right) as Span, shape, itemPath);
   }
 
   /** False where the items have no usable keys. */
-  #compareByKey(stretch: Stretch): boolean {
-    const struct = withoutOption(stretch.shape);
+  #compareByKey(slices: Slices): boolean {
+    const struct = withoutOption(slices.shape);
     const keyFields = struct.kind === 'struct' ? struct.key : [];
-    const isBlurred = (field: string): boolean => {
-      const path = [...stretch.path, { item: '' }, { field }];
-      // A tolerance below 1 leaves whole-numbered keys as sharp as they were.
+    const isInexact = (field: string): boolean => {
+      const path = [...slices.path, { item: '' }, { field }];
+      // A tolerance below 1 still tells whole-numbered keys apart.
       const isTolerant = (this.#rules.tolerance(path, false)?.amount ?? 0) >= 1;
-      return !this.#rules.ignoring(stretch.path) && (isTolerant || this.#rules.ignoring(path) !== undefined);
+      return !this.#rules.ignoring(slices.path) && (isTolerant || this.#rules.ignoring(path) !== undefined);
     };
-    if (keyFields.length === 0 || keyFields.some(isBlurred)) return false;
+    if (keyFields.length === 0 || keyFields.some(isInexact)) return false;
     const keysOf = (items: Items): string[] =>
-      items.map((item) => keyOf(item, stretch.shape, keyFields)).filter((key) => key !== undefined);
-    const [left, right] = [keysOf(stretch.expected), keysOf(stretch.actual)];
-    if (new Set(left).size < stretch.expected.length || new Set(right).size < stretch.actual.length) return false;
-    const keyed = (keys: string[], items: Items) =>
-      items.map((item, index) => ({ key: keys[index] as string, fingerprint: fingerprintOf(item) }));
+      items.map((item) => keyOf(item, slices.shape, keyFields)).filter((key) => key !== undefined);
+    const [left, right] = [keysOf(slices.expected), keysOf(slices.actual)];
+    if (new Set(left).size < slices.expected.length || new Set(right).size < slices.actual.length) return false;
+    const differs = ([one = -1, other = -1]: Pair): boolean => {
+      const [before, after] = [slices.expected.at(one), slices.actual.at(other)];
+      return !before || !after || !before.sameBytes(after);
+    };
     const isInPlace = left.length === right.length && left.every((key, index) => key === right[index]);
-    const pairs = isInPlace
-      ? left.map((_, index): Pair => [index, index])
-      : alignByKey(keyed(left, stretch.expected), keyed(right, stretch.actual));
-    this.#comparePairs(stretch, pairs, [left, right]);
+    const pairs = isInPlace ? left.map((_, index): Pair => [index, index]) : alignByName(left, right).filter(differs);
+    this.#comparePairs(slices, pairs, [left, right]);
     const reordering = !isInPlace && findReordering(left, right);
-    if (reordering) this.#walk.addReordering(stretch, reordering, (key) => key);
+    if (reordering) this.#walk.addReordering(slices, reordering, (key) => key);
     return true;
   }
 
-  #compareUnordered(stretch: Stretch, rule: string): void {
-    const { expected, actual, shape, path } = stretch;
+  #compareUnordered(slices: Slices, rule: string): void {
+    const { expected, actual, shape, path } = slices;
     const [rules, expectedIsJson] = [this.#rules, this.#expectedIsJson];
-    const isEqual = (left: number, right: number): boolean => this.#itemsAgree(stretch, left, right);
+    const isEqual = (left: number, right: number): boolean => this.#itemsAgree(slices, left, right);
     const pairs = alignUnordered({
       expected,
       actual,
@@ -122,17 +122,17 @@ export class Lists {
       expectedIsJson,
       isEqual,
     });
-    this.#comparePairs(stretch, pairs);
+    this.#comparePairs(slices, pairs);
     const matched = pairs.flatMap(([left, right]) =>
       left === undefined || right === undefined ? [] : [{ left, right }],
     );
     if (matched.some(({ right }, index) => right < (matched[index - 1]?.right ?? 0))) {
-      this.#walk.add(unkeyedReordering(stretch), rule);
+      this.#walk.add(unkeyedReordering(slices), rule);
     }
   }
 
   #comparePairs(
-    { expected, actual, offset, shape, path }: Stretch,
+    { expected, actual, offset, shape, path }: Slices,
     pairs: Iterable<Pair>,
     keys?: [string[], string[]],
   ): void {
@@ -150,7 +150,7 @@ function fingerprintsOf(items: Items): Sequence {
   return { length: items.length, at: (index) => fingerprintOf(items.at(index) as Span) };
 }
 
-function unkeyedReordering({ expected, actual, shape, path, at }: Stretch): Difference {
+function unkeyedReordering({ expected, actual, shape, path, at }: Slices): Difference {
   const sampleOf = (items: Items) => items.slice(0, REORDER_SAMPLE_SIZE).map((item) => withNames(item.value(), shape));
   const values = () => ({ expected: sampleOf(expected), actual: sampleOf(actual) });
   return { path, kind: 'reordered', isStructural: false, at, values };

@@ -19,11 +19,11 @@ export function matchItems<Item extends Ranked>(
   const groups = new Map<string, Item[]>();
   for (const right of actual) if (!groups.get(right.outline)?.push(right)) groups.set(right.outline, [right]);
   const partners = new Map<Item, Item>();
-  const [taken, hopeless] = [new Passed<Item>(), new Passed<Item>()];
-  const near = (left: Item, passed: Passed<Item>): Iterable<Item> => {
+  const [taken, exhausted] = [new SkipSet<Item>(), new SkipSet<Item>()];
+  const near = (left: Item, skipped: SkipSet<Item>): Iterable<Item> => {
     const group = groups.get(left.outline) ?? [];
     const from = countWhile(group, ({ rank }) => rank < left.rank - left.slack);
-    return passed.othersIn(
+    return skipped.othersIn(
       group,
       from,
       countWhile(group, ({ rank }) => rank <= left.rank + left.slack),
@@ -42,24 +42,24 @@ export function matchItems<Item extends Ranked>(
   const displace = (first: Item): void => {
     const wanted = new Map<Item, { right: Item; by: Item } | undefined>([[first, undefined]]);
     for (const left of wanted.keys()) {
-      for (const right of near(left, hopeless)) {
-        const rival = partners.get(right);
-        if (!rival || wanted.has(rival) || !isEqual(left, right)) continue;
-        wanted.set(rival, { right, by: left });
-        if (!takeFree(rival)) continue;
-        for (let link = wanted.get(rival); link; link = wanted.get(link.by)) partners.set(link.right, link.by);
+      for (const right of near(left, exhausted)) {
+        const holder = partners.get(right);
+        if (!holder || wanted.has(holder) || !isEqual(left, right)) continue;
+        wanted.set(holder, { right, by: left });
+        if (!takeFree(holder)) continue;
+        for (let link = wanted.get(holder); link; link = wanted.get(link.by)) partners.set(link.right, link.by);
         return;
       }
     }
     // No later chain can get through these either.
-    for (const link of wanted.values()) if (link) hopeless.add(link.right);
+    for (const link of wanted.values()) if (link) exhausted.add(link.right);
   };
   for (const left of expected.filter((item) => !takeFree(item))) displace(left);
   return partners;
 }
 
 /** Items to leave out of a walk along their list, which then costs nothing for a long run of them. */
-class Passed<Item> {
+class SkipSet<Item> {
   /** How far it is from each to an item that may not be among them. */
   readonly #jumps = new Map<Item | undefined, number>();
 

@@ -62,7 +62,7 @@ export class RunComparison {
   readonly #criteria: Criteria;
   readonly #structuralSteps = new Map<string, number>();
   #unmatched: Rule[] | undefined;
-  #episodePaths = new Set<string>();
+  #pathsSinceAgreement = new Set<string>();
 
   constructor(criteria: Criteria) {
     this.#criteria = criteria;
@@ -137,12 +137,12 @@ export class RunComparison {
     const { ranges } = this.result;
     const last = ranges.at(-1);
     const continues = last?.lastStep === step - 1;
-    if (!continues) this.#episodePaths = new Set();
+    if (!continues) this.#pathsSinceAgreement = new Set();
     const newPaths: string[] = [];
     for (const { path, kind } of differences) {
       const name = `${generalPath(path) || '(snapshot)'}${kind === 'reordered' ? ' (order)' : ''}`;
-      if (this.#episodePaths.has(name) || this.#episodePaths.size >= PATHS_MAX) continue;
-      this.#episodePaths.add(name);
+      if (this.#pathsSinceAgreement.has(name) || this.#pathsSinceAgreement.size >= PATHS_MAX) continue;
+      this.#pathsSinceAgreement.add(name);
       newPaths.push(name);
     }
     if (last && ((continues && newPaths.length === 0) || ranges.length >= RANGES_MAX)) {
@@ -159,12 +159,15 @@ export class RunComparison {
 /** Consecutive divergent steps as one range, however the difference spreads within it. */
 export function mergeRanges({ ranges }: Comparison): [first: number, last: number][] {
   const merged: [number, number][] = [];
-  for (const { firstStep, lastStep } of ranges) {
-    const last = merged.at(-1);
-    if (last?.[1] === firstStep - 1) last[1] = lastStep;
-    else merged.push([firstStep, lastStep]);
-  }
+  for (const { firstStep, lastStep } of ranges) addRange(merged, firstStep, lastStep);
   return merged;
+}
+
+/** Steps must come in order. Those that touch the last range make it longer. */
+export function addRange(ranges: [first: number, last: number][], first: number, last = first): void {
+  const previous = ranges.at(-1);
+  if (previous && previous[1] >= first - 1) previous[1] = last;
+  else ranges.push([first, last]);
 }
 
 function emptyTally(): Tally {

@@ -7,7 +7,7 @@ import { hasMembers, itemShape, memberShape, type Shape, withoutOption } from '.
 import { Float } from '../wire/value.ts';
 import { findReordering } from './align.ts';
 import { type Difference, type Offsets, REORDER_SAMPLE_SIZE, type SnapshotDiff, spanDifference } from './change.ts';
-import { Folder } from './fold.ts';
+import { RepeatCounter } from './fold.ts';
 import { namedMembers } from './identity.ts';
 import { Lists, type OnItem, type Walker } from './lists.ts';
 import type { Path } from './path.ts';
@@ -79,12 +79,12 @@ class Walk implements Walker {
   readonly #rules: Rules;
   readonly #isAcrossVersions: boolean;
   readonly onItem: OnItem | undefined;
-  readonly #folder: Folder | undefined;
+  readonly #repeats: RepeatCounter | undefined;
   readonly #lists: Lists;
   #findings = 0;
 
   constructor(criteria: Criteria, isAcrossVersions: boolean, { onItem, foldsRepeats }: DiffOptions) {
-    this.#folder = foldsRepeats ? new Folder() : undefined;
+    this.#repeats = foldsRepeats ? new RepeatCounter() : undefined;
     this.onItem = onItem;
     this.#lists = new Lists(this, criteria.rules, criteria.expectedIsJson ?? false);
     this.#isAcrossVersions = isAcrossVersions;
@@ -117,7 +117,7 @@ class Walk implements Walker {
   add(difference: Difference, hiddenBy?: string): void {
     this.#findings++;
     const rule = this.#rules.ignoring(difference.path) ?? hiddenBy;
-    if (this.#folder?.folds(difference, rule)) return;
+    if (this.#repeats?.folds(difference, rule)) return;
     if (rule) this.result.hidden.push([rule, difference]);
     else this.result.differences.push(difference);
   }
@@ -153,13 +153,11 @@ class Walk implements Walker {
       this.add(spanDifference(path, expected, actual, shape, false));
       return;
     }
-    for (const [id, { segment }] of new Map([...left, ...right])) {
+    for (const [id, { segment, shape: inner }] of new Map([...left, ...right])) {
       const [before, after] = [left.get(id)?.value, right.get(id)?.value];
-      const isField = 'field' in segment;
-      const inner = memberShape(shape, isField ? segment.field : undefined);
-      if (before && after) {
-        if (!before.sameBytes(after)) this.compare(before, after, inner, [...path, segment]);
-      } else {
+      if (before && after) this.compare(before, after, inner, [...path, segment]);
+      else {
+        const isField = 'field' in segment;
         const hiddenBy = after && isField && this.#rules.ignoresAdded ? IGNORE_ADDED : undefined;
         this.add(spanDifference([...path, segment], before, after, inner, isField), hiddenBy);
       }

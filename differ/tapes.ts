@@ -1,20 +1,7 @@
+import type { Reporter } from '../base/reporter.ts';
+import type { Tape } from '../store/tape.ts';
 import { RunComparison } from './runs.ts';
 import type { Criteria } from './snapshot.ts';
-
-interface Block {
-  firstStep: number;
-  steps: number;
-  /** Of the block's snapshots alone. */
-  digest: string;
-}
-
-/** A run's snapshots, in blocks. A stored tape is one. */
-export interface BlockedRun {
-  steps: number;
-  blockAt(step: number): Block;
-  /** They can be read only until they are disposed of. */
-  borrowSnapshots(block: Block): Promise<Buffer[] & Disposable>;
-}
 
 export interface CompareOptions {
   criteria: Criteria;
@@ -23,17 +10,13 @@ export interface CompareOptions {
   /** The most steps to compare. */
   steps?: number;
   stopsAtFirst?: boolean;
-  reporter?: { progress(text: string): void; signal?: AbortSignal };
+  reporter?: Reporter;
   /** Called after each step whose block differs. While its result is pending, the comparison waits. */
   onStep?(soFar: RunComparison): Promise<void> | undefined;
 }
 
 /** Compares as many steps as both runs have. Equal blocks are skipped without being read. */
-export async function compareTapes(
-  expected: BlockedRun,
-  actual: BlockedRun,
-  options: CompareOptions,
-): Promise<RunComparison> {
+export async function compareTapes(expected: Tape, actual: Tape, options: CompareOptions): Promise<RunComparison> {
   const { criteria, stopsAtFirst, reporter, onStep } = options;
   const steps = Math.min(expected.steps, actual.steps, options.steps ?? Number.POSITIVE_INFINITY);
   const comparison = new RunComparison(criteria);

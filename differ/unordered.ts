@@ -6,7 +6,7 @@ import { formatJson } from '../wire/json-write.ts';
 import type { Span } from '../wire/read.ts';
 import { hasMembers, itemShape, type Shape } from '../wire/shape.ts';
 import type { Pair } from './align.ts';
-import { namedMembers, shapeAt } from './identity.ts';
+import { namedMembers } from './identity.ts';
 import type { Items } from './items.ts';
 import { matchItems, type Ranked } from './matching.ts';
 import { type Path, SOME_ITEM } from './path.ts';
@@ -88,10 +88,8 @@ const shareOf = (text: string): number => hashOfText(text) / 2 ** 32;
 function addLeaves(leaves: Leaves, id: string, span: Span, shape: Shape, path: Path, rules: Rules): Leaves {
   if (rules.ignoring(path)) return leaves;
   if (hasMembers(span, shape)) {
-    for (const [name, { segment, value }] of namedMembers(span, shape)) {
-      const inner = shapeAt(segment, shape);
+    for (const [name, { segment, value, shape: inner }] of namedMembers(span, shape))
       addLeaves(leaves, `${id}\0${name}`, value, inner, [...path, segment], rules);
-    }
   } else if (span.kind === 'array') {
     for (const [index, item] of rules.unordering(path) ? [] : [...span.children()].entries())
       addLeaves(leaves, `${id}\0${index}`, item, itemShape(shape), [...path, SOME_ITEM], rules);
@@ -110,16 +108,15 @@ function outlineOf(span: Span, shape: Shape, path: Path, rules: Rules): string {
   if (rules.ignoring(path)) return '';
   if (hasMembers(span, shape)) {
     if (rules.ignoresAdded) return '{}';
-    const parts = [...namedMembers(span, shape)].map(([id, { segment, value }]) => {
-      const inner = shapeAt(segment, shape);
-      return rules.ignoring([...path, segment]) ? '' : `${id}:${outlineOf(value, inner, [...path, segment], rules)},`;
-    });
+    const parts = [...namedMembers(span, shape)].map(([id, { segment, value, shape: inner }]) =>
+      rules.ignoring([...path, segment]) ? '' : `${id}:${outlineOf(value, inner, [...path, segment], rules)},`,
+    );
     return `{${parts.sort().join('')}}`;
   }
   if (span.kind === 'array') {
     const items = Array.from(span.children(), (item) => outlineOf(item, itemShape(shape), [...path, SOME_ITEM], rules));
     return `[${items.sort().join('')}]`;
   }
-  const isBlurred = (span.kind === 'float' || span.kind === 'int') && rules.tolerance(path, span.kind === 'float');
-  return isBlurred ? '#' : formatJson(span.value(), { widenFloats: true });
+  const isTolerant = (span.kind === 'float' || span.kind === 'int') && rules.tolerance(path, span.kind === 'float');
+  return isTolerant ? '#' : formatJson(span.value(), { widenFloats: true });
 }

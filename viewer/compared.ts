@@ -1,12 +1,13 @@
 import { countWhile } from '../base/sorted.ts';
+import { alignByName } from '../differ/align.ts';
 import type { Difference, Offsets } from '../differ/change.ts';
-import { fingerprintOf, type NamedMember, namedItems, namedMembers, shapeAt } from '../differ/identity.ts';
+import { fingerprintOf, type NamedMember, namedItems, namedMembers } from '../differ/identity.ts';
 import type { OnItem } from '../differ/lists.ts';
 import type { Segment } from '../differ/path.ts';
 import { type Criteria, diffSnapshots } from '../differ/snapshot.ts';
 import { formatJson } from '../wire/json-write.ts';
 import { Span } from '../wire/read.ts';
-import { hasMembers, itemShape, type Shape } from '../wire/shape.ts';
+import { hasMembers, type Shape } from '../wire/shape.ts';
 import type { Value } from '../wire/value.ts';
 
 const TEXT_LENGTH_MAX = 2000;
@@ -105,7 +106,7 @@ export class ComparedStep {
         return paired ? `paired ${paired.at}` : `equal ${fingerprintOf(value)}`;
       }),
     );
-    const pairs = pairByName(leftNames, rightNames);
+    const pairs = alignByName(leftNames, rightNames);
     const shared = pairs.filter((pair) => !pair.includes(undefined));
     const isReordered = sides[0] !== undefined && this.#reordered.has(sides[0].start);
     const inActualOrder = isReordered ? shared.toSorted((one, other) => Number(one[1]) - Number(other[1])) : shared;
@@ -115,10 +116,9 @@ export class ComparedStep {
       const side = members[0] ? 0 : 1;
       const member = members[side] as NamedMember;
       const item = haveMembers ? undefined : this.#items[side].get(member.value.start)?.item;
-      const segment = item === undefined && byId ? member.segment : { item: item ?? String(pair[side]) };
       return {
-        segment,
-        shape: haveMembers ? shapeAt(segment, shape) : itemShape(shape),
+        segment: item === undefined && byId ? member.segment : { item: item ?? String(pair[side]) },
+        shape: member.shape,
         sides: sides.map((_, index) => members[index]?.value),
         places: moved.has(pair) ? pair.map(Number) : undefined,
       };
@@ -130,16 +130,4 @@ const idOf = ({ segment }: NamedMember): string => ('item' in segment ? segment.
 
 function hasKeys(items: Named[]): boolean {
   return items.every(([id]) => id.includes('=')) && new Set(items.map(([id]) => id)).size === items.length;
-}
-
-/** In the first side's order, and then what only the second has. Equal names pair up in turn. */
-function pairByName(left: string[] = [], right: string[] = []): [number | undefined, number | undefined][] {
-  const free = new Map<string, number[]>();
-  for (let index = right.length - 1; index >= 0; index--) {
-    const name = right[index] as string;
-    if (!free.get(name)?.push(index)) free.set(name, [index]);
-  }
-  const pairs = left.map((name, index): [number, number | undefined] => [index, free.get(name)?.pop()]);
-  const added = [...free.values()].flat().sort((one, other) => one - other);
-  return [...pairs, ...added.map((index): [undefined, number] => [undefined, index])];
 }

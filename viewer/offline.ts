@@ -1,4 +1,5 @@
 import { gzipSync } from 'node:zlib';
+import { addRange } from '../differ/runs.ts';
 import { pageDocument } from './document.ts';
 import type { Range, StepView } from './model.ts';
 import { overviewOf, stepsOf } from './overview.ts';
@@ -39,7 +40,9 @@ export async function offlineDocument(pair: Pair): Promise<string> {
     keptSteps.push(step);
   }
   keptSteps.sort((left, right) => left - right);
-  const survey = new Survey(pair, rangesOf(keptSteps));
+  const keptRanges: Range[] = [];
+  for (const step of keptSteps) addRange(keptRanges, step);
+  const survey = new Survey(pair, keptRanges);
   await survey.done;
   data += pack('overview', { ...overviewOf(pair), focusStep: Math.max(0, centres[0] ?? 0), keptSteps });
   for (const part of [pack('timeline', survey.timeline), pack('inputs', await survey.inputs)])
@@ -56,10 +59,4 @@ function abridged({ sides, changes, omittedChanges, ...view }: StepView): StepVi
     omittedChanges: omittedChanges + changes.length - kept.length,
     caveat: view.caveat ?? 'This file had no room for all of this step. "sr-tape view" shows it.',
   };
-}
-
-function rangesOf(steps: number[]): Range[] {
-  const firsts = steps.filter((step) => !steps.includes(step - 1));
-  const lasts = steps.filter((step) => !steps.includes(step + 1));
-  return firsts.map((first, index) => [first, lasts[index] as number]);
 }

@@ -1,7 +1,7 @@
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../base/error.ts';
 import { printable } from '../base/wording.ts';
-import { type Comparison, mergeRanges } from '../differ/runs.ts';
+import { addRange, type Comparison, mergeRanges } from '../differ/runs.ts';
 import { compareTapes } from '../differ/tapes.ts';
 import { noteOf } from '../store/note.ts';
 import type { Tape } from '../store/tape.ts';
@@ -89,17 +89,15 @@ export class Survey {
 
   /** Marks are on a recording, and a run has its inputs where they really went. */
   async #readEvents(): Promise<Range[]> {
-    const [{ tapes }, inputs]: [Pair, Range[]] = [this.#pair, []];
+    const { tapes } = this.#pair;
+    const inputs: Range[] = [];
     this.#pending = 'reading inputs';
     for (const tape of tapes) {
       const hasInputs = tape === tapes.at(-1);
       for await (const record of hasInputs || tape.summary.marks > 0 ? tape.events() : []) {
-        const [{ kind, step, data }, note, last] = [record, noteOf(record), inputs.at(-1)];
+        const [{ kind, step, data }, note] = [record, noteOf(record)];
         if (note?.type === 'mark') this.#marks.push({ step, text: printable(note.text) });
-        if (hasInputs && kind === 'input' && data.length > 1) {
-          if (last && last[1] >= step - 1) last[1] = step;
-          else inputs.push([step, step]);
-        }
+        if (hasInputs && kind === 'input' && data.length > 1) addRange(inputs, step);
         await this.#breathe();
       }
     }

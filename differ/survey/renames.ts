@@ -22,9 +22,10 @@ export function findRenames(differences: Difference[]): Renaming[] {
 const SIBLINGS_MAX = 64;
 
 function pairUp(siblings: Difference[]): Renaming[] {
-  const [gone, come] = (['removed', 'added'] as const).map((wanted) => siblings.filter(({ kind }) => kind === wanted));
-  const scored = (gone ?? [])
-    .flatMap((old) => (come ?? []).map((other) => ({ pair: [old, other] as Renaming, score: likeness(old, other) })))
+  const gone = siblings.filter(({ kind }) => kind === 'removed');
+  const come = siblings.filter(({ kind }) => kind === 'added');
+  const scored = gone
+    .flatMap((old) => come.map((other) => ({ pair: [old, other] as Renaming, score: likeness(old, other) })))
     .filter(({ score }) => score > 0)
     .sort((left, right) => right.score - left.score);
   const taken = new Set<Difference>();

@@ -1,4 +1,5 @@
 // Every kind of change between two runs, over their whole length. A renamed field is still compared.
+import type { Tape } from '../../store/tape.ts';
 import { variantOf } from '../../wire/access.ts';
 import { emptyMigration, type Fields, isPath, type Migration, namesBefore } from '../../wire/migrations/rules.ts';
 import { bridge } from '../../wire/migrations/snapshots.ts';
@@ -9,12 +10,6 @@ import { fieldsOf, type Path, type PathPattern } from '../path.ts';
 import { type Criteria, diffSnapshots } from '../snapshot.ts';
 import { changedVariant, findRenames, isDoubtful } from './renames.ts';
 import { Tallies, type Tally } from './tallies.ts';
-
-export interface SurveyedRun {
-  steps: number;
-  summary: { protocolVersion: number | null };
-  snapshot(step: number): Promise<Buffer>;
-}
 
 export interface SurveyOptions {
   criteria: Criteria;
@@ -33,11 +28,7 @@ export interface Survey {
 
 const RENAMES_MAX = 64;
 
-export async function surveyChanges(
-  expected: SurveyedRun,
-  actual: SurveyedRun,
-  options: SurveyOptions,
-): Promise<Survey> {
+export async function surveyChanges(expected: Tape, actual: Tape, options: SurveyOptions): Promise<Survey> {
   const { from = 0, accepted = [], signal } = options;
   const to = Math.min(expected.steps, actual.steps, options.to ?? Number.POSITIVE_INFINITY);
   const assumed = emptyMigration(actual.summary.protocolVersion ?? 0);
@@ -66,19 +57,19 @@ export async function surveyChanges(
     }
   }
   const isNewVersion = expected.summary.protocolVersion !== actual.summary.protocolVersion;
-  const suspects = tallies.all.filter(({ kind, names, isStructural }) =>
+  const candidates = tallies.all.filter(({ kind, names, isStructural }) =>
     kind === 'changed' ? names && isNewVersion : isStructural && kind !== 'renamed',
   );
-  const proved = await oneSidedOf(suspects, { expected, actual, to, profile, signal });
+  const proved = await oneSidedOf(candidates, { expected, actual, to, profile, signal });
   const migration = { ...emptyMigration(assumed.to), rename: assumed.rename };
   for (const tally of tallies.all) {
     const { kind, names } = tally;
     const path = fieldsOf(tally.path);
     // A name that turned into two, or two into one, is a change of play.
-    const rivals = [...proved].filter(
+    const overlapping = [...proved].filter(
       (other) => isPath(fieldsOf(other.path), path) && other.names?.some((name, side) => name === names?.[side]),
     );
-    if (kind === 'changed' && names && proved.has(tally) && rivals.length === 1) {
+    if (kind === 'changed' && names && proved.has(tally) && overlapping.length === 1) {
       tally.kind = 'value-renamed';
       migration.values.push({ label: '', path: namesBefore(assumed, path), from: names[0], to: names[1] });
     } else if (kind === 'changed' && names) {
@@ -90,17 +81,20 @@ export async function surveyChanges(
   return { tallies: tallies.all, migration };
 }
 
-interface Pair {
-  expected: SurveyedRun;
-  actual: SurveyedRun;
+interface TapePair {
+  expected: Tape;
+  actual: Tape;
   to: number;
   profile: Profile;
   signal: AbortSignal | undefined;
 }
 
 /** Those whose old field or variant the actual run never has, and whose new one the expected run never has. */
-async function oneSidedOf(suspects: Tally[], { expected, actual, to, profile, signal }: Pair): Promise<Set<Tally>> {
-  const remaining = new Set(suspects);
+async function oneSidedOf(
+  candidates: Tally[],
+  { expected, actual, to, profile, signal }: TapePair,
+): Promise<Set<Tally>> {
+  const remaining = new Set(candidates);
   for (let step = 0; step < to && remaining.size > 0; step++) {
     signal?.throwIfAborted();
     const bridged = bridge(await expected.snapshot(step), await actual.snapshot(step), profile);
