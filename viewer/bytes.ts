@@ -14,6 +14,7 @@ import type { ByteCell, ByteRow } from './model.ts';
 const ROWS_MAX = 20_000;
 const HEX = { bytes: 32, lead: 8 };
 const MEANING_WIDTH = 200;
+const CUT_NOTE = { offset: 0, bytes: Buffer.alloc(0), marker: '…', meaning: 'markers are left out of so long a frame' };
 
 interface Piece {
   offset: number;
@@ -45,29 +46,19 @@ export function explainBytes(payloads: (Buffer | undefined)[], depthMax: number)
     scans.map((one) => (one?.result.ok ? new Span(one.payload, 0, one.result.end) : undefined)),
     0,
   );
-  const note = { offset: 0, bytes: Buffer.alloc(0), marker: '…', meaning: 'markers are left out of so long a frame' };
-  if (isCut)
-    add(
-      0,
-      payloads.map(() => note),
-    );
-  add(
-    0,
-    scans.map((one): Piece | undefined => {
-      if (!one) return undefined;
-      const { payload, result } = one;
-      if (!result.ok)
-        return {
-          offset: 0,
-          bytes: payload,
-          marker: 'undecodable',
-          meaning: `${result.reason}, at byte ${result.offset}`,
-        };
-      const rest = { offset: result.end, bytes: payload.subarray(result.end) };
-      return rest.bytes.length > 0 ? { ...rest, marker: 'trailing bytes', meaning: 'ignored by rmp-serde' } : undefined;
-    }),
-  );
+  const notes = payloads.map(() => CUT_NOTE);
+  if (isCut) add(0, notes);
+  const remainders = scans.map((one) => one && remainderOf(one.payload, one.result));
+  add(0, remainders);
   return rows;
+}
+
+/** The bytes that are no part of the value. */
+function remainderOf(payload: Buffer, result: ReturnType<typeof scan>): Piece | undefined {
+  if (!result.ok)
+    return { offset: 0, bytes: payload, marker: 'undecodable', meaning: `${result.reason}, at byte ${result.offset}` };
+  const rest = { offset: result.end, bytes: payload.subarray(result.end) };
+  return rest.bytes.length > 0 ? { ...rest, marker: 'trailing bytes', meaning: 'ignored by rmp-serde' } : undefined;
 }
 
 /** In the order of the wire on both sides. A map's key and value stay together. */

@@ -15,7 +15,7 @@ import { Pair } from './pair.ts';
 /** A run as its verdict saw it; or else one tape, or two under the viewer's own rules. */
 export type Choice = { run: string } | { a: string; b?: string };
 
-export interface Shown {
+export interface OpenPair {
   pair: Pair;
   overview: Overview;
 }
@@ -69,7 +69,7 @@ export class TapeCatalog {
   }
 
   /** The caller closes the pair's tapes. */
-  async open(choice: Choice): Promise<Shown> {
+  async open(choice: Choice): Promise<OpenPair> {
     const notices: Notice[] = [];
     const pair = await ('run' in choice ? this.#openRun(choice.run, notices) : this.#openTapes(choice, notices));
     try {

@@ -30,10 +30,6 @@ export function writeSummaryPage(
 ): Promise<string[]> {
   return write(path, warn, async () => {
     const [{ pack }, { pageDocument }] = await Promise.all([import('./offline.ts'), import('./document.ts')]);
-    return pageDocument(
-      Object.entries(page)
-        .map(([route, content]) => pack(route, content))
-        .join(''),
-    );
+    return pageDocument('suite' in page ? pack('suite', page.suite) : pack('hunt', page.hunt));
   });
 }

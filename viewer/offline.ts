@@ -4,7 +4,7 @@ import { pageDocument } from './document.ts';
 import type { Range, StepView } from './model.ts';
 import { overviewOf, stepsOf } from './overview.ts';
 import type { Pair } from './pair.ts';
-import { Survey } from './survey.ts';
+import { TimelineBuilder } from './timeline.ts';
 
 /** Leaves the page itself, its verdict and its timeline room below 2 MB. */
 const STEPS_BYTES_MAX = 1_600_000;
@@ -42,10 +42,10 @@ export async function offlineDocument(pair: Pair): Promise<string> {
   keptSteps.sort((left, right) => left - right);
   const keptRanges: Range[] = [];
   for (const step of keptSteps) addRange(keptRanges, step);
-  const survey = new Survey(pair, keptRanges);
-  await survey.done;
+  const builder = new TimelineBuilder(pair, keptRanges);
+  await builder.done;
   data += pack('overview', { ...overviewOf(pair), focusStep: Math.max(0, centres[0] ?? 0), keptSteps });
-  for (const part of [pack('timeline', survey.timeline), pack('inputs', await survey.inputs)])
+  for (const part of [pack('timeline', builder.timeline), pack('inputs', await builder.inputs)])
     if (data.length + part.length <= DATA_BYTES_MAX) data += part;
   return pageDocument(data);
 }

@@ -74,10 +74,10 @@ export class Pair {
   async history(path: string, around: number): Promise<History> {
     const [pattern, points]: [PathPattern, History['points']] = [new PathPattern(path), []];
     const end = Math.min(this.steps, around + HISTORY_RADIUS + 1);
-    for (let step = Math.max(0, around - HISTORY_RADIUS), restedAt = 0; step < end; step++) {
+    for (let step = Math.max(0, around - HISTORY_RADIUS), yieldedAt = 0; step < end; step++) {
       points.push(pointOf(step, await this.tree(step, pattern), path));
       // A jump must not wait for a plot.
-      if (performance.now() - restedAt > HISTORY_SLICE_MS) restedAt = await nextTurn().then(() => performance.now());
+      if (performance.now() - yieldedAt > HISTORY_SLICE_MS) yieldedAt = await nextTurn().then(() => performance.now());
     }
     return { path, points };
   }

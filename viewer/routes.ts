@@ -1,13 +1,13 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { codeOf, messageOf, SrTapeError } from '../base/error.ts';
-import type { Choice, Shown, TapeCatalog } from './catalog.ts';
+import type { Choice, OpenPair, TapeCatalog } from './catalog.ts';
 import { pageDocument } from './document.ts';
-import { Survey } from './survey.ts';
+import { TimelineBuilder } from './timeline.ts';
 
-interface Opened extends Shown {
+interface Opened extends OpenPair {
   /** Started when the page first asks for the timeline. */
-  survey?: Survey;
+  builder?: TimelineBuilder;
 }
 
 const PAIRS_OPEN_MAX = 4;
@@ -66,13 +66,13 @@ export class ViewerRoutes implements AsyncDisposable {
     if (route === '/api/overview') return (await this.#openAfresh(choice)).overview;
     if (route === '/api/timeline' || route === '/api/inputs') {
       const opened = await this.#open(choice);
-      opened.survey ??= new Survey(opened.pair);
-      return opened.survey[route === '/api/inputs' ? 'inputs' : 'timeline'];
+      opened.builder ??= new TimelineBuilder(opened.pair);
+      return opened.builder[route === '/api/inputs' ? 'inputs' : 'timeline'];
     }
     const part = (['step', 'tree', 'bytes', 'logs', 'history'] as const).find((name) => route === `/api/${name}`);
     if (!part) throw new SrTapeError('no-such-route', 'There is nothing here.');
-    const [{ pair, survey }, step] = [await this.#open(choice), Number(query.get('n'))];
-    survey?.giveWay();
+    const [{ pair, builder }, step] = [await this.#open(choice), Number(query.get('n'))];
+    builder?.pause();
     if (!Number.isInteger(step) || step < 0 || step >= pair.steps)
       throw new SrTapeError('no-such-step', `There is no step ${query.get('n')}.`);
     return part === 'history' ? pair.history(query.get('path') ?? '', step) : pair[part](step);
@@ -99,8 +99,8 @@ export class ViewerRoutes implements AsyncDisposable {
   async #close(key: string): Promise<void> {
     const opened = this.#opened.get(key);
     this.#opened.delete(key);
-    const close = async ({ pair, survey }: Opened): Promise<void> => {
-      await survey?.stop();
+    const close = async ({ pair, builder }: Opened): Promise<void> => {
+      await builder?.stop();
       for (const tape of pair.tapes) await tape.close();
     };
     await opened?.then(close).catch(() => undefined);

@@ -12,7 +12,7 @@ const CHILDREN_MAX = 10_000;
 
 /** Both snapshots as one tree. With `only`, it has just the branch that leads there. */
 export function treeOf(compared: ComparedStep, shape: Shape, only?: PathPattern): TreeNode {
-  const grow = ({ sides, shape: own, places }: Omit<Child, 'segment'>, path: Path): TreeNode => {
+  const nodeOf = ({ sides, shape: own, places }: Omit<Child, 'segment'>, path: Path): TreeNode => {
     const isWanted = ({ segment, sides: inner }: Child, index: number): boolean =>
       only ? only.leadsThrough([...path, segment]) : index < CHILDREN_MAX || compared.changesIn(inner) > 0;
     const children = compared.childrenOf(sides, own)?.filter(isWanted);
@@ -22,10 +22,10 @@ export function treeOf(compared: ComparedStep, shape: Shape, only?: PathPattern)
       cells: children ? sides.map((span) => (span ? sizeOf(span, own) : null)) : cellsOf(sides, own),
       changes: compared.changesIn(sides),
       places,
-      children: children?.map((child) => grow(child, [...path, child.segment])),
+      children: children?.map((child) => nodeOf(child, [...path, child.segment])),
     };
   };
-  const root = grow({ sides: compared.spans, shape }, []);
+  const root = nodeOf({ sides: compared.spans, shape }, []);
   const unreadable = { text: 'not MessagePack: see its bytes' };
   const cells = root.cells.map((cell, side) => cell ?? (compared.payloads[side] ? unreadable : null));
   return { ...root, cells, changes: compared.differences.length };

@@ -28,27 +28,23 @@ export function Changes({ view: { changes, omittedChanges, sides }, pick }: { vi
 
 function Branches({ changes, depth, pick }: { changes: StepChange[]; depth: number; pick: Pick }): VNode {
   const labelOf = ({ segments }: StepChange): string => segments[depth] ?? 'snapshot';
-  const groups = new Map<string, StepChange[]>();
-  for (const change of changes)
-    if (change.segments.length > depth + 1)
-      groups.set(labelOf(change), [...(groups.get(labelOf(change)) ?? []), change]);
+  const isLeaf = ({ segments }: StepChange): boolean => segments.length <= depth + 1;
+  const deeper = changes.filter((change) => !isLeaf(change));
   return (
     <>
-      {changes
-        .filter(({ segments }) => segments.length <= depth + 1)
-        .map((change) => {
-          const { path, kind, expected, actual } = change;
-          return (
-            <div key={`${kind} ${path}`} class="change" data-path={path}>
-              <b>{`${SIGNS.get(kind)} ${kind} `}</b>
-              <Field label={labelOf(change)} path={path} pick={pick} /> {expected && <del>{expected}</del>}
-              {expected && actual && ' → '}
-              {actual && <ins>{actual}</ins>}
-              {kind === 'reordered' && ' (the first few that differ)'}
-            </div>
-          );
-        })}
-      {Array.from(groups, ([label, inner]) => (
+      {changes.filter(isLeaf).map((change) => {
+        const { path, kind, expected, actual } = change;
+        return (
+          <div key={`${kind} ${path}`} class="change" data-path={path}>
+            <b>{`${SIGNS.get(kind)} ${kind} `}</b>
+            <Field label={labelOf(change)} path={path} pick={pick} /> {expected && <del>{expected}</del>}
+            {expected && actual && ' → '}
+            {actual && <ins>{actual}</ins>}
+            {kind === 'reordered' && ' (the first few that differ)'}
+          </div>
+        );
+      })}
+      {Array.from(Map.groupBy(deeper, labelOf), ([label, inner]) => (
         <details key={label} open={inner.length <= OPEN_BRANCH_SIZE_MAX}>
           <summary>{`${label} (${inner.length})`}</summary>
           <Branches changes={inner} depth={depth + 1} pick={pick} />

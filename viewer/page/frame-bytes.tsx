@@ -1,7 +1,8 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
+import { plural } from '../../base/units.ts';
 import type { ByteCell, ByteRow } from '../model.ts';
-import { count, SIDE_NAMES } from './parts.tsx';
+import { SIDE_NAMES } from './parts.tsx';
 
 const ROWS_AT_FIRST = 200;
 const ROWS_AROUND = 3;
@@ -39,10 +40,10 @@ export function FrameBytes({ rows }: { rows: ByteRow[] }): VNode {
   return (
     <>
       <p class="row">
-        {isPair && differing > 0 && `The bytes differ in ${count(differing, 'marker')} of ${rows.length}.`}
+        {isPair && differing > 0 && `The bytes differ in ${plural(differing, 'marker')} of ${rows.length}.`}
         {(showsAll || shown.length < rows.length) && (
           <button type="button" onClick={() => setShowsAll(!showsAll)}>
-            {showsAll ? 'Show fewer' : `Show all ${count(rows.length, 'marker')}`}
+            {showsAll ? 'Show fewer' : `Show all ${plural(rows.length, 'marker')}`}
           </button>
         )}
       </p>

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import type { HuntPage } from '../model.ts';
-import { Badge, Command } from './parts.tsx';
+import { Badge, Command, Report } from './parts.tsx';
 
 /** The fewest steps of each shade. */
 const SHADES = [
@@ -72,10 +72,7 @@ export function Hunt({ page }: { page: HuntPage }): VNode {
   const floors = [...new Set(tiles.map(([, , z]) => z))].sort((left, right) => left - right);
   return (
     <>
-      <div id="verdict" class={`report ${findings.length === 0 ? 'good' : 'bad'}`}>
-        <h2>{title}</h2>
-        <pre>{report}</pre>
-      </div>
+      <Report id="verdict" tone={findings.length === 0 ? 'good' : 'bad'} title={title} text={report} />
       <ol id="findings">
         {findings.map(({ kind, text, command, position }) => (
           <li key={command}>

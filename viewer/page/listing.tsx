@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { TapeCard } from '../model.ts';
-import { Badge } from './parts.tsx';
+import { Badge, TableHead } from './parts.tsx';
 import { hashOf, type Stateful } from './state.ts';
 
 interface Entry {
@@ -15,15 +15,12 @@ interface Entry {
 function entriesOf(cards: TapeCard[]): Entry[] {
   const ids = new Set(cards.map(({ id }) => id));
   const owners = new Map(cards.map(({ id, comparedWith }) => [comparedWith, id]));
-  const groups = new Map<string | null, TapeCard[]>();
-  for (const card of cards.toReversed()) {
-    const parent = owners.get(card.id) ?? card.source;
-    if (!groups.get(parent)?.push(card)) groups.set(parent, [card]);
-  }
+  const groups = Map.groupBy(cards.toReversed(), ({ id, source }) => owners.get(id) ?? source);
   const placed = new Set<TapeCard>();
   const entriesUnder = (parent: string | null): Entry[] =>
     (groups.get(parent) ?? []).flatMap((card) => {
-      if (placed.size === placed.add(card).size) return [];
+      if (placed.has(card)) return [];
+      placed.add(card);
       const kind = owners.has(card.id) ? 'kept to compare with' : card.source === null ? 'recording' : 'run';
       return [{ card, kind, children: entriesUnder(card.id) }];
     });
@@ -98,10 +95,8 @@ export function Listing({ cards, state: { filter = '', theme }, update }: Statef
       );
     return [row, ...children.flatMap((child) => rowsOf(child, depth + 1))];
   };
-  const [rows, [a, b]] = [
-    filtered(entriesOf(cards), filter.toLowerCase().split(/\s+/)).flatMap((entry) => rowsOf(entry, 0)),
-    picked,
-  ];
+  const rows = filtered(entriesOf(cards), filter.toLowerCase().split(/\s+/)).flatMap((entry) => rowsOf(entry, 0));
+  const [a, b] = picked;
   return (
     <>
       <p class="row">
@@ -119,13 +114,7 @@ export function Listing({ cards, state: { filter = '', theme }, update }: Statef
         )}
       </p>
       <table id="tapes" class="list">
-        <thead>
-          <tr>
-            {['Pair', 'Tape', 'Verdict', 'Kind', 'Server', 'Steps', 'Made'].map((name) => (
-              <th key={name}>{name}</th>
-            ))}
-          </tr>
-        </thead>
+        <TableHead names={['Pair', 'Tape', 'Verdict', 'Kind', 'Server', 'Steps', 'Made']} />
         <tbody>{rows}</tbody>
       </table>
       {rows.length === 0 && <p>No tape has all of those words.</p>}

@@ -46,10 +46,7 @@ function App(): VNode {
   useLayoutEffect(() => {
     document.documentElement.dataset.theme = theme ?? '';
   }, [theme]);
-  useKeys((key) => {
-    if (key === 't') toggleTheme();
-    return key === 't';
-  });
+  useKeys({ t: toggleTheme });
   return (
     <>
       <header>

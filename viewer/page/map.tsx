@@ -2,6 +2,9 @@ import type { VNode } from 'preact';
 import type { MapData, StepView } from '../model.ts';
 import { SIDE_NAMES } from './parts.tsx';
 
+type Tile = MapData['tiles'][number];
+type Entity = MapData['entities'][number];
+
 const TILE_MARKS = new Map(Object.entries({ Fog: '~', ResetPlate: 'R' }));
 const ENTITY_MARKS = new Map(Object.entries({ Player: '@', Npc: 'N', Object: 'o', Terrain: '*' }));
 const LABEL = { width: 1.7, height: 0.55, offsets: [-0.9, 0.95, -1.5, 1.55] };
@@ -13,31 +16,21 @@ const LEAST_SIZE = { width: 24, height: 14 };
 /** One frame for all the maps, so that the same tile is in the same place in each. */
 function frameOf(maps: MapData[]): string {
   // Someone remembered from far away would shrink all that is in sight.
-  const matters = ({ observation, differs }: MapData['entities'][number]): boolean =>
-    differs || observation !== 'Remembered';
+  const matters = ({ observation, differs }: Entity): boolean => differs || observation !== 'Remembered';
   const things = maps.flatMap(({ tiles, entities }) => [
     ...tiles,
     ...entities.filter((entity) => tiles.length === 0 || matters(entity)),
   ]);
-  const span = (values: number[], least: number): [number, number] => {
+  const span = (axis: 'x' | 'y', least: number): [number, number] => {
+    const values = things.map((thing) => thing[axis]);
     const [low, high] = [Math.floor(Math.min(...values)) - 1, Math.floor(Math.max(...values)) + 2];
     const size = Math.max(high - low, least);
     return [(low + high - size) / 2, size];
   };
-  const [[x, width], [y, height]] = [
-    span(
-      things.map((thing) => thing.x),
-      LEAST_SIZE.width,
-    ),
-    span(
-      things.map((thing) => thing.y),
-      LEAST_SIZE.height,
-    ),
-  ];
+  const [x, width] = span('x', LEAST_SIZE.width);
+  const [y, height] = span('y', LEAST_SIZE.height);
   return `${x} ${y} ${width} ${height}`;
 }
-
-type Tile = MapData['tiles'][number];
 
 // One element draws many tiles, since a browser takes tens of milliseconds over an element for each.
 function squares(tiles: Tile[], inset: number, classes: string): VNode {
@@ -66,7 +59,7 @@ function markOf(tile: Tile): string {
 }
 
 /** Above its entity, or where that would cover another label, below it or further off. */
-function placeLabels(entities: MapData['entities']): { text: string; x: number; y: number }[] {
+function placeLabels(entities: Entity[]): { text: string; x: number; y: number }[] {
   const placed: ReturnType<typeof placeLabels> = [];
   for (const { id, x, y, differs, place } of entities) {
     const isFree = (row: number): boolean =>
@@ -82,17 +75,10 @@ function placeLabels(entities: MapData['entities']): { text: string; x: number; 
 }
 
 /** A difference has a heavy outline and a sign, so that it shows without colour. */
-function GameMap({
-  map: { tiles, entities },
-  viewBox,
-  label,
-}: {
-  map: MapData;
-  viewBox: string;
-  label: string;
-}): VNode {
+function GameMap({ map, viewBox, label }: { map: MapData; viewBox: string; label: string }): VNode {
+  const { tiles, entities } = map;
   const [changed, moved] = [tiles.filter(({ differs }) => differs), tiles.filter(({ place }) => place !== undefined)];
-  const isMarked = ({ differs, place }: MapData['entities'][number]): boolean => differs || place !== undefined;
+  const isMarked = ({ differs, place }: Entity): boolean => differs || place !== undefined;
   return (
     <svg viewBox={viewBox} class="map" role="img" aria-label={label}>
       {['forward', 'peripheral', 'wall'].map((ground) =>

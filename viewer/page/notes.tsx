@@ -2,17 +2,10 @@
 import type { VNode } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
 import type { LogRow, Overview, Timeline } from '../model.ts';
-import { SIDE_NAMES } from './parts.tsx';
+import { SIDE_NAMES, TableHead } from './parts.tsx';
 
-export function Notes({
-  timeline,
-  overview,
-  goTo,
-}: {
-  timeline: Timeline;
-  overview: Overview;
-  goTo(step: number): void;
-}): VNode {
+export function Notes(props: { timeline: Timeline; overview: Overview; goTo(step: number): void }): VNode {
+  const { timeline, overview, goTo } = props;
   const { marks, findings, pending } = timeline;
   const notes = [
     ...(overview.story?.breaches ?? []),
@@ -58,14 +51,7 @@ export function Logs({ rows, step }: { rows: LogRow[]; step: number }): VNode {
   }, [rows]);
   return (
     <table class="tree logs">
-      <thead>
-        <tr>
-          <th>Step</th>
-          {(rows[0]?.sides.length === 2 ? SIDE_NAMES : ['Log']).map((name) => (
-            <th key={name}>{name}</th>
-          ))}
-        </tr>
-      </thead>
+      <TableHead names={['Step', ...(rows[0]?.sides.length === 2 ? SIDE_NAMES : ['Log'])]} />
       <tbody ref={body}>
         {rows.map((row) => (
           <tr key={row.step} class={row.step === step ? 'here' : 'around'}>

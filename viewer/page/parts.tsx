@@ -4,11 +4,7 @@ import { useState } from 'preact/hooks';
 
 export const SIDE_NAMES = ['Expected', 'Actual'];
 
-export function count(number: number, noun: string): string {
-  return `${number.toLocaleString('en')} ${noun}${number === 1 ? '' : 's'}`;
-}
-
-export function Problem({ text }: { text: string | undefined }): VNode | null {
+export function Problem({ text }: { text: string | null | undefined }): VNode | null {
   return text ? (
     <p class="problem" role="alert">
       {text}
@@ -19,6 +15,27 @@ export function Problem({ text }: { text: string | undefined }): VNode | null {
 export function toneOf(verdict: string): string {
   if (['identical', 'recorded', 'updated', 'none'].includes(verdict)) return 'good';
   return ['inconclusive', 'unknown', 'error'].includes(verdict) ? 'unsure' : 'bad';
+}
+
+export function Report(props: { id: string; tone: string; title?: string; text: string }): VNode {
+  return (
+    <div id={props.id} class={`report ${props.tone}`}>
+      <h2>{props.title}</h2>
+      {props.text && <pre>{props.text}</pre>}
+    </div>
+  );
+}
+
+export function TableHead({ names }: { names: string[] }): VNode {
+  return (
+    <thead>
+      <tr>
+        {names.map((name) => (
+          <th key={name}>{name}</th>
+        ))}
+      </tr>
+    </thead>
+  );
 }
 
 export function Badge({ verdict }: { verdict: string }): VNode {

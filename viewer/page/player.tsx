@@ -1,14 +1,15 @@
 import type { VNode } from 'preact';
+import { plural } from '../../base/units.ts';
 import type { ByteRow, LogRow, Overview, Range, StepView, Timeline, TreeNode } from '../model.ts';
 import { Changes } from './changes.tsx';
 import { FrameBytes } from './frame-bytes.tsx';
 import { Maps } from './map.tsx';
+import { useNavigation } from './navigation.ts';
 import { Logs, Notes } from './notes.tsx';
-import { count, Problem } from './parts.tsx';
+import { Problem } from './parts.tsx';
 import { Plot } from './plot.tsx';
 import { get, has, NO_ROOM, useAnswer } from './source.ts';
 import { type Stateful, TABS, type Tab } from './state.ts';
-import { useSteering } from './steering.ts';
 import { Lanes } from './timeline.tsx';
 import { Snapshots } from './trees.tsx';
 
@@ -36,16 +37,16 @@ function momentOf({ step, sides, changes, omittedChanges }: StepView): string {
   const [tick, total] = [sides.find((side) => side?.tick)?.tick, changes.length + omittedChanges];
   const state = sides.includes(null)
     ? 'no snapshot'
-    : sides.length > 1 && (total === 0 ? '= agrees' : `≠ ${count(total, 'change')}`);
+    : sides.length > 1 && (total === 0 ? '= agrees' : `≠ ${plural(total, 'change')}`);
   return [`Step ${step}`, tick && `tick ${tick}`, state].filter(Boolean).join(' · ');
 }
 
 function summaryOf({ sides, steps, story }: Overview, { ranges, compared, pending, problem }: Timeline): string {
   const found = ranges[0]
     ? `first divergence at step ${ranges[0][0]}`
-    : `the ${count(compared, 'step')} compared agree`;
+    : `the ${plural(compared, 'step')} compared agree`;
   const isCompared = !story && sides.length > 1 && (ranges.length > 0 || problem === null);
-  return [story?.verdict, isCompared ? found : !story && count(steps, 'step'), pending && `${pending}…`]
+  return [story?.verdict, isCompared ? found : !story && plural(steps, 'step'), pending && `${pending}…`]
     .filter(Boolean)
     .join(' · ');
 }
@@ -53,15 +54,15 @@ function summaryOf({ sides, steps, story }: Overview, { ranges, compared, pendin
 /** One tape or pair: the controls, the timeline, the maps and the tabs. */
 export function Player({ overview, state, update }: Stateful & { overview: Overview }): VNode {
   const [{ choice, isPlaying }, { sides, story }] = [state, overview];
-  const surveyed = useAnswer('timeline', () => get<Timeline>('timeline', choice), {
+  const polled = useAnswer('timeline', () => get<Timeline>('timeline', choice), {
     repeatMs: ({ pending }) => (pending === null ? undefined : POLL_MS),
   });
   const inputs = useAnswer(has('inputs') ? 'inputs' : undefined, () => get<Range[]>('inputs', choice)).value;
-  const timeline = surveyed.value;
-  const steering = useSteering(overview, timeline, { state, update });
+  const timeline = polled.value;
+  const navigation = useNavigation(overview, timeline, { state, update });
   const tab = state.tab ?? (typeof story?.failedAt === 'number' ? 'Logs' : sides.length > 1 ? 'Changes' : 'Snapshot');
-  const { value: frame, problem } = useAnswer(`${steering.step} ${PARTS[tab]}`, () =>
-    loadFrame(choice, steering.step, PARTS[tab]),
+  const { value: frame, problem } = useAnswer(`${navigation.step} ${PARTS[tab]}`, () =>
+    loadFrame(choice, navigation.step, PARTS[tab]),
   );
   const view = frame?.view;
   const pick = (plot: string): void => update({ plot });
@@ -71,10 +72,10 @@ export function Player({ overview, state, update }: Stateful & { overview: Overv
     Changes: () => view && <Changes view={view} pick={pick} />,
     Snapshot: () => frame?.tree && <Snapshots tree={frame.tree} pick={pick} />,
     Bytes: () => frame?.bytes && <FrameBytes rows={frame.bytes} />,
-    Notes: () => timeline && <Notes timeline={timeline} overview={overview} goTo={steering.goTo} />,
+    Notes: () => timeline && <Notes timeline={timeline} overview={overview} goTo={navigation.goTo} />,
     Logs: () => view && frame.logs && <Logs rows={frame.logs} step={view.step} />,
   };
-  const isLeftOut = PARTS[tab] !== undefined && !has(`${PARTS[tab]}?n=${steering.step}`);
+  const isLeftOut = PARTS[tab] !== undefined && !has(`${PARTS[tab]}?n=${navigation.step}`);
   const control = (label: string, key: string, click: () => void): VNode => (
     <button type="button" title={key} onClick={click}>
       {label}
@@ -84,25 +85,21 @@ export function Player({ overview, state, update }: Stateful & { overview: Overv
     // Firefox presses a focused button when Space comes up, and here Space is Play.
     <section aria-label="Steps" onKeyUp={(event) => event.key === ' ' && event.preventDefault()}>
       <Problem
-        text={
-          problem ??
-          surveyed.problem ??
-          (timeline?.problem ? `The timeline stops early. ${timeline.problem}` : undefined)
-        }
+        text={problem ?? polled.problem ?? (timeline?.problem && `The timeline stops early. ${timeline.problem}`)}
       />
       <div id="controls" class="row">
-        {control('⇤ Previous divergence', 'P', () => steering.jump(-1))}
-        {control('◀', 'Left arrow', () => steering.move(-1))}
-        {control(isPlaying ? 'Pause' : 'Play', 'Space', steering.togglePlay)}
-        {control('▶', 'Right arrow', () => steering.move(1))}
-        {control('Next divergence ⇥', 'N', () => steering.jump(1))}
-        {control('Zoom in', '+', () => steering.zoom(1))}
-        {control('out', '-', () => steering.zoom(-1))}
+        {control('⇤ Previous divergence', 'P', () => navigation.jump(-1))}
+        {control('◀', 'Left arrow', () => navigation.move(-1))}
+        {control(isPlaying ? 'Pause' : 'Play', 'Space', navigation.togglePlay)}
+        {control('▶', 'Right arrow', () => navigation.move(1))}
+        {control('Next divergence ⇥', 'N', () => navigation.jump(1))}
+        {control('Zoom in', '+', () => navigation.zoom(1))}
+        {control('out', '-', () => navigation.zoom(-1))}
         <output id="moment">{view && momentOf(view)}</output>
         <span id="summary">{timeline && summaryOf(overview, timeline)}</span>
       </div>
-      <Lanes overview={overview} timeline={timeline} inputs={inputs} steering={steering} />
-      <Problem text={view?.caveat ?? undefined} />
+      <Lanes overview={overview} timeline={timeline} inputs={inputs} navigation={navigation} />
+      <Problem text={view?.caveat} />
       {view && <Maps view={view} names={sides} />}
       <div id="panel">
         <div>

@@ -1,7 +1,9 @@
 import type { VNode } from 'preact';
+import { plural } from '../../base/units.ts';
+import { clip } from '../../base/wording.ts';
 import { pointOf } from '../history.ts';
 import type { Cell, History, Overview, TreeNode } from '../model.ts';
-import { count, Problem, SIDE_NAMES } from './parts.tsx';
+import { Problem, SIDE_NAMES } from './parts.tsx';
 import { get, has, NO_ROOM, useAnswer } from './source.ts';
 import type { State } from './state.ts';
 
@@ -31,13 +33,12 @@ function minus(left: string, right: string): number {
   return (left + right).includes('e') ? Number(left) - Number(right) : Number(BigInt(left) - BigInt(right));
 }
 
-const clip = (text: string, length: number): string => (text.length > length ? `${text.slice(0, length - 1)}…` : text);
 const signed = (number: number): string =>
   `${number > 0 ? '+' : ''}${Number.isInteger(number) ? number : number.toPrecision(3)}`;
 
 /** By how much the sides differ: the amount for numbers, and otherwise the count of changes. */
 function gapAt({ cells: [left, right], changes }: Point, isNumeric: boolean): Level | null {
-  if (!isNumeric) return { level: changes, label: count(changes, 'change') };
+  if (!isNumeric) return { level: changes, label: plural(changes, 'change') };
   if (left?.exact === undefined || right?.exact === undefined) return null;
   const level = minus(right.exact, left.exact);
   return { level, label: signed(level) };
@@ -99,26 +100,15 @@ function Chart(props: {
 }
 
 /** Numbers are plotted by size, and other values in alphabetical order. The second run is dashed. */
-export function Plot({
-  path,
-  step,
-  overview,
-  state,
-}: {
-  path: string;
-  step: number;
-  overview: Overview;
-  state: State;
-}): VNode {
+export function Plot(props: { path: string; step: number; overview: Overview; state: State }): VNode {
+  const { path, step, overview, state } = props;
   const around = overview.keptSteps ? 0 : Math.min(Math.round(step / WINDOW_STEPS) * WINDOW_STEPS, overview.steps - 1);
   const { value, problem } = useAnswer(`${around} ${path}`, () => loadHistory(path, around, overview, state.choice), {
     delayMs: state.isPlaying ? 0 : DELAY_MS,
   });
   const points = value?.path === path ? value.points : [];
-  const [now, cells] = [
-    points.find((point) => point.step === step),
-    points.flatMap((point) => point.cells.filter((cell) => cell !== null)),
-  ];
+  const now = points.find((point) => point.step === step);
+  const cells = points.flatMap((point) => point.cells.filter((cell) => cell !== null));
   const caption = (
     <figcaption>
       <code>{path}</code>
@@ -136,11 +126,9 @@ export function Plot({
   const isNumeric = cells.every(({ exact }) => exact !== undefined);
   const levelOf = (cell: Cell | null | undefined): Level | null =>
     cell ? { level: isNumeric ? minus(cell.exact ?? '0', base) : texts.indexOf(cell.text), label: cell.text } : null;
-  const [steps, gaps, isPair] = [
-    points.map((point) => point.step),
-    points.map((point) => gapAt(point, isNumeric)),
-    now.cells.length > 1,
-  ];
+  const steps = points.map((point) => point.step);
+  const gaps = points.map((point) => gapAt(point, isNumeric));
+  const isPair = now.cells.length > 1;
   const onset = points.findIndex((point) => point.changes > 0);
   const [from, gap] = [steps[onset], gapAt(now, isNumeric)];
   const isOnsetKnown = from === 0 || steps[onset - 1] === Number(from) - 1;

@@ -1,5 +1,6 @@
 // The page's data: from the server, or from the file itself.
 import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
+import { messageOf } from '../../base/error.ts';
 
 const packed = document.getElementById('data')?.textContent;
 const EMBEDDED = packed ? new Map(packed.split('\n').map((line) => line.split(' ') as [string, string])) : undefined;
@@ -45,7 +46,7 @@ interface Timing<Value> {
   repeatMs?(value: Value): number | undefined;
 }
 
-/** Loads when `key` changes. One request at a time, always for the newest wish, so that scrubbing builds no queue. */
+/** Loads when `key` changes. One request at a time, always for the newest key, so that scrubbing builds no queue. */
 export function useAnswer<Value>(
   key: string | undefined,
   load: () => Promise<Value>,
@@ -53,10 +54,10 @@ export function useAnswer<Value>(
 ): Answer<Value> {
   const [answer, setAnswer] = useState<Answer<Value>>({});
   const [isBusy, timer] = [useRef(false), useRef<number>(undefined)];
-  const wish = useRef({ key, load, timing });
-  wish.current = { key, load, timing };
+  const latest = useRef({ key, load, timing });
+  latest.current = { key, load, timing };
   const ask = async (): Promise<void> => {
-    const asked = wish.current;
+    const asked = latest.current;
     if (isBusy.current || asked.key === undefined) return;
     isBusy.current = true;
     let againMs: number | undefined;
@@ -65,11 +66,11 @@ export function useAnswer<Value>(
       setAnswer({ value });
       againMs = asked.timing.repeatMs?.(value);
     } catch (error) {
-      setAnswer({ problem: error instanceof Error ? error.message : String(error) });
+      setAnswer({ problem: messageOf(error) });
       againMs = error instanceof Unreachable ? RETRY_MS : undefined;
     }
     isBusy.current = false;
-    askIn(wish.current.key === asked.key ? againMs : (wish.current.timing.delayMs ?? 0));
+    askIn(latest.current.key === asked.key ? againMs : (latest.current.timing.delayMs ?? 0));
   };
   const askIn = (ms: number | undefined): void => {
     clearTimeout(timer.current);
@@ -79,7 +80,7 @@ export function useAnswer<Value>(
   useLayoutEffect(() => askIn(timing.delayMs ?? 0), [key]);
   useEffect(
     () => () => {
-      wish.current = { ...wish.current, key: undefined };
+      latest.current = { ...latest.current, key: undefined };
     },
     [],
   );

@@ -26,7 +26,7 @@ export interface Stateful {
 }
 
 /** Browsers limit how often the URL may change. */
-const URL_REST_MS = 100;
+const URL_INTERVAL_MS = 100;
 
 function stateInUrl(): State {
   const query = new URLSearchParams(location.hash.slice(1));
@@ -68,24 +68,24 @@ export function usePageState(): Stateful {
       history.replaceState(null, '', hashOf(state));
       url.current = { writtenAt: performance.now(), hash: location.hash };
     };
-    const waitMs = url.current.writtenAt + URL_REST_MS - performance.now();
+    const waitMs = url.current.writtenAt + URL_INTERVAL_MS - performance.now();
     const timer = waitMs > 0 ? setTimeout(write, waitMs) : void write();
     return () => clearTimeout(timer);
   }, [state]);
-  const [update] = useState<Update>(
-    () => (change: Parameters<Update>[0]) =>
-      setState((old) => ({ ...old, ...(typeof change === 'function' ? change(old) : change) })),
-  );
+  const update: Update = (change) =>
+    setState((old) => ({ ...old, ...(typeof change === 'function' ? change(old) : change) }));
   return { state, update };
 }
 
-/** `press` gets letters in lower case, and gives true for a key that means something to it. */
-export function useKeys(press: (key: string, event: KeyboardEvent) => boolean): void {
+/** By the key's name, with letters in lower case. */
+export function useKeys(actions: Record<string, (event: KeyboardEvent) => void>): void {
   useLayoutEffect(() => {
     const listen = (event: KeyboardEvent): void => {
       const isTyping = event.target instanceof Element && event.target.matches('input:not([type=range]), select');
-      if (event.ctrlKey || event.metaKey || event.altKey || isTyping) return;
-      if (press(event.key.length === 1 ? event.key.toLowerCase() : event.key, event)) event.preventDefault();
+      const action = actions[event.key.length === 1 ? event.key.toLowerCase() : event.key];
+      if (!action || event.ctrlKey || event.metaKey || event.altKey || isTyping) return;
+      action(event);
+      event.preventDefault();
     };
     addEventListener('keydown', listen);
     return () => removeEventListener('keydown', listen);

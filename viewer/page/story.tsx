@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import type { Story } from '../model.ts';
-import { Command, toneOf } from './parts.tsx';
+import { Command, Report, toneOf } from './parts.tsx';
 import type { Tab, Update } from './state.ts';
 
 export interface Moment {
@@ -25,14 +25,9 @@ export function momentsOf(story: Story | null): Moment[] {
     .sort((left, right) => left.step - right.step);
 }
 
-function Report({ id, verdict, text }: { id: string; verdict: string; text: string }): VNode {
+function Result({ id, verdict, text }: { id: string; verdict: string; text: string }): VNode {
   const [headline, ...lines] = text.trimEnd().split('\n');
-  return (
-    <div id={id} class={`report ${toneOf(verdict)}`}>
-      <h2>{headline}</h2>
-      <pre>{lines.join('\n')}</pre>
-    </div>
-  );
+  return <Report id={id} tone={toneOf(verdict)} title={headline} text={lines.join('\n')} />;
 }
 
 /** The stored result, word for word as the terminal had it. */
@@ -40,7 +35,7 @@ export function StoryCard({ story, update }: { story: Story; update: Update }): 
   const { verdict, text, cause, next } = story;
   return (
     <section id="story">
-      {cause && <Report id="cause" verdict={cause.kind} text={cause.text} />}
+      {cause && <Result id="cause" verdict={cause.kind} text={cause.text} />}
       {cause && (
         <div id="source">
           {cause.quotes.map(({ title, lines }) => (
@@ -56,7 +51,7 @@ export function StoryCard({ story, update }: { story: Story; update: Update }): 
           ))}
         </div>
       )}
-      <Report id="verdict" verdict={verdict} text={text} />
+      <Result id="verdict" verdict={verdict} text={text} />
       <div id="next">
         <div class="row">
           {momentsOf(story).map(({ step, label, tab }) => (

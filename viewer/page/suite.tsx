@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import type { SuitePage } from '../model.ts';
-import { Badge } from './parts.tsx';
+import { Badge, Report } from './parts.tsx';
 import { hashOf, type State } from './state.ts';
 
 export function Suite({ page, theme }: { page: SuitePage; theme: State['theme'] }): VNode {
@@ -12,10 +12,7 @@ export function Suite({ page, theme }: { page: SuitePage; theme: State['theme'] 
   };
   return (
     <>
-      <div id="verdict" class={`report ${ok ? 'good' : 'bad'}`}>
-        <h2>{title}</h2>
-        {notes && <pre>{notes}</pre>}
-      </div>
+      <Report id="verdict" tone={ok ? 'good' : 'bad'} title={title} text={notes} />
       <section id="changes">
         {changes.length > 0 && <h2>Changes, by kind</h2>}
         <div>

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { useMemo } from 'preact/hooks';
 import type { Overview, Range, Timeline } from '../model.ts';
-import type { Steering } from './steering.ts';
+import type { Navigation } from './navigation.ts';
 import { momentsOf } from './story.tsx';
 
 const WIDTH = 1000;
@@ -18,8 +18,9 @@ interface Point {
 interface LaneProps {
   name: string;
   bars?: Range[];
+  barClass?: string;
   points?: Point[];
-  steering: Steering;
+  navigation: Navigation;
 }
 
 /** One path for all bars, with those that touch as one. A long tape has tens of thousands. */
@@ -36,7 +37,7 @@ function pathOf(bars: Range[], [from, to]: Range): string {
   return drawn.map(([left, right]) => `M${left} 0H${right}v10H${left}z`).join('');
 }
 
-function Lane({ name, bars, points = [], steering: { window, step, goTo } }: LaneProps): VNode {
+function Lane({ name, bars, barClass = '', points = [], navigation: { window, step, goTo } }: LaneProps): VNode {
   const [from, to] = window;
   const x = (at: number): number => ((at - from) / (to - from + 1)) * WIDTH;
   const path = useMemo(() => pathOf(bars ?? [], [from, to]), [bars, from, to]);
@@ -65,7 +66,7 @@ function Lane({ name, bars, points = [], steering: { window, step, goTo } }: Lan
         aria-label={name}
         onClick={click}
       >
-        <path class={`bars ${name.toLowerCase().split(' ').at(-1)}`} d={path} />
+        <path class={`bars ${barClass}`} d={path} />
         {points
           .filter((point) => point.step >= from && point.step <= to)
           .map((point) => (
@@ -85,9 +86,14 @@ function Lane({ name, bars, points = [], steering: { window, step, goTo } }: Lan
   );
 }
 
-export function Lanes(props: { overview: Overview; timeline?: Timeline; inputs?: Range[]; steering: Steering }): VNode {
-  const { overview, timeline, inputs, steering } = props;
-  const [from, to] = steering.window;
+export function Lanes(props: {
+  overview: Overview;
+  timeline?: Timeline;
+  inputs?: Range[];
+  navigation: Navigation;
+}): VNode {
+  const { overview, timeline, inputs, navigation } = props;
+  const [from, to] = navigation.window;
   const moments = momentsOf(overview.story).map(({ step, kind, label }) => ({ step, kind, text: label }));
   const marks = timeline?.marks.map((mark) => ({ ...mark, kind: 'mark' })) ?? [];
   const findings = timeline?.findings.map((finding) => ({ ...finding, kind: finding.severity })) ?? [];
@@ -100,14 +106,16 @@ export function Lanes(props: { overview: Overview; timeline?: Timeline; inputs?:
         aria-label="Step"
         min={from}
         max={to}
-        value={steering.step}
-        onInput={({ currentTarget }) => steering.goTo(currentTarget.valueAsNumber)}
+        value={navigation.step}
+        onInput={({ currentTarget }) => navigation.goTo(currentTarget.valueAsNumber)}
       />
-      {moments.length > 0 && <Lane name="Verdict" points={moments} steering={steering} />}
-      {overview.sides.length > 1 && <Lane name="Differs" bars={timeline?.ranges} steering={steering} />}
-      <Lane name="Inputs" bars={inputs} steering={steering} />
-      <Lane name="Notes" points={[...findings, ...marks]} steering={steering} />
-      {kept && <Lane name="In this file" bars={kept} steering={steering} />}
+      {moments.length > 0 && <Lane name="Verdict" points={moments} navigation={navigation} />}
+      {overview.sides.length > 1 && (
+        <Lane name="Differs" barClass="differs" bars={timeline?.ranges} navigation={navigation} />
+      )}
+      <Lane name="Inputs" bars={inputs} navigation={navigation} />
+      <Lane name="Notes" points={[...findings, ...marks]} navigation={navigation} />
+      {kept && <Lane name="In this file" bars={kept} navigation={navigation} />}
     </div>
   );
 }

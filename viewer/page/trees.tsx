@@ -1,8 +1,9 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
+import { plural } from '../../base/units.ts';
 import type { TreeNode } from '../model.ts';
 import { Field, type Pick } from './changes.tsx';
-import { count, SIDE_NAMES } from './parts.tsx';
+import { SIDE_NAMES, TableHead } from './parts.tsx';
 
 const OPEN_CHANGES_MAX = 12;
 const CHILDREN_AT_FIRST = 300;
@@ -11,7 +12,6 @@ const CHILDREN_AT_FIRST = 300;
 export function Snapshots({ tree, pick }: { tree: TreeNode; pick: Pick }): VNode {
   const [chosen, setChosen] = useState(new Map<string, boolean | 'all'>());
   const choose = (path: string, choice: boolean | 'all'): void => setChosen(new Map(chosen).set(path, choice));
-  const isPair = tree.cells.length > 1;
   const rowsOf = ({ label, path, cells, changes, places, children }: TreeNode, depth: number, key: string): VNode[] => {
     const isOpen = chosen.get(path) ?? (depth === 0 || (changes > 0 && changes <= OPEN_CHANGES_MAX));
     const listed = (isOpen ? (children ?? []) : []).filter(
@@ -49,7 +49,7 @@ export function Snapshots({ tree, pick }: { tree: TreeNode; pick: Pick }): VNode
         <td>
           {indent}
           <button type="button" onClick={() => choose(path, 'all')}>
-            Show all {count(children.length, 'item')}
+            Show all {plural(children.length, 'item')}
           </button>
         </td>
       </tr>
@@ -62,15 +62,7 @@ export function Snapshots({ tree, pick }: { tree: TreeNode; pick: Pick }): VNode
   };
   return (
     <table class="tree even">
-      {isPair && (
-        <thead>
-          <tr>
-            {['Field', ...SIDE_NAMES].map((name) => (
-              <th key={name}>{name}</th>
-            ))}
-          </tr>
-        </thead>
-      )}
+      {tree.cells.length > 1 && <TableHead names={['Field', ...SIDE_NAMES]} />}
       <tbody>{rowsOf(tree, 0, '')}</tbody>
     </table>
   );

@@ -5,9 +5,10 @@ import { type State, type Stateful, TABS, useKeys } from './state.ts';
 import { momentsOf } from './story.tsx';
 
 const STEP_MS = 50;
+const SHIFT_STEPS = 20;
 const ZOOM = { factor: 4, stepsMin: 20 };
 
-export interface Steering {
+export interface Navigation {
   step: number;
   /** The steps that the timeline shows. */
   window: Range;
@@ -18,11 +19,11 @@ export interface Steering {
   togglePlay(): void;
 }
 
-export function useSteering(
+export function useNavigation(
   { steps, keptSteps, focusStep, story }: Overview,
   timeline: Timeline | undefined,
   { state, update }: Stateful,
-): Steering {
+): Navigation {
   const starts = timeline?.ranges.map(([first]) => first) ?? [];
   const opening = focusStep ?? starts[0];
   /** An offline file has only some steps. */
@@ -43,7 +44,7 @@ export function useSteering(
   const stops = [...starts, ...momentsOf(story).map(({ step }) => step)].filter((stop) => shown(stop) === stop);
   const moveTo = (target: (step: number) => number): void =>
     update((old) => ({ step: target(stepIn(old)), zoom: old.zoom && windowIn(old) }));
-  const steering: Steering = {
+  const navigation: Navigation = {
     step: stepIn(state),
     window: windowIn(state),
     goTo: (step) => moveTo(() => shown(step)),
@@ -71,23 +72,18 @@ export function useSteering(
     const timer = state.isPlaying ? setInterval(advance, STEP_MS) : undefined;
     return () => clearInterval(timer);
   }, [state.isPlaying]);
-  useKeys((key, { shiftKey }) => {
-    const stride = shiftKey ? 20 : 1;
-    const actions = new Map<string, () => void>([
-      ['ArrowLeft', () => steering.move(-stride)],
-      ['ArrowRight', () => steering.move(stride)],
-      ['Home', () => steering.goTo(0)],
-      ['End', () => steering.goTo(steps)],
-      [' ', steering.togglePlay],
-      ['n', () => steering.jump(1)],
-      ['p', () => steering.jump(-1)],
-      ['+', () => steering.zoom(1)],
-      ['=', () => steering.zoom(1)],
-      ['-', () => steering.zoom(-1)],
-      ...TABS.map((tab, index): [string, () => void] => [String(index + 1), () => update({ tab })]),
-    ]);
-    actions.get(key)?.();
-    return actions.has(key);
+  useKeys({
+    ArrowLeft: ({ shiftKey }) => navigation.move(shiftKey ? -SHIFT_STEPS : -1),
+    ArrowRight: ({ shiftKey }) => navigation.move(shiftKey ? SHIFT_STEPS : 1),
+    Home: () => navigation.goTo(0),
+    End: () => navigation.goTo(steps),
+    ' ': navigation.togglePlay,
+    n: () => navigation.jump(1),
+    p: () => navigation.jump(-1),
+    '+': () => navigation.zoom(1),
+    '=': () => navigation.zoom(1),
+    '-': () => navigation.zoom(-1),
+    ...Object.fromEntries(TABS.map((tab, index) => [index + 1, () => update({ tab })])),
   });
-  return steering;
+  return navigation;
 }

@@ -10,12 +10,12 @@ import { Findings } from '../wire/findings.ts';
 import type { Range, Timeline } from './model.ts';
 import type { Pair } from './pair.ts';
 
-/** Long work gives way this often, so that a jump to a step never waits for it. */
+/** Long work yields this often, so that a jump to a step never waits for it. */
 const SLICE_MS = 2;
-const REST_MS = 150;
+const PAUSE_MS = 150;
 
 /** Fills in a timeline in the background. What it has so far can be read at any time. */
-export class Survey {
+export class TimelineBuilder {
   /** Neither rejects: a failure shows in the timeline's `problem`. */
   readonly done: Promise<void>;
   readonly inputs: Promise<Range[]>;
@@ -26,8 +26,8 @@ export class Survey {
   #pending: string | null = 'comparing';
   #problem: string | null = null;
   #comparison: Comparison | undefined;
-  #breathedAt = 0;
-  #restsUntil = 0;
+  #yieldedAt = 0;
+  #pausedUntil = 0;
 
   /** The bytes are checked only on the steps in `checked`. */
   constructor(pair: Pair, checked: Range[] = [[0, pair.steps - 1]]) {
@@ -66,9 +66,9 @@ export class Survey {
     };
   }
 
-  /** Rests while the reader is being served. */
-  giveWay(): void {
-    this.#restsUntil = performance.now() + REST_MS;
+  /** Pauses while the reader is being served. */
+  pause(): void {
+    this.#pausedUntil = performance.now() + PAUSE_MS;
   }
 
   stop(): Promise<void> {
@@ -82,7 +82,7 @@ export class Survey {
     if (result || !expected || !actual) return;
     const onStep = (soFar: { result: Comparison }): Promise<void> | undefined => {
       this.#comparison = soFar.result;
-      return this.#breathe();
+      return this.#yieldIfDue();
     };
     this.#comparison = (await compareTapes(expected, actual, { criteria, onStep })).result;
   }
@@ -98,7 +98,7 @@ export class Survey {
         const [{ kind, step, data }, note] = [record, noteOf(record)];
         if (note?.type === 'mark') this.#marks.push({ step, text: printable(note.text) });
         if (hasInputs && kind === 'input' && data.length > 1) addRange(inputs, step);
-        await this.#breathe();
+        await this.#yieldIfDue();
       }
     }
     return inputs;
@@ -112,7 +112,7 @@ export class Survey {
           if (step > last && kind === 'snapshot') break;
           if (step < first || step > last || (kind !== 'snapshot' && kind !== 'input')) continue;
           findings.addFrame(kind === 'input' ? 'client' : 'server', step, data);
-          await this.#breathe();
+          await this.#yieldIfDue();
         }
       }
     };
@@ -121,12 +121,12 @@ export class Survey {
       await check(tape, this.#findings[side] as Findings);
   }
 
-  #breathe(): Promise<void> | undefined {
+  #yieldIfDue(): Promise<void> | undefined {
     this.#stopping.signal.throwIfAborted();
-    if (performance.now() < this.#restsUntil) return sleep(REST_MS).then(() => this.#breathe());
-    if (performance.now() - this.#breathedAt < SLICE_MS) return undefined;
+    if (performance.now() < this.#pausedUntil) return sleep(PAUSE_MS).then(() => this.#yieldIfDue());
+    if (performance.now() - this.#yieldedAt < SLICE_MS) return undefined;
     return nextTurn().then(() => {
-      this.#breathedAt = performance.now();
+      this.#yieldedAt = performance.now();
     });
   }
 }
