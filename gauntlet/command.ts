@@ -1,4 +1,3 @@
-import { parseArgs } from 'node:util';
 import { GAME_PORT, parseAddress } from '../base/address.ts';
 import { codeOf, messageOf, SrTapeError } from '../base/error.ts';
 import { writeToStdout } from '../base/output.ts';
@@ -30,23 +29,6 @@ export interface GauntletFlags {
 /** The exit code of a Rust panic. */
 const CRASH_CODE = 101;
 
-export function parseGauntletArgs(args: string[]): GauntletFlags {
-  const text = { type: 'string' } as const;
-  const flag = { type: 'boolean' } as const;
-  const options = { port: text, seed: text, fault: text, 'test-mode': flag, generate: flag, 'blocked-entities': flag };
-  try {
-    const { values, positionals } = parseArgs({ args, options, allowPositionals: true });
-    return {
-      ...values,
-      testMode: values['test-mode'],
-      blockedEntities: values['blocked-entities'],
-      address: positionals[0],
-    };
-  } catch (error) {
-    throw new SrTapeError('bad-flag', messageOf(error));
-  }
-}
-
 /** Gives the exit code. */
 export async function runGauntlet(flags: GauntletFlags): Promise<number> {
   if (flags.listFaults) return listFaults(flags.json);
@@ -57,14 +39,8 @@ export async function runGauntlet(flags: GauntletFlags): Promise<number> {
   const seed = flags.seed === undefined ? (isTestMode ? TEST_SEED : 0n) : wholeNumber(flags.seed, '--seed');
   const address = parseAddress(where, '--port');
   try {
-    await serve({
-      address,
-      seed,
-      isTestMode,
-      rules,
-      listsBlocked,
-      terrain: flags.generate ? generateTerrain(seed) : GAUNTLET,
-    });
+    const terrain = flags.generate ? generateTerrain(seed) : GAUNTLET;
+    await serve({ address, seed, isTestMode, rules, listsBlocked, terrain });
     return 0;
   } catch (error) {
     if (codeOf(error))

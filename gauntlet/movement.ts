@@ -11,26 +11,26 @@ const RESET_DEBOUNCE_TICKS = 10;
 export function moveEveryone(world: World, heading: Heading | undefined, isNewTick: boolean, rules: Rules): void {
   const isBeat = isNewTick && world.tick % BEAT_TICKS === 0;
   const npcs = isBeat ? world.entities.all().filter(({ role }) => role === 'npc') : [];
-  // Wishes are made in a fixed order, so that the order of movers cannot change the random numbers.
-  const wishes = new Map(npcs.map((npc) => [npc, wishOf(npc, world, rules)]));
+  // Next tiles are chosen in a fixed order, so that the order of movers cannot change the random numbers.
+  const nextTiles = new Map(npcs.map((npc) => [npc, nextTileOf(npc, world, rules)]));
   for (const mover of rules.orderMovers([world.player, ...npcs])) {
-    const wish = wishes.get(mover);
+    const next = nextTiles.get(mover);
     if (mover === world.player && heading) movePlayer(world, heading, rules);
-    else if (wish && world.isFree(wish)) {
+    else if (next && world.isFree(next)) {
       mover.state.glide = { from: mover.state.at, since: world.tick };
-      mover.state.at = wish;
+      mover.state.at = next;
     }
   }
 }
 
-function wishOf({ spawn, room, state, initial }: Entity, world: World, rules: Rules): Point | undefined {
+function nextTileOf({ spawn, room, state, initial }: Entity, world: World, rules: Rules): Point | undefined {
   if (spawn?.wanders) {
     // Half of the draws stand still. Doorways are in the walls' line, and wanderers keep out of them.
     const heading = HEADING_NAMES[world.random.below(2 * HEADING_NAMES.length)];
-    const wish = heading && plus(state.at, HEADINGS[heading]);
+    const next = heading && plus(state.at, HEADINGS[heading]);
     const isWellInside = (at: Point): boolean =>
       world.terrain.roomAt(plus(at, [1, 1])) === room && world.terrain.roomAt(plus(at, [-1, -1])) === room;
-    return wish && isWellInside(wish) ? wish : undefined;
+    return next && isWellInside(next) ? next : undefined;
   }
   if (!spawn?.patrol || !room) return undefined;
   const goal = (): Point => (state.isReturning ? initial.at : plus(room.bounds.from, spawn.patrol as Point));
@@ -46,13 +46,11 @@ function movePlayer(world: World, heading: Heading, rules: Rules): void {
   const { state } = world.player;
   const isSprinting = world.stance === 'Sprint';
   world.facing = heading;
-  for (
-    let stride = isSprinting ? 2 : 1;
-    stride > 0 && rules.mayEnter(plus(state.at, HEADINGS[heading]), world);
-    stride--
-  ) {
-    if (isSprinting) kickUpDust(world, state.at);
-    state.at = plus(state.at, HEADINGS[heading]);
+  for (let stride = isSprinting ? 2 : 1; stride > 0; stride--) {
+    const next = plus(state.at, HEADINGS[heading]);
+    if (!rules.mayEnter(next, world)) return;
+    if (isSprinting) spawnDust(world, state.at);
+    state.at = next;
     if (world.isTestMode && world.terrain.tileAt(state.at) === 'ResetPlate') stepOnPlate(world);
     if (world.terrain.tileAt(state.at) === 'ZoneGate') {
       rules.passGate(ARRIVALS[1 - world.terrain.floorAt(state.at)] as Point, world);
@@ -61,7 +59,7 @@ function movePlayer(world: World, heading: Heading, rules: Rules): void {
   }
 }
 
-function kickUpDust(world: World, at: Point): void {
+function spawnDust(world: World, at: Point): void {
   const initial = { at, relationship: 'Unknown' } as const;
   world.entities.register((id) => ({
     id,

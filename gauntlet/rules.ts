@@ -57,7 +57,7 @@ export const SOUND_RULES = {
   },
 
   /** A read that blocks waits for a client that is itself waiting for a snapshot. */
-  readsWithoutBlocking: true as boolean,
+  readsWithoutBlocking: true,
 };
 
 export type Rules = typeof SOUND_RULES;

@@ -57,7 +57,7 @@ export function snapshotOf(
 
 function entityOf({ id, role, state }: Entity, world: World, view: Map<number, SeenTile>, rules: Rules): Value {
   const [tile, memory] = [view.get(tileKey(state.at)), world.memories.get(id)];
-  const isShape = (memory?.recognition.remaining ?? 0) > 0;
+  const isUnrecognised = (memory?.recognition.remaining ?? 0) > 0;
   const ticks = state.glide ? world.tick - state.glide.since + 1 : BEAT_TICKS;
   const coordinate = (axis: 0 | 1): Float => {
     if (!tile) return centreOf((memory ?? state).at[axis]);
@@ -71,8 +71,8 @@ function entityOf({ id, role, state }: Entity, world: World, view: Map<number, S
     z: world.terrain.floorAt(state.at),
     kind: KINDS[role],
     visibility: tile?.sector ?? 'Peripheral',
-    relationship: isShape ? 'Unknown' : state.relationship,
-    observation: tile ? (isShape ? 'Fogged' : 'Visible') : 'Remembered',
+    relationship: isUnrecognised ? 'Unknown' : state.relationship,
+    observation: tile ? (isUnrecognised ? 'Fogged' : 'Visible') : 'Remembered',
   });
 }
 

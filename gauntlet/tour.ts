@@ -4,7 +4,7 @@ import { encode } from '../wire/write.ts';
 import { readActions } from './actions.ts';
 import type { Point } from './rooms.ts';
 import { Simulation } from './simulation.ts';
-import { GAUNTLET, HEADING_NAMES, HEADINGS, plus, tileKey, tilesBetween } from './terrain.ts';
+import { GAUNTLET, HEADING_NAMES, HEADINGS, type Heading, plus, tileKey, tilesBetween } from './terrain.ts';
 import type { World } from './world.ts';
 
 type RoomKey = keyof typeof GAUNTLET_ROOMS;
@@ -69,15 +69,12 @@ function* play(world: World, stops: Stop[]): Generator<Value | null, never> {
   for (;;) {
     for (const { goal, distances, actions } of legs) {
       for (let steps = 0; steps < STEPS_TO_A_STOP_MAX && tilesBetween(world.player.state.at, goal) > 0; steps++) {
-        const options = HEADING_NAMES.map((heading) => ({
-          heading,
-          to: plus(world.player.state.at, HEADINGS[heading]),
-        }));
-        const distanceOf = ({ to }: { to: Point }): number => distances.get(tileKey(to)) ?? Number.POSITIVE_INFINITY;
-        const [best] = options
-          .filter(({ to }) => world.isFree(to))
-          .sort((left, right) => distanceOf(left) - distanceOf(right));
-        yield best ? `Move${best.heading}` : null;
+        const tileTo = (heading: Heading): Point => plus(world.player.state.at, HEADINGS[heading]);
+        const distanceOf = (heading: Heading): number =>
+          distances.get(tileKey(tileTo(heading))) ?? Number.POSITIVE_INFINITY;
+        const open = HEADING_NAMES.filter((heading) => world.isFree(tileTo(heading)));
+        const [best] = open.sort((left, right) => distanceOf(left) - distanceOf(right));
+        yield best ? `Move${best}` : null;
       }
       yield* actions;
     }
