@@ -1,4 +1,15 @@
-import { type Document, isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit } from 'yaml';
+import {
+  type Alias,
+  type Document,
+  isAlias,
+  isMap,
+  isNode,
+  isScalar,
+  isSeq,
+  LineCounter,
+  parseDocument,
+  visit,
+} from 'yaml';
 import { messageOf, SrTapeError } from '../../base/error.ts';
 import { readTextFile } from '../../base/text-file.ts';
 import { printable } from '../../base/wording.ts';
@@ -42,9 +53,10 @@ export class YamlFile {
     try {
       return this.document.toJS();
     } catch (error) {
-      const message = messageOf(error);
-      const advice = quotingAdvice(`*${message.split(': ').at(-1)}`);
-      throw new SrTapeError('bad-yaml', `${this.name}:${this.#lineOfLooseAlias(message)}: ${message}.${advice}`);
+      const alias = this.#unresolvedAlias();
+      const { line } = this.#lines.linePos(alias?.range?.[0] ?? 0);
+      const advice = quotingAdvice(alias && `*${alias.source}`);
+      throw new SrTapeError('bad-yaml', `${this.name}:${line}: ${messageOf(error)}.${advice}`);
     }
   }
 
@@ -79,16 +91,10 @@ export class YamlFile {
     return { text: source.slice(offset).split(/\s/, 1)[0] ?? '!', line: this.#lines.linePos(offset).line };
   }
 
-  #lineOfLooseAlias(message: string): number {
-    let offset = 0;
-    visit(this.document, {
-      Alias: (_, alias) => {
-        if (!message.endsWith(`: ${alias.source}`)) return undefined;
-        offset = alias.range?.[0] ?? 0;
-        return visit.BREAK;
-      },
-    });
-    return this.#lines.linePos(offset).line;
+  #unresolvedAlias(): Alias | undefined {
+    const aliases: Alias[] = [];
+    visit(this.document, { Alias: (_, alias) => void aliases.push(alias) });
+    return aliases.find((alias) => !alias.resolve(this.document));
   }
 }
 
