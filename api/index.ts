@@ -1,6 +1,7 @@
 /// <reference types="node" preserve="true" />
 // All that `import … from 'sr-tape'` gives. Every later release must keep it working, so it stays small.
 
+import { SILENT } from '../base/reporter.ts';
 import { inputsOf, openProject, type Project, type ProjectOptions } from '../config/project.ts';
 import { diffTapesOrGolden } from '../corpus/golden/diff.ts';
 import { type RecordedTape, type RecordOptions, startRecording } from '../recorder/record.ts';
@@ -47,11 +48,8 @@ export interface RecorderHandle extends AsyncDisposable {
 }
 
 async function projectOf(options: CommonOptions, inputs: string[] = [], writesTape = false): Promise<Project> {
-  const project = await openProject(options, {
-    warn: (message) => options.onNotice?.(message),
-    progress: () => undefined,
-    signal: options.signal,
-  });
+  const warn = (message: string): void => options.onNotice?.(message);
+  const project = await openProject(options, { ...SILENT, warn, signal: options.signal });
   await checkOutputs([...inputs, ...inputsOf(project)], options, writesTape);
   return project;
 }
@@ -99,12 +97,7 @@ export async function diff(
   options: DiffOptions & CommonOptions = {},
 ): Promise<DiffResult> {
   const checked = checkedOptions(OPTIONS.diff, options);
-  return toPlain(
-    await diffTapesOrGolden(
-      await projectOf(checked, [expected, actual]),
-      [checkedReference(expected), checkedReference(actual)],
-      checked,
-      writePage,
-    ),
-  );
+  const project = await projectOf(checked, [expected, actual]);
+  const references: [string, string] = [checkedReference(expected), checkedReference(actual)];
+  return toPlain(await diffTapesOrGolden(project, references, checked, writePage));
 }

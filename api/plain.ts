@@ -39,13 +39,8 @@ export function snapshotBytes(snapshot: unknown, { shapes }: Profile): Buffer {
 function fromPlain(value: unknown): Value {
   if (typeof value === 'number')
     return Number.isSafeInteger(value) && !Object.is(value, -0) ? value : new Float(value, 64);
-  if (
-    typeof value === 'string' ||
-    typeof value === 'boolean' ||
-    typeof value === 'bigint' ||
-    value instanceof Uint8Array
-  )
-    return value;
+  if (typeof value === 'string' || typeof value === 'boolean' || typeof value === 'bigint') return value;
+  if (value instanceof Uint8Array) return value;
   if (Array.isArray(value)) return value.map(fromPlain);
   if (typeof value !== 'object' || value === null) return null;
   return new WireMap(

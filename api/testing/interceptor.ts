@@ -15,7 +15,7 @@ interface Target {
 
 let pipes = 0;
 
-/** `answerFor` gives nothing for a connection that is to go its own way, and throws to refuse one. */
+/** `answerFor` gives nothing for a connection that is not to be redirected, and throws to refuse one. */
 export function intercept(answerFor: (address: Address) => Answer | undefined): Disposable {
   const [{ connect }, scratch] = [Socket.prototype, new ScratchFolder()];
   const folder = process.platform === 'win32' ? `\\\\?\\pipe\\${scratch.path}` : scratch.path;

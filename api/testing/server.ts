@@ -3,6 +3,7 @@ import type { Socket } from 'node:net';
 import { pipeline } from 'node:stream';
 import { type Address, formatAddress, LOOPBACK } from '../../base/address.ts';
 import { SrTapeError } from '../../base/error.ts';
+import { SILENT } from '../../base/reporter.ts';
 import { connectTo } from '../../base/sockets.ts';
 import { runningBuild } from '../../builds/build.ts';
 import { launch } from '../../builds/launch.ts';
@@ -31,7 +32,7 @@ export interface MockServer {
 /** Marks the next connection as a recorder's own. Its sockets' events inherit the mark, so it is used up once. */
 const ownConnection = new AsyncLocalStorage<{ isUsed: boolean }>();
 
-const sameHost = (host: string): string => (host === 'localhost' || host === '::1' ? LOOPBACK : host);
+const canonicalHost = (host: string): string => (host === 'localhost' || host === '::1' ? LOOPBACK : host);
 
 export function setupServer(...initial: Handler[]): MockServer {
   let [base, handlers] = [initial, initial];
@@ -42,10 +43,7 @@ export function setupServer(...initial: Handler[]): MockServer {
     if (interceptor) throw new SrTapeError('already-listening', 'listen() was called twice. Call close() in between.');
     let project: Promise<Project> | undefined;
     const open = (): Promise<Project> =>
-      (project ??= openProject(options, {
-        warn: (message) => process.emitWarning(message),
-        progress: () => undefined,
-      }));
+      (project ??= openProject(options, { ...SILENT, warn: (message) => process.emitWarning(message) }));
     interceptor = intercept((address) => {
       const own = ownConnection.getStore();
       if (own?.isUsed === false) {
@@ -53,7 +51,8 @@ export function setupServer(...initial: Handler[]): MockServer {
         return undefined;
       }
       const handler = handlers.find(
-        (known) => known.address.port === address.port && sameHost(known.address.host) === sameHost(address.host),
+        (known) =>
+          known.address.port === address.port && canonicalHost(known.address.host) === canonicalHost(address.host),
       );
       if (!handler && options.onUnhandledConnection !== 'bypass')
         throw new SrTapeError(
@@ -72,7 +71,7 @@ export function setupServer(...initial: Handler[]): MockServer {
         (async (socket) => {
           const recorder = open().then((opened) => startRecorder(opened, address, record));
           recorders.push(recorder);
-          const upstream = await connectPast({ host: LOOPBACK, port: (await recorder).port });
+          const upstream = await connectUnintercepted({ host: LOOPBACK, port: (await recorder).port });
           pipeline(socket, upstream, socket, () => undefined);
         })
       );
@@ -96,7 +95,7 @@ export function setupServer(...initial: Handler[]): MockServer {
   };
 }
 
-function connectPast(address: Address): Promise<Socket> {
+function connectUnintercepted(address: Address): Promise<Socket> {
   return ownConnection.run({ isUsed: false }, () => connectTo(address));
 }
 
@@ -114,7 +113,10 @@ function startRecorder(
     once: true,
     invariants: [],
     warn: reporter.warn,
-    startUpstream: async () => ({ ...(await launch(runningBuild(address))), connect: () => connectPast(address) }),
+    startUpstream: async () => ({
+      ...(await launch(runningBuild(address))),
+      connect: () => connectUnintercepted(address),
+    }),
     onEnd: async (outcome) => (outcome instanceof Error ? reporter.warn(outcome.message) : undefined),
   });
 }
