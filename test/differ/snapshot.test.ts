@@ -11,7 +11,9 @@ import { encode } from '../../wire/write.ts';
 import { hex } from '../support/fixtures.ts';
 import { anyValue, SEED } from '../support/values.ts';
 
-function diff(expected, actual, rules = {}, profile = buildProfile()) {
+const DEFAULT_PROFILE = buildProfile();
+
+function diff(expected, actual, rules = {}, profile = DEFAULT_PROFILE) {
   const [left, right] = [expected, actual].map((value) =>
     Buffer.isBuffer(value) ? value : Buffer.from(pack(value, { useBigInt64: true })),
   );

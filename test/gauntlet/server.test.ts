@@ -1,11 +1,14 @@
 import { join } from 'node:path';
 import { decode } from '@msgpack/msgpack';
-import { afterAll, beforeAll, expect } from 'vitest';
+import { afterAll, beforeAll, expect, vi } from 'vitest';
 import { PACKAGE_ROOT } from '../../base/package.ts';
 import { FAULTS } from '../../gauntlet/faults.ts';
 import { IS_SOAK, it } from '../support/fixtures.ts';
 import { batch, play } from '../support/player.ts';
 import { Sandbox } from '../support/sandbox.ts';
+
+// A divergence is confirmed in real time, and another test can run during that wait.
+vi.setConfig({ maxConcurrency: 2 });
 
 const shared = new Sandbox();
 const TOUR = shared.path('tour.srtape');
@@ -33,8 +36,9 @@ const VERDICTS = {
   'teleport-crash': { verdict: 'crashed', failure: { step: 284, exitCode: 101 } },
 };
 
-it.for(Object.keys(VERDICTS))('gives the fault %s its verdict on the tour, at its step', async (fault, { box }) => {
-  expect(await box.json('replay', TOUR, '--against', `gauntlet:${fault}`, '--first')).toMatchObject({
+it.concurrent.for(Object.keys(VERDICTS))('gives the fault %s its verdict on the tour', async (fault, { box }) => {
+  const timeout = VERDICTS[fault].verdict === 'stalled' ? ['--stall-timeout', '300ms'] : [];
+  expect(await box.json('replay', TOUR, '--against', `gauntlet:${fault}`, '--first', ...timeout)).toMatchObject({
     exit: 1,
     ...VERDICTS[fault],
   });
@@ -42,16 +46,16 @@ it.for(Object.keys(VERDICTS))('gives the fault %s its verdict on the tour, at it
 
 const UPSTAIRS = Object.keys(FAULTS).filter((fault) => !(fault in VERDICTS));
 
-it("shows none of the upper floor's faults on the tour", async ({ box }) => {
+it.concurrent("shows none of the upper floor's faults on the tour", async ({ box }) => {
   expect(await box.json('replay', TOUR, '--against', `gauntlet:${UPSTAIRS}`)).toMatchObject({ verdict: 'identical' });
 });
 
-it('meets the checklist of each crossing between rooms', async ({ box }) => {
+it.concurrent('meets the checklist of each crossing between rooms', async ({ box }) => {
   const { stdout } = await box.run('suite', join(PACKAGE_ROOT, 'golden', 'crossings'), '--against', 'gauntlet');
   expect(stdout).toMatch(/\n\n4 passed, 0 failed\n$/);
 });
 
-it('describes each fault', async ({ box }) => {
+it.concurrent('describes each fault', async ({ box }) => {
   expect((await box.json('gauntlet', '--list-faults')).map(({ name }) => name)).toEqual([
     ...Object.keys(VERDICTS),
     ...UPSTAIRS,
@@ -60,7 +64,7 @@ it('describes each fault', async ({ box }) => {
 
 const LONG_STEPS = IS_SOAK ? 10_000 : 1000;
 
-it(`gives the same bytes from two processes over ${LONG_STEPS} steps, and others for another seed`, async ({ box }) => {
+it.concurrent(`gives the same bytes twice over ${LONG_STEPS} steps, and others for another seed`, async ({ box }) => {
   box.write('long.jsonl', (await box.run('gauntlet', '--tour', String(LONG_STEPS))).stdout);
   await box.run('replay', 'long.jsonl', '--against', 'gauntlet', '--name', 'first');
   expect(await box.json('replay', 'first', '--against', 'gauntlet', '--bytes')).toMatchObject({

@@ -33,16 +33,15 @@ function* toured(steps) {
   simulation.update([]);
   for (const inputs of tour(steps)) {
     simulation.update(readActions(encode(inputs)));
-    yield { world: simulation.world, snapshot: JSON.parse(formatJson(simulation.snapshot())) };
+    yield { world: simulation.world, snapshot: simulation.snapshot() };
   }
 }
 
 describe('determinism', () => {
   it('sorts tiles by position and entities by id, all through the tour', () => {
-    for (const {
-      snapshot: { visible_tiles: tiles, entities },
-    } of toured(300)) {
-      const [keys, ids] = [tiles.map(({ x, y }) => x * 1000 + y), entities.map(({ entity_id }) => entity_id)];
+    for (const { snapshot } of toured(300)) {
+      const keys = snapshot.get('visible_tiles').map((tile) => tile.get('x') * 1000 + tile.get('y'));
+      const ids = snapshot.get('entities').map((one) => one.get('entity_id'));
       for (const list of [keys, ids]) expect(list).toEqual([...new Set(list)].sort((left, right) => left - right));
     }
   });
@@ -244,7 +243,7 @@ it('visits every room on each round of the tour, and fills every field', () => {
     const room = GAUNTLET.roomAt(world.player.state.at);
     if (room !== last) visits.set(room, (visits.get(room) ?? 0) + 1);
     last = room;
-    for (const [name, value] of Object.entries(snapshot)) if (value !== null && value.length !== 0) filled.add(name);
+    for (const [name, value] of snapshot.entries) if (value !== null && value.length !== 0) filled.add(name);
   }
   expect(ROOMS.filter((room) => !(visits.get(room) >= 4))).toEqual([]);
   expect(filled.size).toBe(11);

@@ -3,11 +3,13 @@ import { expect } from 'vitest';
 import { SILENT } from '../../base/reporter.ts';
 import { invariantsOf } from '../../config/invariants.ts';
 import { openProject } from '../../config/project.ts';
-import { InvariantChecker } from '../../invariants/checker.ts';
+import { BUILT_IN } from '../../invariants/built-in.ts';
+import { checkTape, InvariantChecker } from '../../invariants/checker.ts';
+import { buildProfile } from '../../wire/profile.ts';
 import { GameView } from '../../wire/view.ts';
 import { it } from '../support/fixtures.ts';
 import { batch, play } from '../support/player.ts';
-import { writeTape } from '../support/tapes.ts';
+import { storeIn, writeTape } from '../support/tapes.ts';
 
 const PLAYER = { entity_id: 1, kind: 'Player', x: 2.5, y: -0.5, z: 0 };
 const SOUND = {
@@ -92,8 +94,9 @@ it.for([
 
 it('warns while recording, and fails lint, replay and suite when they are asked', async ({ box }) => {
   const build = 'gauntlet:moves-while-paused';
+  const actionAt = (step) => (step === 1 ? 'Pause' : ['MoveWest', 'MoveEast'][step % 2]);
   const { stderr } = await box.record(['--server', build, '--out', 'a.srtape'], (port) =>
-    play(port, { steps: 14, onStep: (step, send) => step > 0 && send(batch(step, step === 1 ? 'Pause' : 'MoveWest')) }),
+    play(port, { steps: 4, turnsMin: 3, onStep: (step, send) => step > 0 && send(batch(step, actionAt(step))) }),
   );
   expect(stderr).toMatch(/^Broken invariant still-while-paused at .*: the player moved from/m);
   box.write('sr-tape.yaml', 'invariants:\n  typo: now.tik > 0\n  deep: now.tick == 0 || now.game_time.dya > 0\n');
@@ -214,7 +217,7 @@ it.for([
     inputs: Object.entries(sent).map(([step, actions]) => [Number(step), batch(0, ...actions)]),
     notes: latestStep ? [[2, { type: 'doubt', input: 0, latestStep, reason: 'late' }]] : [],
   });
-  expect((await box.json('lint', id, '--invariants')).brokenInvariants).toMatchObject(
-    steps.map((step) => ({ invariant: 'still-while-paused', step })),
-  );
+  await using tape = await storeIn(box.dir).open(id);
+  const { breaches } = await checkTape(tape, { invariants: BUILT_IN, profile: buildProfile(), reporter: SILENT });
+  expect(breaches).toMatchObject(steps.map((step) => ({ invariant: 'still-while-paused', step })));
 });
