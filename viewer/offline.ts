@@ -1,9 +1,10 @@
 import { gzipSync } from 'node:zlib';
+import { addRange } from '../differ/runs.ts';
 import { pageDocument } from './document.ts';
 import type { Range, StepView } from './model.ts';
 import { overviewOf, stepsOf } from './overview.ts';
 import type { Pair } from './pair.ts';
-import { Survey } from './survey.ts';
+import { TimelineBuilder } from './timeline.ts';
 
 /** Leaves the page itself, its verdict and its timeline room below 2 MB. */
 const STEPS_BYTES_MAX = 1_600_000;
@@ -39,10 +40,12 @@ export async function offlineDocument(pair: Pair): Promise<string> {
     keptSteps.push(step);
   }
   keptSteps.sort((left, right) => left - right);
-  const survey = new Survey(pair, rangesOf(keptSteps));
-  await survey.done;
+  const keptRanges: Range[] = [];
+  for (const step of keptSteps) addRange(keptRanges, step);
+  const builder = new TimelineBuilder(pair, keptRanges);
+  await builder.done;
   data += pack('overview', { ...overviewOf(pair), focusStep: Math.max(0, centres[0] ?? 0), keptSteps });
-  for (const part of [pack('timeline', survey.timeline), pack('inputs', await survey.inputs)])
+  for (const part of [pack('timeline', builder.timeline), pack('inputs', await builder.inputs)])
     if (data.length + part.length <= DATA_BYTES_MAX) data += part;
   return pageDocument(data);
 }
@@ -56,10 +59,4 @@ function abridged({ sides, changes, omittedChanges, ...view }: StepView): StepVi
     omittedChanges: omittedChanges + changes.length - kept.length,
     caveat: view.caveat ?? 'This file had no room for all of this step. "sr-tape view" shows it.',
   };
-}
-
-function rangesOf(steps: number[]): Range[] {
-  const firsts = steps.filter((step) => !steps.includes(step - 1));
-  const lasts = steps.filter((step) => !steps.includes(step + 1));
-  return firsts.map((first, index) => [first, lasts[index] as number]);
 }
