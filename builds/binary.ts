@@ -11,7 +11,7 @@ import {
   statSync,
 } from 'node:fs';
 import { basename, resolve } from 'node:path';
-import { realPathOf } from '../base/paths.ts';
+import { isFile, realPathOf } from '../base/paths.ts';
 
 /** A program, or the script that an interpreter was given. */
 export interface Binary {
@@ -40,7 +40,7 @@ export const isScript = (path: string): boolean => SCRIPT.test(path);
 const hashes = new Map<string, Promise<string>>();
 
 /** A debug build is large and is started many times, so it is read again only once it has changed. */
-export function sha256Of(file: string): Promise<string> {
+export async function sha256Of(file: string): Promise<string> {
   const { dev, ino, size, ctimeNs } = statSync(file, { bigint: true });
   const key = [dev, ino, size, ctimeNs].join();
   const read = async (): Promise<string> => {
@@ -64,7 +64,7 @@ export async function binaryListening(rootPid: number, port: number): Promise<Li
     const paths = INTERPRETER.test(basename(program))
       ? args.map((arg) => resolve(readlinkSync(`/proc/${owner}/cwd`), arg))
       : [];
-    const at = paths.findIndex((path) => orNothing(() => [statSync(path).isFile()])[0]);
+    const at = paths.findIndex(isFile);
     const script = paths[at];
     const binary = script
       ? { path: realPathOf(script), sha256: await sha256Of(script), args: args.slice(at + 1) }
@@ -77,7 +77,7 @@ export async function binaryListening(rootPid: number, port: number): Promise<Li
 
 /** Compilers sign a 64-bit ELF file in its `.comment` section. Rust's is the one that matters, where there are several. */
 export function compilerOf(path: string): string | null {
-  const signatures = orNothing(() => {
+  const signatures = orEmpty(() => {
     const file = openSync(path, 'r');
     const read = (at: number | bigint, size: number | bigint): Buffer => {
       const bytes = Buffer.alloc(Math.min(Number(size), 2 ** 20));
@@ -100,7 +100,7 @@ export function compilerOf(path: string): string | null {
 }
 
 /** A process may end while we look at it. */
-function orNothing<Item>(read: () => Item[]): Item[] {
+function orEmpty<Item>(read: () => Item[]): Item[] {
   try {
     return read();
   } catch {
@@ -109,29 +109,26 @@ function orNothing<Item>(read: () => Item[]): Item[] {
 }
 
 function ownerOf(port: number, rootPid: number): string | undefined {
-  const family = (pid: string): string[] => {
-    const childrenOf = (thread: string): string[] =>
-      orNothing(() => readFileSync(`/proc/${pid}/task/${thread}/children`, 'latin1').match(/\d+/g) ?? []);
-    return [
-      pid,
-      ...orNothing(() => readdirSync(`/proc/${pid}/task`))
-        .flatMap(childrenOf)
-        .flatMap(family),
-    ];
-  };
   const filesOf = (pid: string): string[] =>
-    orNothing(() => readdirSync(`/proc/${pid}/fd`)).flatMap((fd) =>
-      orNothing(() => [readlinkSync(`/proc/${pid}/fd/${fd}`)]),
+    orEmpty(() => readdirSync(`/proc/${pid}/fd`)).flatMap((fd) =>
+      orEmpty(() => [readlinkSync(`/proc/${pid}/fd/${fd}`)]),
     );
   for (const table of ['tcp', 'tcp6']) {
-    const sockets = orNothing(() => socketsListening(table, port));
-    const owner = family(String(rootPid)).find((pid) => filesOf(pid).some((file) => sockets.includes(file)));
+    const sockets = orEmpty(() => socketsListening(table, port));
+    const owner = withDescendants(String(rootPid)).find((pid) => filesOf(pid).some((file) => sockets.includes(file)));
     if (owner) return owner;
   }
   return undefined;
 }
 
-/** The kernel makes the table as it is read, listeners first, and the rest takes it long. */
+function withDescendants(pid: string): string[] {
+  const childrenOf = (thread: string): string[] =>
+    orEmpty(() => readFileSync(`/proc/${pid}/task/${thread}/children`, 'latin1').match(/\d+/g) ?? []);
+  const children = orEmpty(() => readdirSync(`/proc/${pid}/task`)).flatMap(childrenOf);
+  return [pid, ...children.flatMap(withDescendants)];
+}
+
+/** The kernel makes the table as it is read, listeners first. The rest is slow to make, so it is not read. */
 function socketsListening(table: string, port: number): string[] {
   // The columns are the local address, the remote one, the state (0A listens), five others, and the inode.
   const row = new RegExp(`:${port.toString(16).padStart(4, '0')} \\w+:0000 0A +(?:\\S+ +){5}(\\d+) `, 'i');

@@ -101,17 +101,17 @@ export async function processBuild(label: string, spec: BuildSpec, base: string)
   }
   const file = [resolve(base, spec.command), resolve(cwd, spec.command)].flatMap(spellingsOf).find(isFile);
   const words = file ? [file] : splitWords(spec.command);
-  const args = spec.args ?? besides(words, DEFAULT_ARGS);
+  const args = spec.args ?? argsNotIn(words, DEFAULT_ARGS);
   const isCargo = !file && CARGO_RUN.test(spec.command);
   const env = spec.env ?? {};
   const startWith = (given: string[]): Pick<Command, 'program' | 'args'> => {
     const separator = isCargo && !words.includes('--') && given[0] !== '--' ? ['--'] : [];
     return file ? fileCommand(file, given) : shellCommand(spec.command.trim(), [...separator, ...given]);
   };
-  const withArgs: ProcessBuild['withArgs'] = (wanted) => ({
-    ...startWith(besides(words, wanted)),
-    given: besides(words, wanted),
-  });
+  const withArgs: ProcessBuild['withArgs'] = (wanted) => {
+    const given = argsNotIn(words, wanted);
+    return { ...startWith(given), given };
+  };
   // Cargo may build another binary from the same words, so there is no file to hash.
   const files = isCargo ? [] : words.flatMap((word) => spellingsOf(resolve(cwd, word)).find(isFile) ?? []);
   const [binaryHash, gitCommit] = await Promise.all([
@@ -132,7 +132,7 @@ export async function processBuild(label: string, spec: BuildSpec, base: string)
 }
 
 /** A flag that the command line has already is left out, with its value, since many parsers refuse one twice. */
-function besides(words: string[], args: string[]): string[] {
+function argsNotIn(words: string[], args: string[]): string[] {
   const has = (flag = ''): boolean => flag.startsWith('--') && words.some((word) => word.split('=')[0] === flag);
   return args.filter((arg, index) => !has(arg.startsWith('--') ? arg : args[index - 1]));
 }

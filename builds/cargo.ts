@@ -71,7 +71,7 @@ export async function cargoProgramOf(binary: string, hints: string[]): Promise<C
     );
     const program = programs.find(({ name }) => name === basename(binary)) ?? (programs.length === 1 && programs[0]);
     if (!layout || !program) continue;
-    const [profileFolder, above] = isCargos(binary)
+    const [profileFolder, above] = isInTargetFolder(binary)
       ? [basename(dirname(binary)), basename(dirname(dirname(binary)))]
       : ['debug'];
     const triple = above?.includes('-linux-') ? above : undefined;
@@ -89,14 +89,14 @@ export async function cargoProgramOf(binary: string, hints: string[]): Promise<C
   return undefined;
 }
 
-const isCargos = (binary: string): boolean => existsSync(join(dirname(binary), '.cargo-lock'));
+const isInTargetFolder = (binary: string): boolean => existsSync(join(dirname(binary), '.cargo-lock'));
 const profileIn = (folder: string): string => (folder === 'debug' ? 'dev' : folder);
 
 const knownFeatures = new Map<string, Promise<string[] | undefined>>();
 
 /** What the target folder says of a binary that is still in it. It does not start cargo. */
 export async function settingsOfBinary(binary: Binary | undefined): Promise<Pick<StartNote, 'profile' | 'features'>> {
-  if (!binary || !isCargos(binary.path)) return { profile: null, features: null };
+  if (!binary || !isInTargetFolder(binary.path)) return { profile: null, features: null };
   const { path, sha256 } = binary;
   const features = knownFeatures.get(sha256) ?? featuresOf(path, basename(path));
   knownFeatures.set(sha256, features);
@@ -105,14 +105,15 @@ export async function settingsOfBinary(binary: Binary | undefined): Promise<Pick
 
 /** A binary is a hard link to `deps/<name>-<hash>`, and cargo notes that hash's features in `.fingerprint`. */
 async function featuresOf(binary: string, name: string): Promise<string[] | undefined> {
-  const [deps, prints] = ['deps', '.fingerprint'].map((folder) => join(dirname(binary), folder)) as [string, string];
+  const deps = join(dirname(binary), 'deps');
+  const fingerprints = join(dirname(binary), '.fingerprint');
   try {
     const { ino } = statSync(binary);
     const hash = (await readdir(deps))
       .find((file) => !file.includes('.') && statSync(join(deps, file)).ino === ino)
       ?.slice(-16);
-    const print = (await readdir(prints)).find((folder) => folder.endsWith(`-${hash}`)) ?? '';
-    return JSON.parse(JSON.parse(await readFile(join(prints, print, `bin-${name}.json`), 'utf8')).features);
+    const folder = (await readdir(fingerprints)).find((entry) => entry.endsWith(`-${hash}`)) ?? '';
+    return JSON.parse(JSON.parse(await readFile(join(fingerprints, folder, `bin-${name}.json`), 'utf8')).features);
   } catch {
     return undefined;
   }

@@ -39,6 +39,11 @@ export async function gitBytes(place: string | GitPlace, ...args: string[]): Pro
   }
 }
 
+/** The paths that `git ls-files` gives for `args`. */
+export async function gitFiles(place: string | GitPlace, ...args: string[]): Promise<string[]> {
+  return (await git(place, 'ls-files', '-z', ...args)).split('\0').filter(Boolean);
+}
+
 /** The full hash, or nothing if `revision` names no commit in the repository at `cwd`. */
 export async function commitOf(cwd: string, revision: string): Promise<string | undefined> {
   const named = (name: string): Promise<string | undefined> =>

@@ -21,8 +21,9 @@ const TERMINATE_WAIT_MS = 1000;
 const DRAIN_WAIT_MS = 500;
 
 /**
- * For a tree with no supervisor. Its input closes when this process ends, even by kill -9. It then kills the process group $0. `timeout` and `setsid`
- * leave that group, so on Linux it also kills the session, and whatever has the variable $1 in its environment.
+ * For a tree with no supervisor. Its input closes when this process ends, even by kill -9. It then kills the process
+ * group $0. `timeout` and `setsid` leave that group, so on Linux it also kills the session, and whatever has the
+ * variable $1 in its environment.
  */
 const WATCHDOG = `
 read line
@@ -50,7 +51,8 @@ export class ProcessTree {
   readonly #control: SupervisorControl | undefined;
   readonly #watchdog: ChildProcess | undefined;
   readonly #tails = { stdout: new OutputTail(), stderr: new OutputTail() };
-  readonly #swept: Promise<unknown> = Promise.resolve();
+  /** Resolves when the watchdog or the supervisor has killed what was left. */
+  readonly #cleanedUp: Promise<unknown> = Promise.resolve();
   readonly #logs: LogStream[] = [];
   #stopped: Promise<Exit | undefined> | undefined;
 
@@ -98,7 +100,7 @@ export class ProcessTree {
           env: { PATH: `/usr/bin:/bin:${process.env.PATH}` },
           detached: true,
         });
-    this.#swept = once(this.#watchdog ?? child, 'exit').catch(() => undefined);
+    this.#cleanedUp = once(this.#watchdog ?? child, 'exit').catch(() => undefined);
   }
 
   /** Resolves to true once all its processes have ended. Without a supervisor, only the first is known. */
@@ -132,7 +134,7 @@ export class ProcessTree {
     this.#signal('SIGKILL');
     this.#watchdog?.stdin?.destroy();
     this.#control?.close();
-    await within(TERMINATE_WAIT_MS, this.#swept);
+    await within(TERMINATE_WAIT_MS, this.#cleanedUp);
     await within(DRAIN_WAIT_MS, this.drained);
     this.#child.stdout?.destroy();
     this.#child.stderr?.destroy();
@@ -141,11 +143,12 @@ export class ProcessTree {
   }
 
   #signal(signal: NodeJS.Signals): void {
-    const [{ pid }, { exitCode }] = [this.#control ?? this.#child, this.#child];
+    const { pid } = this.#control ?? this.#child;
     if (pid === undefined) return;
     try {
       if (!IS_WINDOWS) process.kill(-pid, signal);
-      else if (exitCode === null) spawnSync('taskkill', ['/pid', String(pid), '/t', '/f'], { windowsHide: true });
+      else if (this.#child.exitCode === null)
+        spawnSync('taskkill', ['/pid', String(pid), '/t', '/f'], { windowsHide: true });
     } catch (error) {
       // macOS says EPERM for a group that holds only zombies.
       if (codeOf(error) !== 'ESRCH' && codeOf(error) !== 'EPERM') throw error;

@@ -30,14 +30,14 @@ export class StartNotes {
 
   follow(write: StartWriter): void {
     this.#write = write;
-    void this.#inTurn(() => this.#noteStart(write));
+    void this.#enqueue(() => this.#noteStart(write));
     void this.flush();
     this.#timer = setInterval(() => void this.flush(), FLUSH_EVERY_MS).unref();
   }
 
   /** Resolves once the tape has all that is known so far. It never rejects, but `finish` then does. */
   async flush(): Promise<void> {
-    if (!this.#isOver) await this.#inTurn(() => this.#noteNews(false));
+    if (!this.#isOver) await this.#enqueue(() => this.#noteChanges(false));
   }
 
   /** For a server that has ended. */
@@ -46,12 +46,12 @@ export class StartNotes {
     this.#isOver = true;
     await this.#work;
     if (!this.#write) return;
-    await this.#noteNews(true);
+    await this.#noteChanges(true);
     for (const ends = this.#files.helperEnds(); ends.length > 0; )
       await this.#write({ type: 'helpers', ends: ends.splice(0, HELPERS_IN_A_NOTE) });
   }
 
-  #inTurn(work: () => Promise<void>): Promise<void> {
+  #enqueue(work: () => Promise<void>): Promise<void> {
     this.#work = this.#work.then(work);
     return this.#work.catch(() => undefined);
   }
@@ -69,7 +69,7 @@ export class StartNotes {
     });
   }
 
-  async #noteNews(isLast: boolean): Promise<void> {
+  async #noteChanges(isLast: boolean): Promise<void> {
     const write = this.#write;
     if (!write) return;
     const { binary, program } = this.#listening ?? {};

@@ -8,7 +8,7 @@ import { type StartWriter, sha256OfBytes, type TapeFile } from '../../store/star
 import { sha256Of } from '../binary.ts';
 import { type FileUse, USES } from '../supervisor/journal.ts';
 import { isUnchanged, statusOf } from './restore.ts';
-import { isProgram, isProgramText, type SaveRules, seriesOf } from './saves.ts';
+import { isProgramText, looksLikeProgram, type SaveRules, seriesOf } from './saves.ts';
 
 /** A file as it was at its first use, with all its uses since. */
 interface UsedFile extends Pick<FileUse, 'kind' | 'size' | 'modifiedUs' | 'path' | 'kept' | 'entries' | 'target'> {
@@ -16,7 +16,7 @@ interface UsedFile extends Pick<FileUse, 'kind' | 'size' | 'modifiedUs' | 'path'
   /** By the server's own program, and by any. */
   ownUses: number;
   uses: number;
-  /** What the tape has been told. */
+  /** The state that was last noted on the tape. */
   noted?: string;
   notedListing?: string;
 }
@@ -33,6 +33,8 @@ export interface CaptureSetup {
 export const NEVER_READ = 'the recorded server never read it';
 const LISTING_BYTES_MAX = 512 * 1024;
 
+const isLookedAt = (uses: number): boolean => !!(uses & (USES.reads | USES.sees));
+
 export class FileCapture {
   readonly #setup: CaptureSetup;
   readonly #files = new Map<string, UsedFile>();
@@ -40,7 +42,7 @@ export class FileCapture {
   /** Of each file and folder that the server made. */
   readonly #madeSeries = new Set<string>();
   #savedBytes = 0;
-  #hasNews = false;
+  #needsFlush = false;
 
   constructor(setup: CaptureSetup) {
     this.#setup = setup;
@@ -49,7 +51,7 @@ export class FileCapture {
   /** `isOwn` is false for a use by a shell, or by a program that the server starts. */
   add(use: FileUse, isOwn: boolean): void {
     const { path, uses, entries } = use;
-    if (this.#setup.rules.isSystems(path)) return;
+    if (this.#setup.rules.isSystemPath(path)) return;
     const file = this.#files.get(path) ?? {
       ...use,
       entries: undefined,
@@ -57,7 +59,7 @@ export class FileCapture {
       ownUses: 0,
     };
     this.#files.set(path, file);
-    this.#hasNews = true;
+    this.#needsFlush = true;
     file.uses |= uses;
     file.ownUses |= isOwn ? uses : 0;
     file.kept ??= use.kept;
@@ -77,8 +79,8 @@ export class FileCapture {
 
   /** Writes what is new. A file that seems to be changing is left for the next call, if there is one. */
   async flush(write: StartWriter, isLast: boolean): Promise<void> {
-    if (!this.#hasNews) return;
-    this.#hasNews = false;
+    if (!this.#needsFlush) return;
+    this.#needsFlush = false;
     // A map's loop also visits the entries that a listing adds on the way.
     for (const file of this.#files.values()) {
       const isSave = await this.#isSave(file);
@@ -88,7 +90,7 @@ export class FileCapture {
       if (file.noted === state || file.kind === 'other' || !(isSave || (await this.#isContent(file)))) continue;
       const [note, bytes] = await this.#describe(file, isSave, isRead);
       if (isRead && note.kind === 'file' && note.sha256 === null && !isLast && !this.#setup.restored.has(file.path)) {
-        this.#hasNews = true;
+        this.#needsFlush = true;
         continue;
       }
       file.noted = state;
@@ -98,14 +100,15 @@ export class FileCapture {
 
   async #isSave({ path, name, uses, ownUses }: UsedFile): Promise<boolean> {
     const { rules, restored } = this.#setup;
-    const isAsked = (bits: number): boolean => !!(bits & (USES.reads | USES.sees));
+    const isAmongSaves = (): boolean =>
+      this.#writtenFolders.has(dirname(path)) ||
+      this.#madeSeries.has(seriesOf(path)) ||
+      rules.isInSavePlace(path, name);
     const isSave =
       !!(uses & USES.makesFolder) ||
-      (!!(uses & USES.writes) && (isAsked(uses) || !!this.#files.get(dirname(path))?.entries)) ||
-      (isAsked(uses) && restored.has(path)) ||
-      (isAsked(ownUses) && this.#writtenFolders.has(dirname(path))) ||
-      (isAsked(ownUses) && this.#madeSeries.has(seriesOf(path))) ||
-      (isAsked(ownUses) && rules.isInSavePlace(path, name));
+      (!!(uses & USES.writes) && (isLookedAt(uses) || !!this.#files.get(dirname(path))?.entries)) ||
+      (isLookedAt(uses) && restored.has(path)) ||
+      (isLookedAt(ownUses) && isAmongSaves());
     return isSave && !(await rules.isNeverSave(path));
   }
 
@@ -113,8 +116,8 @@ export class FileCapture {
   async #isContent({ kind, path, uses, ownUses, entries }: UsedFile): Promise<boolean> {
     if (kind === 'link') return false;
     if (kind === 'folder') return !!(ownUses & USES.sees) && !entries && !this.#setup.rules.holdsRoot(path);
-    if (ownUses & (USES.reads | USES.sees)) return true;
-    return !!(uses & USES.reads) && !(await isProgram(path)) && this.#setup.rules.isTracked(path);
+    if (isLookedAt(ownUses)) return true;
+    return !!(uses & USES.reads) && !(await looksLikeProgram(path)) && this.#setup.rules.isTracked(path);
   }
 
   async #noteListing(folder: UsedFile, entries: string[], write: StartWriter): Promise<void> {
@@ -164,7 +167,7 @@ export class FileCapture {
     if (given && !given.bytes) return [{ ...note, withheld: NEVER_READ }];
     const fits = isSave && this.#savedBytes + size <= bytesMax;
     const bytes = given?.bytes ?? (fits ? await readFile(kept ?? path).catch(() => undefined) : undefined);
-    const hash = bytes ? sha256OfBytes(bytes) : await hashOf(kept ?? path);
+    const hash = bytes ? sha256OfBytes(bytes) : await sha256Of(kept ?? path).catch(() => null);
     const sha256 = given || kept || isUnchanged(path, file) ? hash : null;
     if (!isSave || (bytes && isProgramText(bytes))) return [{ ...note, role: 'content', sha256 }];
     const withheld = !(fits || given)
@@ -176,14 +179,6 @@ export class FileCapture {
           : null;
     if (withheld === null) this.#savedBytes += size;
     return [{ ...note, sha256, withheld }, withheld === null ? bytes : undefined];
-  }
-}
-
-async function hashOf(path: string): Promise<string | null> {
-  try {
-    return await sha256Of(path);
-  } catch {
-    return null;
   }
 }
 

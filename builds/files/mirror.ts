@@ -41,14 +41,16 @@ const HOME_VARIABLES = {
 /** By the folder that they copy. The next run has to copy only what has changed. */
 const spares = new Map<string, ScratchFolder[]>();
 
+/** One of the user's folders, and the private one that replaces it. */
+type Move = [from: string, to: string];
+
 export class Mirror implements Disposable {
   readonly cwd: string;
   readonly env: NodeJS.ProcessEnv;
   readonly #folder: ScratchFolder;
   readonly #top: string;
   readonly #copy: string;
-  /** Each of the user's folders, and the private one that stands for it. */
-  readonly #moves: [from: string, to: string][];
+  readonly #moves: Move[];
 
   constructor(roots: Roots, env: NodeJS.ProcessEnv) {
     const cwd = roots['.'] as string;
@@ -64,14 +66,12 @@ export class Mirror implements Disposable {
     const tools = { CARGO_HOME: join(homedir(), '.cargo'), RUSTUP_HOME: join(homedir(), '.rustup') };
     this.env = { ...tools, ...env, ...Object.fromEntries(own), PWD: this.cwd };
     const ours = rootsOf(this.cwd, this.env);
-    const moves = Object.entries(roots).map(([name, path]): [string, string] => [
-      realPathOf(path),
-      ours[name] as string,
-    ]);
-    for (const [path, name] of outside) moves.push([path, join(this.#copy, name)]);
-    this.#moves = [...moves, [top, this.#copy] as [string, string]].sort(
-      ([left], [right]) => right.length - left.length,
-    );
+    this.#moves = [
+      ...Object.entries(roots).map(([name, path]): Move => [realPathOf(path), ours[name] as string]),
+      ...Array.from(outside, ([path, name]): Move => [path, join(this.#copy, name)]),
+      [top, this.#copy],
+    ];
+    this.#moves.sort(([left], [right]) => right.length - left.length);
     try {
       rmSync(home, { recursive: true, force: true });
       for (const folder of [this.#copy, ...own.map(([, path]) => path)]) mkdirSync(folder, { recursive: true });

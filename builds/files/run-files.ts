@@ -42,17 +42,15 @@ export class RunFiles implements Disposable {
   supervisor: string[] | undefined;
   readonly #scratch = new ScratchFolder();
   readonly #folder = realPathOf(this.#scratch.path);
-  readonly #settings: FileSettings;
-  readonly #rules: SaveRules;
-  #capture: FileCapture | undefined;
+  readonly #helpersFile = join(this.#folder, 'helpers');
+  readonly #capture: FileCapture;
   #journal: Journal | undefined;
   #mirror: Mirror | undefined;
 
-  private constructor(build: ProcessBuild, command: Command, settings: FileSettings) {
-    this.command = { ...command, env: { ...command.env, SR_TAPE_HELPERS: join(this.#folder, 'helpers') } };
-    this.roots = rootsOf(command.cwd, command.env);
-    this.#settings = settings;
-    this.#rules = new SaveRules(build, this.roots, settings.saves ?? DEFAULT_SAVES);
+  private constructor(command: Command, roots: Roots, capture: FileCapture) {
+    this.command = { ...command, env: { ...command.env, SR_TAPE_HELPERS: this.#helpersFile } };
+    this.roots = roots;
+    this.#capture = capture;
   }
 
   /** `supervisor` is that program's path. Without it, `needsMirror` says whether writes are still to be kept private. */
@@ -62,19 +60,16 @@ export class RunFiles implements Disposable {
     settings: FileSettings,
     { supervisor, needsMirror }: { supervisor?: string; needsMirror: boolean },
   ): Promise<RunFiles> {
-    const files = new RunFiles(build, command, settings);
+    const { start, saves = DEFAULT_SAVES, isLive, program = build.program } = settings;
+    const { bytesMax, named } = saves;
+    const roots = rootsOf(command.cwd, command.env);
+    const rules = new SaveRules(build, roots, saves);
+    const restoration = await restorationOf(start, withProgram(roots, program), rules);
+    const capture = new FileCapture({ rules, nameOf: namerOf(roots), bytesMax, restored: restoration.files });
+    const files = new RunFiles(command, roots, capture);
     try {
-      const { start, saves: { bytesMax, named } = DEFAULT_SAVES, isLive } = settings;
-      const restoration = await restorationOf(
-        start,
-        withProgram(files.roots, settings.program ?? build.program),
-        files.#rules,
-      );
-      const nameOf = namerOf(files.roots);
-      files.#capture = new FileCapture({ rules: files.#rules, nameOf, bytesMax, restored: restoration.files });
-      if (start?.helperEnds.length)
-        writeFileSync(join(files.#folder, 'helpers'), BigInt64Array.from(start.helperEnds, BigInt));
-      if (supervisor) files.#supervise(supervisor, restoration, bytesMax);
+      if (start?.helperEnds.length) writeFileSync(files.#helpersFile, BigInt64Array.from(start.helperEnds, BigInt));
+      if (supervisor) files.#supervise(supervisor, restoration, settings);
       else if (needsMirror) files.#copy(restoration);
       else if (isLive && !build.speaksStepChannel)
         for (const path of [...USUAL_FOLDERS, ...named]) files.#keepBeforeStart(path, bytesMax);
@@ -88,19 +83,18 @@ export class RunFiles implements Disposable {
   /** `own` is the server's program, and `skipped` the files that a tape notes in another way. */
   async flush(write: StartWriter, own: string | undefined, skipped: string[], isLast: boolean): Promise<void> {
     for (const use of this.#journal?.read() ?? [])
-      if (!skipped.includes(use.path)) this.#capture?.add(use, (own ?? use.program) === use.program);
-    await this.#capture?.flush(write, isLast);
+      if (!skipped.includes(use.path)) this.#capture.add(use, (own ?? use.program) === use.program);
+    await this.#capture.flush(write, isLast);
   }
 
   /** Changes with each write to a file that the last flush knew of. */
   writeState(): string {
-    return JSON.stringify(this.#capture?.writtenPaths.map(statusOf));
+    return JSON.stringify(this.#capture.writtenPaths.map(statusOf));
   }
 
   /** As the shim has written them. */
   helperEnds(): number[] {
-    const path = join(this.#folder, 'helpers');
-    const bytes = isFile(path) ? readFileSync(path) : Buffer.alloc(0);
+    const bytes = isFile(this.#helpersFile) ? readFileSync(this.#helpersFile) : Buffer.alloc(0);
     return Array.from({ length: bytes.length >> 3 }, (_, index) => Number(bytes.readBigInt64LE(8 * index)));
   }
 
@@ -109,19 +103,14 @@ export class RunFiles implements Disposable {
     this.#scratch[Symbol.dispose]();
   }
 
-  #supervise(supervisor: string, { files, hidden, orders }: Restoration, bytesMax: number): void {
-    const { isLive, orderSeed = '0', replaced = [] } = this.#settings;
+  #supervise(supervisor: string, { files, hidden, orders }: Restoration, settings: FileSettings): void {
+    const { isLive, orderSeed = '0', replaced = [], saves = DEFAULT_SAVES } = settings;
     const copies = join(this.#folder, 'copies');
     mkdirSync(copies);
     for (const [path, bytes] of replaced) {
       const note = { name: path, role: 'content', kind: 'file', sha256: null, withheld: null } as const;
-      if (bytes)
-        files.set(realPathOf(path), {
-          ...note,
-          bytes,
-          size: bytes.length,
-          modifiedUs: statusOf(path)?.modifiedUs ?? 0,
-        });
+      const modifiedUs = statusOf(path)?.modifiedUs ?? 0;
+      if (bytes) files.set(realPathOf(path), { ...note, bytes, size: bytes.length, modifiedUs });
       else hidden.push(realPathOf(path));
     }
     placeSaves(
@@ -130,7 +119,7 @@ export class RunFiles implements Disposable {
     );
     const dated = [...files].flatMap(([path, { kind, modifiedUs }]) => (kind === 'folder' && modifiedUs ? [path] : []));
     writePlan(this.#folder, { hidden, orders, dated, exempt: isLive ? [] : realWritesOf(this.command) });
-    this.supervisor = [supervisor, isLive ? 'live' : 'private', this.#folder, orderSeed, String(bytesMax)];
+    this.supervisor = [supervisor, isLive ? 'live' : 'private', this.#folder, orderSeed, String(saves.bytesMax)];
     this.#journal = new Journal(this.#folder);
   }
 
@@ -165,6 +154,6 @@ export class RunFiles implements Disposable {
 
   #assume(named: string, state: Pick<FileUse, 'kind' | 'size' | 'modifiedUs' | 'entries' | 'kept' | 'target'>): void {
     const path = realPathOf(resolve(this.roots['.'] as string, named));
-    this.#capture?.add({ ...state, uses: USES.reads | USES.makesFolder, program: '', path, named }, true);
+    this.#capture.add({ ...state, uses: USES.reads | USES.makesFolder, program: '', path, named }, true);
   }
 }

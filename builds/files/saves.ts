@@ -6,7 +6,7 @@ import { buffer } from 'node:stream/consumers';
 import { isFile, isInside, realPathOf } from '../../base/paths.ts';
 import type { Project } from '../../config/project.ts';
 import type { ProcessBuild } from '../build.ts';
-import { git } from '../git.ts';
+import { gitFiles } from '../git.ts';
 import { checkoutOf, DATA_ROOTS, type Roots } from './roots.ts';
 
 export interface SaveSettings {
@@ -40,7 +40,7 @@ export function isProgramText(bytes: Buffer): boolean {
 
 export const hasProgramName = (path: string): boolean => PROGRAM_NAME.test(path);
 
-export async function isProgram(path: string): Promise<boolean> {
+export async function looksLikeProgram(path: string): Promise<boolean> {
   if (hasProgramName(path)) return true;
   return isFile(path) && buffer(createReadStream(path, { end: 3 })).then(isProgramText, () => false);
 }
@@ -53,12 +53,12 @@ const trackedPaths = new Map<string, Promise<Set<string>>>();
 
 async function trackedIn(top: string): Promise<Set<string>> {
   const paths = new Set([top]);
-  for (const name of (await git(top, 'ls-files', '-z').catch(() => '')).split('\0'))
+  for (const name of await gitFiles(top).catch(() => []))
     for (let path = join(top, name); !paths.has(path); path = dirname(path)) paths.add(path);
   return paths;
 }
 
-/** Each of its questions is about a path with no links. */
+/** The paths that its methods take have no links. */
 export class SaveRules {
   readonly #build: ProcessBuild;
   readonly #roots: string[];
@@ -79,7 +79,7 @@ export class SaveRules {
   }
 
   /** A checkout can be in one of the system's folders, as in a container. */
-  isSystems(path: string): boolean {
+  isSystemPath(path: string): boolean {
     return SYSTEM_PATH.test(path) && (this.#own === '/' || !isInside(this.#own, path));
   }
 
@@ -93,15 +93,15 @@ export class SaveRules {
     return USUAL_NAME.test(name) || this.#saveFolders.some((folder) => isInside(folder, path));
   }
 
-  /** No tape may stand in for these. */
+  /** No tape may replace these. */
   async isNeverSave(path: string): Promise<boolean> {
     return basename(path).startsWith('.') || this.isNeverHidden(path);
   }
 
   /** A dotfile that the recorded server made may be hidden, since it is often a lock that live play now holds. */
   async isNeverHidden(path: string): Promise<boolean> {
-    const isCode = TOOL_PATH.test(path) || (await isProgram(path));
-    return this.holdsRoot(path) || isCode || this.isSystems(path) || (await this.isTracked(path));
+    const isCode = TOOL_PATH.test(path) || (await looksLikeProgram(path));
+    return this.holdsRoot(path) || isCode || this.isSystemPath(path) || (await this.isTracked(path));
   }
 
   /** It is the working folder, the home folder or a data folder, or is above one. */
@@ -112,7 +112,7 @@ export class SaveRules {
   /** It has a file that git neither tracks nor ignores, as content has before its first commit. */
   async hasNewFile(folder: string): Promise<boolean> {
     if (checkoutOf(folder) === undefined) return false;
-    return (await git(folder, 'ls-files', '--others', '--exclude-standard').catch(() => '')) !== '';
+    return (await gitFiles(folder, '--others', '--exclude-standard').catch(() => [])).length > 0;
   }
 
   /** For a folder: it has a tracked file. */

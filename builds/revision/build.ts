@@ -7,7 +7,7 @@ import { shellWord, splitWords } from '../../base/shell.ts';
 import { type Build, type BuildSpec, isProgram, processBuild, spellingsOf } from '../build.ts';
 import { askCargo, type CargoLayout, cargoRun } from '../cargo.ts';
 import { BUILD_FAILED, runCommandLine } from '../command-line.ts';
-import { GIT_LOCATION_UNSET, git } from '../git.ts';
+import { GIT_LOCATION_UNSET, gitFiles } from '../git.ts';
 import { Relocation, redirectLinks } from './relocate.ts';
 import { linkSaves } from './saves.ts';
 import type { Worktree } from './worktree.ts';
@@ -91,10 +91,11 @@ function isCrate(folder: string): boolean {
 async function isolate(worktree: Worktree, recipe: Recipe, usualCrate: string | undefined): Promise<Isolation> {
   const env = { ...GIT_LOCATION_UNSET, ...Object.fromEntries(CARGO_FOLDER_VARIABLES.map((name) => [name, undefined])) };
   const checkouts = (await worktree.usersCheckouts()).map((folder): [string, string] => [folder, worktree.path]);
-  await redirectLinks(worktree, new Relocation(checkouts));
-  const crate = await crateOf(worktree, recipe, new Relocation(checkouts), usualCrate);
+  const toWorktree = new Relocation(checkouts);
+  await redirectLinks(worktree, toWorktree);
+  const crate = await crateOf(worktree, recipe, toWorktree, usualCrate);
   const layout = crate === undefined ? undefined : await askCargo(crate, env);
-  if (!layout) return { env, layout, relocation: new Relocation(checkouts) };
+  if (!layout) return { env, layout, relocation: toWorktree };
   const isOurs = (folder: string): boolean => isInside(realPathOf(worktree.path), realPathOf(folder));
   const { target_directory: configured, build_directory: intermediate = configured, workspace_root: root } = layout;
   const target = isOurs(configured) ? configured : join(isOurs(root) ? root : worktree.path, 'target');
@@ -109,10 +110,9 @@ async function isolate(worktree: Worktree, recipe: Recipe, usualCrate: string | 
   const variables = [process.env, recipe.server?.spec.env ?? {}].flatMap((own) =>
     CARGO_FOLDER_VARIABLES.map((name) => own[name]),
   );
-  const usersTargets = [...variables, ...typed, configured].filter(
-    (folder) => folder?.startsWith('/') && !isOurs(folder),
+  const moves = [...variables, ...typed, configured].flatMap((folder): [string, string][] =>
+    folder?.startsWith('/') && !isOurs(folder) ? [[folder, target]] : [],
   );
-  const moves = usersTargets.map((folder): [string, string] => [folder ?? '', target]);
   return { env, layout, relocation: new Relocation([...moves, ...checkouts]) };
 }
 
@@ -128,7 +128,7 @@ async function crateOf(
   const around = pathsDownTo(place ?? worktree.path).findLast((one) => isInside(worktree.path, one) && isCrate(one));
   if (usual && (!around || around === worktree.path)) return usual;
   if (around) return around;
-  const manifests = (await git(worktree.path, 'ls-files', '-z', '*/Cargo.toml')).split('\0').filter(Boolean);
+  const manifests = await gitFiles(worktree.path, '*/Cargo.toml');
   const likeliest = manifests.find((path) => /server/.test(path)) ?? manifests[0];
   return likeliest && join(worktree.path, dirname(likeliest));
 }
@@ -164,5 +164,5 @@ function findServer(
 /** A build that succeeds without making the binary must not leave another commit's in its place. */
 async function removeStaleBinary(worktree: Worktree, path: string): Promise<void> {
   if (!isFile(path) || !isInside(realPathOf(worktree.path), realPathOf(dirname(path)))) return;
-  if ((await git(dirname(path), 'ls-files', '--', basename(path))) === '') await rm(path);
+  if ((await gitFiles(dirname(path), '--', basename(path))).length === 0) await rm(path);
 }

@@ -1,15 +1,15 @@
-// A repository of our own that borrows a user's objects and fetch settings. What it must fetch stays in it.
+// A repository of our own that uses a user's objects and fetch settings. What it must fetch stays in it.
 import { existsSync } from 'node:fs';
 import { copyFile, mkdir, open, writeFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { messageOf, SrTapeError } from '../../base/error.ts';
-import { commitOf, type GitPlace, git } from '../git.ts';
+import { commitOf, type GitPlace, git, gitFiles } from '../git.ts';
 import { removeLeftovers } from './leftovers.ts';
 
 export const CANNOT_CHECK_OUT = 'cannot-check-out';
 
 /** The user's repository, or one of its submodules. Either folder may be missing for a submodule. */
-export interface Lender {
+export interface SourceRepository {
   gitFolder: string | undefined;
   checkout: string;
 }
@@ -23,14 +23,14 @@ const LFS_POINTER = 'version https://git-lfs';
 
 /** Puts a commit in `path`, with its submodules. Of an earlier commit, only the build's cache stays. */
 export async function checkOut(
-  lender: Lender,
+  source: SourceRepository,
   path: string,
   commit: string,
   signal?: AbortSignal,
   url?: string,
 ): Promise<void> {
-  if (!existsSync(join(path, '.git'))) await borrow(lender, path, commit);
-  const place = { cwd: path, env: await settingsFrom(lender, path, url), signal };
+  if (!existsSync(join(path, '.git'))) await initFrom(source, path, commit);
+  const place = { cwd: path, env: await settingsFrom(source, path, url), signal };
   try {
     if (url !== undefined && !(await commitOf(path, commit))) {
       // Not every server gives out a commit by its hash.
@@ -40,41 +40,41 @@ export async function checkOut(
     }
     await git(place, 'checkout', '--quiet', '--force', '--no-recurse-submodules', '--detach', commit);
     await removeLeftovers(place);
-    await requireLfsContent(lender, place);
+    await requireLfsContent(source, place);
   } catch (error) {
     signal?.throwIfAborted();
-    const advice = await whatToFetch(lender, commit, url, messageOf(error));
-    const what = `${commit.slice(0, 10)}${url === undefined ? '' : ` of the submodule ${lender.checkout}`}`;
+    const advice = await whatToFetch(source, commit, url, messageOf(error));
+    const what = `${commit.slice(0, 10)}${url === undefined ? '' : ` of the submodule ${source.checkout}`}`;
     throw new SrTapeError(
       CANNOT_CHECK_OUT,
       `Cannot check out ${what}: ${messageOf(error).replace(/\.$/, '')}.${advice}`,
     );
   }
-  if (existsSync(join(path, '.gitmodules'))) await checkOutSubmodules(lender, place);
+  if (existsSync(join(path, '.gitmodules'))) await checkOutSubmodules(source, place);
 }
 
 /** A submodule's own setting for its work tree may name a folder that is gone. */
-function ask({ gitFolder }: Lender, ...args: string[]): Promise<string> {
+function gitIn({ gitFolder }: SourceRepository, ...args: string[]): Promise<string> {
   if (gitFolder === undefined) return Promise.resolve('');
   return git({ cwd: gitFolder, env: { GIT_DIR: '.', GIT_WORK_TREE: '.' } }, ...args).catch(() => '');
 }
 
-async function sharedFolderOf(lender: Lender): Promise<string | undefined> {
-  return lender.gitFolder && resolve(lender.gitFolder, await ask(lender, 'rev-parse', '--git-common-dir'));
+async function sharedFolderOf(source: SourceRepository): Promise<string | undefined> {
+  return source.gitFolder && resolve(source.gitFolder, await gitIn(source, 'rev-parse', '--git-common-dir'));
 }
 
-async function borrow(lender: Lender, path: string, commit: string): Promise<void> {
+async function initFrom(source: SourceRepository, path: string, commit: string): Promise<void> {
   await mkdir(path, { recursive: true });
   await git(path, 'init', '--quiet', '--template=', ...(commit.length === 64 ? ['--object-format=sha256'] : []));
-  const shared = await sharedFolderOf(lender);
+  const shared = await sharedFolderOf(source);
   if (!shared) return;
   await writeFile(join(path, '.git', 'objects', 'info', 'alternates'), `${join(shared, 'objects')}\n`);
   if (existsSync(join(shared, 'shallow'))) await copyFile(join(shared, 'shallow'), join(path, '.git', 'shallow'));
   // Not as a variable, which a remote on the same machine would take for its own.
-  await git(path, 'config', 'lfs.storage', resolve(shared, (await ask(lender, 'config', 'lfs.storage')) || 'lfs'));
+  await git(path, 'config', 'lfs.storage', resolve(shared, (await gitIn(source, 'config', 'lfs.storage')) || 'lfs'));
   // A build may run `git describe`.
   const format = '--format=update %(refname) %(objectname)';
-  const tags = await ask(lender, 'for-each-ref', format, 'refs/tags', 'refs/remotes', 'refs/replace');
+  const tags = await gitIn(source, 'for-each-ref', format, 'refs/tags', 'refs/remotes', 'refs/replace');
   if (tags) await git({ cwd: path, input: `${tags}\n` }, 'update-ref', '--stdin').catch(() => undefined);
 }
 
@@ -84,16 +84,20 @@ function entriesOf(listing: string): [key: string, value: string][] {
 }
 
 /** As variables, since some hold secrets that belong neither on the disk nor on a command line. */
-async function settingsFrom(lender: Lender, path: string, url: string | undefined): Promise<NodeJS.ProcessEnv> {
-  const settings = entriesOf(await ask(lender, 'config', '-z', '--get-regexp', INHERITED_SETTINGS))
+async function settingsFrom(
+  source: SourceRepository,
+  path: string,
+  url: string | undefined,
+): Promise<NodeJS.ProcessEnv> {
+  const settings = entriesOf(await gitIn(source, 'config', '-z', '--get-regexp', INHERITED_SETTINGS))
     .filter(([key]) => key !== 'lfs.storage')
     .map(([key, value]) => [
       key,
-      /^remote\..*\.url$/.test(key) && value.startsWith('.') ? resolve(lender.checkout, value) : value,
+      /^remote\..*\.url$/.test(key) && value.startsWith('.') ? resolve(source.checkout, value) : value,
     ]);
-  const has = (wanted: string): boolean => settings.some(([key]) => key === wanted);
-  if (!has('remote.origin.url')) settings.push(['remote.origin.url', url ?? lender.checkout]);
-  const promisor = await ask(lender, 'config', 'extensions.partialClone');
+  if (!settings.some(([key]) => key === 'remote.origin.url'))
+    settings.push(['remote.origin.url', url ?? source.checkout]);
+  const promisor = await gitIn(source, 'config', 'extensions.partialClone');
   if (promisor) settings.push([`remote.${promisor}.promisor`, 'true']);
   // Nothing of the user's runs on a checkout, and nothing of git's goes on in the background.
   settings.push(['core.hooksPath', join(path, '.git', 'hooks')], ['core.fsmonitor', 'false']);
@@ -107,8 +111,7 @@ async function settingsFrom(lender: Lender, path: string, url: string | undefine
 }
 
 async function hasLfsPointer(place: GitPlace): Promise<boolean> {
-  const names = await git(place, 'ls-files', '-z', ':(attr:filter=lfs)').catch(() => '');
-  for (const name of names.split('\0').filter(Boolean)) {
+  for (const name of await gitFiles(place, ':(attr:filter=lfs)').catch(() => [])) {
     const file = await open(join(place.cwd, name)).catch(() => undefined);
     const start = await file?.read({ length: LFS_POINTER.length }).finally(() => file.close());
     if (start?.buffer.toString('latin1', 0, start.bytesRead) === LFS_POINTER) return true;
@@ -117,20 +120,25 @@ async function hasLfsPointer(place: GitPlace): Promise<boolean> {
 }
 
 /** A pointer in place of a file would be a difference that no commit made. A user who has some does without them. */
-async function requireLfsContent(lender: Lender, place: GitPlace): Promise<void> {
-  if ((await hasLfsPointer(place)) && !(await hasLfsPointer({ cwd: lender.checkout }))) await git(place, 'lfs', 'pull');
-  else return;
+async function requireLfsContent(source: SourceRepository, place: GitPlace): Promise<void> {
+  if (!(await hasLfsPointer(place)) || (await hasLfsPointer({ cwd: source.checkout }))) return;
+  await git(place, 'lfs', 'pull');
   if (await hasLfsPointer(place)) throw new Error('git lfs left pointers in place of files');
 }
 
-async function whatToFetch(lender: Lender, commit: string, url: string | undefined, cause: string): Promise<string> {
+async function whatToFetch(
+  source: SourceRepository,
+  commit: string,
+  url: string | undefined,
+  cause: string,
+): Promise<string> {
   if (/\blfs\b/.test(cause)) return ` Run "git lfs install" and "git lfs fetch origin ${commit}".`;
   if (url !== undefined) return ` Fetch it there, after "git submodule update --init --recursive".`;
-  const isPartial = await ask(lender, 'config', '--get-regexp', 'promisor$|partialclone$');
+  const isPartial = await gitIn(source, 'config', '--get-regexp', 'promisor$|partialclone$');
   return isPartial ? ' This is a partial clone. Get the rest with "git fetch --refetch --no-filter".' : '';
 }
 
-async function checkOutSubmodules(lender: Lender, place: GitPlace): Promise<void> {
+async function checkOutSubmodules(source: SourceRepository, place: GitPlace): Promise<void> {
   const declared = await git(place, 'config', '-z', '--file', '.gitmodules', '--get-regexp', '\\.path$').catch(
     () => '',
   );
@@ -144,8 +152,8 @@ async function checkOutSubmodules(lender: Lender, place: GitPlace): Promise<void
     await git(place, 'config', '--local', '--remove-section', key).catch(() => undefined);
     await git(place, 'submodule', '--quiet', 'init', '--', path);
     if ((await git(place, 'config', `${key}.update`).catch(() => '')) === 'none') continue;
-    const checkout = join(lender.checkout, path);
-    const stores = [lender.gitFolder, await sharedFolderOf(lender)].filter((folder) => folder !== undefined);
+    const checkout = join(source.checkout, path);
+    const stores = [source.gitFolder, await sharedFolderOf(source)].filter((folder) => folder !== undefined);
     const gitFolders = [
       ...stores.map((folder) => join(folder, 'modules', key.slice('submodule.'.length))),
       join(checkout, '.git'),

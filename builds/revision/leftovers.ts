@@ -2,7 +2,7 @@
 import { existsSync } from 'node:fs';
 import { readdir, rm, stat } from 'node:fs/promises';
 import { join } from 'node:path';
-import { type GitPlace, git } from '../git.ts';
+import { type GitPlace, git, gitFiles } from '../git.ts';
 
 /** Cargo keeps its work in these, and links each program out of them again at no cost. */
 const CARGO_OWN = ['deps', 'build', 'incremental', '.fingerprint'];
@@ -12,7 +12,7 @@ const PROGRAM_DEPTH_MAX = 5;
 /** Removes all that git does not track, but for target folders. Those lose only their programs. */
 export async function removeLeftovers(place: GitPlace): Promise<void> {
   const untracked = async (): Promise<string[]> =>
-    (await git(place, 'ls-files', '--others', '--directory', '-z')).split('\0').filter((path) => path.endsWith('/'));
+    (await gitFiles(place, '--others', '--directory')).filter((path) => path.endsWith('/'));
   const renamed = (await untracked()).filter((folder) => existsSync(join(place.cwd, folder, '.rustc_info.json')));
   const excludes = ['target', ...renamed.map((folder) => `/${folder}`)].map((pattern) => `--exclude=${pattern}`);
   await git(place, 'clean', '--quiet', '-ffdx', ...excludes);

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { hasCode } from '../../base/error.ts';
 import { isRunning } from '../../base/scratch.ts';
 import { cacheFolder } from '../cache.ts';
-import { blameFullDisk } from './full-disk.ts';
+import { explainIfDiskFull } from './full-disk.ts';
 
 /** A lock is empty for a moment while it is made. After this long, its maker has died. */
 const EMPTY_LOCK_MS = 60_000;
@@ -21,7 +21,7 @@ export async function claimSlot(repository: string): Promise<string> {
       if (await claim(slot)) return slot;
     }
   } catch (error) {
-    throw await blameFullDisk(error, root);
+    throw await explainIfDiskFull(error, root);
   }
 }
 

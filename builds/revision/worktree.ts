@@ -2,9 +2,9 @@ import { existsSync } from 'node:fs';
 import { mkdir, readdir, realpath, rename, rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { SrTapeError } from '../../base/error.ts';
-import { git } from '../git.ts';
+import { git, gitFiles } from '../git.ts';
 import { checkOut } from './checkout.ts';
-import { blameFullDisk } from './full-disk.ts';
+import { explainIfDiskFull } from './full-disk.ts';
 import { claimSlot, releaseSlot } from './slot.ts';
 
 /**
@@ -15,11 +15,14 @@ export class Worktree implements AsyncDisposable {
   readonly repository: string;
   readonly path: string;
   readonly #slot: string;
+  /** Where the `target` folders are while there is no checkout. */
+  readonly #targets: string;
 
   private constructor(repository: string, slot: string) {
     this.repository = repository;
     this.path = join(slot, 'tree');
     this.#slot = slot;
+    this.#targets = join(slot, 'targets');
   }
 
   static async create(cwd: string): Promise<Worktree> {
@@ -44,7 +47,7 @@ export class Worktree implements AsyncDisposable {
       await checkOut({ gitFolder, checkout: this.repository }, this.path, commit, signal);
     } catch (error) {
       signal?.throwIfAborted();
-      throw await blameFullDisk(error, this.#slot);
+      throw await explainIfDiskFull(error, this.#slot);
     }
   }
 
@@ -62,22 +65,20 @@ export class Worktree implements AsyncDisposable {
 
   async #clear(): Promise<void> {
     if (!existsSync(this.path)) return;
-    const listing = await git(this.path, 'ls-files', '--others', '--directory', '-z').catch(() => '');
-    const kept = join(this.#slot, 'targets');
+    const untracked = await gitFiles(this.path, '--others', '--directory').catch(() => []);
     // On a full disk the tree must still go, though its targets go with it.
-    await mkdir(kept, { recursive: true }).catch(() => undefined);
-    for (const target of listing.split('\0').filter((path) => /(^|\/)target\/$/.test(path))) {
-      await rename(join(this.path, target), join(kept, encodeURIComponent(target))).catch(() => undefined);
+    await mkdir(this.#targets, { recursive: true }).catch(() => undefined);
+    for (const target of untracked.filter((path) => /(^|\/)target\/$/.test(path))) {
+      await rename(join(this.path, target), join(this.#targets, encodeURIComponent(target))).catch(() => undefined);
     }
     await rm(this.path, { recursive: true, force: true, maxRetries: 3 });
   }
 
   async #restoreTargets(): Promise<void> {
-    const kept = join(this.#slot, 'targets');
-    for (const name of await readdir(kept).catch(() => [])) {
+    for (const name of await readdir(this.#targets).catch(() => [])) {
       const target = join(this.path, decodeURIComponent(name));
       await mkdir(dirname(target), { recursive: true });
-      await rename(join(kept, name), target);
+      await rename(join(this.#targets, name), target);
     }
   }
 }
