@@ -19,7 +19,6 @@ export interface Context {
   style: TextStyle;
   /** Prints `result` as one line of JSON, or else the text made for people. */
   show(result: unknown, text: () => string): void;
-  command: Project['command'];
 }
 
 /** It gets the command's arguments and then its flags, and gives the exit code unless that is 0. */
@@ -36,13 +35,14 @@ export function act<Args extends unknown[]>(
     const show: Context['show'] = (result, text) =>
       flags.json ? terminal.print(`${formatJson(result)}\n`) : terminal.say(text());
     const cannotTell = flags.gitBisect ? EXIT.gitBisectSkip : EXIT.cannotTell;
-    if (isInterruptible) terminal.handleInterrupts(EXIT.interrupted);
+    if (isInterruptible) terminal.handleInterrupts();
     try {
       const project = await openProject(flags, terminal);
       await checkOutputs([...args.slice(0, -2), ...inputsOf(project)], flags, writesTape);
-      const context = { project, terminal, command: project.command, show, style: terminal.style(flags.all) };
+      const context = { project, terminal, show, style: terminal.style(flags.all) };
       const exitCode = (await work(context, ...(args as Args))) ?? EXIT.holds;
-      process.exitCode = exitCode === EXIT.holds && terminal.hasLostOutput ? cannotTell : exitCode;
+      const isUndecided = exitCode === EXIT.cannotTell || (exitCode === EXIT.holds && terminal.hasLostOutput);
+      process.exitCode = isUndecided ? cannotTell : exitCode;
     } catch (error) {
       const { aborted } = terminal.signal;
       const [code, message] = aborted

@@ -4,6 +4,7 @@ import { codeOf, messageOf } from '../base/error.ts';
 import { cannotWrite, writeToStdout } from '../base/output.ts';
 import type { Reporter } from '../base/reporter.ts';
 import { printable, type TextStyle } from '../base/wording.ts';
+import { EXIT } from './exit.ts';
 
 const PROGRESS_INTERVAL_MS = { terminal: 100, log: 5000 };
 /** Stands for the escape character in our own colours, so that any other can be shown as text. */
@@ -17,7 +18,7 @@ export class Terminal implements Reporter {
   hasLostOutput = false;
   #shownAt = performance.now();
   #hasProgressLine = false;
-  #isLent = false;
+  #ignoresCtrlC = false;
 
   constructor() {
     // A closed pipe, as under `| head`, must not end a recording.
@@ -29,24 +30,24 @@ export class Terminal implements Reporter {
   }
 
   /** The first Ctrl-C aborts `signal`, so that work can end in good order. Only the third ends the process. */
-  handleInterrupts(exitCode: number): void {
+  handleInterrupts(): void {
     let count = 0;
     const interrupt = (signal: string): void => {
-      if (this.#isLent && signal === 'SIGINT') return;
+      if (this.#ignoresCtrlC && signal === 'SIGINT') return;
       // Under npm one Ctrl-C arrives twice: from the terminal, and passed on.
-      if (++count > 2) process.exit(exitCode);
+      if (++count > 2) process.exit(EXIT.interrupted);
       this.#interruption.abort();
     };
     for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, interrupt);
   }
 
   /** Until the result is disposed of, Ctrl-C is for another program in this terminal. */
-  lend(): Disposable {
+  ignoreCtrlC(): Disposable {
     this.clearProgress();
-    this.#isLent = true;
+    this.#ignoresCtrlC = true;
     return {
       [Symbol.dispose]: () => {
-        this.#isLent = false;
+        this.#ignoresCtrlC = false;
       },
     };
   }

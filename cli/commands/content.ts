@@ -5,25 +5,24 @@ import { act } from '../action.ts';
 import { exitIfNot } from '../exit.ts';
 import { withCommon, withStart } from '../options.ts';
 
+type Flags = StartOptions & { factIdsOnly?: boolean; boot?: string };
+
 export function define(command: Command): void {
   command
     .argument('<dir>', 'the content folder')
     .option('--fact-ids-only', 'check only that each fact_id is in a catalog')
     .option('--boot <build>', 'then start this build, which loads the content, and see ten ticks');
   withCommon(withStart(command), 'content content', 'content content --boot current');
-  act(
-    command,
-    async ({ project, show }, root: string, flags: StartOptions & { factIdsOnly?: boolean; boot?: string }) => {
-      const result = await checkContent(project, root, flags.factIdsOnly ?? false);
-      const boots = flags.boot !== undefined && result.errors === 0;
-      const boot = boots
-        ? await (await import('../../workshop/content/boot.ts')).bootBuild(project, flags.boot as string, flags)
-        : null;
-      const outcome =
-        boot &&
-        (boot.problem ? `${boot.build} does not boot. ${boot.problem}\n` : `${boot.build} boots, and runs ten ticks\n`);
-      show({ ...result, boot }, () => formatContent(result) + (outcome ?? ''));
-      return exitIfNot(result.errors === 0 && !boot?.problem);
-    },
-  );
+  act(command, async ({ project, show }, root: string, flags: Flags) => {
+    const result = await checkContent(project, root, flags.factIdsOnly ?? false);
+    if (flags.boot === undefined || result.errors > 0) {
+      show({ ...result, boot: null }, () => formatContent(result));
+      return exitIfNot(result.errors === 0);
+    }
+    const { bootBuild } = await import('../../workshop/content/boot.ts');
+    const boot = await bootBuild(project, flags.boot, flags);
+    const outcome = boot.problem ? `does not boot. ${boot.problem}` : 'boots, and runs ten ticks';
+    show({ ...result, boot }, () => `${formatContent(result)}${boot.build} ${outcome}\n`);
+    return exitIfNot(!boot.problem);
+  });
 }

@@ -39,7 +39,7 @@ export function define(command: Command): void {
         );
       };
       const onLog = (text: Buffer): void => terminal.warn(stripVTControlCharacters(text.toString()).trimEnd());
-      await debugTape(project, tape, flags, args, { onStop, onLog, lend: () => terminal.lend() });
+      await debugTape(project, tape, flags, args, { onStop, onLog, lend: () => terminal.ignoreCtrlC() });
     },
   );
 }

@@ -11,7 +11,8 @@ export function define(command: Command): void {
   actUntilInterrupted(withCommon(command, 'demo'), demo);
 }
 
-async function demo({ project, terminal, command, show, style }: Context, flags: CommonFlags): Promise<number> {
+async function demo({ project, terminal, show, style }: Context, flags: CommonFlags): Promise<number> {
+  const { command } = project;
   const say = (text: string): void => (flags.json ? undefined : terminal.say(text));
   const announce = (build: string): void => say(`\n$ ${command('replay', DEMO.name, '--against', build)}\n`);
   say(`A scripted player walks through the Gauntlet, the bundled test world, while this records it.\n`);
@@ -33,6 +34,6 @@ async function demo({ project, terminal, command, show, style }: Context, flags:
       if (replayed.actual === DEMO.sound) announce(DEMO.faulty);
     },
   });
-  if (flags.json) show(result, () => '');
+  show(result, () => '');
   return exitIfNot(result.sound.verdict === 'identical' && result.faulty.verdict === 'diverged');
 }

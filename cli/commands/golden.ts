@@ -21,19 +21,21 @@ export function define(command: Command): void {
       withComparison(withPace(subcommand)).option('--all', 'show every change'),
       `golden ${name} --against gauntlet`,
     );
-    actUntilInterrupted(
-      subcommand,
-      async ({ project, command: suggest, show, style }, names: string[], flags: GoldenOptions) => {
-        const result = await runGolden(project, names, flags, name === 'update');
-        const { scenarios } = result;
-        const differs = name === 'diff' && scenarios.some(({ files }) => files.some(({ state }) => state !== 'same'));
-        const failures = scenarios.flatMap(({ failure }) => failure ?? []);
-        const next = suggest('golden', 'update', ...names, ...(flags.against ? ['--against', flags.against] : []));
-        const ok = !differs && failures.length === 0;
-        show({ ok, ...result }, () => formatScenarios(result, name, differs ? next : undefined, style));
-        if (differs || failures.some(({ isBuildsFault }) => isBuildsFault)) return EXIT.differs;
-        return ok ? EXIT.holds : EXIT.cannotTell;
-      },
-    );
+    actUntilInterrupted(subcommand, async ({ project, show, style }, names: string[], flags: GoldenOptions) => {
+      const result = await runGolden(project, names, flags, name === 'update');
+      const { scenarios } = result;
+      const differs = name === 'diff' && scenarios.some(({ files }) => files.some(({ state }) => state !== 'same'));
+      const failures = scenarios.flatMap(({ failure }) => failure ?? []);
+      const next = project.command(
+        'golden',
+        'update',
+        ...names,
+        ...(flags.against ? ['--against', flags.against] : []),
+      );
+      const ok = !differs && failures.length === 0;
+      show({ ok, ...result }, () => formatScenarios(result, name, differs ? next : undefined, style));
+      if (differs || failures.some(({ isBuildsFault }) => isBuildsFault)) return EXIT.differs;
+      return ok ? EXIT.holds : EXIT.cannotTell;
+    });
   }
 }

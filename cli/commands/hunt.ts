@@ -38,13 +38,13 @@ export function define(command: Command): void {
     'hunt --against gauntlet:teleport-crash --first',
     'hunt tests/tapes/*.srtape --against current --good main --for 10m',
   );
-  actUntilInterrupted(command, async ({ project, command: suggest, show }, tapes: string[], flags: Flags) => {
+  actUntilInterrupted(command, async ({ project, show }, tapes: string[], flags: Flags) => {
     keepHeapSmall();
     const { seed = randomInt(1_000_000), jobs = availableParallelism() } = flags;
     const limit = flags.steps === undefined ? { for: flags.for ?? DEFAULT_MS } : {};
     const [result, world] = await hunt(project, tapes, { ...flags, ...limit, seed, jobs });
     const replayCommand = ({ kind, file, serverArgs, entropy, saves }: Finding): string => {
-      const asking = {
+      const flagsForKind = {
         invariant: ['--invariants'],
         diverged: ['--good', flags.good ?? ''],
         nondeterministic: ['--runs', String(SELF_RUNS)],
@@ -62,7 +62,7 @@ export function define(command: Command): void {
         ...(flags.stallTimeout ? ['--stall-timeout', `${flags.stallTimeout}ms`] : []),
         ...(flags.startTimeout ? ['--start-timeout', `${flags.startTimeout}ms`] : []),
       ];
-      return suggest('replay', file, '--against', flags.against, ...asking[kind], ...same, ...timing);
+      return project.command('replay', file, '--against', flags.against, ...flagsForKind[kind], ...same, ...timing);
     };
     const unsaved: string[] = [];
     if (flags.html !== undefined) {

@@ -13,7 +13,7 @@ export function define(command: Command): void {
       new Option('--host <host>', "what runs the workflow (default: by the origin remote's address)").choices(HOSTS),
     );
   withCommon(command, 'init');
-  actUntilInterrupted(command, async ({ project, command: suggest, show, style }, flags: InitOptions) => {
+  actUntilInterrupted(command, async ({ project, show, style }, flags: InitOptions) => {
     const result = await initialise(project, flags);
     const { crate, written, kept, notes, selfCheck, record } = result;
     const check =
@@ -23,7 +23,7 @@ export function define(command: Command): void {
           ? `The server agrees with itself over ${selfCheck.runs} idle runs.`
           : `Mend this first, or tapes will not replay:\n${formatVerdict(selfCheck, project.profile, [], style).trimEnd()}`;
     const files = [...written.map((path) => `Wrote ${path}`), ...kept.map((path) => `Kept your ${path}`)];
-    const lines = [`The server is in ${crate}.`, ...files, check, ...notes, `Next: ${suggest(...record)}`];
+    const lines = [`The server is in ${crate}.`, ...files, check, ...notes, `Next: ${project.command(...record)}`];
     show(result, () => `${lines.join('\n')}\n`);
     return selfCheck.verdict === 'error' ? EXIT.cannotTell : exitCodeOf(selfCheck);
   });

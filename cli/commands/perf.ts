@@ -36,10 +36,10 @@ export function define(command: Command): void {
   actUntilInterrupted(withCommon(withStart(run), 'perf run walk.srtape --against target/release/server'), time);
 }
 
-async function compare({ show, command }: Context, resultsPath: string, path: string): Promise<number> {
+async function compare({ project, show }: Context, resultsPath: string, path: string): Promise<number> {
   const [results, baseline] = [await readResults(resultsPath), await readBaseline(path)];
   const comparison = comparePerf(results, baseline ?? { _meta: { format_version: 1 }, benchmarks: {} });
-  const absent = `No baseline at ${path}. To make one: ${command('perf', 'update', resultsPath, path)}\n`;
+  const absent = `No baseline at ${path}. To make one: ${project.command('perf', 'update', resultsPath, path)}\n`;
   show(comparison, () => (baseline ? formatPerf(comparison, baseline) : absent));
   return PERF_EXIT[comparison.overall];
 }

@@ -29,7 +29,7 @@ export function define(command: Command): void {
 
 const STATUS_INTERVAL_MS = 500;
 
-/** The `record` command's time at the terminal: a status line, and a summary of each tape. */
+/** Shows a status line while it records, and a summary of each tape. */
 async function recordUntilStopped(context: Context, flags: RecordOptions & MarkOptions): Promise<number> {
   const { project, terminal, show } = context;
   let exitCode: number = EXIT.holds;
@@ -39,7 +39,7 @@ async function recordUntilStopped(context: Context, flags: RecordOptions & MarkO
       terminal.warn(`A client was turned away. ${outcome.message}`);
       if (flags.once) exitCode = EXIT.cannotTell;
     } else {
-      show(outcome, () => formatTape(outcome, context.command, flags));
+      show(outcome, () => formatTape(outcome, project.command, flags));
       if (outcome.failure) exitCode = EXIT.cannotTell;
     }
   };

@@ -4,7 +4,7 @@ import { replayTape } from '../../verdict/replay.ts';
 import { commandsAfter } from '../../verdict/report/next.ts';
 import { formatVerdict } from '../../verdict/report/text.ts';
 import { writePage } from '../../viewer/files.ts';
-import { actUntilInterrupted, type CommonFlags } from '../action.ts';
+import { actUntilInterrupted } from '../action.ts';
 import { EXIT, exitCodeOf } from '../exit.ts';
 import { keepHeapSmall } from '../memory.ts';
 import {
@@ -30,11 +30,10 @@ export function define(command: Command): void {
     .option('--html <file>', 'also write the viewer, around the divergence, as one offline file')
     .option('--git-bisect', 'for "git bisect run": exit with 125, and not 2, when it cannot tell');
   withCommon(withRules(withSaves(withPace(command))), 'replay latest --against target/debug/server');
-  actUntilInterrupted(command, async ({ project, show, style }, tape: string, flags: ReplayOptions & CommonFlags) => {
+  actUntilInterrupted(command, async ({ project, show, style }, tape: string, flags: ReplayOptions) => {
     keepHeapSmall();
     const result = await replayTape(project, tape, flags, writePage);
     show(result, () => formatVerdict(result, project.profile, commandsAfter(result, tape, flags, project), style));
-    const exitCode = result.brokenInvariants?.length ? EXIT.differs : exitCodeOf(result);
-    return exitCode === EXIT.cannotTell && flags.gitBisect ? EXIT.gitBisectSkip : exitCode;
+    return result.brokenInvariants?.length ? EXIT.differs : exitCodeOf(result);
   });
 }

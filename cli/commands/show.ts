@@ -7,7 +7,6 @@ import { formatOf } from '../../store/metadata.ts';
 import { resultIn } from '../../store/result.ts';
 import { describeStartState, startStateOf } from '../../store/start-state.ts';
 import { snapshotAt, stepOfTick } from '../../store/steps.ts';
-import type { Tape } from '../../store/tape.ts';
 import { formatJson } from '../../wire/json-write.ts';
 import { decodeSnapshot } from '../../wire/profile.ts';
 import { formatSnapshotText } from '../../wire/snapshot-text.ts';
@@ -45,12 +44,12 @@ export function define(command: Command): void {
     if (flags.log) return showLog(reference, flags, context);
     if (flags.step !== undefined || flags.tick !== undefined) return showSnapshot(reference, flags, context);
     if (flags.hex) throw new SrTapeError('bad-flag', '--hex shows one snapshot. Choose it with --step or --tick.');
-    await using tape = await context.project.store.open(reference);
-    await showOverview(tape, context);
+    return showOverview(reference, context);
   });
 }
 
-async function showOverview(tape: Tape, { show }: Context): Promise<void> {
+async function showOverview(reference: string, { project, show }: Context): Promise<void> {
+  await using tape = await project.store.open(reference);
   const [marks, state] = [await tape.marks(), await startStateOf(tape)];
   show(
     {
@@ -80,11 +79,11 @@ async function findSnapshot(
 }
 
 async function showSnapshot(reference: string, flags: Flags, { project, terminal }: Context): Promise<void> {
-  const [payload, { profile }] = [await findSnapshot(reference, flags, project), project];
+  const payload = await findSnapshot(reference, flags, project);
   if (flags.hex) return terminal.print(`${payload.toString('hex')}\n`);
-  const snapshot = decodeSnapshot(payload, profile);
+  const snapshot = decodeSnapshot(payload, project.profile);
   if (flags.json) return terminal.print(`${formatJson(snapshot, { pretty: true })}\n`);
-  terminal.say(formatSnapshotText(snapshot, profile));
+  terminal.say(formatSnapshotText(snapshot, project.profile));
 }
 
 async function showLog(reference: string, flags: Flags, { project, terminal }: Context): Promise<void> {

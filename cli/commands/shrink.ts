@@ -19,17 +19,14 @@ export function define(command: Command): void {
     withRules(withSaves(withPace(command))),
     'shrink latest --against new-build --good main --out small.jsonl',
   );
-  actUntilInterrupted(
-    command,
-    async ({ project, terminal, command: suggest, show, style }, tape: string, flags: ShrinkOptions) => {
-      const result = await shrinkTape(project, tape, flags);
-      const good = flags.good ?? flags.passesOn;
-      const reference = good === undefined ? ['--runs', String(SELF_RUNS)] : ['--good', good];
-      const start = { ...flags, serverArgs: result.serverArgs ?? flags.serverArgs, saves: result.saves ?? undefined };
-      const next = suggest('replay', flags.out, '--against', flags.against, ...reference, ...sameFlags(start));
-      show(result, () => formatShrink(result, project.profile, next, style));
-      if (terminal.signal.aborted) return EXIT.interrupted;
-      return result.verified ? EXIT.holds : EXIT.cannotTell;
-    },
-  );
+  actUntilInterrupted(command, async ({ project, terminal, show, style }, tape: string, flags: ShrinkOptions) => {
+    const result = await shrinkTape(project, tape, flags);
+    const good = flags.good ?? flags.passesOn;
+    const reference = good === undefined ? ['--runs', String(SELF_RUNS)] : ['--good', good];
+    const start = { ...flags, serverArgs: result.serverArgs ?? flags.serverArgs, saves: result.saves ?? undefined };
+    const next = project.command('replay', flags.out, '--against', flags.against, ...reference, ...sameFlags(start));
+    show(result, () => formatShrink(result, project.profile, next, style));
+    if (terminal.signal.aborted) return EXIT.interrupted;
+    return result.verified ? EXIT.holds : EXIT.cannotTell;
+  });
 }

@@ -8,7 +8,7 @@ import { TAPE_HELP, withCommon } from '../options.ts';
 
 export function define(command: Command): void {
   command.argument('<tape>', TAPE_HELP);
-  act(withCommon(command, 'verify bug-12.srtape'), async ({ project, command: suggest, show }, tape: string) => {
+  act(withCommon(command, 'verify bug-12.srtape'), async ({ project, show }, tape: string) => {
     const result = await verifyTape(project, tape);
     const { ok, problems, steps, complete } = result;
     const lines = ok
@@ -17,7 +17,7 @@ export function define(command: Command): void {
           `damaged: ${result.tape} has ${plural(problems.length, 'problem')}, and ${plural(steps, 'whole step')}`,
           ...problems.map((problem) => `  ${printable(problem)}`),
           steps > 0
-            ? `Next: ${suggest('recover', result.tape)}`
+            ? `Next: ${project.command('recover', result.tape)}`
             : 'No snapshot is left to recover. Look for another copy.',
         ];
     show(result, () => `${lines.join('\n')}\n`);
