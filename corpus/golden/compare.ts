@@ -21,8 +21,8 @@ export function compareWithGolden(
   const comparison = new RunComparison({ profile, rules: new Rules(rules), expectedIsJson: true });
   comparison.add(encode(golden.snapshot), payload);
   const changes = comparison.result.firstDivergence?.changes ?? [];
-  const notes = changes.length > 0 && isRounding(changes) ? [ROUNDING_NOTE] : [];
-  return { comparison, notes: [...notes, ...(changes.length > 0 ? notesOnRules(comparison, profile) : [])] };
+  if (changes.length === 0) return { comparison, notes: [] };
+  return { comparison, notes: [...(isRounding(changes) ? [ROUNDING_NOTE] : []), ...notesOnRules(comparison, profile)] };
 }
 
 const ROUNDING_NOTE =

@@ -17,27 +17,13 @@ export async function diffTapesOrGolden(
 ): Promise<DiffResult> {
   if (!isGolden(first) && !isGolden(second)) return diffTapes(project, [first, second], options, writePage);
   if (options.html !== undefined) throw new SrTapeError('bad-flag', '--html needs two tapes.');
-  return isGolden(first)
-    ? diffWithGolden(project, first, second, options)
-    : diffWithGolden(project, second, first, options);
-}
-
-async function diffWithGolden(
-  project: Project,
-  path: string,
-  reference: string,
-  options: DiffOptions,
-): Promise<DiffResult> {
+  const [path, reference] = isGolden(first) ? [first, second] : [second, first];
   const { store, profile } = project;
   const golden = await readGolden(path, profile);
   await using tape = await store.open(reference);
   const step = golden.tick === undefined ? tape.steps - 1 : await stepOfTick(tape, golden.tick, profile);
-  const { comparison, notes } = compareWithGolden(
-    golden,
-    await tape.snapshot(step),
-    profile,
-    rulesOf(project, options),
-  );
+  const payload = await tape.snapshot(step);
+  const { comparison, notes } = compareWithGolden(golden, payload, profile, rulesOf(project, options));
   const { firstDivergence } = comparison.result;
   return {
     verdict: firstDivergence ? 'diverged' : 'identical',

@@ -1,6 +1,7 @@
 import { basename } from 'node:path';
 import { plural } from '../../base/units.ts';
 import { clip, fold, type TextStyle } from '../../base/wording.ts';
+import type { Change } from '../../differ/change.ts';
 import type { Comparison } from '../../differ/runs.ts';
 import { formatJson } from '../../wire/json-write.ts';
 import type { Value } from '../../wire/value.ts';
@@ -17,21 +18,22 @@ export function formatGoldenChanges({ firstDivergence }: Comparison, style: Text
   const lines = (firstDivergence?.changes ?? []).map(({ path, kind, expected, actual }) => {
     if (kind === 'added' || kind === 'removed')
       return `  ${kind.toUpperCase()}: ${path} ${valueText(kind === 'added' ? actual : expected, '')}`;
-    const label =
-      kind === 'reordered'
-        ? 'ORDER'
-        : /\.[xyz]$/.test(path)
-          ? 'POSITION'
-          : path.endsWith('.visibility')
-            ? 'VISIBILITY'
-            : '';
-    return `  ${path}: ${valueText(expected, '')} -> ${valueText(actual, '')}${label && `  <- ${label}`}`;
+    return `  ${path}: ${valueText(expected, '')} -> ${valueText(actual, '')}${labelOf(kind, path)}`;
   });
   return fold(lines, CHANGES_SHOWN, style, firstDivergence?.omittedChanges);
 }
 
-export function formatHidden({ hidden }: Comparison): string[] {
-  return hidden.flatMap(({ rule, count }) => (count > 0 ? [`  Rule ${rule} hid ${plural(count, 'change')}.`] : []));
+function labelOf(kind: Change['kind'], path: string): string {
+  if (kind === 'reordered') return '  <- ORDER';
+  if (/\.[xyz]$/.test(path)) return '  <- POSITION';
+  return path.endsWith('.visibility') ? '  <- VISIBILITY' : '';
+}
+
+export function formatRemarks({ hidden }: Comparison, notes: string[]): string[] {
+  return [
+    ...hidden.flatMap(({ rule, count }) => (count > 0 ? [`  Rule ${rule} hid ${plural(count, 'change')}.`] : [])),
+    ...notes.map((note) => `  Note: ${note}`),
+  ];
 }
 
 export function formatScenarios(
@@ -64,7 +66,7 @@ function formatFile(
   if (mode === 'update')
     return written ? [`${state === 'missing' ? 'Wrote' : 'Rewrote'} ${file}`, ...changes, ...copy] : [];
   if (!comparison) return [`Golden file not found: ${file}`];
-  const remarks = [...formatHidden(comparison), ...notes.map((note) => `  Note: ${note}`)];
+  const remarks = formatRemarks(comparison, notes);
   if (state === 'same') return remarks.length > 0 ? [`${file} matches, but:`, ...remarks] : [];
   const total = (comparison.firstDivergence?.changes.length ?? 0) + (comparison.firstDivergence?.omittedChanges ?? 0);
   return [

@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { readdir, realpath, stat } from 'node:fs/promises';
 import { join, normalize } from 'node:path';
 import { SrTapeError } from '../../base/error.ts';
@@ -52,11 +53,10 @@ export async function findCorpus(paths: string[]): Promise<Corpus> {
     );
   const checklists = new Map<string, string>();
   for (const file of files) {
-    for (const name of CHECKLIST_ENDINGS.map((ending) => file.replace(TAPE_ENDING, '') + ending)) {
-      if (checklists.has(file) || !(await stat(name).catch(() => undefined))) continue;
-      checklists.set(file, name);
-      others.delete(name);
-    }
+    const name = CHECKLIST_ENDINGS.map((ending) => file.replace(TAPE_ENDING, '') + ending).find(existsSync);
+    if (name === undefined) continue;
+    checklists.set(file, name);
+    others.delete(name);
   }
   const reasonOf = (file: string): string => (/\.ya?ml$/i.test(file) ? "no tape's checklist" : 'not a tape');
   return {

@@ -30,7 +30,7 @@ export interface Played {
   runner: Runner;
   script: Script;
   run: Run;
-  /** What its log rejects was never alive. */
+  /** An input that its log rejects never had an effect. */
   recording?: Tape;
   /** A run of the same inputs that differs from this one, and what bridges the two. */
   before?: { tape: Tape; assumed: Migration };
@@ -49,7 +49,7 @@ interface Sends {
   sharesBatch: boolean;
 }
 
-/** An action's name has the words of its payload, since one verb or inner variant can die alone. */
+/** An action's name has the words of its payload, since one verb or inner variant can lose its effect alone. */
 function namesIn(payload: Buffer, profile: Profile): string[] {
   const wordsOf = (value: Value | undefined): string[] => {
     const members = value instanceof WireMap ? value.entries.map(([, member]) => member) : items(value);
@@ -87,14 +87,8 @@ export async function findDeadInputs(played: Played): Promise<DeadInput[]> {
   const lineAt = (lines: Map<number, string>, step: number): string | undefined =>
     LOG_SLACK.map((slack) => lines.get(step + slack)).find(Boolean);
   const sends = await sendsOf(script, profile);
-  const lost = before
-    ? await stepsThatLostEffect(
-        before,
-        run.tape,
-        [...sends.values()].flatMap(({ steps }) => steps),
-        runner.criteria,
-      )
-    : new Set();
+  const sentAt = [...sends.values()].flatMap(({ steps }) => steps);
+  const lost = before ? await stepsThatLostEffect(before, run.tape, sentAt, runner.criteria) : new Set();
   const dead: DeadInput[] = [];
   for (const [action, { count, steps, sharesBatch }] of sends) {
     const isRejected = steps.every((step) => lineAt(rejections, step) && !lineAt(recorded, step));
@@ -102,10 +96,10 @@ export async function findDeadInputs(played: Played): Promise<DeadInput[]> {
     const has = (payload: Buffer): boolean => namesIn(payload, profile).includes(action);
     const without = (payload: Buffer): Buffer =>
       encode(items(decode(payload, profile.limits.depthMax)).filter((input) => !has(encode([input]))));
-    // A server drops the whole batch for one bad input, so without that input alone the others would come alive.
+    // A server drops the whole batch for one bad input, so without that input alone the others would take effect.
     const isDead =
-      (await goesAlike(played, (payload) => (has(payload) ? IDLE : payload))) ||
-      (sharesBatch && (await goesAlike(played, (payload) => (has(payload) ? without(payload) : payload))));
+      (await runsAlike(played, (payload) => (has(payload) ? IDLE : payload))) ||
+      (sharesBatch && (await runsAlike(played, (payload) => (has(payload) ? without(payload) : payload))));
     const [firstStep = 0] = steps;
     if (isDead) dead.push({ action, count, firstStep, log: (isRejected && lineAt(rejections, firstStep)) || null });
   }
@@ -114,10 +108,10 @@ export async function findDeadInputs(played: Played): Promise<DeadInput[]> {
 
 /** Whether there are inputs, and the run is the same without any of them. */
 export async function areAllInert(played: Played): Promise<boolean> {
-  return (await sendsOf(played.script, played.runner.criteria.profile)).size > 0 && goesAlike(played, () => IDLE);
+  return (await sendsOf(played.script, played.runner.criteria.profile)).size > 0 && runsAlike(played, () => IDLE);
 }
 
-async function goesAlike({ runner, script, run }: Played, change: (payload: Buffer) => Buffer): Promise<boolean> {
+async function runsAlike({ runner, script, run }: Played, change: (payload: Buffer) => Buffer): Promise<boolean> {
   const plan = {
     purpose: 'Seeing whether the inputs matter',
     reference: run.tape,
@@ -130,7 +124,7 @@ async function goesAlike({ runner, script, run }: Played, change: (payload: Buff
   return isAlike;
 }
 
-/** Steps on which something moved before that stands still now, or soon after which the runs part in a new way. */
+/** Steps on which something moved before that stands still now, or soon after which the runs differ in a new way. */
 async function stepsThatLostEffect(
   { tape, assumed }: NonNullable<Played['before']>,
   run: Tape,
@@ -139,18 +133,18 @@ async function stepsThatLostEffect(
 ): Promise<Set<number>> {
   const profile = { ...criteria.profile, assumed };
   const pairAt = async (step: number) => bridge(await tape.snapshot(step), await run.snapshot(step), profile);
+  const pathsThatDiffer = (left: Buffer, right: Buffer): string[] =>
+    diffSnapshots(left, right, criteria).differences.map(({ path }) => formatPath(path));
   const stoppedAt = async (step: number): Promise<string[]> => {
     if (step < 1 || step >= Math.min(tape.steps, run.steps)) return [];
     const [earlier, later] = [await pairAt(step - 1), await pairAt(step)];
-    const moved = (side: 'expected' | 'actual'): string[] =>
-      diffSnapshots(earlier[side], later[side], criteria).differences.map(({ path }) => formatPath(path));
-    const stillMoves = new Set(moved('actual'));
-    return moved('expected').filter((path) => !stillMoves.has(path));
+    const stillMoves = new Set(pathsThatDiffer(earlier.actual, later.actual));
+    return pathsThatDiffer(earlier.expected, later.expected).filter((path) => !stillMoves.has(path));
   };
   const differingAt = async (step: number): Promise<string[]> => {
     if (step >= Math.min(tape.steps, run.steps)) return [];
     const { expected, actual } = await pairAt(Math.max(0, step));
-    return diffSnapshots(expected, actual, criteria).differences.map(({ path }) => formatPath(path));
+    return pathsThatDiffer(expected, actual);
   };
   const lost = new Set<number>();
   for (const step of steps.toSorted((left, right) => left - right)) {

@@ -20,15 +20,15 @@ export async function replaceTape(
   const kept = (await seen.hasChanged(file)) ? null : await keepOld(file, store);
   if (!(await seen.hasChanged(file))) await writeFileWhole(file, createReadStream(out), true);
   // Another update, or this one through a link, may have made the very same change.
-  else if ((await playIn(store, file).catch(() => undefined)) !== (await playIn(store, draft))) {
+  else if ((await digestOf(store, file).catch(() => undefined)) !== (await digestOf(store, draft))) {
     entry.refusal = describeChanged('its file');
     return;
   }
   [entry.updated, entry.kept] = [true, kept];
 }
 
-/** A digest of a tape's inputs and snapshots. Its id and times differ from run to run. */
-async function playIn(store: Store, path: string): Promise<string> {
+/** Of a tape's inputs and snapshots. Its id and times differ from run to run. */
+async function digestOf(store: Store, path: string): Promise<string> {
   await using tape = await store.open(path);
   const hash = createHash('sha256');
   for await (const { kind, step, data } of tape.records())

@@ -23,6 +23,11 @@ export interface SuiteResult {
   unsaved: string[];
 }
 
+const HEADING = ['Tape', 'Verdict', 'Steps', 'Time', 'Where'];
+const SKIPPED_SHOWN = 10;
+const DETAILS_SHOWN = 5;
+const MARKDOWN_DETAILS_MAX = 20;
+
 export function summarise({ result, error, problems }: SuiteEntry): string {
   const divergence = result?.firstDivergence;
   if (divergence && result.verdict !== 'inconclusive')
@@ -72,8 +77,6 @@ export function closingLines({ tapes, skipped, notes }: SuiteResult, style: Text
   ];
 }
 
-const SKIPPED_SHOWN = 10;
-
 /** Never folded, since the change that matters is as likely to be the last. */
 export function formatReview(changes: SuiteChange[], hasAccept: boolean): string {
   const lines = changes.map(
@@ -89,10 +92,6 @@ const rowOf = (entry: SuiteEntry): string[] => [
   formatDuration(entry.durationMs),
   clip(summarise(entry), 100),
 ];
-
-const HEADING = ['Tape', 'Verdict', 'Steps', 'Time', 'Where'];
-
-const DETAILS_SHOWN = 5;
 
 export function formatSuite(suite: SuiteResult, style: TextStyle): string {
   const { tapes } = suite;
@@ -112,27 +111,26 @@ export function formatSuite(suite: SuiteResult, style: TextStyle): string {
   return `${[...table([HEADING, ...tapes.map(rowOf)]), ...details, '', ...closingLines(suite, style), ...(suite.html ? [`See ${suite.html}`] : []), tally(tapes)].join('\n')}\n`;
 }
 
-const MARKDOWN_DETAILS_MAX = 20;
+/** An indented block cannot be ended by anything in it. */
+const codeBlock = (text: string): string => text.replace(/^(?=.)/gm, '    ');
 
 export function formatSuiteMarkdown(suite: SuiteResult, build: string, profile: Profile): string {
   const { tapes: entries, changes } = suite;
   const failures = entries.filter((entry) => !passes(entry));
-  // An indented block cannot be ended by anything in it.
   const details = failures
     .slice(0, MARKDOWN_DETAILS_MAX)
-    .map((entry) => `#### ${markdownText(entry.file)}\n\n${reportOf(entry, profile).replace(/^(?=.)/gm, '    ')}`);
+    .map((entry) => `#### ${markdownText(entry.file)}\n\n${codeBlock(reportOf(entry, profile))}`);
   const title = `### ${plural(entries.length, 'tape')} against ${markdownText(build)}: ${tally(entries)}\n`;
   const review = changes.map((change) => `- ${markdownText(describeChange(change))}\n`).join('');
-  const ofPasses = entries
-    .filter(passes)
-    .flatMap(({ file, kept, notes }) =>
-      [...(kept ? [describeKept(printable(kept))] : []), ...notes].map((note) => `${printable(file)}: ${note}`),
-    );
-  const closing = [...ofPasses, ...closingLines(suite, { showsAll: true })].join('\n').replace(/^(?=.)/gm, '    ');
+  const passed = entries.filter(passes);
+  const ofPasses = passed.flatMap(({ file, kept, notes }) =>
+    [...(kept ? [describeKept(printable(kept))] : []), ...notes].map((note) => `${printable(file)}: ${note}`),
+  );
+  const closing = codeBlock([...ofPasses, ...closingLines(suite, { showsAll: true })].join('\n'));
   return [
     title,
     ...(review ? ['#### Changes, by kind\n', review] : []),
-    markdownTable(HEADING, [...failures, ...entries.filter(passes)].map(rowOf)),
+    markdownTable(HEADING, [...failures, ...passed].map(rowOf)),
     ...(closing ? [`${closing}\n`] : []),
     ...details,
   ].join('\n');

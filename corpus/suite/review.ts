@@ -23,7 +23,7 @@ export interface TapeChange {
   accepted: boolean;
 }
 
-/** One kind of change, with the earliest of its sightings. */
+/** One kind of change, as it first occurs in any tape. */
 export interface SuiteChange extends TapeChange {
   files: string[];
 }

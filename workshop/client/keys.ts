@@ -1,4 +1,4 @@
-import { field, word } from '../../wire/access.ts';
+import { field, items, word } from '../../wire/access.ts';
 import { type Value, WireMap } from '../../wire/value.ts';
 
 const ACTIONS = new Map<string, Value>([
@@ -14,9 +14,7 @@ export function actionForKey(key: string, snapshot: Value | undefined): Value | 
   if (key === 'p' || key === 'space')
     return word(field(field(snapshot, 'game_time'), 'tick_rate')) === 'Paused' ? 'Unpause' : 'Pause';
   if (key !== 'e') return ACTIONS.get(key);
-  const interactions = field(snapshot, 'nearby_interactions');
-  const nearest = Array.isArray(interactions) ? interactions[0] : undefined;
-  const verbs = field(nearest, 'verbs');
-  const verb = field(Array.isArray(verbs) ? verbs[0] : undefined, 'label') ?? null;
+  const [nearest] = items(field(snapshot, 'nearby_interactions'));
+  const verb = field(items(field(nearest, 'verbs'))[0], 'label') ?? null;
   return WireMap.of({ Interact: WireMap.of({ target_entity_id: field(nearest, 'entity_id') ?? null, verb }) });
 }

@@ -12,9 +12,10 @@ const QUEUED_MOVES_MAX = 4;
 
 /** The terminal's side of `--live`. */
 export class LiveView {
+  /** The newest is on the last line of the screen. */
+  readonly notices: string[] = [];
   readonly #session: ClientSession;
   readonly #state: Omit<ScreenState, 'snapshot' | 'status'>;
-  #status = '';
   /** While a note is being typed: the step on which WRONG was pressed. */
   #draft: { step: number; note: string } | undefined;
 
@@ -49,24 +50,15 @@ export class LiveView {
     };
   }
 
-  /** Shows a notice now, and adds it to those that are printed once the screen has gone. */
-  tell(message: string, notices: string[]): void {
-    this.#status = message;
-    notices.push(message);
-  }
-
   draw(): void {
     const snapshot = this.#session.last?.value;
     if (snapshot === undefined) return;
     const draft = this.#draft;
     const status = draft
       ? `What is wrong at step ${draft.step}? (Enter saves, Esc cancels) ${draft.note}_`
-      : this.#status;
-    const lines = drawScreen(
-      { ...this.#state, snapshot, status },
-      process.stdout.columns || 80,
-      process.stdout.rows || 24,
-    );
+      : (this.notices.at(-1) ?? '');
+    const { columns, rows } = process.stdout;
+    const lines = drawScreen({ ...this.#state, snapshot, status }, columns || 80, rows || 24);
     process.stdout.write(`\x1b[H${lines.join('\x1b[K\r\n')}\x1b[J`);
   }
 

@@ -20,10 +20,8 @@ export function drawMap(snapshot: Value, radiusX: number, radiusY: number): stri
     if (row && Math.abs(x - centreX) <= radiusX) row[x - centreX + radiusX] = mark;
   };
   for (const tile of items(field(snapshot, 'visible_tiles'))) {
-    put(
-      tile,
-      TILES.get(word(field(tile, 'tile_kind'))) ?? (word(field(tile, 'visibility')) === 'Peripheral' ? ',' : '.'),
-    );
+    const floor = word(field(tile, 'visibility')) === 'Peripheral' ? ',' : '.';
+    put(tile, TILES.get(word(field(tile, 'tile_kind'))) ?? floor);
   }
   const isPlayer = (entity: Value): number => Number(word(field(entity, 'kind')) === 'Player');
   for (const entity of items(field(snapshot, 'entities')).toSorted((left, right) => isPlayer(left) - isPlayer(right))) {

@@ -12,42 +12,34 @@ import { roomName } from '../../wire/snapshot-text.ts';
 import { LiveView } from './live.ts';
 import type { ClientContext, ClientOptions } from './options.ts';
 import { RoomTimer } from './room-timer.ts';
-import type { ClientSession, Snapshot } from './session.ts';
+import type { ClientSession } from './session.ts';
 
 export interface PlaySetup extends ClientContext {
   options: ClientOptions;
   session: ClientSession;
   server: Server;
   checklist: Checklist | undefined;
-  listeners: ((snapshot: Snapshot) => void)[];
 }
 
 export const EXIT_GRACE_MS = 1000;
 
 /** A session with a person at the keys. It is recorded, so that any moment of it can become a bug folder. */
 export async function play(setup: PlaySetup): Promise<void> {
-  const { project, terminal, options, session, checklist, listeners } = setup;
+  const { project, terminal, options, session, server, checklist } = setup;
   const { store, profile } = project;
   const timer = await RoomTimer.load(options.stats);
   await store.prepare();
   const view = options.live ? new LiveView(session, { profile, timer, checklist }) : undefined;
-  const notices: string[] = [];
-  const tell = (message: string): void => (view ? view.tell(message, notices) : terminal.warn(message));
-  const header = newHeader({
-    name: null,
-    role: 'recording',
-    timing: 'hold',
-    source: null,
-    server: setup.server.origin,
-  });
+  const tell = (message: string): void => (view ? void view.notices.push(message) : terminal.warn(message));
+  const header = newHeader({ name: null, role: 'recording', timing: 'hold', source: null, server: server.origin });
   const recording = new Recording(store, header, profile, [], tell);
   session.recording = recording;
-  recording.follow(setup.server);
-  // With a checklist, a room's time counts only once its items are done.
-  listeners.push(({ value }) =>
-    timer.observe(roomName(value, profile), performance.now(), (room) => !checklist?.open(room).length),
-  );
-  if (view) listeners.push(() => view.draw());
+  recording.follow(server);
+  session.onSnapshot(({ value }) => {
+    // With a checklist, a room's time counts only once its items are done.
+    timer.observe(roomName(value, profile), performance.now(), (room) => !checklist?.open(room).length);
+    view?.draw();
+  });
   try {
     await using button = new WrongButton(project, options, () => [recording], tell);
     await button.listen();
@@ -56,7 +48,7 @@ export async function play(setup: PlaySetup): Promise<void> {
   } finally {
     // What the server writes as it ends shows which files are its saves.
     await recording.close(await recording.stopServer(EXIT_GRACE_MS));
-    for (const notice of notices) terminal.warn(notice);
+    for (const notice of view?.notices ?? []) terminal.warn(notice);
     if (recording.summary.steps === 0) await store.remove([header.id]).catch(() => undefined);
     else
       terminal.warn(

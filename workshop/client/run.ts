@@ -12,7 +12,7 @@ import { rulesOf } from '../../config/project.ts';
 import { Checklist } from '../../corpus/checklist/checklist.ts';
 import { compareWithGolden } from '../../corpus/golden/compare.ts';
 import { type Golden, readGolden } from '../../corpus/golden/file.ts';
-import { formatHidden } from '../../corpus/golden/report.ts';
+import { formatRemarks } from '../../corpus/golden/report.ts';
 import { writeFileWhole } from '../../store/outputs.ts';
 import { Batches } from '../../wire/batches.ts';
 import { formatJson } from '../../wire/json-write.ts';
@@ -21,42 +21,40 @@ import { formatSnapshotText } from '../../wire/snapshot-text.ts';
 import type { ClientContext, ClientOptions } from './options.ts';
 import { EXIT_GRACE_MS, play } from './play.ts';
 import { formatClientMismatch } from './report.ts';
-import { ClientSession, type Snapshot } from './session.ts';
+import { ClientSession } from './session.ts';
 
 /** False if the last snapshot differs from the golden file. */
 export async function runClient(context: ClientContext, options: ClientOptions): Promise<boolean> {
-  const [{ terminal }, { profile }] = [context, context.project];
+  const { terminal, project } = context;
+  const { profile } = project;
   const { warn } = terminal;
   // Every file is read before the connection, since the server serves only one.
   const batches = options.replay === undefined ? new Batches() : await readJsonl(options.replay, profile, warn);
   const golden = options.golden === undefined ? undefined : await readGolden(options.golden, profile);
   const checklist = await readChecklist(options, context);
   const log = openLog(options.log);
-  await using resolver = new BuildResolver(context.project, options);
+  await using resolver = new BuildResolver(project, options);
   const build =
     options.server === undefined
       ? runningBuild(parseAddress(options.connect, '--connect'))
       : await resolver.resolve(options.server);
   const isLive = !!(options.live || options.interactive);
-  const server = await launch(build, { isLive, saves: saveSettingsOf(context.project), signal: terminal.signal, warn });
-  const listeners = [
-    ({ step, payload, value }: Snapshot): void => {
-      log?.(formatSnapshotText(value, profile));
-      const ticked = checklist?.observe(step, payload) ?? [];
-      if (options.live) return;
-      if (!options.quiet) terminal.print(options.json ? `${formatJson(value)}\n` : formatSnapshotText(value, profile));
-      for (const { check } of options.quiet ? [] : ticked) warn(`Ticked off: ${check}`);
-      if (!process.stdout.writable && !golden) session.stop();
-    },
-  ];
-  const onSnapshot = (snapshot: Snapshot): void => {
-    for (const listener of listeners) listener(snapshot);
-  };
-  const [ticks, stallMs] = [options.ticks ?? Number.POSITIVE_INFINITY, options.stallTimeout];
-  const session = new ClientSession({ address: server.address, profile, batches, ticks, stallMs, onSnapshot });
+  const server = await launch(build, { isLive, saves: saveSettingsOf(project), signal: terminal.signal, warn });
+  const { ticks = Number.POSITIVE_INFINITY, stallTimeout: stallMs } = options;
+  const session = new ClientSession({ address: server.address, profile, batches, ticks, stallMs });
+  session.onSnapshot(({ step, payload, value }) => {
+    log?.(formatSnapshotText(value, profile));
+    const ticked = checklist?.observe(step, payload) ?? [];
+    if (options.live) return;
+    if (!options.quiet) {
+      terminal.print(options.json ? `${formatJson(value)}\n` : formatSnapshotText(value, profile));
+      for (const { check } of ticked) warn(`Ticked off: ${check}`);
+    }
+    if (!process.stdout.writable && !golden) session.stop();
+  });
   addAbortListener(terminal.signal, () => session.stop());
   try {
-    if (isLive) await play({ ...context, options, session, server, checklist, listeners });
+    if (isLive) await play({ ...context, options, session, server, checklist });
     else await session.run();
   } finally {
     await server.stop(EXIT_GRACE_MS);
@@ -113,7 +111,6 @@ function matches(
     throw new SrTapeError('late-input', message);
   }
   if (changes) terminal.warn(formatClientMismatch(basename(golden.path), changes, golden.snapshot, last.value));
-  for (const line of [...formatHidden(comparison.result), ...notes.map((note) => `  Note: ${note}`)])
-    terminal.warn(line);
+  for (const line of formatRemarks(comparison.result, notes)) terminal.warn(line);
   return !changes;
 }

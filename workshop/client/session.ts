@@ -11,7 +11,7 @@ import { encodeBatch, inputOf } from '../../wire/jsonl.ts';
 import { decodeSnapshot, type Profile, snapshotNumber } from '../../wire/profile.ts';
 import type { Integer, Value } from '../../wire/value.ts';
 
-export interface Snapshot {
+interface Snapshot {
   step: number;
   payload: Buffer;
   /** With named fields. */
@@ -26,7 +26,6 @@ export interface SessionSetup {
   /** How many snapshots to take. Infinite means until either side stops. */
   ticks: number;
   stallMs?: number;
-  onSnapshot(snapshot: Snapshot): void;
 }
 
 /** Below this, a server is answering each batch at once, and no batch can be late. */
@@ -39,6 +38,7 @@ export class ClientSession {
   /** If set before `run`, every frame goes to it. */
   recording: Recording | undefined;
   readonly #setup: SessionSetup;
+  readonly #listeners: ((snapshot: Snapshot) => void)[] = [];
   readonly #queue: (Buffer | (() => void))[] = [];
   #dueAction: (() => void) | undefined;
   readonly #lateSteps: number[] = [];
@@ -57,6 +57,10 @@ export class ClientSession {
   get firstLateStep(): number | undefined {
     const mattered = (step: number): boolean => hasInputs(this.#setup.batches.at(step - 1) ?? IDLE);
     return this.#meanPeriodMs < FREE_RUNNING_PERIOD_MS ? undefined : this.#lateSteps.find(mattered);
+  }
+
+  onSnapshot(listener: (snapshot: Snapshot) => void): void {
+    this.#listeners.push(listener);
   }
 
   /** Sent on the next step that has nothing else. */
@@ -139,7 +143,7 @@ export class ClientSession {
   }
 
   #receive(step: number, payload: Buffer): void {
-    const { profile, onSnapshot } = this.#setup;
+    const { profile } = this.#setup;
     this.recording?.observe({ type: 'frame', direction: 'server', step, bytes: payload });
     try {
       this.last = { step, payload, value: decodeSnapshot(payload, profile) };
@@ -147,7 +151,7 @@ export class ClientSession {
       throw new SrTapeError('protocol-error', `Snapshot ${step} cannot be read. ${messageOf(error)}`);
     }
     this.tick = snapshotNumber(payload, 'tick', profile) ?? step;
-    onSnapshot(this.last);
+    for (const listener of this.#listeners) listener(this.last);
     if (step >= this.#settledAt) {
       this.#dueAction?.();
       this.#dueAction = undefined;

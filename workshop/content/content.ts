@@ -29,7 +29,8 @@ export async function checkContent(
   const referencesChecked = problems.length === 0;
   if (referencesChecked) {
     const references = new CrossReferences(files, layout);
-    references[factIdsOnly ? 'checkFacts' : 'checkAll']();
+    if (factIdsOnly) references.checkFacts();
+    else references.checkAll();
     problems.push(...references.problems);
   }
   const errors = problems.filter(({ severity }) => severity === 'error').length;

@@ -89,7 +89,6 @@ export function findIn(file: ContentFile, path: string): Found[] {
     );
   };
   const parts = path.replaceAll('[]', '.[]').split('.');
-  return parts.reduce((founds, part) => founds.flatMap((found) => follow(found, part)), [
-    { file, value: file.data, keys: [] },
-  ] as Found[]);
+  const top: Found = { file, value: file.data, keys: [] };
+  return parts.reduce((founds, part) => founds.flatMap((found) => follow(found, part)), [top]);
 }

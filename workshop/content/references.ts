@@ -12,14 +12,23 @@ const GENERAL_LOCATION = 'general';
 
 const lineOf = ({ file, keys }: Found): number => file.yaml.lineOf(keys);
 const placeOf = (found: Found): string => `${found.file.path}:${lineOf(found)}`;
+const nameSet = (all: Named[]): Set<string> => new Set(all.map(({ name }) => name));
 const bare = (id: string): string => id.replace(/^npc:/, '');
 
 function listed(names: Iterable<string>): string {
   const all = [...names].sort();
-  return (
-    all.slice(0, NAMES_LISTED_MAX).join(', ') +
-      (all.length > NAMES_LISTED_MAX ? `, and ${all.length - NAMES_LISTED_MAX} more` : '') || '(none)'
-  );
+  const more = all.length > NAMES_LISTED_MAX ? `, and ${all.length - NAMES_LISTED_MAX} more` : '';
+  return all.slice(0, NAMES_LISTED_MAX).join(', ') + more || '(none)';
+}
+
+/** For references that must be among the `known` names. */
+interface Rule {
+  check: string;
+  known: Set<string>;
+  /** The message reads `<what> "<name>" <problem> -- In: <place> -- <advice>`. */
+  what: string;
+  problem?: string;
+  advice(use: Named): string;
 }
 
 /** Checks that every name in a pack refers to something. */
@@ -43,17 +52,16 @@ export class CrossReferences {
 
   /** While the catalogs are empty, this only advises. */
   checkFacts(): void {
-    const facts = new Set(this.#names('knowledge', '**.fact_id').map(({ name }) => name));
+    const facts = nameSet(this.#names('knowledge', '**.fact_id'));
     const uses = [
       ...this.#names('dialogue', 'lines[].knowledge_grant.fact_id'),
       ...this.#names('npc', 'information.knows[]', 'information.knows[].fact_id'),
       ...this.#names('monologue', '**.prerequisites.facts[].fact_id'),
     ];
-    const [severity, advisory] =
-      facts.size > 0 ? (['error', ''] as const) : (['warning', ' (advisory while the catalogs are empty)'] as const);
     for (const use of uses.filter(({ name }) => !facts.has(name))) {
-      const text = `unknown fact_id "${use.name}" -- In: ${placeOf(use)} -- Canonical fact_ids: ${facts.size} defined${advisory}`;
-      this.#report('fact_id_resolution', severity, use, text, facts);
+      const text = `unknown fact_id "${use.name}" -- In: ${placeOf(use)} -- Canonical fact_ids: ${facts.size} defined`;
+      if (facts.size > 0) this.#report('fact_id_resolution', 'error', use, text, facts);
+      else this.#report('fact_id_resolution', 'warning', use, `${text} (advisory while the catalogs are empty)`);
     }
   }
 
@@ -62,24 +70,16 @@ export class CrossReferences {
     for (const id of this.#names('npc', 'canonical_id')) {
       const first = npcs.get(bare(id.name));
       if (!first) npcs.set(bare(id.name), id);
-      else
-        this.#report(
-          'canonical_id_uniqueness',
-          'error',
-          id,
-          `duplicate canonical_id "${id.name}" -- Defined in: ${placeOf(first)} -- Duplicate in: ${placeOf(id)}`,
-        );
+      else {
+        const text = `duplicate canonical_id "${id.name}" -- Defined in: ${placeOf(first)} -- Duplicate in: ${placeOf(id)}`;
+        this.#report('canonical_id_uniqueness', 'error', id, text);
+      }
     }
     const ids = [...npcs.values()].map(({ name }) => name);
     const resolve = (check: string, what: string, uses: Named[]): void => {
       for (const use of uses.filter(({ name }) => name !== PLAYER && !npcs.has(bare(name)))) {
-        this.#report(
-          check,
-          'error',
-          use,
-          `unresolved ${what} "${use.name}" -- In: ${placeOf(use)} -- Known canonical_ids: ${listed(ids)}`,
-          ids,
-        );
+        const text = `unresolved ${what} "${use.name}" -- In: ${placeOf(use)} -- Known canonical_ids: ${listed(ids)}`;
+        this.#report(check, 'error', use, text, ids);
       }
     };
     const targets = this.#names('npc', 'relationships[].target');
@@ -104,116 +104,106 @@ export class CrossReferences {
   #checkDistrict(district: string | undefined): void {
     const isHere = (file: ContentFile): boolean => file.district === district;
     const filesOf = (kind: Kind): ContentFile[] =>
-      this.#files.filter((file) => file.kind === kind && (district === undefined || isHere(file)));
+      this.#filesOf(kind).filter((file) => district === undefined || isHere(file));
     const usesOf = (kind: Kind, ...paths: string[]): Named[] => namesIn(filesOf(kind).filter(isHere), paths);
-    const [locations, triangles] = [
-      new Set(filesOf('location').map(({ slug }) => slug)),
-      new Set(filesOf('triangle').map(({ slug }) => slug)),
-    ];
-    const listing = namesIn(filesOf('district'), ['locations[]']);
-    const inDistrict = filesOf('district').length > 0 ? new Set(listing.map(({ name }) => name)) : locations;
-    const resolve = (check: string, uses: Named[], known: Set<string>, describe: (use: Named) => string): void => {
-      for (const use of uses.filter(({ name }) => !known.has(name)))
-        this.#report(check, 'error', use, describe(use), known);
-    };
+    const slugsOf = (kind: Kind): Set<string> => new Set(filesOf(kind).map(({ slug }) => slug));
+    const [locations, triangles] = [slugsOf('location'), slugsOf('triangle')];
+    const districts = filesOf('district');
+    const inDistrict = districts.length > 0 ? nameSet(namesIn(districts, ['locations[]'])) : locations;
     const folder = this.#layout.folders?.location ?? DEFAULT_FOLDERS.location;
-    resolve('location_slug_resolution', usesOf('district', 'locations[]'), locations, (use) => {
-      const expected = posix.join(posix.dirname(use.file.path), folder, `${use.name}.yaml`);
-      return `location slug "${use.name}" not found -- In: ${placeOf(use)} -- Expected file: ${expected}`;
+    this.#require(usesOf('district', 'locations[]'), {
+      check: 'location_slug_resolution',
+      known: locations,
+      what: 'location slug',
+      advice: ({ file, name }) => `Expected file: ${posix.join(posix.dirname(file.path), folder, `${name}.yaml`)}`,
     });
-    resolve(
-      'dialogue_location_resolution',
-      usesOf('dialogue', 'location'),
-      inDistrict,
-      (use) =>
-        `dialogue location "${use.name}" not in district -- In: ${placeOf(use)} -- District locations: ${listed(inDistrict)}`,
-    );
-    resolve(
-      'triangle_membership_resolution',
-      usesOf('npc', 'triangle_membership[]'),
-      triangles,
-      (use) => `triangle "${use.name}" not found -- In: ${placeOf(use)} -- Available triangles: ${listed(triangles)}`,
-    );
+    this.#require(usesOf('dialogue', 'location'), {
+      check: 'dialogue_location_resolution',
+      known: inDistrict,
+      what: 'dialogue location',
+      problem: 'not in district',
+      advice: () => `District locations: ${listed(inDistrict)}`,
+    });
+    this.#require(usesOf('npc', 'triangle_membership[]'), {
+      check: 'triangle_membership_resolution',
+      known: triangles,
+      what: 'triangle',
+      advice: () => `Available triangles: ${listed(triangles)}`,
+    });
     // One that is listed but has no file is reported once, above.
     const places = new Set([...locations, ...inDistrict]);
-    const unknownPlace =
-      (what: string) =>
-      (use: Named): string =>
-        `${what} location "${use.name}" not found -- In: ${placeOf(use)} -- Known locations: ${listed(places)}`;
-    resolve(
-      'monologue_location_resolution',
-      usesOf('monologue', 'location'),
-      new Set([...places, GENERAL_LOCATION]),
-      unknownPlace('monologue'),
-    );
-    resolve(
-      'routine_location_resolution',
-      [...usesOf('routine', '**.location'), ...usesOf('npc', 'routine.**.location')],
-      places,
-      unknownPlace('routine'),
-    );
+    const advice = (): string => `Known locations: ${listed(places)}`;
+    this.#require(usesOf('monologue', 'location'), {
+      check: 'monologue_location_resolution',
+      known: new Set([...places, GENERAL_LOCATION]),
+      what: 'monologue location',
+      advice,
+    });
+    this.#require([...usesOf('routine', '**.location'), ...usesOf('npc', 'routine.**.location')], {
+      check: 'routine_location_resolution',
+      known: places,
+      what: 'routine location',
+      advice,
+    });
     if (district === undefined) return;
     for (const file of filesOf('location').filter(({ slug }) => !inDistrict.has(slug))) {
-      this.#report(
-        'unlisted_location',
-        'warning',
-        { file, keys: [], value: null },
-        `location "${file.slug}" is not listed in its district -- In: ${file.path}:1`,
-      );
+      const text = `location "${file.slug}" is not listed in its district -- In: ${file.path}:1`;
+      this.#report('unlisted_location', 'warning', { file, keys: [], value: null }, text);
     }
     const actual = filesOf('npc').length;
     for (const count of usesOf('district', 'npc_count').filter(({ value }) => value !== actual)) {
-      this.#report(
-        'npc_count_accuracy',
-        'warning',
-        count,
-        `npc_count mismatch -- Declared: ${count.name} -- Actual NPC files: ${actual} -- In: ${placeOf(count)}`,
-      );
+      const text = `npc_count mismatch -- Declared: ${count.name} -- Actual NPC files: ${actual} -- In: ${placeOf(count)}`;
+      this.#report('npc_count_accuracy', 'warning', count, text);
     }
   }
 
   #checkLineIds(): void {
-    const seen = new Map<string, Named>();
-    for (const id of this.#names('dialogue', 'lines[].id')) {
-      const first = seen.get(`${id.file.path}\n${id.name}`);
-      if (!first) seen.set(`${id.file.path}\n${id.name}`, id);
-      else
-        this.#report(
-          'dialogue_line_id_uniqueness',
-          'error',
-          id,
-          `duplicate dialogue line id "${id.name}" -- In: ${id.file.path} -- First: line ${lineOf(first)} -- Duplicate: line ${lineOf(id)}`,
-        );
+    for (const file of this.#filesOf('dialogue')) {
+      const seen = new Map<string, Named>();
+      for (const id of namesIn([file], ['lines[].id'])) {
+        const first = seen.get(id.name);
+        if (!first) seen.set(id.name, id);
+        else {
+          const text = `duplicate dialogue line id "${id.name}" -- In: ${file.path} -- First: line ${lineOf(first)} -- Duplicate: line ${lineOf(id)}`;
+          this.#report('dialogue_line_id_uniqueness', 'error', id, text);
+        }
+      }
     }
   }
 
   #checkRoles(): void {
-    const templates = this.#files.filter(({ kind }) => kind === 'template');
-    const named = namesIn(templates, [
-      'role',
-      'roles[]',
-      ...['id', 'slug', 'role', 'name'].map((key) => `roles[].${key}`),
-    ]);
-    const keyed = templates
+    const inLists = ['id', 'slug', 'role', 'name'].map((key) => `roles[].${key}`);
+    const keyed = this.#filesOf('template')
       .flatMap((file) => findIn(file, 'roles.*'))
       .flatMap(({ keys }) => keys.slice(-1).filter((key) => typeof key === 'string'));
-    const roles = new Set([...named.map(({ name }) => name), ...keyed]);
-    for (const use of this.#names('dialogue', 'role').filter(({ name }) => roles.size > 0 && !roles.has(name))) {
-      this.#report(
-        'dialogue_role_resolution',
-        'error',
-        use,
-        `dialogue role "${use.name}" is in no template -- In: ${placeOf(use)} -- Known roles: ${listed(roles)}`,
-        roles,
-      );
-    }
+    const roles = new Set([...nameSet(this.#names('template', 'role', 'roles[]', ...inLists)), ...keyed]);
+    if (roles.size === 0) return;
+    this.#require(this.#names('dialogue', 'role'), {
+      check: 'dialogue_role_resolution',
+      known: roles,
+      what: 'dialogue role',
+      problem: 'is in no template',
+      advice: () => `Known roles: ${listed(roles)}`,
+    });
+  }
+
+  #filesOf(kind: Kind): ContentFile[] {
+    return this.#files.filter((file) => file.kind === kind);
   }
 
   #names(kind: Kind, ...paths: string[]): Named[] {
-    return namesIn(
-      this.#files.filter((file) => file.kind === kind),
-      paths,
-    );
+    return namesIn(this.#filesOf(kind), paths);
+  }
+
+  #require(uses: Named[], { check, known, what, problem = 'not found', advice }: Rule): void {
+    for (const use of uses.filter(({ name }) => !known.has(name)))
+      this.#report(
+        check,
+        'error',
+        use,
+        `${what} "${use.name}" ${problem} -- In: ${placeOf(use)} -- ${advice(use)}`,
+        known,
+      );
   }
 
   #report(

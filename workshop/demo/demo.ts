@@ -24,49 +24,44 @@ export interface DemoResult {
   faulty: ReplayResult;
 }
 
-export interface DemoAudience {
+export interface DemoListener {
   recorded(tape: RecordedTape): void;
   replayed(result: ReplayResult): void;
 }
 
 /** Records a scripted player through the real proxy, and replays the tape against a sound build and a faulty one. */
-export async function runDemo(given: Project, audience: DemoAudience): Promise<DemoResult> {
+export async function runDemo(given: Project, listener: DemoListener): Promise<DemoResult> {
   // A game's own profile and rules do not describe the Gauntlet.
   const project = { ...given, config: {}, profile: buildProfile() };
-  const tape = await recordTour(project, STEPS, DEMO.name);
-  audience.recorded(tape);
+  const tape = await recordTour(project);
+  listener.recorded(tape);
   const sound = await replayTape(project, tape.id, { against: DEMO.sound });
-  audience.replayed(sound);
+  listener.replayed(sound);
   const faulty = await replayTape(project, tape.id, { against: DEMO.faulty });
-  audience.replayed(faulty);
+  listener.replayed(faulty);
   return { tape, sound, faulty };
 }
 
-async function recordTour(project: Project, steps: number, name: string): Promise<RecordedTape> {
+async function recordTour(project: Project): Promise<RecordedTape> {
   const { profile, reporter } = project;
-  const script = Script.ofBatches(
-    'tour',
-    Array.from(tour(steps), (batch) => encodeBatch(batch, profile)),
-  );
+  const batches = Array.from(tour(STEPS), (batch) => encodeBatch(batch, profile));
   // Like a real client, it sends nothing while no key is down.
   async function* keyPresses(): AsyncGenerator<StepPlan> {
-    for await (const plan of script.plans())
+    for await (const plan of Script.ofBatches('tour', batches).plans())
       yield { ...plan, inputs: plan.inputs.filter(({ payload }) => hasInputs(payload)) };
   }
   const feed = await PrefetchingFeed.open(keyPresses());
   const outcomes: (RecordedTape | Error)[] = [];
-  const options = { server: DEMO.sound, listen: '0', name, once: true };
-  const { recorder, finished } = await startRecording(project, {
-    ...options,
-    onTape: (outcome) => outcomes.push(outcome),
-  });
+  const options = { server: DEMO.sound, listen: '0', name: DEMO.name, once: true };
+  const onTape = (outcome: RecordedTape | Error): void => void outcomes.push(outcome);
+  const { recorder, finished } = await startRecording(project, { ...options, onTape });
   try {
     const socket = await connectTo({ host: LOOPBACK, port: recorder.port });
     const snapshot = (step: number): void => {
       reporter.signal?.throwIfAborted();
-      reporter.progress(`Playing: step ${step + 1} of ${steps}`);
+      reporter.progress(`Playing: step ${step + 1} of ${STEPS}`);
     };
-    await new Driver(socket, { feed, steps, profile, stallMs: STALL_MS, observer: { snapshot } }).done;
+    await new Driver(socket, { feed, steps: STEPS, profile, stallMs: STALL_MS, observer: { snapshot } }).done;
   } catch (error) {
     await recorder.stop();
     throw error;

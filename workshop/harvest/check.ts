@@ -39,21 +39,22 @@ export async function checkFolder(folder: string, manifest: Manifest, setup: Che
   const { files, problems } = await regenerate(folder, manifest, setup);
   // Without those bytes, the rest cannot be made as it should be.
   if (problems.length > 0) return problems;
-  const orphans = (await filesIn(folder)).filter((name) => /\.(msgpack|json)$/.test(name) && !files.has(name));
+  const isOrphan = (name: string): boolean => /\.(msgpack|json)$/.test(name) && !files.has(name);
+  const orphans = (await filesIn(folder)).filter(isOrphan).map((name) => join(folder, name));
   if (setup.update) {
     await seen.refuseIfChanged(join(folder, MANIFEST_NAME));
     for (const name of await writeFiles(folder, files)) setup.reporter.warn(`Wrote ${join(folder, name)}`);
-    for (const name of orphans.splice(0))
-      await rm(join(folder, name)).then(() => setup.reporter.warn(`Removed ${join(folder, name)}`));
+    for (const file of orphans) {
+      await rm(file);
+      setup.reporter.warn(`Removed ${file}`);
+    }
     return [];
   }
   for (const [name, content] of files) {
     const problem = await stateOf(join(folder, name), content);
     if (problem !== 'current') problems.push({ file: join(folder, name), problem, mend: UPDATE });
   }
-  problems.push(
-    ...orphans.map((name): FixtureProblem => ({ file: join(folder, name), problem: 'orphaned', mend: UPDATE })),
-  );
+  for (const file of orphans) problems.push({ file, problem: 'orphaned', mend: UPDATE });
   const isReported = (file: string): boolean => problems.some((known) => known.file === file);
   const inGit = await gitProblems(folder, (name) => files.has(name)).catch(() => []);
   return [...problems, ...inGit.filter(({ file }) => !isReported(file))];
@@ -67,6 +68,7 @@ async function regenerate(
   if (manifest.kind === 'boundaries') return { files: boundaryFiles(manifest.rustType), problems: [] };
   const harvest = new Harvest(manifest, profile);
   const fileOf = ({ name }: ManifestEntry): string => join(folder, `${name}.msgpack`);
+  const problems: FixtureProblem[] = [];
   const references = new Map<string, string>();
   for (const { tape, file } of manifest.sources) {
     if (file !== undefined && existsSync(resolve(folder, file))) references.set(tape, join(folder, file));
@@ -76,13 +78,8 @@ async function regenerate(
     reporter.warn(
       `${folder}: a tape that it came from is not here, so its frames are checked against the manifest alone.`,
     );
-    const problems = (await harvest.adopt(folder, manifest.fixtures)).map(fileOf).map(
-      (file): FixtureProblem => ({
-        file,
-        problem: existsSync(file) ? 'stale' : 'missing',
-        mend: `git checkout -- ${file}`,
-      }),
-    );
+    for (const file of (await harvest.adopt(folder, manifest.fixtures)).map(fileOf))
+      problems.push({ file, problem: existsSync(file) ? 'stale' : 'missing', mend: `git checkout -- ${file}` });
     return { files: harvest.files(), problems };
   }
   const remade = new Set<string>();
@@ -91,7 +88,6 @@ async function regenerate(
     await harvest.gather(tape, reporter, source);
     if (manifest.direction === 'client' && (await isOurEncoding(tape, profile))) remade.add(source);
   }
-  const problems: FixtureProblem[] = [];
   const kept = new Set(harvest.entries.map(({ sha256 }) => sha256));
   for (const entry of manifest.fixtures.filter(({ tape, sha256 }) => remade.has(tape) && !kept.has(sha256))) {
     const payload = await readFile(fileOf(entry)).catch(() => undefined);
@@ -140,7 +136,7 @@ export async function checkGenerator(
   const untouched = [...after.keys()].filter((name) => after.get(name) === before.get(name));
   // If most files are untouched, the generator skips current ones, and orphans cannot be told.
   const orphans = untouched.length * 2 < after.size ? untouched.map((name) => join(folder, name)) : [];
-  const inGit = await gitProblems(folder, undefined);
+  const inGit = await gitProblems(folder);
   return [
     ...inGit.filter(({ file }) => !orphans.includes(file)),
     ...orphans.map((file): FixtureProblem => ({ file, problem: 'orphaned', mend: `git rm ${file}` })),
@@ -148,7 +144,7 @@ export async function checkGenerator(
 }
 
 /** With `isOurs`, an ignored file counts as untracked too: it would be missing from every other checkout. */
-async function gitProblems(folder: string, isOurs: ((name: string) => boolean) | undefined): Promise<FixtureProblem[]> {
+async function gitProblems(folder: string, isOurs?: (name: string) => boolean): Promise<FixtureProblem[]> {
   const list = async (...args: string[]): Promise<string[]> =>
     (await git(folder, ...args, '-z')).split('\0').filter((name) => name !== '' && (isOurs?.(name) ?? true));
   const untracked = await list('ls-files', '--others', ...(isOurs ? [] : ['--exclude-standard']));

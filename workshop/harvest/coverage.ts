@@ -15,6 +15,9 @@ export interface CoverageGroup {
   missing: { items: string[]; play: string }[];
 }
 
+/** Something to cover, and what to play for it. */
+type Wanted = [item: string, play: string];
+
 /** About a day of play. Later ticks are for `fixtures boundaries` to cover. */
 const TICKS_WITHIN_REACH = 2_000_000;
 
@@ -30,47 +33,32 @@ export function coverageOf(all: Traits[], direction: Direction, profile: Profile
       : `play past tick ${value}, ${when}`;
   };
   // Each is wanted for the first value that has it.
-  const firstWith = (nameOf: (value: Integer) => string | undefined): [string, string][] =>
+  const firstWith = (nameOf: (value: Integer) => string | undefined): Wanted[] =>
     values.flatMap((value, index) => {
       const name = nameOf(value);
       return name && values.findIndex((other) => nameOf(other) === name) === index
         ? [[name, reach(value, 'after')]]
         : [];
     });
-  const nearestEdge = (value: Integer): Integer =>
-    value > 1 && value <= TICKS_WITHIN_REACH
-      ? 2 ** Math.round(Math.log2(Number(value)))
-      : value > 1 || value < 0
-        ? value
-        : 0;
+  const nearestEdge = (value: Integer): Integer => {
+    if (value < 0 || value > TICKS_WITHIN_REACH) return value;
+    return value > 1 ? 2 ** Math.round(Math.log2(Number(value))) : 0;
+  };
   const action = actionShape(profile);
   const actions = action.kind === 'enum' ? [...action.variants.keys()] : [];
   const dialect = direction === 'client' ? 'godot' : 'rust';
+  const wantedActions = actions.map((name): Wanted => [name, 'use each once']);
+  const wantedMarkers = firstWith((value) => markerOf(integerMarker(value, dialect)).name);
+  const wantedValues = values.map((value): Wanted => [String(value), reach(nearestEdge(value), 'around')]);
   return [
-    ...(direction === 'client'
-      ? [
-          group(
-            'actions',
-            seen('actions'),
-            actions.map((name) => [name, 'use each once']),
-          ),
-        ]
-      : []),
-    group(
-      'markers',
-      seen('markers'),
-      firstWith((value) => markerOf(integerMarker(value, dialect)).name),
-    ),
+    ...(direction === 'client' ? [group('actions', seen('actions'), wantedActions)] : []),
+    group('markers', seen('markers'), wantedMarkers),
     group('overlap zones', seen('zones'), firstWith(overlapZone)),
-    group(
-      'boundary values',
-      seen('boundaries'),
-      values.map((value) => [String(value), reach(nearestEdge(value), 'around')]),
-    ),
+    group('boundary values', seen('boundaries'), wantedValues),
   ];
 }
 
-function group(name: CoverageGroup['group'], seen: string[], wanted: [item: string, play: string][]): CoverageGroup {
+function group(name: CoverageGroup['group'], seen: string[], wanted: Wanted[]): CoverageGroup {
   const covered = new Set(seen);
   const missing = new Map<string, string[]>();
   for (const [item, play] of wanted) if (!covered.has(item)) missing.set(play, [...(missing.get(play) ?? []), item]);

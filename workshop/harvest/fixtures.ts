@@ -3,7 +3,7 @@ import { readdir, readFile } from 'node:fs/promises';
 import { basename, dirname, join, relative, resolve } from 'node:path';
 import { SrTapeError } from '../../base/error.ts';
 import { SeenFiles } from '../../base/seen-files.ts';
-import { git } from '../../builds/git.ts';
+import { git, gitFiles } from '../../builds/git.ts';
 import type { Project } from '../../config/project.ts';
 import { hasEncodedInputs } from '../../store/script.ts';
 import type { Direction } from '../../wire/profile.ts';
@@ -31,16 +31,16 @@ export interface Harvested {
   coverage: CoverageGroup[];
 }
 
-/** The folder's manifest, if it was made in the same way, and the Rust type to use now. */
-async function takeFolder(
+/** The folder's manifest, if it holds fixtures of this `kind`, and the Rust type to use now. */
+async function inspectFolder(
   { config }: Project,
   { out, rustType: given }: FixtureOptions,
-  way: string,
+  kind: Direction | 'boundaries',
 ): Promise<[Manifest | undefined, string]> {
   const old = await readManifest(out);
-  const oldWay = old?.kind === 'harvest' ? old.direction : old?.kind;
+  const oldKind = old?.kind === 'harvest' ? old.direction : old?.kind;
   const problem = old
-    ? oldWay !== way && `holds ${oldWay} fixtures`
+    ? oldKind !== kind && `holds ${oldKind} fixtures`
     : existsSync(join(out, RUST_TEST_NAME)) && `has a ${RUST_TEST_NAME} of its own`;
   if (problem) throw new SrTapeError('folder-in-use', `${out} ${problem}. Choose another --out.`);
   const rustType = given ?? config.fixtures?.rustType ?? old?.rustType ?? DEFAULT_RUST_TYPE;
@@ -56,7 +56,7 @@ export async function harvestFixtures(
   const { store, profile, reporter } = project;
   const { out, direction = 'client' } = options;
   const seen = await SeenFiles.of([join(out, MANIFEST_NAME)]);
-  const [manifest, rustType] = await takeFolder(project, options, direction);
+  const [manifest, rustType] = await inspectFolder(project, options, direction);
   const old = manifest?.kind === 'harvest' ? manifest : undefined;
   const harvest = new Harvest(
     { generator: 'sr-tape', kind: 'harvest', rustType, direction, sources: old?.sources ?? [] },
@@ -92,7 +92,7 @@ export async function writeBoundaries(
   project: Project,
   options: FixtureOptions,
 ): Promise<{ out: string; fixtures: number }> {
-  const files = boundaryFiles((await takeFolder(project, options, 'boundaries'))[1]);
+  const files = boundaryFiles((await inspectFolder(project, options, 'boundaries'))[1]);
   await writeFiles(options.out, files);
   return { out: options.out, fixtures: [...files.keys()].filter((name) => name.endsWith('.msgpack')).length };
 }
@@ -102,6 +102,8 @@ export interface FixturesChecked {
   folders: string[];
   problems: FixtureProblem[];
 }
+
+const RESTORE_MANIFEST = 'restore it with git, or harvest again';
 
 /** Without `given` folders, it checks every folder of ours in the project, and runs the configured generators. */
 export async function checkFixtures(
@@ -123,12 +125,7 @@ export async function checkFixtures(
   for (const folder of folders) {
     const manifest = await readManifest(folder);
     if (manifest) problems.push(...(await checkFolder(folder, manifest, { ...project, update })));
-    else
-      problems.push({
-        file: join(folder, MANIFEST_NAME),
-        problem: 'missing',
-        mend: 'restore it with git, or harvest again',
-      });
+    else problems.push({ file: join(folder, MANIFEST_NAME), problem: 'missing', mend: RESTORE_MANIFEST });
   }
   for (const { command, dir } of generators) {
     const found = await checkGenerator(command, base, fromBase(dir), reporter);
@@ -148,16 +145,8 @@ export async function tapesOfFixtures({ base }: Project): Promise<string[]> {
 
 /** A folder is ours if its manifest says so, or said so before it was deleted. */
 async function findFolders(base: string): Promise<string[]> {
-  const listing = await git(
-    base,
-    'ls-files',
-    '-z',
-    '--cached',
-    '--others',
-    '--exclude-standard',
-    `*${MANIFEST_NAME}`,
-  ).catch(() => undefined);
-  const paths = listing?.split('\0') ?? (await walk(base, '.'));
+  const inGit = gitFiles(base, '--cached', '--others', '--exclude-standard', `*${MANIFEST_NAME}`);
+  const paths = await inGit.catch(() => walk(base, '.'));
   const folders: string[] = [];
   for (const path of new Set(paths.filter((name) => basename(name) === MANIFEST_NAME))) {
     const text = await readFile(join(base, path), 'utf8').catch(() => git(base, 'show', `:./${path}`).catch(() => ''));

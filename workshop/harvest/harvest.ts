@@ -2,6 +2,7 @@ import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { SrTapeError } from '../../base/error.ts';
 import type { Reporter } from '../../base/reporter.ts';
+import { sha256OfBytes } from '../../store/start-state.ts';
 import type { Tape } from '../../store/tape.ts';
 import type { Profile } from '../../wire/profile.ts';
 import { decode, Span } from '../../wire/read.ts';
@@ -10,7 +11,7 @@ import type { Value } from '../../wire/value.ts';
 import { type CoverageGroup, coverageOf, formatCoverageMarkdown } from './coverage.ts';
 import { addFixture, type Files, newFiles } from './files.ts';
 import { formatGodotTest, GODOT_TEST_NAME } from './godot-test.ts';
-import { formatManifest, type HarvestManifest, MANIFEST_NAME, type ManifestEntry, sha256 } from './manifest.ts';
+import { formatManifest, type HarvestManifest, MANIFEST_NAME, type ManifestEntry } from './manifest.ts';
 import { formatRustTest, RUST_TEST_NAME } from './rust-test.ts';
 import { type Traits, traitsOf } from './traits.ts';
 
@@ -40,12 +41,13 @@ export class Harvest {
     return this.#sorted().map(({ entry }) => entry);
   }
 
-  /** Takes up an earlier harvest from its files. Gives the entries whose file is gone or changed. */
+  /** Loads an earlier harvest from its files. Gives the entries whose file is gone or changed. */
   async adopt(folder: string, entries: ManifestEntry[]): Promise<ManifestEntry[]> {
     const lost: ManifestEntry[] = [];
     for (const entry of entries) {
       const payload = await readFile(join(folder, `${entry.name}.msgpack`)).catch(() => undefined);
-      if (payload && sha256(payload) === entry.sha256) this.#keep({ entry, payload, traits: this.#traitsOf(payload) });
+      if (payload && sha256OfBytes(payload) === entry.sha256)
+        this.#keep({ entry, payload, traits: this.#traitsOf(payload) });
       else lost.push(entry);
     }
     return lost;
@@ -67,17 +69,14 @@ export class Harvest {
         );
       }
       const name = this.#freeName(`${traits.rejection ? 'rejected/' : ''}${slug(words)}`);
-      const entry = { name, tape: source, step, sha256: sha256(data), rejection: traits.rejection };
+      const entry = { name, tape: source, step, sha256: sha256OfBytes(data), rejection: traits.rejection };
       this.#keep({ entry, payload: Buffer.from(data), traits });
     }
   }
 
   coverage(): CoverageGroup[] {
-    return coverageOf(
-      this.#sorted().map(({ traits }) => traits),
-      this.recipe.direction,
-      this.#profile,
-    );
+    const all = this.#sorted().map(({ traits }) => traits);
+    return coverageOf(all, this.recipe.direction, this.#profile);
   }
 
   files(): Files {

@@ -1,4 +1,3 @@
-import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
@@ -58,8 +57,4 @@ export async function readManifest(folder: string): Promise<Manifest | undefined
 
 export function formatManifest(manifest: Manifest): string {
   return `${JSON.stringify(schema.parse(manifest), null, 2)}\n`;
-}
-
-export function sha256(bytes: Buffer): string {
-  return createHash('sha256').update(bytes).digest('hex');
 }

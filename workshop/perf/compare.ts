@@ -30,15 +30,10 @@ export function comparePerf(
     const [baselineMs = null, currentMs = null] = [before.get(name)?.median_ms, results.get(name)?.median_ms];
     if (baselineMs === null || currentMs === null)
       return { name, baselineMs, currentMs, deltaPercent: null, status: currentMs === null ? 'MISSING' : 'NEW' };
-    // Rounded, so that 115 against 100 is 15 and not a hair less.
+    // Rounded, so that 115 against 100 is 15 and not 14.999.
     const delta = currentMs === baselineMs ? 0 : Number((((currentMs - baselineMs) / baselineMs) * 100).toFixed(6));
-    return {
-      name,
-      baselineMs,
-      currentMs,
-      deltaPercent: delta,
-      status: delta < PERCENT.warn ? 'PASS' : delta <= PERCENT.fail ? 'WARN' : 'FAIL',
-    };
+    const status = delta < PERCENT.warn ? 'PASS' : delta <= PERCENT.fail ? 'WARN' : 'FAIL';
+    return { name, baselineMs, currentMs, deltaPercent: delta, status };
   });
   const has = (...statuses: PerfRow['status'][]): boolean => rows.some(({ status }) => statuses.includes(status));
   const elsewhere = `baseline was measured on ${machine}, current machine is ${hostname()}. Results may not be comparable.`;

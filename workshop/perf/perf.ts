@@ -1,6 +1,5 @@
 import { basename } from 'node:path';
 import { buffer } from 'node:stream/consumers';
-import { inParallel } from '../../base/pool.ts';
 import { decodeText, readTextFile } from '../../base/text-file.ts';
 import { BuildResolver } from '../../builds/resolver.ts';
 import type { Project } from '../../config/project.ts';
@@ -31,11 +30,8 @@ export async function readResults(path: string): Promise<Map<string, Measurement
 export async function timeTape(project: Project, reference: string, options: PerfRunOptions): Promise<PerfRun> {
   await using source = await openSource(project, reference);
   await using resolver = new BuildResolver(project, options);
-  const builds = await inParallel(
-    [options.against, ...(options.beside === undefined ? [] : [options.beside])],
-    1,
-    (text) => resolver.resolve(text),
-  );
+  const builds = [await resolver.resolve(options.against)];
+  if (options.beside !== undefined) builds.push(await resolver.resolve(options.beside));
   const [timing, other] = (await timeScript(source, builds, project, options)) as [TapeTiming, TapeTiming?];
   const beside = other && {
     ...other,

@@ -22,11 +22,16 @@ export interface SentInput {
   action: string;
 }
 
+/** One side is null for an input that only the other has. */
+interface InputDifference {
+  recorded: SentInput | null;
+  sent: SentInput | null;
+}
+
 export interface Served {
   firstStep: number;
   steps: number;
-  /** One side is null for an input that only the other has. */
-  differences: { recorded: SentInput | null; sent: SentInput | null }[];
+  differences: InputDifference[];
 }
 
 /** A client needs a frame or two to react, so its input may be this many steps off. */
@@ -65,15 +70,11 @@ export function playTo(
     const steps = (playback.step ?? firstStep - 1) + 1 - firstStep;
     const recorded: SentInput[] = [];
     for await (const { step, inputs } of (await Script.ofTape(tape)).cutTo(firstStep + steps).plans()) {
-      if (step > firstStep || step === 0)
+      if (step > firstStep || firstStep === 0)
         recorded.push(...inputs.flatMap(({ payload }) => actionsIn(step, payload, profile)));
     }
-    const inRange = recorded.filter(({ step }) => step >= firstStep);
-    return {
-      firstStep,
-      steps,
-      differences: compareInputs(inRange, sent, STEP_SLACK * Math.max(1, speed), firstStep + steps),
-    };
+    const differences = compareInputs(recorded, sent, STEP_SLACK * Math.max(1, speed), firstStep + steps);
+    return { firstStep, steps, differences };
   };
   return { playback, served: finish() };
 }
@@ -92,21 +93,12 @@ async function* framesOf(tape: Tape, firstStep: number): AsyncGenerator<TimedFra
 
 function actionsIn(step: number, payload: Buffer, profile: Profile): SentInput[] {
   const { inputs, error } = readBatch(payload, profile);
-  return (
-    error?.rejectsBatch ? [`a rejected batch (${error.kind})`] : inputs.map((input) => describeInput(input, profile))
-  ).map((action) => ({
-    step,
-    action,
-  }));
+  if (error?.rejectsBatch) return [{ step, action: `a rejected batch (${error.kind})` }];
+  return inputs.map((input) => ({ step, action: describeInput(input, profile) }));
 }
 
 /** Actions are compared in order. The client's own tick stamps are not. */
-function compareInputs(
-  recorded: SentInput[],
-  sent: SentInput[],
-  slack: number,
-  endStep: number,
-): Served['differences'] {
+function compareInputs(recorded: SentInput[], sent: SentInput[], slack: number, endStep: number): InputDifference[] {
   const actionsOf = (inputs: SentInput[]): string[] => inputs.map(({ action }) => action);
   const unmatched = [...alignBySequence(actionsOf(recorded), actionsOf(sent))];
   const [leftOut, rightOut] = [new Set(unmatched.map(([left]) => left)), new Set(unmatched.map(([, right]) => right))];
@@ -114,15 +106,13 @@ function compareInputs(
   const matched = recorded
     .filter((_, index) => !leftOut.has(index))
     .map((input, index) => ({ recorded: input, sent: partners[index] ?? null }));
-  const stepOf = (difference: Served['differences'][number]): number =>
-    difference.recorded?.step ?? difference.sent?.step ?? 0;
-  return (
-    [
-      ...unmatched.map(([left = -1, right = -1]) => ({ recorded: recorded[left] ?? null, sent: sent[right] ?? null })),
-      ...matched.filter((pair) => Math.abs(pair.recorded.step - (pair.sent?.step ?? 0)) > slack),
-    ]
-      // The connection may have ended before the answer to the very last snapshot.
-      .filter((difference) => (difference.recorded && difference.sent) || stepOf(difference) < endStep)
-      .sort((left, right) => stepOf(left) - stepOf(right))
-  );
+  const stepOf = (difference: InputDifference): number => difference.recorded?.step ?? difference.sent?.step ?? 0;
+  const differences = [
+    ...unmatched.map(([left = -1, right = -1]) => ({ recorded: recorded[left] ?? null, sent: sent[right] ?? null })),
+    ...matched.filter((pair) => Math.abs(pair.recorded.step - (pair.sent?.step ?? 0)) > slack),
+  ];
+  // The connection may have ended before the answer to the very last snapshot.
+  return differences
+    .filter((difference) => (difference.recorded && difference.sent) || stepOf(difference) < endStep)
+    .sort((left, right) => stepOf(left) - stepOf(right));
 }
