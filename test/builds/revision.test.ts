@@ -3,18 +3,24 @@ import { existsSync, readdirSync, renameSync, rmSync, symlinkSync, utimesSync, w
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { expect } from 'vitest';
-import { it, toy } from '../support/fixtures.ts';
+import { it } from '../support/fixtures.ts';
 import { repositoryIn } from '../support/repository.ts';
-import { CLI, GAUNTLET_MAIN } from '../support/sandbox.ts';
+import { CLI } from '../support/sandbox.ts';
 
-const GAUNTLET = pathToFileURL(GAUNTLET_MAIN);
-const source = (...flags) => `process.argv.push(...${JSON.stringify(flags)});\nawait import('${GAUNTLET}');\n`;
-const [SOUND, FAULTY] = [source(), source('--fault', 'entity-order')];
+/** A server that starts quickly, and sends the snapshot `{ x }` until its client leaves. */
+const source = (x) => `import { createServer } from 'node:net';
+const server = createServer((client) => {
+  client.on('error', () => {}).on('close', () => process.exit()).resume();
+  setInterval(() => client.write(Buffer.from([0, 0, 0, 4, 0x81, 0xa1, 0x78, ${x}])), 5);
+}).listen(0, '127.0.0.1', () => console.log('LISTENING:' + server.address().port));
+`;
+const [SOUND, FAULTY] = [source(1), source(2)];
 
 /** Tag v1 is sound, and the checkout is faulty. */
 function game(box, config = 'server: server.mjs\n') {
   const repository = repositoryIn(box);
-  box.write('idle.jsonl', '\n');
+  // With no inputs, none can be late, so a busy machine causes no further runs.
+  box.write('idle.jsonl', '');
   repository.git(
     'tag',
     'v1',
@@ -126,11 +132,11 @@ it('builds with a submodule at ../sim, from what the user has or else from its a
 });
 
 it('starts a build as the recorded server was, where that is plain or in the config', async ({ box }) => {
-  box.write('idle.jsonl', '\n\n');
-  const build = toy();
-  const tapeWith = async (args) =>
-    (await box.json('replay', 'idle.jsonl', '--against', build, '--server-args', args)).run;
-  const verdictOf = async (tape) => (await box.json('replay', tape, '--against', build)).verdict;
+  box.write('idle.jsonl', '');
+  box.write('server.mjs', source('process.argv.length'));
+  const against = ['--against', 'node server.mjs', '--pace', 'realtime'];
+  const tapeWith = async (args) => (await box.json('replay', 'idle.jsonl', ...against, '--server-args', args)).run;
+  const verdictOf = async (tape) => (await box.json('replay', tape, ...against)).verdict;
   const [plain, other] = [await tapeWith('--port 0'), await tapeWith('--port 0 --period 49')];
   expect([await verdictOf(plain), await verdictOf(other)]).toEqual(['identical', 'inconclusive']);
   box.write('sr-tape.yaml', 'builds: { campaign: { command: anything, args: --period 49 --port 0 } }\n');

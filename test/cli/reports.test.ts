@@ -72,12 +72,12 @@ it.for(['LOCALHOST', '127.1', '0.0.0.0', '[::ffff:127.0.0.1]'])(
 );
 
 it('updates no tape whose verdict is inconclusive', async ({ box }) => {
-  box.write('idle.jsonl', '\n');
-  const build = toy();
-  const { run } = await box.json('replay', 'idle.jsonl', '--against', build, '--server-args', '--port 0 --period 49');
+  box.write('idle.jsonl', '');
+  const against = ['--against', toy(), '--pace', 'realtime'];
+  const { run } = await box.json('replay', 'idle.jsonl', ...against, '--server-args', '--port 0 --period 49');
   await box.run('export', run, '--out', 'campaign.srtape');
   const before = box.read('campaign.srtape');
-  expect(await box.json('suite', 'campaign.srtape', '--against', build, '--update')).toMatchObject({
+  expect(await box.json('suite', 'campaign.srtape', ...against, '--update')).toMatchObject({
     exit: 2,
     tapes: [{ verdict: 'inconclusive', updated: false }],
   });

@@ -1,5 +1,15 @@
+import { pathToFileURL } from 'node:url';
 import { expect } from 'vitest';
 import { it } from '../support/fixtures.ts';
+import { CLI } from '../support/sandbox.ts';
+
+/** Runs `<name> --help` for each name in one process, since a start for each takes seconds in all. */
+const HELP_OF_EACH = `for (const name of process.argv.splice(2)) {
+  process.argv.splice(2, 2, name, '--help');
+  process.exitCode = 99;
+  await import('${pathToFileURL(CLI)}?' + name);
+  process.stdout.write('\\0' + process.exitCode + '\\0');
+}`;
 
 it('has an example in the help of every command', async ({ box }) => {
   const commands = Array.from(
@@ -7,11 +17,9 @@ it('has an example in the help of every command', async ({ box }) => {
     ([, name]) => name,
   );
   expect(commands).toEqual(expect.arrayContaining(['record', 'replay', 'demo']));
-  for (const name of commands)
-    expect(await box.run(name, '--help')).toMatchObject({
-      code: 0,
-      stdout: expect.stringContaining(`Example:\n  sr-tape ${name}`),
-    });
+  const { stdout } = await box.spawn(process.execPath, box.write('help.mjs', HELP_OF_EACH), ...commands).finished;
+  const results = Array.from(stdout.matchAll(/([^\0]*)\0(\d+)\0/g), ([, help, code]) => [Number(code), help]);
+  expect(results).toEqual(commands.map((name) => [0, expect.stringContaining(`Example:\n  sr-tape ${name}`)]));
 });
 
 it.for([

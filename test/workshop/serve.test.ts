@@ -2,6 +2,7 @@ import { decode } from '@msgpack/msgpack';
 import { expect } from 'vitest';
 import { it } from '../support/fixtures.ts';
 import { batch, play } from '../support/player.ts';
+import { CLI } from '../support/sandbox.ts';
 import { writeTape } from '../support/tapes.ts';
 
 const storeWalk = (box) =>
@@ -17,9 +18,13 @@ const storeWalk = (box) =>
 
 const ticksIn = ({ received }) => received.map((payload) => decode(payload).tick);
 
+/** A terminal gets the status at once, and a log only after five seconds. */
+const AS_TERMINAL = 'data:text/javascript,process.stderr.isTTY=true';
+
 /** Serves one step at a time, so that no timing comes into it. */
 async function serveInSteps(box, answers) {
-  const server = box.start('serve', await storeWalk(box), '--listen', '0', '--once', '--paused', '--json');
+  const args = ['serve', await storeWalk(box), '--listen', '0', '--once', '--paused', '--json'];
+  const server = box.spawn(process.execPath, '--import', AS_TERMINAL, CLI, ...args);
   const port = await server.port();
   const onStep = (step, send) => {
     if (answers[step]) send(batch(999, answers[step]));
