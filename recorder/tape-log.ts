@@ -2,7 +2,7 @@ import type { StepReport } from '../builds/shim/channel.ts';
 import { encodeClock, type StepClock } from '../store/clock.ts';
 import type { TapeSummary } from '../store/metadata.ts';
 import { type Exit, type Note, noteRecord } from '../store/note.ts';
-import { PanicScanner } from '../store/panics.ts';
+import { isSamePanic, PanicScanner } from '../store/panics.ts';
 import { NO_DATA, type RecordKind } from '../store/record.ts';
 import type { StartWriter } from '../store/start-state.ts';
 import type { TapeWriter } from '../store/writer.ts';
@@ -19,7 +19,10 @@ export class TapeLog {
   readonly #startedAt = performance.now();
   readonly #panics = new PanicScanner(({ step, ...panic }) => {
     const { panics = [] } = this.summary;
-    if (panics.length < PANICS_MAX && panics.every(({ place }) => place !== panic.place))
+    if (
+      panics.length < PANICS_MAX &&
+      panics.every((known) => known.place !== panic.place || !isSamePanic(known, panic))
+    )
       this.note({ type: 'panic', ...panic }, step);
   });
   #lastUs = 0;

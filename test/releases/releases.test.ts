@@ -5,7 +5,7 @@ import { PACKAGE_ROOT } from '../../base/package.ts';
 import { it } from '../support/fixtures.ts';
 import { exportFacts, resultFacts, usageFacts } from './surface.ts';
 
-// These lists come from released versions. A release adds lines, and none is ever removed.
+// These lists hold what a release's help and user docs show, and nothing else. A release adds lines.
 it.for([
   ['usage', usageFacts],
   ['results', resultFacts],

@@ -2,6 +2,7 @@
 import { expect, it } from 'vitest';
 import { History } from '../../search/bisect/history.ts';
 import { CommitSearch } from '../../search/bisect/search.ts';
+import { sample } from '../../verdict/sample.ts';
 import { seeded } from '../support/player.ts';
 
 const faultAt = (subject, step, value = '1') => ({
@@ -16,14 +17,13 @@ const faultAt = (subject, step, value = '1') => ({
 async function search(length, seed, faultsOf) {
   const [random, visited] = [seeded(seed), []];
   const rows = Array.from({ length }, (_, index) => [`${index + 1}`, `${index}`]);
-  const visit = async (commit, { nextSteps }) => {
-    const trials = [];
+  const visit = async (commit, { sureness }) => {
     visited.push(commit);
-    while (nextSteps(trials) !== undefined) {
+    const draw = async () => {
       const shown = faultsOf(Number(commit), random).flatMap(([rate, fault]) => (random() < rate ? [fault] : []));
-      trials.push({ fault: shown.sort((left, right) => left.step - right.step)[0] });
-    }
-    return { trials };
+      return { fault: shown.sort((left, right) => left.step - right.step)[0] };
+    };
+    return { trials: (await sample(draw, ({ fault }) => !!fault, sureness)).all };
   };
   const tester = { visit, costs: { build: 30, run: 1 }, pace: 'auto' };
   const history = new History('0', `${length}`, [], rows);

@@ -5,6 +5,7 @@ import { expect, it } from 'vitest';
 import { PACKAGE_ROOT } from '../../base/package.ts';
 import { Reading } from '../../verdict/reading.ts';
 import { next, ROWS } from '../../verdict/table.ts';
+import { TIMING_ROWS } from '../../verdict/timing/table.ts';
 
 const STEPS = 100;
 const QUESTION = {
@@ -16,7 +17,6 @@ const QUESTION = {
   canRestartGood: true,
   mustStep: false,
   inSearch: false,
-  stallsRequired: 2,
   isRecordedBuild: false,
 };
 
@@ -28,8 +28,8 @@ function observe(behaviour, experiment, { question, runs }, pace) {
   const { at = Infinity, way = 0, late = [], fails, failsAt = 50, ...rest } = behaviour;
   const diverges = question.reference === 'none' ? Infinity : at;
   const wanted = Math.min(STEPS, experiment.steps, diverges + 1 + (experiment.stepsAfterDivergence ?? Infinity));
-  const failure = fails && failsAt < wanted ? { kind: fails, message: 'It broke off.' } : undefined;
-  const steps = failure ? failsAt : wanted;
+  const fault = fails && failsAt < wanted ? { kind: fails, reason: 'It broke off.' } : undefined;
+  const steps = fault ? failsAt : wanted;
   const differsFrom = new Map();
   for (const other of played(experiment.kind === 'silence' ? [] : runs).filter(
     (run) => run.experiment.round === experiment.round,
@@ -39,7 +39,7 @@ function observe(behaviour, experiment, { question, runs }, pace) {
   }
   const isRealTime = pace === 'realtime' || experiment.kind === 'realtime' || experiment.round.inRealTime;
   return {
-    ...{ at, way, experiment, steps, failure, differsFrom, ranUnprompted: false, differsAtStart: false },
+    ...{ at, way, experiment, steps, fault, differsFrom, ranUnprompted: false, differsAtStart: false },
     ...{ pace: isRealTime ? 'realtime' : 'step', late: isRealTime ? late : [], possibleMoves: [], possibleDelays: [] },
     divergedAt: diverges < steps ? diverges : undefined,
     ...rest,
@@ -58,16 +58,20 @@ function decide(
     silent = waits ? { fails: 'stalled', failsAt: 1 } : {},
     clock = 'real',
     good = ['recorded', 'identical'],
+    extra,
     ...asked
   } = {},
 ) {
   const evidence = { question: { ...QUESTION, ...asked }, runs: [], good: [] };
   const rows = [];
-  while (rows.length < 200) {
+  while (rows.length < 400) {
     const [outcome, seen] = [next(evidence), new Reading(evidence)];
-    rows.push(ROWS.find(({ apply }) => apply(seen)).when);
+    const row = ROWS.find(({ apply }) => apply(seen));
+    rows.push(row, row === ROWS[2] && TIMING_ROWS.find(({ apply }) => apply(seen)));
     if ('verdict' in outcome) return { ...outcome, rows, runs: played(evidence.runs) };
     if (outcome.kind === 'good') evidence.good.push({ verdict: good[evidence.good.length] });
+    else if (outcome.kind === 'extra')
+      Object.assign(evidence, extra(evidence, outcome), { question: { ...evidence.question, hasSpareTime: false } });
     else if (outcome.kind === 'silence') evidence.runs.push(observe(silent, outcome, evidence, pace));
     else {
       const behaviour = Array.isArray(server)
@@ -92,52 +96,93 @@ const misplaced = ({ moves, round }) => (moves || round.moves.length > 0 ? PASS 
 const clocked = ({ kind, round }) => (kind === 'realtime' || round.inRealTime ? PASS : DIVERGE);
 const undecided = (reasonCode) => ({ verdict: 'inconclusive', reasonCode });
 
-// One case for each row, in the table's order: the server, the question, the verdict and the number of runs.
+const withExtra = (...behaviours) => ({
+  clock: 'exact',
+  hasSpareTime: true,
+  extra(evidence, { agreed: [{ experiment }] }) {
+    for (const one of behaviours) evidence.runs.push(observe({ clock: 'exact', ...one }, experiment, evidence, 'step'));
+  },
+});
+
+// A row that is met, the server, the question, the verdict and the number of runs.
 const CASES = [
-  [[PASS], { obstacle: { reasonCode: 'unframed', reason: 'Lost.' } }, undecided('unframed'), 0],
-  [[PASS], { reference: 'good' }, { verdict: 'identical' }, 1],
-  [[DIVERGE], { reference: 'good', good: ['recorded', 'diverged'] }, undecided('good-unsound'), 6],
-  [[{ ...CRASH, missingSave: { reasonCode: 'missing-save' } }], {}, undecided('missing-save'), 1],
-  [[CRASH, PASS], {}, { verdict: 'crashed', failedRuns: 1, reason: 'It broke off. It crashed in 1 of 5 runs.' }, 5],
-  [[{ ...DIVERGE, ...CRASH }], REAL, { verdict: 'crashed', failedRuns: 2 }, 2],
-  [[{ fails: 'unframed' }], {}, undecided('unframed'), 1],
+  [ROWS[0], [PASS], { obstacle: { reasonCode: 'unframed', reason: 'Lost.' } }, undecided('unframed'), 0],
+  [ROWS[0], [PASS], { reference: 'good' }, { verdict: 'identical' }, 1],
+  [ROWS[0], [DIVERGE], { reference: 'good', good: ['recorded', 'diverged'] }, undecided('good-unsound'), 6],
+  [ROWS[0], [{ ...CRASH, missingSave: { reasonCode: 'missing-save' } }], {}, undecided('missing-save'), 1],
   [
+    ROWS[1],
+    [CRASH, PASS],
+    {},
+    { verdict: 'crashed', failedRuns: 1, reason: 'It broke off. It crashed in 1 of 5 runs.' },
+    5,
+  ],
+  [ROWS[1], [{ ...DIVERGE, ...CRASH }], REAL, { verdict: 'crashed', failedRuns: 2 }, 2],
+  [ROWS[0], [{ fails: 'unframed' }], {}, undecided('unframed'), 1],
+  [
+    ROWS[2],
     ({ kind, round }) => (kind === 'realtime' || round.inRealTime ? PASS : { ...STALL, failsAt: 1 }),
     { clock: 'exact' },
     { verdict: 'identical' },
     5,
   ],
-  [[STALL], {}, { verdict: 'stalled', failedRuns: 2 }, 2],
-  [[LATE], { ...REAL, waits: true }, { verdict: 'diverged' }, 2],
-  [misplaced, {}, { verdict: 'identical', run: { experiment: { round: { moves: MOVE } } } }, 11],
-  [clocked, {}, { verdict: 'identical', run: { pace: 'realtime' } }, 8],
-  [clocked, { mustStep: true }, undecided('stepping-disturbs'), 7],
+  [ROWS[3], [STALL], {}, { verdict: 'stalled', failedRuns: 2 }, 2],
+  [TIMING_ROWS[0], [LATE], { ...REAL, waits: true }, { verdict: 'diverged' }, 2],
+  [TIMING_ROWS[1], misplaced, {}, { verdict: 'identical', run: { experiment: { round: { moves: MOVE } } } }, 11],
+  [TIMING_ROWS[2], clocked, {}, { verdict: 'identical', run: { pace: 'realtime' } }, 8],
+  [TIMING_ROWS[2], clocked, { mustStep: true }, undecided('stepping-disturbs'), 7],
   [
+    TIMING_ROWS[3],
     ({ kind, round }) => (round.inRealTime ? PASS : kind === 'clock' ? { at: 8 } : DIVERGE),
     GUESSED,
     { verdict: 'identical' },
     7,
   ],
-  [({ kind }) => (kind === 'clock' ? { at: 8 } : DIVERGE), GUESSED, undecided('no-clock'), 8],
-  [[DIVERGE, AFTER_INPUT], REAL, { verdict: 'nondeterministic' }, 4],
-  [[DIVERGE, AFTER_INPUT, AFTER_INPUT, DIVERGE], REAL, undecided('late-inputs'), 4],
-  [[DIVERGE, STALL, PASS], {}, { verdict: 'nondeterministic', step: 20 }, 2],
-  [[UNCERTAIN], { ...REAL, canRestart: false }, undecided('uncertain-inputs'), 1],
-  [[{ at: 0, differsAtStart: true }], { ...REAL, startAdvice: 'Try a flag.' }, undecided('different-start'), 2],
-  [({ entropy }) => (entropy === 'own' ? PASS : CONTROL), EXACT, { verdict: 'nondeterministic' }, 6],
-  [({ entropy = 'new' }) => ({ ...CONTROL, entropy }), EXACT, undecided('recorded-binary'), 6],
-  [[{ wentPast: { kind: 'quit' } }], EXACT, { verdict: 'diverged' }, 5],
-  [[DIVERGE], { ...REAL, reference: 'good' }, { verdict: 'diverged' }, 2],
-  [[DIVERGE], {}, { verdict: 'diverged', run: { steps: STEPS } }, 6],
-  [[LATE], REAL, undecided('late-inputs'), 8],
-  [[STALL, LATE, PASS], REAL, { verdict: 'identical' }, 3],
+  [TIMING_ROWS[3], ({ kind }) => (kind === 'clock' ? { at: 8 } : DIVERGE), GUESSED, undecided('no-clock'), 8],
+  [TIMING_ROWS[4], [DIVERGE, AFTER_INPUT], REAL, { verdict: 'nondeterministic' }, 4],
+  [TIMING_ROWS[4], [DIVERGE, AFTER_INPUT, AFTER_INPUT, DIVERGE], REAL, undecided('late-inputs'), 4],
+  [ROWS[4], [DIVERGE, STALL, PASS], {}, { verdict: 'nondeterministic', step: 20 }, 2],
+  [TIMING_ROWS[6], [UNCERTAIN], { ...REAL, canRestart: false }, undecided('uncertain-inputs'), 1],
+  [
+    ROWS[6],
+    [{ at: 0, differsAtStart: true }],
+    { ...REAL, startAdvice: 'Try a flag.' },
+    undecided('different-start'),
+    2,
+  ],
+  [ROWS[6], ({ entropy }) => (entropy === 'own' ? PASS : CONTROL), EXACT, { verdict: 'nondeterministic' }, 6],
+  [ROWS[6], ({ entropy = 'new' }) => ({ ...CONTROL, entropy }), EXACT, undecided('recorded-binary'), 6],
+  [ROWS[7], [{ wentPast: { kind: 'quit' } }], EXACT, { verdict: 'diverged' }, 5],
+  [ROWS[7], [DIVERGE], { ...REAL, reference: 'good' }, { verdict: 'diverged' }, 2],
+  [ROWS[7], [DIVERGE], {}, { verdict: 'diverged', run: { steps: STEPS } }, 6],
+  [TIMING_ROWS[7], [LATE], REAL, undecided('late-inputs'), 8],
+  [ROWS[5], [STALL, LATE, PASS], REAL, { verdict: 'identical' }, 3],
+  [TIMING_ROWS[5], [DIVERGE, DIVERGE, { at: 4 }], {}, { verdict: 'nondeterministic', step: 4 }, 3],
+  [ROWS[8], [PASS], {}, { verdict: 'identical' }, 1],
+  [ROWS[4], [PASS], withExtra(PASS, DIVERGE), { verdict: 'nondeterministic', step: 20 }, 3],
+  [ROWS[1], [PASS], withExtra(CRASH), { verdict: 'crashed', failedRuns: 1 }, 5],
+  [ROWS[3], [PASS], withExtra(...Array(2).fill({ ...STALL, failsAt: 2 })), { verdict: 'stalled' }, 3],
+  [ROWS[8], [PASS], { ...withExtra(PASS, PASS), reference: 'none' }, { verdict: 'recorded' }, 3],
+  [ROWS[8], [PASS], { ...withExtra(DIVERGE), ...REAL }, { verdict: 'identical' }, 1],
+  [
+    ROWS[6],
+    [PASS],
+    { hasSpareTime: true, extra: () => ({ besideOthers: { isOften: false } }) },
+    undecided('seen-once'),
+    1,
+  ],
+  [ROWS[8], [PASS], { reference: 'none', isForUpdate: true }, { verdict: 'recorded' }, 5],
+  [ROWS[4], [{ wentPast: { kind: 'quit' } }, PASS], EXACT, { verdict: 'nondeterministic' }, 2],
 ];
 
-it.each(ROWS.map(({ when }, index) => [when, index]))('has the row "%s"', (when, index) => {
-  const [server, question, expected, runs] = CASES[index];
+it.each(CASES)('meets the row $when, in case %#', (row, server, question, expected, runs) => {
   const decision = decide(server, question);
   expect(decision).toMatchObject(expected);
-  expect([decision.rows.includes(when), decision.runs.length]).toEqual([true, runs]);
+  expect([decision.rows.includes(row), decision.runs.length]).toEqual([true, runs]);
+});
+
+it('has a case for each row', () => {
+  expect(new Set(CASES.map(([row]) => row))).toEqual(new Set([...ROWS, ...TIMING_ROWS]));
 });
 
 it("makes no run in real time where the shim held the reference's clock", () => {
@@ -149,10 +194,13 @@ it("lets no build pass a crash that it still has under the tape's entropy", () =
   expect(decide(server, EXACT)).toMatchObject({ verdict: 'crashed', failedRuns: 1 });
 });
 
-it('is printed in the manual, row for row', () => {
-  const page = readFileSync(join(PACKAGE_ROOT, 'docs', 'verdicts.md'), 'utf8');
+it.each([
+  ['verdicts.md', ROWS],
+  ['inexact-timing.md', TIMING_ROWS],
+])('is printed in %s, row for row', (name, rows) => {
+  const page = readFileSync(join(PACKAGE_ROOT, 'docs', name), 'utf8');
   const printed = Array.from(page.matchAll(/^\| *\d+ *\| (.*?) *\| (.*?) *\|$/gm), ([, when, then]) => [when, then]);
-  expect(printed).toEqual(ROWS.map((row) => [row.when, row.next]));
+  expect(printed).toEqual(rows.map((row) => [row.when, row.next]));
 });
 
 it.each([
@@ -222,7 +270,7 @@ it('always ends, and never in "identical" after a crash or an on-time divergence
     const { verdict, run, runs } = decide(server, question);
     verdicts.add(verdict);
     if (verdict !== 'identical' && verdict !== 'recorded') return;
-    expect(runs.filter(({ failure }) => failure?.kind === 'crashed')).toEqual([]);
+    expect(runs.filter(({ fault }) => fault?.kind === 'crashed')).toEqual([]);
     const isOnTime = ({ late, divergedAt }) => question.waits || late.every((at) => at > divergedAt);
     const isAsItIs = ({ experiment }) => experiment.kind === 'replay' || experiment.kind === 'realtime';
     const divergent = runs.filter((one) => isAsItIs(one) && one.divergedAt !== undefined);
