@@ -20,6 +20,8 @@ export interface MigrationUse {
   to: number;
   /** Each rule between the two that changed nothing, with its file and line. */
   unmatched: string[];
+  /** Those that bear on the first difference. */
+  suspects?: string[];
 }
 
 export function chainOf(migrations: readonly Migration[], { from, to }: Omit<MigrationUse, 'unmatched'>): Migration[] {

@@ -120,11 +120,9 @@ export function notesOnUnapplied(invariants: Invariant[], applied: Set<string>):
   return invariants.flatMap(({ name, place, unseenFields }) => {
     const [unseen] = unseenFields?.() ?? [];
     const problem = !applied.has(name) ? 'never applied' : unseen && `names ${unseen}, which no snapshot has`;
-    return place && problem ? [`${place}: the invariant ${name} ${problem}. ${CHECK_ITS_FIELDS}`] : [];
+    return place && problem ? [`${place}: the invariant ${name} ${problem}. Check the names of its fields.`] : [];
   });
 }
-
-export const CHECK_ITS_FIELDS = 'Check the names of its fields.';
 
 export function describeBreach({ invariant, step, tick, message }: Breach): string {
   return `Broken invariant ${invariant} at ${describeMoment(step, tick)}: ${clip(printable(message), 160)}`;

@@ -63,7 +63,7 @@ async function fuzz(name, samples, count, parse) {
       await parse(mutate(sample, random), sample, random);
       outcomes.taken++;
     } catch (error) {
-      if (!(error instanceof SrTapeError || error instanceof SrTapeError)) throw error;
+      if (!(error instanceof SrTapeError) || /\b(undefined|NaN|\[object)\b/.test(error.message)) throw error;
       outcomes.refused++;
     }
     if (turn % 500 === 0)

@@ -85,7 +85,8 @@ export async function replay(project: Project, request: Replay, options: RunOpti
     const invariants = invariantsOf(project);
     const { breaches, applied } = await checkTape(decision.run.tape, { ...project, invariants });
     result.brokenInvariants = breaches;
-    result.notes.push(...notesOnUnapplied(invariants, applied));
+    result.unappliedInvariants = notesOnUnapplied(invariants, applied);
+    result.notes.push(...result.unappliedInvariants);
   }
   const summarise = (): StoredResult =>
     summaryOf(result, { ...project, rules: rulesOf(project, options), next: request.suggest?.(result) ?? [] });
@@ -170,6 +171,7 @@ export async function describeDecision(decision: Decision, { runner, good, tape 
     selfDivergence: withItself?.result.firstDivergence ?? null,
     hiddenDivergence: null,
     brokenInvariants: null,
+    unappliedInvariants: [],
     failure: failure ?? null,
     gotPastCrash,
     saves: script.source.start && runner.canRestart ? savesIn(script.source.start) : [],

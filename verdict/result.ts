@@ -70,6 +70,8 @@ export interface ReplayResult extends DiffResult {
   hiddenDivergence: HiddenDivergence | null;
   /** Null unless they were asked for. They do not change the verdict. */
   brokenInvariants: Breach[] | null;
+  /** Those of the `notes` that tell of an invariant which checked nothing. */
+  unappliedInvariants: string[];
   failure: ServerFailure | null;
   /** The recorded server crashed at the tape's end, and this build did not. */
   gotPastCrash: boolean;

@@ -2,7 +2,7 @@ import { plural } from '../base/units.ts';
 import { printable } from '../base/wording.ts';
 import type { Finding } from '../search/hunt/findings.ts';
 import type { HuntResult } from '../search/hunt/hunt.ts';
-import { formatHunt } from '../search/hunt/report.ts';
+import { formatReach, headlineOf } from '../search/hunt/report.ts';
 import type { World } from '../search/hunt/world.ts';
 import type { Profile } from '../wire/profile.ts';
 import type { HuntPage } from './model.ts';
@@ -13,7 +13,6 @@ export function huntPage(
   { rooms }: Profile,
   commandOf: (finding: Finding) => string,
 ): HuntPage {
-  const report = formatHunt(result, commandOf);
   const findings = [...result.findings, ...result.unconfirmed].map((finding) => {
     const { kind, step, description, inputs, position } = finding;
     return {
@@ -25,13 +24,13 @@ export function huntPage(
     };
   });
   return {
-    title: report.slice(0, report.indexOf('\n')),
+    title: headlineOf(result),
     findings,
     tiles: map.known.map((tile) => [
       ...tile.position,
       !tile.isVisited && (tile.isBumped || map.isSolid(tile)) ? -1 : tile.steps,
     ]),
     rooms: rooms.filter(({ name }) => result.reached.rooms.includes(name)),
-    report: report.slice(report.search(/^Reached /m)),
+    report: formatReach(result),
   };
 }

@@ -29,25 +29,33 @@ function kindLabel(kind: Maybe): string {
 /** The game's own text form of a snapshot with named fields. Any other value is shown as JSON. */
 export function formatSnapshotText(snapshot: Value, profile: Profile): string {
   if (field(snapshot, profile.fieldNames.tick) === undefined) return `${formatJson(snapshot, { pretty: true })}\n`;
+  const { heading, clock, details } = snapshotLines(snapshot, profile);
+  return `${[heading, clock, `Room: ${roomName(snapshot, profile) ?? '(unknown)'}`, ...details, '==='].join('\n')}\n`;
+}
+
+export function snapshotLines(
+  snapshot: Value,
+  profile: Profile,
+): { heading: string; clock: string; details: string[] } {
   const get = (name: string): Maybe => field(snapshot, name);
   const time = (name: string): Maybe => field(get('game_time'), name);
   const minutes = whole(time('time_of_day'));
   const clock = [Math.floor(minutes / 60) % 24, minutes % 60].map((part) => String(part).padStart(2, '0')).join(':');
   const player = `Player (${playerTile(snapshot) ?? '?'}) facing ${word(get('player_facing'))}`;
   const monologue = get('current_monologue') ?? null;
-  const lines = [
-    `=== Tick ${word(get(profile.fieldNames.tick))} | ${player} | Stance: ${word(get('player_stance'))} | TickRate: ${word(time('tick_rate'))} ===`,
-    `Game time: Day ${word(time('day'))}, ${isNumber(time('time_of_day')) ? clock : '?'} (${word(time('day_phase'))})`,
-    `Room: ${roomName(snapshot, profile) ?? '(unknown)'}`,
+  const details = [
     ...section('Entities', entityLines(snapshot)),
     ...recognitionLine(items(get('pending_recognitions'))),
     `Tiles: ${items(get('visible_tiles')).length} visible`,
     ...section('Interactions', items(get('nearby_interactions')).map(interactionLine)),
     ...inventoryLine(items(get('player_inventory'))),
     ...(monologue === null ? [] : [`Monologue: "${word(field(monologue, 'text') ?? monologue)}"`]),
-    '===',
   ];
-  return `${lines.join('\n')}\n`;
+  return {
+    heading: `=== Tick ${word(get(profile.fieldNames.tick))} | ${player} | Stance: ${word(get('player_stance'))} | TickRate: ${word(time('tick_rate'))} ===`,
+    clock: `Game time: Day ${word(time('day'))}, ${isNumber(time('time_of_day')) ? clock : '?'} (${word(time('day_phase'))})`,
+    details,
+  };
 }
 
 function section(title: string, lines: string[]): string[] {

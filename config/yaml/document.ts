@@ -16,6 +16,15 @@ import { printable } from '../../base/wording.ts';
 
 export type Keys = readonly PropertyKey[];
 
+export class YamlError extends SrTapeError {
+  readonly line: number;
+
+  constructor(name: string, line: number, problem: string) {
+    super('bad-yaml', `${name}:${line}: ${problem}`);
+    this.line = line;
+  }
+}
+
 /** A YAML file that knows the line of each of its values. */
 export class YamlFile {
   readonly name: string;
@@ -32,7 +41,7 @@ export class YamlFile {
     const tag = allowsTags ? undefined : this.#strayTag(source);
     if (tag && (!error || tag.line <= this.#lines.linePos(error.pos[0]).line)) {
       const problem = `YAML takes ${printable(tag.text)} for a tag, and would drop it`;
-      throw new SrTapeError('bad-yaml', `${name}:${tag.line}: ${problem}. Put a value that starts with ! in quotes.`);
+      throw new YamlError(name, tag.line, `${problem}. Put a value that starts with ! in quotes.`);
     }
     if (!error) return;
     const cause =
@@ -42,7 +51,7 @@ export class YamlFile {
       error.code === 'BAD_DQ_ESCAPE'
         ? ' Put a Windows path in single quotes.'
         : quotingAdvice(source.split('\n')[line - 1]);
-    throw new SrTapeError('bad-yaml', `${name}:${line}: ${cause}.${advice}`);
+    throw new YamlError(name, line, `${cause}.${advice}`);
   }
 
   static async read(path: string, name: string = path): Promise<YamlFile> {
@@ -56,7 +65,7 @@ export class YamlFile {
       const alias = this.#unresolvedAlias();
       const { line } = this.#lines.linePos(alias?.range?.[0] ?? 0);
       const advice = quotingAdvice(alias && `*${alias.source}`);
-      throw new SrTapeError('bad-yaml', `${this.name}:${line}: ${messageOf(error)}.${advice}`);
+      throw new YamlError(this.name, line, `${messageOf(error)}.${advice}`);
     }
   }
 

@@ -66,7 +66,12 @@ export function closingLines({ tapes, skipped, notes }: SuiteResult, style: Text
   const [bridge] = hints
     .filter(({ migration }) => migration)
     .sort((left, right) => (right.migration?.length ?? 0) - (left.migration?.length ?? 0));
+  const agreed = tapes.flatMap(({ result }) => result?.agreedRuns || []);
+  const range = [...new Set([Math.min(...agreed), Math.max(...agreed)])];
   return [
+    ...(range.some((runs) => runs > 1) && agreed.length > 0
+      ? [`Each pass rests on ${range.join(' to ')} runs alike.`]
+      : []),
     ...(bridge ? formatHint(bridge) : []),
     ...notes.map((note) => `Note: ${note}`),
     ...fold(

@@ -9,12 +9,11 @@ import { type Build, requireRestartable } from '../../builds/build.ts';
 import { BuildResolver } from '../../builds/resolver.ts';
 import { criteriaOf, type Project } from '../../config/project.ts';
 import { PathPattern } from '../../differ/path.ts';
-import { CHECK_ITS_FIELDS } from '../../invariants/checker.ts';
 import type { ReplayOptions } from '../../replayer/options.ts';
 import { writeFileWhole } from '../../store/outputs.ts';
 import { JSONL_NAME } from '../../store/script.ts';
 import { TimeBudget } from '../../verdict/extra-runs.ts';
-import { CHECK_THAT_RULE } from '../../verdict/report/protocol.ts';
+import { noteOnSuspect } from '../../verdict/report/protocol.ts';
 import type { PageWriter } from '../../verdict/result.ts';
 import { refuseInCi } from '../ci.ts';
 import { findCorpus, type Shard, takeShard } from './corpus.ts';
@@ -152,10 +151,8 @@ function notesOn(tapes: SuiteEntry[]): string[] {
         uses.some((other) => other.unmatched.includes(label) && other.from === use.from),
     );
   const unmatched = [...new Set(uses.flatMap((use) => use.unmatched))].filter((label) => !matchesSomewhere(label));
-  const onRules = tapes.flatMap(({ result }) => result?.notes.filter((note) => note.endsWith(CHECK_THAT_RULE)) ?? []);
-  const ofEach = tapes.flatMap(({ result }) => (result?.brokenInvariants ? [result.notes] : []));
-  const onInvariants = (ofEach[0] ?? []).filter(
-    (note) => note.endsWith(CHECK_ITS_FIELDS) && ofEach.every((notes) => notes.includes(note)),
-  );
+  const onRules = uses.flatMap(({ suspects = [] }) => suspects.map(noteOnSuspect));
+  const ofEach = tapes.flatMap(({ result }) => (result?.brokenInvariants ? [result.unappliedInvariants] : []));
+  const onInvariants = (ofEach[0] ?? []).filter((note) => ofEach.every((notes) => notes.includes(note)));
   return [...onInvariants, ...new Set(onRules), ...unmatched.map((label) => `${label} matched nothing in any tape.`)];
 }

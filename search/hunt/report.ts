@@ -7,7 +7,7 @@ import type { Reached } from './reach.ts';
 const LINE_WIDTH = 116;
 
 export function formatHunt(result: HuntResult, replayCommand: (finding: Finding) => string): string {
-  const { findings, unconfirmed, steps, states, seed, jobs, reached, beyondTapes, kept } = result;
+  const { findings, unconfirmed } = result;
   const describe = (finding: Finding): string[] => {
     const { kind, step, description, file, inputs, isMinimal } = finding;
     return [
@@ -16,11 +16,21 @@ export function formatHunt(result: HuntResult, replayCommand: (finding: Finding)
       `  ${replayCommand(finding)}`,
     ];
   };
-  const outcome = findings.length === 0 ? 'no findings' : plural(findings.length, 'finding');
   const lines = [
-    `${outcome} in ${plural(steps, 'step')}${result.interrupted ? ', until it was interrupted' : ''} (--seed ${seed} --jobs ${jobs})`,
+    headlineOf(result),
     ...findings.flatMap(describe),
     ...(unconfirmed.length > 0 ? ['Seen, and not confirmed:', ...unconfirmed.flatMap(describe)] : []),
+  ];
+  return `${lines.join('\n')}\n${formatReach(result)}`;
+}
+
+export function headlineOf({ findings, steps, seed, jobs, interrupted }: HuntResult): string {
+  const outcome = findings.length === 0 ? 'no findings' : plural(findings.length, 'finding');
+  return `${outcome} in ${plural(steps, 'step')}${interrupted ? ', until it was interrupted' : ''} (--seed ${seed} --jobs ${jobs})`;
+}
+
+export function formatReach({ states, reached, beyondTapes, kept, notes }: HuntResult): string {
+  const lines = [
     `Reached ${plural(states, 'state')} on ${plural(reached.tiles, 'tile')}:`,
     ...formatReached(reached),
     ...(beyondTapes
@@ -30,7 +40,7 @@ export function formatHunt(result: HuntResult, replayCommand: (finding: Finding)
         ]
       : []),
     ...(kept.length > 0 ? [`Kept ${kept.join(', ')}`] : []),
-    ...result.notes.map((note) => `Note: ${note}`),
+    ...notes.map((note) => `Note: ${note}`),
   ];
   return `${lines.join('\n')}\n`;
 }

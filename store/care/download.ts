@@ -1,4 +1,5 @@
 import { createWriteStream } from 'node:fs';
+import { unescape as percentDecoded } from 'node:querystring';
 import { pipeline } from 'node:stream/promises';
 import { type Dispatcher, EnvHttpProxyAgent, errors, interceptors, request } from 'undici';
 import { codeOf, hasCode, messageOf, SrTapeError } from '../../base/error.ts';
@@ -27,7 +28,8 @@ export async function download(
   reporter: Reporter,
   silenceMs: number = SILENCE_MS_MAX,
 ): Promise<string> {
-  if (!URL.canParse(address)) throw new SrTapeError('bad-url', `"${address}" is not a valid URL.`);
+  if (!URL.canParse(address))
+    throw new SrTapeError('bad-url', `"${address.replace(/\/\/.*@|\?.*/g, '…')}" is not a valid URL.`);
   const url = new URL(address);
   const label = `${url.origin}${url.pathname}`;
   // A plain request, and not a tunnel, is what proxies allow for http.
@@ -85,7 +87,7 @@ function refusalOf({ statusCode, headers }: Dispatcher.ResponseData, hasCredenti
 }
 
 function credentialsFor({ username, password }: URL): string | undefined {
-  if (username) return `Basic ${Buffer.from(decodeURIComponent(`${username}:${password}`)).toString('base64')}`;
+  if (username) return `Basic ${Buffer.from(percentDecoded(`${username}:${password}`)).toString('base64')}`;
   const token = process.env[TOKEN_VARIABLE]?.trim();
   return token ? `Bearer ${token}` : undefined;
 }

@@ -10,7 +10,8 @@ import { atRandomMoments, batch, play, seeded } from '../support/player.ts';
 import { Sandbox } from '../support/sandbox.ts';
 
 const FOLDER = join(PACKAGE_ROOT, 'native', 'shim');
-const SHIM = readdirSync(FOLDER).flatMap((name) => (name.endsWith('.c') ? [join(FOLDER, name)] : []));
+const SOURCES = readdirSync(FOLDER, { recursive: true }).filter((name) => name.endsWith('.c'));
+const SHIM = SOURCES.filter((name) => !name.startsWith('probe')).map((name) => join(FOLDER, name));
 const SOURCE = join(PACKAGE_ROOT, 'test', 'peers', 'c', 'server.c');
 const built = new Sandbox();
 const SERVER = built.path('server');
@@ -71,7 +72,15 @@ it('does not blame a server that reads just after it sends, on a tape with no cl
   const build = `${SERVER} sends-first`;
   const onStep = (step, send) => step % 3 === 0 && setTimeout(() => send(batch(step, 'MoveEast')), 10);
   await box.record(['--server', build, '--no-shim'], (port) => play(port, { steps: 12, onStep }));
-  expect(['identical', 'inconclusive']).toContain((await box.json('replay', 'latest', '--against', build)).verdict);
+  // Under the shim it gets each input a step early, and only real time shows that the build is sound.
+  expect(await box.json('replay', 'latest', '--against', build, '--pace', 'step')).toMatchObject({
+    verdict: 'inconclusive',
+    reasonCode: 'no-clock',
+  });
+  expect(await box.json('replay', 'latest', '--against', build)).toMatchObject({
+    verdict: 'identical',
+    pace: 'realtime',
+  });
 });
 
 it("holds a program that listens through Rust's shared library from its start", async ({ box }) => {
@@ -192,4 +201,30 @@ it.for(['gcc', 'clang', 'musl-gcc', 'aarch64-linux-gnu-gcc'])('compiles with %s,
   expect(() =>
     compile(compiler, 'shim.so', '-shared', '-fPIC', '-O1', '-Wall', '-Wextra', '-Werror', ...SHIM),
   ).not.toThrow();
+});
+
+it('has files that call only those below them, and stands in front of each function once', () => {
+  const listed = readFileSync(join(FOLDER, 'shim.h'), 'utf8').match(/(?<=^\/\* )(base|held)\/[\w-]+\.c/gm);
+  const layerOf = (name) => ['base', 'held', 'probe', 'calls', 'start.c'].indexOf(name.split('/')[0]);
+  const [definedIn, uses] = [new Map(), new Map()];
+  for (const name of SOURCES) {
+    execFileSync('cc', ['-c', '-DWITH_PROBE', '-o', built.path('part.o'), join(FOLDER, name)]);
+    const listing = execFileSync('nm', ['--extern-only', built.path('part.o')], { encoding: 'utf8' });
+    uses.set(name, listing.match(/(?<= U )\w+/g) ?? []);
+    for (const symbol of listing.match(/(?<= [TDB] )\w+/g) ?? []) {
+      expect([symbol, definedIn.get(symbol)]).toEqual([symbol, undefined]);
+      definedIn.set(symbol, name);
+    }
+  }
+  const calledBy = (name) => uses.get(name).flatMap((symbol) => definedIn.get(symbol) ?? []);
+  const reaches = (from, to, seen = []) =>
+    calledBy(from).some((next) => next === to || (!seen.includes(next) && seen.push(next) && reaches(next, to, seen)));
+  const isAbove = (one, other) =>
+    listed.includes(one) && listed.includes(other)
+      ? listed.indexOf(one) > listed.indexOf(other)
+      : layerOf(one) > layerOf(other);
+  const upwards = SOURCES.flatMap((name) =>
+    calledBy(name).flatMap((to) => (isAbove(to, name) ? `${name} calls ${to}` : [])),
+  );
+  expect([upwards, SOURCES.filter((name) => reaches(name, name))]).toEqual([[], []]);
 });

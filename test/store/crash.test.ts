@@ -29,12 +29,19 @@ function streamSnapshots(snapshotAt, mayGoOn = () => true) {
 }
 
 it(`opens the tape after each of ${KILLS} kills, as an exact prefix of what was sent`, async ({ box }) => {
-  const port = await streamSnapshots((tick) => encode({ tick, filler: 'tile '.repeat(3000) }));
+  let lastStep = 0;
+  const port = await streamSnapshots(
+    (tick) => encode({ tick, filler: 'tile '.repeat(3000) }),
+    (step) => step <= lastStep,
+  );
   const random = seeded(4);
   const lostMs = [];
   for (let kill = 0; kill < KILLS; kill++) {
     const recorder = box.start('record', '--upstream', `127.0.0.1:${port}`, '--listen', '0', '--name', `kill-${kill}`);
     const [killStep, extraMs] = [Math.floor(random() * 700), random() * 20];
+    // Every third kill comes when play has paused, and all of it has had time to be written.
+    const hasPaused = kill % 3 === 2;
+    lastStep = hasPaused ? killStep : Infinity;
     const times = [];
     const onStep = async (step, send) => {
       times.push(performance.now());
@@ -44,6 +51,8 @@ it(`opens the tape after each of ${KILLS} kills, as an exact prefix of what was 
       await expect
         .poll(async () => (await storeIn(box.dir).entries()).length, { timeout: 60_000, interval: 2 })
         .toBe(kill + 1);
+      const stored = async () => (await storeIn(box.dir).entries()).find(({ name }) => name === `kill-${kill}`)?.steps;
+      if (hasPaused) await expect.poll(stored, { timeout: 60_000 }).toBe(killStep + 1);
       setTimeout(() => recorder.child.kill('SIGKILL'), extraMs);
     };
     const { sent, received } = await play(await recorder.port(), { steps: 1e9, onStep });
@@ -60,6 +69,7 @@ it(`opens the tape after each of ${KILLS} kills, as an exact prefix of what was 
     Array(KILLS).fill([false, false, null]),
   );
   expect(Math.max(...tapes.map(({ steps }) => steps))).toBeGreaterThan(256);
+  expect(new Set(lostMs.filter((_, kill) => kill % 3 === 2))).toEqual(new Set([0]));
   if (IS_SOAK) console.info(`The most that a kill lost: ${Math.max(...lostMs).toFixed(0)} ms`);
 });
 

@@ -62,8 +62,9 @@ export async function notesOnReversedActions(
   return [...notes];
 }
 
-export const CHECK_THAT_RULE = 'bears on the first difference. Check that rule.';
+export const noteOnSuspect = (rule: string): string => `${rule} bears on the first difference. Check that rule.`;
 
+/** It also gives the comparison its `suspects`. */
 export function notesOnRules({ result, firstDifferences }: RunComparison, { migrations }: Profile): string[] {
   const { migration, firstDivergence } = result;
   if (!migration) return [];
@@ -80,10 +81,8 @@ export function notesOnRules({ result, firstDifferences }: RunComparison, { migr
     .map((rules) => rules.map(({ label }) => label))
     .filter((labels) => labels.some((label) => !migration.unmatched.includes(label)));
   const unmatched = migration.unmatched.filter((label) => !sound.flat().includes(label));
-  return [
-    ...suspects.filter((label) => !unmatched.includes(label)).map((label) => `${label} ${CHECK_THAT_RULE}`),
-    ...unmatched.map((label) => `${label} matched nothing.`),
-  ];
+  migration.suspects = suspects.filter((label) => !unmatched.includes(label));
+  return [...migration.suspects.map(noteOnSuspect), ...unmatched.map((label) => `${label} matched nothing.`)];
 }
 
 /** Enough to meet most of a tape's values, and quick on a long one. */

@@ -2,7 +2,7 @@ import { formatDuration } from '../../base/units.ts';
 import { clip, printable } from '../../base/wording.ts';
 import type { Checklist } from '../../corpus/checklist/checklist.ts';
 import type { Profile } from '../../wire/profile.ts';
-import { formatSnapshotText } from '../../wire/snapshot-text.ts';
+import { snapshotLines } from '../../wire/snapshot-text.ts';
 import type { Value } from '../../wire/value.ts';
 import { drawMap, MAP_LEGEND } from './map.ts';
 import type { RoomTimer } from './room-timer.ts';
@@ -26,7 +26,7 @@ export function drawScreen(
   columns: number,
   rows: number,
 ): string[] {
-  const [heading = '', clock = '', , ...details] = formatSnapshotText(snapshot, profile).split('\n').slice(0, -2);
+  const { heading, clock, details } = snapshotLines(snapshot, profile);
   const height = Math.max(3, rows - FIXED_LINES);
   const map = drawMap(snapshot, MAP_RADIUS, Math.min(MAP_RADIUS, (height - 1) >> 1));
   const room = timer.current;

@@ -3,7 +3,7 @@ import { join, posix } from 'node:path';
 import { messageOf, SrTapeError } from '../../base/error.ts';
 import { decodeText } from '../../base/text-file.ts';
 import { DEFAULT_FOLDERS, type Kind, type Layout } from '../../config/content-layout.ts';
-import { type Keys, YamlFile } from '../../config/yaml/document.ts';
+import { type Keys, YamlError, YamlFile } from '../../config/yaml/document.ts';
 
 export interface ContentProblem {
   check: string;
@@ -62,7 +62,7 @@ export function readPack(root: string, layout: Layout): { files: ContentFile[]; 
       const yaml = new YamlFile(decodeText(readFileSync(path), path), path, { allowsTags: true });
       files.push({ path, slug: slugOf(name), kind, district, data: yaml.value() ?? null, yaml });
     } catch (error) {
-      const line = Number(/^:(\d+)/.exec(messageOf(error).slice(path.length))?.[1] ?? 1);
+      const line = error instanceof YamlError ? error.line : 1;
       problems.push({ check: 'yaml', severity: 'error', file: path, line, message: `YAML ERROR: ${messageOf(error)}` });
     }
   }

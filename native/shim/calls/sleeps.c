@@ -82,26 +82,37 @@ struct thread_wait {
   pthread_mutex_t *mutex;
   clockid_t clock;
   bool names_clock;
+  unsigned signals;
   int result;
 };
 
-static int real_cond_timedwait(pthread_cond_t *condition, pthread_mutex_t *mutex, const struct timespec *time) {
 #if defined(__GLIBC__) && defined(__x86_64__)
-  /* dlsym may give an older version, with another layout. */
-  static void *_Atomic next;
-  if (!next) next = dlvsym(RTLD_NEXT, "pthread_cond_timedwait", "GLIBC_2.3.2");
-  return ((__typeof__(&pthread_cond_timedwait))(void *)next)(condition, mutex, time);
+/* dlsym may give an older version, with another layout. */
+#define REAL_COND(name)                                        \
+  ({                                                           \
+    static void *_Atomic next;                                 \
+    if (!next) next = dlvsym(RTLD_NEXT, #name, "GLIBC_2.3.2"); \
+    (__typeof__(&name))(void *)next;                           \
+  })
 #else
-  return REAL(pthread_cond_timedwait)(condition, mutex, time);
+#define REAL_COND REAL
 #endif
+
+/* libc forgets a signal that comes between two attempts of a wait, so they are counted here. */
+static atomic_uint *signals_of(void *condition) {
+  static atomic_uint counts[512];
+  return &counts[(uintptr_t)condition / 8 % 512];
 }
+
+EXPORT int pthread_cond_signal(pthread_cond_t *condition) { return ++*signals_of(condition), REAL_COND(pthread_cond_signal)(condition); }
+EXPORT int pthread_cond_broadcast(pthread_cond_t *condition) { return ++*signals_of(condition), REAL_COND(pthread_cond_broadcast)(condition); }
 
 int pthread_cond_clockwait(pthread_cond_t *, pthread_mutex_t *, clockid_t, const struct timespec *);
 int sem_clockwait(sem_t *, clockid_t, const struct timespec *);
 
 static int wait_in_libc(const struct thread_wait *own, const struct timespec *time) {
   if (own->mutex && own->names_clock) return REAL(pthread_cond_clockwait)(own->object, own->mutex, own->clock, time);
-  if (own->mutex) return real_cond_timedwait(own->object, own->mutex, time);
+  if (own->mutex) return REAL_COND(pthread_cond_timedwait)(own->object, own->mutex, time);
   int failed = own->names_clock ? REAL(sem_clockwait)(own->object, own->clock, time) : REAL(sem_timedwait)(own->object, time);
   return failed ? errno : 0;
 }
@@ -109,11 +120,14 @@ static int wait_in_libc(const struct thread_wait *own, const struct timespec *ti
 static bool attempt_in_libc(struct wait *wait, int64_t timeout) {
   struct thread_wait *own = (struct thread_wait *)wait;
   struct timespec time = to_timespec(kernel_clock(own->clock) + timeout);
-  return (own->result = wait_in_libc(own, &time)) != ETIMEDOUT;
+  own->result = wait_in_libc(own, &time);
+  if (own->result == ETIMEDOUT && own->mutex && *signals_of(own->object) != own->signals) own->result = 0;
+  return own->result != ETIMEDOUT;
 }
 
 static int wait_for_thread(struct thread_wait own, const struct timespec *time) {
   if (!holds_waits() || !is_length(time)) return wait_in_libc(&own, time);
+  own.signals = *signals_of(own.object);
   own.wait = (struct wait){.deadline = clock_deadline(own.clock, time), .attempt = attempt_in_libc};
   if (own.wait.deadline > now ? wait_for(&own.wait) : attempt_in_libc(&own.wait, 0)) return own.result;
   return ETIMEDOUT;

@@ -27,6 +27,8 @@ static const char *way;
 static int client;
 static atomic_uint bytes_read, chores;
 static sem_t ticks;
+static pthread_cond_t condition = PTHREAD_COND_INITIALIZER;
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 
 static int is(const char *name) { return strcmp(way, name) == 0; }
 
@@ -103,16 +105,27 @@ static void *do_chores(void *unused) {
   return unused;
 }
 
+static void *signal_chores(void *unused) {
+  for (;; pthread_mutex_unlock(&mutex)) {
+    usleep(17000);
+    pthread_mutex_lock(&mutex);
+    chores++;
+    pthread_cond_signal(&condition);
+  }
+  return unused;
+}
+
 static void wait_a_period(void) {
-  static pthread_cond_t condition = PTHREAD_COND_INITIALIZER;
-  static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
   static int timer;
   struct timespec wall = after(CLOCK_REALTIME, 50000), steady = after(CLOCK_MONOTONIC, 50000);
   uint64_t expiries;
   sem_t semaphore;
   if (is("condvar")) {
     pthread_mutex_lock(&mutex);
-    while (pthread_cond_timedwait(&condition, &mutex, &wall) == 0) continue;
+    int wakes = 0;
+    while (pthread_cond_timedwait(&condition, &mutex, &wall) == 0) wakes++;
+    /* A period is longer than a chore, so without a wake-up one was lost. */
+    if (wakes == 0) exit(1);
     pthread_mutex_unlock(&mutex);
   } else if (is("semaphore")) {
     sem_init(&semaphore, 0, 0);
@@ -182,7 +195,7 @@ int main(int count, char **arguments) {
   if (is("child") && system("date +%s >&2") != 0) return 1;
   int reads_in_loop = is("lockstep") || is("socket-spin") || is("sends-first") || is("large") || is("drains");
   if (!reads_in_loop) pthread_create(&thread, NULL, read_inputs, NULL);
-  if (!is("raw-sleep") && !is("spin") && !reads_in_loop && !is("early-thread")) pthread_create(&thread, NULL, do_chores, NULL);
+  if (!is("raw-sleep") && !is("spin") && !reads_in_loop && !is("early-thread")) pthread_create(&thread, NULL, is("condvar") ? signal_chores : do_chores, NULL);
   for (uint32_t step = 0;; step++, wait_a_period()) {
     int is_timed = !is("timerfd") && !is("raw-sleep") && !is("raw-read") && !is("busy-thread") && !is("socket-spin") && !is("sends-first");
     if (is("large")) poll_input();
