@@ -68,3 +68,11 @@ it.each([
   expect(targets.length).toBeGreaterThan(0);
   expect(targets.filter((target) => target.startsWith('node:') || target === 'level')).toEqual([]);
 });
+
+it('has a core of at most 3,500 lines, as the manual lists it', () => {
+  const read = (path) => readFileSync(join(PACKAGE_ROOT, path), 'utf8');
+  const [table] = /^\| Files .*\n(\|.*\n)+/m.exec(read('docs/architecture.md'));
+  const files = table.match(/(?<=`)[\w/-]+\.ts(?=`)/g);
+  expect(files).toContain('verdict/table.ts');
+  expect(files.map(read).join('').split('\n').length).toBeLessThanOrEqual(3500);
+});

@@ -23,7 +23,7 @@ export function define(command: Command): void {
     .argument('<tape>', `${TAPE_HELP}, or a .jsonl file of inputs`)
     .requiredOption('--against <build>', BUILD_HELP)
     .option('--good <build>', "compare with this build's run, in place of the recording")
-    .option('--runs <n>', 'run at least n times, to see whether the build agrees with itself', wholeNumber(1))
+    .option('--runs <n>', 'make n runs that must agree (default: as many as fit in a few seconds, up to 17)', wholeNumber(1))
     .option('--first', 'stop at the first divergence')
     .option('--invariants', INVARIANTS_HELP)
     .option('--name <name>', 'keep the run under this name, even if it is identical')
