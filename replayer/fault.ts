@@ -1,12 +1,16 @@
 // What went wrong in a run, as one value. This file finds the faults that are in how a run ended.
+
 import { formatDuration } from '../base/units.ts';
 import { printable } from '../base/wording.ts';
+import type { Binary } from '../builds/binary.ts';
 import type { CrashStack } from '../builds/shim/crashes.ts';
 import { panicsOf } from '../store/log.ts';
 import { describeExit, type Exit } from '../store/note.ts';
 import { fileOf, gistOf, isSamePanic, type LoggedPanic, type Panic } from '../store/panics.ts';
+import type { Tape } from '../store/tape.ts';
+import type { Ending } from './driver.ts';
 import { fatalPanicIn, type LastWords, lastWordsIn } from './last-words.ts';
-import type { Trial } from './run.ts';
+import type { RunSpec } from './spec.ts';
 
 export interface Fault {
   /** With `exit-unknown`, the server closed where the recorded one did, and gave no exit code. */
@@ -50,7 +54,12 @@ export interface ServerFailure {
   panic: Panic | null;
 }
 
-export interface RunEnd extends Omit<Trial, 'fault' | typeof Symbol.asyncDispose> {
+export interface RunEnd {
+  spec: RunSpec;
+  tape: Tape;
+  ending: Ending;
+  binary: Binary | undefined;
+  ranUnprompted: boolean;
   exit: Exit | undefined;
   /** The first step whose snapshot never came. */
   step: number;

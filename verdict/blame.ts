@@ -1,8 +1,7 @@
 // Whether the code is to blame for runs that agree with each other, and not with their reference.
-import { inconclusive, longest } from './evidence.ts';
+import { inconclusive, longest, type Outcome } from './evidence.ts';
 import type { Reading } from './reading.ts';
 import { REASONS } from './reasons.ts';
-import type { Outcome } from './table.ts';
 
 const STEPS_AFTER_DIVERGENCE = 3;
 

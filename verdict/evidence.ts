@@ -2,11 +2,8 @@ import type { Trial } from '../replayer/run.ts';
 import type { RunSpec } from '../replayer/spec.ts';
 import type { TapeEnding } from '../store/ending.ts';
 import type { Move } from '../store/metadata.ts';
-import type { ExtraRuns } from './extra-runs.ts';
 import type { Reason } from './reasons.ts';
 import type { Verdict } from './result.ts';
-import type { Timing } from './timing/observe.ts';
-import type { Round } from './timing/rounds.ts';
 
 // What a verdict is decided from. It is all plain data, so the table can be tested without a server.
 
@@ -40,6 +37,15 @@ export interface Question {
   startAdvice?: string;
 }
 
+/** The conditions of a series of runs. A new round begins when inputs turn out misplaced, or stepping harmful. */
+export interface Round {
+  moves: Move[];
+  /** Why stepping was given up. */
+  inRealTime?: string;
+  /** The step from which the game is known to depend on a clock that the reference lacks. */
+  clockMattersAt?: number;
+}
+
 export interface RunExperiment extends Pick<RunSpec, 'purpose' | 'stepsAfterDivergence' | 'entropy' | 'startsBy'> {
   /** `replay` is the script as it is. The others, and all rounds but the first, are only for timing that is not held. */
   kind: 'replay' | 'move' | 'delay' | 'realtime' | 'clock' | 'silence';
@@ -55,6 +61,18 @@ export type Experiment =
   /** Runs the `--good` build: first to make the reference, and then to compare it with that. */
   | { kind: 'good'; steps: number; runs: number }
   | { kind: 'extra'; agreed: Observation[] };
+
+export interface Timing extends Pick<Trial, 'pace' | 'late' | 'ranUnprompted'> {
+  /**
+   * Its clock, up to its divergence: `exact` is the reference's own, and `guessed` one for a reference that has none.
+   * With `real` the shim did not hold it, or a busy thread did not keep up with it.
+   */
+  clock: 'exact' | 'guessed' | 'real';
+  /** The ways in which uncertain inputs could account for its divergence, likeliest first. */
+  possibleMoves: Move[][];
+  /** In real time: ways to send one of the inputs just before a difference a step late, latest first. */
+  possibleDelays: Move[][];
+}
 
 /** What one run showed. */
 export interface Observation extends Timing, Pick<Trial, 'fault' | 'divergedAt' | 'entropy' | 'durationMs'> {
@@ -79,7 +97,8 @@ export interface Evidence {
   /** If it is known without a run. Such a server cannot get an input late. */
   serverWaits?: boolean;
   good: Conclusion[];
-  besideOthers?: ExtraRuns['besideOthers'];
+  /** What went wrong only beside another run: often, as where two servers share a port, or too seldom to tell. */
+  besideOthers?: { run: Observation; isOften: boolean };
 }
 
 export interface Conclusion extends Partial<Reason> {
@@ -93,6 +112,8 @@ export interface Conclusion extends Partial<Reason> {
   /** For `crashed` and `stalled`: how many runs did that. */
   failedRuns?: number;
 }
+
+export type Outcome = Experiment | Conclusion;
 
 export function firstDifference(left: Observation, right: Observation): number {
   return left.differsFrom.get(right) ?? right.differsFrom.get(left) ?? Number.POSITIVE_INFINITY;

@@ -1,8 +1,9 @@
 // Once the runs that must agree do, more are made with fresh entropy for as long as they are cheap.
+
 import { availableParallelism } from 'node:os';
 import { SrTapeError } from '../base/error.ts';
 import type { Pool } from '../replayer/pool.ts';
-import type { Observation } from './evidence.ts';
+import type { Evidence, Observation } from './evidence.ts';
 import { RUNS, type Sample, sample, untilSeen } from './sample.ts';
 
 const SECONDS_VARIABLE = 'SR_TAPE_EXTRA_SECONDS';
@@ -50,20 +51,13 @@ export interface TimeShare {
 /** Gives nothing for a server that has not started by `startsBy`. */
 export type DrawRun = (conditions: { entropy?: string; startsBy?: AbortSignal }) => Promise<Observation | undefined>;
 
-export interface ExtraRuns {
-  /** Those that count. */
-  runs: Observation[];
-  /** What went wrong only beside another run: often, as where two servers share a port, or too seldom to tell. */
-  besideOthers?: { run: Observation; isOften: boolean };
-}
-
-/** `agreed` are the runs so far. Their time says whether another will fit. */
+/** Gives the runs that count. `agreed` are those so far, whose time says whether another will fit. */
 export async function makeExtraRuns(
   agreed: Observation[],
   draw: DrawRun,
   time: TimeShare,
   pool: Pool,
-): Promise<ExtraRuns> {
+): Promise<Pick<Evidence, 'runs' | 'besideOthers'>> {
   const [first] = agreed as [Observation];
   const isUnlike = (run: Observation | undefined): boolean =>
     !!run &&

@@ -8,12 +8,13 @@ import {
   firstDifference,
   gotPast,
   type Observation,
+  type Outcome,
   type Question,
+  type Round,
   type RunExperiment,
 } from './evidence.ts';
 import { isCheap, RUNS } from './sample.ts';
-import { areOnTime, serverWaitsIn } from './timing/observe.ts';
-import type { Round } from './timing/rounds.ts';
+import { areOnTime, serverWaitsIn } from './timing/late.ts';
 
 /** Runs that diverge on the same step in the same way, or that all run to the end alike. */
 export interface Group {
@@ -25,6 +26,13 @@ export interface Group {
 const STEPS_AFTER_DIVERGENCE = { brief: 3, step: 200, realtime: 40 };
 /** For runs that were late. */
 const SPARE_RUNS = 6;
+
+/** `when` and `next` are the row as the manual prints it. `apply` gives nothing if the row does not match. */
+export interface Row {
+  when: string;
+  next: string;
+  apply(seen: Reading): Outcome | undefined | false;
+}
 
 /** What the rows of the table ask about the evidence. */
 export class Reading {

@@ -1,17 +1,8 @@
 import { anotherCause, divergenceOf } from './blame.ts';
-import { type Conclusion, type Evidence, type Experiment, inconclusive, type Observation } from './evidence.ts';
-import { Reading } from './reading.ts';
+import { type Conclusion, type Evidence, inconclusive, type Observation, type Outcome } from './evidence.ts';
+import { Reading, type Row } from './reading.ts';
 import { REASONS } from './reasons.ts';
 import { ruleOutTiming } from './timing/table.ts';
-
-export type Outcome = Experiment | Conclusion;
-
-/** `when` and `next` are the row as the manual prints it. `apply` gives nothing if the row does not match. */
-export interface Row {
-  when: string;
-  next: string;
-  apply(seen: Reading): Outcome | undefined | false;
-}
 
 /** Every verdict of a replay comes from here. The first row that matches wins. */
 export const ROWS: Row[] = [

@@ -1,6 +1,6 @@
 import { expect } from 'vitest';
 import { diceGame } from '../support/dice.ts';
-import { it, soakIt } from '../support/fixtures.ts';
+import { it } from '../support/fixtures.ts';
 
 const from = (first, fault) => (commit) => (commit >= first ? fault : '');
 
@@ -24,29 +24,27 @@ it('gives a range, and exits with 2, where a crash hides the break', async ({ bo
   expect(await bisect()).toMatchObject({ exit: 2, commit: null, candidates: commits.slice(2, 6) });
 });
 
-soakIt(
-  'finds a break that shows in one start of ten, and builds each commit once',
-  { timeout: 400_000 },
-  async ({ box }) => {
-    const { commits, bisect, builds } = await diceGame(box, 16, from(5, 'x:10:10'));
-    const result = await bisect('--runs', '120');
-    expect(result).toMatchObject({ exit: 0, commit: commits[5], replay: { verdict: 'nondeterministic' } });
-    expect(result.confidence).toBeGreaterThanOrEqual(0.99);
-    expect(builds()).toEqual(result.tested.map(({ commit }) => commit));
-  },
-);
+it('finds a break that shows in one start of ten, and builds each commit once', { timeout: 400_000 }, async ({
+  box,
+}) => {
+  const { commits, bisect, builds } = await diceGame(box, 16, from(5, 'x:10:10'));
+  const result = await bisect('--runs', '120');
+  expect(result).toMatchObject({ exit: 0, commit: commits[5], replay: { verdict: 'nondeterministic' } });
+  expect(result.confidence).toBeGreaterThanOrEqual(0.99);
+  expect(builds()).toEqual(result.tested.map(({ commit }) => commit));
+});
 
 it('finds a steady break although every commit flakes', async ({ box }) => {
   const { commits, bisect } = await diceGame(box, 16, (commit) => `y:5:10 ${from(12, 'x:10:1')(commit)}`);
   expect(await bisect()).toMatchObject({ exit: 0, commit: commits[12], firstDivergence: { step: 10 } });
 });
 
-soakIt('finds a hang that comes in every other run', async ({ box }) => {
+it('finds a hang that comes in every other run', async ({ box }) => {
   const { commits, bisect } = await diceGame(box, 4, from(2, 'hang:15:2'));
   expect(await bisect('--stall-timeout', '1')).toMatchObject({ commit: commits[2], replay: { verdict: 'stalled' } });
 });
 
-soakIt('goes back to where a fault began, if it became steady only later', async ({ box }) => {
+it('goes back to where a fault began, if it became steady only later', async ({ box }) => {
   const { commits, bisect } = await diceGame(box, 7, (commit) => (commit >= 6 ? 'x:5:1' : from(2, 'x:5:4')(commit)));
   // With fewer runs, the rarer form could go unseen.
   expect(await bisect('--runs', '40')).toMatchObject({ exit: 0, commit: commits[2] });

@@ -1,7 +1,7 @@
 import { mkdirSync, readFileSync } from 'node:fs';
 import { expect } from 'vitest';
 import { BOUNDARY_VALUES, spelled } from '../../workshop/harvest/boundary-values.ts';
-import { hex, inSoak, it } from '../support/fixtures.ts';
+import { hex, it } from '../support/fixtures.ts';
 import { askSerde, copyGodotPeer, copyRustPeer, RUST_PEER, runGodot } from '../support/peers.ts';
 import { writeTape } from '../support/tapes.ts';
 
@@ -45,10 +45,8 @@ it('passes the generated tests under cargo, and fails them when a field of the R
   const types = box.read('src/bridge/types.rs');
   for (const [changed, failing] of [
     [types.replace('target_entity_id', '#[serde(rename = "target_id")] target_entity_id'), 'accepts_interact'],
-    ...inSoak(
-      [types.replace('pub tick: u64', 'pub tick: u8'), 'int16'],
-      [types.replace('pub tick: u64', 'pub tick: i64'), 'rejected_sign_wrap'],
-    ),
+    [types.replace('pub tick: u64', 'pub tick: u8'), 'int16'],
+    [types.replace('pub tick: u64', 'pub tick: i64'), 'rejected_sign_wrap'],
   ]) {
     box.write('src/bridge/types.rs', changed);
     expect(await cargoTest('gdscript')).toMatchObject({

@@ -1,6 +1,6 @@
 import { expect } from 'vitest';
 import { CONTENT_PACK, inDistrict } from '../support/content-pack.ts';
-import { soakIt } from '../support/fixtures.ts';
+import { it } from '../support/fixtures.ts';
 import { copyRustPeer } from '../support/peers.ts';
 import { batch, play } from '../support/player.ts';
 import { repositoryIn } from '../support/repository.ts';
@@ -8,7 +8,7 @@ import { CLI } from '../support/sandbox.ts';
 
 const GAME_MAKEFILE = 'lint-server:\n\t! grep -r "dbg!" server/src\n';
 
-soakIt('sets up a game whose make pre-pr passes, and fails at each link that is broken', async ({ box }) => {
+it('sets up a game whose make pre-pr passes, and fails at each link that is broken', async ({ box }) => {
   box.env.SR_TAPE = `"${process.execPath}" "${CLI}"`;
   copyRustPeer(box, 'server');
   const { commit, git } = repositoryIn(box);

@@ -1,9 +1,9 @@
 import { expect } from 'vitest';
 import { MAZE } from '../support/deep-faults.ts';
-import { it, soakIt } from '../support/fixtures.ts';
+import { it } from '../support/fixtures.ts';
 import { SERVER, SPRINTS, sprintGame } from '../support/sprints.ts';
 
-soakIt('finds its way to a far end of the maze', async ({ box }) => {
+it('finds its way to a far end of the maze', async ({ box }) => {
   const [build, file] = [`${MAZE} --fault cellar-order`, 'findings/flake-1.jsonl'];
   const running = box.start('hunt', '--against', build, '--seed', '1', '--jobs', '2', '--steps', '60000');
   await running.waitFor(/Found /);

@@ -3,7 +3,7 @@ import { cpSync, existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect } from 'vitest';
 import { PACKAGE_ROOT } from '../../base/package.ts';
-import { IS_SOAK, inSoak, it } from '../support/fixtures.ts';
+import { it } from '../support/fixtures.ts';
 import { buildDebugPeer, flagsFor, namedLines, plantedLines } from '../support/planted.ts';
 import { play } from '../support/player.ts';
 import { repositoryIn } from '../support/repository.ts';
@@ -51,12 +51,6 @@ beforeAll(() => {
   for (const name of names.split('\0').filter((path) => path && existsSync(join(PACKAGE_ROOT, path))))
     cpSync(join(PACKAGE_ROOT, name), source.path(name));
   repositoryIn(source).commit('everything');
-  // Only the soak has time to install and build the copy from nothing.
-  if (!IS_SOAK) {
-    for (const name of ['dist', 'node_modules/nanoid'])
-      cpSync(join(PACKAGE_ROOT, name), source.path(name), { recursive: true });
-    source.write('scripts/prepare.mjs', '');
-  }
   const [{ filename, files }] = JSON.parse(npm(source.dir, 'pack', '--json', '--pack-destination', source.root));
   Object.assign(made, {
     files: files.map(({ path }) => path),
@@ -68,13 +62,15 @@ afterAll(() => source[Symbol.asyncDispose]());
 
 it('packs only what it needs', () => {
   const needed =
-    /^(package.json|README.md|CHANGELOG.md|docs\/[\w-]+\.md|runtime\/(shim|probe|supervisor)\/[\w-]+\.[ch]|node_modules\/nanoid\/.*|dist\/(viewer\/page\/)?LICENSES.md|dist\/(?!test|bench).*\.(js|css|d\.ts))$/;
+    /^(package.json|README.md|CHANGELOG.md|docs\/[\w-]+\.md|native\/[\w/-]+\.[ch]|node_modules\/nanoid\/.*|dist\/(viewer\/page\/)?LICENSES.md|dist\/(?!test|bench).*\.(js|css|d\.ts))$/;
   expect(made.files.filter((path) => !needed.test(path))).toEqual([]);
 });
 
 it.for([
   ['tarball', 'a project'],
-  ...inSoak(['tarball', 'the global folder'], ['git', 'a project'], ['git', 'the global folder']),
+  ['tarball', 'the global folder'],
+  ['git', 'a project'],
+  ['git', 'the global folder'],
 ])('installs from a %s into %s, and works from elsewhere', { timeout: 300_000 }, async ([from, into], { box }) => {
   const home = join(box.root, 'home');
   box.write('../home/package.json', '{"private": true}');

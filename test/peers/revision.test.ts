@@ -3,7 +3,7 @@ import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { expect } from 'vitest';
-import { inSoak, it } from '../support/fixtures.ts';
+import { it } from '../support/fixtures.ts';
 import { repositoryIn } from '../support/repository.ts';
 
 /** A server whose snapshots hold `value`, which is Rust for a small number. */
@@ -27,13 +27,11 @@ function crate(box, value) {
 
 it.for([
   ['CARGO_TARGET_DIR', (box, shared) => Object.assign(box.env, { CARGO_TARGET_DIR: shared })],
-  ...inSoak(
-    ['CARGO_BUILD_TARGET_DIR', (box, shared) => Object.assign(box.env, { CARGO_BUILD_TARGET_DIR: shared })],
-    [
-      'a config above the checkout',
-      (box, shared) => box.write('../.cargo/config.toml', `build.target-dir = "${shared}"`),
-    ],
-  ),
+  ['CARGO_BUILD_TARGET_DIR', (box, shared) => Object.assign(box.env, { CARGO_BUILD_TARGET_DIR: shared })],
+  [
+    'a config above the checkout',
+    (box, shared) => box.write('../.cargo/config.toml', `build.target-dir = "${shared}"`),
+  ],
 ])("leaves the user's build alone where %s shares the target folder", async ([, share], { box }) => {
   const shared = join(box.root, 'shared');
   share(box, shared);

@@ -1,10 +1,10 @@
 import { expect } from 'vitest';
-import { it, soakIt } from '../support/fixtures.ts';
+import { it } from '../support/fixtures.ts';
 import { copyRustPeer, RUST_PEER } from '../support/peers.ts';
 import { seeded } from '../support/player.ts';
 import { repositoryIn } from '../support/repository.ts';
 
-soakIt('names the planted commit among 30, two of which do not build, with no config', async ({ box }) => {
+it('names the planted commit among 30, two of which do not build, with no config', async ({ box }) => {
   copyRustPeer(box, 'server');
   const { commit } = repositoryIn(box);
   const options = box.read('server/src/options.rs');
@@ -27,7 +27,7 @@ soakIt('names the planted commit among 30, two of which do not build, with no co
   expect(result.tested.map(({ outcome }) => outcome)).toContain('skipped');
 });
 
-soakIt.for([
+it.for([
   ['teleport-crash', []],
   ['teleport-overshoots', ['--good', RUST_PEER]],
 ])('shrinks 200 inputs to the two that %s needs', async ([fault, flags], { box }) => {

@@ -1,6 +1,6 @@
 // A corpus is recorded once, and then has to follow its game through five sprints.
 import { expect } from 'vitest';
-import { it, soakIt } from '../support/fixtures.ts';
+import { it } from '../support/fixtures.ts';
 import { SERVER, SPRINTS, sprintGame } from '../support/sprints.ts';
 
 const CONFIG = `build: cargo build\nserver: ${SERVER}\n`;
@@ -112,7 +112,7 @@ it('shows a regression apart from a rename when it updates, and refuses dead inp
   expect(dead.tapes[0].problems).toEqual([expect.stringContaining('unknown variant `MoveNorth`')]);
 });
 
-soakIt('lets nothing through as intended or accepted that nobody has looked at', async ({ box }) => {
+it('lets nothing through as intended or accepted that nobody has looked at', async ({ box }) => {
   const { git, commit, suite, sprint } = await recordedGame(box);
   const verdicts = async (...flags) => (await suite(...flags)).tapes.map(({ verdict }) => verdict);
   await sprint(8, SPRINTS.newField);

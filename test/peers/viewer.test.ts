@@ -1,7 +1,7 @@
 import { readdirSync } from 'node:fs';
 import { afterAll, beforeAll, describe, expect } from 'vitest';
 import { BROWSERS, openBrowser } from '../support/browser.ts';
-import { hex, inSoak, it } from '../support/fixtures.ts';
+import { hex, it } from '../support/fixtures.ts';
 import { fileUrl, serve, visit } from '../support/page.ts';
 import { batch, play } from '../support/player.ts';
 import { Sandbox } from '../support/sandbox.ts';
@@ -52,7 +52,7 @@ beforeAll(async () => {
 });
 afterAll(() => shared[Symbol.asyncDispose]());
 
-describe.for([BROWSERS[0], ...inSoak(BROWSERS[1])])('in %s', (browserName) => {
+describe.for([BROWSERS[0], BROWSERS[1]])('in %s', (browserName) => {
   let browser = null;
   beforeAll(async () => {
     browser = await openBrowser(browserName);

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { beforeAll, expect } from 'vitest';
 import { replay, why } from '../../api/index.ts';
 import { openBrowser } from '../support/browser.ts';
-import { inSoak, it, soakIt } from '../support/fixtures.ts';
+import { it } from '../support/fixtures.ts';
 import { fileUrl, visit } from '../support/page.ts';
 import { RUST_CRATE, RUST_PEER, RUST_TARGET } from '../support/peers.ts';
 import { buildDebugPeer, cargoBuild, flagsFor, namedLines, plantedLines, walkOf } from '../support/planted.ts';
@@ -25,13 +25,11 @@ function ask(box, build, steps, ...flags) {
 it.for([
   ['pointer-seed', 'address'],
   ['library-panic', 'crash'],
-  ...inSoak(
-    ['urandom', 'randomness'],
-    ['query-order', 'hash-order'],
-    ['tied-vote', 'hash-order'],
-    ['wall-seed', 'clock'],
-    ['timer', 'clock'],
-  ),
+  ['urandom', 'randomness'],
+  ['query-order', 'hash-order'],
+  ['tied-vote', 'hash-order'],
+  ['wall-seed', 'clock'],
+  ['timer', 'clock'],
 ])('names the line of %s, with no rebuild', async ([fault, cause], { box }) => {
   const result = await ask(box, withFault(fault), 90);
   expect(result).toMatchObject({ exit: 1, cause, otherCauses: [], moreRemain: false });
@@ -54,7 +52,7 @@ it('reports a cause at tick 60 that first shows at tick 300, on one screen and o
   await page.shows('#next', /sr-tape debug .* --step 60/);
 });
 
-soakIt("names both of two causes, and a helper's guilty caller", async ({ box }) => {
+it("names both of two causes, and a helper's guilty caller", async ({ box }) => {
   const result = await ask(box, withFault('helper-map,os-roll'), 90);
   expect([result, ...result.otherCauses].map((finding) => [finding.cause, namedLines(finding)])).toEqual([
     ['randomness', plantedLines('os-roll')],
@@ -63,7 +61,7 @@ soakIt("names both of two causes, and a helper's guilty caller", async ({ box })
   expect(result.otherCauses[0].sites[0].calledFrom.function).toMatch(/pick_a_carrier$/);
 });
 
-it.for(['runner', ...inSoak('runner --fixed-io')])(
+it.for(['runner', 'runner --fixed-io'])(
   'blames no read that paces a %s loop, on a recording',
   async (loop, { box }) => {
     const build = `${peer} --town --loop ${loop}`;
@@ -96,7 +94,7 @@ it('keeps an identical verdict, and reports no hidden divergence, for a log that
   expect(result.runs).toBeGreaterThan(1);
 });
 
-soakIt('gives the cause in a stripped binary with no source, and says what would give the line', async ({ box }) => {
+it('gives the cause in a stripped binary with no source, and says what would give the line', async ({ box }) => {
   copyFileSync(RUST_PEER, box.path('server'));
   execFileSync('strip', [box.path('server')]);
   for (const [fault, cause] of [
@@ -151,7 +149,7 @@ it('leaves what is known after Ctrl-C', async ({ box }) => {
   ]);
 });
 
-soakIt('finds a hash order that only the recording had', async ({ box }) => {
+it('finds a hash order that only the recording had', async ({ box }) => {
   box.write('idle.jsonl', '\n'.repeat(16));
   const [build, store] = [withFault('rare-map'), box.path('recordings')];
   const usual = await replay(box.path('idle.jsonl'), { against: withFault('none'), store, name: 'usual' });

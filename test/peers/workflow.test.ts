@@ -1,7 +1,7 @@
 // Runs the generated workflow with act, on this machine. The three actions that it uses are local stand-ins.
 import { join } from 'node:path';
 import { expect } from 'vitest';
-import { it, soakIt } from '../support/fixtures.ts';
+import { it } from '../support/fixtures.ts';
 import { CLI } from '../support/sandbox.ts';
 import { SPRINTS, sprintGame } from '../support/sprints.ts';
 
@@ -73,7 +73,7 @@ it('gates a pull request on Gitea against its merge base, and catches a flake', 
   });
 });
 
-soakIt('fails the nightly job on GitHub when a golden file differs, and shows a tape in git diff', async ({ box }) => {
+it('fails the nightly job on GitHub when a golden file differs, and shows a tape in git diff', async ({ box }) => {
   const { git, commit, edit, act } = await gameOn(box, 'github');
   expect(await box.spawn('actionlint').finished).toMatchObject({ code: 0, stdout: '' });
   expect((await box.spawn('make', 'golden-update').finished).stdout).toContain('Wrote golden/gauntlet_tick_101.json');

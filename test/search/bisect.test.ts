@@ -1,7 +1,7 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
-import { it, soakIt } from '../support/fixtures.ts';
+import { it } from '../support/fixtures.ts';
 import { repositoryIn } from '../support/repository.ts';
 import { CLI, GAUNTLET_COMMAND } from '../support/sandbox.ts';
 
@@ -90,7 +90,7 @@ it('replays against a branch, and keeps its build cache for the next time', asyn
   );
 });
 
-soakIt('serves plain "git bisect run", which skips what cannot be started', async ({ box }) => {
+it('serves plain "git bisect run", which skips what cannot be started', async ({ box }) => {
   const { git, commit, first } = await game(box);
   commit('sound');
   commit('unstartable', { 'server.sh': 'exit 1' });

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { expect } from 'vitest';
-import { it, soakIt } from '../support/fixtures.ts';
+import { it } from '../support/fixtures.ts';
 
 const lineOf = (action, tick) => `${JSON.stringify(action ? [{ tick, action }] : [])}\n`;
 const walk = (length, planted) =>
@@ -60,7 +60,7 @@ it('says so, and writes nothing, where there is no fault', async ({ box }) => {
   ]);
 });
 
-soakIt('leaves the best result so far on Ctrl-C', async ({ box }) => {
+it('leaves the best result so far on Ctrl-C', async ({ box }) => {
   box.write('walk.jsonl', walk(300, { 17: 'ToggleStanceUp', 244: 'TeleportToHub' }));
   const running = box.start('shrink', 'walk.jsonl', '--against', 'gauntlet:teleport-crash', '--out', 'small.jsonl');
   await expect.poll(() => existsSync(box.path('small.jsonl')), { timeout: 60_000 }).toBe(true);

@@ -1,6 +1,6 @@
 // What `why` can do with no probe and no cargo. test/peers/why.test.ts has the rest.
 import { expect } from 'vitest';
-import { inSoak, it, toy } from '../support/fixtures.ts';
+import { it, toy } from '../support/fixtures.ts';
 import { repositoryIn } from '../support/repository.ts';
 import { GAUNTLET_COMMAND } from '../support/sandbox.ts';
 
@@ -66,7 +66,7 @@ it("gives a crash's fewest inputs, and writes them", async ({ box }) => {
   expect(box.read('small.jsonl')).toBe('[{"tick":2,"action":"TeleportToHub"}]\n');
 });
 
-it.for(['committed', ...inSoak('uncommitted')])(
+it.for(['committed', 'uncommitted'])(
   'names the one %s hunk that matters, in a file with CRLF and Latin-1',
   async (state, { box }) => {
     const settings = (fault, note) =>

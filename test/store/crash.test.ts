@@ -7,6 +7,7 @@ import { PACKAGE_ROOT } from '../../base/package.ts';
 import { Recording } from '../../recorder/recording.ts';
 import { TapeLog } from '../../recorder/tape-log.ts';
 import { listTapes } from '../../store/care/listing.ts';
+import { readProgress } from '../../store/progress.ts';
 import { TapeWriter } from '../../store/writer.ts';
 import { buildProfile } from '../../wire/profile.ts';
 import { AS_USER, IS_SOAK, it, serveHere } from '../support/fixtures.ts';
@@ -51,7 +52,8 @@ it(`opens the tape after each of ${KILLS} kills, as an exact prefix of what was 
       await expect
         .poll(async () => (await storeIn(box.dir).entries()).length, { timeout: 60_000, interval: 2 })
         .toBe(kill + 1);
-      const stored = async () => (await storeIn(box.dir).entries()).find(({ name }) => name === `kill-${kill}`)?.steps;
+      const { id } = (await storeIn(box.dir).entries()).at(-1);
+      const stored = async () => (await readProgress(box.path('recordings', id))).steps;
       if (hasPaused) await expect.poll(stored, { timeout: 60_000 }).toBe(killStep + 1);
       setTimeout(() => recorder.child.kill('SIGKILL'), extraMs);
     };

@@ -14,10 +14,8 @@ export const it = test.extend<{ box: Sandbox }>({
   },
 });
 
-/** `npm run soak` and `soak:peers` run the seeded tests at full length, and the cases that CI has no time for. */
+/** `npm run soak` and `soak:peers` run the seeded tests at full length. */
 export const IS_SOAK = process.env.npm_lifecycle_event?.startsWith('soak') ?? false;
-export const soakIt = it.runIf(IS_SOAK);
-export const inSoak = <Case>(...cases: Case[]): Case[] => (IS_SOAK ? cases : []);
 
 export const TOY_SERVER = join(PACKAGE_ROOT, 'test', 'support', 'toy-server.mjs');
 

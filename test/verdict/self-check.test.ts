@@ -2,7 +2,7 @@ import { describe, expect } from 'vitest';
 import { readActions } from '../../gauntlet/actions.ts';
 import { Simulation } from '../../gauntlet/simulation.ts';
 import { encode } from '../../wire/write.ts';
-import { it, soakIt, toy } from '../support/fixtures.ts';
+import { it, toy } from '../support/fixtures.ts';
 import { batch } from '../support/player.ts';
 import { GAUNTLET_COMMAND } from '../support/sandbox.ts';
 import { payloadsOf, writeTape } from '../support/tapes.ts';
@@ -186,7 +186,7 @@ it('moves two inputs together whose effects first show on the same step', async 
   expect(await box.json('replay', id, '--against', toy())).toMatchObject({ verdict: 'identical', moves: [{}, {}] });
 });
 
-soakIt('moves an input also where the build is nondeterministic later, or in a field that it adds', async ({ box }) => {
+it('moves an input also where the build is nondeterministic later, or in a field that it adds', async ({ box }) => {
   const id = await writeEarlyTape(box, { 7: 'MoveEast' });
   expect(await box.json('replay', id, '--against', toy('--variant random-later'))).toMatchObject({
     verdict: 'nondeterministic',

@@ -8,12 +8,12 @@ import {
   inconclusive,
   longest,
   type Observation,
+  type Outcome,
   type RunExperiment,
 } from '../evidence.ts';
 import type { Reading } from '../reading.ts';
 import { NEEDS_ITS_CLOCK, READS_A_CLOCK, REASONS, type Reason, STALLS_UNDER_SHIM } from '../reasons.ts';
 import { RUNS } from '../sample.ts';
-import type { Outcome } from '../table.ts';
 import { anyDisagreement, startRound } from './rounds.ts';
 
 /** The longest wait for a check in real time. Where the recorded binary itself diverges, a clock is a likely cause. */

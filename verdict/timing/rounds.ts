@@ -1,16 +1,8 @@
 // Runs under other timing than the script's own: with inputs moved, or in real time.
-import type { Move } from '../../store/metadata.ts';
-import type { Disagreement, Observation, RunExperiment } from '../evidence.ts';
-import type { Reading } from '../reading.ts';
 
-/** The conditions of a series of runs. A new round begins when inputs turn out misplaced, or stepping harmful. */
-export interface Round {
-  moves: Move[];
-  /** Why stepping was given up. */
-  inRealTime?: string;
-  /** The step from which the game is known to depend on a clock that the reference lacks. */
-  clockMattersAt?: number;
-}
+import type { Move } from '../../store/metadata.ts';
+import type { Disagreement, Observation, Round, RunExperiment } from '../evidence.ts';
+import type { Reading } from '../reading.ts';
 
 export function keyOfMoves(moves: Move[] = []): string {
   return moves.map(({ input, step }) => `${input}@${step}`).join();

@@ -1,9 +1,9 @@
 // What stands behind one row of the verdict table: the ways in which our own timing could make a sound build look faulty.
 // None of them matches runs that the shim has held, of a tape that it recorded.
-import { disagreementOf, inconclusive, longest } from '../evidence.ts';
-import type { Reading } from '../reading.ts';
+
+import { disagreementOf, inconclusive, longest, type Outcome } from '../evidence.ts';
+import type { Reading, Row } from '../reading.ts';
 import { REASONS } from '../reasons.ts';
-import type { Outcome, Row } from '../table.ts';
 import { checkGuessedClock, checkOurTiming, checkStallUnderShim, checkStepping } from './checks.ts';
 import { searchMoves } from './moves.ts';
 import { anyDisagreement } from './rounds.ts';
