@@ -65,8 +65,8 @@ export const ROWS: Row[] = [
     when: 'Anything else',
     next: '`identical` or `recorded`',
     apply: ({ group, question: { reference, runs } }) => {
-      // The extra runs only had to agree.
-      const run = group?.runs[runs - 1];
+      // The extra runs only had to agree. In real time there are none, and the first may have been late.
+      const run = group?.runs.at(group.runs[0].pace === 'step' ? runs - 1 : -1);
       if (reference !== 'none') return { verdict: 'identical', run };
       return runs > 1 ? { verdict: 'identical', run, otherRun: group?.runs[0] } : { verdict: 'recorded', run };
     },
