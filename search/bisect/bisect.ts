@@ -9,7 +9,8 @@ import { openSource } from '../../replayer/source.ts';
 import { stepsUntil } from '../../store/steps.ts';
 import type { ReplayResult } from '../../verdict/result.ts';
 import { isSameFault } from '../fault.ts';
-import { type CommitState, History } from './history.ts';
+import { type CommitState, History, shortHash } from './history.ts';
+import { rateOf } from './odds.ts';
 import { CommitSearch, type SearchEnd } from './search.ts';
 import { isHit } from './target.ts';
 import { Tester, type TesterSetup } from './tester.ts';
@@ -64,10 +65,8 @@ export async function bisectTape(project: Project, reference: string, options: B
   }
   const script = source.script.cutTo(await stepsUntil(options.until, tape));
   await using resolver = new BuildResolver(project, options);
-  const [recipe, worktree] = [
-    resolver.recipe({ build: options.build, server: options.against }),
-    await resolver.openWorktree(),
-  ];
+  const recipe = resolver.recipe({ build: options.build, server: options.against });
+  const worktree = await resolver.openWorktree();
   return await bisect(project, { worktree, recipe, tape, script }, options);
 }
 
@@ -77,7 +76,7 @@ export async function bisect(project: Project, setup: TesterSetup, options: Bise
     const history = await History.read(worktree.repository, { good: options.good, bad });
     const onJudged = (commit: string): void => {
       const { outcome, subject, detail } = describeCommit(search, commit);
-      project.reporter.warn(`${commit.slice(0, 10)} ${outcome.padEnd(7)} ${subject} (${detail.split('\n')[0]})`);
+      project.reporter.warn(`${shortHash(commit)} ${outcome.padEnd(7)} ${subject} (${detail.split('\n')[0]})`);
     };
     const search = new CommitSearch({ history, tester, steps: script.steps, runs: options.runs ?? 1, onJudged });
     return { search, result: describe(search, await search.run()) };
@@ -85,9 +84,7 @@ export async function bisect(project: Project, setup: TesterSetup, options: Bise
   const first = await searchUpTo(options.bad);
   const sighting = first.search.rareSighting;
   if (sighting === undefined) return first.result;
-  project.reporter.warn(
-    `${sighting.slice(0, 10)} shows the fault now and then, so the search starts again from there.`,
-  );
+  project.reporter.warn(`${shortHash(sighting)} shows the fault now and then, so the search starts again from there.`);
   const second = await searchUpTo(sighting);
   const [meant, found] = [first.search.target?.fault, second.search.target?.fault];
   const beganEarlier = second.result.candidates.length > 0 && meant && found && isSameFault(meant, found, 'subject');
@@ -100,20 +97,14 @@ export async function bisect(project: Project, setup: TesterSetup, options: Bise
 
 function describeCommit(search: CommitSearch, commit: string): TestedCommit {
   const { subject = '', runs = 0, binary = null } = search.visits.get(commit) ?? {};
-  return {
-    commit,
-    subject,
-    outcome: search.outcomes.get(commit) ?? 'skipped',
-    detail: search.detailOf(commit),
-    runs,
-    binary,
-  };
+  const outcome = search.outcomes.get(commit) ?? 'skipped';
+  return { commit, subject, outcome, detail: search.detailOf(commit), runs, binary };
 }
 
 function describe(search: CommitSearch, { shown, reason, candidates, confidence }: SearchEnd): BisectResult {
   const tested = [...search.visits.keys()].map((commit) => describeCommit(search, commit));
   const goodRuns = tested.flatMap(({ outcome, runs }) => (outcome === 'good' ? [runs] : []));
-  const [{ hits, passes }, meant] = [search.pool('bad'), search.target?.fault];
+  const meant = search.target?.fault;
   const replay = replayAt(search, shown);
   return {
     commit: reason === null ? shown : null,
@@ -121,7 +112,7 @@ function describe(search: CommitSearch, { shown, reason, candidates, confidence 
     reason,
     candidates,
     confidence,
-    fault: meant ? { description: meant.description, step: meant.step, rate: hits / (hits + passes) } : null,
+    fault: meant ? { description: meant.description, step: meant.step, rate: rateOf(search.total('bad')) } : null,
     otherFaults: otherFaultsOf(search),
     runs: tested.reduce((sum, { runs }) => sum + runs, 0),
     runsPerCommit: goodRuns.length > 0 ? Math.min(...goodRuns) : 1,
@@ -137,7 +128,7 @@ function replayAt(search: CommitSearch, commit: string): ReplayResult | null {
   const all = [...(reports ?? [])];
   const [, ofHit] = all.find(([trial]) => target && isHit(target, trial)) ?? [];
   if (!ofHit) return (all.find(([{ fault }]) => fault) ?? all[0])?.[1] ?? null;
-  const [own, isSteady] = [search.count(commit), search.pool('bad').passes === 0 && target?.likeness === 'value'];
+  const [own, isSteady] = [search.count(commit), search.total('bad').passes === 0 && target?.likeness === 'value'];
   if (ofHit.failedRuns > 0) return { ...ofHit, runs, failedRuns: own.hits, confirmed: own.hits > 1 };
   const verdict = isSteady && own.passes === 0 ? 'diverged' : 'nondeterministic';
   return { ...ofHit, verdict: ofHit.verdict === 'diverged' ? verdict : ofHit.verdict, runs };
@@ -157,15 +148,16 @@ function otherFaultsOf({ visits, target }: CommitSearch): BisectResult['otherFau
 }
 
 function notesOn(search: CommitSearch, tested: TestedCommit[], shown: string): string[] {
-  const short = (commit: string): string => commit.slice(0, 10);
   const notes: string[] = [];
   const early = tested.find(({ commit, outcome }) => outcome === 'good' && search.count(commit).hits > 0);
-  if (early) notes.push(`The same fault shows at ${short(early.commit)} too, but far more rarely.`);
+  if (early) notes.push(`The same fault shows at ${shortHash(early.commit)} too, but far more rarely.`);
   const [badEnd, goodEnd] = tested;
   const lastGood = tested.findLast(({ outcome }) => outcome === 'good');
   const [older, newer] =
     shown === goodEnd?.commit ? [goodEnd, badEnd] : [lastGood, tested.find(({ commit }) => commit === shown)];
   if (older && newer && older !== newer && isSameProgram(older.binary ?? undefined, newer.binary ?? undefined))
-    notes.push(`${short(older.commit)} and ${short(newer.commit)} ran one and the same binary, ${newer.binary?.path}.`);
+    notes.push(
+      `${shortHash(older.commit)} and ${shortHash(newer.commit)} ran one and the same binary, ${newer.binary?.path}.`,
+    );
   return notes;
 }

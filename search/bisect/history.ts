@@ -5,6 +5,12 @@ import { adviceOnMissingRevision, commitOf, FETCH_HISTORY, git } from '../../bui
 
 export type CommitState = 'good' | 'bad' | 'skipped';
 
+export const shortHash = (commit: string): string => commit.slice(0, 10);
+
+export function subjectOf(repository: string, commit: string): Promise<string> {
+  return git(repository, 'log', '-1', '--no-show-signature', '--format=%s', commit);
+}
+
 /** Past this many that cannot be judged, the commits between two of them are not tried. */
 const SKIPS_MAX = 16;
 
@@ -53,14 +59,10 @@ export class History {
     const edges = await readFile(shallowFile, 'latin1').catch(() => '');
     const [cut] = rows.find(([commit = '']) => edges.includes(commit)) ?? [];
     // The last commit that is there would be blamed for all that is missing.
-    if (cut) throw new SrTapeError('bad-range', `The commits before ${cut.slice(0, 10)} are missing. ${FETCH_HISTORY}`);
+    if (cut) throw new SrTapeError('bad-range', `The commits before ${shortHash(cut)} are missing. ${FETCH_HISTORY}`);
     const bases = (await git(repository, 'merge-base', '--all', good, bad).catch(() => '')).split('\n');
-    return new History(
-      good,
-      bad,
-      bases.filter((base) => base !== '' && base !== good),
-      rows,
-    );
+    const forks = bases.filter((base) => base !== '' && base !== good);
+    return new History(good, bad, forks, rows);
   }
 
   /** Whether `commit` is `ancestor`, or descends from it. */

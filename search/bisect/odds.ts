@@ -7,11 +7,11 @@ export interface Count {
 }
 
 export function sumOf(...counts: Count[]): Count {
-  return counts.reduce((sum, { hits, passes }) => ({ hits: sum.hits + hits, passes: sum.passes + passes }), {
-    hits: 0,
-    passes: 0,
-  });
+  const total = (key: keyof Count): number => counts.reduce((sum, count) => sum + count[key], 0);
+  return { hits: total('hits'), passes: total('passes') };
 }
+
+export const rateOf = ({ hits, passes }: Count): number => hits / (hits + passes);
 
 /** Half of all faults show in every run. For the rest, each of these rates is as likely as another. */
 const UNSTEADY_RATES = [0.9, 0.7, 0.55, 0.42, 0.33, 0.25, 0.2, 0.15, 0.12, 0.09, 0.07, 0.055, 0.042, 0.03, 0.02, 0.01];
@@ -58,9 +58,8 @@ export function chancesOf(fits: number[]): number[] {
 
 /** About how many runs it takes to judge a commit each way. */
 export function runsToJudge(bad: Count, good: Count, most: number): Record<'good' | 'bad', number> {
-  const rate = bad.hits / (bad.hits + bad.passes);
   const fewest = (outcome: 'good' | 'bad'): number => {
-    const share = outcome === 'bad' ? rate : 0;
+    const share = outcome === 'bad' ? rateOf(bad) : 0;
     let runs = 1;
     while (runs < most && judge({ hits: runs * share, passes: runs * (1 - share) }, bad, good) !== outcome) runs++;
     return runs;

@@ -3,21 +3,18 @@ import { describeMoment, fold, nextLines, type TextStyle } from '../../base/word
 import { formatChanges } from '../../differ/report.ts';
 import { formatHint } from '../../verdict/report/text.ts';
 import type { BisectResult } from './bisect.ts';
+import { shortHash } from './history.ts';
 
+const CANDIDATES_SHOWN = 12;
 const OTHER_FAULTS_SHOWN = 3;
 
 export function formatBisect(result: BisectResult, next: string[], style: TextStyle): string {
   const { commit, reason, candidates, firstDivergence, replay, tested } = result;
   const subjectOf = (hash: string): string => tested.find((known) => known.commit === hash)?.subject ?? '';
-  const lines = commit ? [`first bad commit: ${commit}`, `  ${subjectOf(commit)}`] : [`inconclusive: ${reason}`];
-  if (!commit)
-    lines.push(
-      ...fold(
-        candidates.map((hash) => `  ${hash} ${subjectOf(hash)}`.trimEnd()),
-        12,
-        style,
-      ),
-    );
+  const listed = candidates.map((hash) => `  ${hash} ${subjectOf(hash)}`.trimEnd());
+  const lines = commit
+    ? [`first bad commit: ${commit}`, `  ${subjectOf(commit)}`]
+    : [`inconclusive: ${reason}`, ...fold(listed, CANDIDATES_SHOWN, style)];
   if (firstDivergence) {
     lines.push(
       `${replay?.verdict}: first visible divergence at ${describeMoment(firstDivergence.step, firstDivergence.tick)}`,
@@ -42,7 +39,7 @@ function describeOther({
   step,
   commits: [first = '', ...others],
 }: BisectResult['otherFaults'][number]): string {
-  const where = `${first.slice(0, 10)}${others.length > 0 ? ` and ${others.length} more` : ''}`;
+  const where = `${shortHash(first)}${others.length > 0 ? ` and ${others.length} more` : ''}`;
   return `Another failure, at ${where}: ${description}, at step ${step}.`;
 }
 

@@ -1,7 +1,7 @@
 import { plural } from '../../base/units.ts';
 import { RUNS, runsWithin, type Sureness } from '../../verdict/sample.ts';
-import type { CommitState, History } from './history.ts';
-import { bestSplit, type Count, chancesOf, fitOf, judge, runsToJudge, sumOf } from './odds.ts';
+import { type CommitState, type History, shortHash } from './history.ts';
+import { bestSplit, type Count, chancesOf, fitOf, judge, rateOf, runsToJudge, sumOf } from './odds.ts';
 import { type CommitRun, countOf, isBlocked, isHidden, isKnownWell, type Target, targetsIn } from './target.ts';
 import type { Tester, Visit } from './tester.ts';
 
@@ -34,6 +34,8 @@ const FIRST_FAILURE = { step: { steps: 200_000, fewest: 8, most: 64 }, realtime:
 /** The same fault a little later must not be taken for a pass. */
 const STEPS_PAST_FAULT = 200;
 
+const stopAt = (shown: string, reason: string): SearchEnd => ({ shown, reason, candidates: [], confidence: null });
+
 /** Finds where one fault begins. Each commit is visited once, and run until the odds on it are decisive. */
 export class CommitSearch {
   readonly visits = new Map<string, Visit>();
@@ -52,7 +54,7 @@ export class CommitSearch {
     const obstacle = (await this.#checkBadEnd()) ?? (await this.#checkGoodEnd()) ?? (await this.#checkForks());
     if (obstacle) return obstacle;
     for (;;) {
-      const runs = runsToJudge(this.pool('bad'), this.pool('good'), this.#runsMax);
+      const runs = runsToJudge(this.total('bad'), this.total('good'), this.#runsMax);
       const costOf = (count: number): number => tester.costs.build + count * tester.costs.run;
       const next = history.next(this.outcomes, bestSplit({ good: costOf(runs.good), bad: costOf(runs.bad) }));
       if (next === undefined) return this.#conclude();
@@ -65,7 +67,7 @@ export class CommitSearch {
   }
 
   /** The runs of all commits that are judged so. */
-  pool(outcome: CommitState): Count {
+  total(outcome: CommitState): Count {
     return sumOf(...[...this.outcomes].flatMap(([commit, own]) => (own === outcome ? [this.count(commit)] : [])));
   }
 
@@ -89,10 +91,6 @@ export class CommitSearch {
     return other ? `${other.description}, at step ${other.step}` : (trials[0]?.obstacle ?? 'identical');
   }
 
-  #stop(commit: string, reason: string): SearchEnd {
-    return { shown: commit, reason, candidates: [], confidence: null };
-  }
-
   #record(commit: string, visit: Visit, outcome: CommitState): CommitState {
     this.visits.set(commit, visit);
     this.outcomes.set(commit, outcome);
@@ -103,10 +101,8 @@ export class CommitSearch {
   async #checkBadEnd(): Promise<SearchEnd | undefined> {
     const { history, tester, steps, runs } = this.#setup;
     const sureness: Sureness<CommitRun> = ({ all: trials, hits }) => {
-      const patience = Math.max(
-        runs,
-        runsWithin(FIRST_FAILURE[tester.pace === 'realtime' ? 'realtime' : 'step'], steps),
-      );
+      const effort = FIRST_FAILURE[tester.pace === 'realtime' ? 'realtime' : 'step'];
+      const patience = Math.max(runs, runsWithin(effort, steps));
       const isSpent = trials.length >= Math.min(patience * (1 + hits.length), this.#runsMax);
       return isBlocked(trials) || isKnownWell(trials) || isSpent ? 0 : 1;
     };
@@ -119,13 +115,13 @@ export class CommitSearch {
     if (this.target) return undefined;
     const times = plural(trials.length, 'time');
     if (isSound)
-      return this.#stop(
+      return stopAt(
         history.bad,
         `The bad end replays as identical ${times}, so there is no break to find. For a rarer one, raise --runs.`,
       );
     if (visit.obstacle || isBlocked(trials))
-      return this.#stop(history.bad, `The bad end cannot be tested: ${this.detailOf(history.bad)}`);
-    return this.#stop(history.bad, `The bad end was run ${times}, and no fault came twice. Raise --runs.`);
+      return stopAt(history.bad, `The bad end cannot be tested: ${this.detailOf(history.bad)}`);
+    return stopAt(history.bad, `The bad end was run ${times}, and no fault came twice. Raise --runs.`);
   }
 
   /** The search is for the commonest fault of the bad end that the good end lacks. */
@@ -141,17 +137,17 @@ export class CommitSearch {
     const [visit, detail] = [this.visits.get(good), this.detailOf(good)];
     const trials = visit?.trials ?? [];
     if (visit?.obstacle || trials.every(({ fault }) => !fault))
-      return this.#stop(good, `The good end cannot be tested: ${detail}`);
+      return stopAt(good, `The good end cannot be tested: ${detail}`);
     if (trials.some(({ fault }) => !fault))
-      return this.#stop(good, `The good end fails too, now and then (${detail}). Choose an older one.`);
+      return stopAt(good, `The good end fails too, now and then (${detail}). Choose an older one.`);
     const advice = 'The tape itself may not be reproducible: it may come from another build, seed or content.';
-    return this.#stop(good, `The good end fails too (${detail}). ${advice}`);
+    return stopAt(good, `The good end fails too (${detail}). ${advice}`);
   }
 
   async #checkForks(): Promise<SearchEnd | undefined> {
     for (const fork of this.#setup.history.forks) {
       if ((await this.#test(fork, 'where the two ends fork')) !== 'bad') continue;
-      return this.#stop(
+      return stopAt(
         fork,
         'The break is older than the fork of the two ends, and was mended on the good side. Choose an older --good.',
       );
@@ -163,15 +159,15 @@ export class CommitSearch {
     const { target } = this;
     if (!target) return undefined;
     const own = countOf(target, trials);
-    const outcome = judge(own, this.pool('bad'), this.pool('good'));
+    const outcome = judge(own, this.total('bad'), this.total('good'));
     // Good commits may turn out to show the fault now and then, and a bad one must still stand out from them.
     if (outcome === 'bad' ? trials.length >= RUNS.steady : outcome && own.passes >= this.#setup.runs) return outcome;
-    const rateOf = ({ hits, passes }: Count): number => hits / (hits + passes);
-    if (own.hits >= FAR_RARER.hits && rateOf(own) < FAR_RARER.rate && this.pool('bad').passes === 0) return 'good';
+    if (own.hits >= FAR_RARER.hits && rateOf(own) < FAR_RARER.rate && this.total('bad').passes === 0) return 'good';
     return isHidden(target, trials) || trials.length >= this.#runsMax ? 'skipped' : undefined;
   }
 
   async #test(commit: string, stage: string, beforeJudging?: (trials: CommitRun[]) => void): Promise<CommitState> {
+    const isEnd = beforeJudging !== undefined;
     const sureness: Sureness<CommitRun> = ({ all }) => {
       beforeJudging?.(all);
       return this.#judge(all) ? 0 : 1;
@@ -179,15 +175,10 @@ export class CommitSearch {
     const stepsAfter = (trials: CommitRun[]): number => {
       const { target } = this;
       // At the good end the target may still change.
-      const isWhole = !target || target.likeness === 'subject' || trials.length === 0 || beforeJudging;
+      const isWhole = !target || target.likeness === 'subject' || trials.length === 0 || isEnd;
       return isWhole ? Number.POSITIVE_INFINITY : target.fault.step + STEPS_PAST_FAULT;
     };
-    const visit = await this.#setup.tester.visit(commit, {
-      stage,
-      isEnd: beforeJudging !== undefined,
-      sureness,
-      stepsAfter,
-    });
+    const visit = await this.#setup.tester.visit(commit, { stage, isEnd, sureness, stepsAfter });
     return this.#record(commit, visit, this.#judge(visit.trials) ?? 'skipped');
   }
 
@@ -196,9 +187,9 @@ export class CommitSearch {
     const { history } = this.#setup;
     const counts = [...this.visits.keys()].map((commit) => ({ commit, count: this.count(commit) }));
     const fitIf = (isBad: (commit: string) => boolean): number => {
-      const poolOf = (wanted: boolean): Count =>
+      const totalOf = (wanted: boolean): Count =>
         sumOf(...counts.flatMap(({ commit, count }) => (isBad(commit) === wanted ? [count] : [])));
-      return fitOf(poolOf(true), poolOf(false));
+      return fitOf(totalOf(true), totalOf(false));
     };
     const fits = history.suspects.map((suspect) => fitIf((commit) => history.contains(commit, suspect)));
     return chancesOf([...fits, fitIf(() => true)]).slice(0, -1);
@@ -216,7 +207,7 @@ export class CommitSearch {
       [...this.outcomes].some(([commit, outcome]) => outcome === 'good' && history.contains(commit, fork));
     const fork = history.forks.find((one) => !isCleared(one));
     if (fork) {
-      const reason = `The two ends fork at ${fork.slice(0, 10)}, which cannot be tested, so the break may be older. Choose a --good from before it.`;
+      const reason = `The two ends fork at ${shortHash(fork)}, which cannot be tested, so the break may be older. Choose a --good from before it.`;
       return { shown, reason, candidates: [fork, ...candidates], confidence: null };
     }
     if (best >= CONFIDENCE_MIN && candidates[0] === shown) return { shown, reason: null, candidates, confidence };
@@ -224,11 +215,7 @@ export class CommitSearch {
     const why = isHiddenBySkips
       ? 'the others among them cannot be tested for this fault'
       : 'the fault is too rare to tell them apart';
-    return {
-      shown,
-      reason: `The first bad commit is one of ${candidates.length}, because ${why}.`,
-      candidates,
-      confidence,
-    };
+    const reason = `The first bad commit is one of ${candidates.length}, because ${why}.`;
+    return { shown, reason, candidates, confidence };
   }
 }

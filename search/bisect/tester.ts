@@ -3,7 +3,6 @@ import { withoutRepeats } from '../../base/reporter.ts';
 import { printable } from '../../base/wording.ts';
 import type { Binary } from '../../builds/binary.ts';
 import { BUILD_FAILED } from '../../builds/command-line.ts';
-import { git } from '../../builds/git.ts';
 import { DID_NOT_START } from '../../builds/launch.ts';
 import { buildRevision, type Recipe } from '../../builds/revision/build.ts';
 import { CANNOT_CHECK_OUT } from '../../builds/revision/checkout.ts';
@@ -18,6 +17,7 @@ import { describeDecision, shownBinary } from '../../verdict/replay.ts';
 import type { ReplayResult } from '../../verdict/result.ts';
 import { type Sample, type Sureness, sample } from '../../verdict/sample.ts';
 import { faultOf, isSameFault } from '../fault.ts';
+import { shortHash, subjectOf } from './history.ts';
 import type { CommitRun } from './target.ts';
 
 /** What one commit showed while it was built. */
@@ -71,10 +71,8 @@ export class Tester {
 
   async visit(commit: string, plan: VisitPlan): Promise<Visit> {
     const [{ worktree, recipe, tape }, { reporter }] = [this.#setup, this.#project];
-    const label = commit.slice(0, 10);
-    const subject = printable(
-      plan.subject ?? (await git(worktree.repository, 'log', '-1', '--no-show-signature', '--format=%s', commit)),
-    );
+    const label = shortHash(commit);
+    const subject = printable(plan.subject ?? (await subjectOf(worktree.repository, commit)));
     const visit: Visit = { subject, trials: [], reports: new Map(), runs: 0, binary: null };
     try {
       reporter.progress(`Building ${label} (${plan.stage})`);
@@ -83,12 +81,8 @@ export class Tester {
       this.costs.build = performance.now() - startedAt;
       const progress = (text: string): void => reporter.progress(`${label}, run ${visit.runs + 1}. ${text}`);
       const project = { ...this.#project, reporter: { ...reporter, progress } };
-      await using runner = new Runner(
-        build,
-        project,
-        { ...this.#options, pace: this.pace, runs: 1, first: true },
-        tape,
-      );
+      const options = { ...this.#options, pace: this.pace, runs: 1, first: true };
+      await using runner = new Runner(build, project, options, tape);
       const draw = (number: number, { all }: Sample<CommitRun>): Promise<CommitRun> =>
         this.#runOnce(runner, visit, plan.stepsAfter(all), plan.isEnd && number === 0).catch((error: unknown) => {
           // A server that has started before may only fail to now and then.

@@ -15,6 +15,7 @@ import { Runner } from '../../../replayer/runner.ts';
 import type { Tape } from '../../../store/tape.ts';
 import { exactly, RUNS } from '../../../verdict/sample.ts';
 import { bisect } from '../../bisect/bisect.ts';
+import { shortHash, subjectOf } from '../../bisect/history.ts';
 import { Tester, type TesterSetup } from '../../bisect/tester.ts';
 import { isSameFault } from '../../fault.ts';
 import type { Diagnosis } from '../diagnosis.ts';
@@ -63,11 +64,8 @@ export async function findChange(diagnosis: Diagnosis, resolver: BuildResolver, 
   const head = revision ?? (await commitOf(process.cwd(), 'HEAD'));
   const top = await git(process.cwd(), 'rev-parse', '--show-toplevel').catch(() => '');
   const source = change.cargo?.crate ?? diagnosis.known.binary?.path ?? '/';
-  if (
-    !good ||
-    !head ||
-    (!revision && !diagnosis.project.config.server && !isInside(realPathOf(top), realPathOf(source)))
-  ) {
+  const hasSource = () => revision || diagnosis.project.config.server || isInside(realPathOf(top), realPathOf(source));
+  if (!good || !head || !hasSource()) {
     diagnosis.addLimitation(
       "For the commit and its lines, run this in the game's checkout, with --good and a revision on which it passes.",
     );
@@ -109,7 +107,7 @@ class ChangeSearch {
     const commit = isUncommitted ? bad : await this.#firstBad(good, head);
     if (commit === undefined) return false;
     const parent = await git(worktree.path, 'rev-parse', `${commit}^`);
-    const name = isUncommitted ? 'the uncommitted changes' : commit.slice(0, 10);
+    const name = isUncommitted ? 'the uncommitted changes' : shortHash(commit);
     const outcomes = [await this.#test(commit, name), await this.#test(parent, isUncommitted ? 'HEAD' : 'its parent')];
     if (outcomes.join() !== 'fails,passes') {
       diagnosis.addLimitation(
@@ -120,10 +118,10 @@ class ChangeSearch {
     const guilty = await this.#guiltyHunks(parent, commit);
     if (!isUncommitted) {
       const next = await nextTouching(worktree, guilty.fewest, commit, head);
-      if (next && (await this.#test(next, next.slice(0, 10))) === 'passes') return this.run(next, head, bad, whole);
+      if (next && (await this.#test(next, shortHash(next))) === 'passes') return this.run(next, head, bad, whole);
     }
     if (commit !== bad && (await isUndone(worktree, guilty.fewest, parent, bad))) {
-      const since = `the changes since ${parent.slice(0, 10)}`;
+      const since = `the changes since ${shortHash(parent)}`;
       diagnosis.addLimitation(`No commit is named. ${name} fails on the same step, but what it did has been undone.`);
       if ((await this.#test(bad, since)) !== 'fails') return false;
       await this.#conclude(`${since} make`, parent, await this.#guiltyHunks(parent, bad), whole);
@@ -131,7 +129,7 @@ class ChangeSearch {
     }
     const subject = isUncommitted
       ? 'the uncommitted changes make'
-      : `commit ${name}, "${await git(worktree.path, 'log', '-1', '--no-show-signature', '--format=%s', commit)}", makes`;
+      : `commit ${name}, "${await subjectOf(worktree.path, commit)}", makes`;
     diagnosis.known.commit = isUncommitted ? null : commit;
     await this.#conclude(subject, parent, guilty, whole);
     return true;
@@ -183,13 +181,10 @@ class ChangeSearch {
   /** The build with the guilty hunks is compared with the one before by its log, and with the user's by its snapshots. */
   async #compare(proved: ProvedCause, before: string, after: string, whole: Tape): Promise<void> {
     const [{ project }, { worktree, recipe, tape }] = [this.#diagnosis, this.#setup];
-    const runnerOf = async (commit: string): Promise<Runner> =>
-      new Runner(
-        await buildRevision(worktree, commit, commit.slice(0, 10), recipe, project.reporter.signal),
-        project,
-        this.#change.options,
-        tape,
-      );
+    const runnerOf = async (commit: string): Promise<Runner> => {
+      const build = await buildRevision(worktree, commit, shortHash(commit), recipe, project.reporter.signal);
+      return new Runner(build, project, this.#change.options, tape);
+    };
     await using older = await runnerOf(before);
     const expected = await loudRun(this.#diagnosis, older, this.#change.fault);
     await using newer = await runnerOf(after);
