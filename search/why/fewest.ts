@@ -15,47 +15,37 @@ export async function fewestThatFail<Item>(
   outcomeOf: (items: Item[]) => Promise<SubsetResult>,
 ): Promise<{ fewest: Item[]; decisive: Item[] }> {
   const keyOf = (items: Item[]): string => items.map((item) => all.indexOf(item)).join();
-  const unknown = new Set<string>();
-  // Each try takes a build, so none is made after the first that fails.
+  const outcomes = new Map<string, SubsetResult>([[keyOf([]), 'passes']]);
+  // Each try takes a build, so none is made twice, or after the first that fails.
   const test = async (sets: Item[][]): Promise<(Item[] | undefined)[]> => {
-    const [set = []] = sets;
-    const outcome = set.length === 0 ? 'passes' : await outcomeOf(set);
-    if (outcome === 'unknown') unknown.add(keyOf(set));
-    return [outcome === 'fails' ? set : undefined];
+    for (const set of sets) {
+      const outcome = outcomes.get(keyOf(set)) ?? (await outcomeOf(set));
+      if (outcome === 'fails') return sets.map((other) => (other === set ? set : undefined));
+      outcomes.set(keyOf(set), outcome);
+    }
+    return [];
   };
-  const boundIn = (items: Item[]): Item[] => items.filter((item) => unknown.has(keyOf(without(items, [item]))));
-  const adoptsAny = async (adopt: (set: Item[]) => Promise<boolean>, sets: Item[][]): Promise<boolean> => {
-    for (const set of sets) if (await adopt(set)) return true;
-    return false;
-  };
+  const boundIn = (items: Item[]): Item[] =>
+    items.filter((item) => outcomes.get(keyOf(without(items, [item]))) === 'unknown');
   const keepOrDropParts: Pass<Item[]> = async (reduction) => {
     for (let parts = 2; reduction.best.length > 1; ) {
-      const { best, adopt } = reduction;
+      const { best, adoptFirst } = reduction;
       const edge = (index: number): number => Math.floor((index * best.length) / parts);
       const pieces = Array.from({ length: parts }, (_, index) => best.slice(edge(index), edge(index + 1)));
-      if (await adoptsAny(adopt, pieces)) parts = 2;
-      else if (
-        await adoptsAny(
-          adopt,
-          pieces.map((piece) => without(best, piece)),
-        )
-      )
-        parts = Math.max(2, parts - 1);
+      const adopted = await adoptFirst([...pieces, ...pieces.map((piece) => without(best, piece))]);
+      if (adopted !== undefined) parts = adopted < parts ? 2 : Math.max(2, parts - 1);
       else if (parts < best.length) parts = Math.min(2 * parts, best.length);
       else return;
     }
   };
   /** A rename takes several hunks, of which none can go alone. */
-  const dropTogether: Pass<Item[]> = ({ best, adopt }) => {
+  const dropTogether: Pass<Item[]> = ({ best, adoptFirst }) => {
     const bound = boundIn(best);
     const pairs = bound.flatMap((one, index) => bound.slice(index + 1).map((other) => [one, other]));
     const tried = bound.length <= PAIRED_MAX ? pairs : [];
     const removals = [[], ...bound.map((one) => [one]), ...tried].map((kept) => without(bound, kept)).concat(tried);
-    return adoptsAny(
-      adopt,
-      removals.filter((some) => some.length > 1).map((some) => without(best, some)),
-    );
+    return adoptFirst(removals.filter((some) => some.length > 1).map((some) => without(best, some)));
   };
-  const fewest = await minimize(all, [keepOrDropParts, dropTogether], { test, keyOf });
+  const fewest = await minimize(all, [keepOrDropParts, dropTogether], { test });
   return { fewest, decisive: without(fewest, boundIn(fewest)) };
 }
