@@ -55,16 +55,8 @@ async function earlierBytes(
   const recorded = gitCommit && /^[0-9a-f]+$/.test(gitCommit) ? [gitCommit] : [];
   if (expected === `as in ${gitCommit}`) return inCommit(recorded[0] ?? '')().catch(() => undefined);
   const own = pathOf(files.has(name) ? name : `./${name}`, start?.roots ?? {});
-  const history = await git(
-    top,
-    '--literal-pathspecs',
-    'log',
-    '--all',
-    '--format=%H',
-    `-${COMMITS_SEARCHED}`,
-    '--',
-    real,
-  ).catch(() => '');
+  const log = ['--literal-pathspecs', 'log', '--all', '--format=%H', `-${COMMITS_SEARCHED}`];
+  const history = await git(top, ...log, '--', real).catch(() => '');
   const sources = [() => readFile(own ?? real), ...[...recorded, ...history.split('\n').filter(Boolean)].map(inCommit)];
   for (const source of sources) {
     const bytes = await source().catch(() => undefined);
@@ -74,11 +66,9 @@ async function earlierBytes(
 }
 
 export function planWith(restorations: Restoration[]): Pick<RunSpec, 'env' | 'replaced'> {
-  const [env, replaced, texts] = [
-    {} as NodeJS.ProcessEnv,
-    new Map<string, Buffer | null>(),
-    new Map<string, string[]>(),
-  ];
+  const env: NodeJS.ProcessEnv = {};
+  const replaced = new Map<string, Buffer | null>();
+  const texts = new Map<string, string[]>();
   // From the last, so that no edit moves the lines of another.
   for (const { difference, bytes = null, text } of restorations.toReversed()) {
     const { name, expected, path } = difference;

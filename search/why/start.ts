@@ -11,40 +11,26 @@ import type { Diagnosis } from './diagnosis.ts';
 import { fewestThatFail, type SubsetResult } from './fewest.ts';
 import { hasNewForm, planWith, type Restoration, restorationsOf, sitesOf } from './restorations.ts';
 
-const AS_IT_IS = 'files and variables as they are';
-
-/** Runs with the reference's entropy and order of folders, so that only what is restored differs between them. */
-class Restorer {
-  readonly #diagnosis: Diagnosis;
-  readonly #reference: Tape;
-  readonly #steps: number;
-
-  constructor(diagnosis: Diagnosis, reference: Tape, failsAt: number) {
-    [this.#diagnosis, this.#reference, this.#steps] = [diagnosis, reference, failsAt + 1];
-  }
-
-  /** Gives the run, and whether it passes. A server may refuse to start with old content, and then there is no run. */
-  async run(
-    restorations: Restoration[],
-    what: string,
-    { steps = this.#steps, isSearch = false } = {},
-  ): Promise<[Trial | undefined, boolean]> {
-    const [diagnosis, reference] = [this.#diagnosis, this.#reference];
-    const script = steps > diagnosis.script.steps ? diagnosis.script : diagnosis.script.cutTo(steps);
-    const held = { entropy: reference.header.entropy ?? 'held', orderSeed: null, stepsAfterDivergence: 0 };
-    const spec = { script, purpose: what, reference, ...held, ...planWith(restorations) };
-    const run = await diagnosis.runner.run(spec).catch((error: unknown) => {
-      if (restorations.length === 0 || !DID_NOT_START.includes(codeOf(error) ?? '')) throw error;
-    });
-    if (!run) return [undefined, false];
-    const differsAt = run.divergedAt ?? run.fault?.step;
-    diagnosis.count(what, differsAt, { isSearch });
-    return [run, differsAt === undefined];
-  }
-
-  always(passes: boolean, restorations: Restoration[], what: string): Promise<boolean> {
-    return holdsIn(RUNS.proof, async () => (await this.run(restorations, what))[1] === passes);
-  }
+/**
+ * Runs with the reference's entropy and order of folders, so that only what is restored differs between runs.
+ * A server may refuse to start with old content, and then there is no run.
+ */
+async function runRestored(
+  diagnosis: Diagnosis,
+  reference: Tape,
+  restorations: Restoration[],
+  { what, steps, isSearch }: { what: string; steps: number; isSearch?: boolean },
+): Promise<{ run?: Trial; passes: boolean }> {
+  const script = steps > diagnosis.script.steps ? diagnosis.script : diagnosis.script.cutTo(steps);
+  const held = { entropy: reference.header.entropy ?? 'held', orderSeed: null, stepsAfterDivergence: 0 };
+  const spec = { script, purpose: what, reference, ...held, ...planWith(restorations) };
+  const run = await diagnosis.runner.run(spec).catch((error: unknown) => {
+    if (restorations.length === 0 || !DID_NOT_START.includes(codeOf(error) ?? '')) throw error;
+  });
+  if (!run) return { passes: false };
+  const differsAt = run.divergedAt ?? run.fault?.step;
+  diagnosis.count(what, differsAt, { isSearch });
+  return { run, passes: differsAt === undefined };
 }
 
 const canMatter = ({ kind }: StartDifference): boolean => kind === 'file' || kind === 'save' || kind === 'variable';
@@ -57,27 +43,27 @@ export async function explainByStart(
   const { failsAt, runner } = diagnosis;
   const differences = starts?.differences.filter(canMatter) ?? [];
   if (!starts || !reference || failsAt === undefined || differences.length === 0) return [];
-  const restorer = new Restorer(diagnosis, reference, failsAt);
-  if (!(await restorer.always(false, [], AS_IT_IS))) return [];
+  const runWith = (some: Restoration[], what: string, { steps = failsAt + 1, isSearch = false } = {}) =>
+    runRestored(diagnosis, reference, some, { what, steps, isSearch });
+  const failsAsItIs = async (): Promise<boolean> => !(await runWith([], 'files and variables as they are')).passes;
+  if (!(await holdsIn(RUNS.proof, failsAsItIs))) return [];
   const all = (await Promise.all(differences.map((difference) => restorationsOf(difference, reference)))).flat();
-  const [run, passes] = await restorer.run(all, 'with all that can be given back', { isSearch: true });
+  const { run, passes } = await runWith(all, 'with all that can be given back', { isSearch: true });
   if (passes && all.length > 0) {
     const outcomeOf = async (some: Restoration[]): Promise<SubsetResult> => {
-      const [run, passes] = await restorer.run(some, 'with a part of that', { isSearch: true });
+      const { run, passes } = await runWith(some, 'with a part of that', { isSearch: true });
       return passes ? 'fails' : run ? 'passes' : 'unknown';
     };
     // The search is for the fewest that have an effect, and here the effect is that the fault goes.
     const { fewest, decisive } = await fewestThatFail(all, outcomeOf);
     const guilty = [...new Set(fewest.map(({ difference }) => difference))];
-    if (await restorer.always(true, fewest, `only ${guilty.map(({ name }) => name).join(', ')} as before`)) {
-      const named = decisive.length > 0 ? decisive : fewest;
-      conclude(
-        diagnosis,
-        guilty,
-        named.filter(({ difference }) => !hasNewForm(difference, all, fewest)),
-        '',
+    const what = `only ${guilty.map(({ name }) => name).join(', ')} as before`;
+    if (await holdsIn(RUNS.proof, async () => (await runWith(fewest, what)).passes)) {
+      const named = (decisive.length > 0 ? decisive : fewest).filter(
+        ({ difference }) => !hasNewForm(difference, all, fewest),
       );
-      const [, isAll] = await restorer.run(fewest, 'the same, to the end', { steps: Number.POSITIVE_INFINITY });
+      conclude(diagnosis, guilty, named, '');
+      const { passes: isAll } = await runWith(fewest, 'the same, to the end', { steps: Number.POSITIVE_INFINITY });
       diagnosis.known.moreRemain ||= !isAll;
       return guilty;
     }

@@ -3,7 +3,7 @@ import { plural } from '../../../base/units.ts';
 import { fewestThatFail, type SubsetResult } from '../fewest.ts';
 import { textOfLine } from '../lines.ts';
 import type { Site } from '../result.ts';
-import type { Hunk } from './hunks.ts';
+import { type Hunk, linesIn } from './hunks.ts';
 
 interface Line {
   /** From 0. */
@@ -15,17 +15,16 @@ const NO_CODE = /^(\/\/.*)?$/;
 const ONLY_NAMES = /^((pub(\(\w+\))? )?(use|mod) |#\[derive)/;
 
 /** Without comments and blank lines. */
-function codeOf({ file: { lines }, before, after }: Hunk): { removed: Line[]; added: Line[] } {
-  const of = (all: string[] = [], { start, count }: Hunk['before']): Line[] =>
-    all
-      .slice(start, start + count)
-      .map((line, offset) => ({ index: start + offset, text: textOfLine(line) }))
+function codeIn(hunk: Hunk): { removed: Line[]; added: Line[] } {
+  const on = (side: 'before' | 'after'): Line[] =>
+    linesIn(hunk, side)
+      .map((line, offset) => ({ index: hunk[side].start + offset, text: textOfLine(line) }))
       .filter(({ text }) => !NO_CODE.test(text));
-  return { removed: of(lines?.before, before), added: of(lines?.after, after) };
+  return { removed: on('before'), added: on('after') };
 }
 
 function siteOf(hunk: Hunk): Site {
-  const { removed, added } = codeOf(hunk);
+  const { removed, added } = codeIn(hunk);
   const source = added[0]?.text ?? (removed[0] ? `(removed) ${removed[0].text}` : null);
   const range = added.length > 1 && { lastLine: (added.at(-1)?.index ?? 0) + 1 };
   return { file: hunk.file.path, line: (added[0]?.index ?? hunk.after.start) + 1, ...range, function: null, source };
@@ -33,7 +32,7 @@ function siteOf(hunk: Hunk): Site {
 
 /** Neighbouring lines that were each changed are one hunk to git. */
 function lineByLine(hunk: Hunk): Hunk[] {
-  const { removed, added } = codeOf(hunk);
+  const { removed, added } = codeIn(hunk);
   if (removed.length < 2 || removed.length !== added.length) return [hunk];
   return removed.map(({ index }, at) => ({
     file: hunk.file,
@@ -46,7 +45,7 @@ export interface GuiltyHunks {
   fewest: Hunk[];
   hunks: Site[];
   sites: Site[];
-  /** It goes on a sentence about the commit. */
+  /** The end of a sentence about the commit. */
   summary: string;
 }
 
@@ -60,7 +59,7 @@ export async function findGuiltyHunks(
   const { fewest, decisive } = canSplit ? await fewestThatFail(split, outcomeOf) : whole;
   // New code that a decisive hunk calls may hold the fault. An import, or a rename that it needs, cannot.
   const mayBeGuilty = (hunk: Hunk): boolean => {
-    const { removed, added } = codeOf(hunk);
+    const { removed, added } = codeIn(hunk);
     const saysNothing =
       hunk.isMove || (hunk.file.lines && [...removed, ...added].every(({ text }) => ONLY_NAMES.test(text)));
     return !decisive.includes(hunk) && !saysNothing && (decisive.length === 0 || removed.length === 0);
@@ -68,11 +67,11 @@ export async function findGuiltyHunks(
   const sites = [...decisive, ...fewest.filter(mayBeGuilty)].map(siteOf);
   const others = fewest.length - sites.length;
   const needs = others > 0 ? `, with ${others} more that it needs to build` : '';
-  const bond = decisive.length === 0 && sites.length > 1 ? ', which only build together' : needs;
+  const ending = decisive.length === 0 && sites.length > 1 ? ', which only build together' : needs;
   return {
     fewest,
     hunks: fewest.map(siteOf),
     sites,
-    summary: `, through ${sites.length} of ${plural(Math.max(all.length, fewest.length), 'hunk')}${bond}`,
+    summary: `, through ${sites.length} of ${plural(Math.max(all.length, fewest.length), 'hunk')}${ending}`,
   };
 }

@@ -34,6 +34,13 @@ const AUTHOR = Object.fromEntries(
     [`GIT_${role}_EMAIL`, 'sr-tape@invalid'],
   ]),
 );
+const DIFF_HUNKS = ['diff', '--no-ext-diff', '--no-color', '--no-textconv', '--unified=0', '--inter-hunk-context=0'];
+
+/** Those that a hunk removes, or those that it adds. None of a file that is taken whole. */
+export function linesIn(hunk: Hunk, side: 'before' | 'after'): string[] {
+  const { start, count } = hunk[side];
+  return hunk.file.lines?.[side].slice(start, start + count) ?? [];
+}
 
 const fieldsOf = (listing: string): string[] => listing.split('\0').filter(Boolean);
 
@@ -46,19 +53,7 @@ export async function hunksBetween({ path: tree }: Worktree, parent: string, com
     const [oldPath = '', path = oldPath] = fields.splice(0, status.startsWith('R') ? 2 : 1);
     const file: ChangedFile = { path, oldPath, mode, blob };
     const isEdited = PLAIN_FILE.test(mode) && oldMode === mode;
-    const patch = isEdited
-      ? await gitBytes(
-          tree,
-          'diff',
-          '--no-ext-diff',
-          '--no-color',
-          '--no-textconv',
-          '--unified=0',
-          '--inter-hunk-context=0',
-          oldBlob,
-          blob,
-        )
-      : '';
+    const patch = isEdited ? await gitBytes(tree, ...DIFF_HUNKS, oldBlob, blob) : '';
     const found = parsePatch(patch.toString('latin1'))[0]?.hunks ?? [];
     const isMove = path !== oldPath;
     if (isMove || found.length === 0) hunks.push({ file, isMove, before: NO_LINES, after: NO_LINES });
@@ -87,14 +82,15 @@ export function commitWith({ path: tree }: Worktree, parent: string, hunks: Hunk
     let entries = '';
     for (const file of new Set(hunks.map((hunk) => hunk.file))) {
       let lines = file.lines?.before;
-      for (const { before, after } of hunks.filter((hunk) => hunk.file === file).reverse()) {
-        const added = file.lines?.after.slice(after.start, after.start + after.count) ?? [];
-        lines = lines && [...lines.slice(0, before.start), ...added, ...lines.slice(before.start + before.count)];
+      const own = hunks.filter((hunk) => hunk.file === file);
+      for (const hunk of own.toReversed()) {
+        const { start, count } = hunk.before;
+        lines = lines && [...lines.slice(0, start), ...linesIn(hunk, 'after'), ...lines.slice(start + count)];
       }
       const blob = lines
         ? await git({ ...place, input: Buffer.from(lines.join(''), 'latin1') }, 'hash-object', '-w', '--stdin')
         : file.blob;
-      const isMoved = hunks.some((hunk) => hunk.file === file && hunk.isMove);
+      const isMoved = own.some(({ isMove }) => isMove);
       // Mode 0 takes a path out.
       if (isMoved) entries += `0 ${blob}\t${file.oldPath}\0`;
       entries += `${file.mode} ${blob}\t${isMoved ? file.path : file.oldPath}\0`;

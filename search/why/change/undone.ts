@@ -2,7 +2,7 @@
 import { git } from '../../../builds/git.ts';
 import type { Worktree } from '../../../builds/revision/worktree.ts';
 import { textOfLine } from '../lines.ts';
-import { type Hunk, hunksBetween } from './hunks.ts';
+import { type Hunk, hunksBetween, linesIn } from './hunks.ts';
 
 /** It goes in a command line. */
 const LINE_LENGTH_MAX = 500;
@@ -15,10 +15,7 @@ export async function nextTouching(
   head: string,
 ): Promise<string | undefined> {
   const [longest] = guilty
-    .flatMap(({ file: { lines }, before, after }) => [
-      ...(lines?.after.slice(after.start, after.start + after.count) ?? []),
-      ...(lines?.before.slice(before.start, before.start + before.count) ?? []),
-    ])
+    .flatMap((hunk) => [...linesIn(hunk, 'after'), ...linesIn(hunk, 'before')])
     .map((line) => textOfLine(line).slice(0, LINE_LENGTH_MAX))
     .sort((left, right) => right.length - left.length);
   const search = [...(longest ? [`-S${longest}`] : []), '--ancestry-path', '--topo-order', '--reverse'];
