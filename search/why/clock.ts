@@ -1,15 +1,15 @@
 // Which reads of the clock reach the snapshots.
 
-import type { Conditions } from '../../builds/probe/probe.ts';
 import { RUNS } from '../../verdict/sample.ts';
-import { addSite, isolateOne, lengthOf, nameOf, prove, type SuspectSearch, varying } from './isolate.ts';
-import type { ProbedBuild, ProbedTrial } from './probed-build.ts';
+import { addSite, isolate, lengthOf, nameOf, prove, SITES_MAX, type SuspectSearch, varying } from './isolate.ts';
+import { differs, type ProbedBuild, type ProbedTrial } from './probed-build.ts';
 import type { ProvedCause } from './result.ts';
 import type { Suspect } from './suspects.ts';
 
-const SITES_MAX = 4;
-
 const isBevys = ({ frame, caller }: Suspect): boolean => !frame && caller.startsWith('bevy_time::');
+
+/** A crash alone does not count: one read in the future and one in the present can make innocent code panic. */
+const diverges = ({ run }: ProbedTrial): boolean => run.divergedAt !== undefined;
 
 /** A read that sets the loop's pace moves the clock for all other reads, so a difference after that proves nothing of it. */
 function keptPace(trial: ProbedTrial, baseline: ProbedTrial): boolean {
@@ -25,55 +25,38 @@ export async function varyClock(probed: ProbedBuild, held: ProbedTrial, tries: n
     script === held.script
       ? held
       : await probed.run({ watched: ['clock'] }, { what: 'Holding the clock', steps, script });
-  // One read in the future and one in the present can make innocent code panic.
-  const differs = (trial: ProbedTrial): boolean => trial.run.divergedAt !== undefined;
-  const direct: SuspectSearch = { probed, baseline, counts: (trial) => differs(trial) && keptPace(trial, baseline) };
-  const upsetting: SuspectSearch = {
-    probed,
-    baseline,
-    counts: (trial) => trial.differsAt !== undefined && !direct.counts?.(trial),
-  };
-  const look = (
-    suspects: Suspect[],
-    what: string,
-    others: Conditions,
-    counts?: SuspectSearch['counts'],
-  ): Promise<ProbedTrial | undefined> =>
-    probed.look(
-      suspects.length > 0 ? tries : 0,
-      () => varying(suspects, { ...others, seed: probed.newSeed() }),
-      { what, steps, baseline },
-      counts,
-    );
+  const search: SuspectSearch = { probed, baseline, counts: diverges };
+  const isDirect = (trial: ProbedTrial): boolean => diverges(trial) && keptPace(trial, baseline);
+  const direct = { ...search, counts: isDirect };
+  const indirect = { ...search, counts: (trial: ProbedTrial) => differs(trial) && !isDirect(trial) };
   const pacing: Suspect[] = [];
   let rest = probed.suspects.of('clock').filter(({ isWaiting }) => !isWaiting);
   let named = 0;
-  for (;;) {
-    const hit = await look(rest, `${named + pacing.length > 0 ? 'all other' : 'all'} reads of the clock varied`, {});
+  while (rest.length > 0) {
+    const what = `${named + pacing.length > 0 ? 'all other' : 'all'} reads of the clock varied`;
+    const hit = await probed.look(tries, () => varying(rest, { seed: probed.newSeed() }), { what, steps, baseline });
     if (!hit) break;
-    const isDirect = direct.counts?.(hit);
-    if (isDirect && named === SITES_MAX) {
+    if (isDirect(hit) && named === SITES_MAX) {
       probed.diagnosis.known.moreRemain = true;
       return;
     }
-    const found = await isolateOne(isDirect ? direct : upsetting, rest, hit);
+    const found = await isolate(isDirect(hit) ? direct : indirect, rest, hit);
     const taken = found ? [found.culprit] : rest;
     rest = rest.filter((suspect) => !taken.includes(suspect));
-    if (found && isDirect && (await followRead(direct, found.culprit, found.hit))) named++;
+    if (found && isDirect(hit) && (await followRead(direct, found.culprit, found.hit))) named++;
     else pacing.push(...taken);
     if (named > 0 && !probed.hasLines) return;
   }
   // With I/O in FixedUpdate, Bevy's own read sets the pace.
   for (const suspects of [pacing.filter(isBevys), named > 0 ? [] : pacing.filter((suspect) => !isBevys(suspect))]) {
-    const search = { probed, baseline, counts: differs };
-    const hit = await look(suspects, 'the reads that pace the loop, a little varied', { isGentle: true }, differs);
-    const found = hit && (await isolateOne(search, suspects, hit));
-    const isNamed = found && (isBevys(found.culprit) || keptPace(found.hit, baseline));
-    if (
-      found &&
-      (await followRead(search, isNamed ? found.culprit : { ...found.culprit, frame: undefined }, found.hit))
-    )
-      return;
+    if (suspects.length === 0) continue;
+    const plan = { what: 'the reads that pace the loop, a little varied', steps, baseline };
+    const gently = () => varying(suspects, { isGentle: true, seed: probed.newSeed() });
+    const hit = await probed.look(tries, gently, plan, diverges);
+    const found = hit && (await isolate(search, suspects, hit));
+    if (!found) continue;
+    const isNamed = isBevys(found.culprit) || keptPace(found.hit, baseline);
+    if (await followRead(search, isNamed ? found.culprit : { ...found.culprit, frame: undefined }, found.hit)) return;
   }
 }
 
@@ -86,12 +69,8 @@ async function followRead(search: SuspectSearch, culprit: Suspect, hit: ProbedTr
       : 'one read of the clock';
   const { proof } = await prove(search, `only ${name} varied`, varying([culprit], hit.conditions), hit.differsAt ?? 0);
   if (!proof) return false;
-  const proved = await probed.conclude(
-    'clock',
-    isBevys(culprit) ? "the time on the clock, through Bevy's Time," : 'the time on the clock',
-    baseline,
-    proof,
-  );
+  const what = `the time on the clock${isBevys(culprit) ? ", through Bevy's Time," : ''}`;
+  const proved = await probed.conclude('clock', what, baseline, proof);
   if (!probed.hasLines) return true;
   if (isBevys(culprit)) await findUsersOfTime(search, proved, proof);
   else if (culprit.frame) await addSite(search, proved, culprit, proof);
@@ -125,19 +104,20 @@ async function findUsersOfTime(
   let rest = probed.suspects
     .of('Bevy time')
     .filter((user) => user.frame && digestOf(user, held) !== digestOf(user, varied));
-  const search: SuspectSearch = { probed, baseline, counts: ({ run }) => run.divergedAt !== undefined };
+  const search: SuspectSearch = { probed, baseline, counts: diverges };
+  const what = "what Bevy's Time tells the game varied";
+  const plan = { what, steps: Math.min(lengthOf(baseline), 4 * steps + 20), baseline };
   while (rest.length > 0 && proved.sites.length < SITES_MAX) {
-    const plan = {
-      what: "what Bevy's Time tells the game varied",
-      steps: Math.min(lengthOf(baseline), 4 * steps + 20),
-      baseline,
-    };
-    const hit = await probed.look(RUNS.repeat, () => varying(rest, { seed: probed.newSeed() }), plan, search.counts);
-    const found = hit && (await isolateOne(search, rest, hit));
-    const only =
-      found &&
-      (await prove(search, `only ${nameOf(found.culprit)} varied`, found.hit.conditions, found.hit.differsAt ?? 0));
-    if (!found || !only?.proof) break;
+    const hit = await probed.look(RUNS.repeat, () => varying(rest, { seed: probed.newSeed() }), plan, diverges);
+    const found = hit && (await isolate(search, rest, hit));
+    if (!found) break;
+    const only = await prove(
+      search,
+      `only ${nameOf(found.culprit)} varied`,
+      found.hit.conditions,
+      found.hit.differsAt ?? 0,
+    );
+    if (!only.proof) break;
     await addSite(search, proved, found.culprit, only.proof);
     rest = rest.filter((user) => user !== found.culprit);
   }

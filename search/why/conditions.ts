@@ -2,12 +2,11 @@
 
 import { codeOf } from '../../base/error.ts';
 import { DID_NOT_START } from '../../builds/launch.ts';
-import { compareTapes } from '../../differ/tapes.ts';
 import { runsWithin } from '../../verdict/sample.ts';
 import { varyClock } from './clock.ts';
 import type { Diagnosis } from './diagnosis.ts';
 import { HELD } from './isolate.ts';
-import { NOT_PROBED, type ProbedBuild, type ProbedTrial } from './probed-build.ts';
+import { differs, NOT_PROBED, type ProbedBuild, type ProbedTrial } from './probed-build.ts';
 import type { ProbedBuilds } from './probed-builds.ts';
 import { findRace } from './race.ts';
 import { SEEDED, varySeeds } from './seeds.ts';
@@ -41,14 +40,11 @@ async function varyEach(probed: ProbedBuild, steps: number, triesClock: boolean)
     ProbedTrial,
     ProbedTrial,
   ];
-  const { criteria } = diagnosis.runner;
-  const { firstDivergence, steps: shared } = (
-    await compareTapes(baseline.run.tape, twin.run.tape, { criteria, stopsAtFirst: true })
-  ).result;
+  const { firstDivergence, steps: shared } = (await diagnosis.compare(baseline.run.tape, twin.run.tape)).result;
   const twinsPartAt = firstDivergence?.step ?? (baseline.failsAt === twin.failsAt ? undefined : shared);
   diagnosis.count(HELD, twinsPartAt);
   if (twinsPartAt !== undefined) return { baseline, unsteadyAt: twinsPartAt };
-  const [search, cleared] = [{ probed, baseline }, new Set<number>()];
+  const [search, cleared] = [{ probed, baseline, counts: differs }, new Set<number>()];
   let unsteady = await varySeeds(search, triesFor(diagnosis, 'usual', steps), steps, cleared);
   const { failsAt, known } = diagnosis;
   if (!unsteady && failsAt !== undefined && !diagnosis.isExplained && diagnosis.comesAndGoes) {

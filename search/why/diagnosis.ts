@@ -1,6 +1,8 @@
 import { availableParallelism } from 'node:os';
 import type { Project } from '../../config/project.ts';
-import type { Divergence } from '../../differ/runs.ts';
+import { generalPath } from '../../differ/path.ts';
+import type { Divergence, RunComparison } from '../../differ/runs.ts';
+import { compareTapes } from '../../differ/tapes.ts';
 import { Pool } from '../../replayer/pool.ts';
 import type { Runner } from '../../replayer/runner.ts';
 import type { Script } from '../../store/script.ts';
@@ -86,6 +88,15 @@ export class Diagnosis {
 
   get isExplained(): boolean {
     return this.explainedFrom <= (this.failsAt ?? Number.MAX_SAFE_INTEGER);
+  }
+
+  /** Up to the first step that differs. */
+  compare(expected: Tape, actual: Tape): Promise<RunComparison> {
+    return compareTapes(expected, actual, { criteria: this.runner.criteria, stopsAtFirst: true });
+  }
+
+  addExplainedPaths({ firstDifferences }: RunComparison): void {
+    for (const { path } of firstDifferences) this.explainedPaths.add(generalPath(path));
   }
 
   /** A cause is listed once, however often it is proved. */

@@ -6,8 +6,7 @@ import type { Conditions, Kind } from '../../builds/probe/probe.ts';
 import { RUNS, type Sample, type Sureness, sample, untilSeen } from '../../verdict/sample.ts';
 import { minimize, type Pass } from '../minimize.ts';
 import { BATCH } from './diagnosis.ts';
-import type { ProbedBuild, ProbedTrial } from './probed-build.ts';
-import { earliestOf } from './probed-build.ts';
+import { earliestOf, type ProbedBuild, type ProbedTrial } from './probed-build.ts';
 import type { ProvedCause } from './result.ts';
 import { siteAt } from './sites.ts';
 import type { Suspect } from './suspects.ts';
@@ -17,11 +16,13 @@ type Variable = Pick<Suspect, 'kind' | 'site' | 'stacks'>;
 export interface SuspectSearch {
   probed: ProbedBuild;
   baseline: ProbedTrial;
-  /** What a run must show. By default, any difference. */
-  counts?(trial: ProbedTrial): boolean;
+  /** What a run must show. */
+  counts(trial: ProbedTrial): boolean;
 }
 
 export const HELD = 'everything held';
+/** How many lines one search names. */
+export const SITES_MAX = 4;
 /** What shows only now and then gets this many tries. */
 const TRIES_MAX = 12;
 
@@ -34,31 +35,16 @@ export function nameOf({ frame, caller }: Suspect): string {
   return frame ? `${basename(frame.file)}:${frame.line}` : caller || 'one call';
 }
 
-const differs = (trial: ProbedTrial): boolean => trial.differsAt !== undefined;
-
-export async function isolateOne<One extends Variable>(
-  search: SuspectSearch,
+/** `hit` varied all of `suspects`. A list among them is never split. Nothing if no half shows the same alone. */
+export async function isolate<One extends Variable | Variable[]>(
+  { probed, baseline, counts }: SuspectSearch,
   suspects: One[],
   hit: ProbedTrial,
 ): Promise<{ culprit: One; hit: ProbedTrial } | undefined> {
-  const found = await isolate(
-    search,
-    suspects.map((one) => [one]),
-    hit,
-  );
-  return found && { culprit: found.culprit[0] as One, hit: found.hit };
-}
-
-/** `hit` varied all of `groups`, which are never split. Nothing if no half shows the same alone. */
-export async function isolate<One extends Variable>(
-  { probed, baseline, counts = differs }: SuspectSearch,
-  groups: One[][],
-  hit: ProbedTrial,
-): Promise<{ culprit: One[]; hit: ProbedTrial } | undefined> {
-  type Suspected = { rest: One[][]; hit: ProbedTrial; misses: number };
+  type Suspected = { rest: One[]; hit: ProbedTrial; misses: number };
   const halve: Pass<Suspected> = async ({ best, adoptFirst }) => {
     for (let misses = 0; best.rest.length > 1 && misses < TRIES_MAX; misses++) {
-      const rankOf = (group: One[]): number => hashOf(misses, groups.indexOf(group));
+      const rankOf = (one: One): number => hashOf(misses, suspects.indexOf(one));
       const order = misses === 0 ? best.rest : best.rest.toSorted((one, other) => rankOf(one) - rankOf(other));
       const halves = [order.slice(0, order.length >> 1), order.slice(order.length >> 1)];
       if ((await adoptFirst(halves.map((rest) => ({ ...best, rest, misses })))) !== undefined) return;
@@ -70,13 +56,13 @@ export async function isolate<One extends Variable>(
     const seed = misses < 2 ? last.conditions.seed : probed.newSeed();
     const steps = ((last.differsAt ?? last.run.tape.steps) + 1) * (1 + misses) + 8 * misses;
     const trials = await probed.runAll(
-      halves.map(({ rest }) => varying(rest.flat(), { ...hit.conditions, seed })),
+      halves.map(({ rest }) => varying(rest.flat() as Variable[], { ...hit.conditions, seed })),
       { what: 'half of the suspects at a time', steps: Math.min(steps, lengthOf(baseline)), baseline, isSearch: true },
     );
     return trials.map((trial, index) => (counts(trial) ? { ...(halves[index] as Suspected), hit: trial } : undefined));
   };
-  const found = await minimize({ rest: groups, hit, misses: 0 }, [halve], { test });
-  return found.rest.length === 1 ? { culprit: found.rest[0] as One[], hit: found.hit } : undefined;
+  const found = await minimize({ rest: suspects, hit, misses: 0 }, [halve], { test });
+  return found.rest.length === 1 ? { culprit: found.rest[0] as One, hit: found.hit } : undefined;
 }
 
 /** With the step that it failed on. */
@@ -89,7 +75,7 @@ export function lengthOf({ run, failsAt }: ProbedTrial): number {
  * the same, so something that we do not hold is at work.
  */
 export async function prove(
-  { probed, baseline, counts = differs }: SuspectSearch,
+  { probed, baseline, counts }: SuspectSearch,
   what: string,
   conditions: Conditions,
   step: number,
@@ -124,7 +110,7 @@ export async function addSite(
   if (proved.sites.some(({ file, line }) => file === site.file && line === site.line)) return;
   proved.sites.push(site);
   const calls = [...culprit.byCaller.values()].map((call) => ({ ...culprit, ...call }));
-  const call = calls.length > 1 ? await isolateOne(search, calls, proof) : undefined;
+  const call = calls.length > 1 ? await isolate(search, calls, proof) : undefined;
   if (!call?.culprit.frame) return;
   const what = `only its call from ${nameOf(call.culprit)} varied`;
   if ((await prove(search, what, call.hit.conditions, call.hit.differsAt ?? 0)).proof)

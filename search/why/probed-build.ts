@@ -3,8 +3,6 @@
 import { SrTapeError } from '../../base/error.ts';
 import { type Conditions, Probe, type ProbeReport } from '../../builds/probe/probe.ts';
 import type { Program } from '../../builds/symbols.ts';
-import { generalPath } from '../../differ/path.ts';
-import { compareTapes } from '../../differ/tapes.ts';
 import type { Trial } from '../../replayer/run.ts';
 import type { Script } from '../../store/script.ts';
 import { findHidden } from '../../verdict/report/hidden.ts';
@@ -49,6 +47,8 @@ export interface ProbeSetup {
   /** For a build with edge callbacks: the order of threads in every run that has no other. */
   held?: Pick<Conditions, 'functions' | 'orderSeed'>;
 }
+
+export const differs = (trial: ProbedTrial): boolean => trial.differsAt !== undefined;
 
 export function earliestOf(trials: ProbedTrial[]): ProbedTrial | undefined {
   return trials.toSorted((one, other) => (one.differsAt ?? 0) - (other.differsAt ?? 0))[0];
@@ -131,7 +131,7 @@ export class ProbedBuild {
     tries: number,
     conditions: () => Conditions,
     plan: ProbedPlan,
-    counts = (trial: ProbedTrial): boolean => trial.differsAt !== undefined,
+    counts = differs,
   ): Promise<ProbedTrial | undefined> {
     const draw = async (): Promise<ProbedTrial> => {
       const trial = await this.run(conditions(), plan);
@@ -150,16 +150,15 @@ export class ProbedBuild {
     alike: Conditions = baseline.conditions,
   ): Promise<ProvedCause> {
     const { diagnosis } = this;
-    const { criteria } = diagnosis.runner;
     const step = proof.differsAt ?? 0;
-    const comparison = await compareTapes(baseline.run.tape, proof.run.tape, { criteria, stopsAtFirst: true });
+    const comparison = await diagnosis.compare(baseline.run.tape, proof.run.tape);
     const { run } = [proof, baseline].find(({ failsAt }) => failsAt === step) ?? {};
     const said = run?.fault
       ? `${what} decides whether, on step ${step}, ${run.fault.description}`
       : reachesSnapshots(what);
     const proved = diagnosis.found(cause, said, step, comparison.result.firstDivergence);
     if (cause !== 'clock' || !diagnosis.holdsClock) diagnosis.explainedFrom = Math.min(diagnosis.explainedFrom, step);
-    for (const { path } of comparison.firstDifferences) diagnosis.explainedPaths.add(generalPath(path));
+    diagnosis.addExplainedPaths(comparison);
     // Where innocent lines were varied too, they could be what the logs show.
     const variesMany = proof.conditions.watched?.includes('thread keys') || (proof.conditions.varied && !this.hasLines);
     if (proved.hiddenDivergence || variesMany) return proved;
@@ -171,17 +170,12 @@ export class ProbedBuild {
     );
     const [expected, again, actual] = loud as [ProbedTrial, ProbedTrial, ProbedTrial];
     // A louder log can change a run, as by moving its memory.
-    if (expected.differsAt !== undefined || again.differsAt !== undefined || actual.differsAt === undefined)
-      return proved;
+    if (differs(expected) || differs(again) || actual.differsAt === undefined) return proved;
     const runs = { expected: expected.run.tape, actual: actual.run.tape, visibleAt: actual.differsAt };
+    const logs = { haveSameStatements: true, ignoresDurations: cause === 'clock' };
     proved.hiddenDivergence = await findHidden(
-      {
-        ...runs,
-        alike: [[runs.expected, again.run.tape]],
-        haveSameStatements: true,
-        ignoresDurations: cause === 'clock',
-      },
-      criteria,
+      { ...runs, ...logs, alike: [[runs.expected, again.run.tape]] },
+      diagnosis.runner.criteria,
     );
     return proved;
   }

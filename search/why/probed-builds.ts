@@ -16,7 +16,6 @@ import { isNewer } from './sites.ts';
 export class ProbedBuilds implements Disposable {
   readonly #diagnosis: Diagnosis;
   readonly #scratch = new ScratchFolder();
-  #hasNewerSource = false;
   #own: Promise<ProbedBuild | undefined> | undefined;
   #cargo: Promise<CargoProgram | undefined> | undefined;
 
@@ -35,66 +34,59 @@ export class ProbedBuilds implements Disposable {
 
   /** Nothing where there is no probe. The diagnosis is told why. */
   own(): Promise<ProbedBuild | undefined> {
-    this.#own ??= this.#open(async () => this.#diagnosis.known.binary?.path);
+    this.#own ??= this.#library().then((library) => (library === undefined ? undefined : this.#open()));
     return this.#own;
   }
 
   /** `purpose` ends the sentence that says why there is none. */
-  traced(purpose: string, hasEdges = false): Promise<ProbedBuild | undefined> {
+  async traced(purpose: string, hasEdges = false): Promise<ProbedBuild | undefined> {
     const diagnosis = this.#diagnosis;
     const { reporter } = diagnosis.project;
-    return this.#open(async (library) => {
-      const program = await this.cargo();
-      if (!program) {
-        diagnosis.addLimitation(`Run this in the game's checkout, with cargo installed, ${purpose}.`);
-        return undefined;
-      }
-      reporter.warn(
-        `Building a traced copy of ${program.name} in sr-tape's cache. The first one takes as long as a clean build.`,
-      );
-      const out = join(realPathOf(this.#scratch.path), hasEdges ? 'edges' : 'lines');
-      try {
-        const sources = await buildTraced(program, {
-          edgesTo: hasEdges ? library : undefined,
-          out,
-          signal: reporter.signal,
-        });
-        const newer = sources.find((file) => isNewer(file, diagnosis.known.binary?.path ?? ''));
-        if (newer)
-          diagnosis.addLimitation(
-            `${relative(program.root, newer)} is newer than the binary. Any line is one of the source as it is now.`,
-          );
-        this.#hasNewerSource = newer !== undefined;
-        return out;
-      } catch (error) {
-        if (codeOf(error) !== BUILD_FAILED) throw error;
-        reporter.warn(messageOf(error));
-        diagnosis.addLimitation(`It takes a traced build, which failed, ${purpose}.`);
-        return undefined;
-      }
+    const library = await this.#library();
+    if (library === undefined) return undefined;
+    const program = await this.cargo();
+    if (!program) {
+      diagnosis.addLimitation(`Run this in the game's checkout, with cargo installed, ${purpose}.`);
+      return undefined;
+    }
+    reporter.warn(
+      `Building a traced copy of ${program.name} in sr-tape's cache. The first one takes as long as a clean build.`,
+    );
+    const out = join(realPathOf(this.#scratch.path), hasEdges ? 'edges' : 'lines');
+    const options = { edgesTo: hasEdges ? library : undefined, out, signal: reporter.signal };
+    const sources = await buildTraced(program, options).catch((error: unknown) => {
+      if (codeOf(error) !== BUILD_FAILED) throw error;
+      reporter.warn(messageOf(error));
+      diagnosis.addLimitation(`It takes a traced build, which failed, ${purpose}.`);
     });
+    if (!sources) return undefined;
+    const newer = sources.find((file) => isNewer(file, diagnosis.known.binary?.path ?? ''));
+    if (newer)
+      diagnosis.addLimitation(
+        `${relative(program.root, newer)} is newer than the binary. Any line is one of the source as it is now.`,
+      );
+    return this.#open(out, newer !== undefined);
   }
 
   [Symbol.dispose](): void {
     this.#scratch[Symbol.dispose]();
   }
 
-  async #open(pathOf: (library: string) => Promise<string | undefined>): Promise<ProbedBuild | undefined> {
+  async #library(): Promise<string | undefined> {
+    const library = await prepareLibrary('probe');
+    if (!('missing' in library)) return library.path;
+    this.#diagnosis.addLimitation(`Nothing can be varied line by line, since ${library.missing}.`);
+    return undefined;
+  }
+
+  /** `copy` is run in place of the user's binary. */
+  async #open(copy?: string, isOfNewerSource = false): Promise<ProbedBuild | undefined> {
     const diagnosis = this.#diagnosis;
-    const [started, library] = [diagnosis.known.binary?.path, await prepareLibrary('probe')];
-    if ('missing' in library) {
-      diagnosis.addLimitation(`Nothing can be varied line by line, since ${library.missing}.`);
-      return undefined;
-    }
-    const path = await pathOf(library.path);
-    if (started === undefined || path === undefined) return undefined;
-    diagnosis.project.reporter.progress(`Reading the symbols of ${path}`);
-    const program = await Program.read(path, diagnosis.project.reporter.signal);
-    const probed = await ProbedBuild.open(diagnosis, {
-      started,
-      program,
-      isOfNewerSource: path !== started && this.#hasNewerSource,
-    });
+    const started = diagnosis.known.binary?.path;
+    if (started === undefined) return undefined;
+    diagnosis.project.reporter.progress(`Reading the symbols of ${copy ?? started}`);
+    const program = await Program.read(copy ?? started, diagnosis.project.reporter.signal);
+    const probed = await ProbedBuild.open(diagnosis, { started, program, isOfNewerSource });
     if (program.missingTool)
       diagnosis.addLimitation(`Install binutils: lines are found with its ${program.missingTool}.`);
     return probed;

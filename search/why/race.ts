@@ -59,13 +59,8 @@ export async function findRace(probed: ProbedBuild, crates: string[], tries: num
   let [step, isNamed, streak] = [hit.differsAt, false, 0];
   let deciding: Task[][] = [];
   while (!isNamed && trials.length < EVIDENCE.runsMax) {
-    trials.push(
-      ...(await probed.runAll(Array.from({ length: BATCH }, anotherOrder), {
-        what: ORDERS,
-        steps: step + 1,
-        baseline,
-      })),
-    );
+    const orders = Array.from({ length: BATCH }, anotherOrder);
+    trials.push(...(await probed.runAll(orders, { what: ORDERS, steps: step + 1, baseline })));
     step = Math.min(...trials.map(({ differsAt }) => differsAt ?? step));
     const outcomes = await outcomesAt(probed, trials, step);
     const sets = decidingSets(
@@ -75,7 +70,7 @@ export async function findRace(probed: ProbedBuild, crates: string[], tries: num
     deciding = outermost(sets.map(({ set }) => tasks.filter(({ address }) => set.includes(address))));
     if (deciding.length === 0) break;
     const commonest = Math.max(...outcomes.map((outcome) => outcomes.filter((other) => other === outcome).length));
-    const isSame = deciding.length === 1 && before.length === 1 && namesOf(deciding[0]) === namesOf(before[0]);
+    const isSame = deciding.length === 1 && before.length === 1 && addressesOf(deciding[0]) === addressesOf(before[0]);
     streak = isSame ? streak + BATCH : 0;
     isNamed =
       streak >= EVIDENCE.afterwards &&
@@ -90,11 +85,10 @@ export async function findRace(probed: ProbedBuild, crates: string[], tries: num
       { what, steps: step + 1, baseline },
       (trial) => trial.differsAt !== differsAt,
     ));
-  if (
-    !isNamed &&
-    !((await repeats(baseline, 'threads in one order')) && (await repeats(proof, 'threads in one other order')))
-  )
-    return;
+  const isProved =
+    isNamed ||
+    ((await repeats(baseline, 'threads in one order')) && (await repeats(proof, 'threads in one other order')));
+  if (!isProved) return;
   const [racers = []] = isNamed ? deciding : [];
   const alike = trials.findLast(({ differsAt }) => differsAt === undefined || differsAt > step)?.conditions;
   const summary =
@@ -114,7 +108,7 @@ export async function findRace(probed: ProbedBuild, crates: string[], tries: num
     );
 }
 
-const namesOf = (tasks: Task[] = []): string => tasks.map(({ address }) => address).join();
+const addressesOf = (tasks: Task[] = []): string => tasks.map(({ address }) => address).join();
 
 /** A function that is only called by a racing one changes places with it. */
 function outermost(sets: Task[][]): Task[][] {

@@ -18,15 +18,15 @@ export function formatWhy(result: WhyResult, profile: Profile, next: string[], s
     ...fold([], 0, style, style.showsAll ? 0 : Math.max(0, all.length - ON_ONE_SCREEN.sites)),
   ];
   const inputs = formatStepInputs(crash?.inputs ?? [], profile);
+  const enough = inputs.length > 0 ? '. These inputs are enough:' : ', with no input at all.';
+  const remainder = result.isInterrupted
+    ? 'It was interrupted, so more may remain.'
+    : 'More remains that this does not explain. Mend it, and ask again.';
   const changes = firstDivergence ? formatChanges(firstDivergence, style) : [];
   const lines = [
     `${style.paint?.(colour, cause) ?? cause}: ${summary.replace(/\.$/, '')}.`,
     ...quoted(sites),
-    ...(crash
-      ? [
-          `It crashes on step ${crash.step}${crash.inputs ? (inputs.length > 0 ? '. These inputs are enough:' : ', with no input at all.') : '.'}`,
-        ]
-      : []),
+    ...(crash ? [`It crashes on step ${crash.step}${crash.inputs ? enough : '.'}`] : []),
     ...fold(inputs, ON_ONE_SCREEN.inputs, style),
     ...formatHidden(result.hiddenDivergence, style),
     ...(firstDivergence ? [`First visible at ${describeMoment(firstDivergence.step, firstDivergence.tick)}`] : []),
@@ -34,13 +34,7 @@ export function formatWhy(result: WhyResult, profile: Profile, next: string[], s
       ? changes
       : changes.slice(0, ON_ONE_SCREEN.changes).map((line) => clip(line, ON_ONE_SCREEN.width))),
     ...otherCauses.flatMap((other) => [`Also ${other.cause}: ${other.summary}.`, ...quoted(other.sites)]),
-    ...(result.moreRemain
-      ? [
-          result.isInterrupted
-            ? 'It was interrupted, so more may remain.'
-            : 'More remains that this does not explain. Mend it, and ask again.',
-        ]
-      : []),
+    ...(result.moreRemain ? [remainder] : []),
     ...experimentLines(result.experiments, style),
     ...(mend ? [`Mend: ${mend}`] : []),
     ...result.missing.map((line) => `Note: ${line}`),
@@ -81,17 +75,8 @@ export function commandsAfterWhy(result: WhyResult, tape: string, flags: WhyOpti
   const step = (crash ? undefined : hiddenDivergence?.step) ?? result.step ?? firstDivergence?.step;
   const showsFault = result.verdict !== 'identical' && result.verdict !== 'recorded';
   const start = sameFlags({ serverArgs: flags.serverArgs, entropy: showsFault ? (entropy ?? undefined) : undefined });
-  if (result.canDebug)
-    return [
-      command(
-        'debug',
-        tape,
-        '--against',
-        flags.against,
-        ...(step === undefined ? [] : ['--step', String(step)]),
-        ...start,
-      ),
-    ];
+  const stop = step === undefined ? [] : ['--step', String(step)];
+  if (result.canDebug) return [command('debug', tape, '--against', flags.against, ...stop, ...start)];
   const good = flags.good === undefined ? [] : ['--good', flags.good];
   return [command('replay', tape, '--against', flags.against, ...good, '--all', ...sameFlags(flags))];
 }

@@ -3,14 +3,13 @@
 import { plural } from '../../base/units.ts';
 import type { Kind } from '../../builds/probe/probe.ts';
 import { RUNS } from '../../verdict/sample.ts';
-import { addSite, isolate, isolateOne, nameOf, prove, type SuspectSearch, varying } from './isolate.ts';
-import type { ProbedTrial } from './probed-build.ts';
+import { addSite, isolate, nameOf, prove, SITES_MAX, type SuspectSearch, varying } from './isolate.ts';
+import { differs, type ProbedTrial } from './probed-build.ts';
 import type { Suspect } from './suspects.ts';
 import { FILE_ORDER } from './unprobed.ts';
 
 export const SEEDED: Kind[] = ['map', 'thread keys', 'randomness', 'listing'];
 
-const SITES_MAX = 4;
 const ONLY_ADDRESSES = 'only the addresses of memory varied';
 
 const SUMMARIES = {
@@ -45,27 +44,23 @@ export async function varySeeds(
       what: 'addresses apart from the rest',
       isSearch: true,
     })) as [ProbedTrial, ProbedTrial];
-    const byAddress =
-      moved.differsAt === undefined && seeded.differsAt === undefined
-        ? await probed.look(RUNS.likely, () => ({ movesAddresses }), plan)
-        : moved;
+    const showsAgain = differs(moved) || differs(seeded);
+    const byAddress = showsAgain ? moved : await probed.look(RUNS.likely, () => ({ movesAddresses }), plan);
     if (byAddress?.differsAt !== undefined) return followAddresses(search, byAddress.differsAt);
     if (named === SITES_MAX) {
       probed.diagnosis.known.moreRemain = true;
       return undefined;
     }
     const groups = probed.hasLines ? rest().map((one) => [one]) : byCause(rest());
-    const found = await isolate(search, groups, seeded.differsAt === undefined ? hit : seeded);
-    const members = found?.culprit ?? [];
-    const [culprit] = members;
-    const name = culprit && (probed.hasLines ? nameOf(culprit) : NAMES[causeOf(culprit)]);
-    const { proof, unsteady } =
-      found && culprit
-        ? await prove(search, `only ${name} varied`, varying(members, found.hit.conditions), found.hit.differsAt ?? 0)
-        : { proof: undefined, unsteady: undefined };
-    if (!proof || !culprit) return unsteady ?? hit;
+    const found = await isolate(search, groups, differs(seeded) ? seeded : hit);
+    const culprit = found?.culprit[0];
+    if (!found || !culprit) return hit;
+    const name = probed.hasLines ? nameOf(culprit) : NAMES[causeOf(culprit)];
+    const alone = varying(found.culprit, found.hit.conditions);
+    const { proof, unsteady } = await prove(search, `only ${name} varied`, alone, found.hit.differsAt ?? 0);
+    if (!proof) return unsteady ?? hit;
     const proved = await probed.conclude(causeOf(culprit), SUMMARIES[causeOf(culprit)], baseline, proof);
-    for (const { site } of members) cleared.add(site);
+    for (const { site } of found.culprit) cleared.add(site);
     if (!probed.hasLines) continue;
     await addSite(search, proved, culprit, proof);
     if (!culprit.frame) probed.diagnosis.addLimitation(whyNoLine(culprit, proof.differsAt));
@@ -97,13 +92,9 @@ async function followAddresses(search: SuspectSearch, step: number): Promise<Pro
   const steps = step + 1;
   await probed.run({ watched: ['allocation'] }, { what: 'Listing allocations', steps });
   const suspects = probed.suspects.of('allocation').filter(({ frame }) => frame);
-  const what = `the memory of ${plural(suspects.length, 'line')} moved`;
-  const hit = await probed.look(RUNS.likely, () => varying(suspects, { seed: probed.newSeed() }), {
-    what,
-    steps,
-    baseline,
-  });
-  const found = hit && (await isolateOne(search, suspects, hit));
+  const plan = { what: `the memory of ${plural(suspects.length, 'line')} moved`, steps, baseline };
+  const hit = await probed.look(RUNS.likely, () => varying(suspects, { seed: probed.newSeed() }), plan);
+  const found = hit && (await isolate(search, suspects, hit));
   const only =
     found && (await prove(search, `only the memory of ${nameOf(found.culprit)} moved`, found.hit.conditions, step));
   if (found && only?.proof) await addSite(search, proved, found.culprit, only.proof);

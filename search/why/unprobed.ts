@@ -1,21 +1,18 @@
 // What can be varied without the probe, all at once: the order of folders, and a run's entropy. Neither names a line.
 
 import { seedOf } from '../../builds/entropy.ts';
-import { generalPath } from '../../differ/path.ts';
-import { compareTapes } from '../../differ/tapes.ts';
 import type { Trial } from '../../replayer/run.ts';
 import type { RunSpec } from '../../replayer/spec.ts';
 import { startStateOf } from '../../store/start-state.ts';
 import type { Tape } from '../../store/tape.ts';
 import { holdsIn, RUNS, sample, untilSeen } from '../../verdict/sample.ts';
-import type { Diagnosis } from './diagnosis.ts';
-import { reachesSnapshots } from './diagnosis.ts';
+import { type Diagnosis, reachesSnapshots } from './diagnosis.ts';
 
 export const FILE_ORDER = "the order of a folder's entries";
 
 type Condition = Pick<RunSpec, 'entropy' | 'orderSeed'>;
 
-interface Variable {
+interface RunSetting {
   held: Condition;
   other(number: number): Condition;
   tries: number;
@@ -24,7 +21,7 @@ interface Variable {
 }
 
 /** The first run that differs from `reference`, and whether it does so each time, and a held one never. */
-async function vary(diagnosis: Diagnosis, reference: Tape, { held, other, tries, names }: Variable) {
+async function vary(diagnosis: Diagnosis, reference: Tape, { held, other, tries, names }: RunSetting) {
   const run = async (purpose: string, condition: Condition, steps: number): Promise<Trial> => {
     const script = diagnosis.script.cutTo(steps);
     const trial = await diagnosis.runner.run({ script, purpose, reference, stepsAfterDivergence: 0, ...condition });
@@ -40,8 +37,7 @@ async function vary(diagnosis: Diagnosis, reference: Tape, { held, other, tries,
     (await run(names[1], held, step + 1)).divergedAt === undefined &&
     (await run(names[2], other(all.length - 1), step + 1)).divergedAt === step;
   const isProved = held.entropy !== undefined && (await holdsIn(RUNS.proof, repeats));
-  const { criteria } = diagnosis.runner;
-  return { step, isProved, comparison: await compareTapes(reference, hit.tape, { criteria, stopsAtFirst: true }) };
+  return { step, isProved, comparison: await diagnosis.compare(reference, hit.tape) };
 }
 
 /** True if that is the cause. */
@@ -76,6 +72,6 @@ export async function varyEntropy(diagnosis: Diagnosis, { entropy, tape }: Trial
     ? "the run's entropy decides an order in the snapshots"
     : "the run's entropy reaches the snapshots, as randomness or as the order of a map";
   diagnosis.found(isOrder ? 'hash-order' : 'randomness', summary, found.step, result.firstDivergence);
-  for (const { path } of firstDifferences) diagnosis.explainedPaths.add(generalPath(path));
+  diagnosis.addExplainedPaths(found.comparison);
   diagnosis.explainedFrom = found.step;
 }

@@ -73,7 +73,7 @@ async function diagnose(diagnosis: Diagnosis, resolver: BuildResolver, good: Run
     canDebug: !!run?.usedShim,
     firstDivergence: firstDivergence ?? selfDivergence,
   });
-  let fault = await takeIn(diagnosis, decision);
+  let fault = await adoptFault(diagnosis, decision);
   result.hiddenDivergence = known.hiddenDivergence;
   if (!runner.canRestart) {
     diagnosis.addLimitation(
@@ -98,7 +98,7 @@ async function diagnose(diagnosis: Diagnosis, resolver: BuildResolver, good: Run
     // What goes wrong before the crash is a question of its own.
     diagnosis.script = diagnosis.script.cutTo(fault.step);
     decision = await decide({ ...subject, script: diagnosis.script });
-    fault = await takeIn(diagnosis, decision);
+    fault = await adoptFault(diagnosis, decision);
   }
   const isSteady = !diagnosis.comesAndGoes && decision.verdict !== 'inconclusive';
   const repeatsRecording = decision.verdict === 'diverged' && !good && (await failsAsRecorded(diagnosis));
@@ -111,7 +111,7 @@ async function diagnose(diagnosis: Diagnosis, resolver: BuildResolver, good: Run
 }
 
 /** Makes a verdict's fault the one to explain. */
-async function takeIn(diagnosis: Diagnosis, decision: Decision): Promise<Fault | undefined> {
+async function adoptFault(diagnosis: Diagnosis, decision: Decision): Promise<Fault | undefined> {
   const [{ runner, known }, { verdict, run, reference, failedRuns, ownRuns }] = [diagnosis, decision];
   known.hiddenDivergence = await hiddenDivergenceOf(decision, runner.criteria);
   const fault = await faultOf(decision, runner);
