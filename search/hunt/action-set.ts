@@ -2,9 +2,10 @@ import { SrTapeError } from '../../base/error.ts';
 import { hashOfText } from '../../base/random.ts';
 import { field, word } from '../../wire/access.ts';
 import { formatJson } from '../../wire/json-write.ts';
+import { inputOf } from '../../wire/jsonl.ts';
 import { actionShape, type Profile } from '../../wire/profile.ts';
 import type { Shape } from '../../wire/shape.ts';
-import { Float, type Value, WireMap } from '../../wire/value.ts';
+import { Float, type Integer, type Value, WireMap } from '../../wire/value.ts';
 import type { State } from './state.ts';
 
 export interface Action {
@@ -66,6 +67,11 @@ export class ActionSet {
 
 export function actionOf(value: Value): Action {
   return { id: hashOfText(formatJson(value)), value };
+}
+
+/** The inputs of the step on which an action is sent. */
+export function lineOf({ value }: Action, tick: Integer, profile: Profile): Value[] {
+  return value === undefined ? [] : [inputOf(tick, value, profile)];
 }
 
 /** A few values of a shape. None for text, since any that we made up would be no real input. */

@@ -1,17 +1,18 @@
 import type { Random } from '../../base/random.ts';
+import type { Project } from '../../config/project.ts';
 import { InvariantChecker } from '../../invariants/checker.ts';
 import type { Invariant } from '../../invariants/invariant.ts';
 import { field } from '../../wire/access.ts';
-import { encodeBatch, inputOf } from '../../wire/jsonl.ts';
-import type { Profile } from '../../wire/profile.ts';
+import { encodeBatch } from '../../wire/jsonl.ts';
 import type { Value } from '../../wire/value.ts';
 import { GameView } from '../../wire/view.ts';
-import { type Action, actionOf, WAIT } from './action-set.ts';
+import { type Action, actionOf, lineOf, WAIT } from './action-set.ts';
 import { Explorer } from './explorer.ts';
 import { LiveRun } from './live-run.ts';
+import type { HuntOptions } from './options.ts';
 import type { FirstSteps, Reach } from './reach.ts';
 import type { Spot } from './spot.ts';
-import { type StateSpec, stateOf, tileKindsIn } from './state.ts';
+import { stateOf, tileKindsIn } from './state.ts';
 import type { Runners, World } from './world.ts';
 
 /** The batches of a script, and where the player stood before each. */
@@ -36,13 +37,12 @@ export interface EpisodePlan {
   opening: Value[][];
   isWholeTape: boolean;
   random: Random;
-  playsAtRandom: boolean;
 }
 
 export interface EpisodeContext {
-  profile: Profile;
+  project: Project;
+  options: HuntOptions;
   invariants: Invariant[];
-  stateSpec: StateSpec;
   reach: Reach;
 }
 
@@ -66,17 +66,18 @@ export class Episode implements Trail {
     this.plan = plan;
     this.#context = context;
     this.live = new LiveRun(plan.runners.runner, plan.steps, plan.entropy);
-    this.checker = new InvariantChecker(context.invariants, context.profile);
-    this.explorer = new Explorer(plan.world.knowledge, plan.random, plan.number, plan.playsAtRandom);
+    this.checker = new InvariantChecker(context.invariants, context.project.profile);
+    this.explorer = new Explorer(plan.world.knowledge, plan.random, plan.number, context.options.random ?? false);
   }
 
   /** Takes in the next snapshot and answers it. False if the run is over. With `isLast`, only one more follows. */
   async advance(isLast: boolean): Promise<boolean> {
     const payload = await this.live.nextSnapshot();
     if (!payload) return false;
-    const [{ profile, stateSpec, reach }, { opening, world }] = [this.#context, this.plan];
+    const [{ project, reach }, { opening, world }] = [this.#context, this.plan];
+    const { profile, config } = project;
     const [step, view, { map }] = [this.spots.length, new GameView(payload, profile), world.knowledge];
-    const state = stateOf(view, stateSpec, profile);
+    const state = stateOf(view, config.profile?.state ?? {}, profile);
     const spot = map.spotOf(state.position ?? [0, 0, 0], state.posture);
     if (!spot.tile.isVisited || step % LOOK_AGAIN_STEPS === 0)
       for (const [position, kind] of tileKindsIn(view)) map.seeTile(position, kind);
@@ -106,7 +107,7 @@ export class Episode implements Trail {
   #choose({ tick }: GameView): Value[] {
     const action = this.explorer.choose();
     this.explorer.take(action);
-    return action.value === undefined ? [] : [inputOf(tick ?? this.lines.length, action.value, this.#context.profile)];
+    return lineOf(action, tick ?? this.lines.length, this.#context.project.profile);
   }
 
   #known(value: Value | undefined): Action {

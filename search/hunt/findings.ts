@@ -2,7 +2,6 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { codeOf } from '../../base/error.ts';
 import { SILENT } from '../../base/reporter.ts';
-import { invariantsOf } from '../../config/invariants.ts';
 import type { Project } from '../../config/project.ts';
 import type { Fault } from '../../replayer/fault.ts';
 import { openSource } from '../../replayer/source.ts';
@@ -47,6 +46,10 @@ const FILE_NAMES = {
   diverged: 'divergence',
   nondeterministic: 'flake',
 };
+
+const isLike = (one: Suspicion, other: Suspicion): boolean =>
+  one.kind === other.kind && areAlike(one.fault, other.fault);
+
 /** One finding for each fault. Its file shows the fault from the moment that it is confirmed. */
 export class HuntFindings {
   readonly #project: Project;
@@ -68,11 +71,11 @@ export class HuntFindings {
 
   /** False for a fault that is known. */
   suspect(suspicion: Suspicion): boolean {
-    const isLike = (other: Suspicion): boolean =>
-      other.kind === suspicion.kind && areAlike(other.fault, suspicion.fault);
-    const earlier = this.#open.filter(isLike);
-    const isKnown = [...this.#confirmed.values()].some(isLike) || earlier.some((other) => !this.#tried.has(other));
-    return !isKnown && earlier.length < RUNS.proof && this.#open.push(suspicion) > 0;
+    if ([...this.#confirmed.values()].some((other) => isLike(other, suspicion))) return false;
+    const earlier = this.#open.filter((other) => isLike(other, suspicion));
+    if (earlier.length >= RUNS.proof || earlier.some((other) => !this.#tried.has(other))) return false;
+    this.#open.push(suspicion);
+    return true;
   }
 
   async confirm(): Promise<void> {
@@ -85,15 +88,14 @@ export class HuntFindings {
       const finding = await this.#write({ ...suspicion, fault }, FILE_NAMES[suspicion.kind]);
       this.#confirmed.set(finding, suspicion);
       this.#project.reporter.warn(`Found ${finding.file}, ${finding.kind}: ${finding.description}`);
-      this.#open = this.#open.filter(
-        (other) => other.kind !== suspicion.kind || !areAlike(other.fault, suspicion.fault),
-      );
+      this.#open = this.#open.filter((other) => !isLike(other, suspicion));
     }
   }
 
   async shrink(finding: Finding, jobs: number): Promise<void> {
     const [suspicion, project] = [this.#confirmed.get(finding) as Suspicion, this.#project];
     await using runners = this.#runnersFor(suspicion);
+    const look = (script: Script): Promise<Fault | undefined> => this.#look(suspicion, script, runners);
     let lines = suspicion.trail.lines.slice(0, finding.step);
     // Most tries show nothing, and each of those costs all of its runs. So a flake that shows in every pair gets fewer.
     const showsInPair = async (): Promise<boolean> =>
@@ -103,14 +105,13 @@ export class HuntFindings {
     const trail = cutTrail(suspicion.trail, lines.length);
     await takeShortcuts(trail, suspicion.world.knowledge, project.profile, async (shorter) => {
       const waiting = [...shorter.lines, ...Array.from({ length: WAIT_LINES }, () => [])];
-      const fault = await this.#look(suspicion, scriptOf(waiting, project.profile), runners);
+      const fault = await look(scriptOf(waiting, project.profile));
       if (!fault) return false;
       lines = waiting.slice(0, fault.step);
       await writeLines(finding.file, lines);
       Object.assign(finding, { step: fault.step, description: fault.description, inputs: lines.flat().length });
       return true;
     });
-    const look = (script: Script): Promise<Fault | undefined> => this.#look(suspicion, script, runners);
     const { runner, good } = runners;
     const subject = { script: scriptOf(lines, project.profile), runner, good, meant: suspicion.fault, look };
     const shrunk = await shrink(project, subject, { ...this.#options, jobs, out: finding.file }).catch(
@@ -150,10 +151,7 @@ export class HuntFindings {
   }
 
   async #look(suspicion: Suspicion, script: Script, runners: Runners): Promise<Fault | undefined> {
-    const fault = await lookAgain(suspicion, script, runners, {
-      ...this.#project,
-      invariants: invariantsOf(this.#project),
-    });
+    const fault = await lookAgain(suspicion, script, runners, this.#project);
     return fault && areAlike(suspicion.fault, fault) ? fault : undefined;
   }
 

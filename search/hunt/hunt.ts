@@ -59,12 +59,10 @@ export async function hunt(project: Project, references: string[], options: Hunt
     build: await resolve(options.against),
     good: options.good === undefined ? undefined : await resolve(options.good),
   };
-  const [openings, reach, invariants] = [
-    new Openings(builds, given, project),
-    // The built-in rooms are the Gauntlet's, and say nothing of a game that keeps its player elsewhere.
-    new Reach(config.profile?.state?.position ? (config.profile.rooms ?? []) : profile.rooms),
-    invariantsOf(project),
-  ];
+  const openings = new Openings(builds, given, project);
+  // The built-in rooms are the Gauntlet's, and say nothing of a game that keeps its player elsewhere.
+  const reach = new Reach(config.profile?.state?.position ? (config.profile.rooms ?? []) : profile.rooms);
+  const invariants = invariantsOf(project);
   let activity = 'Hunting';
   const progress = (): void =>
     reporter.progress(
@@ -72,17 +70,7 @@ export async function hunt(project: Project, references: string[], options: Hunt
     );
   const quiet = { ...project, reporter: { warn: withoutRepeats(reporter.warn), progress, signal: reporter.signal } };
   const findings = new HuntFindings(quiet, options);
-  const stateSpec = config.profile?.state ?? {};
-  const loop = new HuntLoop({
-    project: quiet,
-    options,
-    openings,
-    findings,
-    profile,
-    invariants,
-    stateSpec,
-    reach,
-  });
+  const loop = new HuntLoop({ project: quiet, options, openings, findings, invariants, reach });
   try {
     await loop.explore();
     activity = 'Shrinking';

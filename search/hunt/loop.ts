@@ -3,15 +3,13 @@
 import { SrTapeError } from '../../base/error.ts';
 import { inParallel } from '../../base/pool.ts';
 import { Random } from '../../base/random.ts';
-import type { Project } from '../../config/project.ts';
 import type { Fault } from '../../replayer/fault.ts';
 import type { Trial } from '../../replayer/run.ts';
-import { Episode, type EpisodeContext } from './episode.ts';
+import { cutTrail, Episode, type EpisodeContext } from './episode.ts';
 import type { HuntFindings } from './findings.ts';
 import type { Openings } from './openings.ts';
-import type { HuntOptions } from './options.ts';
 import { type KeptScript, widestOf } from './reach.ts';
-import { breachAsFault, differencesIn, type FindingKind, failureIn, suspicionOf } from './suspicions.ts';
+import { breachAsFault, checkEntropyOf, differencesIn, type FindingKind, failureIn } from './suspicions.ts';
 import { type Runners, runnersOf, type World } from './world.ts';
 
 /** A new start costs the walk back, so episodes are long. The first are short, so that a shallow fault is soon reported. */
@@ -21,8 +19,6 @@ const EARLY_ENDS = { episodes: 8, steps: 10 };
 const ROUND_EPISODES_MAX = 32;
 
 export interface HuntContext extends EpisodeContext {
-  project: Project;
-  options: HuntOptions;
   openings: Openings;
   findings: HuntFindings;
 }
@@ -69,32 +65,23 @@ export class HuntLoop {
   }
 
   async #playRound(length: number, allowance: number): Promise<void> {
-    const { project, options } = this.#context;
-    const [runners, ended, startedAt] = [new Map<World, Runners>(), new Map<Episode, Trial>(), performance.now()];
+    const { project, options, openings } = this.#context;
+    const [byWorld, ended, startedAt] = [new Map<World, Runners>(), new Map<Episode, Trial>(), performance.now()];
     const jobs = Math.min(options.jobs, Math.ceil(allowance / EPISODE_STEPS.first));
     let unspent = allowance;
-    const start = (steps: number): Episode => {
-      const isWholeTape = this.#context.openings.unplayed > 0;
-      const { world, lines } = this.#context.openings.next(this.#random);
-      const own = runners.get(world) ?? runnersOf(world, project, options);
-      runners.set(world, own);
-      const wanted = Math.min(
+    const start = (wanted: number): Episode => {
+      const isWholeTape = openings.unplayed > 0;
+      const { world, lines: opening } = openings.next(this.#random);
+      const runners = byWorld.get(world) ?? runnersOf(world, project, options);
+      byWorld.set(world, runners);
+      const steps = Math.min(
         unspent,
-        lines.length > 0 ? Math.max(steps, lines.length + EPISODE_STEPS.afterTape) : steps,
+        opening.length > 0 ? Math.max(wanted, opening.length + EPISODE_STEPS.afterTape) : wanted,
       );
       const [number, random] = [this.episodes++, new Random(BigInt(this.#random.below(2 ** 31)))];
-      const plan = {
-        number,
-        world,
-        runners: own,
-        opening: lines,
-        isWholeTape,
-        random,
-        playsAtRandom: options.random ?? false,
-      };
       const entropy = options.entropy ?? `hunt-${options.seed}-${number}`;
-      unspent -= wanted;
-      return new Episode({ ...plan, steps: wanted, entropy }, this.#context);
+      unspent -= steps;
+      return new Episode({ number, world, runners, steps, entropy, opening, isWholeTape, random }, this.#context);
     };
     this.#isRoundOver = false;
     const playing: Episode[] = [];
@@ -116,7 +103,7 @@ export class HuntLoop {
     } finally {
       for (const episode of playing) episode.live.abandon();
       await Promise.allSettled(playing.map(({ live }) => live.done));
-      for (const own of runners.values()) await own[Symbol.asyncDispose]();
+      for (const runners of byWorld.values()) await runners[Symbol.asyncDispose]();
     }
   }
 
@@ -169,7 +156,10 @@ export class HuntLoop {
   }
 
   #suspect([kind, fault]: [FindingKind, Fault], episode: Episode, isOfCheck = false): void {
-    const isNew = this.#context.findings.suspect(suspicionOf(kind, fault, episode, this.steps, isOfCheck));
+    const { plan } = episode;
+    const entropy = isOfCheck ? checkEntropyOf(plan.entropy) : plan.entropy;
+    const suspicion = { kind, fault, trail: cutTrail(episode, fault.step), world: plan.world, entropy };
+    const isNew = this.#context.findings.suspect({ ...suspicion, foundAfter: this.steps });
     this.#isRoundOver ||= isNew && this.#context.options.first === true;
   }
 }

@@ -50,7 +50,8 @@ export class Openings {
   readonly #builds: Builds;
   readonly #tapes: Opening[];
   readonly #unplayed: Opening[];
-  readonly #shared = { tried: new Novelty(), effects: new Map() as Effects };
+  readonly #tried = new Novelty();
+  readonly #effects: Effects = new Map();
   #worlds = 0;
 
   constructor(builds: Builds, given: GivenTape[], { profile, config }: Project) {
@@ -91,15 +92,14 @@ export class Openings {
   }
 
   #newWorld(start: (build: ProcessBuild) => ProcessBuild): World {
-    const [{ build, good }, { tried, effects }] = [this.#builds, this.#shared];
-    const [map, { actionSet }] = [new LearnedMap(this.#worlds++, effects), this];
+    const { build, good } = this.#builds;
     const knowledge = {
-      map,
+      map: new LearnedMap(this.#worlds++, this.#effects),
       areas: new Areas(),
       interactions: new InteractionsByTile(),
       fatalActions: new FatalActions(),
-      tried,
-      actionSet,
+      tried: this.#tried,
+      actionSet: this.actionSet,
     };
     return { build: start(build), good: good && start(good), serverArgs: argsIfOther(start(build), build), knowledge };
   }

@@ -6,7 +6,7 @@ import type { Profile } from '../../wire/profile.ts';
 import type { Value } from '../../wire/value.ts';
 import { minimize, type Pass, type Reduction } from '../minimize.ts';
 import { ROUND_PERIODS } from '../shrink/passes.ts';
-import { WAIT } from './action-set.ts';
+import { lineOf, WAIT } from './action-set.ts';
 import type { Trail } from './episode.ts';
 import type { Knowledge } from './explorer.ts';
 import { type Leg, routeFrom } from './route.ts';
@@ -37,17 +37,12 @@ export async function takeShortcuts(
       ),
     );
   const replaced = (best: Trail, from: number, to: number, legs: Leg[]): Trail => {
-    const lines = legs.map(({ action: { value } }, index) =>
-      value === undefined ? [] : [inputOf(firstTick + from + index, value, profile)],
-    );
+    const lines = legs.map(({ action }, index) => lineOf(action, firstTick + from + index, profile));
+    const ticks = legs.map(({ from: { posture } }) => Math.sign(knowledge.map.gaitOf(posture)));
     return {
       lines: withEarlierTicks(best.lines.toSpliced(from, to - from, ...lines)),
       spots: best.spots.toSpliced(from, to - from, ...legs.map((leg) => leg.from)),
-      ticks: best.ticks.toSpliced(
-        from,
-        to - from,
-        ...legs.map(({ from: { posture } }) => Math.sign(knowledge.map.gaitOf(posture))),
-      ),
+      ticks: best.ticks.toSpliced(from, to - from, ...ticks),
     };
   };
   /** The same way, with a wait before its first move, so that a timer with a round period is in the same phase after it. */
@@ -58,14 +53,14 @@ export async function takeShortcuts(
       ...(legs[first] as Leg),
       action: WAIT,
     }));
-    const hasFewerInputs = legs.length < best.lines.slice(from, to).flat().length;
-    return first >= 0 && waits.length > 0 && hasFewerInputs ? legs.toSpliced(first, 0, ...waits) : undefined;
+    return first >= 0 && waits.length > 0 ? legs.toSpliced(first, 0, ...waits) : undefined;
   };
   /** Lines `from` up to `to` become the shortest way between their ends; or else each half does, the later first. */
   const shorten = async (reduction: Reduction<Trail>, from: number, to: number): Promise<void> => {
     const { best, round, adopt } = reduction;
-    const legs = to - from < 2 ? undefined : wayBetween(best.spots[from] as Spot, best.spots[to] as Spot, knowledge);
-    if (to - from < 2 || (legs && legs.length >= best.lines.slice(from, to).flat().length)) return;
+    if (to - from < 2) return;
+    const legs = wayBetween(best.spots[from] as Spot, best.spots[to] as Spot, knowledge);
+    if (legs && legs.length >= best.lines.slice(from, to).flat().length) return;
     for (const way of legs ? [legs, inPhase(best, from, to, legs)] : [])
       if (way && (await adopt(replaced(best, from, to, way)))) return;
     // Each round cuts at other places, so that no detour lasts for lying on a cut.

@@ -1,6 +1,8 @@
 // What an episode gives reason to look into, and how to see whether a script shows it again.
 
-import { type Breach, type Checking, checkTape } from '../../invariants/checker.ts';
+import { invariantsOf } from '../../config/invariants.ts';
+import type { Project } from '../../config/project.ts';
+import { type Breach, checkTape } from '../../invariants/checker.ts';
 import type { Fault } from '../../replayer/fault.ts';
 import type { Trial } from '../../replayer/run.ts';
 import type { Runner } from '../../replayer/runner.ts';
@@ -10,7 +12,7 @@ import type { Profile } from '../../wire/profile.ts';
 import type { Value } from '../../wire/value.ts';
 import { differenceOf, failureOf } from '../fault.ts';
 import { lookForFault } from '../look.ts';
-import { cutTrail, type Episode, type Trail } from './episode.ts';
+import type { Episode, Trail } from './episode.ts';
 import type { Runners, World } from './world.ts';
 
 export type FindingKind = 'crashed' | 'stalled' | 'invariant' | 'diverged' | 'nondeterministic';
@@ -36,25 +38,7 @@ export function scriptOf(lines: Value[][], profile: Profile): Script {
   );
 }
 
-const checkEntropyOf = (entropy: string): string => `${entropy}-again`;
-
-export function suspicionOf(
-  kind: FindingKind,
-  fault: Fault,
-  episode: Episode,
-  foundAfter: number,
-  isOfCheck: boolean,
-): Suspicion {
-  const [trail, { plan }] = [cutTrail(episode, fault.step), episode];
-  return {
-    kind,
-    fault,
-    trail,
-    world: plan.world,
-    foundAfter,
-    entropy: isOfCheck ? checkEntropyOf(plan.entropy) : plan.entropy,
-  };
-}
+export const checkEntropyOf = (entropy: string): string => `${entropy}-again`;
 
 export function breachAsFault({ invariant, step, message }: Breach): Fault {
   return { kind: 'invariant', description: `${invariant}: ${message}`, subjects: [invariant], step, values: [message] };
@@ -108,12 +92,12 @@ export async function lookAgain(
   { kind, fault, selfRuns }: Suspicion,
   script: Script,
   { runner, good }: Runners,
-  checking: Checking,
+  project: Project,
 ): Promise<Fault | undefined> {
   if (kind !== 'invariant')
     return lookForFault(runner, kind === 'diverged' ? good : undefined, script, fault.kind, selfRuns);
   await using run = await runner.run({ script, purpose: 'Checking' });
-  const invariants = checking.invariants.filter(({ name }) => name === fault.subjects[0]);
-  const [breach] = (await checkTape(run.tape, { ...checking, invariants })).breaches;
+  const invariants = invariantsOf(project).filter(({ name }) => name === fault.subjects[0]);
+  const [breach] = (await checkTape(run.tape, { ...project, invariants })).breaches;
   return breach && breachAsFault(breach);
 }
