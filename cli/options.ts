@@ -5,6 +5,7 @@ import { PACES } from '../replayer/options.ts';
 import { type Integer, narrowInteger } from '../wire/value.ts';
 
 export const TAPE_HELP = 'an id, the start of one, a name, "latest" or a .srtape file';
+export const SOURCE_HELP = `${TAPE_HELP}, or a .jsonl file of inputs`;
 export const BUILD_HELP = 'a name under builds:, gauntlet[:fault], host:port, a file, a command line or a git revision';
 
 export const INVARIANTS_HELP = 'also check every snapshot against the invariants, and exit with 1 if one is broken';
@@ -17,7 +18,7 @@ export function wholeNumber(least: number): (text: string) => number {
   };
 }
 
-export function parseTick(text: string): Integer {
+function parseTick(text: string): Integer {
   const digits = /^\s*(\d+)(\.0+)?\s*$/.exec(text)?.[1];
   if (digits === undefined) throw new InvalidArgumentError('It must be a whole number.');
   return narrowInteger(BigInt(digits));
@@ -33,6 +34,18 @@ export function duration(text: string): number {
 
 export function repeated(value: string, earlier: string[] = []): string[] {
   return [...earlier, value];
+}
+
+/** A flag that cannot be given with the `others`. */
+export function exclusive(flag: string, description: string, ...others: string[]): Option {
+  return new Option(flag, description).conflicts(others);
+}
+
+/** One moment of a tape, by its step or by its tick. */
+export function withMoment(command: Command, help: { step: string; tick: string }): Command {
+  return command
+    .addOption(exclusive('--step <n>', help.step, 'tick').argParser(wholeNumber(0)))
+    .option('--tick <t>', help.tick, parseTick);
 }
 
 export function withLocating(command: Command): Command {

@@ -1,15 +1,13 @@
-import { type Command, Option } from 'commander';
+import type { Command } from 'commander';
 import type { ClientOptions } from '../../workshop/client/options.ts';
 import { runClient } from '../../workshop/client/run.ts';
 import { act, type Context } from '../action.ts';
 import { exitIfNot } from '../exit.ts';
-import { duration, wholeNumber, withBugs, withLocating, withStart } from '../options.ts';
+import { duration, exclusive, wholeNumber, withBugs, withLocating, withStart } from '../options.ts';
 
 /** Also the whole of the program `settled-reach-test-client`. */
 export function define(command: Command): void {
   const typedAs = command.parent ? 'sr-tape client' : command.name();
-  const exclusive = (flag: string, description: string, ...others: string[]): Option =>
-    new Option(flag, description).conflicts(others);
   command
     .option('--connect <host:port>', 'the server', '127.0.0.1:9876')
     .addOption(exclusive('--server <build>', 'start a build, and connect to that', 'connect'))

@@ -1,25 +1,21 @@
 import { stripVTControlCharacters } from 'node:util';
-import { type Command, Option } from 'commander';
+import type { Command } from 'commander';
 import { describeMoment } from '../../base/wording.ts';
 import { type DebugOptions, type DebugTerminal, debugTape } from '../../search/debug/debug.ts';
 import { actUntilInterrupted } from '../action.ts';
-import { BUILD_HELP, parseTick, TAPE_HELP, wholeNumber, withCommon, withComparison, withStart } from '../options.ts';
+import { BUILD_HELP, exclusive, SOURCE_HELP, withCommon, withComparison, withMoment, withStart } from '../options.ts';
 
 export function define(command: Command): void {
   command
-    .argument('<tape>', `${TAPE_HELP}, or a .jsonl file of inputs`)
+    .argument('<tape>', SOURCE_HELP)
     .argument('[args...]', "after --, the debugger's own arguments")
-    .requiredOption('--against <build>', BUILD_HELP)
+    .requiredOption('--against <build>', BUILD_HELP);
+  withMoment(command, {
+    step: 'stop at the start of this step (default: the first that goes wrong, or 0)',
+    tick: 'stop at the start of the first step with this tick',
+  })
     .addOption(
-      new Option('--step <n>', 'stop at the start of this step (default: the first that goes wrong, or 0)')
-        .argParser(wholeNumber(0))
-        .conflicts('tick'),
-    )
-    .option('--tick <t>', 'stop at the start of the first step with this tick', parseTick)
-    .addOption(
-      new Option('--debugger <command>', 'what takes -p PID (default: rust-gdb, gdb, rust-lldb or lldb)').conflicts(
-        'wait',
-      ),
+      exclusive('--debugger <command>', 'what takes -p PID (default: rust-gdb, gdb, rust-lldb or lldb)', 'wait'),
     )
     .option('--wait', 'start no debugger: print the process id, and wait for an IDE to attach')
     .option('--entropy <text>', "serve the run's randomness from this, to repeat a run");

@@ -13,7 +13,7 @@ import { formatChecked, formatEncoderReport, formatHarvest } from '../../worksho
 import { RUST_TEST_NEEDS } from '../../workshop/harvest/rust-test.ts';
 import { act, type Context } from '../action.ts';
 import { EXIT, exitIfNot } from '../exit.ts';
-import { TAPE_HELP, withCommon } from '../options.ts';
+import { exclusive, TAPE_HELP, withCommon } from '../options.ts';
 
 const RUST_TYPE_HELP = `what the Rust test decodes into (default: ${DEFAULT_RUST_TYPE})`;
 
@@ -37,9 +37,7 @@ export function define(command: Command): void {
     .command('boundaries')
     .description('write the 41 boundary values in both dialects, or judge how another encoder wrote them')
     .option('--out <dir>', 'the folder to write')
-    .addOption(
-      new Option('--check <dir>', 'a folder of files such as int_128.msgpack, from another encoder').conflicts('out'),
-    )
+    .addOption(exclusive('--check <dir>', 'a folder of files such as int_128.msgpack, from another encoder', 'out'))
     .option('--rust-type <type>', RUST_TYPE_HELP);
   act(withCommon(boundaries, 'fixtures boundaries --out server/tests/boundaries'), writeOrJudge);
 

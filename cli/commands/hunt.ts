@@ -1,6 +1,6 @@
 import { randomInt } from 'node:crypto';
 import { availableParallelism } from 'node:os';
-import { type Command, Option } from 'commander';
+import type { Command } from 'commander';
 import { sameFlags } from '../../replayer/options.ts';
 import type { Finding } from '../../search/hunt/findings.ts';
 import { hunt } from '../../search/hunt/hunt.ts';
@@ -12,7 +12,7 @@ import { huntPage } from '../../viewer/hunt.ts';
 import { actUntilInterrupted } from '../action.ts';
 import { EXIT, exitIfSaved } from '../exit.ts';
 import { keepHeapSmall } from '../memory.ts';
-import { BUILD_HELP, duration, wholeNumber, withCommon, withComparison, withPace } from '../options.ts';
+import { BUILD_HELP, duration, exclusive, wholeNumber, withCommon, withComparison, withPace } from '../options.ts';
 
 const DEFAULT_MS = 60_000;
 
@@ -23,7 +23,7 @@ export function define(command: Command): void {
     .argument('[tape...]', 'tapes or .jsonl files to start from, and to take actions from')
     .requiredOption('--against <build>', BUILD_HELP)
     .option('--good <build>', 'also look for differences from this build')
-    .addOption(new Option('--for <time>', 'how long to explore (default: 1m)').argParser(duration).conflicts('steps'))
+    .addOption(exclusive('--for <time>', 'how long to explore (default: 1m)', 'steps').argParser(duration))
     .option('--steps <n>', 'explore for this many updates of the build', wholeNumber(4))
     .option('--seed <n>', 'with the same --steps and --jobs, repeats a hunt (default: a new one)', wholeNumber(0))
     .option('--jobs <n>', 'how many servers at a time (default: the number of cores)', wholeNumber(1))

@@ -8,7 +8,7 @@ import { type PerfRun, type PerfRunOptions, readResults, timeTape } from '../../
 import { formatResult } from '../../workshop/perf/results.ts';
 import { act, actUntilInterrupted, type Context } from '../action.ts';
 import { exitIfNot } from '../exit.ts';
-import { BUILD_HELP, duration, TAPE_HELP, wholeNumber, withCommon, withStart } from '../options.ts';
+import { BUILD_HELP, duration, SOURCE_HELP, wholeNumber, withCommon, withStart } from '../options.ts';
 
 /** These differ from every other command's. */
 const PERF_EXIT = { PASS: 0, WARN: 1, FAIL: 2 };
@@ -27,7 +27,7 @@ export function define(command: Command): void {
   const run = command
     .command('run')
     .description("time the server's steps on a tape, and print a PERF_RESULT: line")
-    .argument('<tape>', `${TAPE_HELP}, or a .jsonl file of inputs`)
+    .argument('<tape>', SOURCE_HELP)
     .requiredOption('--against <build>', BUILD_HELP)
     .option('--runs <n>', 'how many runs to take the median of', wholeNumber(1), 5)
     .option('--budget <time>', 'exit with 1 if a step takes longer than this, such as 10ms', parseBudget)

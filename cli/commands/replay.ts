@@ -10,7 +10,7 @@ import { keepHeapSmall } from '../memory.ts';
 import {
   BUILD_HELP,
   INVARIANTS_HELP,
-  TAPE_HELP,
+  SOURCE_HELP,
   wholeNumber,
   withCommon,
   withPace,
@@ -20,10 +20,14 @@ import {
 
 export function define(command: Command): void {
   command
-    .argument('<tape>', `${TAPE_HELP}, or a .jsonl file of inputs`)
+    .argument('<tape>', SOURCE_HELP)
     .requiredOption('--against <build>', BUILD_HELP)
     .option('--good <build>', "compare with this build's run, in place of the recording")
-    .option('--runs <n>', 'make n runs that must agree (default: as many as fit in a few seconds, up to 17)', wholeNumber(1))
+    .option(
+      '--runs <n>',
+      'make n runs that must agree (default: as many as fit in a few seconds, up to 17)',
+      wholeNumber(1),
+    )
     .option('--first', 'stop at the first divergence')
     .option('--invariants', INVARIANTS_HELP)
     .option('--name <name>', 'keep the run under this name, even if it is identical')

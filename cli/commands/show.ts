@@ -1,4 +1,4 @@
-import { type Command, Option } from 'commander';
+import type { Command } from 'commander';
 import { SrTapeError } from '../../base/error.ts';
 import type { Project } from '../../config/project.ts';
 import { formatOverview } from '../../store/care/report.ts';
@@ -12,7 +12,7 @@ import { decodeSnapshot } from '../../wire/profile.ts';
 import { formatSnapshotText } from '../../wire/snapshot-text.ts';
 import type { Integer } from '../../wire/value.ts';
 import { act, type CommonFlags, type Context } from '../action.ts';
-import { parseTick, TAPE_HELP, wholeNumber, withCommon } from '../options.ts';
+import { exclusive, TAPE_HELP, withCommon, withMoment } from '../options.ts';
 
 interface Flags extends CommonFlags {
   step?: number;
@@ -23,21 +23,16 @@ interface Flags extends CommonFlags {
 }
 
 export function define(command: Command): void {
-  command
-    .argument('<tape>', TAPE_HELP)
+  command.argument('<tape>', TAPE_HELP);
+  withMoment(command, { step: 'the snapshot of this step, from 0', tick: 'the first snapshot with this tick' })
+    .addOption(exclusive('--text', "print a snapshot in the game's text form (the default)", 'json', 'hex'))
+    .addOption(exclusive('--hex', "print a snapshot's bytes, without the prefix", 'json'))
     .addOption(
-      new Option('--step <n>', 'the snapshot of this step, from 0').argParser(wholeNumber(0)).conflicts('tick'),
-    )
-    .option('--tick <t>', 'the first snapshot with this tick', parseTick)
-    .addOption(
-      new Option('--text', "print a snapshot in the game's text form (the default)").conflicts(['json', 'hex']),
-    )
-    .addOption(new Option('--hex', "print a snapshot's bytes, without the prefix").conflicts('json'))
-    .addOption(
-      new Option(
+      exclusive(
         '--log',
         "print the server's log, each line with its step; with --step or --tick, only that one's",
-      ).conflicts('hex'),
+        'hex',
+      ),
     );
   withCommon(command, 'show latest', 'show latest --tick 37 --json');
   act(command, async (context, reference: string, flags: Flags) => {

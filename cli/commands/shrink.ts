@@ -5,11 +5,11 @@ import { type ShrinkOptions, shrinkTape } from '../../search/shrink/shrink.ts';
 import { RUNS } from '../../verdict/sample.ts';
 import { actUntilInterrupted } from '../action.ts';
 import { EXIT } from '../exit.ts';
-import { BUILD_HELP, TAPE_HELP, wholeNumber, withCommon, withPace, withRules, withSaves } from '../options.ts';
+import { BUILD_HELP, SOURCE_HELP, wholeNumber, withCommon, withPace, withRules, withSaves } from '../options.ts';
 
 export function define(command: Command): void {
   command
-    .argument('<tape>', `${TAPE_HELP}, or a .jsonl file of inputs`)
+    .argument('<tape>', SOURCE_HELP)
     .requiredOption('--against <build>', `the faulty build: ${BUILD_HELP}`)
     .option('--good <build>', 'a sound build; without it, the fault is a crash or a disagreement with itself')
     .option('--passes-on <build>', 'a build with the fault mended, on which the result must pass')

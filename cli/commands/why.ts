@@ -5,11 +5,11 @@ import { whyTape } from '../../search/why/why.ts';
 import { writePage } from '../../viewer/files.ts';
 import { actUntilInterrupted } from '../action.ts';
 import { EXIT, exitIfSaved } from '../exit.ts';
-import { BUILD_HELP, TAPE_HELP, wholeNumber, withCommon, withPace, withRules, withSaves } from '../options.ts';
+import { BUILD_HELP, SOURCE_HELP, wholeNumber, withCommon, withPace, withRules, withSaves } from '../options.ts';
 
 export function define(command: Command): void {
   command
-    .argument('<tape>', `${TAPE_HELP}, or a .jsonl file of inputs`)
+    .argument('<tape>', SOURCE_HELP)
     .requiredOption('--against <build>', BUILD_HELP)
     .option('--good <build>', 'a sound build; a git revision also gives the commit and its hunks')
     .option('--runs <n>', 'vary each condition at least n times, for a rare fault', wholeNumber(1))
