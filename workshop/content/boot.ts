@@ -1,4 +1,4 @@
-import { codeOf, messageOf } from '../../base/error.ts';
+import { hasCode, messageOf } from '../../base/error.ts';
 import { DID_NOT_START, withOutput } from '../../builds/launch.ts';
 import { BuildResolver, type StartOptions } from '../../builds/resolver.ts';
 import type { Project } from '../../config/project.ts';
@@ -32,7 +32,7 @@ export async function bootBuild(project: Project, build: string, options: StartO
       problem: standsStill ? `Its tick went only from ${first} to ${last} in ${script.steps} steps.` : null,
     };
   } catch (error) {
-    if (!DID_NOT_START.includes(codeOf(error) ?? '')) throw error;
+    if (!hasCode(error, ...DID_NOT_START)) throw error;
     return { build, problem: messageOf(error) };
   }
 }

@@ -1,4 +1,4 @@
-import { codeOf, messageOf } from '../../base/error.ts';
+import { hasCode, messageOf } from '../../base/error.ts';
 import { connectTo } from '../../base/sockets.ts';
 import { plural } from '../../base/units.ts';
 import type { Build } from '../../builds/build.ts';
@@ -27,7 +27,7 @@ export async function smoke(build: Build, profile: Profile, signal: AbortSignal 
   const checks: SmokeResult['checks'] = [];
   const note: Note = (name, problem) => checks.push({ name, problem: problem || null }) > 0 && !problem;
   const server = await launch(build, { signal }).catch((error: unknown) => {
-    if (!DID_NOT_START.includes(codeOf(error) ?? '')) throw error;
+    if (!hasCode(error, ...DID_NOT_START)) throw error;
     note('prints LISTENING:{port}', messageOf(error));
   });
   if (!server) return { ok: false, checks, stderr: [] };
