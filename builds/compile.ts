@@ -1,6 +1,6 @@
 // sr-tape's shim and its supervisor are compiled on first use, and cached.
 import { execFile } from 'node:child_process';
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { copyFile, readdir, readFile, rename } from 'node:fs/promises';
 import { join } from 'node:path';
@@ -42,10 +42,8 @@ async function prepare(name: Name): Promise<Library> {
   const paths = ['.', ...folders].map((folder) => join(PACKAGE_ROOT, 'native', folder));
   const listings = await Promise.all(paths.map(async (path) => (await readdir(path)).map((file) => join(path, file))));
   const files = listings.flatMap((listing) => listing.filter((file) => /\.[ch]$/.test(file)).sort());
-  const hash = createHash('sha256')
-    .update(Buffer.concat(await Promise.all(files.map((file) => readFile(file)))))
-    .digest('hex');
-  const path = join(await cacheFolder('shim'), `${hash.slice(0, 16)}-${process.arch}${ending}`);
+  const digest = hash('sha256', Buffer.concat(await Promise.all(files.map((file) => readFile(file)))));
+  const path = join(await cacheFolder('shim'), `${digest.slice(0, 16)}-${process.arch}${ending}`);
   const missing = existsSync(path) ? undefined : await compile(name, files, path);
   if (missing) return { missing };
   if (ending === '' || !/[\s:]/.test(path)) return { path };

@@ -1,4 +1,4 @@
-import { createHash, randomBytes, randomInt } from 'node:crypto';
+import { hash, randomBytes, randomInt } from 'node:crypto';
 
 /** It starts with 0 if, and only if, folders are to be listed in the tape's order. */
 export function newEntropy(keepsOrder = false): string {
@@ -12,5 +12,5 @@ export function orderSeedOf(entropy: string, recorded: string | undefined): stri
 
 /** Any text can be a run's entropy. This gives the 64 bits that it stands for, in hex. */
 export function seedOf(entropy: string): string {
-  return createHash('sha256').update(entropy).digest('hex').slice(0, 16);
+  return hash('sha256', entropy).slice(0, 16);
 }

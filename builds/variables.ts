@@ -1,5 +1,5 @@
 // What a tape keeps of an environment variable: enough to tell that it differs, and its value only if that is harmless.
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { isCredential, masked } from '../base/secrets.ts';
 import type { VariableNote } from '../store/note.ts';
 
@@ -18,9 +18,6 @@ export function noteOnVariable(name: string, value: string | null): VariableNote
   if (NOT_NOTED.test(name)) return undefined;
   if (value === null || isHarmless(name, value)) return { name, value, digest: null };
   // So short a digest fits too many values to give one away.
-  const digest = createHash('sha256')
-    .update(`${name}=${masked(value)}`)
-    .digest('hex')
-    .slice(0, 4);
+  const digest = hash('sha256', `${name}=${masked(value)}`).slice(0, 4);
   return { name, value: null, digest: isCredential(name) ? 'secret' : digest };
 }

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import { basename, dirname, join, relative } from 'node:path';
 import { isFile, isInside, realPathOf } from '../base/paths.ts';
@@ -11,7 +11,7 @@ export async function keepOld(file: string, store: Store): Promise<string | null
   if (!isFile(file) || (await isCommitted(file))) return null;
   // Read once, so that a racing update cannot put new content under the old content's name.
   const content = await readFile(file);
-  const digest = createHash('sha256').update(content).digest('hex').slice(0, 12);
+  const digest = hash('sha256', content).slice(0, 12);
   // The digest keeps versions apart, and the ending keeps a suite from taking the copy for a tape.
   const path = join(store.path, 'replaced', `${basename(file)}.${digest}.old`);
   await writeFileWhole(path, content, true);

@@ -1,6 +1,6 @@
 // What a command concluded about a run. It is kept in the run's annotations, and every page shows it as it is.
 
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { masked, maskedLine } from '../base/secrets.ts';
 import { type Check, isCount, isFlag, isText, listOf, objectOf, orAbsent, orNull } from './check.ts';
 import type { BlockEntry } from './contents.ts';
@@ -100,7 +100,5 @@ function maskedResult(result: StoredResult): StoredResult {
 
 /** Changes with any snapshot. A file can be replaced after a run was compared with it. */
 export function digestOf({ blocks }: { blocks: readonly BlockEntry[] }): string {
-  return createHash('sha256')
-    .update(blocks.map(({ digest }) => digest).join())
-    .digest('hex');
+  return hash('sha256', blocks.map(({ digest }) => digest).join());
 }

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { PACKAGE_ROOT } from '../base/package.ts';
@@ -10,7 +10,7 @@ export async function pageDocument(packedData?: string): Promise<string> {
   const [script = '', style = ''] = await Promise.all(
     ['page.js', 'page.css'].map((name) => readFile(join(BUILT, name), 'utf8')),
   );
-  const allowed = (text: string): string => `'sha256-${createHash('sha256').update(text).digest('base64')}'`;
+  const allowed = (text: string): string => `'sha256-${hash('sha256', text, 'base64')}'`;
   const policy = `default-src 'none'; script-src ${allowed(script)}; style-src ${allowed(style)}; img-src data:; connect-src ${packedData ? "'none'" : "'self'"}`;
   return `<!doctype html>
 <html lang="en">

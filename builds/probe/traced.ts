@@ -1,5 +1,5 @@
 // A traced build: the game's own crates again, unoptimised and with line tables, in our cache.
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { copyFile, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
@@ -39,7 +39,7 @@ exec "$@" ${shellLine(settings.flatMap((setting) => ['-C', setting]))}
 
 /** Gives the source files that it was built from. */
 export async function buildTraced(program: CargoProgram, { edgesTo, out, signal }: Trace): Promise<string[]> {
-  const nameFor = (text: string): string => createHash('sha256').update(text).digest('hex').slice(0, 12);
+  const nameFor = (text: string): string => hash('sha256', text).slice(0, 12);
   const target = await cacheFolder(join('traced', nameFor(program.root)));
   const script = wrapperFor([...LINES, ...(edgesTo ? [...EDGES, `link-arg=${edgesTo}`] : [])]);
   const wrapper = join(target, `rustc-${nameFor(script)}.sh`);

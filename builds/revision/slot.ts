@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { mkdir, readFile, rm, stat, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { hasCode } from '../../base/error.ts';
@@ -14,7 +14,7 @@ const lockOf = (slot: string): string => join(slot, 'lock');
 /** A folder that no other running process uses. Its path is the same from run to run, as cargo's cache needs. */
 export async function claimSlot(repository: string): Promise<string> {
   const root = await cacheFolder('builds');
-  const name = createHash('sha256').update(repository).digest('hex').slice(0, 12);
+  const name = hash('sha256', repository).slice(0, 12);
   try {
     for (let index = 0; ; index++) {
       const slot = join(root, `${name}-${index}`);
