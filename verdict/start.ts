@@ -25,6 +25,8 @@ export interface StartDifference {
   actual: string | null;
   /** Of a file, for this run. */
   path?: string;
+  /** For a tape that has no hashes: the commit that holds what the reference read. */
+  commit?: string;
 }
 
 export interface StartComparison {
@@ -145,7 +147,14 @@ async function changesSince(commit: string | null, { start, files }: StartState)
   return changed
     .split('\0')
     .filter((name) => name !== '' && (start.seesFiles ? read.has(join(top, name)) : !/\.(rs|srtape)$/.test(name)))
-    .map((name) => ({ kind: 'file', name, expected: `as in ${commit}`, actual: 'present', path: join(top, name) }));
+    .map((name) => ({
+      kind: 'file',
+      name,
+      expected: `as in ${commit}`,
+      actual: 'present',
+      path: join(top, name),
+      commit,
+    }));
 }
 
 function variableDifferences(before: StartState, now: StartState): StartDifference[] {

@@ -127,6 +127,8 @@ function replayAt(search: CommitSearch, commit: string): ReplayResult | null {
   const [{ target }, { reports, runs = 0 } = {}] = [search, search.visits.get(commit)];
   const all = [...(reports ?? [])];
   const [, ofHit] = all.find(([trial]) => target && isHit(target, trial)) ?? [];
+  // Only so many reports are kept, and another fault's must not stand for this one.
+  if (!ofHit && search.count(commit).hits > 0) return null;
   if (!ofHit) return (all.find(([{ fault }]) => fault) ?? all[0])?.[1] ?? null;
   const [own, isSteady] = [search.count(commit), search.total('bad').passes === 0 && target?.likeness === 'value'];
   if (ofHit.failedRuns > 0) return { ...ofHit, runs, failedRuns: own.hits, confirmed: own.hits > 1 };

@@ -44,7 +44,7 @@ export async function restorationsOf(difference: StartDifference, reference: Tap
 
 /** From where the reference read them, or from the history. Only bytes with the right hash count. */
 async function earlierBytes(
-  { name, expected }: StartDifference,
+  { name, expected, commit: known }: StartDifference,
   path: string,
   reference: Tape,
 ): Promise<Buffer | undefined> {
@@ -53,7 +53,7 @@ async function earlierBytes(
   const top = checkoutOf(real) ?? dirname(real);
   const inCommit = (commit: string) => () => gitBytes(top, 'cat-file', '--filters', `${commit}:${relative(top, real)}`);
   const recorded = gitCommit && /^[0-9a-f]+$/.test(gitCommit) ? [gitCommit] : [];
-  if (expected === `as in ${gitCommit}`) return inCommit(recorded[0] ?? '')().catch(() => undefined);
+  if (known) return inCommit(known)().catch(() => undefined);
   const own = pathOf(files.has(name) ? name : `./${name}`, start?.roots ?? {});
   const log = ['--literal-pathspecs', 'log', '--all', '--format=%H', `-${COMMITS_SEARCHED}`];
   const history = await git(top, ...log, '--', real).catch(() => '');

@@ -46,6 +46,8 @@ exec ${GAUNTLET_COMMAND} --test-mode --port 0 $FAULT\n`;
     ['replay', 'latest', ...faulty, '--html', 'out/page.html', '--name', 'run', '--json'],
     ['export', 'run', '--out', 'out/run.srtape'],
     ['suite', 'out/tapes', '--against', 'env FAULT=--fault=entity-order ./server --token tok-4f9a', ...reports],
+    ['smoke', './server --token tok-4f9a'],
+    ['import', 'http://game:hunter2@[bad/one.srtape'],
   ])
     printed.push(await box.run(...command));
   const files = readdirSync(box.path('out'), { recursive: true }).filter((name) => /\.\w+$/.test(name));

@@ -1,4 +1,5 @@
 import { hasCode, messageOf } from '../../base/error.ts';
+import { maskedLine } from '../../base/secrets.ts';
 import { DID_NOT_START, withOutput } from '../../builds/launch.ts';
 import { BuildResolver, type StartOptions } from '../../builds/resolver.ts';
 import type { Project } from '../../config/project.ts';
@@ -14,9 +15,10 @@ export interface Boot {
 const BOOT_TICKS = 10;
 
 /** Content that fits its schemas can still stop a server as it loads, or on its first ticks. */
-export async function bootBuild(project: Project, build: string, options: StartOptions): Promise<Boot> {
+export async function bootBuild(project: Project, name: string, options: StartOptions): Promise<Boot> {
   await using resolver = new BuildResolver(project, options);
-  await using runner = new Runner(await resolver.resolve(build), project, options, undefined);
+  await using runner = new Runner(await resolver.resolve(name), project, options, undefined);
+  const build = maskedLine(name);
   // At half rate a tick takes two steps.
   const script = Script.ofBatches('boot', []).idleUntil(2 * BOOT_TICKS + 1);
   try {

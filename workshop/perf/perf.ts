@@ -1,5 +1,6 @@
 import { basename } from 'node:path';
 import { buffer } from 'node:stream/consumers';
+import { maskedLine } from '../../base/secrets.ts';
 import { decodeText, readTextFile } from '../../base/text-file.ts';
 import { BuildResolver } from '../../builds/resolver.ts';
 import type { Project } from '../../config/project.ts';
@@ -35,7 +36,7 @@ export async function timeTape(project: Project, reference: string, options: Per
   const [timing, other] = (await timeScript(source, builds, project, options)) as [TapeTiming, TapeTiming?];
   const beside = other && {
     ...other,
-    build: options.beside as string,
+    build: maskedLine(options.beside as string),
     changePercent: 100 * (timing.median_ms / other.median_ms - 1),
   };
   const name = options.name ?? basename(reference).replace(/\.\w+$/, '');

@@ -1,4 +1,5 @@
 // Which of a commit's hunks, and which of their lines, to name.
+import { masked } from '../../../base/secrets.ts';
 import { plural } from '../../../base/units.ts';
 import { fewestThatFail, type SubsetResult } from '../fewest.ts';
 import { textOfLine } from '../lines.ts';
@@ -27,7 +28,13 @@ function siteOf(hunk: Hunk): Site {
   const { removed, added } = codeIn(hunk);
   const source = added[0]?.text ?? (removed[0] ? `(removed) ${removed[0].text}` : null);
   const range = added.length > 1 && { lastLine: (added.at(-1)?.index ?? 0) + 1 };
-  return { file: hunk.file.path, line: (added[0]?.index ?? hunk.after.start) + 1, ...range, function: null, source };
+  return {
+    file: hunk.file.path,
+    line: (added[0]?.index ?? hunk.after.start) + 1,
+    ...range,
+    function: null,
+    source: source && masked(source),
+  };
 }
 
 /** Neighbouring lines that were each changed are one hunk to git. */
