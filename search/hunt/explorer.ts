@@ -51,7 +51,7 @@ export class Explorer {
   #trip: { to: Tile; until: number } | undefined;
   #nextTripAt = TRIP.everySteps;
   #randomActions: Action[] = [];
-  /** InteractionsByTile that gave an item. Until something is lost there is nothing there to take, so a try would show nothing. */
+  /** Interactions that gave an item. They are not tried again until the player loses something. */
   readonly #spent = new Set<number>();
   #last: Attempt | undefined;
   #lastInteraction: Action | undefined;
@@ -166,7 +166,7 @@ export class Explorer {
     return undefined;
   }
 
-  /** Nothing for a turn of randomActions. */
+  /** Undefined for a turn of random play. */
   #drawTurn(): { rule: NoveltyRule; until: number } | undefined {
     const isAwake = (rule: NoveltyRule): boolean =>
       (this.#restingUntil.get(rule) ?? 0) <= this.#steps && (this.#interactsOnSight || rule !== EACH_INTERACTION);

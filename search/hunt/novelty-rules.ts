@@ -23,7 +23,7 @@ export interface Attempt {
 export interface NoveltyRule {
   /** Its share of the time, among those that have something left to try. */
   weight: number;
-  /** It is about interactions: interactions, and steps that gained an item. */
+  /** It looks at actions that have a target, and at steps that gained an item. */
   ofInteractions?: boolean;
   /** A teleport costs the whole walk back, so most leave it out. */
   triesTeleports?: boolean;
@@ -78,7 +78,7 @@ function onEachKind({ from: { tile, posture }, action, map }: Attempt): number {
   return hashOf(18, hashOfText(tile.kind ?? ''), action.id, map.teleports(action) ? map.gaitOf(posture) : posture);
 }
 
-/** A map's maker puts things at the ends of its ways. */
+/** Level designers put things in dead ends. */
 function inDeadEnd({ map, from: { tile, posture }, action }: Attempt): number | undefined {
   return map.isDeadEnd(tile) ? hashOf(19, tile.id, action.id, map.teleports(action) ? 0 : posture) : undefined;
 }

@@ -37,6 +37,13 @@ it.for([
   expect(readdirSync(join(box.root, 'cache', 'sr-tape'))).not.toContain('traced');
 });
 
+it('makes the same experiments twice, given one --entropy', async ({ box }) => {
+  const experiments = async () => (await ask(box, withFault('tied-vote'), 90, '--entropy', 'a')).experiments;
+  const first = await experiments();
+  expect(first).toContainEqual(expect.objectContaining({ what: 'half of the suspects at a time' }));
+  expect(await experiments()).toEqual(first);
+});
+
 it('reports a cause at tick 60 that first shows at tick 300, on one screen and on a page', async ({ box }) => {
   box.write('walk.jsonl', walkOf(320));
   const { stdout } = await box.run('why', 'walk.jsonl', '--against', withFault('suspicion'), '--html', 'why.html');
