@@ -49,7 +49,7 @@ export class Runner implements AsyncDisposable {
   readonly reporter: Reporter;
   /** How many runs have been made. */
   count = 0;
-  /** How many of them ended before their first snapshot. */
+  /** How many of them took the connection and sent no snapshot. For a server that never listens, `run` throws. */
   failuresAtStart = 0;
   /** What the last run really ran. */
   binary: Binary | undefined;

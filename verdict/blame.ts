@@ -1,9 +1,7 @@
 // Whether the code is to blame for runs that agree with each other, and not with their reference.
 import { inconclusive, longest, type Outcome } from './evidence.ts';
-import type { Reading } from './reading.ts';
+import { type Reading, STEPS_AFTER_DIVERGENCE } from './reading.ts';
 import { REASONS } from './reasons.ts';
-
-const STEPS_AFTER_DIVERGENCE = 3;
 
 /** The recorded binary is the control: what it does with the tape's arguments and content, the code cannot be blamed for. */
 export function anotherCause(seen: Reading): Outcome | undefined {
@@ -16,8 +14,8 @@ export function anotherCause(seen: Reading): Outcome | undefined {
   const mayNeedEntropy = run?.entropy !== undefined && (run.asControl || run.wentPast?.kind === 'crash');
   if (mayNeedEntropy && entropy && question.canRestart && !replays.some((other) => other.entropy === entropy)) {
     const limits = divergence && {
-      steps: divergence.step + 1 + STEPS_AFTER_DIVERGENCE,
-      stepsAfterDivergence: STEPS_AFTER_DIVERGENCE,
+      steps: divergence.step + 1 + STEPS_AFTER_DIVERGENCE.brief,
+      stepsAfterDivergence: STEPS_AFTER_DIVERGENCE.brief,
     };
     return { ...seen.toEnd("Trying the tape's own entropy"), ...limits, entropy };
   }

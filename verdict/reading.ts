@@ -23,7 +23,7 @@ export interface Group {
   runs: [Observation, ...Observation[]];
 }
 
-const STEPS_AFTER_DIVERGENCE = { brief: 3, step: 200, realtime: 40 };
+export const STEPS_AFTER_DIVERGENCE = { brief: 3, step: 200, realtime: 40 };
 /** For runs that were late. */
 const SPARE_RUNS = 6;
 
@@ -72,7 +72,7 @@ export class Reading {
     return Number.isFinite(this.group?.step) ? this.group : undefined;
   }
 
-  /** A run of the group that diverges, or that goes on where its reference's server quit with no error. */
+  /** A run of the group that diverges, or goes on where its reference quit with no error. Getting past a crash is a pass. */
   get unlikeReference(): Observation | undefined {
     return this.group?.runs.find(({ wentPast }) => this.divergence || wentPast?.kind === 'quit');
   }
@@ -83,7 +83,7 @@ export class Reading {
     return this.failures('stalled').length >= (canRestart && !takesOneRun ? RUNS.repeat : 1);
   }
 
-  /** Runs that failed in this way, but not after a divergence that is reported in its place. */
+  /** Runs that failed in this way. An earlier divergence is reported in place of a stall, and of a crash only with `--first`. */
   failures(kind: Fault['kind']): Observation[] {
     return this.runs.filter((run) => {
       const { fault, divergedAt, experiment } = run;

@@ -1,5 +1,5 @@
 // What stands behind one row of the verdict table: the ways in which our own timing could make a sound build look faulty.
-// None of them matches runs that the shim has held, of a tape that it recorded.
+// On a tape that the shim recorded, runs that it holds match no row here. Only an early stall of theirs is checked.
 
 import { disagreementOf, inconclusive, longest, type Outcome } from '../evidence.ts';
 import type { Reading, Row } from '../reading.ts';
