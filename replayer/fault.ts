@@ -6,7 +6,7 @@ import type { Binary } from '../builds/binary.ts';
 import type { CrashStack } from '../builds/shim/crashes.ts';
 import { panicsOf } from '../store/log.ts';
 import { describeExit, type Exit } from '../store/note.ts';
-import { fileOf, gistOf, isSamePanic, type LoggedPanic, type Panic } from '../store/panics.ts';
+import { fileOf, gistOf, type LoggedPanic, type Panic, panicsBeyond } from '../store/panics.ts';
 import type { Tape } from '../store/tape.ts';
 import type { Ending } from './driver.ts';
 import { fatalPanicIn, type LastWords, lastWordsIn } from './last-words.ts';
@@ -32,12 +32,16 @@ export interface Fault {
 export interface Crash {
   build: string;
   panic: Panic | undefined;
+  /** The panic's, on its line. */
+  column: string | undefined;
   lastWords: LastWords | undefined;
   /** The file that ran, and the addresses in it of the calls that led there, innermost first. */
   program: string | undefined;
   stack: number[];
   /** The game's own among those calls, once a search has looked them up. */
   frames?: string[];
+  /** As hashes of their names: the functions of those frames, and all that the program has. */
+  functions?: { called: number[]; all: Int32Array };
 }
 
 /** How a build failed in a run. */
@@ -141,7 +145,7 @@ async function newPanicIn({ tape, spec, step, comparesExit }: RunEnd): Promise<L
   const panics = spec.allowsPanics ? [] : (tape.summary.panics ?? []).filter(counts);
   if (panics.length === 0) return undefined;
   const known = await (spec.reference ? panicsOf(spec.reference) : spec.script.source.knownPanics?.());
-  return panics.find((panic) => !known?.some((other) => isSamePanic(other, panic)));
+  return panicsBeyond(known ?? [], panics)[0];
 }
 
 function stall({ step, stderr }: RunEnd, reason: string): Fault {
@@ -179,6 +183,7 @@ async function crash(end: RunEnd, kind: ServerFailure['kind'], reason: string, s
     crash: {
       build: tape.header.server.build,
       panic,
+      column: panic && stderr.join('\n').split(`${panic.place}:`)[1]?.match(/^\d+/)?.[0],
       lastWords,
       program: end.binary?.path,
       stack: stack?.addresses ?? [],

@@ -8,6 +8,8 @@ export interface LastWords {
   text: string;
   /** It printed the like on earlier steps, and lived. */
   isRoutine: boolean;
+  /** The gists of the lines before it on its step, latest first, back to a routine one. A farewell may follow an error. */
+  before: string[];
 }
 
 interface Death {
@@ -20,6 +22,7 @@ interface Death {
 /** These leave no time for a word, and no panic ends a process with one. */
 const SUDDEN = { signals: ['SIGSEGV', 'SIGBUS', 'SIGKILL', 'SIGFPE'], shellCodes: [135, 136, 137, 139] };
 const WORDS_LENGTH_MAX = 300;
+const LINES_MAX = 20;
 
 const isSudden = (exit: Exit | undefined): boolean =>
   SUDDEN.signals.includes(exit?.signal ?? '') || SUDDEN.shellCodes.includes(exit?.code ?? 0);
@@ -45,14 +48,19 @@ export async function fatalPanicIn({ tape, exit, step, stderr }: Death): Promise
 export async function lastWordsIn({ tape, exit, step, stderr }: Death): Promise<LastWords | undefined> {
   if (isSudden(exit)) return undefined;
   const wordsOf = (text: string): string => plainLine(text).replaceAll('\t', '  ').slice(0, WORDS_LENGTH_MAX).trim();
-  let text = '';
+  let lines: { text: string; step: number }[] = [];
   for await (const line of logOf(tape, Math.max(0, step - 1))) {
-    if (line.text.startsWith('LISTENING:')) continue;
-    if (text !== stderr.at(-1)?.trim()) text = wordsOf(line.text) || text;
+    const text = wordsOf(line.text);
+    if (text === '' || text.startsWith('LISTENING:') || (lines[0] && lines[0].text === stderr.at(-1)?.trim())) continue;
+    lines = [{ text, step: line.step }, ...lines.filter((other) => other.step === line.step)].slice(0, LINES_MAX);
   }
-  if (text === '') return undefined;
-  const gist = gistOf(text);
-  for await (const line of logOf(tape, 0, step - 2))
-    if (gistOf(wordsOf(line.text)) === gist) return { text, isRoutine: true };
-  return { text, isRoutine: false };
+  if (!lines[0]) return undefined;
+  const gists = lines.map(({ text }) => gistOf(text));
+  let newLines = gists.length;
+  for await (const line of logOf(tape, 0, step - 2)) {
+    const index = gists.indexOf(gistOf(wordsOf(line.text)));
+    if (index >= 0) newLines = Math.min(newLines, index);
+    if (newLines === 0) break;
+  }
+  return { text: lines[0].text, isRoutine: newLines === 0, before: gists.slice(1, newLines) };
 }

@@ -74,7 +74,7 @@ export async function performRun(setup: RunSetup): Promise<Trial> {
     ending = await driver.done;
   } finally {
     await setup.beforeStop?.(ending);
-    const { closedBy, serverExit, steps, exitMs = 0 } = reference?.summary ?? {};
+    const { closedBy, serverExit, steps, exitMs = 0 } = (reference ?? setup.spec.endsLike)?.summary ?? {};
     comparesExit =
       ending?.kind === 'finished' && closedBy !== 'server' && serverExit?.code === 0 && steps === driver.steps;
     const usualMs = ending?.kind === 'closed' ? EXIT_GRACE_MS.unexpected : EXIT_GRACE_MS.expected;

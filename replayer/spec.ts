@@ -12,6 +12,8 @@ export interface RunSpec extends Pick<ShimSettings, 'hasProbe' | 'debugging'>, P
   /** What progress calls this run. */
   purpose: string;
   reference?: Tape;
+  /** Without a reference: the tape whose server's exit this run's is compared with. */
+  endsLike?: Tape;
   /** By default it goes on to the end. */
   stepsAfterDivergence?: number;
   inRealTime?: boolean;

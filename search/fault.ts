@@ -1,5 +1,6 @@
 // What makes two failures the same fault. Every search goes by this.
 
+import { hashOfText } from '../base/random.ts';
 import { printable } from '../base/wording.ts';
 import { Program } from '../builds/symbols.ts';
 import type { Difference } from '../differ/change.ts';
@@ -38,9 +39,18 @@ function mayBeSameCrash(left: Crash, right: Crash): boolean {
   const [one, other] = [left, right].map(({ lastWords }) => gistOf(lastWords?.text ?? ''));
   const hasTold = [left, right].some(({ lastWords }) => lastWords?.isRoutine === false);
   if (hasTold && one !== other) return false;
-  if (left.build !== right.build) return true;
+  if (left.lastWords?.before.some((line, index) => line !== (right.lastWords?.before[index] ?? line))) return false;
+  if (left.build !== right.build) return !callsOtherwise(left, right) && !callsOtherwise(right, left);
   const areKnown = left.frames?.length && right.frames?.length;
-  return left.panic?.place === right.panic?.place && (!areKnown || left.frames?.join() === right.frames?.join());
+  const isAtOnePlace = left.panic?.place === right.panic?.place && left.column === right.column;
+  return isAtOnePlace && (!areKnown || left.frames?.join() === right.frames?.join());
+}
+
+/** It went through a function that the other's program has too, and that the other did not. A renamed one says nothing. */
+function callsOtherwise({ functions: own }: Crash, { functions: other }: Crash): boolean {
+  return (
+    !!other?.called.length && !!own?.called.some((name) => !other.called.includes(name) && other.all.includes(name))
+  );
 }
 
 /** For other inputs on one build. Each must have what the other shows first, or a wide fault would pass for a narrow one. */
@@ -60,19 +70,32 @@ export async function faultOf(decision: Decision, runner: Runner): Promise<Fault
 }
 
 /** Reading a program's symbols can take seconds, so it is done once, and only for a search. */
-const programs = new WeakMap<Runner, Promise<Program>>();
+const programs = new WeakMap<Runner, ReturnType<typeof readSymbols>>();
+
+/** A closure counts as the function around it, since closures are numbered. */
+const hashOfFunction = (name: string): number => hashOfText(name.replace(/::\{.*/, '')) | 0;
+
+async function readSymbols(path: string, signal: AbortSignal | undefined) {
+  const program = await Program.read(path, signal);
+  return { program, all: Int32Array.from(program.functions, ({ name }) => hashOfFunction(name)) };
+}
 
 /** A run's crash, with its frames looked up, or its stall. */
 export async function failureOf({ fault }: Trial, runner: Runner): Promise<Fault | undefined> {
   if (!fault?.crash?.program || fault.crash.stack.length === 0) return fault?.failure && fault;
   const { crash } = fault;
-  const program = programs.get(runner) ?? Program.read(fault.crash.program, runner.reporter.signal);
-  programs.set(runner, program);
-  const frames = await framesOfCrash(await program, crash.stack);
-  const places = frames.map(({ file, line, address }) => (file === undefined ? String(address) : `${file}:${line}`));
+  const reading = programs.get(runner) ?? readSymbols(fault.crash.program, runner.reporter.signal);
+  programs.set(runner, reading);
+  const { program, all } = await reading;
+  const frames = await framesOfCrash(program, crash.stack);
+  const places = frames.map(({ function: name, file, line, address }) =>
+    file ? `${name} ${file}:${line}` : `${address}`,
+  );
+  // What is inlined where changes from build to build.
+  const called = program.isOptimisedRust ? [] : frames.map((frame) => hashOfFunction(frame.function));
   const names = crash.panic ? [] : [...new Set(frames.flatMap((frame) => frame.function || []))].slice(0, 2);
   const description = fault.description + (names.length > 0 ? ` (in ${printable(names.join(', from '))})` : '');
-  return { ...fault, description, crash: { ...crash, frames: [...new Set(places)] } };
+  return { ...fault, description, crash: { ...crash, frames: [...new Set(places)], functions: { called, all } } };
 }
 
 /** With `countsEnding`, a run also differs if it goes on where the reference's server ended the session. */

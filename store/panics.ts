@@ -49,6 +49,20 @@ export function isSamePanic(known: Panic, seen: Panic): boolean {
   return nameOf(known) === nameOf(seen) && (known.message === '' || gistOf(known.message) === gistOf(seen.message));
 }
 
+/** Each known panic stands for one place only: its own, or else that of the one nearest in time. */
+export function panicsBeyond(known: LoggedPanic[], seen: LoggedPanic[]): LoggedPanic[] {
+  const isKept = (old: Panic, panic: Panic): boolean => old.place === panic.place && isSamePanic(old, panic);
+  let rest = seen.filter((panic) => !known.some((old) => isKept(old, panic)));
+  for (const old of known.filter((one) => !seen.some((panic) => isKept(one, panic)))) {
+    const distance = ({ step }: LoggedPanic): number => Math.abs(step - old.step);
+    const [moved] = rest
+      .filter((panic) => isSamePanic(old, panic))
+      .sort((one, other) => distance(one) - distance(other));
+    rest = rest.filter((panic) => panic.place !== moved?.place || !isSamePanic(old, panic));
+  }
+  return rest;
+}
+
 /** Finds panics in a log that comes in pieces of whole lines. A message can come in the piece after its place. */
 export class PanicScanner {
   readonly #onPanic: (panic: LoggedPanic) => void;

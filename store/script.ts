@@ -5,7 +5,7 @@ import { CLOCK_UNIT_US, type ClockStart } from './clock.ts';
 import { panicsOf } from './log.ts';
 import type { Move } from './metadata.ts';
 import { noteOf } from './note.ts';
-import type { Panic } from './panics.ts';
+import type { LoggedPanic } from './panics.ts';
 import { plansOf, type ScriptInput, type StepPlan, withPayloads } from './plans.ts';
 import { type StartState, startStateOf } from './start-state.ts';
 import type { Tape } from './tape.ts';
@@ -28,7 +28,7 @@ export interface ScriptSource {
   /** The saves that each run starts from, and the order of its folders. */
   start?: StartState;
   /** Those that the recorded server had too. */
-  knownPanics?(): Promise<Panic[]>;
+  knownPanics?(): Promise<LoggedPanic[]>;
   /** The protocol version that its inputs were made for. JSONL has none. */
   version?: number;
   /** sr-tape encoded its inputs, and no real client. */

@@ -21,6 +21,8 @@ export interface Subject {
   good?: Runner;
   /** Its runs are to be a reference, so a panic that the server lives on after is no failure. */
   allowsPanics?: boolean;
+  /** With neither of those: the tape whose server's exit each run's is compared with. */
+  endsLike?: Tape;
   /** Without it, no more runs are made than must be. */
   spareTime?: TimeBudget;
   /** Asked when enough runs have agreed with the reference. */
@@ -30,7 +32,7 @@ export interface Subject {
 /** Makes one run, and reduces it to what the table needs. It is compared with `reference`, and with `earlier` runs. */
 export async function perform(
   experiment: RunExperiment,
-  { runner, script: whole, good, allowsPanics }: Subject,
+  { runner, script: whole, good, allowsPanics, endsLike }: Subject,
   reference: Tape | undefined,
   earlier: Map<Observation, Trial>,
 ): Promise<[Observation, Trial]> {
@@ -40,6 +42,7 @@ export async function perform(
   const trial = await runner.run({
     ...experiment,
     script,
+    endsLike,
     reference: kind === 'silence' ? undefined : reference,
     inRealTime: kind === 'realtime',
     allowsPanics: allowsPanics || kind === 'silence',

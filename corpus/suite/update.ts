@@ -22,7 +22,7 @@ export async function runAnew(project: Project, subject: Subject, old: Tape, div
     { ...subject, script: new Script(whole.source, whole.steps, diverged.script.moves) },
     diverged,
   );
-  return decide({ runner, script, spareTime: subject.spareTime }, { isForUpdate: true, first: true });
+  return decide({ runner, script, endsLike: old, spareTime: subject.spareTime }, { isForUpdate: true, first: true });
 }
 
 /** A change of protocol at step 0 hides a misplaced input behind it. Once that is bridged, the input can be moved. */

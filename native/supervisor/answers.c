@@ -190,8 +190,8 @@ long answer(const struct request *request) {
   enum action action = call->action;
   int at = call->at == NONE ? AT_FDCWD : (int)request->arguments[call->at];
   int flags = call->flags == NONE ? 0 : request->arguments[call->flags];
-  if (action == REWIND) forget_listing(caller, at);
-  if (action == REWIND || caller->is_builder) return PROCEED;
+  if (action == SEEK) forget_listing(caller, at);
+  if (action == SEEK || caller->is_builder) return PROCEED;
   long result = read_given(request, flags);
   if (result != 0) return result;
   if (action <= CREAT) return answer_opening(request, at);

@@ -27,7 +27,7 @@ static const struct call calls[] = {
     {FACCESSAT2, ACCESS, 0, 1, 3, true},
     {SYS_readlinkat, READLINK, 0, 1, NONE, false},
     {SYS_getdents64, LIST, 0, NONE, NONE, true},
-    {SYS_lseek, REWIND, 0, NONE, NONE, true},
+    {SYS_lseek, SEEK, 0, NONE, NONE, true},
     {SYS_execve, EXEC, NONE, 0, NONE, true},
     {SYS_execveat, EXEC, 0, 1, 4, true},
     {SYS_chdir, LOOK, NONE, 0, NONE, true},
@@ -109,11 +109,9 @@ static void allow_some(const struct call *call) {
     /* This is fstat. */
     load_argument(call->flags, false);
     give_if(BPF_JSET, AT_EMPTY_PATH, true, SECCOMP_RET_ALLOW);
-  } else if (call->action == REWIND) {
-    for (int index = 1; index <= 2; index++) {
-      load_argument(index, false);
-      give_if(BPF_JEQ, 0, false, SECCOMP_RET_ALLOW);
-    }
+  } else if (call->action == SEEK) {
+    load_argument(2, false);
+    give_if(BPF_JEQ, SEEK_SET, false, SECCOMP_RET_ALLOW);
   } else if (call->at == 0) {
     load_argument(0, true);
     give_if(BPF_JEQ, OWN_CALL_MARK, true, SECCOMP_RET_ALLOW);

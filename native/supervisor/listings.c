@@ -106,12 +106,22 @@ void forget_closed_listings(const struct caller *caller) {
   }
 }
 
+/* Our answers never move it, so it is where the last seekdir put it. */
+static size_t position_of(const struct caller *caller, int fd) {
+  char path[64], text[32] = "";
+  snprintf(path, sizeof path, "/proc/%d/fdinfo/%d", caller->thread, fd);
+  int file = open(path, O_RDONLY | O_CLOEXEC);
+  bool is_known = read(file, text, sizeof text - 1) > 0;
+  close(file);
+  return is_known ? strtoull(text + strlen("pos:"), NULL, 10) : 0;
+}
+
 static struct reading *begin_reading(const struct caller *caller, int fd, const struct place *folder, uint64_t seed) {
   struct reading *reading = allocated(calloc(1, sizeof *reading));
   forget_listing(caller, fd);
   reading->process = caller->process, reading->fd = fd, reading->next = readings;
   path_of_descriptor(caller->thread, fd, reading->descriptor_path);
-  reading->listing = list_folder(folder);
+  reading->listing = list_folder(folder), reading->given = position_of(caller, fd);
   put_in_order(reading->listing, folder->path, seed);
   journal_listing(caller, folder, reading->listing);
   add_entry(&reading->listing, ".", folder->status.st_ino, DT_DIR);
@@ -129,7 +139,7 @@ long answer_listing(const struct request *request, const struct place *folder) {
   struct reading *reading = *link_to(caller, fd);
   if (!reading || !is_open(reading) || (reading->finished_by && reading->finished_by != caller->thread))
     reading = begin_reading(caller, fd, folder, settings.order_seed);
-  if (reading->given == reading->listing.count) return reading->finished_by = caller->thread, 0;
+  if (reading->given >= reading->listing.count) return reading->finished_by = caller->thread, 0;
   for (; reading->given < reading->listing.count; reading->given++) {
     const struct listed *entry = &reading->listing.entries[reading->given];
     size_t size = (offsetof(struct dirent, d_name) + strlen(entry->name) + 8) & ~(size_t)7;

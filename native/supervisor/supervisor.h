@@ -56,7 +56,7 @@ void *allocated(void *memory);
 
 /* calls.c */
 enum action {
-  OPEN, OPEN_HOW, CREAT, STAT, STATX, ACCESS, READLINK, LIST, REWIND, EXEC, LOOK, CONNECT, LOCK,
+  OPEN, OPEN_HOW, CREAT, STAT, STATX, ACCESS, READLINK, LIST, SEEK, EXEC, LOOK, CONNECT, LOCK,
   /* These change a file, or an entry of a folder. */
   CHMOD, CHOWN, SET_TIMES, TRUNCATE, CHANGE, MKDIR, MKNOD, SYMLINK, BIND, UNLINK, RMDIR, RENAME, LINK,
 };

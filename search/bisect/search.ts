@@ -2,7 +2,7 @@ import { plural } from '../../base/units.ts';
 import { RUNS, runsWithin, type Sureness } from '../../verdict/sample.ts';
 import { type CommitState, type History, shortHash } from './history.ts';
 import { bestSplit, type Count, chancesOf, fitOf, judge, rateOf, runsToJudge, sumOf } from './odds.ts';
-import { type CommitRun, countOf, isBlocked, isHidden, isKnownWell, type Target, targetsIn } from './target.ts';
+import { type CommitRun, countOf, isBlocked, isHidden, isHit, isKnownWell, type Target, targetsIn } from './target.ts';
 import type { Tester, Visit } from './tester.ts';
 
 export interface SearchSetup {
@@ -85,7 +85,8 @@ export class CommitSearch {
     const share = (count: number): string => `in ${count} of ${plural(trials.length, 'run')}`;
     const [other] = trials.flatMap(({ fault }) => fault ?? []);
     if (obstacle) return obstacle;
-    if (hits > 0) return `${this.target?.fault.description}, at step ${this.target?.fault.step}, ${share(hits)}`;
+    const hit = trials.find((trial) => this.target && isHit(this.target, trial))?.fault;
+    if (hit) return `${hit.description}, at step ${hit.step}, ${share(hits)}`;
     if (this.outcomes.get(commit) === 'good') return other ? `without the fault ${share(passes)}` : 'identical';
     if (passes > 0) return `without the fault ${share(passes)}, which is too few`;
     return other ? `${other.description}, at step ${other.step}` : (trials[0]?.obstacle ?? 'identical');

@@ -54,7 +54,7 @@ export async function varySeeds(
     const groups = probed.hasLines ? rest().map((one) => [one]) : byCause(rest());
     const found = await isolate(search, groups, differs(seeded) ? seeded : hit);
     const culprit = found?.culprit[0];
-    if (!found || !culprit) return hit;
+    if (!found || !culprit) return seeded.differsAt === hit.differsAt ? followSeveral(search, rest(), seeded) : hit;
     const name = probed.hasLines ? nameOf(culprit) : NAMES[causeOf(culprit)];
     const alone = varying(found.culprit, found.hit.conditions);
     const { proof, unsteady } = await prove(search, `only ${name} varied`, alone, found.hit.differsAt ?? 0);
@@ -65,6 +65,25 @@ export async function varySeeds(
     await addSite(search, proved, culprit, proof);
     if (!culprit.frame) probed.diagnosis.addLimitation(whyNoLine(culprit, proof.differsAt));
   }
+}
+
+/** For a difference that its seed brings back, and that no half of the suspects shows alone. */
+async function followSeveral(
+  search: SuspectSearch,
+  suspects: Suspect[],
+  hit: ProbedTrial,
+): Promise<ProbedTrial | undefined> {
+  const { probed, baseline } = search;
+  const found = await isolate(search, byCause(suspects), hit);
+  const { conditions, differsAt = 0 } = found?.hit ?? hit;
+  const together = varying(found?.culprit ?? suspects, conditions);
+  const { proof, unsteady } = await prove(search, 'several lines varied together', together, differsAt);
+  if (!proof) return unsteady ?? hit;
+  const cause = found?.culprit[0] && causeOf(found.culprit[0]);
+  if (cause) await probed.conclude(cause, SUMMARIES[cause], baseline, proof);
+  else probed.diagnosis.doubt = `runs differ at step ${differsAt} when maps, folders and randomness vary together`;
+  probed.diagnosis.addLimitation(`No line changes step ${differsAt} alone. It takes several that vary together.`);
+  return undefined;
 }
 
 function byCause(suspects: Suspect[]): Suspect[][] {

@@ -99,6 +99,9 @@ EXPORT int select(int count, fd_set *readable, fd_set *writable, fd_set *failed,
   for (int fd = 0; readable && fd < count; fd++)
     if (FD_ISSET(fd, readable) && is_game(fd)) inputs_are_awaited();
   int result = wait_for_descriptors(&own.wait, time ? time->tv_sec * SECOND + time->tv_usec * US : NEVER, &own.result);
+  /* Linux gives back the time that is left. */
+  int64_t left = result == 0 ? 0 : larger(own.wait.deadline - now, 0);
+  if (time) *time = (struct timeval){left / SECOND, left % SECOND / US};
   for (int index = 0; result == 0 && index < 3; index++)
     if (own.sets[index]) FD_ZERO(own.sets[index]);
   return result;

@@ -2,6 +2,7 @@
 #include "../shim.h"
 #include <stdarg.h>
 #include <sys/ioctl.h>
+#include <sys/time.h>
 
 static size_t size_of(const struct msghdr *message) {
   size_t size = 0;

@@ -86,8 +86,8 @@ struct thread_wait {
   int result;
 };
 
-#if defined(__GLIBC__) && defined(__x86_64__)
-/* dlsym may give an older version, with another layout. */
+#if defined(__GLIBC__) && defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
+/* dlsym may give an older version, with another layout. But dlvsym would go round a sanitizer. */
 #define REAL_COND(name)                                        \
   ({                                                           \
     static void *_Atomic next;                                 \
@@ -104,8 +104,15 @@ static atomic_uint *signals_of(void *condition) {
   return &counts[(uintptr_t)condition / 8 % 512];
 }
 
-EXPORT int pthread_cond_signal(pthread_cond_t *condition) { return ++*signals_of(condition), REAL_COND(pthread_cond_signal)(condition); }
-EXPORT int pthread_cond_broadcast(pthread_cond_t *condition) { return ++*signals_of(condition), REAL_COND(pthread_cond_broadcast)(condition); }
+EXPORT int pthread_cond_signal(pthread_cond_t *condition) {
+  ++*signals_of(condition);
+  return REAL_COND(pthread_cond_signal)(condition);
+}
+
+EXPORT int pthread_cond_broadcast(pthread_cond_t *condition) {
+  ++*signals_of(condition);
+  return REAL_COND(pthread_cond_broadcast)(condition);
+}
 
 int pthread_cond_clockwait(pthread_cond_t *, pthread_mutex_t *, clockid_t, const struct timespec *);
 int sem_clockwait(sem_t *, clockid_t, const struct timespec *);
