@@ -69,6 +69,15 @@ describe('a plain replay', () => {
     });
     expect(existsSync(box.path('golden'))).toBe(false);
   });
+
+  it('is not all: suite --update refuses a build that fails now and then as it exits', async ({ box }) => {
+    await dice(box);
+    await box.run('export', 'tape', '--out', 'tapes/a.srtape');
+    faultyOn(box, '12|16|20', 'y:5:1 exit:1');
+    box.write('server', box.read('server').replace(/dice\n$/, 'dice y:5:1\n'), 0o755);
+    const { stdout, stderr } = await box.run('suite', 'tapes', '--against', './server', '--update');
+    expect(stdout + stderr).toMatch(/Nothing was updated.*code 4 once its client had gone/);
+  });
 });
 
 /** `Pause` brings the first fault about, or after a `MoveEast` the second. */
@@ -131,4 +140,28 @@ it.for([
     '1',
   );
   expect(findings.map(({ inputs }) => inputs).sort()).toEqual([1, 2]);
+});
+
+it('shrinks to the same error, where two have one farewell and one call of exit', async ({ box }) => {
+  const stop =
+    '{ eprintln!("{}", ["no key", "no door"][has_moved as usize]); eprintln!("bye"); std::process::exit(1) }';
+  box.write('main.rs', gameWith('', '', '').replace('&& !has_moved { first(); }', stop));
+  expect(await box.spawn('rustc', '-g', 'main.rs').finished).toMatchObject({ code: 0 });
+  box.write('walk.jsonl', '{"tick":0,"action":"MoveEast"}\n{"tick":1,"action":"Pause"}\n');
+  await box.run('shrink', 'walk.jsonl', '--against', './main', '--out', 'less.jsonl');
+  expect(box.read('less.jsonl').match(/MoveEast|Pause/g)).toEqual(['MoveEast', 'Pause']);
+});
+
+it('does not name the commit of a mended crash that had the same message', async ({ box }) => {
+  const { commit } = repositoryIn(box);
+  const game = (first, second) => ({
+    'main.rs': gameWith(PANIC, first, second).replace('&& has_moved', '&& !has_moved'),
+    '.gitignore': 'main\nrecordings\n',
+  });
+  const good = commit('Sound', { ...game('', ''), 'walk.jsonl': '{"tick":0,"action":"Pause"}\n' });
+  expect(await box.spawn('rustc', '-g', 'main.rs').finished).toMatchObject({ code: 0 });
+  await box.run('replay', 'walk.jsonl', '--against', './main', '--name', 'tape');
+  const commits = [commit('One bug', game('fail("bad")', '')), commit('Another', game('', 'fail("bad")'))];
+  const flags = ['--good', good, '--bad', 'HEAD', '--build', 'rustc -g main.rs', '--against', 'main'];
+  expect(await box.json('bisect', 'tape', ...flags)).toMatchObject({ commit: null, candidates: commits });
 });

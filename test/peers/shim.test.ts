@@ -40,6 +40,8 @@ it.for([
   'ticker',
   'early-thread',
   'large',
+  'winds-down',
+  'seeks',
 ])('gives back both clocks to a server that waits by "%s"', async (way, { box }) => {
   const tape = await recordPlay(box, `${SERVER} ${way}`, way === 'large' ? 8 : 30);
   expect(tape).toMatchObject({ stderr: '', uncertainInputs: 0, clockSteps: tape.steps });
@@ -71,15 +73,17 @@ it('lets time pass in a loop that works until a deadline', async ({ box }) => {
 it('does not blame a server that reads just after it sends, on a tape with no clock', async ({ box }) => {
   const build = `${SERVER} sends-first`;
   const onStep = (step, send) => step % 3 === 0 && setTimeout(() => send(batch(step, 'MoveEast')), 10);
-  await box.record(['--server', build, '--no-shim'], (port) => play(port, { steps: 12, onStep }));
+  let result = { verdict: 'inconclusive' };
+  // Real time can tell only if the machine did not pause.
+  for (let tries = 0; tries < 10 && result.verdict === 'inconclusive'; tries++) {
+    await box.record(['--server', build, '--no-shim'], (port) => play(port, { steps: 12, onStep }));
+    result = await box.json('replay', 'latest', '--against', build);
+  }
+  expect(result).toMatchObject({ verdict: 'identical', pace: 'realtime' });
   // Under the shim it gets each input a step early, and only real time shows that the build is sound.
   expect(await box.json('replay', 'latest', '--against', build, '--pace', 'step')).toMatchObject({
     verdict: 'inconclusive',
     reasonCode: 'no-clock',
-  });
-  expect(await box.json('replay', 'latest', '--against', build)).toMatchObject({
-    verdict: 'identical',
-    pace: 'realtime',
   });
 });
 

@@ -32,9 +32,19 @@ it('does not take a caught panic for a later crash', async ({ box }) => {
   const { ask } = await game(box, rules('1', life));
   expect(await ask('idle.jsonl')).toMatchObject({
     cause: 'crash',
-    summary: 'the server exited with code 2',
+    summary: 'the server exited with code 2 (in game::rules::life, from game::main)',
     sites: [{ line: 7 }],
     missing: [expect.stringMatching(/step 5 .*rules.rs:6/)],
+  });
+});
+
+it('blames hash order where two maps must both change', async ({ box }) => {
+  const gold = `let one = ${ANY_KEY};\nlet other = ${ANY_KEY};\nu64::from(tick == 3 && one < 6 && other < 6)`;
+  const { ask } = await game(box, rules(gold));
+  expect(await ask('idle.jsonl', '--entropy', '7', '--runs', '100', '--until', '5')).toMatchObject({
+    cause: 'hash-order',
+    sites: [],
+    missing: expect.arrayContaining([expect.stringContaining('No line changes step 3 alone')]),
   });
 });
 

@@ -1,5 +1,5 @@
 import { expect } from 'vitest';
-import { isSamePanic, PanicScanner } from '../../store/panics.ts';
+import { isSamePanic, PanicScanner, panicsBeyond } from '../../store/panics.ts';
 import { it, toy, toyGame } from '../support/fixtures.ts';
 import { play } from '../support/player.ts';
 
@@ -57,6 +57,16 @@ it('finds a panic whose message comes apart from its place, and no panic in a st
     { place: 'src/load.rs:12', message: 'slot 3 is full' },
   ];
   expect(others.map((other) => isSamePanic(found[0], other))).toEqual([true, false, false]);
+});
+
+it("lets a reference's panic stand for one place, and not for all in its file", () => {
+  const at = (line, step) => ({ place: `src/save.rs:${line}`, message: 'no value', step });
+  const newLines = (...seen) => panicsBeyond([at(2, 50)], seen).map(({ place }) => place.split(':')[1]);
+  expect([newLines(at(4, 9)), newLines(at(2, 9), at(3, 50)), newLines(at(3, 9), at(4, 50))]).toEqual([
+    [],
+    ['3'],
+    ['3'],
+  ]);
 });
 
 it.for([

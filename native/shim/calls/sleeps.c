@@ -7,6 +7,13 @@ static bool is_length(const struct timespec *time) {
   return time && time->tv_sec >= 0 && time->tv_nsec >= 0 && time->tv_nsec < SECOND;
 }
 
+/* A clock that has been let go runs on from where it was, so a deadline on it is not the kernel's. */
+static const struct timespec *on_kernel_clock(clockid_t clock, const struct timespec *time, struct timespec *room) {
+  if (!is_released || !clock_is_held(clock) || !is_length(time) || from_timespec(time) == NEVER) return time;
+  *room = to_timespec(larger(0, from_timespec(time) - clock_time(clock) + kernel_clock(clock)));
+  return room;
+}
+
 static int sleep_until(int64_t deadline) {
   int saved = errno;
   if (deadline > now) wait_for(&(struct wait){.deadline = deadline});
@@ -15,7 +22,9 @@ static int sleep_until(int64_t deadline) {
 }
 
 EXPORT int clock_nanosleep(clockid_t clock, int flags, const struct timespec *time, struct timespec *left) {
-  if (!holds_waits() || !clock_is_held(clock) || !is_length(time)) return REAL(clock_nanosleep)(clock, flags, time, left);
+  struct timespec room;
+  if (!holds_waits() || !clock_is_held(clock) || !is_length(time))
+    return REAL(clock_nanosleep)(clock, flags, flags & TIMER_ABSTIME ? on_kernel_clock(clock, time, &room) : time, left);
   return sleep_until(flags & TIMER_ABSTIME ? clock_deadline(clock, time) : deadline_after(from_timespec(time)));
 }
 
@@ -45,12 +54,13 @@ static bool attempt_futex(struct wait *wait, int64_t timeout) {
   return own->result < 0 || wakes == wait->wakes || *own->word != own->expected;
 }
 
+static clockid_t clock_of_futex(int operation) { return operation & FUTEX_CLOCK_REALTIME ? CLOCK_REALTIME : CLOCK_MONOTONIC; }
+
 static long wait_on_futex(long word, int operation, uint32_t expected, const struct timespec *time) {
-  clockid_t clock = operation & FUTEX_CLOCK_REALTIME ? CLOCK_REALTIME : CLOCK_MONOTONIC;
   bool is_relative = (operation & FUTEX_CMD_MASK) == FUTEX_WAIT;
   int flags = operation & FUTEX_PRIVATE_FLAG;
   struct futex_wait own = {.word = (void *)word, .expected = expected, .flags = flags};
-  own.wait.deadline = is_relative ? deadline_after(from_timespec(time)) : clock_deadline(clock, time);
+  own.wait.deadline = is_relative ? deadline_after(from_timespec(time)) : clock_deadline(clock_of_futex(operation), time);
   own.wait.attempt = attempt_futex;
   own.wait.futex = flags ? (void *)word : NULL;
   if (own.wait.deadline > now ? wait_for(&own.wait) : attempt_futex(&own.wait, 0)) return own.result;
@@ -71,6 +81,9 @@ EXPORT long syscall(long number, ...) {
   bool waits = command == FUTEX_WAIT || (command == FUTEX_WAIT_BITSET && (uint32_t)argument[5] == FUTEX_BITSET_MATCH_ANY);
   if (number == SYS_futex && waits && holds_waits() && is_length((void *)argument[3]))
     return wait_on_futex(argument[0], argument[1], argument[2], (void *)argument[3]);
+  struct timespec room;
+  if (number == SYS_futex && command == FUTEX_WAIT_BITSET)
+    argument[3] = (long)on_kernel_clock(clock_of_futex(argument[1]), (void *)argument[3], &room);
   if (number == SYS_getrandom) return getrandom((void *)argument[0], argument[1], argument[2]);
   return raw_syscall(number, argument[0], argument[1], argument[2], argument[3], argument[4], argument[5]);
 }
@@ -133,7 +146,8 @@ static bool attempt_in_libc(struct wait *wait, int64_t timeout) {
 }
 
 static int wait_for_thread(struct thread_wait own, const struct timespec *time) {
-  if (!holds_waits() || !is_length(time)) return wait_in_libc(&own, time);
+  struct timespec room;
+  if (!holds_waits() || !is_length(time)) return wait_in_libc(&own, on_kernel_clock(own.clock, time, &room));
   own.signals = *signals_of(own.object);
   own.wait = (struct wait){.deadline = clock_deadline(own.clock, time), .attempt = attempt_in_libc};
   if (own.wait.deadline > now ? wait_for(&own.wait) : attempt_in_libc(&own.wait, 0)) return own.result;

@@ -1,6 +1,7 @@
 /*
  * A server that starts in a moment, and has faults in some of its runs. Each argument KIND:STEP:N gives it one, from that
- * step on, in one run of N. The kinds are `x` and `y` (that field is wrong), `panic` and `hang`.
+ * step on, in one run of N. The kinds are `x` and `y` (that field is wrong), `panic`, `hang` and `exit` (code 4
+ * once the client has gone).
  */
 #include <arpa/inet.h>
 #include <stdio.h>
@@ -25,8 +26,8 @@ int main(int count, char **arguments) {
   for (int step = 0;; step++, usleep(50000)) {
 #define HAS(kind) (from[kind] > 0 && step >= from[kind])
     char inputs[4096], frame[] = {0, 0, 0, 13, 0x83, 0xa4, 't', 'i', 'c', 'k', step % 128, 0xa1, 'x', HAS('x'), 0xa1, 'y', HAS('y')};
-    if (recv(client, inputs, sizeof inputs, MSG_DONTWAIT) == 0) return 0;
+    if (recv(client, inputs, sizeof inputs, MSG_DONTWAIT) == 0) return 4 * HAS('e');
     if (HAS('p')) return fputs("thread 'main' panicked at src/world.rs:12:5:\nno such door\n", stderr), 101;
-    if (!HAS('h') && write(client, frame, sizeof frame) < 0) return 0;
+    if (!HAS('h') && write(client, frame, sizeof frame) < 0) return 4 * HAS('e');
   }
 }

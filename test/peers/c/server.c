@@ -4,8 +4,10 @@
  */
 #define _GNU_SOURCE
 #include <arpa/inet.h>
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/futex.h>
 #include <netinet/tcp.h>
 #include <poll.h>
 #include <pthread.h>
@@ -52,10 +54,36 @@ static int read_frame(void) {
   return 1;
 }
 
+/* None of these waits may end early. */
+static void wind_down(void) {
+  for (int call = 0; call < 3; call++) {
+    int64_t start = microseconds(CLOCK_REALTIME);
+    struct timespec end = after(CLOCK_REALTIME, 10000);
+    if (call == 0) clock_nanosleep(CLOCK_REALTIME, TIMER_ABSTIME, &end, NULL);
+    if (call == 1) sem_timedwait(&ticks, &end);
+    if (call == 2) syscall(SYS_futex, &(int){0}, FUTEX_WAIT_BITSET | FUTEX_CLOCK_REALTIME, 0, &end, NULL, FUTEX_BITSET_MATCH_ANY);
+    if (microseconds(CLOCK_REALTIME) - start < 10000) exit(1);
+  }
+}
+
+/* The entry after a seek must be the one that was there before. */
+static void list_twice(void) {
+  DIR *folder = opendir(".");
+  if (!folder || !readdir(folder)) exit(1);
+  long place = telldir(folder);
+  for (ino_t first = 0, reads = 0; reads < 3; reads++, seekdir(folder, place)) {
+    struct dirent *entry = readdir(folder);
+    if (!entry || (first && entry->d_ino != first)) exit(1);
+    first = entry->d_ino;
+  }
+  closedir(folder);
+}
+
 static void *read_inputs(void *unused) {
   /* On one core, the busy thread then keeps this one waiting for its turn. */
   if (is("busy-thread") && nice(10) < 0) exit(1);
   while (read_frame()) continue;
+  if (is("winds-down")) wind_down();
   exit(0);
   return unused;
 }
@@ -148,7 +176,8 @@ static void wait_a_period(void) {
   else if (is("drains")) drain_after_hang_up();
   else if (is("sends-first")) poll_input(), usleep(50000);
   else if (is("poll")) poll(NULL, 0, 50);
-  else if (is("select")) select(0, NULL, NULL, NULL, &(struct timeval){0, 50000});
+  else if (is("select"))
+    for (struct timeval left = {0, 50000}; left.tv_usec > 0;) select(0, NULL, NULL, NULL, &left);
   else if (is("lockstep")) read_frame() || (exit(0), 0);
   else clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &steady, NULL);
 }
@@ -192,6 +221,7 @@ int main(int count, char **arguments) {
   sem_init(&ticks, 0, 0);
   if (is("ticker")) pthread_create(&thread, NULL, tick, NULL);
   if (is("large")) fcntl(client, F_SETFL, O_NONBLOCK);
+  if (is("seeks")) list_twice();
   if (is("child") && system("date +%s >&2") != 0) return 1;
   int reads_in_loop = is("lockstep") || is("socket-spin") || is("sends-first") || is("large") || is("drains");
   if (!reads_in_loop) pthread_create(&thread, NULL, read_inputs, NULL);
