@@ -139,7 +139,8 @@ static int wait_in_libc(const struct thread_wait *own, const struct timespec *ti
 
 static bool attempt_in_libc(struct wait *wait, int64_t timeout) {
   struct thread_wait *own = (struct thread_wait *)wait;
-  struct timespec time = to_timespec(kernel_clock(own->clock) + timeout);
+  /* Only a time before 1970 keeps libc from sleeping at all. A thread that slept here would count as blocked. */
+  struct timespec time = timeout == 0 ? (struct timespec){-1, 0} : to_timespec(kernel_clock(own->clock) + timeout);
   own->result = wait_in_libc(own, &time);
   if (own->result == ETIMEDOUT && own->mutex && *signals_of(own->object) != own->signals) own->result = 0;
   return own->result != ETIMEDOUT;

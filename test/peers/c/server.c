@@ -135,7 +135,8 @@ static void *do_chores(void *unused) {
 
 static void *signal_chores(void *unused) {
   for (;; pthread_mutex_unlock(&mutex)) {
-    usleep(17000);
+    /* A signal at the very end of a period would race with the timeout. */
+    nanosleep(&(struct timespec){0, 17000003}, NULL);
     pthread_mutex_lock(&mutex);
     chores++;
     pthread_cond_signal(&condition);
