@@ -109,13 +109,9 @@ export const NOVELTY_RULES: NoveltyRule[] = [
     keyOf: ({ map, from, action }) => hashOf(14, areaOf(from, 16, map), action.id),
   },
   { weight: 4, keyOf: ({ map, from, action }) => hashOf(5, areaOf(from, 16, map), action.id, from.posture) },
-  { weight: 2, keyOf: ({ map, from, action, holdings }) => hashOf(6, areaOf(from, 16, map), action.id, holdings) },
   { weight: 2, keyOf: ({ map, from, action }) => hashOf(7, areaOf(from, 4, map), action.id) },
   { weight: 5, ofInteractions: true, keyOf: ({ map, from, action }) => hashOf(8, map.id, action.id, from.posture) },
   { weight: 3, ofInteractions: true, keyOf: ({ map, action, held }) => hashOf(16, map.id, action.id, held) },
-  { weight: 1, ofInteractions: true, keyOf: ({ map, action, holdings }) => hashOf(9, map.id, action.id, holdings) },
-  { weight: 1, keyOf: ({ to }) => hashOf(10, to.tile.id, to.posture) },
   { weight: 1, keyOf: ({ to, holdings }) => hashOf(11, to.tile.id, holdings) },
   { weight: 1, keyOf: ({ from, action }) => hashOf(12, from.tile.id, action.id) },
-  { weight: 1, keyOf: ({ from, action, holdings }) => hashOf(13, from.tile.id, action.id, from.posture, holdings) },
 ];
