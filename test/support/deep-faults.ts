@@ -4,7 +4,7 @@ export const MAZE = `${RUST_PEER} --maze --update-us 0`;
 
 /**
  * Faults that lie far from the start, each with the kind of its finding and words from its description.
- * They were written with no knowledge of how `hunt` plays. Once it is tuned to them, they no longer measure it.
+ * They decide which novelty rules `hunt` keeps, so a blind test of it needs new ones.
  */
 export const DEEP_FAULTS = {
   gauntlet: {
