@@ -72,6 +72,7 @@ export async function perform(
     entropy,
     durationMs,
     steps: tape.steps,
+    goesOn,
     wentPast,
     asControl: isOfTape && starts?.isControl ? reasonForControl(starts, wentPast) : undefined,
     missingSave: starts && reasonForSaves(starts),

@@ -108,7 +108,9 @@ export class Reading {
   get hasEnoughRuns(): boolean {
     const { group, question } = this;
     if (!group) return false;
-    if (!this.unlikeReference && !question.isForUpdate) return group.runs.length >= question.runs;
+    // A pause of the machine can keep the fatal input from one run, and leave no trace.
+    const mayBeLucky = group.runs.some(({ goesOn, pace }) => goesOn && pace === 'realtime');
+    if (!this.unlikeReference && !question.isForUpdate && !mayBeLucky) return group.runs.length >= question.runs;
     const isConfirmed =
       group.runs.length >= this.runsToConfirm(question.isForUpdate ? 0 : Math.min(group.step, question.steps));
     return isConfirmed && !(this.divergence && this.#lacksWholeRun(group));
@@ -165,7 +167,10 @@ export class Reading {
   #groupsOnTime(runs: Observation[]): Group[] {
     const { steps, reference } = this.question;
     const groups: Group[] = [];
+    // A late input puts off what it causes, perhaps until the run is over.
+    const goingOn = runs.filter(({ goesOn }) => goesOn);
     for (const run of runs) {
+      if (run.goesOn && !this.areOnTime(goingOn, steps)) continue;
       const isWhole = !run.fault && run.steps >= steps && run.experiment.steps > steps;
       if (run.divergedAt === undefined && !isWhole) continue;
       const group = groups.find(({ runs: [first] }) => divergeAlike(first, run));

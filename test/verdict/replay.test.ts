@@ -220,8 +220,8 @@ it('ends a recording whose server hangs, and replays the input that hung it', as
     const client = connect(port, '127.0.0.1').resume();
     await once(client, 'data');
     client.write(framed(batch(0, 'TeleportToHub')));
-    // The player's patience is what is being recorded here.
-    setTimeout(() => client.end(), 2000);
+    // The player's patience is what is being recorded here. It counts from the last snapshot.
+    client.setTimeout(2000, () => client.end());
     await once(client, 'close');
   });
   expect(tape).toMatchObject({ closedBy: 'client', complete: true });
