@@ -15,6 +15,9 @@ export class Cadence {
   period: number;
   /** The server sleeps for a known time after each update. Otherwise its update may take most of the period. */
   sleepsFixed = false;
+  /** The most snapshots that were ever queued up. An input can have been late by as many steps. */
+  longestBacklog = 0;
+  #backlog = 0;
   readonly #sleepMs: number;
   readonly #times: number[] = [];
   #firstAt: number | undefined;
@@ -50,6 +53,8 @@ export class Cadence {
     sorted.sort();
     this.period = sorted[sorted.length >> 1] ?? this.#sleepMs;
     this.sleepsFixed = sorted.length >= INTERVALS_TO_JUDGE && (sorted[0] ?? 0) > this.#sleepMs + SLEEP_MARGIN_MS;
+    this.#backlog = this.isInBacklog ? this.#backlog + 1 : 0;
+    this.longestBacklog = Math.max(this.longestBacklog, this.#backlog);
   }
 
   /** When a recent step's snapshot was seen to begin. */

@@ -2,10 +2,11 @@ import type { Socket } from 'node:net';
 import type { ShimChannel } from '../builds/shim/channel.ts';
 import type { StepChannel } from '../builds/step-channel.ts';
 import { SendAudit, type UncertainSend } from '../proxy/audit.ts';
-import { Cadence } from '../proxy/cadence.ts';
+import { Cadence, NEIGHBOURS } from '../proxy/cadence.ts';
 import type { StepPlan } from '../store/plans.ts';
+import { IDLE } from '../wire/batches.ts';
 import { Framer, type Framing } from '../wire/framer.ts';
-import { knownPrefix, type Prefix } from '../wire/prefix.ts';
+import { frame, knownPrefix, type Prefix } from '../wire/prefix.ts';
 import type { Profile } from '../wire/profile.ts';
 import { ClientStream } from './client-stream.ts';
 import type { Feed } from './feed.ts';
@@ -31,6 +32,8 @@ export interface DriveSetup {
   isReactive?: boolean;
   /** How many snapshots to take. */
   steps: number;
+  /** A late input puts off what it causes. With this, a run in real time takes enough more snapshots to see it. */
+  outlastsLateInputs?: boolean;
   profile: Profile;
   /** What to frame with until the server shows its own. */
   prefix?: Prefix;
@@ -74,6 +77,7 @@ export class Driver {
   /** Plans that the shim has been granted, and whose step has not come. */
   readonly #granted: { plan: StepPlan; start: number }[] = [];
   #nextPlan = 0;
+  #inputsSent = 0;
   #bytesReceived = 0;
   #grants = { total: 0, sinceBegin: 0, lastAt: 0 };
   /** How many things of ours the server may be waiting for. */
@@ -151,13 +155,24 @@ export class Driver {
       observer.snapshot(this.steps++, event.payload);
       this.#announce();
       this.#restartStallTimer();
-      if (this.steps >= steps) this.stop();
+      if (this.steps >= steps) this.#stopOrOutlast();
     }
     this.#advance();
     const pause = observer.pause?.();
     if (!pause) return;
     this.#socket.pause();
     this.#waitFor(pause, () => this.#socket.resume());
+  }
+
+  #stopOrOutlast(): void {
+    const { steps, outlastsLateInputs } = this.#setup;
+    const more = outlastsLateInputs && this.pace === 'realtime' ? NEIGHBOURS + this.#cadence.longestBacklog : 0;
+    if (this.steps >= steps + more) this.stop();
+    else if (this.#inputsSent >= this.steps - 1) {
+      // It has had a batch for each snapshot, so it may be a server that waits for one.
+      this.#socket.write(frame(IDLE, this.framing.prefix));
+      this.#inputsSent++;
+    }
   }
 
   #snapshotBegan(now: number): void {
@@ -228,6 +243,7 @@ export class Driver {
     const [{ shim, observer }, { begun }, start] = [this.#setup, this.#cadence, this.stream.written];
     const { bytes, deliveries } = this.stream.take(plan, this.framing.prefix ?? this.#setup.prefix, !!shim);
     this.#nextPlan++;
+    this.#inputsSent += plan.inputs.length;
     if (bytes.length > 0) this.#socket.write(bytes);
     if (shim) {
       shim.grant(plan.samples ?? [], deliveries);

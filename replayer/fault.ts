@@ -7,6 +7,7 @@ import type { CrashStack } from '../builds/shim/crashes.ts';
 import { panicsOf } from '../store/log.ts';
 import { describeExit, type Exit } from '../store/note.ts';
 import { fileOf, gistOf, type LoggedPanic, type Panic, panicsBeyond } from '../store/panics.ts';
+import { hasInputs } from '../store/script.ts';
 import type { Tape } from '../store/tape.ts';
 import type { Ending } from './driver.ts';
 import { fatalPanicIn, type LastWords, lastWordsIn } from './last-words.ts';
@@ -98,7 +99,7 @@ export async function faultAtEnd(end: RunEnd): Promise<Fault | undefined> {
   if (ending.kind === 'stalled') {
     // A server that waits for input has not stalled if none was sent.
     const wasSentNothing =
-      isAtEnd(end) && (end.endsInMidFrame || !(end.ranUnprompted || (await hasTrailingInput(end))));
+      isAtEnd(end) && (end.endsInMidFrame || !(end.ranUnprompted || (await trailingInputsOf(end)).length > 0));
     const reason = `The server sent no snapshot for ${formatDuration(ending.waitedMs)} ${whenOf(end)}.`;
     return wasSentNothing ? undefined : stall(end, reason);
   }
@@ -123,8 +124,11 @@ const whenOf = ({ step }: RunEnd): string =>
   step === 0 ? 'right after the connection opened' : `after step ${step - 1}`;
 const howEnded = ({ exit }: RunEnd): string => (exit ? describeExit(exit) : 'closed the connection');
 
-async function hasTrailingInput({ spec: { script } }: RunEnd): Promise<boolean> {
-  return (await script.lastSends(script.steps, 1))[0]?.step === script.steps;
+/** The batches after the script's last snapshot, also the empty ones. */
+async function trailingInputsOf({ spec: { script } }: RunEnd): Promise<Buffer[]> {
+  for await (const { step, inputs } of script.plans())
+    if (step === script.steps) return inputs.map(({ payload }) => payload);
+  return [];
 }
 
 async function faultOfClose(end: RunEnd): Promise<Fault | undefined> {
@@ -132,8 +136,12 @@ async function faultOfClose(end: RunEnd): Promise<Fault | undefined> {
   if (!isAtEnd(end)) return crash(end, 'closed', `${text}.`);
   // The recorded server closed here too. Only the exit code shows whether that is a crash.
   if (end.exit?.code === 0) return undefined;
-  if (end.exit) return crash(end, 'closed', `${text}, where the recorded one also ended.`);
-  if (!(await hasTrailingInput(end)) || end.spec.reference?.summary.serverExit?.code === 0) return undefined;
+  const place = end.step < end.spec.script.stepsToRun ? 'where' : 'just past where';
+  if (end.exit) return crash(end, 'closed', `${text}, ${place} the recorded one also ended.`);
+  const recorded = end.spec.reference?.summary.serverExit;
+  // Only of a server that sr-tape started is it known that it lives on.
+  const livesOn = end.tape.header.server.command !== null && !recorded;
+  if (recorded?.code === 0 || (livesOn && !(await trailingInputsOf(end)).some(hasInputs))) return undefined;
   const reason = `${text}, as the recorded one did. Without its exit code, that may or may not be a crash.`;
   return { ...(await crash(end, 'closed', reason)), kind: 'exit-unknown' };
 }

@@ -31,6 +31,8 @@ export interface Trial extends AsyncDisposable {
   binary: Binary | undefined;
   usedShim: boolean;
   ending: Ending;
+  /** It got further than the recorded server, which closed or hung, and late inputs cannot be why. */
+  goesOn: boolean;
   /** Up to the connection, and from then to the server's end. */
   durationMs: { start: number; play: number };
   /** How many snapshots the server began and the run never got. */
@@ -59,6 +61,7 @@ export async function performRun(setup: RunSetup): Promise<Trial> {
     shim: server.shim,
     isReactive: setup.player !== undefined,
     steps: script.stepsToRun,
+    outlastsLateInputs: script.expectsExtraSnapshot,
     profile: criteria.profile,
     prefix: script.source.prefix,
     observer: log,
@@ -90,6 +93,7 @@ export async function performRun(setup: RunSetup): Promise<Trial> {
   const lost = server.shim && log.problemWithShim(server.shim, driver.steps);
   if (lost && ending.kind !== 'unframed') ending = { kind: 'stepping-lost', reason: lost };
   const lostSnapshots = ending.kind === 'closed' ? Math.max(0, (server.shim?.steps ?? 0) - driver.steps) : 0;
+  const isPastEnd = script.expectsExtraSnapshot && driver.steps >= script.stepsToRun;
   const facts = {
     spec: setup.spec,
     tape,
@@ -100,6 +104,7 @@ export async function performRun(setup: RunSetup): Promise<Trial> {
     binary: server.binary,
     usedShim: server.shim !== undefined,
     ending,
+    goesOn: isPastEnd && (ending.kind === 'finished' || log.late.length === 0),
     durationMs: { start: connectedAt - setup.launchedAt, play: performance.now() - connectedAt },
     lostSnapshots,
     late: log.late,

@@ -32,9 +32,10 @@ export async function* inputLines(script: Script, profile: Profile, warn: Warn):
       if (!isIdle) lose('inputs sent before the first snapshot have no line, and are left out', 0);
     } else if (plan.step < script.steps) {
       yield read(plan);
-    } else if (script.expectsExtraSnapshot && !isIdle) {
+    } else if (script.expectsExtraSnapshot && !(isIdle && script.source.quits)) {
       lose('the server closed or hung before this step, so one more line holds the inputs that it last got', plan.step);
       yield read(plan);
+      for (let step = plan.step + 1; step < script.stepsToRun; step++) yield [];
     }
   }
   for (const [what, { step, detail, count }] of losses) {

@@ -24,6 +24,8 @@ export interface ScriptSource {
   expectsExtraSnapshot: boolean;
   /** And as many more as the recording lost. */
   lostSnapshots?: number;
+  /** It closed first, and exited with 0. */
+  quits?: boolean;
   clockStart?: ClockStart;
   /** The saves that each run starts from, and the order of its folders. */
   start?: StartState;
@@ -56,13 +58,14 @@ export class Script {
 
   /** Finding the uncertain inputs and the saves takes a pass over the tape, which only a replay needs. */
   static async ofTape(tape: Tape, isForReplay = true): Promise<Script> {
-    const { prefix, closedBy, cutShort } = tape.summary;
+    const { prefix, closedBy, cutShort, serverExit } = tape.summary;
     const source: ScriptSource = {
       label: tape.label,
       steps: tape.steps,
       prefix: isPrefix(prefix) ? prefix : undefined,
       expectsExtraSnapshot: cutShort === null && (closedBy === 'server' || (await silenceBeforeClose(tape)) > HANG_MS),
       lostSnapshots: tape.summary.lostSnapshots,
+      quits: closedBy === 'server' && serverExit?.code === 0,
       clockStart: await clockStartOf(tape),
       start: isForReplay ? await startStateOf(tape) : undefined,
       knownPanics: () => panicsOf(tape),

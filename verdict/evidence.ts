@@ -83,9 +83,7 @@ export interface Observation extends Timing, Pick<Trial, 'fault' | 'divergedAt' 
   differsFrom: Map<Observation, number>;
   /** Values differ from the reference at step 0, as with another seed. */
   differsAtStart: boolean;
-  /** It sent a snapshot where the recorded server had closed or hung. */
-  goesOn: boolean;
-  /** How that server ended, if it did so by itself. */
+  /** Its reference's server ended in this way, and it went on. */
   wentPast?: TapeEnding;
   /** For a run that is unlike its tape: what to say if it was the recorded binary, or read a save that the tape lacks. */
   asControl?: Reason;

@@ -57,7 +57,7 @@ export async function perform(
     divergedAt === 0 &&
     reference &&
     diffSnapshots(await reference.snapshot(0), await tape.snapshot(0), criteria, { foldsRepeats: true });
-  const goesOn = script.expectsExtraSnapshot && !fault && divergedAt === undefined && trial.ending.kind === 'finished';
+  const goesOn = trial.goesOn && !fault && divergedAt === undefined;
   const ended = goesOn && reference ? await endingOf(reference) : undefined;
   const wentPast = ended?.isOfOlderBuild ? undefined : ended;
   const isUnlike = kind === 'replay' && (divergedAt !== undefined || fault || wentPast);
@@ -72,7 +72,6 @@ export async function perform(
     entropy,
     durationMs,
     steps: tape.steps,
-    goesOn,
     wentPast,
     asControl: isOfTape && starts?.isControl ? reasonForControl(starts, wentPast) : undefined,
     missingSave: starts && reasonForSaves(starts),

@@ -108,9 +108,7 @@ export class Reading {
   get hasEnoughRuns(): boolean {
     const { group, question } = this;
     if (!group) return false;
-    // A pause of the machine can keep the fatal input from one run, and leave no trace.
-    const mayBeLucky = group.runs.some(({ goesOn, pace }) => goesOn && pace === 'realtime');
-    if (!this.unlikeReference && !question.isForUpdate && !mayBeLucky) return group.runs.length >= question.runs;
+    if (!this.unlikeReference && !question.isForUpdate) return group.runs.length >= question.runs;
     const isConfirmed =
       group.runs.length >= this.runsToConfirm(question.isForUpdate ? 0 : Math.min(group.step, question.steps));
     return isConfirmed && !(this.divergence && this.#lacksWholeRun(group));
@@ -123,7 +121,7 @@ export class Reading {
   /** Two runs with the same inputs that differ, where late inputs cannot be why. */
   get disagreement(): Disagreement | undefined {
     const [run, runs] = [this.unlikeReference, this.group?.runs ?? []];
-    const otherRun = run && !this.divergence && runs.find(({ wentPast }) => !wentPast);
+    const otherRun = run && !this.divergence && runs.find((one) => !one.wentPast && this.areOnTime([one], one.steps));
     return (
       this.disagreementAmong(this.replays) ?? (otherRun ? { run, otherRun, step: this.question.steps } : undefined)
     );
@@ -167,10 +165,7 @@ export class Reading {
   #groupsOnTime(runs: Observation[]): Group[] {
     const { steps, reference } = this.question;
     const groups: Group[] = [];
-    // A late input puts off what it causes, perhaps until the run is over.
-    const goingOn = runs.filter(({ goesOn }) => goesOn);
     for (const run of runs) {
-      if (run.goesOn && !this.areOnTime(goingOn, steps)) continue;
       const isWhole = !run.fault && run.steps >= steps && run.experiment.steps > steps;
       if (run.divergedAt === undefined && !isWhole) continue;
       const group = groups.find(({ runs: [first] }) => divergeAlike(first, run));

@@ -132,7 +132,7 @@ export async function describeDecision(decision: Decision, { runner, good, tape 
   };
   const withItself = run && rival && (await compareRuns(rival.tape, run.tape, reference, criteria, decision.step));
   const around = context ? await describeContext(context) : { lastAgreed: null, inputsBefore: [], hints: [] };
-  const wentOn = verdict === 'identical' && script.expectsExtraSnapshot && run?.ending.kind === 'finished';
+  const wentOn = verdict === 'identical' && run?.goesOn;
   const ending = wentOn && tape ? await endingOf(tape) : undefined;
   const gotPastCrash = ending?.kind === 'crash';
   return {

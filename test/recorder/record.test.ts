@@ -92,12 +92,10 @@ it('stops reading from the server while the client does not read, and then loses
 });
 
 it('gives each of several connections its own server, tape and file', async ({ box }) => {
-  const recorder = box.start('record', '--server', toy('--period 10'), '--listen', '0', '--out', 'play.srtape');
+  const recorder = box.start('record', '--server', toy('--lockstep'), '--listen', '0', '--out', 'play.srtape');
   const port = await recorder.port();
   const stamps = [100, 101, 102];
-  await Promise.all(
-    stamps.map((stamp) => play(port, { steps: 40, onStep: (step, send) => step === 2 && send(batch(stamp, 'Pause')) })),
-  );
+  await Promise.all(stamps.map((stamp) => play(port, { steps: 2, onStep: (_, send) => send(batch(stamp, 'Pause')) })));
   await recorder.waitFor(/(Recorded[\s\S]*){3}/);
   expect((await recorder.stop()).code).toBe(0);
   const files = ['play.srtape', 'play-2.srtape', 'play-3.srtape'];

@@ -92,8 +92,7 @@ function serve(client) {
     client.write(Buffer.concat([prefix, payload]));
     // A stutter is a long sleep and then none, as when a server catches up.
     const stutter = [400, 0][step - Number(flags.stutter)];
-    if (stutter === 0) update();
-    else if (!flags.lockstep) setTimeout(() => setImmediate(update), stutter ?? Number(flags.period ?? 50));
+    if (!flags.lockstep) setTimeout(() => setImmediate(update), stutter ?? Number(flags.period ?? 50));
   };
   client.on('data', (chunk) => {
     unread = Buffer.concat([unread, chunk]);

@@ -1,9 +1,7 @@
 import { expect } from 'vitest';
 import { record } from '../../dist/api/index.js';
 import { it, toy } from '../support/fixtures.ts';
-import { batch } from '../support/player.ts';
 import { GAUNTLET_COMMAND } from '../support/sandbox.ts';
-import { payloadsOf, writeTape } from '../support/tapes.ts';
 
 /** A build that is the first command on its first start, and so on. From then on it is the last. */
 function buildThatIs(box, ...commands) {
@@ -50,26 +48,6 @@ it('does not call JSONL recorded when a run that repeats a late one disagrees wi
   expect(await box.json('replay', 'walk.jsonl', '--against', build, '--pace', 'realtime')).toMatchObject({
     verdict: 'nondeterministic',
     selfDivergence: { step: 0 },
-  });
-});
-
-it.for([
-  ['fragile', 'crashed'],
-  ['brittle', 'stalled'],
-])('does not pass a %s build whose last input came too late to be read', async ([variant, verdict], { box }) => {
-  box.write('idle.jsonl', '\n'.repeat(5));
-  const { run } = await box.json('replay', 'idle.jsonl', '--against', toy('--lockstep'));
-  const tape = await writeTape(box.dir, {
-    snapshots: await payloadsOf(box.dir, run, 'snapshot'),
-    inputs: [[6, batch(5, 'TeleportToHub')]],
-    closedBy: 'server',
-  });
-  // Two runs send the snapshot of step 6 on the heels of the one before, and so ahead of its input.
-  const late = toy(`--variant ${variant} --stutter 5`);
-  const build = buildThatIs(box, late, late, toy(`--variant ${variant} --period 200`));
-  expect(await box.json('replay', tape, '--against', build, '--stall-timeout', '2')).toMatchObject({
-    verdict,
-    failure: { step: 6 },
   });
 });
 

@@ -92,10 +92,10 @@ const WALK = Array.from({ length: 24 }, (_, tick) =>
 ).join('');
 
 it('calls a build that applies inputs a step late diverged, and hints at it', async ({ box }) => {
-  box.write('walk.jsonl', WALK);
-  expect(
-    await box.json('replay', 'walk.jsonl', '--against', toy('--variant late-input'), '--good', toy()),
-  ).toMatchObject({
+  box.write('walk.jsonl', WALK.split('\n', 8).join('\n'));
+  // A long period leaves a busy machine the time to send each input.
+  const [good, late] = [toy('--period 200'), toy('--period 200 --variant late-input')];
+  expect(await box.json('replay', 'walk.jsonl', '--against', late, '--good', good)).toMatchObject({
     verdict: 'diverged',
     firstDivergence: { step: 3 },
     hints: [{ cause: 'dropped-input' }],
@@ -105,9 +105,9 @@ it('calls a build that applies inputs a step late diverged, and hints at it', as
 
 it('repeats a run during which it was itself frozen, and blames no build', async ({ box }) => {
   const batches = Array.from({ length: 30 }, (_, index) => [index + 3, batch(index, 'MoveEast')]);
-  const plan = await writeTape(box.dir, { snapshots: Array(34).fill(null), inputs: batches });
-  // Only its inputs matter: what is kept is the run that they give.
-  const { otherRun: sound } = await box.json('replay', plan, '--good', toy(), '--against', toy('--variant heals'));
+  box.write('walk.jsonl', `\n\n${'{"tick":0,"action":"MoveEast"}\n'.repeat(30)}\n`);
+  const { run } = await box.json('replay', 'walk.jsonl', '--against', toy('--lockstep'), '--stall-timeout', '2');
+  const sound = await writeTape(box.dir, { snapshots: await payloadsOf(box.dir, run, 'snapshot'), inputs: batches });
   const replaying = box.start('replay', sound, '--against', toy(), '--json');
   // It says this as its first run gets under way.
   await replaying.waitFor(/Cannot step/);

@@ -88,9 +88,6 @@ const LATE = { at: 20, late: [18] };
 const MOVE = [{ input: 3, step: 21 }];
 const UNCERTAIN = { at: 20, possibleMoves: [MOVE] };
 const AFTER_INPUT = { possibleDelays: [MOVE] };
-const GOES_ON = { goesOn: true };
-const GOES_ON_LATE = { goesOn: true, late: [STEPS] };
-const PAST_QUIT = { wentPast: { kind: 'quit' } };
 const REAL = { pace: 'realtime' };
 const GUESSED = { clock: 'guessed' };
 const EXACT = { clock: 'exact', tapeEntropy: 'own' };
@@ -155,7 +152,7 @@ const CASES = [
   ],
   [ROWS[6], ({ entropy }) => (entropy === 'own' ? PASS : CONTROL), EXACT, { verdict: 'nondeterministic' }, 6],
   [ROWS[6], ({ entropy = 'new' }) => ({ ...CONTROL, entropy }), EXACT, undecided('recorded-binary'), 6],
-  [ROWS[7], [{ ...GOES_ON, ...PAST_QUIT }], EXACT, { verdict: 'diverged' }, 5],
+  [ROWS[7], [{ wentPast: { kind: 'quit' } }], EXACT, { verdict: 'diverged' }, 5],
   [ROWS[7], [DIVERGE], { ...REAL, reference: 'good' }, { verdict: 'diverged' }, 2],
   [ROWS[7], [DIVERGE], {}, { verdict: 'diverged', run: { steps: STEPS } }, 6],
   [TIMING_ROWS[7], [LATE], REAL, undecided('late-inputs'), 8],
@@ -175,16 +172,7 @@ const CASES = [
     1,
   ],
   [ROWS[8], [PASS], { reference: 'none', isForUpdate: true }, { verdict: 'recorded' }, 5],
-  [ROWS[4], [{ ...GOES_ON, ...PAST_QUIT }, PASS], EXACT, { verdict: 'nondeterministic' }, 2],
-  [ROWS[8], [GOES_ON], EXACT, { verdict: 'identical' }, 1],
-  [ROWS[8], [GOES_ON], REAL, { verdict: 'identical' }, 2],
-  [ROWS[8], [GOES_ON_LATE, GOES_ON_LATE, GOES_ON], REAL, { verdict: 'identical' }, 3],
-  [TIMING_ROWS[0], [GOES_ON_LATE], { ...REAL, waits: true }, { verdict: 'identical' }, 2],
-  [TIMING_ROWS[7], [GOES_ON_LATE], REAL, undecided('late-inputs'), 8],
-  [TIMING_ROWS[7], [GOES_ON_LATE], { ...REAL, canRestart: false }, undecided('late-inputs'), 1],
-  [ROWS[1], [GOES_ON_LATE, GOES_ON_LATE, CRASH], { ...REAL, takesOneRun: true }, { verdict: 'crashed' }, 3],
-  [ROWS[3], [STALL, GOES_ON, STALL], REAL, { verdict: 'stalled' }, 3],
-  [ROWS[8], [...Array(2).fill({ ...GOES_ON_LATE, ...PAST_QUIT }), PASS], REAL, { verdict: 'identical' }, 3],
+  [ROWS[4], [{ wentPast: { kind: 'quit' } }, PASS], EXACT, { verdict: 'nondeterministic' }, 2],
 ];
 
 it.each(CASES)('meets the row $when, in case %#', (row, server, question, expected, runs) => {

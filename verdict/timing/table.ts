@@ -1,4 +1,4 @@
-// What stands behind one row of the verdict table: the ways in which our own timing could give a wrong verdict.
+// What stands behind one row of the verdict table: the ways in which our own timing could make a sound build look faulty.
 // On a tape that the shim recorded, runs that it holds match no row here. Only an early stall of theirs is checked.
 
 import { disagreementOf, inconclusive, longest, type Outcome } from '../evidence.ts';
@@ -17,9 +17,8 @@ export const TIMING_ROWS: Row[] = [
     apply: ({ serverWaits, question, replays, round }) =>
       serverWaits === undefined &&
       replays.some(
-        ({ late, divergedAt, goesOn, possibleMoves }) =>
-          possibleMoves.length > 0 ||
-          (late.length > 0 && (divergedAt !== undefined || goesOn || question.reference === 'none')),
+        ({ late, divergedAt, possibleMoves }) =>
+          possibleMoves.length > 0 || (late.length > 0 && (divergedAt !== undefined || question.reference === 'none')),
       ) && { kind: 'silence', round, steps: SILENT_STEPS, purpose: 'Seeing whether the server waits for input' },
   },
   {
