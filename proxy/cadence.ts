@@ -15,9 +15,12 @@ export class Cadence {
   period: number;
   /** The server sleeps for a known time after each update. Otherwise its update may take most of the period. */
   sleepsFixed = false;
-  /** The most snapshots that were ever queued up. An input can have been late by as many steps. */
+  /** The most snapshots that were ever queued up. */
   longestBacklog = 0;
+  /** The longest wait for a snapshot, the first included. */
+  longestGap = 0;
   #backlog = 0;
+  readonly #startedAt = performance.now();
   readonly #sleepMs: number;
   readonly #times: number[] = [];
   #firstAt: number | undefined;
@@ -46,6 +49,7 @@ export class Cadence {
     const times = this.#times;
     this.begun++;
     this.#firstAt ??= now;
+    this.longestGap = Math.max(this.longestGap, now - (times.at(-1) ?? this.#startedAt));
     if (times.push(now) > INTERVALS_KEPT + 1) times.shift();
     const sorted = this.#intervals.subarray(0, times.length - 1);
     for (let index = 0; index < sorted.length; index++)

@@ -4,9 +4,8 @@ import type { StepChannel } from '../builds/step-channel.ts';
 import { SendAudit, type UncertainSend } from '../proxy/audit.ts';
 import { Cadence, NEIGHBOURS } from '../proxy/cadence.ts';
 import type { StepPlan } from '../store/plans.ts';
-import { IDLE } from '../wire/batches.ts';
 import { Framer, type Framing } from '../wire/framer.ts';
-import { frame, knownPrefix, type Prefix } from '../wire/prefix.ts';
+import { knownPrefix, type Prefix } from '../wire/prefix.ts';
 import type { Profile } from '../wire/profile.ts';
 import { ClientStream } from './client-stream.ts';
 import type { Feed } from './feed.ts';
@@ -32,7 +31,7 @@ export interface DriveSetup {
   isReactive?: boolean;
   /** How many snapshots to take. */
   steps: number;
-  /** A late input puts off what it causes. With this, a run in real time takes enough more snapshots to see it. */
+  /** A late input puts off what it causes. With this, a run in real time goes on for long enough to see it. */
   outlastsLateInputs?: boolean;
   profile: Profile;
   /** What to frame with until the server shows its own. */
@@ -67,6 +66,8 @@ export class Driver {
   readonly stream: ClientStream = new ClientStream();
   /** Snapshots received whole. */
   steps = 0;
+  /** Some snapshot came before the server had been sent a batch for each, so it does not wait for input. */
+  outranInputs = false;
   readonly #socket: Socket;
   readonly #setup: DriveSetup;
   readonly #framer: Framer;
@@ -78,6 +79,8 @@ export class Driver {
   readonly #granted: { plan: StepPlan; start: number }[] = [];
   #nextPlan = 0;
   #inputsSent = 0;
+  /** When the last snapshot that was asked for came. */
+  #endedAt: number | undefined;
   #bytesReceived = 0;
   #grants = { total: 0, sinceBegin: 0, lastAt: 0 };
   /** How many things of ours the server may be waiting for. */
@@ -155,7 +158,7 @@ export class Driver {
       observer.snapshot(this.steps++, event.payload);
       this.#announce();
       this.#restartStallTimer();
-      if (this.steps >= steps) this.#stopOrOutlast();
+      if (this.steps >= steps && this.#hasOutlasted(now)) this.stop();
     }
     this.#advance();
     const pause = observer.pause?.();
@@ -164,15 +167,12 @@ export class Driver {
     this.#waitFor(pause, () => this.#socket.resume());
   }
 
-  #stopOrOutlast(): void {
-    const { steps, outlastsLateInputs } = this.#setup;
-    const more = outlastsLateInputs && this.pace === 'realtime' ? NEIGHBOURS + this.#cadence.longestBacklog : 0;
-    if (this.steps >= steps + more) this.stop();
-    else if (this.#inputsSent >= this.steps - 1) {
-      // It has had a batch for each snapshot, so it may be a server that waits for one.
-      this.#socket.write(frame(IDLE, this.framing.prefix));
-      this.#inputsSent++;
-    }
+  /** An input can be late by as long as we heard nothing, and by as many snapshots as queued up. */
+  #hasOutlasted(now: number): boolean {
+    const [{ steps, outlastsLateInputs }, { longestBacklog, longestGap }] = [this.#setup, this.#cadence];
+    if (!outlastsLateInputs || this.pace === 'step') return true;
+    this.#endedAt ??= now;
+    return this.steps >= steps + NEIGHBOURS + longestBacklog && now >= this.#endedAt + longestGap;
   }
 
   #snapshotBegan(now: number): void {
@@ -186,6 +186,7 @@ export class Driver {
     }
     if (this.#grants.sinceBegin > 0) this.#setup.observer.updated?.(this.#cadence.begun, now - this.#grants.lastAt);
     this.#grants.sinceBegin = 0;
+    this.outranInputs ||= this.#cadence.begun > this.#inputsSent;
     this.#cadence.snapshotBegan(now);
     this.#audit.snapshotBegan(now);
   }

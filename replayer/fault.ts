@@ -65,6 +65,7 @@ export interface RunEnd {
   ending: Ending;
   binary: Binary | undefined;
   ranUnprompted: boolean;
+  goesOn: boolean;
   exit: Exit | undefined;
   /** The first step whose snapshot never came. */
   step: number;
@@ -99,7 +100,9 @@ export async function faultAtEnd(end: RunEnd): Promise<Fault | undefined> {
   if (ending.kind === 'stalled') {
     // A server that waits for input has not stalled if none was sent.
     const wasSentNothing =
-      isAtEnd(end) && (end.endsInMidFrame || !(end.ranUnprompted || (await trailingInputsOf(end)).length > 0));
+      isAtEnd(end) &&
+      !end.goesOn &&
+      (end.endsInMidFrame || !(end.ranUnprompted || (await trailingInputsOf(end)).length > 0));
     const reason = `The server sent no snapshot for ${formatDuration(ending.waitedMs)} ${whenOf(end)}.`;
     return wasSentNothing ? undefined : stall(end, reason);
   }
@@ -136,13 +139,13 @@ async function faultOfClose(end: RunEnd): Promise<Fault | undefined> {
   if (!isAtEnd(end)) return crash(end, 'closed', `${text}.`);
   // The recorded server closed here too. Only the exit code shows whether that is a crash.
   if (end.exit?.code === 0) return undefined;
-  const place = end.step < end.spec.script.stepsToRun ? 'where' : 'just past where';
+  const place = end.goesOn ? 'just past where' : 'where';
   if (end.exit) return crash(end, 'closed', `${text}, ${place} the recorded one also ended.`);
   const recorded = end.spec.reference?.summary.serverExit;
   // Only of a server that sr-tape started is it known that it lives on.
   const livesOn = end.tape.header.server.command !== null && !recorded;
   if (recorded?.code === 0 || (livesOn && !(await trailingInputsOf(end)).some(hasInputs))) return undefined;
-  const reason = `${text}, as the recorded one did. Without its exit code, that may or may not be a crash.`;
+  const reason = `${text}, ${place} the recorded one did. Without its exit code, that may or may not be a crash.`;
   return { ...(await crash(end, 'closed', reason)), kind: 'exit-unknown' };
 }
 

@@ -152,6 +152,8 @@ export class RunLog extends TapeLog implements DriveObserver {
     if (ending?.kind === 'unframed') this.note({ type: 'unframed', direction: 'server', reason: ending.reason });
     const { script, feed } = this.#setup;
     if (script.source.isEncodedHere || feed.hasMigrated) this.note({ type: 'encoded-inputs' });
+    const pastEnd = (this.driver?.steps ?? 0) - script.steps;
+    if (ending?.kind === 'closed' && pastEnd > 0) this.note({ type: 'lost-snapshots', count: pastEnd });
     this.note({ type: 'close', by: ending?.kind === 'closed' ? 'server' : 'client' });
     for (const { payload, isCutShort } of this.#sentAhead)
       this.append(isCutShort ? 'client-partial' : 'uncounted-input', this.summary.steps, payload);

@@ -31,7 +31,7 @@ export interface Trial extends AsyncDisposable {
   binary: Binary | undefined;
   usedShim: boolean;
   ending: Ending;
-  /** It got further than the recorded server, which closed or hung, and late inputs cannot be why. */
+  /** It got further than the recorded server, which closed or hung. */
   goesOn: boolean;
   /** Up to the connection, and from then to the server's end. */
   durationMs: { start: number; play: number };
@@ -61,7 +61,6 @@ export async function performRun(setup: RunSetup): Promise<Trial> {
     shim: server.shim,
     isReactive: setup.player !== undefined,
     steps: script.stepsToRun,
-    outlastsLateInputs: script.expectsExtraSnapshot,
     profile: criteria.profile,
     prefix: script.source.prefix,
     observer: log,
@@ -93,7 +92,6 @@ export async function performRun(setup: RunSetup): Promise<Trial> {
   const lost = server.shim && log.problemWithShim(server.shim, driver.steps);
   if (lost && ending.kind !== 'unframed') ending = { kind: 'stepping-lost', reason: lost };
   const lostSnapshots = ending.kind === 'closed' ? Math.max(0, (server.shim?.steps ?? 0) - driver.steps) : 0;
-  const isPastEnd = script.expectsExtraSnapshot && driver.steps >= script.stepsToRun;
   const facts = {
     spec: setup.spec,
     tape,
@@ -104,11 +102,11 @@ export async function performRun(setup: RunSetup): Promise<Trial> {
     binary: server.binary,
     usedShim: server.shim !== undefined,
     ending,
-    goesOn: isPastEnd && (ending.kind === 'finished' || log.late.length === 0),
+    goesOn: script.expectsExtraSnapshot && driver.steps >= script.stepsToRun,
     durationMs: { start: connectedAt - setup.launchedAt, play: performance.now() - connectedAt },
     lostSnapshots,
     late: log.late,
-    ranUnprompted: log.ranUnprompted,
+    ranUnprompted: log.ranUnprompted || driver.outranInputs,
   };
   const fault = await faultAtEnd({
     ...facts,

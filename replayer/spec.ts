@@ -3,11 +3,14 @@ import type { LogListener } from '../builds/log.ts';
 import type { ShimSettings, StepReport } from '../builds/shim/channel.ts';
 import type { Script } from '../store/script.ts';
 import type { Tape } from '../store/tape.ts';
-import type { Ending } from './driver.ts';
+import type { DriveSetup, Ending } from './driver.ts';
 import type { Player } from './feed.ts';
 
 /** All that one run of a build is to be: its inputs, how far it goes, its conditions, and who watches it. */
-export interface RunSpec extends Pick<ShimSettings, 'hasProbe' | 'debugging'>, Pick<FileSettings, 'replaced'> {
+export interface RunSpec
+  extends Pick<ShimSettings, 'hasProbe' | 'debugging'>,
+    Pick<FileSettings, 'replaced'>,
+    Pick<DriveSetup, 'outlastsLateInputs'> {
   script: Script;
   /** What progress calls this run. */
   purpose: string;

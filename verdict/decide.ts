@@ -81,6 +81,7 @@ export async function decide(subject: Subject, assumptions: Assumptions = {}): P
       evidence.runs.push(...runs);
       [evidence.besideOthers, question.hasSpareTime] = [besideOthers, false];
     } else {
+      runner.serverWaits = new Reading(evidence).serverWaits;
       const [observation, trial] = await perform(outcome, subject, reference, trials);
       evidence.runs.push(observation);
       trials.set(observation, trial);
@@ -142,6 +143,7 @@ function questionOf({ runner, script, tape, good, spareTime }: Subject): Questio
   return {
     reference: good ? 'good' : tape ? 'tape' : 'none',
     steps: script.steps,
+    isScripted: !tape,
     runs: options.runs ?? 1,
     first: options.first ?? false,
     hasSpareTime: !!spareTime && canRestart && options.runs === undefined && options.entropy === undefined,

@@ -12,6 +12,8 @@ export interface Question {
   /** With `none`, the build's runs are compared only with each other. */
   reference: 'tape' | 'good' | 'none';
   steps: number;
+  /** The inputs are no tape's. Such a script often ends on the very input that matters. */
+  isScripted?: boolean;
   /** How many whole runs must agree. */
   runs: number;
   /** Nothing after the first divergence is wanted. */
@@ -72,6 +74,8 @@ export interface Timing extends Pick<Trial, 'pace' | 'late' | 'ranUnprompted'> {
   possibleMoves: Move[][];
   /** In real time: ways to send one of the inputs just before a difference a step late, latest first. */
   possibleDelays: Move[][];
+  /** Past its tape's end it quit, which a late input may have put off; or it fell silent, and may be waiting for input. */
+  endsInDoubt: boolean;
 }
 
 /** What one run showed. */

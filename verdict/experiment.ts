@@ -45,6 +45,7 @@ export async function perform(
     endsLike,
     reference: kind === 'silence' ? undefined : reference,
     inRealTime: kind === 'realtime',
+    outlastsLateInputs: script.expectsExtraSnapshot && !runner.serverWaits,
     allowsPanics: allowsPanics || kind === 'silence',
   });
   const { fault, divergedAt, entropy, durationMs, tape } = trial;
@@ -57,7 +58,9 @@ export async function perform(
     divergedAt === 0 &&
     reference &&
     diffSnapshots(await reference.snapshot(0), await tape.snapshot(0), criteria, { foldsRepeats: true });
-  const goesOn = trial.goesOn && !fault && divergedAt === undefined;
+  // A run of `--good` may itself have got further before it quit.
+  const endedHere = (reference?.summary.lostSnapshots ?? 0) <= (script.source.lostSnapshots ?? 0);
+  const goesOn = trial.goesOn && endedHere && !fault && divergedAt === undefined;
   const ended = goesOn && reference ? await endingOf(reference) : undefined;
   const wentPast = ended?.isOfOlderBuild ? undefined : ended;
   const isUnlike = kind === 'replay' && (divergedAt !== undefined || fault || wentPast);

@@ -14,7 +14,7 @@ import {
   type RunExperiment,
 } from './evidence.ts';
 import { isCheap, RUNS } from './sample.ts';
-import { areOnTime, serverWaitsIn } from './timing/late.ts';
+import { areOnTime, needsEveryInputOnTime, serverWaitsIn } from './timing/late.ts';
 
 /** Runs that diverge on the same step in the same way, or that all run to the end alike. */
 export interface Group {
@@ -88,6 +88,7 @@ export class Reading {
     return this.runs.filter((run) => {
       const { fault, divergedAt, experiment } = run;
       if (fault?.kind !== kind) return false;
+      if (run.endsInDoubt && !(this.serverWaits === false && this.question.canRestart)) return false;
       const isExpected = experiment.kind === 'silence' || experiment.round.inRealTime !== this.round.inRealTime;
       if (kind !== 'crashed' && isExpected) return false;
       const isReported =
@@ -121,7 +122,7 @@ export class Reading {
   /** Two runs with the same inputs that differ, where late inputs cannot be why. */
   get disagreement(): Disagreement | undefined {
     const [run, runs] = [this.unlikeReference, this.group?.runs ?? []];
-    const otherRun = run && !this.divergence && runs.find((one) => !one.wentPast && this.areOnTime([one], one.steps));
+    const otherRun = run && !this.divergence && runs.find(({ wentPast }) => !wentPast);
     return (
       this.disagreementAmong(this.replays) ?? (otherRun ? { run, otherRun, step: this.question.steps } : undefined)
     );
@@ -163,16 +164,17 @@ export class Reading {
 
   /** Earliest first. A run that broke off without diverging is in none. */
   #groupsOnTime(runs: Observation[]): Group[] {
-    const { steps, reference } = this.question;
+    const { steps } = this.question;
     const groups: Group[] = [];
     for (const run of runs) {
-      const isWhole = !run.fault && run.steps >= steps && run.experiment.steps > steps;
+      const isWhole = !run.fault && !run.endsInDoubt && run.steps >= steps && run.experiment.steps > steps;
       if (run.divergedAt === undefined && !isWhole) continue;
       const group = groups.find(({ runs: [first] }) => divergeAlike(first, run));
       if (group) group.runs.push(run);
       else groups.push({ step: run.divergedAt ?? Number.POSITIVE_INFINITY, runs: [run] });
     }
-    const matchesReference = ({ step }: Group): boolean => reference !== 'none' && !Number.isFinite(step);
+    const matchesReference = ({ step }: Group): boolean =>
+      !needsEveryInputOnTime(this.question) && !Number.isFinite(step);
     return groups
       .filter((group) => matchesReference(group) || this.areOnTime(group.runs, Math.min(group.step, steps)))
       .sort((left, right) => Math.min(left.step, steps) - Math.min(right.step, steps));

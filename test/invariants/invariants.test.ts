@@ -1,6 +1,4 @@
-import { once } from 'node:events';
-import { connect } from 'node:net';
-import { decode, encode } from '@msgpack/msgpack';
+import { encode } from '@msgpack/msgpack';
 import { expect } from 'vitest';
 import { SILENT } from '../../base/reporter.ts';
 import { invariantsOf } from '../../config/invariants.ts';
@@ -10,7 +8,7 @@ import { checkTape, InvariantChecker } from '../../invariants/checker.ts';
 import { buildProfile } from '../../wire/profile.ts';
 import { GameView } from '../../wire/view.ts';
 import { it } from '../support/fixtures.ts';
-import { batch, framed, onFrames } from '../support/player.ts';
+import { batch, play } from '../support/player.ts';
 import { storeIn, writeTape } from '../support/tapes.ts';
 
 const PLAYER = { entity_id: 1, kind: 'Player', x: 2.5, y: -0.5, z: 0 };
@@ -96,18 +94,12 @@ it.for([
 
 it('warns while recording, and fails lint, replay and suite when they are asked', async ({ box }) => {
   const build = 'gauntlet:moves-while-paused';
-  const { stderr } = await box.record(['--server', build, '--out', 'a.srtape'], async (port) => {
-    const [client, pausedAt] = [connect(port, '127.0.0.1'), new Set()];
-    client.once('data', () => client.write(framed(batch(0, 'Pause'))));
-    onFrames(client, (payload) => {
-      const { tick, game_time, entities } = decode(payload);
-      if (game_time.tick_rate !== 'Paused' || !client.writable) return;
-      pausedAt.add(entities.find(({ kind }) => kind === 'Player').x);
-      if (pausedAt.size > 1) client.end();
-      else client.write(framed(batch(tick, 'MoveWest')));
-    });
-    await once(client, 'close');
-  });
+  const actionAt = (step) => (step === 0 ? 'Pause' : ['MoveWest', 'MoveEast'][step % 2]);
+  const recorder = box.start('record', '--listen', '0', '--once', '--server', build, '--out', 'a.srtape');
+  // A busy recorder leaves snapshots unchecked, so play goes on until it warns.
+  const onStep = (step, send) => send(batch(step, actionAt(step)));
+  await Promise.race([play(await recorder.port(), { steps: 2400, onStep }), recorder.waitFor(/Broken invariant/)]);
+  const { stderr } = await recorder.stop();
   expect(stderr).toMatch(/^Broken invariant still-while-paused at .*: the player moved from/m);
   box.write('sr-tape.yaml', 'invariants:\n  typo: now.tik > 0\n  deep: now.tick == 0 || now.game_time.dya > 0\n');
   const [lint, replay, suite, unasked] = await Promise.all([

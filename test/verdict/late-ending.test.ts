@@ -3,9 +3,10 @@ import { encode } from '@msgpack/msgpack';
 import { expect } from 'vitest';
 import { it, serveHere, toy } from '../support/fixtures.ts';
 import { batch, framed, onFrames, play } from '../support/player.ts';
-import { writeTape } from '../support/tapes.ts';
+import { payloadsOf, writeTape } from '../support/tapes.ts';
 
 const STEPS = 14;
+const PERIOD_MS = 20;
 const FATAL = batch(0, 'TeleportToHub');
 const exitWith = (code) => [[STEPS, { type: 'exit', code, signal: null }]];
 
@@ -16,33 +17,59 @@ function writeEnding(box, plan = {}) {
   return writeTape(box.dir, { snapshots, inputs, closedBy: 'server', ...plan });
 }
 
-/** Reads one batch an update. From tick 4 it sends `heap` snapshots at once, which is how a pause of ours looks. */
-async function serve({ heap = 0, waits = false, hangs = () => false, closesAt = -1 }) {
+/** Reads one batch an update. At tick `from` it is silent and then sends `heap` snapshots more, as in a pause of ours. */
+async function serve({ heap = 0, from = 4, waits = false, hangs = () => false, closesAt = -1 }) {
   const port = await serveHere((socket) => {
     let [tick, unread] = [0, []];
+    const next = () => setTimeout(update, PERIOD_MS * (tick === from ? 1 + heap : 1));
     const update = () => {
       if (!socket.writable || hangs(unread.shift(), tick)) return;
       if (tick === closesAt) return socket.end();
       socket.write(framed(encode({ tick: tick++ })));
-      if (tick > 4 && tick <= 4 + heap) update();
-      else if (!waits) setTimeout(update, 50);
+      if (tick > from && tick <= from + heap) update();
+      else if (!waits) next();
     };
     onFrames(socket, (payload) => unread.push(payload) && waits && update());
-    update();
+    next();
   });
   return `127.0.0.1:${port}`;
 }
 
-const replay = (box, tape, build) => box.json('replay', tape, '--against', build, '--stall-timeout', '2');
+const replay = (box, tape, build, ...flags) =>
+  box.json('replay', tape, '--against', build, '--stall-timeout', '2', ...flags);
 
-it.for([1, 8, 60])('sees a hang that inputs put off by coming %i steps late', async (heap, { box }) => {
-  const build = await serve({ heap, hangs: (payload) => payload?.equals(FATAL) });
-  expect(await replay(box, await writeEnding(box), build)).toMatchObject({ verdict: 'stalled', exit: 1 });
+it.for([{ heap: 8 }, { heap: 40 }, { heap: 40, from: 0 }])(
+  'sees a hang that late inputs put off, with %o',
+  async (pause, { box }) => {
+    const build = await serve({ ...pause, hangs: (payload) => payload?.equals(FATAL) });
+    expect(await replay(box, await writeEnding(box), build)).toMatchObject({ verdict: 'stalled', exit: 1 });
+  },
+);
+
+it('passes a mended server although inputs were late', async ({ box }) => {
+  const tape = await writeEnding(box, { notes: exitWith(101) });
+  expect(await replay(box, tape, await serve({ heap: 8 }))).toMatchObject({ verdict: 'identical', gotPastCrash: true });
 });
 
-it.for([{ heap: 8 }, { waits: true }])('passes a mended server with %o in one run', async (server, { box }) => {
-  const tape = await writeEnding(box, { notes: exitWith(101) });
-  expect(await replay(box, tape, await serve(server))).toMatchObject({ verdict: 'identical', gotPastCrash: true });
+it('passes a mended server that waits for input, and sends it only what the tape has', async ({ box }) => {
+  const onStep = (step, send) => send(step === 3 ? FATAL : batch(step, 'MoveEast'));
+  await box.record(['--server', toy('--lockstep --variant fragile')], (port) => play(port, { steps: 9, onStep }));
+  expect(await replay(box, 'latest', toy('--lockstep --inputs sent'))).toMatchObject({
+    verdict: 'identical',
+    gotPastCrash: true,
+  });
+  expect(box.read('sent')).not.toContain('[]');
+});
+
+it('keeps where a run ended past its tape, for --good and for a later replay', async ({ box }) => {
+  box.write('idle.jsonl', '\n'.repeat(5));
+  const { run } = await replay(box, 'idle.jsonl', toy('--lockstep'));
+  const tape = await writeEnding(box, { snapshots: await payloadsOf(box.dir, run, 'snapshot'), inputs: [] });
+  // Both of these end after step 7, two steps later than the tape.
+  expect(await replay(box, tape, toy(), '--good', toy('--variant quits'))).toMatchObject({ verdict: 'identical' });
+  const crashed = await replay(box, tape, toy('--variant crashes'));
+  expect(crashed).toMatchObject({ verdict: 'crashed', failure: { step: 8 } });
+  expect(await box.json('show', crashed.run)).toMatchObject({ steps: 6, lostSnapshots: 2 });
 });
 
 it('sees a hang after which the client sent only an empty batch', async ({ box }) => {
@@ -63,11 +90,11 @@ it.for([
   },
 );
 
-it('takes a quit that late inputs put off for the recorded one', async ({ box }) => {
+it('neither blames nor passes a quit that late inputs may have put off', async ({ box }) => {
   const build = await serve({ heap: 8, closesAt: STEPS + 8 });
   expect(await replay(box, await writeEnding(box, { notes: exitWith(0) }), build)).toMatchObject({
-    verdict: 'identical',
-    notes: expect.not.arrayContaining([expect.stringContaining('went on')]),
+    verdict: 'inconclusive',
+    reasonCode: 'late-inputs',
   });
 });
 

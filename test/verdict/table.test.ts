@@ -88,6 +88,8 @@ const LATE = { at: 20, late: [18] };
 const MOVE = [{ input: 3, step: 21 }];
 const UNCERTAIN = { at: 20, possibleMoves: [MOVE] };
 const AFTER_INPUT = { possibleDelays: [MOVE] };
+const QUIT_LATE = { endsInDoubt: true, late: [STEPS], wentPast: { kind: 'quit' } };
+const SILENT_AT_END = { endsInDoubt: true, fault: { kind: 'stalled' } };
 const REAL = { pace: 'realtime' };
 const GUESSED = { clock: 'guessed' };
 const EXACT = { clock: 'exact', tapeEntropy: 'own' };
@@ -173,6 +175,18 @@ const CASES = [
   ],
   [ROWS[8], [PASS], { reference: 'none', isForUpdate: true }, { verdict: 'recorded' }, 5],
   [ROWS[4], [{ wentPast: { kind: 'quit' } }, PASS], EXACT, { verdict: 'nondeterministic' }, 2],
+  [ROWS[5], [QUIT_LATE, QUIT_LATE, PASS], REAL, { verdict: 'identical' }, 3],
+  [ROWS[7], [QUIT_LATE, { wentPast: { kind: 'quit' } }], REAL, { verdict: 'diverged' }, 3],
+  [TIMING_ROWS[0], [SILENT_AT_END], REAL, { verdict: 'stalled' }, 2],
+  [TIMING_ROWS[0], [SILENT_AT_END, SILENT_AT_END, PASS], { ...REAL, waits: true }, { verdict: 'identical' }, 3],
+  [TIMING_ROWS[7], [SILENT_AT_END], { ...REAL, canRestart: false }, undecided('late-inputs'), 1],
+  [
+    ROWS[1],
+    [{ late: [STEPS - 1] }, CRASH],
+    { ...REAL, reference: 'good', isScripted: true },
+    { verdict: 'crashed' },
+    2,
+  ],
 ];
 
 it.each(CASES)('meets the row $when, in case %#', (row, server, question, expected, runs) => {

@@ -1,5 +1,5 @@
 // Whether inputs that went out late, in real time, may be why runs differ.
-import type { Evidence, Timing } from '../evidence.ts';
+import type { Evidence, Question, Timing } from '../evidence.ts';
 
 /** Such a server cannot get an input late. Nothing if that is not known. */
 export function serverWaitsIn({ runs, serverWaits }: Evidence): boolean | undefined {
@@ -7,6 +7,10 @@ export function serverWaitsIn({ runs, serverWaits }: Evidence): boolean | undefi
   const silent = runs.find(({ experiment }) => experiment.kind === 'silence');
   return serverWaits ?? (silent && silent.fault?.kind === 'stalled' && silent.steps > 0);
 }
+
+/** Otherwise a run that matches its reference passes, however late it was. */
+export const needsEveryInputOnTime = ({ reference, isScripted }: Question): boolean =>
+  reference === 'none' || !!isScripted;
 
 /** True unless some step up to `step` was late in every one of these runs, which all gave the same snapshots. */
 export function areOnTime([first, ...others]: Timing[], step: number): boolean {

@@ -13,7 +13,7 @@ export function scriptFor({ kind, round, moves = [], steps }: RunExperiment, scr
 
 /** `isOfTape` is for a plain run that is compared with the tape that its inputs come from. */
 export async function timingOf(trial: Trial, isOfTape: boolean, differsFromOthersAt: number): Promise<Timing> {
-  const { pace, late, ranUnprompted, divergedAt } = trial;
+  const { pace, late, ranUnprompted, divergedAt, goesOn, ending, fault } = trial;
   const { script, reference } = trial.spec;
   const isUnsettled = isOfTape && divergedAt !== undefined && divergedAt >= (reference?.annotations.settledSteps ?? 0);
   const mayBeLate = pace === 'realtime' && Number.isFinite(differsFromOthersAt);
@@ -26,5 +26,7 @@ export async function timingOf(trial: Trial, isOfTape: boolean, differsFromOther
     clock: heldUntil <= (divergedAt ?? 0) ? 'real' : hasClock ? 'exact' : 'guessed',
     possibleMoves: isUnsettled ? await movesBefore(script, divergedAt) : [],
     possibleDelays: mayBeLate ? await delaysBefore(script, differsFromOthersAt) : [],
+    endsInDoubt:
+      goesOn && (ending.kind === 'stalled' ? !ranUnprompted : ending.kind === 'closed' && !fault && late.length > 0),
   };
 }

@@ -1,10 +1,11 @@
-// What stands behind one row of the verdict table: the ways in which our own timing could make a sound build look faulty.
+// What stands behind one row of the verdict table: the ways in which our own timing could give a wrong verdict.
 // On a tape that the shim recorded, runs that it holds match no row here. Only an early stall of theirs is checked.
 
 import { disagreementOf, inconclusive, longest, type Outcome } from '../evidence.ts';
 import type { Reading, Row } from '../reading.ts';
 import { REASONS } from '../reasons.ts';
 import { checkGuessedClock, checkOurTiming, checkStallUnderShim, checkStepping } from './checks.ts';
+import { needsEveryInputOnTime } from './late.ts';
 import { searchMoves } from './moves.ts';
 import { anyDisagreement } from './rounds.ts';
 
@@ -17,8 +18,10 @@ export const TIMING_ROWS: Row[] = [
     apply: ({ serverWaits, question, replays, round }) =>
       serverWaits === undefined &&
       replays.some(
-        ({ late, divergedAt, possibleMoves }) =>
-          possibleMoves.length > 0 || (late.length > 0 && (divergedAt !== undefined || question.reference === 'none')),
+        ({ late, divergedAt, possibleMoves, endsInDoubt }) =>
+          endsInDoubt ||
+          possibleMoves.length > 0 ||
+          (late.length > 0 && (divergedAt !== undefined || needsEveryInputOnTime(question))),
       ) && { kind: 'silence', round, steps: SILENT_STEPS, purpose: 'Seeing whether the server waits for input' },
   },
   {
