@@ -57,7 +57,8 @@ export class Cadence {
     sorted.sort();
     this.period = sorted[sorted.length >> 1] ?? this.#sleepMs;
     this.sleepsFixed = sorted.length >= INTERVALS_TO_JUDGE && (sorted[0] ?? 0) > this.#sleepMs + SLEEP_MARGIN_MS;
-    this.#backlog = this.isInBacklog ? this.#backlog + 1 : 0;
+    // At the start there is no period to go by, but what came in one read was queued.
+    this.#backlog = this.isInBacklog || now === times.at(-2) ? this.#backlog + 1 : 0;
     this.longestBacklog = Math.max(this.longestBacklog, this.#backlog);
   }
 

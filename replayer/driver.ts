@@ -79,7 +79,7 @@ export class Driver {
   readonly #granted: { plan: StepPlan; start: number }[] = [];
   #nextPlan = 0;
   #inputsSent = 0;
-  /** When the last snapshot that was asked for came. */
+  /** When the last snapshot that was asked for was observed. Every input had gone out by then. */
   #endedAt: number | undefined;
   #bytesReceived = 0;
   #grants = { total: 0, sinceBegin: 0, lastAt: 0 };
@@ -171,7 +171,7 @@ export class Driver {
   #hasOutlasted(now: number): boolean {
     const [{ steps, outlastsLateInputs }, { longestBacklog, longestGap }] = [this.#setup, this.#cadence];
     if (!outlastsLateInputs || this.pace === 'step') return true;
-    this.#endedAt ??= now;
+    this.#endedAt ??= performance.now();
     return this.steps >= steps + NEIGHBOURS + longestBacklog && now >= this.#endedAt + longestGap;
   }
 
