@@ -94,10 +94,10 @@ it.for([
 
 it('warns while recording, and fails lint, replay and suite when they are asked', async ({ box }) => {
   const build = 'gauntlet:moves-while-paused';
-  const actionAt = (step) => (step === 0 ? 'Pause' : ['MoveWest', 'MoveEast'][step % 2]);
+  const actionAt = (step) => (step === 1 ? 'Pause' : ['MoveWest', 'MoveEast'][step % 2]);
   const recorder = box.start('record', '--listen', '0', '--once', '--server', build, '--out', 'a.srtape');
   // A busy recorder leaves snapshots unchecked, so play goes on until it warns.
-  const onStep = (step, send) => send(batch(step, actionAt(step)));
+  const onStep = (step, send) => step > 0 && send(batch(step, actionAt(step)));
   await Promise.race([play(await recorder.port(), { steps: 2400, onStep }), recorder.waitFor(/Broken invariant/)]);
   const { stderr } = await recorder.stop();
   expect(stderr).toMatch(/^Broken invariant still-while-paused at .*: the player moved from/m);
