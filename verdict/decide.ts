@@ -12,6 +12,7 @@ import { REASONS } from './reasons.ts';
 import { compareStarts, type StartComparison } from './start.ts';
 import { next } from './table.ts';
 import { checkStepping } from './timing/checks.ts';
+import { serverWaitsIn } from './timing/late.ts';
 
 /** What a search knows from its earlier verdicts. */
 export type Assumptions = Partial<Pick<Question, 'runs' | 'first' | 'inSearch' | 'takesOneRun' | 'isForUpdate'>>;
@@ -81,7 +82,7 @@ export async function decide(subject: Subject, assumptions: Assumptions = {}): P
       evidence.runs.push(...runs);
       [evidence.besideOthers, question.hasSpareTime] = [besideOthers, false];
     } else {
-      runner.serverWaits = new Reading(evidence).serverWaits;
+      runner.serverWaits = serverWaitsIn(evidence);
       const [observation, trial] = await perform(outcome, subject, reference, trials);
       evidence.runs.push(observation);
       trials.set(observation, trial);
