@@ -2,6 +2,7 @@ import { NEIGHBOURS } from '../proxy/cadence.ts';
 import { IDLE } from '../wire/batches.ts';
 import { isPrefix, type Prefix } from '../wire/prefix.ts';
 import { CLOCK_UNIT_US, type ClockStart } from './clock.ts';
+import { endingOf } from './ending.ts';
 import { panicsOf } from './log.ts';
 import type { Move } from './metadata.ts';
 import { noteOf } from './note.ts';
@@ -24,7 +25,7 @@ export interface ScriptSource {
   expectsExtraSnapshot: boolean;
   /** And as many more as the recording lost. */
   lostSnapshots?: number;
-  /** It closed first, and exited with 0. */
+  /** The recorded server quit there by itself, with no error. */
   quits?: boolean;
   clockStart?: ClockStart;
   /** The saves that each run starts from, and the order of its folders. */
@@ -58,14 +59,14 @@ export class Script {
 
   /** Finding the uncertain inputs and the saves takes a pass over the tape, which only a replay needs. */
   static async ofTape(tape: Tape, isForReplay = true): Promise<Script> {
-    const { prefix, closedBy, cutShort, serverExit } = tape.summary;
+    const { prefix, closedBy, cutShort } = tape.summary;
     const source: ScriptSource = {
       label: tape.label,
       steps: tape.steps,
       prefix: isPrefix(prefix) ? prefix : undefined,
       expectsExtraSnapshot: cutShort === null && (closedBy === 'server' || (await silenceBeforeClose(tape)) > HANG_MS),
       lostSnapshots: tape.summary.lostSnapshots,
-      quits: closedBy === 'server' && serverExit?.code === 0,
+      quits: (await endingOf(tape))?.kind === 'quit',
       clockStart: await clockStartOf(tape),
       start: isForReplay ? await startStateOf(tape) : undefined,
       knownPanics: () => panicsOf(tape),

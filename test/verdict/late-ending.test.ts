@@ -1,4 +1,6 @@
 // Tapes that end in a crash, a hang or a quit, where timing is not held.
+import { once } from 'node:events';
+import { connect } from 'node:net';
 import { encode } from '@msgpack/msgpack';
 import { expect } from 'vitest';
 import { it, serveHere, toy } from '../support/fixtures.ts';
@@ -106,4 +108,16 @@ it.for([
   await box.record(['--server', build], (port) => play(port, { steps: 20 }));
   box.write('inputs.jsonl', (await box.run('inputs', 'latest')).stdout);
   expect(await replay(box, 'inputs.jsonl', toy(`--lockstep --variant ${variant}`))).toMatchObject({ verdict });
+});
+
+it('exports the step of a hang also from a tape that a mended build has updated', async ({ box }) => {
+  await box.record(['--server', toy('--period 5 --variant hangs'), '--out', 'tapes/one.srtape'], async (port) => {
+    const client = connect(port, '127.0.0.1').resume();
+    await once(client, 'data');
+    await once(client.setTimeout(2000), 'timeout');
+    client.destroy();
+  });
+  const { tapes } = await box.json('suite', 'tapes', '--against', toy('--period 5 --variant new-field'), '--update');
+  expect(tapes).toMatchObject([{ updated: true }]);
+  expect((await box.run('inputs', 'tapes/one.srtape')).stdout).toBe('[]\n'.repeat(8));
 });
