@@ -64,6 +64,12 @@ export function learnVariables(variables: Record<string, string | undefined>): v
   }
 }
 
+/** For a game's state, in which a word like `secret` is the game's own. */
+export function maskedValues(text: string): string {
+  const rest = knownPattern ? text.replace(knownPattern, MASK) : text;
+  return rest.includes('://') ? rest.replace(URL_PASSWORD, `$1${MASK}`) : rest;
+}
+
 export function masked(text: string): string {
   const rest = knownPattern ? text.replace(knownPattern, MASK) : text;
   if (!MAY_HAVE_ONE.test(rest)) return rest;

@@ -26,6 +26,12 @@ export interface Listening {
   program: string;
 }
 
+/** A traced build that the shim starts in place of the user's binary, and that counts as that. */
+export interface StandIn {
+  path: string;
+  for: Binary;
+}
+
 const INTERPRETER = /^(node(js)?|deno|bun|python[\d.]*|ruby|perl|java|mono|dotnet)$/;
 const SCRIPT = /\.([cm]?[jt]s|py|rb|pl|jar|dll)$/;
 
@@ -55,12 +61,17 @@ export async function sha256Of(file: string): Promise<string> {
 }
 
 /** Nothing where the system has no /proc, or the port is not one of this process's or its children's. */
-export async function binaryListening(rootPid: number, port: number): Promise<Listening | undefined> {
+export async function binaryListening(
+  rootPid: number,
+  port: number,
+  standIn?: StandIn,
+): Promise<Listening | undefined> {
   const owner = ownerOf(port, rootPid);
   if (owner === undefined) return undefined;
   try {
     const program = readlinkSync(`/proc/${owner}/exe`).replace(/ \(deleted\)$/, '');
     const args = readFileSync(`/proc/${owner}/cmdline`, 'utf8').split('\0').slice(1, -1);
+    if (program === standIn?.path) return { binary: { ...standIn.for, args }, program: standIn.for.path };
     const paths = INTERPRETER.test(basename(program))
       ? args.map((arg) => resolve(readlinkSync(`/proc/${owner}/cwd`), arg))
       : [];

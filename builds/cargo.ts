@@ -103,8 +103,15 @@ export async function settingsOfBinary(binary: Binary | undefined): Promise<Pick
   return { profile: profileIn(basename(dirname(path))), features: (await features) ?? null };
 }
 
-/** A binary is a hard link to `deps/<name>-<hash>`, and cargo notes that hash's features in `.fingerprint`. */
 async function featuresOf(binary: string, name: string): Promise<string[] | undefined> {
+  return (await fingerprintOf(binary, name))?.features;
+}
+
+/** A binary is a hard link to `deps/<name>-<hash>`, and cargo notes how it made that hash in `.fingerprint`. */
+export async function fingerprintOf(
+  binary: string,
+  name: string,
+): Promise<{ features: string[]; rustflags?: string[] } | undefined> {
   const deps = join(dirname(binary), 'deps');
   const fingerprints = join(dirname(binary), '.fingerprint');
   try {
@@ -113,15 +120,25 @@ async function featuresOf(binary: string, name: string): Promise<string[] | unde
       .find((file) => !file.includes('.') && statSync(join(deps, file)).ino === ino)
       ?.slice(-16);
     const folder = (await readdir(fingerprints)).find((entry) => entry.endsWith(`-${hash}`)) ?? '';
-    return JSON.parse(JSON.parse(await readFile(join(fingerprints, folder, `bin-${name}.json`), 'utf8')).features);
+    const { features, rustflags } = JSON.parse(await readFile(join(fingerprints, folder, `bin-${name}.json`), 'utf8'));
+    return { features: JSON.parse(features), rustflags };
   } catch {
     return undefined;
   }
 }
 
-export function cargoBuildWords({ name, profile, triple, features }: CargoProgram): string[] {
+/** The files that a binary in a target folder was built from. Cargo lists them beside it, as a rule for make. */
+export async function sourcesOf(binary: string): Promise<string[]> {
+  const [, ...sources] = (await readFile(`${binary}.d`, 'utf8').catch(() => '')).match(/(?:\\ |\S)+/g) ?? [];
+  return sources.map((path) => path.replaceAll('\\ ', ' '));
+}
+
+export function cargoBuildWords(program: CargoProgram): string[] {
+  return ['cargo', 'build', '--bin', program.name, '--profile', program.profile, ...selectionWords(program)];
+}
+
+export function selectionWords({ triple, features }: CargoProgram): string[] {
   return [
-    ...['cargo', 'build', '--bin', name, '--profile', profile],
     ...(triple ? ['--target', triple] : []),
     ...(features ? ['--no-default-features', `--features=${features.join()}`] : []),
   ];

@@ -24,6 +24,7 @@ const LIBRARIES = {
     flags: [...AS_LIBRARY, '-DWITH_PROBE', '-O2', '-fno-builtin'],
     ending: '.so',
   },
+  'world reader': { folders: [...SHIM, 'shim/world'], flags: [...AS_LIBRARY, '-DWITH_WORLD', '-O2'], ending: '.so' },
 };
 type Name = keyof typeof LIBRARIES;
 

@@ -9,7 +9,7 @@ import { formatDuration } from '../base/units.ts';
 import { within } from '../base/wait.ts';
 import { maskedOrigin, type ServerOrigin } from '../store/metadata.ts';
 import { describeExit, type Exit } from '../store/note.ts';
-import { type Binary, binaryListening } from './binary.ts';
+import { type Binary, binaryListening, type StandIn } from './binary.ts';
 import type { Build, ProcessBuild } from './build.ts';
 import { prepareLibrary } from './compile.ts';
 import { type FileSettings, RunFiles, realWritesOf } from './files/run-files.ts';
@@ -58,6 +58,7 @@ export interface LaunchSetup extends FileSettings {
   env?: NodeJS.ProcessEnv;
   /** sr-tape's own, to load into it. */
   libraries?: string[];
+  standIn?: StandIn;
   /** In live play: it is started as it is, with no supervisor. */
   isBare?: boolean;
   signal?: AbortSignal;
@@ -98,7 +99,7 @@ export async function launch(build: Build, setup: LaunchSetup = {}): Promise<Ser
 async function start(
   build: ProcessBuild,
   files: RunFiles,
-  { libraries = [], signal, isLive, warn }: LaunchSetup,
+  { libraries = [], standIn, signal, isLive, warn }: LaunchSetup,
 ): Promise<Server> {
   const [{ command, supervisor }, origin, log] = [files, maskedOrigin(build.origin), new EarlyLog()];
   let onPort: (port: number) => void = () => undefined;
@@ -138,7 +139,7 @@ async function start(
     );
   }
   const died = new Promise((resolve) => tree.exited.then((exit) => exit.code !== 0 && resolve(exit)));
-  const listener = await binaryListening(tree.pid ?? 0, outcome);
+  const listener = await binaryListening(tree.pid ?? 0, outcome, standIn);
   const binary = listener?.binary;
   if (binary && isUsersOwn(binary, build)) {
     await tree.stop(0);
@@ -148,7 +149,7 @@ async function start(
       `${origin.build} started ${binary.path}, which is your own build and not that revision's. ${advice}`,
     );
   }
-  const own = libraries.map((path) => realPathOf(path));
+  const own = [...libraries, ...(standIn ? [standIn.path] : [])].map((path) => realPathOf(path));
   const startNotes = new StartNotes(files, listener, own, !!supervisor || build.speaksStepChannel);
   let stopped: Promise<Exit | undefined> | undefined;
   const stop = async (graceMs: number): Promise<Exit | undefined> => {

@@ -10,6 +10,8 @@ export const BUILD_HELP = 'a name under builds:, gauntlet[:fault], host:port, a 
 
 export const INVARIANTS_HELP = 'also check every snapshot against the invariants, and exit with 1 if one is broken';
 
+export const WORLD_HELP = 'also compare every component and resource of the Bevy world, in a traced build';
+
 export function wholeNumber(least: number): (text: string) => number {
   return (text) => {
     const number = /^\s*\d+(\.0+)?\s*$/.test(text) ? Number(text) : Number.NaN;

@@ -68,6 +68,10 @@ const profile = z.strictObject({
     .strictObject({ position: z.array(path).min(2).max(3).optional(), paths: listOf(path).optional() })
     .optional(),
   rooms: z.array(z.strictObject({ name: text, from: corner, to: corner })).optional(),
+  world: z
+    .strictObject({ id: listOf(text), position: listOf(text) })
+    .partial()
+    .optional(),
 });
 
 const limits = z.strictObject({

@@ -52,6 +52,11 @@ export class Rules {
     return new Rules({ ...this.#spec, ignore: [...(this.#spec.ignore ?? []), ...paths] });
   }
 
+  /** Without the rules that are about the wire. */
+  ofValuesOnly(): Rules {
+    return new Rules({ ...this.#spec, bytes: false, ignoreAdded: false });
+  }
+
   ignoring(path: Path): string | undefined {
     return this.#ignore.find(({ pattern }) => pattern.covers(path))?.name;
   }

@@ -89,15 +89,7 @@ export class RunComparison {
     if (expected.equals(actual)) return;
     const { differences, hidden, encodings, expected: scanned, bridged } = this.#diff(expected, actual);
     if (bridged) this.#noteMigration(bridged);
-    for (const tally of this.result.hidden) {
-      const own = hidden.flatMap(([rule, difference]) => (rule === tally.rule ? [difference] : []));
-      count(
-        tally,
-        step,
-        own.map(({ path }) => generalPath(path)),
-        countOf(own),
-      );
-    }
+    countHidden(this.result.hidden, step, hidden);
     count(this.result.encodings, step, encodings.map(generalPath));
     if (differences.length === 0) return;
     const { profile } = this.#criteria;
@@ -168,6 +160,18 @@ export function addRange(ranges: [first: number, last: number][], first: number,
   const previous = ranges.at(-1);
   if (previous && previous[1] >= first - 1) previous[1] = last;
   else ranges.push([first, last]);
+}
+
+export function countHidden(tallies: Comparison['hidden'], step: number, hidden: SnapshotDiff['hidden']): void {
+  for (const tally of tallies) {
+    const own = hidden.flatMap(([rule, difference]) => (rule === tally.rule ? [difference] : []));
+    count(
+      tally,
+      step,
+      own.map(({ path }) => generalPath(path)),
+      countOf(own),
+    );
+  }
 }
 
 function emptyTally(): Tally {

@@ -26,6 +26,8 @@ const BYTES_SAMPLE_SIZE = 64;
 
 export interface DiffOptions {
   onItem?: OnItem;
+  /** Where the two values are, if they are not whole snapshots. */
+  path?: Path;
   /** For a caller that only counts them past the first many thousand. See `Difference.repeats`. */
   foldsRepeats?: boolean;
 }
@@ -46,12 +48,12 @@ export function diffSnapshots(
   const right = Span.of(actual, limits.depthMax, left);
   walk.result.expected = left;
   if (left && right) {
-    walk.compare(left, right, shapes.server, []);
+    walk.compare(left, right, shapes.server, options.path ?? []);
     const [leftRest, rightRest] = [expected.subarray(left.end), actual.subarray(right.end)];
     if (!leftRest.equals(rightRest)) walk.encoding([], [0, 0], leftRest, rightRest);
   } else {
     walk.add({
-      path: [],
+      path: options.path ?? [],
       kind: 'changed',
       isStructural: false,
       at: [0, 0],

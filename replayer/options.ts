@@ -26,6 +26,8 @@ export interface RunOptions extends StartOptions, RuleSpec {
   first?: boolean;
   /** Also checks the run's snapshots against the invariants. */
   invariants?: boolean;
+  /** Also compares every component and resource, in a traced build. */
+  world?: boolean;
   /** Keeps the run under this name, even if it is identical. */
   name?: string;
   /** Also writes the viewer, for the steps around the divergence, to this file. */
@@ -35,10 +37,11 @@ export interface RunOptions extends StartOptions, RuleSpec {
 export type ReplayOptions = RunOptions & { against: string };
 
 /** The flags that would give a suggested command the same rules and the same start. */
-export function sameFlags(flags: RuleSpec & { serverArgs?: string; entropy?: string; saves?: string }): string[] {
+export function sameFlags(flags: RuleSpec & Pick<RunOptions, 'serverArgs' | 'entropy' | 'saves' | 'world'>): string[] {
   const each = (name: 'ignore' | 'unordered' | 'tolerance'): string[] =>
     (flags[name] ?? []).flatMap((value) => [`--${name}`, value]);
   return [
+    ...(flags.world ? ['--world'] : []),
     ...each('ignore'),
     ...each('unordered'),
     ...each('tolerance'),

@@ -1,6 +1,5 @@
 import { SrTapeError } from '../base/error.ts';
 import type { Reporter } from '../base/reporter.ts';
-import type { Server } from '../builds/launch.ts';
 import type { ShimChannel, StepReport } from '../builds/shim/channel.ts';
 import type { StepChannel } from '../builds/step-channel.ts';
 import type { Criteria } from '../differ/snapshot.ts';
@@ -15,6 +14,9 @@ import { NO_DATA } from '../store/record.ts';
 import { TapeWriter } from '../store/writer.ts';
 import { versionOf } from '../wire/migrations/snapshots.ts';
 import { prefixSize } from '../wire/prefix.ts';
+import type { WorldServer } from '../world/launch.ts';
+import { WorldLog } from '../world/log.ts';
+import { noWorld } from '../world/missing.ts';
 import type { DriveObserver, Driver, Ending } from './driver.ts';
 import type { MigratingFeed } from './migrating-feed.ts';
 import type { RunSpec } from './spec.ts';
@@ -26,7 +28,7 @@ const HANDSHAKE_GAP_MS = 500;
 export interface RunSetup extends RunSpec {
   spec: RunSpec;
   feed: MigratingFeed;
-  server: Server;
+  server: WorldServer;
   launchedAt: number;
   channel: StepChannel | undefined;
   stepsAhead: number;
@@ -46,6 +48,7 @@ export class RunLog extends TapeLog implements DriveObserver {
   driver: Driver | undefined;
   readonly #setup: RunSetup;
   readonly #watch: Watch | undefined;
+  readonly #world: WorldLog | undefined;
   /** The sends that the audit has yet to judge: by step, the index of each input in this tape. */
   readonly #recentSends = new Map<number, number[]>();
   /** Inputs of later steps, of which the server has been given some bytes. */
@@ -80,6 +83,7 @@ export class RunLog extends TapeLog implements DriveObserver {
       setup.onLog?.(text, step);
     });
     if (!setup.isThrowaway) server.startNotes?.follow(this.writeStart);
+    this.#world = server.world && new WorldLog(server.world, this);
     if (!server.shim) return;
     this.note({ type: 'clock', ...(script.source.clockStart ?? DEFAULT_START) });
     server.shim.followSteps((report) => this.#takeReport(report));
@@ -157,11 +161,15 @@ export class RunLog extends TapeLog implements DriveObserver {
     this.note({ type: 'close', by: ending?.kind === 'closed' ? 'server' : 'client' });
     for (const { payload, isCutShort } of this.#sentAhead)
       this.append(isCutShort ? 'client-partial' : 'uncounted-input', this.summary.steps, payload);
+    this.#world?.close(this.summary.steps);
     await this.close(exit);
     await this.#watch?.close();
     const { failure } = this.writer;
     if (failure)
       throw new SrTapeError('no-scratch', `Cannot keep a run: ${failure}. Set TMPDIR to a folder with room.`);
+    const lacksWorld = this.summary.world?.steps === 0 && this.summary.steps > 1 && ending?.kind === 'finished';
+    if (lacksWorld)
+      throw noWorld(this.#setup.server.origin.build, 'it ran no Bevy schedule to its end while it had a client.');
   }
 
   /** Once the run is over: why its steps may not be the ones that the shim was granted. */

@@ -9,6 +9,7 @@ import { takeCrashStacks } from '../builds/shim/crashes.ts';
 import { readTapeFile } from '../store/file-read.ts';
 import { describeExit, type Exit } from '../store/note.ts';
 import { Tape } from '../store/tape.ts';
+import { earliestDifference } from '../world/first.ts';
 import { Driver, type Ending, STALL_MS } from './driver.ts';
 import { type Fault, faultAtEnd } from './fault.ts';
 import type { Pace } from './options.ts';
@@ -22,7 +23,7 @@ export interface Trial extends AsyncDisposable {
   tape: Tape;
   /** Set if it broke off, had a panic that its reference lacks, or failed as its client left. */
   fault: Fault | undefined;
-  /** The first step that differs from the reference. */
+  /** The first step that differs from the reference, in its snapshot or in its world. */
   divergedAt: number | undefined;
   /** The first step on which the shim did not hold its clock and its threads. */
   exactUntil: number;
@@ -95,7 +96,7 @@ export async function performRun(setup: RunSetup): Promise<Trial> {
   const facts = {
     spec: setup.spec,
     tape,
-    divergedAt: log.divergedAt,
+    divergedAt: await earliestDifference(log.divergedAt, reference, tape, criteria),
     exactUntil: server.shim ? (tape.summary.outranThreadAt ?? Number.POSITIVE_INFINITY) : 0,
     pace: driver.pace,
     entropy: server.entropy,

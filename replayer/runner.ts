@@ -8,7 +8,7 @@ import type { Binary } from '../builds/binary.ts';
 import type { Build } from '../builds/build.ts';
 import { newEntropy, orderSeedOf } from '../builds/entropy.ts';
 import { type SaveSettings, saveSettingsOf } from '../builds/files/saves.ts';
-import { launch, type Server } from '../builds/launch.ts';
+import { launch } from '../builds/launch.ts';
 import { startedAsRecorded } from '../builds/origin.ts';
 import { launchWithShim } from '../builds/shim/launch.ts';
 import { StepChannel } from '../builds/step-channel.ts';
@@ -19,6 +19,8 @@ import type { Script } from '../store/script.ts';
 import type { StartState } from '../store/start-state.ts';
 import type { Tape } from '../store/tape.ts';
 import { knownPrefix } from '../wire/prefix.ts';
+import { WorldLauncher, type WorldServer } from '../world/launch.ts';
+import { noWorld } from '../world/missing.ts';
 import { PrefetchingFeed } from './feed.ts';
 import { MigratingFeed } from './migrating-feed.ts';
 import type { RunOptions } from './options.ts';
@@ -58,6 +60,7 @@ export class Runner implements AsyncDisposable {
   readonly #scratch = new ScratchFolder();
   readonly #trials = new Set<Trial>();
   readonly #saves: SaveSettings;
+  readonly #world: WorldLauncher | undefined;
   #isUnused = true;
   #steps: boolean;
   /** Why the shim is not tried again. The step channel may still do. */
@@ -75,6 +78,7 @@ export class Runner implements AsyncDisposable {
     this.criteria = criteriaOf(project, options);
     this.reporter = project.reporter;
     this.#saves = saveSettingsOf(project);
+    this.#world = options.world ? new WorldLauncher(this.build, project, options) : undefined;
     this.#steps = options.pace !== 'realtime';
     this.#version = project.profile.migrations.at(-1)?.to;
   }
@@ -107,7 +111,7 @@ export class Runner implements AsyncDisposable {
     if (feed.guessedWrong) {
       if (++this.#wrongGuesses > WRONG_GUESSES_MAX || !this.canRestart) throw unknownVersion(this.build);
     } else if (run.ending.kind === 'stepping-lost') {
-      if (run.usedShim) this.#shimProblem = run.ending.reason;
+      if (run.usedShim && !this.#world) this.#shimProblem = run.ending.reason;
       else this.stopStepping(run.ending.reason, script);
     } else if (isCutOff) {
       // A server that dies with inputs unread resets the connection, which can cost its last snapshots.
@@ -124,9 +128,10 @@ export class Runner implements AsyncDisposable {
     return isOnlyCrash ? run : again;
   }
 
-  /** Every later run is in real time. An error under `--pace step`. */
+  /** Every later run is in real time. An error under `--pace step` and `--world`. */
   stopStepping(reason: string, script: Script): void {
     const { options, reporter, criteria } = this;
+    if (this.#world) throw noWorld(this.build.origin.build, `it cannot be stepped: ${printable(reason)}.`);
     const problem = `Cannot step ${this.build.origin.build}: ${printable(reason)}.`;
     if (options.pace === 'step')
       throw new SrTapeError('cannot-step', `${problem} Use --pace realtime or auto. ${SEE_CHANNEL}`);
@@ -141,9 +146,9 @@ export class Runner implements AsyncDisposable {
     this.#scratch[Symbol.dispose]();
   }
 
-  #launch(spec: SeededSpec, env: NodeJS.ProcessEnv, isStepped: boolean): Promise<Server> {
+  #launch(spec: SeededSpec, env: NodeJS.ProcessEnv, isStepped: boolean): Promise<WorldServer> {
     const { build, options, criteria, reporter } = this;
-    const [{ entropy, hasProbe, debugging, replaced }, { source }] = [spec, spec.script];
+    const [{ entropy, library, debugging, replaced }, { source }] = [spec, spec.script];
     const given = source.start ?? options.start;
     // When the server's helpers ended is a time on the tape's clock.
     const start = given && !source.clockStart ? { ...given, helperEnds: [] } : given;
@@ -161,11 +166,9 @@ export class Runner implements AsyncDisposable {
     const needsNoShim = build.kind === 'process' && build.speaksStepChannel;
     if (!needsNoShim && (!isStepped || this.#shimProblem !== undefined)) return launch(build, setup);
     const prefix = knownPrefix(criteria.profile.prefix, source.prefix);
-    return launchWithShim(
-      build,
-      { mode: 'step', entropy, prefix, start: source.clockStart, hasProbe, debugging },
-      setup,
-    );
+    const settings = { mode: 'step', entropy, prefix, start: source.clockStart, library, debugging } as const;
+    const world = spec.isUntraced ? undefined : this.#world;
+    return world?.launch(settings, setup, spec.trace) ?? launchWithShim(build, settings, setup);
   }
 
   async #runOnce(spec: SeededSpec, feed: MigratingFeed, isStepped: boolean): Promise<Trial> {
@@ -184,9 +187,9 @@ export class Runner implements AsyncDisposable {
       this.stopStepping(reason ?? this.#shimProblem ?? server.shimMissing ?? 'it does not answer', spec.script);
     this.count++;
     const run = await performRun({
-      stallMs: this.options.stallTimeout,
       isThrowaway: this.options.storesNoRuns,
       ...spec,
+      stallMs: spec.stallMs ?? this.options.stallTimeout,
       spec,
       feed,
       server,

@@ -3,14 +3,15 @@ import type { LogListener } from '../builds/log.ts';
 import type { ShimSettings, StepReport } from '../builds/shim/channel.ts';
 import type { Script } from '../store/script.ts';
 import type { Tape } from '../store/tape.ts';
+import type { WriterTrace } from '../world/writers/trace.ts';
 import type { DriveSetup, Ending } from './driver.ts';
 import type { Player } from './feed.ts';
 
 /** All that one run of a build is to be: its inputs, how far it goes, its conditions, and who watches it. */
 export interface RunSpec
-  extends Pick<ShimSettings, 'hasProbe' | 'debugging'>,
+  extends Pick<ShimSettings, 'library' | 'debugging'>,
     Pick<FileSettings, 'replaced'>,
-    Pick<DriveSetup, 'outlastsLateInputs'> {
+    Pick<DriveSetup, 'outlastsLateInputs' | 'stallMs'> {
   script: Script;
   /** What progress calls this run. */
   purpose: string;
@@ -30,6 +31,9 @@ export interface RunSpec
   env?: NodeJS.ProcessEnv;
   /** The run is to be a reference, so a panic that it lives on after is no failure. */
   allowsPanics?: boolean;
+  /** With `--world`: the user's own binary is to run, or the traced one is to note who writes some values. */
+  isUntraced?: boolean;
+  trace?: WriterTrace;
   /** It is given up, with this signal's reason, if its server has not started by then. */
   startsBy?: AbortSignal;
   onReport?(step: number, report: StepReport): void;

@@ -2,6 +2,7 @@
 
 import { hashOfText } from '../base/random.ts';
 import { printable } from '../base/wording.ts';
+import { framesOfCrash } from '../builds/frames.ts';
 import { Program } from '../builds/symbols.ts';
 import type { Difference } from '../differ/change.ts';
 import { fieldsOf, generalPath } from '../differ/path.ts';
@@ -20,7 +21,6 @@ import type { Profile } from '../wire/profile.ts';
 import { decode } from '../wire/read.ts';
 import { type Value, WireMap } from '../wire/value.ts';
 import { encode } from '../wire/write.ts';
-import { framesOfCrash } from './frames.ts';
 
 /** How much must agree. Each takes in those before it. */
 export type Likeness = 'subject' | 'step' | 'value';

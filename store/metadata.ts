@@ -14,7 +14,7 @@ import {
   orAbsent,
   orNull,
 } from './check.ts';
-import { isCloser, isExit, noteOf } from './note.ts';
+import { isCloser, isExit, isWorldSummary, noteOf } from './note.ts';
 import type { LoggedPanic } from './panics.ts';
 import type { TapeRecord } from './record.ts';
 
@@ -133,6 +133,7 @@ export const isSummary = objectOf({
   lostSnapshots: orAbsent(isCount),
   /** How long after the last snapshot the server's exit was seen. */
   exitMs: orAbsent(isCount),
+  world: orAbsent(isWorldSummary),
 });
 
 export function emptySummary(): TapeSummary {
@@ -186,6 +187,8 @@ export function tally(summary: TapeSummary, record: TapeRecord): void {
   else if (note?.type === 'outran-thread') summary.outranThreadAt ??= record.step;
   else if (note?.type === 'encoded-inputs') summary.encodedInputs = true;
   else if (note?.type === 'lost-snapshots') summary.lostSnapshots = note.count;
+  else if (note?.type === 'world')
+    summary.world = { steps: note.steps, sawEnd: note.sawEnd, digest: note.digest, unread: note.unread };
   else if (note?.type === 'cut') summary.cutShort ??= note.reason;
 }
 

@@ -29,6 +29,9 @@ const isTexts = listOf(isText);
 const isTextByName: Check<Record<string, string>> = (value): value is Record<string, string> =>
   typeof value === 'object' && value !== null && Object.values(value).every(isText);
 
+/** How many steps have a world, and whether the last of them saw the client go. Runs with one `digest` had one world. */
+export const isWorldSummary = objectOf({ steps: isCount, sawEnd: isFlag, digest: isText, unread: isTexts });
+
 /** Each type of note, with its keys. docs/tape-format.md says what they mean. */
 const BODY_CHECKS = {
   framing: objectOf({ prefix: isText }),
@@ -81,6 +84,7 @@ const BODY_CHECKS = {
   /** The server sent this many more before it closed, and a reset of the connection lost them. */
   'lost-snapshots': objectOf({ count: isCount }),
   panic: objectOf<Panic>({ place: isText, message: isText }),
+  world: isWorldSummary,
 };
 
 type NoteType = keyof typeof BODY_CHECKS;

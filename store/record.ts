@@ -14,6 +14,8 @@ const RECORD_KINDS = [
   'uncounted-input',
   'clock',
   'attachment',
+  'world-head',
+  'world',
 ] as const;
 
 export type RecordKind = (typeof RECORD_KINDS)[number];
@@ -24,7 +26,7 @@ export interface TapeRecord {
   step: number;
   /** Since the connection began. */
   timeUs: number;
-  /** A frame's payload without its prefix; raw bytes; a log's text; a note's JSON; a step's clock; or a piece of a save. */
+  /** A frame's payload without its prefix; raw bytes; a log's text; a note's JSON; a step's clock; or a piece of a save or of the world. */
   data: Buffer;
 }
 

@@ -4,11 +4,13 @@ import type { Trial } from '../replayer/run.ts';
 import type { Runner } from '../replayer/runner.ts';
 import type { Script } from '../store/script.ts';
 import type { Tape } from '../store/tape.ts';
+import { hasWorld } from '../world/state.ts';
 import type { Conclusion, Evidence, Observation, Question } from './evidence.ts';
 import { perform, type Subject } from './experiment.ts';
 import { type DrawRun, makeExtraRuns, type TimeBudget } from './extra-runs.ts';
 import { Reading } from './reading.ts';
 import { REASONS } from './reasons.ts';
+import { RUNS } from './sample.ts';
 import { compareStarts, type StartComparison } from './start.ts';
 import { next } from './table.ts';
 import { checkStepping } from './timing/checks.ts';
@@ -145,12 +147,13 @@ function questionOf({ runner, script, tape, good, spareTime }: Subject): Questio
     reference: good ? 'good' : tape ? 'tape' : 'none',
     steps: script.steps,
     isScripted: !tape,
-    runs: options.runs ?? 1,
+    // A world that has nothing else to be compared with is compared with that of another run.
+    runs: Math.max(options.runs ?? 1, options.world && !good && !hasWorld(tape) ? RUNS.repeat : 1),
     first: options.first ?? false,
     hasSpareTime: !!spareTime && canRestart && options.runs === undefined && options.entropy === undefined,
     canRestart,
     canRestartGood: good?.canRestart ?? false,
-    mustStep: options.pace === 'step',
+    mustStep: options.pace === 'step' || !!options.world,
     inSearch: false,
     isRecordedBuild: tape !== undefined && isRecordedBuild(build, tape.header.server),
     tapeEntropy: recording?.header.entropy ?? undefined,

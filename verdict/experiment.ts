@@ -5,6 +5,7 @@ import type { Runner } from '../replayer/runner.ts';
 import { endingOf, type TapeEnding } from '../store/ending.ts';
 import type { Script } from '../store/script.ts';
 import type { Tape } from '../store/tape.ts';
+import { earliestDifference } from '../world/first.ts';
 import type { Observation, RunExperiment } from './evidence.ts';
 import type { TimeBudget } from './extra-runs.ts';
 import { REASONS, type Reason } from './reasons.ts';
@@ -19,6 +20,8 @@ export interface Subject {
   script: Script;
   tape?: Tape;
   good?: Runner;
+  /** The run that `tape` is, if it can be made again. */
+  madeTape?: { runner: Runner; run: Trial };
   /** Its runs are to be a reference, so a panic that the server lives on after is no failure. */
   allowsPanics?: boolean;
   /** With neither of those: the tape whose server's exit each run's is compared with. */
@@ -51,7 +54,8 @@ export async function perform(
   const { fault, divergedAt, entropy, durationMs, tape } = trial;
   const differsFrom = new Map<Observation, number>();
   for (const [other, otherTrial] of earlier) {
-    const step = isComparable(other.experiment, experiment) ? await partAt(otherTrial, trial, criteria) : undefined;
+    if (!isComparable(other.experiment, experiment)) continue;
+    const step = await earliestDifference(await partAt(otherTrial, trial, criteria), otherTrial.tape, tape, criteria);
     if (step !== undefined) differsFrom.set(other, step);
   }
   const start =

@@ -17,7 +17,8 @@ export type ReasonCode =
   | 'different-start'
   | 'recorded-binary'
   | 'missing-save'
-  | 'seen-once';
+  | 'seen-once'
+  | 'traced-differs';
 
 export interface Reason {
   reasonCode: ReasonCode;
@@ -94,6 +95,11 @@ export const REASONS = {
     because(
       'missing-save',
       `This run did not start from the same save as its reference, and the tape lacks it: ${names}. Put the right one in its place, or name a tape that has it with --saves.`,
+    ),
+  tracedDiffers: (build: string, step: number): Reason =>
+    because(
+      'traced-differs',
+      `${printable(build)} and its traced copy differ at step ${step}. Either they were not built alike, or the build disagrees with itself. Build it again, or leave --world out.`,
     ),
   differentStart: (advice: string): Reason =>
     because('different-start', `Values differ from step 0 on, as with another seed or content. ${advice}`),

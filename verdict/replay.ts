@@ -29,6 +29,7 @@ import { hiddenDivergenceOf, mayBeNoise } from './report/hidden.ts';
 import { commandsAfter } from './report/next.ts';
 import { findUnmatchedActions, notesOnReversedActions, notesOnRules } from './report/protocol.ts';
 import { pageContentOf, summaryOf } from './report/summary.ts';
+import { checkTracedBuilds, describeWorld } from './report/world.ts';
 import type { PageWriter, ReplayResult } from './result.ts';
 import { delaysBefore } from './timing/checks.ts';
 
@@ -78,7 +79,7 @@ export async function replay(project: Project, request: Replay, options: RunOpti
   await using good = request.good && new Runner(request.good, project, options, tape);
   const needsAnotherRun = request.comparesLogs && options.runs !== 1 ? mayBeNoise : undefined;
   const subject = { runner, script, tape, good, spareTime, needsAnotherRun };
-  const decision = await decide(subject, request.assumptions);
+  const decision = await checkTracedBuilds(await decide(subject, request.assumptions), subject);
   const result = await describeDecision(decision, subject);
   if (request.comparesLogs) result.hiddenDivergence = await hiddenDivergenceOf(decision, runner.criteria);
   if (options.invariants && decision.run) {
@@ -103,7 +104,8 @@ export async function replay(project: Project, request: Replay, options: RunOpti
   return result;
 }
 
-export async function describeDecision(decision: Decision, { runner, good, tape }: Subject): Promise<ReplayResult> {
+export async function describeDecision(decision: Decision, subject: Subject): Promise<ReplayResult> {
+  const { runner, good, tape } = subject;
   const { criteria, reporter, options } = runner;
   const { run, rival, script, verdict, reference } = decision;
   const goodBinary = good ? decision.goodRun?.binary : undefined;
@@ -132,6 +134,7 @@ export async function describeDecision(decision: Decision, { runner, good, tape 
   };
   const withItself = run && rival && (await compareRuns(rival.tape, run.tape, reference, criteria, decision.step));
   const around = context ? await describeContext(context) : { lastAgreed: null, inputsBefore: [], hints: [] };
+  const inWorld = await describeWorld(decision, subject, comparison.result.hidden);
   const wentOn = verdict === 'identical' && run?.goesOn;
   const ending = wentOn && tape ? await endingOf(tape) : undefined;
   const gotPastCrash = ending?.kind === 'crash';
@@ -170,6 +173,7 @@ export async function describeDecision(decision: Decision, { runner, good, tape 
     unsaved: [],
     selfDivergence: withItself?.result.firstDivergence ?? null,
     hiddenDivergence: null,
+    ...inWorld,
     brokenInvariants: null,
     unappliedInvariants: [],
     failure: failure ?? null,

@@ -10,6 +10,7 @@ import type { Pace } from '../replayer/options.ts';
 import type { StoredResult } from '../store/result.ts';
 import type { Tape } from '../store/tape.ts';
 import type { Integer, Value } from '../wire/value.ts';
+import type { WorldCoverage, WorldDivergence } from '../world/result.ts';
 import type { ReasonCode } from './reasons.ts';
 import type { StartDifference } from './start.ts';
 
@@ -68,6 +69,9 @@ export interface ReplayResult extends DiffResult {
   selfDivergence: Divergence | null;
   /** Where the server's logs first differ, if that is no later than the snapshots. */
   hiddenDivergence: HiddenDivergence | null;
+  /** What was compared of the world. Null if snapshots alone were. */
+  world: WorldCoverage | null;
+  worldDivergence: WorldDivergence | null;
   /** Null unless they were asked for. They do not change the verdict. */
   brokenInvariants: Breach[] | null;
   /** Those of the `notes` that tell of an invariant which checked nothing. */

@@ -37,6 +37,8 @@ export interface Profile {
   fieldNames: FieldNames;
   mapFields: MapFields;
   rooms: RoomBounds[];
+  /** The components that hold an entity's own id and its place. Of each list, the first that the game has counts. */
+  world: Record<'id' | 'position', string[]>;
   /** Oldest first. */
   migrations: Migration[];
   /** Applied after them, from the expected snapshot to the actual one, whatever their versions. */
@@ -53,6 +55,7 @@ export interface ProfileSpec {
   version?: number;
   types?: Record<string, TypeSpec>;
   rooms?: RoomBounds[];
+  world?: Partial<Profile['world']>;
 }
 
 /** A fault in a user's types. `keys` leads to it from `profile`. */
@@ -81,6 +84,7 @@ export function buildProfile(
     fieldNames,
     mapFields: { ...MAP_FIELDS, ...spec.map },
     rooms: spec.rooms ?? Object.values({ ...GAUNTLET_ROOMS, ...GAUNTLET_UPPER_ROOMS }),
+    world: { id: ['StableId'], position: ['Position', 'TilePosition'], ...spec.world },
     migrations,
     numberNames: { tick: allNamesOf(migrations, fieldNames.tick), version: allNamesOf(migrations, fieldNames.version) },
   };

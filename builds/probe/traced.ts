@@ -1,13 +1,13 @@
 // A traced build: the game's own crates again, unoptimised and with line tables, in our cache.
 import { hash } from 'node:crypto';
 import { existsSync } from 'node:fs';
-import { copyFile, readFile } from 'node:fs/promises';
+import { copyFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
 import { isInside } from '../../base/paths.ts';
 import { shellLine } from '../../base/shell.ts';
 import { cacheFolder } from '../cache.ts';
-import { type CargoProgram, cargoBuildWords } from '../cargo.ts';
+import { type CargoProgram, cargoBuildWords, sourcesOf } from '../cargo.ts';
 import { runCommandLine } from '../command-line.ts';
 
 export interface Trace {
@@ -54,7 +54,5 @@ export async function buildTraced(program: CargoProgram, { edgesTo, out, signal 
   };
   await runCommandLine(shellLine(words), { cwd: program.crate, env, signal, failure: 'The traced build failed' });
   await copyFile(join(target, program.output), out);
-  // Cargo lists them as a rule for make.
-  const [, ...sources] = (await readFile(join(target, `${program.output}.d`), 'utf8')).match(/(?:\\ |\S)+/g) ?? [];
-  return sources.map((path) => path.replaceAll('\\ ', ' ')).filter((path) => !isInside(target, path));
+  return (await sourcesOf(join(target, program.output))).filter((path) => !isInside(target, path));
 }

@@ -15,8 +15,8 @@ export interface ShimSettings {
   prefix: Prefix | undefined;
   /** When stepping a tape that has a clock. */
   start?: ClockStart;
-  /** The shim is to have the layer that `why` varies a run with. */
-  hasProbe?: boolean;
+  /** In place of the plain shim: one with the layer that `why` varies a run with, or that reads the world. */
+  library?: 'probe' | 'world reader';
   /** The server waits for a debugger at the start of this step. */
   debugging?: { step: number; onStop(pid: number): void };
 }
@@ -41,6 +41,8 @@ export interface StepReport {
   samples: number[];
   deliveries: Delivery[];
 }
+
+export type OnWorld = (kind: string, step: number, bytes: Buffer) => void;
 
 const CLOSE_WAIT_MS = 2000;
 const DELIVERIES_MAX = 512;
@@ -67,6 +69,8 @@ export class ShimChannel {
   /** The server can send its first snapshot before our own end of the connection is known to be open. */
   readonly #earlyReports: StepReport[] = [];
   #onStep = (report: StepReport): void => void this.#earlyReports.push(report);
+  readonly #earlyWorld: Parameters<OnWorld>[] = [];
+  #onWorld: OnWorld = (...line) => void this.#earlyWorld.push(line);
 
   private constructor(settings: ShimSettings) {
     this.#settings = settings;
@@ -101,6 +105,16 @@ export class ShimChannel {
     for (const report of this.#earlyReports.splice(0)) onStep(report);
   }
 
+  followWorld(onWorld: OnWorld): void {
+    this.#onWorld = onWorld;
+    for (const line of this.#earlyWorld.splice(0)) onWorld(...line);
+  }
+
+  /** Resolves once the shim has closed its end. */
+  get ended(): Promise<unknown> {
+    return this.#game && !this.#game.closed ? once(this.#game, 'close').catch(() => undefined) : Promise.resolve();
+  }
+
   /** Lets the server run one more step. Steps granted in one turn of the event loop go out together. */
   grant(samples: number[], deliveries: Delivery[]): void {
     const game = this.#game;
@@ -123,7 +137,7 @@ export class ShimChannel {
   async close(): Promise<void> {
     this.#listener?.close();
     this.release();
-    if (this.#game && !this.#game.closed) await within(CLOSE_WAIT_MS, once(this.#game, 'close')).catch(() => undefined);
+    await within(CLOSE_WAIT_MS, this.ended);
     for (const socket of this.#ports.keys()) socket.destroy();
   }
 
@@ -140,6 +154,7 @@ export class ShimChannel {
       } else if (type === 'quit') this.#ended(words.join(' '));
       else if (type === 'variable')
         this.variables.set(words[0] ?? '', words[1] === undefined ? null : Buffer.from(words[1], 'hex').toString());
+      else if (type === 'world') this.#onWorld(words[0] ?? '', Number(words[1]), Buffer.from(words[2] ?? '', 'base64'));
       else if (socket === this.#game) this.#take(type, words.map(Number));
     });
   }

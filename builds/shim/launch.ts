@@ -18,10 +18,7 @@ export async function launchWithShim(build: Build, settings: ShimSettings, setup
     return build.kind === 'running' ? server : { ...server, entropy: settings.entropy };
   }
   // On first use, the two are compiled side by side.
-  const [library] = await Promise.all([
-    prepareLibrary(settings.hasProbe ? 'probe' : 'shim'),
-    prepareLibrary('supervisor'),
-  ]);
+  const [library] = await Promise.all([prepareLibrary(settings.library ?? 'shim'), prepareLibrary('supervisor')]);
   if ('missing' in library) return { ...(await launch(build, setup)), shimMissing: library.missing };
   const shim = await ShimChannel.open(settings);
   const libraries = [library.path];

@@ -3,7 +3,7 @@ import { type BisectOptions, bisectTape } from '../../search/bisect/bisect.ts';
 import { formatBisect } from '../../search/bisect/report.ts';
 import { actUntilInterrupted } from '../action.ts';
 import { EXIT } from '../exit.ts';
-import { TAPE_HELP, wholeNumber, withCommon, withPace, withRules } from '../options.ts';
+import { TAPE_HELP, WORLD_HELP, wholeNumber, withCommon, withPace, withRules } from '../options.ts';
 
 export function define(command: Command): void {
   command
@@ -11,6 +11,7 @@ export function define(command: Command): void {
     .requiredOption('--good <rev>', 'a revision on which it replays')
     .requiredOption('--bad <rev>', 'a revision on which it does not')
     .option('--build <command>', 'builds a checkout (default: the config\'s "build:", or cargo build)')
+    .option('--world', WORLD_HELP)
     .option('--against <path>', 'the server in a built checkout (default: the config\'s "server:", or cargo\'s)')
     .option(
       '--runs <n>',

@@ -12,7 +12,16 @@ import { huntPage } from '../../viewer/hunt.ts';
 import { actUntilInterrupted } from '../action.ts';
 import { EXIT, exitIfSaved } from '../exit.ts';
 import { keepHeapSmall } from '../memory.ts';
-import { BUILD_HELP, duration, exclusive, wholeNumber, withCommon, withComparison, withPace } from '../options.ts';
+import {
+  BUILD_HELP,
+  duration,
+  exclusive,
+  WORLD_HELP,
+  wholeNumber,
+  withCommon,
+  withComparison,
+  withPace,
+} from '../options.ts';
 
 const DEFAULT_MS = 60_000;
 
@@ -27,6 +36,7 @@ export function define(command: Command): void {
     .option('--steps <n>', 'explore for this many updates of the build', wholeNumber(4))
     .option('--seed <n>', 'with the same --steps and --jobs, repeats a hunt (default: a new one)', wholeNumber(0))
     .option('--jobs <n>', 'how many servers at a time (default: the number of cores)', wholeNumber(1))
+    .option('--world', WORLD_HELP)
     .option('--first', 'stop at the first finding')
     .option('--out <dir>', 'the folder for findings', 'findings')
     .option('--keep <dir>', 'write the few scripts that reach the most, to start a later hunt from')

@@ -11,6 +11,7 @@ import {
   BUILD_HELP,
   INVARIANTS_HELP,
   SOURCE_HELP,
+  WORLD_HELP,
   wholeNumber,
   withCommon,
   withPace,
@@ -29,6 +30,7 @@ export function define(command: Command): void {
       wholeNumber(1),
     )
     .option('--first', 'stop at the first divergence')
+    .option('--world', WORLD_HELP)
     .option('--invariants', INVARIANTS_HELP)
     .option('--name <name>', 'keep the run under this name, even if it is identical')
     .option('--html <file>', 'also write the viewer, around the divergence, as one offline file')

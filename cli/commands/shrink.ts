@@ -5,13 +5,23 @@ import { type ShrinkOptions, shrinkTape } from '../../search/shrink/shrink.ts';
 import { RUNS } from '../../verdict/sample.ts';
 import { actUntilInterrupted } from '../action.ts';
 import { EXIT } from '../exit.ts';
-import { BUILD_HELP, SOURCE_HELP, wholeNumber, withCommon, withPace, withRules, withSaves } from '../options.ts';
+import {
+  BUILD_HELP,
+  SOURCE_HELP,
+  WORLD_HELP,
+  wholeNumber,
+  withCommon,
+  withPace,
+  withRules,
+  withSaves,
+} from '../options.ts';
 
 export function define(command: Command): void {
   command
     .argument('<tape>', SOURCE_HELP)
     .requiredOption('--against <build>', `the faulty build: ${BUILD_HELP}`)
     .option('--good <build>', 'a sound build; without it, the fault is a crash or a disagreement with itself')
+    .option('--world', WORLD_HELP)
     .option('--passes-on <build>', 'a build with the fault mended, on which the result must pass')
     .option('--jobs <n>', 'how many tries at a time (default: the number of cores)', wholeNumber(1))
     .requiredOption('--out <file>', 'the .jsonl file to write');

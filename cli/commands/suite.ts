@@ -8,7 +8,16 @@ import { suitePage } from '../../viewer/suite.ts';
 import { actUntilInterrupted, type CommonFlags } from '../action.ts';
 import { EXIT, exitIfSaved } from '../exit.ts';
 import { keepHeapSmall } from '../memory.ts';
-import { BUILD_HELP, INVARIANTS_HELP, repeated, wholeNumber, withCommon, withPace, withRules } from '../options.ts';
+import {
+  BUILD_HELP,
+  INVARIANTS_HELP,
+  repeated,
+  WORLD_HELP,
+  wholeNumber,
+  withCommon,
+  withPace,
+  withRules,
+} from '../options.ts';
 
 export function define(command: Command): void {
   command
@@ -17,6 +26,7 @@ export function define(command: Command): void {
     .option('--good <build>', "compare with this build's runs, in place of the recordings")
     .option('--jobs <n>', 'how many at a time (default: the number of cores)', wholeNumber(1))
     .option('--runs <n>', 'run each tape n times, each with other entropy', wholeNumber(1))
+    .option('--world', WORLD_HELP)
     .option('--invariants', INVARIANTS_HELP)
     .option('--shard <i/n>', 'run the i-th of n parts of about equal length', parseShard)
     .option('--junit <file>', 'write JUnit XML')

@@ -2,8 +2,8 @@
  * The shim is loaded with LD_PRELOAD into an unchanged server. It holds the server's clock, serves its entropy and
  * decides when the client's bytes become readable. docs/runtime.md describes the whole.
  *
- * Its layers are base/, held/, probe/ and calls/, which stands in front of libc. Its files are listed here from the lowest
- * up, and each calls only those before it. Unless a function says otherwise, its caller holds the lock.
+ * Its layers are base/, held/, probe/ or world/, and calls/, which stands in front of libc. Its files are listed here from
+ * the lowest up, and each calls only those before it. Unless a function says otherwise, its caller holds the lock.
  */
 #define _GNU_SOURCE
 #undef _FORTIFY_SOURCE
@@ -135,6 +135,8 @@ extern int64_t monotonic_start, step_start, time_held;
 extern uint64_t clock_moves, steps;
 /* A snapshot has begun, and is not whole. */
 extern bool is_in_frame;
+/* The world is read, and Bevy is in an update. The run does not end before that does. */
+extern bool is_mid_update;
 /* The scheduler has seen a wait since the last look. */
 extern bool has_waited;
 /* Every thread is blocked, and the shim has not woken one since. */
@@ -217,9 +219,10 @@ void channel_announce(int port);
 /* The port that the server printed after LISTENING:, or 0. */
 int channel_game_port(void);
 void channel_tell(const char *format, ...) __attribute__((format(printf, 1, 2)));
-/* Waits for the next step, and puts it in `step`. */
-void channel_read_step(void);
+/* Waits for the next step, and puts it in `step`. False if there is none. */
+bool channel_read_step(void);
 void channel_check(void);
+void channel_finish_update(void);
 void channel_close(void);
 /* Lets the server run free from here on. */
 void quit(const char *reason);
@@ -362,6 +365,17 @@ void probe_note_open(int fd, const char *path);
 bool probe_read(int fd, void *to, size_t size);
 bool probe_getrandom(void *to, size_t size, unsigned flags);
 int64_t probe_clock_offset(int64_t time, bool is_wall);
+
+/* world/. It is compiled in only for --world. The first two need no lock. */
+#ifdef WITH_WORLD
+#define IN_WORLD(call) (call)
+#else
+#define IN_WORLD(call) ((void)0)
+#endif
+void world_start(char **arguments);
+/* It does not return if the signal comes from reading a value. */
+void world_recover(int signal);
+void world_note_snapshot(void);
 
 /* calls/files.c. It needs no lock. */
 void file_restamp(int fd);

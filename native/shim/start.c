@@ -77,4 +77,5 @@ __attribute__((constructor)) static void start(int count, char **arguments) {
   (void)count, (void)arguments;
   read_settings();
   (void)PROBED(probe_start(arguments));
+  IN_WORLD(world_start(arguments));
 }

@@ -4,16 +4,16 @@ import { isAbsolute, join, resolve } from 'node:path';
 import { codeOf } from '../../base/error.ts';
 import { isFile, realPathOf } from '../../base/paths.ts';
 import { ScratchFolder } from '../../base/scratch.ts';
+import { framesOfCrash, type GameFrame, isGames } from '../../builds/frames.ts';
+import type { Site } from '../../builds/sites.ts';
+import { isNewer, siteAt } from '../../builds/sites.ts';
 import type { Fault } from '../../replayer/fault.ts';
 import { Runner } from '../../replayer/runner.ts';
-import { framesOfCrash, type GameFrame, isGames } from '../frames.ts';
 import { shrink } from '../shrink/shrink.ts';
 import { unlessUnreached } from './conditions.ts';
 import type { Diagnosis } from './diagnosis.ts';
 import type { ProbedBuild } from './probed-build.ts';
 import type { ProbedBuilds } from './probed-builds.ts';
-import type { Site } from './result.ts';
-import { isNewer, siteAt } from './sites.ts';
 
 const CALLERS_MAX = 3;
 

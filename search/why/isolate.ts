@@ -3,12 +3,12 @@
 import { basename } from 'node:path';
 import { hashOf } from '../../base/random.ts';
 import type { Conditions, Kind } from '../../builds/probe/probe.ts';
+import { siteAt } from '../../builds/sites.ts';
 import { RUNS, type Sample, type Sureness, sample, untilSeen } from '../../verdict/sample.ts';
 import { minimize, type Pass } from '../minimize.ts';
 import { BATCH } from './diagnosis.ts';
 import { earliestOf, type ProbedBuild, type ProbedTrial } from './probed-build.ts';
 import type { ProvedCause } from './result.ts';
-import { siteAt } from './sites.ts';
 import type { Suspect } from './suspects.ts';
 
 type Variable = Pick<Suspect, 'kind' | 'site' | 'stacks'>;

@@ -1,13 +1,13 @@
 // Runs one program under the probe, with chosen conditions.
 
 import { SrTapeError } from '../../base/error.ts';
+import { isGames } from '../../builds/frames.ts';
 import { type Conditions, Probe, type ProbeReport } from '../../builds/probe/probe.ts';
 import type { Program } from '../../builds/symbols.ts';
 import type { Trial } from '../../replayer/run.ts';
 import type { Script } from '../../store/script.ts';
 import { findHidden } from '../../verdict/report/hidden.ts';
 import { sample, untilSeen } from '../../verdict/sample.ts';
-import { isGames } from '../frames.ts';
 import { BATCH, type Diagnosis, LOUD, reachesSnapshots } from './diagnosis.ts';
 import type { ProvedCause } from './result.ts';
 import { Suspects } from './suspects.ts';
@@ -99,7 +99,7 @@ export class ProbedBuild {
         stepsAfterDivergence: 0,
         entropy: 'held',
         orderSeed: null,
-        hasProbe: true,
+        library: 'probe',
         env: { ...probe.environment, ...(isLoud && LOUD) },
         onReport: (_, { clockUs }) => clock.push(clockUs),
       });

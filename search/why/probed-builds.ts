@@ -8,10 +8,10 @@ import { type CargoProgram, cargoProgramOf } from '../../builds/cargo.ts';
 import { BUILD_FAILED } from '../../builds/command-line.ts';
 import { prepareLibrary } from '../../builds/compile.ts';
 import { buildTraced } from '../../builds/probe/traced.ts';
+import { isNewer } from '../../builds/sites.ts';
 import { Program } from '../../builds/symbols.ts';
 import type { Diagnosis } from './diagnosis.ts';
 import { ProbedBuild } from './probed-build.ts';
-import { isNewer } from './sites.ts';
 
 export class ProbedBuilds implements Disposable {
   readonly #diagnosis: Diagnosis;

@@ -1,14 +1,14 @@
 // Makes the game's systems take turns, in another order in each run, and finds those whose order decides the outcome.
 
+import { type GameFrame, isGames, isStandard } from '../../builds/frames.ts';
 import type { Stack } from '../../builds/probe/probe.ts';
+import { siteAt } from '../../builds/sites.ts';
 import type { Frame, FunctionSymbol } from '../../builds/symbols.ts';
 import { snapshotsAgree } from '../../differ/snapshot.ts';
 import { RUNS } from '../../verdict/sample.ts';
-import { type GameFrame, isGames, isStandard } from '../frames.ts';
 import { BATCH } from './diagnosis.ts';
 import { decidingSets } from './orders.ts';
 import type { ProbedBuild, ProbedTrial } from './probed-build.ts';
-import { siteAt } from './sites.ts';
 
 const SYSTEM_CALLER = /^<.* as bevy_ecs::system::.*SystemParamFunction<.*>>::run/;
 const TASK_CALLER = /^<*(bevy_tasks|async_(executor|task)|tokio::runtime|rayon|futures_lite)/;

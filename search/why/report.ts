@@ -1,12 +1,14 @@
 import { plural } from '../../base/units.ts';
 import { clip, describeMoment, fold, nextLines, type TextStyle, table } from '../../base/wording.ts';
+import type { Site } from '../../builds/sites.ts';
+import { placeOf } from '../../builds/sites.ts';
 import type { Project } from '../../config/project.ts';
 import { formatChanges } from '../../differ/report.ts';
 import { sameFlags } from '../../replayer/options.ts';
 import { formatHidden } from '../../verdict/report/hidden.ts';
 import type { Profile } from '../../wire/profile.ts';
 import { formatStepInputs } from '../shrink/report.ts';
-import type { Experiment, Site, WhyOptions, WhyResult } from './result.ts';
+import type { Experiment, WhyOptions, WhyResult } from './result.ts';
 
 const ON_ONE_SCREEN = { sites: 3, experiments: 6, inputs: 6, changes: 1, width: 116 };
 
@@ -41,10 +43,6 @@ export function formatWhy(result: WhyResult, profile: Profile, next: string[], s
     ...nextLines(next),
   ];
   return `${lines.join('\n')}\n`;
-}
-
-export function placeOf({ file, line, lastLine, function: name }: Site): string {
-  return `${file}:${line}${lastLine ? `–${lastLine}` : ''}${name ? `, in ${name}` : ''}`;
 }
 
 function quote(site: Site, style: TextStyle, lead = ''): string[] {

@@ -8,6 +8,7 @@ import { printable } from '../../base/wording.ts';
 import type { Build } from '../../builds/build.ts';
 import { checkoutOf, pathOf } from '../../builds/files/roots.ts';
 import { git, gitBytes } from '../../builds/git.ts';
+import type { Site } from '../../builds/sites.ts';
 import { isHarmless } from '../../builds/variables.ts';
 import type { RunSpec } from '../../replayer/spec.ts';
 import { sha256OfBytes, startStateOf } from '../../store/start-state.ts';
@@ -15,7 +16,6 @@ import type { Tape } from '../../store/tape.ts';
 import { type StartDifference, UNKNOWN_VALUE } from '../../verdict/start.ts';
 import { type LineEdit, lineEditsBetween } from './line-edits.ts';
 import { linesOf, textOfLine } from './lines.ts';
-import type { Site } from './result.ts';
 
 export interface Restoration {
   difference: StartDifference;

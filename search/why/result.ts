@@ -1,4 +1,5 @@
 import type { Binary } from '../../builds/binary.ts';
+import type { Site } from '../../builds/sites.ts';
 import type { Divergence } from '../../differ/runs.ts';
 import type { ReplayOptions } from '../../replayer/options.ts';
 import type { HiddenDivergence, StepInputs, Verdict } from '../../verdict/result.ts';
@@ -21,20 +22,6 @@ export type Cause =
   | 'file'
   | 'file-order'
   | 'environment';
-
-/** A line of the game's own source. */
-export interface Site {
-  /** From the top of its repository. */
-  file: string;
-  line: number;
-  /** For a hunk of several lines that could not be split. */
-  lastLine?: number;
-  function: string | null;
-  /** The line's text. */
-  source: string | null;
-  /** For a helper that many places call: the call that matters. */
-  calledFrom?: Site;
-}
 
 /** A cause that an experiment has proved. */
 export interface ProvedCause {

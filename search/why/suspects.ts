@@ -1,9 +1,9 @@
 // Sorts the stacks that the probe has seen by the place in the source that they come from.
 
+import { type GameFrame, isGames, isStandard } from '../../builds/frames.ts';
 import { FOREIGN_FRAME, type Kind, type Stack } from '../../builds/probe/probe.ts';
+import { isNewer } from '../../builds/sites.ts';
 import type { Frame, Program } from '../../builds/symbols.ts';
-import { type GameFrame, isGames, isStandard } from '../frames.ts';
-import { isNewer } from './sites.ts';
 
 /** Calls that are varied together. */
 export interface Suspect {

@@ -9,7 +9,7 @@ import { type Note, noteOf, noteRecord } from '../note.ts';
 import type { TapeRecord } from '../record.ts';
 import type { Tape } from '../tape.ts';
 
-export const PRIVATE_PARTS = ['paths', 'args', 'log', 'saves'] as const;
+export const PRIVATE_PARTS = ['paths', 'args', 'log', 'saves', 'world'] as const;
 
 export type PrivatePart = (typeof PRIVATE_PARTS)[number];
 
@@ -41,6 +41,7 @@ function noteWithout(parts: string[], note: Note): Note | undefined {
   const [paths, args, log, saves] = PRIVATE_PARTS.map((part) => parts.includes(part));
   if (note.type === 'panic' && log)
     return { ...note, place: paths ? note.place.replace(/^\/.*\/(?=src\/)/, '/') : note.place, message: '' };
+  if (note.type === 'world' && parts.includes('world')) return undefined;
   if (note.type === 'variable' && args) return undefined;
   if ((note.type === 'file' || note.type === 'listing') && paths && isAbsolute(note.name)) return undefined;
   if (note.type === 'file' && note.role === 'save' && note.sha256 !== null && saves)
@@ -63,6 +64,7 @@ export function recordsWithout(parts: string[]): (record: TapeRecord) => TapeRec
   return (record) => {
     const { kind, step, timeUs, data } = record;
     if (kind === 'attachment') return keepsAttachments ? record : undefined;
+    if (kind === 'world' || kind === 'world-head') return parts.includes('world') ? undefined : record;
     if (kind === 'log') {
       if (parts.includes('log')) return undefined;
       const safe = maskedBytes(data);

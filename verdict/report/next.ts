@@ -25,7 +25,9 @@ function whyCommand(result: ReplayResult, tape: string, flags: ReplayOptions, { 
   const { verdict, reasonCode } = result;
   if (verdict === 'identical' || verdict === 'recorded') return [];
   if (verdict === 'inconclusive' && reasonCode !== 'recorded-binary') return [];
-  return [command('why', tape, '--against', flags.against, ...givenFlags(flags), ...sameFlags(flags))];
+  return [
+    command('why', tape, '--against', flags.against, ...givenFlags(flags), ...sameFlags({ ...flags, world: false })),
+  ];
 }
 
 function givenFlags(flags: ReplayOptions): string[] {
@@ -42,7 +44,7 @@ function nextCommands(result: ReplayResult, tape: string, flags: ReplayOptions, 
   };
   // With --good, shrinking would follow a divergence in place of the crash.
   const shrink = basename(tape) === SHRUNK_NAME ? [] : [shrinkWith(verdict === 'diverged' ? flags.good : undefined)];
-  const rules = sameFlags({ ...flags, serverArgs: undefined, entropy: undefined, saves: undefined });
+  const rules = sameFlags({ ...flags, serverArgs: undefined, entropy: undefined, saves: undefined, world: false });
   // Where the randomness was not ours to serve, only more runs can show it again.
   const again = result.entropy === null ? ['--runs', String(Math.max(result.runs, 5))] : [];
   const sameRun = sameFlags({ ...flags, entropy: result.entropy ?? undefined });
@@ -55,7 +57,7 @@ function nextCommands(result: ReplayResult, tape: string, flags: ReplayOptions, 
   if (verdict === 'recorded') return [command('show', run, '--step', String(result.steps - 1))];
   if (verdict === 'crashed' || verdict === 'stalled') return [command('show', run, '--log'), ...shrink, ...repeat];
   if (verdict === 'nondeterministic' && otherRun) return [command('view', otherRun, run, ...rules), ...repeat];
-  if (!firstDivergence) return [];
+  if (!firstDivergence && !result.worldDivergence) return [];
   const show = command('view', otherRun ?? result.expected, run, ...rules);
   if (verdict !== 'diverged') return [show];
   if (flags.good !== undefined) return [show, ...shrink];

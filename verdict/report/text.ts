@@ -9,6 +9,14 @@ import type { DivergentRange, Tally } from '../../differ/runs.ts';
 import { describeBreach } from '../../invariants/checker.ts';
 import { describeInput } from '../../wire/jsonl.ts';
 import type { Profile } from '../../wire/profile.ts';
+import {
+  describeCompared,
+  formatCoverage,
+  formatWorldChanges,
+  formatWorldDivergence,
+  worldHeadline,
+} from '../../world/report.ts';
+import type { WorldDivergence } from '../../world/result.ts';
 import type { DiffResult, ReplayResult } from '../result.ts';
 import { listDifferences, type StartDifference } from '../start.ts';
 import { formatHidden } from './hidden.ts';
@@ -23,19 +31,21 @@ export function formatVerdict(
   style: TextStyle = {},
 ): string {
   const replayed = 'pace' in result ? result : undefined;
-  const { firstDivergence, lastAgreed } = result;
+  const [{ firstDivergence, lastAgreed }, inWorld] = [result, replayed?.worldDivergence];
   const stderr = lastLines(
     replayed?.failure?.stderr ?? [],
     style.showsAll ? Number.POSITIVE_INFINITY : ON_ONE_SCREEN.stderr,
   );
   const lines = [
-    headline(result, style) + (replayed && replayed.agreedRuns > 1 ? `, in ${replayed.agreedRuns} runs alike` : ''),
+    headline(result, style, inWorld) +
+      (replayed && replayed.agreedRuns > 1 ? `, in ${replayed.agreedRuns} runs alike` : ''),
     scope(result, replayed),
     ...(replayed?.brokenInvariants ?? []).map(describeBreach),
     ...(result.reason ? [result.reason] : []),
     ...stderr.map((line) => `  | ${line}`),
     ...(firstDivergence ? formatChanges(firstDivergence, style) : []),
     ...(lastAgreed && firstDivergence ? [`Last agreed: ${describeMoment(lastAgreed.step, lastAgreed.tick)}`] : []),
+    ...(inWorld && !firstDivergence ? formatWorldChanges(inWorld, style) : formatWorldDivergence(inWorld, style)),
     ...formatHidden(replayed?.hiddenDivergence, style),
     ...inputsBefore(result, profile, style),
     ...spread(result, style),
@@ -46,6 +56,7 @@ export function formatVerdict(
       style,
     ),
     ...ruleEffects(result),
+    ...formatCoverage(replayed?.world, style),
     ...(replayed ? startLines(replayed, style) : []),
     ...binaryLine(result.expected, replayed?.goodBinary),
     ...binaryLine(result.actual, replayed?.binary),
@@ -60,12 +71,17 @@ export function formatHint({ message, migration }: Hint): string[] {
   return [`Hint: ${message}`, ...(migration ? [migration.trimEnd()] : [])];
 }
 
-function headline({ verdict, firstDivergence, steps }: DiffResult, { paint }: TextStyle): string {
+function headline(
+  { verdict, firstDivergence, steps }: DiffResult,
+  { paint }: TextStyle,
+  inWorld?: WorldDivergence | null,
+): string {
   const colour =
     verdict === 'identical' || verdict === 'recorded' ? 'green' : verdict === 'inconclusive' ? 'yellow' : 'red';
   const word = paint?.(colour, verdict) ?? verdict;
   if (firstDivergence)
     return `${word}: first visible divergence at ${describeMoment(firstDivergence.step, firstDivergence.tick)}`;
+  if (inWorld) return `${word}: ${worldHeadline(inWorld)}, and no snapshot shows it`;
   if (verdict === 'identical')
     return `${word}: ${steps === 1 ? 'the 1 step agrees' : `all ${plural(steps, 'step')} agree`}`;
   return verdict === 'recorded'
@@ -83,6 +99,7 @@ function scope(
     parts.push(`${divergentSteps} of ${plural(steps, 'step')} ${divergentSteps === 1 ? 'differs' : 'differ'}`);
   if (replayed && replayed.runs > 0) {
     parts.push(`${plural(replayed.runs, 'run')}, ${replayed.pace === 'step' ? 'stepped' : 'in real time'}`);
+    if (replayed.verdict === 'identical') parts.push(`compared ${describeCompared(replayed.world)}`);
     if (!replayed.confirmed) parts.push('unconfirmed by a second run');
     if (replayed.run) parts.push(`kept as ${replayed.run}`);
   }

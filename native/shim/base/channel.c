@@ -12,6 +12,8 @@ static int channel = -1;
 static int game_port;
 static char buffer[64 * STEP_ITEMS_MAX];
 static size_t line_start, filled;
+/* sr-tape has ended the run in the middle of an update. */
+static bool is_ending;
 
 void channel_close(void) {
   if (channel >= 0) kernel_close(channel);
@@ -61,6 +63,7 @@ static char *read_line(int64_t timeout) {
     }
     long count = raw_syscall(SYS_read, channel, (long)(buffer + filled), sizeof buffer - filled, 0, 0, 0);
     if (count > 0) filled += count;
+    else if (count == 0 && is_mid_update && !is_ending) return is_ending = true, NULL;
     else if (count == 0 || errno != EINTR) quit(NULL);
   }
   return NULL;
@@ -94,12 +97,13 @@ int channel_game_port(void) {
   return game_port;
 }
 
-void channel_read_step(void) {
+bool channel_read_step(void) {
   int64_t started = real_now();
   char *next = read_line(NEVER);
   time_held += real_now() - started;
   step.sample_count = step.delivery_count = 0;
-  if (!next || strncmp(next, "go ", 3) != 0) return quit(NULL);
+  if (!next && is_ending) return false;
+  if (!next || strncmp(next, "go ", 3) != 0) return quit(NULL), false;
   next += 3;
   step.sample_count = smaller(strtol(next, &next, 10), STEP_ITEMS_MAX);
   for (int index = 0; index < step.sample_count; index++) step.samples[index] = strtoll(next, &next, 10) * CLOCK_UNIT;
@@ -107,8 +111,13 @@ void channel_read_step(void) {
     step.deliveries[step.delivery_count].bytes = strtoull(next, &next, 10);
     step.deliveries[step.delivery_count].moment = strtoll(next, &next, 10);
   }
+  return true;
 }
 
 void channel_check(void) {
-  if (channel >= 0 && kernel_poll(channel, POLLRDHUP, 0)) quit(NULL);
+  if (channel >= 0 && !is_mid_update && kernel_poll(channel, POLLRDHUP, 0)) quit(NULL);
+}
+
+void channel_finish_update(void) {
+  if (is_ending) quit(NULL);
 }

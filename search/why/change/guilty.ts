@@ -1,9 +1,9 @@
 // Which of a commit's hunks, and which of their lines, to name.
 import { masked } from '../../../base/secrets.ts';
 import { plural } from '../../../base/units.ts';
+import type { Site } from '../../../builds/sites.ts';
 import { fewestThatFail, type SubsetResult } from '../fewest.ts';
 import { textOfLine } from '../lines.ts';
-import type { Site } from '../result.ts';
 import { type Hunk, linesIn } from './hunks.ts';
 
 interface Line {

@@ -1,7 +1,7 @@
 // Which frames of a stack are the game's own.
 import { existsSync } from 'node:fs';
-import { FOREIGN_FRAME } from '../builds/probe/probe.ts';
-import type { Frame, Program } from '../builds/symbols.ts';
+import { FOREIGN_FRAME } from './probe/probe.ts';
+import type { Frame, Program } from './symbols.ts';
 
 export type GameFrame = Frame & { file: string };
 
@@ -19,7 +19,7 @@ export function isGames<One extends Frame>(frame: One): frame is One & GameFrame
 }
 
 /** Past this, the game's next frame only runs the loop, and the frames depend on which thread did the work. */
-const RUNS_THE_GAME = /^<*(bevy_ecs::schedule|bevy_app|bevy_tasks|async_(executor|task)|tokio::runtime|rayon)/;
+export const RUNS_THE_GAME = /^<*(bevy_ecs::schedule|bevy_app|bevy_tasks|async_(executor|task)|tokio::runtime|rayon)/;
 /** A stack this deep has overflowed, at a point that changes from run to run. Only the calls that repeat belong to the fault. */
 const OVERFLOW = { depth: 250, repeats: 3 };
 

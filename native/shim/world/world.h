@@ -1,0 +1,92 @@
+/* The layer that reads a Bevy World. ../../world/hooks.rs calls it, and world/build/plan.ts writes its plan. */
+#include "../shim.h"
+#include <setjmp.h>
+
+/* What hooks.rs passes. A TypeId is 128 bits of a hash. */
+struct type_id {
+  uint64_t low, high;
+};
+struct text {
+  const char *start;
+  size_t size;
+};
+struct place {
+  struct text file;
+  uint32_t line, tick;
+};
+struct bevy {
+  void (*show)(void *world);
+  const char *(*find)(void *world, uint64_t entity, const struct type_id *type, struct place *changed);
+};
+
+/* world/bytes.c */
+struct bytes {
+  char *start;
+  size_t size, room;
+};
+void bytes_add(struct bytes *to, const void *from, size_t size);
+/* These add MessagePack. */
+void bytes_add_head(struct bytes *to, uint8_t marker, uint64_t number, int size);
+void bytes_add_number(struct bytes *to, uint64_t number);
+void bytes_add_array(struct bytes *to, size_t count);
+void bytes_add_text(struct bytes *to, const char *text, size_t size);
+/* Sends them to sr-tape, and empties them. */
+void bytes_send(struct bytes *bytes, const char *kind, uint64_t step);
+
+/* world/plan.c. A root is a type of the game's that is a component or a resource. */
+struct root {
+  uint64_t node, size;
+};
+struct marker {
+  uint64_t address, root;
+};
+extern struct world_plan {
+  uint64_t root_count, marker_count;
+  /* Some value can be changed by another thread, behind an Arc. */
+  uint64_t has_shared_values;
+} *world_plan;
+extern const struct root *roots;
+extern const struct marker *markers;
+const uint64_t *plan_node(uint64_t number);
+/* Null if the variable names no file. */
+uint64_t *plan_file(const char *variable);
+
+/* world/types.c */
+enum { NO_ROOT = -1 };
+struct type {
+  struct type_id id;
+  struct text name;
+  int64_t root;
+  bool is_reported;
+  /* Where a resource is while `resource_scope` has it. */
+  const char *lent;
+};
+void types_add(const struct type_id *id, uintptr_t marker, struct text name, bool is_send);
+struct type *type_with(const struct type_id *id);
+struct type *type_of_root(uint64_t root);
+/* Tells sr-tape, once, that it is not read, or not all of it. */
+void types_report(struct type *type, const char *why);
+void types_send_reports(void);
+
+/* world/values.c */
+struct value {
+  /* Its MessagePack, and after that a copy of all the memory that it was read from. Null if it is absent. */
+  char *kept;
+  size_t size, kept_size;
+};
+/* Since the last call. Only one thread at a time may be in it. */
+enum reading { SAME, CHANGED, UNREADABLE };
+enum reading value_read(struct value *value, struct type *type, const char *at);
+void value_forget(struct value *value);
+/* Where this thread goes on if it touches memory that is not there. */
+extern PER_THREAD sigjmp_buf *recovery;
+
+/* world/writers.c. They need no lock. */
+void writers_start(void);
+/* Bevy takes over from the game's code, or gives back. */
+void writers_pass_bevy(void *world, const struct bevy *bevy);
+void writers_note_move(uint64_t entity, const struct place *caller);
+/* The next update belongs to one of these steps. */
+void writers_expect(uint64_t first, uint64_t last);
+/* The caller holds the lock. */
+void writers_send(uint64_t step);

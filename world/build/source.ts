@@ -1,0 +1,88 @@
+// The source that a binary was built from. A traced build of any other would give a verdict on another program.
+
+import { execFile } from 'node:child_process';
+import { existsSync, statSync } from 'node:fs';
+import { readdir, readFile } from 'node:fs/promises';
+import { dirname, join, relative } from 'node:path';
+import { promisify } from 'node:util';
+import { messageOf } from '../../base/error.ts';
+import { isInside, realPathOf } from '../../base/paths.ts';
+import { type Binary, sha256Of } from '../../builds/binary.ts';
+import { type CargoProgram, cargoProgramOf, fingerprintOf, selectionWords, sourcesOf } from '../../builds/cargo.ts';
+import { isNewer } from '../../builds/sites.ts';
+import { noWorld } from '../missing.ts';
+
+export interface GameSource extends CargoProgram {
+  /** The packages that are on this machine, and not from a registry. */
+  packages: string[];
+  /** What its own build had, as far as cargo has noted that. */
+  env: NodeJS.ProcessEnv;
+}
+
+const BEVY = { oldest: 16, newest: 20 };
+
+/** `folders` may hold its crate. */
+export async function sourceOf(name: string, binary: Binary, folders: string[]): Promise<GameSource> {
+  const listed = await sourcesOf(binary.path);
+  const hints = [...listed.slice(0, 1), ...folders.flatMap((folder) => [join(folder, 'server'), folder])];
+  const program = await cargoProgramOf(binary.path, hints);
+  const advice = 'Name a git revision, or the binary that cargo built in its checkout.';
+  if (!program) throw noWorld(name, `its Rust source was not found, or cargo is not installed. ${advice}`);
+  const made = listed.length > 0 ? binary.path : join(program.targetFolder, program.output);
+  const sources = await sourcesOf(made);
+  const isOfProgram = sources.some((file) => isInside(realPathOf(program.root), realPathOf(file)));
+  if (!isOfProgram || !existsSync(made) || (await sha256Of(made)) !== binary.sha256)
+    throw noWorld(name, `it is not what cargo last built in ${program.root}, so its source is unknown. ${advice}`);
+  const changed = sources.find((file) => !existsSync(file) || isNewer(file, made));
+  if (changed)
+    throw noWorld(name, `${relative(program.root, changed)} has changed since it was built. Build it again.`);
+  const { features, rustflags } = (await fingerprintOf(made, program.name)) ?? {};
+  const packages = await packagesOf(name, { ...program, features });
+  const crates = [...new Set([...program.crates, ...packages.map((own) => own.replaceAll('-', '_'))])];
+  const env = {
+    ...(await variablesOf(made, crates)),
+    ...(rustflags && { CARGO_ENCODED_RUSTFLAGS: rustflags.join('\x1f') }),
+  };
+  return { ...program, features, crates, packages, env };
+}
+
+async function packagesOf(name: string, program: CargoProgram): Promise<string[]> {
+  const words = [
+    'tree',
+    '--locked',
+    '--color',
+    'never',
+    '--prefix',
+    'none',
+    '--edges',
+    'normal,build',
+    ...selectionWords(program),
+  ];
+  const { stdout } = await promisify(execFile)('cargo', words, { cwd: program.crate, maxBuffer: 2 ** 28 }).catch(
+    (error: unknown) => {
+      throw noWorld(name, `cargo cannot list its dependencies: ${messageOf(error).trim()}`);
+    },
+  );
+  const [, version, minor] = /^bevy_ecs v(\d+\.(\d+)\S*)/m.exec(stdout) ?? [];
+  if (!version) throw noWorld(name, 'it does not use Bevy.');
+  if (!version.startsWith('0.') || Number(minor) < BEVY.oldest || Number(minor) > BEVY.newest)
+    throw noWorld(name, `it has bevy_ecs ${version}, and sr-tape reads 0.${BEVY.oldest} to 0.${BEVY.newest}.`);
+  const local = stdout.matchAll(/^(?!bevy_ecs )(\S+) v\S+ (?:\(proc-macro\) )?\(\//gm);
+  return [...new Set(Array.from(local, ([, own = '']) => own))];
+}
+
+/** rustc notes each variable that `env!` or `option_env!` has read. */
+async function variablesOf(binary: string, crates: string[]): Promise<NodeJS.ProcessEnv> {
+  const deps = join(dirname(binary), 'deps');
+  const madeAt = (file: string): number => statSync(file).mtimeMs;
+  const files = (await readdir(deps).catch(() => []))
+    .filter((file) => crates.includes(file.replace(/-\w{16}\.d$/, '')))
+    .map((file) => join(deps, file))
+    .filter((file) => madeAt(file) <= madeAt(binary))
+    .sort((left, right) => madeAt(left) - madeAt(right));
+  const text = (await Promise.all(files.map((file) => readFile(file, 'utf8')))).join('\n');
+  const noted = text.matchAll(/^# env-dep:(?!CARGO|CLIPPY|OUT_DIR)(\w+)(?:=(.*))?$/gm);
+  const unescaped = (value: string): string =>
+    value.replace(/\\(.)/g, (_, letter) => ({ n: '\n', r: '\r' })[letter as 'n'] ?? letter);
+  return Object.fromEntries(Array.from(noted, ([, variable, value]) => [variable, value && unescaped(value)]));
+}

@@ -1,0 +1,272 @@
+// Compares the worlds of two runs, step by step. Only what has changed on a step is looked at.
+
+import type { Difference } from '../differ/change.ts';
+import type { Path } from '../differ/path.ts';
+import { type Criteria, diffSnapshots } from '../differ/snapshot.ts';
+import type { Tape } from '../store/tape.ts';
+import { formatJson } from '../wire/json-write.ts';
+import { HIGHEST_LIMITS } from '../wire/limits.ts';
+import { ANY } from '../wire/shape.ts';
+import type { Value } from '../wire/value.ts';
+import { encode } from '../wire/write.ts';
+import { RESOURCES } from './changes.ts';
+import { type Both, type CommonRoot, type CommonTypes, commonTypes } from './common.ts';
+import { other, Pairing, SIDES, type Side } from './pairing.ts';
+import { NO_ENTITY, WorldState } from './state.ts';
+import { NOT_READ } from './values.ts';
+
+export interface WorldDifference extends Difference {
+  /** Whose value it is on each side. For a whole entity, `root` is one of its components. */
+  entities: Both<number | undefined>;
+  root: CommonRoot;
+  /** How much of `path` leads to that component. */
+  depth: number;
+}
+
+/** How an `Entity` with no id is told from others: by its partner, by what it holds, or not at all. */
+type Reference = 'partner' | 'content' | 'any';
+
+export class WorldComparison {
+  readonly states: Both<WorldState>;
+  readonly common: CommonTypes;
+  /** How many steps can be compared. */
+  readonly steps: number;
+  /** Where one build lacks the id, no entity has one. */
+  readonly hasIds: boolean;
+  /** What rules hid on the last step. */
+  hidden: [rule: string, difference: Difference][] = [];
+  readonly #criteria: Criteria;
+  readonly #pairing: Pairing;
+
+  private constructor(states: Both<WorldState>, { profile, rules }: Criteria) {
+    const [expected, actual] = states;
+    this.states = states;
+    this.common = commonTypes([expected.head, actual.head], [expected.names, actual.names]);
+    // A server that reads after it sends finds its client gone on a run's last step, where a longer run has inputs.
+    const isCutShort = ({ tape }: WorldState): boolean =>
+      !!tape.summary.world?.sawEnd && states.some((longer) => longer.tape.steps > tape.steps);
+    this.steps = Math.min(
+      ...states.map((state) => Math.min(state.steps, state.tape.steps - Number(isCutShort(state)))),
+    );
+    const plain = { migrations: [], assumed: undefined, limits: HIGHEST_LIMITS, shapes: { client: ANY, server: ANY } };
+    this.#criteria = { profile: { ...profile, ...plain }, rules: rules.ofValuesOnly() };
+    this.hasIds = this.common.bySide[0][expected.idRoot]?.roots[1] === actual.idRoot;
+    this.#pairing = new Pairing({
+      counts: (side, entity) => this.#counts(side, entity),
+      idOf: (side, entity) => this.#idOf(side, entity),
+      contentOf: (side, entity) => this.#contentOf(side, entity),
+    });
+  }
+
+  static async open(expected: Tape, actual: Tape, criteria: Criteria): Promise<WorldComparison> {
+    const { profile } = criteria;
+    return new WorldComparison(
+      [await WorldState.open(expected, profile), await WorldState.open(actual, profile)],
+      criteria,
+    );
+  }
+
+  get step(): number {
+    return this.states[0].step;
+  }
+
+  get isOver(): boolean {
+    return this.step + 1 >= this.steps;
+  }
+
+  /** What differs among all that the next step changes. Their values must be asked for before the step after. */
+  async advance(): Promise<WorldDifference[]> {
+    const [pairing, { states, common }] = [this.#pairing, this];
+    await states[0].advance();
+    await states[1].advance();
+    for (const former of pairing.former) former.clear();
+    let hasSingles = false;
+    for (const side of SIDES)
+      for (const entity of states[side].changed.keys()) hasSingles = pairing.review(side, entity) || hasSingles;
+    const fresh = new Set(hasSingles ? pairing.pairSingles() : []);
+    const due = new Map<number, Set<CommonRoot>>();
+    for (const side of SIDES) {
+      for (const [entity, roots] of states[side].changed) {
+        const expected = side === 0 ? entity : pairing.partners[1].get(entity);
+        if (expected === undefined || !pairing.partners[0].has(expected)) continue;
+        for (const root of roots) {
+          const shared = common.bySide[side][root];
+          if (shared && !this.#isPlainlyEqual(expected, shared))
+            due.set(expected, (due.get(expected) ?? new Set<CommonRoot>()).add(shared));
+        }
+      }
+    }
+    let differences = this.#compareAll(due, fresh);
+    // A wrong pair of twins shows only when they go different ways.
+    const unsure = differences.flatMap(({ entities: [entity = RESOURCES] }) => (entity === RESOURCES ? [] : [entity]));
+    if (unsure.length > 0) {
+      for (const entity of new Set(unsure)) pairing.part(0, entity);
+      differences = this.#compareAll(due, new Set([...fresh, ...pairing.pairSingles()]));
+    }
+    return [...differences, ...SIDES.flatMap((side) => this.#singles(side))];
+  }
+
+  /** A value as it is compared. */
+  valueOf(side: Side, { roots }: CommonRoot, bytes: string, reference: Reference = 'partner'): Value {
+    const { head } = this.states[other(side)];
+    return this.states[side].valueOf(roots[side], bytes, {
+      nameOf: (entity) => this.#nameOf(side, entity, reference),
+      other: { types: head.types, type: head.roots[roots[other(side)]]?.type },
+      keysSets: true,
+    });
+  }
+
+  /** The entities that this step made, and that hold just what this one does. It is among them. */
+  twinsOf(side: Side, entity: number): number[] {
+    const [{ spawned }, content] = [this.states[side], this.#contentOf(side, entity).join()];
+    return spawned.has(entity)
+      ? [...spawned].filter((twin) => this.#contentOf(side, twin).join() === content)
+      : [entity];
+  }
+
+  #compareAll(due: Map<number, Set<CommonRoot>>, fresh: Set<number>): WorldDifference[] {
+    this.hidden = [];
+    return [...new Set([...due.keys(), ...fresh])].flatMap((expected) => {
+      const actual = this.#pairing.partners[0].get(expected);
+      if (actual === undefined) return [];
+      const roots = fresh.has(expected)
+        ? new Set([...this.#rootsOf(0, expected), ...this.#rootsOf(1, actual)])
+        : due.get(expected);
+      return [...(roots ?? [])].flatMap((root) =>
+        this.#isPlainlyEqual(expected, root) ? [] : this.#compare([expected, actual], root),
+      );
+    });
+  }
+
+  #bytesOf(side: Side, entity: number | undefined, { roots }: CommonRoot): string | undefined {
+    return this.states[side].entities.get(entity ?? -1)?.get(roots[side]);
+  }
+
+  #isPlainlyEqual(expected: number, root: CommonRoot): boolean {
+    if (!root.hasSameLayout || (root.hasEntities && this.#pairing.shifted > 0)) return false;
+    return this.#bytesOf(0, expected, root) === this.#bytesOf(1, this.#pairing.partners[0].get(expected), root);
+  }
+
+  #compare(entities: Both<number>, root: CommonRoot): WorldDifference[] {
+    const path = [...this.#pathOf(1, entities[1]), { field: this.states[1].names[root.roots[1]] as string }];
+    const [where, bytes] = [
+      { entities, root, depth: path.length },
+      SIDES.map((side) => this.#bytesOf(side, entities[side], root)),
+    ];
+    if (bytes.includes(undefined)) {
+      const side = bytes[0] === undefined ? 1 : 0;
+      const own = bytes[side];
+      return own === undefined
+        ? []
+        : this.#whole(side, { ...where, path }, () => this.states[side].valueOf(root.roots[side], own));
+    }
+    const diff = (reference: Reference) => {
+      const [expected, actual] = SIDES.map((side) =>
+        encode(this.valueOf(side, root, bytes[side] as string, reference)),
+      ) as Both<Buffer>;
+      const found = diffSnapshots(expected, actual, this.#criteria, { path, foldsRepeats: true });
+      return { ...found, differences: found.differences.filter((difference) => this.#isOfState(difference)) };
+    };
+    const { differences, hidden } = diff('partner');
+    this.hidden = this.hidden.concat(hidden);
+    if (differences.length > 0 && root.hasEntities && diff('content').differences.length === 0) return [];
+    return differences.map((difference) => ({ ...difference, ...where }));
+  }
+
+  /** Each server has a port of its own. */
+  #isOfState({ kind, values }: Difference): boolean {
+    if (kind !== 'changed') return true;
+    const { expected, actual } = values();
+    const [left, right] = [expected, actual].map((value, side) =>
+      typeof value === 'string' || typeof value === 'number'
+        ? String(value).replace(new RegExp(`\\b${this.states[side as Side].head.port}\\b`), '<port>')
+        : undefined,
+    );
+    return left !== NOT_READ && right !== NOT_READ && !(left === right && left?.includes('<port>'));
+  }
+
+  /** Those that this step has left without a partner. */
+  #singles(side: Side): WorldDifference[] {
+    const [{ single, former }, state] = [this.#pairing, this.states[side]];
+    return [...single[side]].flatMap((entity) => {
+      const [roots, partner] = [this.#rootsOf(side, entity), former[side].get(entity)];
+      if (!state.changed.has(entity) && partner === undefined) return [];
+      const path = this.#pathOf(side, entity);
+      // An entity is ignored if all that it has is.
+      const rules = roots.map((root) =>
+        this.#criteria.rules.ignoring([...path, { field: state.names[root.roots[side]] as string }]),
+      );
+      const root = roots.find((own) => own.roots[side] === state.idRoot) ?? (roots[0] as CommonRoot);
+      const entities: Both<number | undefined> = side === 0 ? [entity, partner] : [partner, entity];
+      return this.#whole(
+        side,
+        { entities, root, depth: path.length, path },
+        () => state.whole(entity),
+        rules.includes(undefined) ? undefined : rules[0],
+      );
+    });
+  }
+
+  #whole(
+    side: Side,
+    where: Pick<WorldDifference, 'entities' | 'root' | 'depth' | 'path'>,
+    value: () => Value,
+    hiddenBy?: string,
+  ): WorldDifference[] {
+    const values = () => (side === 0 ? { expected: value() } : { actual: value() });
+    const difference: WorldDifference = {
+      ...where,
+      kind: side === 0 ? 'removed' : 'added',
+      isStructural: false,
+      at: [0, 0],
+      values,
+    };
+    const rule = this.#criteria.rules.ignoring(where.path) ?? hiddenBy;
+    if (rule) this.hidden.push([rule, difference]);
+    return rule ? [] : [difference];
+  }
+
+  #pathOf(side: Side, entity: number): Path {
+    const label = this.states[side].labelOf(entity) ?? '';
+    return [
+      { field: 'world' },
+      ...(entity === RESOURCES ? [{ field: 'resources' }] : [{ field: 'entities' }, { item: label }]),
+    ];
+  }
+
+  #rootsOf(side: Side, entity: number): CommonRoot[] {
+    const roots = [...(this.states[side].entities.get(entity)?.keys() ?? [])].flatMap(
+      (root) => this.common.bySide[side][root] ?? [],
+    );
+    return roots.sort((left, right) => left.roots[0] - right.roots[0]);
+  }
+
+  #counts(side: Side, entity: number): boolean {
+    const [{ entities, idRoot }, shared] = [this.states[side], this.common.bySide[side]];
+    const values = entities.get(entity);
+    for (const root of values?.keys() ?? []) if (shared[root] && (root !== idRoot || values?.size === 1)) return true;
+    return false;
+  }
+
+  #idOf(side: Side, entity: number): string | undefined {
+    return this.hasIds ? this.states[side].idOf(entity) : undefined;
+  }
+
+  #contentOf(side: Side, entity: number): string[] {
+    return this.#rootsOf(side, entity).map(
+      (root) =>
+        `${root.roots[0]} ${formatJson(this.valueOf(side, root, this.#bytesOf(side, entity, root) as string, 'any'))}`,
+    );
+  }
+
+  #nameOf(side: Side, entity: number, reference: Reference): string {
+    if (entity === RESOURCES || !this.#counts(side, entity)) return NO_ENTITY;
+    const id = this.#idOf(side, entity);
+    if (id !== undefined) return `entities[id=${id}]`;
+    if (reference !== 'partner') return reference === 'any' ? 'an entity' : this.#contentOf(side, entity).join();
+    const actual = side === 1 ? entity : this.#pairing.partners[0].get(entity);
+    return actual === undefined
+      ? `entities[${this.states[0].labelOf(entity)}], which only this run has`
+      : `entities[${this.states[1].labelOf(actual)}]`;
+  }
+}

@@ -1,0 +1,128 @@
+// Puts what the shim sends of a world on its run's tape.
+
+import { createHash } from 'node:crypto';
+import { maskedValues } from '../base/secrets.ts';
+import type { ShimChannel } from '../builds/shim/channel.ts';
+import type { Note } from '../store/note.ts';
+import type { RecordKind } from '../store/record.ts';
+import type { Value } from '../wire/value.ts';
+import { encode } from '../wire/write.ts';
+import { readChanges, rewriteChanges } from './changes.ts';
+import { shortName, typesWithin, type WorldHead } from './types.ts';
+import { decodeRaw } from './values.ts';
+import type { WriterTrace } from './writers/trace.ts';
+
+export interface WorldSource {
+  head: WorldHead;
+  shim: ShimChannel;
+  /** What stands for each folder in a text, since two checkouts of one game are in different places. */
+  folders: Record<string, string>;
+  trace: WriterTrace | undefined;
+}
+
+interface TapeLog {
+  append(kind: RecordKind, step: number, data: Buffer): void;
+  note(note: Note): void;
+}
+
+const PIECE_BYTES = 512 * 1024;
+const UNREAD_MAX = 200;
+/** What Bevy keeps for itself. Its hierarchy, its names and the components of its other crates are the game's state. */
+const BOOKKEEPING = /^(resource bevy_|component bevy_ecs::(?!hierarchy|name|entity_disabling))/;
+const WHY_UNREAD: Record<string, (name: string) => string> = {
+  component: (name) => `${name} (a library's)`,
+  resource: (name) => `${name} (a library's)`,
+  'non-send': (name) => `${name} (not Send)`,
+  part: (name) => `some of ${name} (too deep, too large, or a dyn of an unknown type)`,
+  second: () => 'a second World',
+};
+
+export class WorldLog {
+  readonly #source: WorldSource;
+  readonly #log: TapeLog;
+  readonly #rootsSeen = new Set<number>();
+  #pending: { step: number; pieces: Buffer[] } = { step: 0, pieces: [] };
+  #unread = '';
+  /** How many steps, from 0, are whole. */
+  #steps = 0;
+  #sawEndOn = Number.POSITIVE_INFINITY;
+  readonly #digest = createHash('sha256');
+
+  constructor(source: WorldSource, log: TapeLog) {
+    [this.#source, this.#log] = [source, log];
+    this.#append('world-head', 0, Buffer.from(JSON.stringify(source.head)));
+    this.#digest.update(JSON.stringify({ ...source.head, port: 0 }));
+    if (source.trace) source.trace.clean = (bytes) => this.#cleanValue(bytes);
+    source.shim.followWorld((kind, step, bytes) => {
+      if (kind === 'writes') source.trace?.take(step, bytes);
+      if (kind === 'unread') this.#unread += bytes.toString();
+      if (kind === 'saw-end') this.#sawEndOn = Math.min(this.#sawEndOn, step);
+      if (kind === 'whole') this.#finishSteps(step);
+      if (kind !== 'changes') return;
+      this.#pending.step = step;
+      this.#pending.pieces.push(bytes);
+    });
+  }
+
+  /** `steps` is how many the tape has. */
+  close(steps: number): void {
+    this.#log.note({
+      type: 'world',
+      steps: Math.min(steps, this.#steps),
+      sawEnd: this.#sawEndOn < steps,
+      digest: this.#digest.digest('hex'),
+      unread: this.#unreadTypes().slice(0, UNREAD_MAX),
+    });
+  }
+
+  #finishSteps(steps: number): void {
+    const { step, pieces } = this.#pending;
+    const bytes = Buffer.concat(pieces.splice(0));
+    this.#steps = steps;
+    this.#source.trace?.finishStep();
+    readChanges(bytes, (_entity, root) => this.#rootsSeen.add(root));
+    const clean = this.#isClean(bytes) ? bytes : rewriteChanges(bytes, (value) => this.#cleanValue(value));
+    if (clean.length > 0) this.#digest.update(`${step} ${clean.length} `).update(clean);
+    this.#append('world', step, clean);
+  }
+
+  #append(kind: RecordKind, step: number, bytes: Buffer): void {
+    for (let at = 0; at < bytes.length; at += PIECE_BYTES)
+      this.#log.append(kind, step, bytes.subarray(at, at + PIECE_BYTES));
+  }
+
+  #isClean(bytes: Buffer): boolean {
+    const text = bytes.toString();
+    return this.#cleanText(text) === text;
+  }
+
+  #cleanText(text: string): string {
+    return Object.entries(this.#source.folders).reduce(
+      (rest, [name, folder]) => (folder.length > 1 ? rest.replaceAll(folder, name) : rest),
+      maskedValues(text),
+    );
+  }
+
+  #cleanValue(bytes: Buffer): Buffer {
+    const clean = (value: Value): Value =>
+      typeof value === 'string' ? this.#cleanText(value) : Array.isArray(value) ? value.map(clean) : value;
+    return this.#isClean(bytes) ? bytes : encode(clean(decodeRaw(bytes)));
+  }
+
+  #unreadTypes(): string[] {
+    const { types, roots } = this.#source.head;
+    const inValues = roots.flatMap(({ name, type }, root) => {
+      const unread = [...(this.#rootsSeen.has(root) ? typesWithin(types, type) : [])].filter(
+        ({ kind }) => kind === 'unread',
+      );
+      return unread.map((inner) =>
+        inner.name === name ? shortName(name) : `${shortName(inner.name) || 'a pointer'} in ${shortName(name)}`,
+      );
+    });
+    const reported = this.#unread.split('\n').flatMap((line) => {
+      const [, why = '', name = ''] = /^(\S+) (.*)/.exec(line) ?? [];
+      return BOOKKEEPING.test(line) ? [] : (WHY_UNREAD[why]?.(shortName(name)) ?? []);
+    });
+    return [...new Set([...inValues, ...reported])];
+  }
+}
