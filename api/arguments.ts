@@ -32,6 +32,7 @@ const running = {
   stallTimeout: ms,
   entropy: text,
   saves: text,
+  world: flag,
 };
 const optional = <Shape extends z.ZodRawShape>(shape: Shape) => z.strictObject(shape).partial();
 

@@ -7,7 +7,7 @@ import { readBatch } from '../wire/jsonl.ts';
 import type { Profile } from '../wire/profile.ts';
 import type { Integer, Value } from '../wire/value.ts';
 import { GameView } from '../wire/view.ts';
-import type { Invariant } from './invariant.ts';
+import type { Invariant, WorldAtStep } from './invariant.ts';
 import { isPaused, pauses } from './pause.ts';
 
 /** The first step on which an invariant does not hold. */
@@ -35,6 +35,7 @@ export class InvariantChecker {
   readonly #profile: Profile;
   #open: Invariant[];
   #before: GameView | undefined;
+  #worldBefore: WorldAtStep | undefined;
   /** The coming one. */
   #step = 0;
   /** The actions that the server may still apply, in order. */
@@ -56,10 +57,10 @@ export class InvariantChecker {
   }
 
   /** Gives the invariants that break here for the first time. */
-  snapshot(step: number, now: GameView): Breach[] {
+  snapshot(step: number, now: GameView, world?: WorldAtStep): Breach[] {
     const [before, recentInputs] = [this.#before, this.#pending.map(({ action }) => action)];
     const inputs = this.#pending.filter((sent) => sent.step === this.#step).map(({ action }) => action);
-    const moment = { now, before, inputs, recentInputs };
+    const moment = { now, before, inputs, recentInputs, world, worldBefore: this.#worldBefore };
     const found: Breach[] = [];
     for (const { name, check } of this.#open) {
       const outcome = check(moment);
@@ -72,7 +73,7 @@ export class InvariantChecker {
     // Inputs are applied in order, so a pause that shows has all that came before it behind it.
     if (before && !isPaused(before) && isPaused(now)) this.#pending.splice(0, recentInputs.findIndex(pauses) + 1);
     this.skip();
-    this.#before = now;
+    [this.#before, this.#worldBefore] = [now, world];
     return found;
   }
 
@@ -88,16 +89,20 @@ export interface Checking {
   invariants: Invariant[];
   profile: Profile;
   reporter: Reporter;
+  /** The tape's world, step by step. */
+  worlds?: AsyncIterator<WorldAtStep>;
 }
 
-export async function checkTape(tape: Tape, { invariants, profile, reporter }: Checking): Promise<InvariantChecker> {
+export async function checkTape(tape: Tape, checking: Checking): Promise<InvariantChecker> {
+  const { invariants, profile, reporter } = checking;
+  const worlds = invariants.some(({ readsWorld }) => readsWorld) ? checking.worlds : undefined;
   const checker = new InvariantChecker(invariants, profile);
   const latestSteps = await latestStepsIn(tape);
   let inputs = 0;
   for await (const { kind, step, data } of tape.records()) {
     if (kind === 'input') checker.input(data, latestSteps.get(inputs++));
     if (kind !== 'snapshot') continue;
-    checker.snapshot(step, new GameView(data, profile));
+    checker.snapshot(step, new GameView(data, profile), (await worlds?.next())?.value);
     reporter.signal?.throwIfAborted();
     reporter.progress(`Checking invariants: step ${step + 1} of ${tape.steps}`);
   }
@@ -116,10 +121,13 @@ async function latestStepsIn(tape: Tape): Promise<Map<number, number>> {
 }
 
 /** A misspelt field would otherwise pass for ever. */
-export function notesOnUnapplied(invariants: Invariant[], applied: Set<string>): string[] {
-  return invariants.flatMap(({ name, place, unseenFields }) => {
+export function notesOnUnapplied(invariants: Invariant[], applied: Set<string>, hasWorld: boolean): string[] {
+  return invariants.flatMap(({ name, place, unseenFields, readsWorld }) => {
+    if (readsWorld && !hasWorld) return [`${place}: the invariant ${name} was not checked, since it needs --world.`];
     const [unseen] = unseenFields?.() ?? [];
-    const problem = !applied.has(name) ? 'never applied' : unseen && `names ${unseen}, which no snapshot has`;
+    const problem = !applied.has(name)
+      ? 'never applied'
+      : unseen && `names ${unseen}, which no snapshot ${readsWorld ? 'or world ' : ''}has`;
     return place && problem ? [`${place}: the invariant ${name} ${problem}. Check the names of its fields.`] : [];
   });
 }

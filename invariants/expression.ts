@@ -14,7 +14,10 @@ const VARIABLES: Record<string, (moment: Moment) => Maybe> = {
   player: ({ now }) => now.player,
   playerBefore: ({ before }) => before?.player,
   inputs: ({ inputs }) => inputs,
+  world: ({ world }) => world?.value,
+  worldBefore: ({ worldBefore }) => worldBefore?.value,
 };
+const QUOTED = /"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'/g;
 const ABSENCES = ['no_such_key', 'index_out_of_bounds'];
 
 const environment = new Environment();
@@ -23,7 +26,7 @@ for (const name of Object.keys(VARIABLES)) environment.registerVariable(name, 'd
 /** It throws for an expression that cannot be right. */
 export function compileInvariant(name: string, written: string, place: string): Invariant {
   // Text that is pasted from a web page has no-break spaces.
-  const source = written.replace(/("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')|\u00a0/g, (_, quoted) => quoted ?? ' ');
+  const source = written.replace(new RegExp(`(${QUOTED.source})|\u00a0`, 'g'), (_, quoted) => quoted ?? ' ');
   const wrong = (problem: string): SrTapeError =>
     new SrTapeError('bad-config', `${place}: invariants.${name} ${problem}.`);
   const { valid, type, error } = environment.check(source);
@@ -31,10 +34,19 @@ export function compileInvariant(name: string, written: string, place: string): 
   if (type !== 'bool' && type !== 'dyn') throw wrong(`must give true or false, and gives ${type}`);
   const evaluate = environment.parse(source);
   const [missed, seen] = [new Set<string>(), new Set<string>()];
-  const words = source.match(/\w+/g) ?? [];
+  const words: string[] = source.match(/\w+/g) ?? [];
+  const code = source.replace(QUOTED, '""');
+  const readsWorld = /(?<![.\w])world(Before)?\b/.test(code);
+  // Under has(), a misspelt component would never be missed.
+  for (const name of (readsWorld && code.match(/(?<=\.)[a-z_]\w*\b(?!\s*\()/gi)) || []) missed.add(name);
   const check: Invariant['check'] = (moment) => {
-    for (const word of words) if (!seen.has(word) && moment.now.payload.includes(word)) seen.add(word);
-    const context = Object.entries(VARIABLES).map(([variable, read]) => [variable, toCel(read(moment) ?? null)]);
+    if (readsWorld && !moment.world) return undefined;
+    for (const word of words)
+      if (!seen.has(word) && (moment.world?.names.has(word) || moment.now.payload.includes(word))) seen.add(word);
+    const context = Object.entries(VARIABLES).map(([variable, read]) => [
+      variable,
+      words.includes(variable) ? toCel(read(moment) ?? null) : null,
+    ]);
     let result: unknown;
     try {
       result = evaluate(Object.fromEntries(context));
@@ -47,7 +59,7 @@ export function compileInvariant(name: string, written: string, place: string): 
     if (typeof result !== 'boolean') throw wrong('must give true or false');
     return result || `${source.trim().replace(/\s+/g, ' ')} is false`;
   };
-  return { name, check, place, unseenFields: () => [...missed].filter((key) => !seen.has(key)) };
+  return { name, check, place, readsWorld, unseenFields: () => [...missed].filter((key) => !seen.has(key)) };
 }
 
 /** The library can quote half of a character, which UTF-8 replaces. */

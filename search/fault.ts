@@ -21,6 +21,7 @@ import type { Profile } from '../wire/profile.ts';
 import { decode } from '../wire/read.ts';
 import { type Value, WireMap } from '../wire/value.ts';
 import { encode } from '../wire/write.ts';
+import { compareWorlds, type FirstWorldDifference } from '../world/first.ts';
 
 /** How much must agree. Each takes in those before it. */
 export type Likeness = 'subject' | 'step' | 'value';
@@ -110,6 +111,9 @@ export async function differenceOf(
     comparison.firstDifferences.slice(0, DIFFERENCES_KEPT),
     comparison.result.firstDivergence?.step,
   ];
+  const inWorld = await compareWorlds(reference, run.tape, runner.criteria);
+  if (inWorld?.differences.length && inWorld.comparison.step <= (step ?? Number.POSITIVE_INFINITY))
+    return faultInWorld(inWorld);
   if (step === undefined) {
     const description = 'the server goes on where it ended the session';
     const fault: Fault = {
@@ -126,6 +130,17 @@ export async function differenceOf(
   const later = migrationsBetween(runner.criteria.profile.migrations, version, Number.POSITIVE_INFINITY);
   const named = differences.map((difference) => inNewestNames(difference, later, runner.criteria.profile));
   const [subjects, values] = [named.map(({ subject }) => subject), named.map(({ value }) => value)];
+  return { kind: 'difference', description: `${subjects[0]} is the first to differ`, subjects, step, values };
+}
+
+/** A type has no migrations, so its paths are taken as they are. */
+function faultInWorld({ comparison: { step }, differences }: FirstWorldDifference): Fault {
+  const named = differences
+    .slice(0, DIFFERENCES_KEPT)
+    .map(({ path, values }) => [generalPath(path), formatJson(values())] as const);
+  // Which entity comes first depends on how Bevy stores them.
+  named.sort(([left], [right]) => (left < right ? -1 : Number(left > right)));
+  const [subjects, values] = [named.map(([subject]) => subject), named.map(([, value]) => value)];
   return { kind: 'difference', description: `${subjects[0]} is the first to differ`, subjects, step, values };
 }
 

@@ -20,6 +20,8 @@ export interface StoredResult {
   ranges: StepRange[];
   firstDivergence: { step: number; changes: number; path: string } | null;
   hiddenDivergence: { step: number; expected: string | null; actual: string | null } | null;
+  /** `quotes` are the lines that wrote its first changes. */
+  worldDivergence?: { step: number; path: string; quotes: Quote[] };
   /** The first step whose snapshot never came. */
   failedAt: number | null;
   breaches: { step: number; text: string }[];
@@ -44,6 +46,11 @@ export interface Quote {
 const isRange: Check<StepRange> = (value): value is StepRange => listOf(isCount)(value) && value.length === 2;
 const isTexts = orAbsent(listOf(isText));
 
+const isQuote = objectOf<Quote>({
+  title: isText,
+  lines: listOf(objectOf({ number: isCount, text: isText, isGuilty: isFlag })),
+});
+
 const isResult = objectOf<StoredResult>({
   verdict: isText,
   text: isText,
@@ -60,18 +67,14 @@ const isResult = objectOf<StoredResult>({
   ranges: listOf(isRange),
   firstDivergence: orNull(objectOf({ step: isCount, changes: isCount, path: isText })),
   hiddenDivergence: orNull(objectOf({ step: isCount, expected: orNull(isText), actual: orNull(isText) })),
+  worldDivergence: orAbsent(objectOf({ step: isCount, path: isText, quotes: listOf(isQuote) })),
   failedAt: orNull(isCount),
   breaches: listOf(objectOf({ step: isCount, text: isText })),
   cause: orNull(
     objectOf<StoredCause>({
       kind: isText,
       text: isText,
-      quotes: listOf(
-        objectOf<Quote>({
-          title: isText,
-          lines: listOf(objectOf({ number: isCount, text: isText, isGuilty: isFlag })),
-        }),
-      ),
+      quotes: listOf(isQuote),
     }),
   ),
 });

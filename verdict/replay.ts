@@ -20,6 +20,8 @@ import type { StoredResult } from '../store/result.ts';
 import { savesIn, startStateOf } from '../store/start-state.ts';
 import { stepsUntil } from '../store/steps.ts';
 import type { Tape } from '../store/tape.ts';
+import { quoteWriters } from '../world/result.ts';
+import { worldsOf } from '../world/select.ts';
 import { type Assumptions, type Decision, decide } from './decide.ts';
 import type { Subject } from './experiment.ts';
 import { TimeBudget } from './extra-runs.ts';
@@ -84,13 +86,18 @@ export async function replay(project: Project, request: Replay, options: RunOpti
   if (request.comparesLogs) result.hiddenDivergence = await hiddenDivergenceOf(decision, runner.criteria);
   if (options.invariants && decision.run) {
     const invariants = invariantsOf(project);
-    const { breaches, applied } = await checkTape(decision.run.tape, { ...project, invariants });
+    const { breaches, applied } = await checkTape(decision.run.tape, {
+      ...project,
+      invariants,
+      worlds: worldsOf(decision.run.tape, project.profile),
+    });
     result.brokenInvariants = breaches;
-    result.unappliedInvariants = notesOnUnapplied(invariants, applied);
+    result.unappliedInvariants = notesOnUnapplied(invariants, applied, !!options.world);
     result.notes.push(...result.unappliedInvariants);
   }
+  const writers = await quoteWriters(result.worldDivergence);
   const summarise = (): StoredResult =>
-    summaryOf(result, { ...project, rules: rulesOf(project, options), next: request.suggest?.(result) ?? [] });
+    summaryOf(result, { ...project, writers, rules: rulesOf(project, options), next: request.suggest?.(result) ?? [] });
   if (request.keepsRuns) {
     if (result.verdict !== 'identical' || options.name !== undefined)
       await keepRuns(project, { subject, decision, result, summarise });

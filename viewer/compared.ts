@@ -8,7 +8,8 @@ import { type Criteria, diffSnapshots } from '../differ/snapshot.ts';
 import { formatJson } from '../wire/json-write.ts';
 import { Span } from '../wire/read.ts';
 import { hasMembers, type Shape } from '../wire/shape.ts';
-import type { Value } from '../wire/value.ts';
+import { Float, isInteger, type Value } from '../wire/value.ts';
+import type { Cell } from './model.ts';
 
 const TEXT_LENGTH_MAX = 2000;
 const LEAD_IN_LENGTH = 100;
@@ -23,6 +24,15 @@ export function textsOf(values: (Value | undefined)[]): (string | undefined)[] {
   if (left && right && left !== right) while (left[alike] === right[alike]) alike++;
   const from = alike < TEXT_LENGTH_MAX - LEAD_IN_LENGTH ? 0 : alike - LEAD_IN_LENGTH;
   return texts.map((text) => text && shortened(text, from));
+}
+
+export function cellsOf(values: (Value | undefined)[]): (Cell | null)[] {
+  return textsOf(values).map((text, side) => {
+    const value = values[side];
+    if (text === undefined || value === undefined) return null;
+    const isPlain = value instanceof Float && Number.isFinite(value.value);
+    return { text, exact: isInteger(value) ? String(value) : isPlain ? value.value.toExponential() : undefined };
+  });
 }
 
 function shortened(text: string, from: number): string {

@@ -1,6 +1,8 @@
 // The page uses this too, for an offline file's trees.
 import type { History, TreeNode } from './model.ts';
 
+export const isWorldPath = (path: string): boolean => /^world\.(entities|resources)\b/.test(path);
+
 function nodeAt(node: TreeNode, path: string): TreeNode | undefined {
   if (node.path === path) return node;
   const found = (node.children ?? []).flatMap((child) => (path.startsWith(child.path) && nodeAt(child, path)) || []);

@@ -3,13 +3,13 @@ import { printable } from '../base/wording.ts';
 import type { Finding } from '../search/hunt/findings.ts';
 import type { HuntResult } from '../search/hunt/hunt.ts';
 import { formatReach, headlineOf } from '../search/hunt/report.ts';
-import type { World } from '../search/hunt/world.ts';
+import type { Setting } from '../search/hunt/setting.ts';
 import type { Profile } from '../wire/profile.ts';
 import type { HuntPage } from './model.ts';
 
 export function huntPage(
   result: HuntResult,
-  { knowledge: { map }, serverArgs }: World,
+  { knowledge: { map }, serverArgs }: Setting,
   { rooms }: Profile,
   commandOf: (finding: Finding) => string,
 ): HuntPage {

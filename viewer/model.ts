@@ -24,13 +24,19 @@ export interface Story {
   next: string[];
   firstDivergence: { step: number } | null;
   hiddenDivergence: { step: number } | null;
+  worldDivergence?: { step: number; path: string; quotes: Quote[] };
   failedAt: number | null;
   breaches: { step: number; text: string }[];
   cause: {
     kind: string;
     text: string;
-    quotes: { title: string; lines: { number: number; text: string; isGuilty: boolean }[] }[];
+    quotes: Quote[];
   } | null;
+}
+
+export interface Quote {
+  title: string;
+  lines: { number: number; text: string; isGuilty: boolean }[];
 }
 
 export interface Notice {
@@ -122,6 +128,14 @@ export interface StepView {
   inputs: { step: number; text: string }[];
   /** Why the step is not shown as the verdict saw it. */
   caveat: string | null;
+}
+
+export interface WorldView {
+  /** Null on a step that has no world. */
+  tree: TreeNode | null;
+  /** For each side: the entities that its snapshot does not show. */
+  unseen: MapData['entities'][];
+  unread: string[];
 }
 
 /** One marker, with the bytes that belong to it alone. In `hex`, "…" stands for bytes that are left out. */

@@ -27,11 +27,17 @@ export async function offlineDocument(pair: Pair): Promise<string> {
   const nearestFirst = new Set(offsets.flatMap((offset) => centres.map((centre) => centre + offset)));
   const keptSteps: number[] = [];
   let data = '';
-  for (const step of [...nearestFirst].filter((one) => one >= 0 && one < pair.steps)) {
+  const wanted = [...nearestFirst].filter((one) => one >= 0 && one < pair.steps);
+  // A world is quick to read only in order.
+  const worlds = new Map<number, string>();
+  for (const step of wanted.toSorted((left, right) => left - right))
+    worlds.set(step, pack(`world?n=${step}`, await pair.world(step)));
+  for (const step of wanted) {
     const view = await pair.step(step);
     const parts = [pack(`step?n=${step}`, view)];
     for (const part of ['logs', 'tree', 'bytes'] as const)
       parts.push(pack(`${part}?n=${step}`, await pair[part](step)));
+    parts.splice(2, 0, worlds.get(step) as string);
     const fits = (text: string): boolean => data.length + text.length <= STEPS_BYTES_MAX;
     if (!centres.includes(step) && !fits(parts.join(''))) break;
     // Of a huge snapshot, the page says which parts it lacks.

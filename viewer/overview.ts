@@ -16,8 +16,16 @@ function titleOf(tape: Tape): string {
 }
 
 /** The steps that a result points at, the most telling first. */
-export function stepsOf({ failedAt, firstDivergence, breaches, hiddenDivergence }: StoredResult): number[] {
-  return [failedAt, firstDivergence?.step, breaches[0]?.step, hiddenDivergence?.step].flatMap((step) => step ?? []);
+export function stepsOf({
+  failedAt,
+  firstDivergence,
+  breaches,
+  hiddenDivergence,
+  worldDivergence,
+}: StoredResult): number[] {
+  return [failedAt, firstDivergence?.step, worldDivergence?.step, breaches[0]?.step, hiddenDivergence?.step].flatMap(
+    (step) => step ?? [],
+  );
 }
 
 export function overviewOf(pair: Pair, notices: Notice[] = [], isLive: boolean[] = []): Overview {

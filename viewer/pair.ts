@@ -9,11 +9,12 @@ import { readBatch } from '../wire/jsonl.ts';
 import { snapshotNumber } from '../wire/profile.ts';
 import { explainBytes } from './bytes.ts';
 import { ComparedStep, textOf, textsOf } from './compared.ts';
-import { pointOf } from './history.ts';
+import { isWorldPath, pointOf } from './history.ts';
 import { logsAround } from './logs.ts';
 import { mapsOf } from './map.ts';
-import type { ByteRow, History, LogRow, StepChange, StepView, TreeNode } from './model.ts';
+import type { ByteRow, History, LogRow, StepChange, StepView, TreeNode, WorldView } from './model.ts';
 import { treeOf } from './tree.ts';
+import { WorldPair } from './world.ts';
 
 const INPUT_STEPS_SHOWN = 20;
 const CHANGES_MAX = 500;
@@ -26,11 +27,13 @@ export class Pair {
   readonly criteria: Criteria;
   /** The verdict on the last tape, if it came from just this comparison. */
   readonly result: StoredResult | undefined;
+  readonly #worlds: WorldPair;
 
   constructor(tapes: Tape[], criteria: Criteria, result?: StoredResult) {
     this.tapes = tapes;
     this.criteria = criteria;
     this.result = result;
+    this.#worlds = new WorldPair(tapes, criteria);
   }
 
   /** With a crash's step that never came, which has the fatal input and the last output. */
@@ -67,6 +70,10 @@ export class Pair {
     return explainBytes(await this.#payloads(step), this.criteria.profile.limits.depthMax);
   }
 
+  async world(step: number): Promise<WorldView> {
+    return this.#worlds.view(step, this.#worlds.exists ? mapsOf(await this.compare(step), this.criteria.profile) : []);
+  }
+
   logs(step: number): Promise<LogRow[]> {
     return logsAround(this.tapes, step, this.result?.hiddenDivergence);
   }
@@ -74,6 +81,7 @@ export class Pair {
   async history(path: string, around: number): Promise<History> {
     const [pattern, points]: [PathPattern, History['points']] = [new PathPattern(path), []];
     const end = Math.min(this.steps, around + HISTORY_RADIUS + 1);
+    if (this.#worlds.exists && isWorldPath(path)) return this.#worlds.history(path, around - HISTORY_RADIUS, end);
     for (let step = Math.max(0, around - HISTORY_RADIUS), yieldedAt = 0; step < end; step++) {
       points.push(pointOf(step, await this.tree(step, pattern), path));
       // A jump must not wait for a plot.

@@ -69,7 +69,9 @@ export class ViewerRoutes implements AsyncDisposable {
       opened.builder ??= new TimelineBuilder(opened.pair);
       return opened.builder[route === '/api/inputs' ? 'inputs' : 'timeline'];
     }
-    const part = (['step', 'tree', 'bytes', 'logs', 'history'] as const).find((name) => route === `/api/${name}`);
+    const part = (['step', 'tree', 'bytes', 'logs', 'world', 'history'] as const).find(
+      (name) => route === `/api/${name}`,
+    );
     if (!part) throw new SrTapeError('no-such-route', 'There is nothing here.');
     const [{ pair, builder }, step] = [await this.#open(choice), Number(query.get('n'))];
     builder?.pause();

@@ -3,8 +3,7 @@ import { formatPath, type Path, type PathPattern } from '../differ/path.ts';
 import { withNames } from '../wire/naming.ts';
 import type { Span } from '../wire/read.ts';
 import { hasMembers, type Shape } from '../wire/shape.ts';
-import { Float, isInteger } from '../wire/value.ts';
-import { type Child, type ComparedStep, type Sides, textsOf } from './compared.ts';
+import { type Child, type ComparedStep, cellsOf } from './compared.ts';
 import type { Cell, TreeNode } from './model.ts';
 
 /** Past this many, only those that differ are listed. */
@@ -19,7 +18,9 @@ export function treeOf(compared: ComparedStep, shape: Shape, only?: PathPattern)
     return {
       label: formatPath(path.slice(-1)) || 'snapshot',
       path: formatPath(path),
-      cells: children ? sides.map((span) => (span ? sizeOf(span, own) : null)) : cellsOf(sides, own),
+      cells: children
+        ? sides.map((span) => (span ? sizeOf(span, own) : null))
+        : cellsOf(sides.map((span) => span && withNames(span.value(), own))),
       changes: compared.changesIn(sides),
       places,
       children: children?.map((child) => nodeOf(child, [...path, child.segment])),
@@ -33,14 +34,4 @@ export function treeOf(compared: ComparedStep, shape: Shape, only?: PathPattern)
 
 function sizeOf(span: Span, shape: Shape): Cell {
   return { text: plural(span.childCount / (span.kind === 'map' ? 2 : 1), hasMembers(span, shape) ? 'field' : 'item') };
-}
-
-function cellsOf(sides: Sides, shape: Shape): (Cell | null)[] {
-  const values = sides.map((span) => span && withNames(span.value(), shape));
-  return textsOf(values).map((text, side) => {
-    const value = values[side];
-    if (text === undefined || value === undefined) return null;
-    const isPlain = value instanceof Float && Number.isFinite(value.value);
-    return { text, exact: isInteger(value) ? String(value) : isPlain ? value.value.toExponential() : undefined };
-  });
 }

@@ -1,7 +1,6 @@
 // Compares the worlds of two runs, step by step. Only what has changed on a step is looked at.
 
 import type { Difference } from '../differ/change.ts';
-import type { Path } from '../differ/path.ts';
 import { type Criteria, diffSnapshots } from '../differ/snapshot.ts';
 import type { Tape } from '../store/tape.ts';
 import { formatJson } from '../wire/json-write.ts';
@@ -106,6 +105,15 @@ export class WorldComparison {
     return [...differences, ...SIDES.flatMap((side) => this.#singles(side))];
   }
 
+  /** All that differs now, or all in some of the expected side's entities. */
+  allDifferences(entities: Iterable<number> = this.#pairing.partners[0].keys()): WorldDifference[] {
+    return [...this.#compareAll(new Map(), new Set(entities)), ...SIDES.flatMap((side) => this.#singles(side, true))];
+  }
+
+  partnerOf(side: Side, entity: number): number | undefined {
+    return this.#pairing.partners[side].get(entity);
+  }
+
   /** A value as it is compared. */
   valueOf(side: Side, { roots }: CommonRoot, bytes: string, reference: Reference = 'partner'): Value {
     const { head } = this.states[other(side)];
@@ -148,7 +156,7 @@ export class WorldComparison {
   }
 
   #compare(entities: Both<number>, root: CommonRoot): WorldDifference[] {
-    const path = [...this.#pathOf(1, entities[1]), { field: this.states[1].names[root.roots[1]] as string }];
+    const path = [...this.states[1].pathOf(entities[1]), { field: this.states[1].names[root.roots[1]] as string }];
     const [where, bytes] = [
       { entities, root, depth: path.length },
       SIDES.map((side) => this.#bytesOf(side, entities[side], root)),
@@ -185,13 +193,13 @@ export class WorldComparison {
     return left !== NOT_READ && right !== NOT_READ && !(left === right && left?.includes('<port>'));
   }
 
-  /** Those that this step has left without a partner. */
-  #singles(side: Side): WorldDifference[] {
+  /** Those that this step has left without a partner, or all that have none. */
+  #singles(side: Side, wantsAll = false): WorldDifference[] {
     const [{ single, former }, state] = [this.#pairing, this.states[side]];
     return [...single[side]].flatMap((entity) => {
       const [roots, partner] = [this.#rootsOf(side, entity), former[side].get(entity)];
-      if (!state.changed.has(entity) && partner === undefined) return [];
-      const path = this.#pathOf(side, entity);
+      if (!wantsAll && !state.changed.has(entity) && partner === undefined) return [];
+      const path = state.pathOf(entity);
       // An entity is ignored if all that it has is.
       const rules = roots.map((root) =>
         this.#criteria.rules.ignoring([...path, { field: state.names[root.roots[side]] as string }]),
@@ -224,14 +232,6 @@ export class WorldComparison {
     const rule = this.#criteria.rules.ignoring(where.path) ?? hiddenBy;
     if (rule) this.hidden.push([rule, difference]);
     return rule ? [] : [difference];
-  }
-
-  #pathOf(side: Side, entity: number): Path {
-    const label = this.states[side].labelOf(entity) ?? '';
-    return [
-      { field: 'world' },
-      ...(entity === RESOURCES ? [{ field: 'resources' }] : [{ field: 'entities' }, { item: label }]),
-    ];
   }
 
   #rootsOf(side: Side, entity: number): CommonRoot[] {

@@ -59,19 +59,28 @@ export function describeCompared(world: WorldCoverage | null): string {
     : 'snapshots and the world';
 }
 
-export function formatCoverage(world: WorldCoverage | null | undefined, style: TextStyle): string[] {
-  if (!world) return [];
-  const lists: [string, string[]][] = [
-    ['Not read', [...world.unread, 'Locals', 'statics']],
-    ['Not compared, since only this build has it', world.onlyActual],
-    ['Not compared, since only the other has it', world.onlyExpected],
-    ['Not compared, since its type has changed', world.retyped],
+export function formatLeftOut(worlds: WorldCoverage[], style: TextStyle): string[] {
+  const all = (key: 'unread' | 'onlyActual' | 'onlyExpected' | 'retyped'): string[] => [
+    ...new Set(worlds.flatMap((world) => world[key])),
   ];
-  const listed = lists.flatMap(([label, names]) => {
+  const lists: [string, string[]][] = [
+    ['Not read', worlds.length > 0 ? [...all('unread'), 'Locals', 'statics'] : []],
+    ['Not compared, since only this build has it', all('onlyActual')],
+    ['Not compared, since only the other has it', all('onlyExpected')],
+    ['Not compared, since its type has changed', all('retyped')],
+  ];
+  return lists.flatMap(([label, names]) => {
     const line = printable(`  ${label}: ${names.join('; ')}`);
     const shown = fit(line, style);
     return names.length === 0 ? [] : [shown === line ? line : `${shown} (${names.length} in all; --all shows them)`];
   });
+}
+
+export function formatCoverage(world: WorldCoverage | null | undefined, style: TextStyle): string[] {
+  if (!world) return [];
   const ids = world.hasIds ? '' : ' Entities were matched by what they hold: profile.world.id can name their id.';
-  return [`World: ${plural(world.types, 'type')} compared on ${plural(world.steps, 'step')}.${ids}`, ...listed];
+  return [
+    `World: ${plural(world.types, 'type')} compared on ${plural(world.steps, 'step')}.${ids}`,
+    ...formatLeftOut([world], style),
+  ];
 }

@@ -1,10 +1,12 @@
 // What a report says of the world.
 
 import type { Reporter } from '../base/reporter.ts';
-import { printable } from '../base/wording.ts';
+import { clip, printable } from '../base/wording.ts';
+import { quoteOf } from '../builds/sites.ts';
 import { type Change, toChange } from '../differ/change.ts';
 import { CHANGES_MAX, countOf } from '../differ/fold.ts';
 import type { Divergence } from '../differ/runs.ts';
+import type { Quote } from '../store/result.ts';
 import { tickAt } from '../store/steps.ts';
 import type { Profile } from '../wire/profile.ts';
 import type { Both } from './common.ts';
@@ -75,4 +77,18 @@ export async function divergenceOf(
     changes,
     omittedChanges: countOf(differences) - changes.length,
   };
+}
+
+const QUOTED_MAX = 3;
+
+export async function quoteWriters(divergence: WorldDivergence | null): Promise<Quote[]> {
+  const quotes = (divergence?.changes ?? []).slice(0, QUOTED_MAX).flatMap(({ path, writtenAt, expectedWrittenAt }) => {
+    const [writer, verb] = writtenAt
+      ? [writtenAt, 'is written']
+      : [expectedWrittenAt, 'is written, by the other run alone,'];
+    return writer
+      ? [quoteOf(writer).then((quote) => ({ ...quote, title: `${clip(path, 200)} ${verb} at ${quote.title}` }))]
+      : [];
+  });
+  return Promise.all(quotes);
 }

@@ -1,6 +1,7 @@
 // A run's world, read from its tape one step after another.
 
 import { SrTapeError } from '../base/error.ts';
+import type { Path } from '../differ/path.ts';
 import { damage, parseJson } from '../store/checksum.ts';
 import type { TapeRecord } from '../store/record.ts';
 import type { Tape } from '../store/tape.ts';
@@ -8,7 +9,7 @@ import { formatJson } from '../wire/json-write.ts';
 import type { Profile } from '../wire/profile.ts';
 import { type Value, WireMap } from '../wire/value.ts';
 import { RESOURCES, readChanges } from './changes.ts';
-import { isWorldHead, pathNames, type WorldHead } from './types.ts';
+import { isWorldHead, pathNames, typesWithin, type WorldHead } from './types.ts';
 import { type Naming, namedValue } from './values.ts';
 
 /** An entity's components, or the resources. Each is its bytes as Latin-1, which pins no buffer. */
@@ -30,6 +31,8 @@ export class WorldState {
   /** The roots that the last step changed, by entity, and the entities that it made. */
   readonly changed: Map<number, Set<number>> = new Map();
   readonly spawned: Set<number> = new Set();
+  /** On the last step, an entity came, went or got another id. */
+  hasNewNames = false;
   /** The last that has been read. */
   step = -1;
   readonly #records: AsyncIterator<TapeRecord>;
@@ -73,6 +76,7 @@ export class WorldState {
     this.spawned.clear();
     const bytes = pieces.length === 1 ? (pieces[0] as Buffer) : Buffer.concat(pieces);
     readChanges(bytes, (entity, root, start, end) => this.#set(entity, root, bytes.toString('latin1', start, end)));
+    this.hasNewNames = this.spawned.size > 0;
     for (const [entity, roots] of this.changed) this.#settle(entity, roots);
   }
 
@@ -91,18 +95,30 @@ export class WorldState {
     return id === undefined ? this.#labels.get(entity) : `id=${id}`;
   }
 
+  pathOf(entity: number): Path {
+    const rest =
+      entity === RESOURCES ? [{ field: 'resources' }] : [{ field: 'entities' }, { item: this.labelOf(entity) ?? '' }];
+    return [{ field: 'world' }, ...rest];
+  }
+
+  /** What an `Entity` in a value is shown as. */
+  readonly nameOf = (entity: number): string => {
+    const label = this.labelOf(entity);
+    return label === undefined ? NO_ENTITY : `entities[${label}]`;
+  };
+
+  hasEntities(root: number): boolean {
+    return [...typesWithin(this.head.types, this.head.roots[root]?.type ?? -1)].some(({ kind }) => kind === 'entity');
+  }
+
   valueOf(root: number, bytes: string, naming: Partial<Naming> = {}): Value {
-    const nameOf = (entity: number): string => {
-      const label = this.labelOf(entity);
-      return label === undefined ? NO_ENTITY : `entities[${label}]`;
-    };
-    return namedValue(bytes, this.head.types, this.head.roots[root]?.type, { nameOf, ...naming });
+    return namedValue(bytes, this.head.types, this.head.roots[root]?.type, { nameOf: this.nameOf, ...naming });
   }
 
   /** An entity, or the resources, under the names of their types. */
-  whole(entity: number): WireMap {
+  whole(entity: number, naming?: Partial<Naming>): WireMap {
     const values = [...(this.entities.get(entity) ?? [])].sort(([left], [right]) => left - right);
-    return new WireMap(values.map(([root, bytes]) => [this.names[root] as string, this.valueOf(root, bytes)]));
+    return new WireMap(values.map(([root, bytes]) => [this.names[root] as string, this.valueOf(root, bytes, naming)]));
   }
 
   #set(entity: number, root: number, bytes: string): void {
@@ -123,6 +139,7 @@ export class WorldState {
   #settle(entity: number, roots: Set<number>): void {
     const values = this.entities.get(entity) as Values;
     if (entity === RESOURCES) return;
+    this.hasNewNames ||= values.size === 0 || roots.has(this.idRoot);
     if (values.size === 0) {
       for (const known of [this.entities, this.#ids, this.#labels, this.spawned]) known.delete(entity);
       return;

@@ -35,5 +35,7 @@ function parseParts(text: string, earlier: PrivatePart[] = []): PrivatePart[] {
     .filter(Boolean)
     .map((word) => PRIVATE_PARTS.find((part) => part === word.toLowerCase()));
   if (parts.length > 0 && parts.every((part) => part !== undefined)) return [...earlier, ...parts];
-  throw new InvalidArgumentError('It must be paths, args, log or saves, or several of them with commas between.');
+  throw new InvalidArgumentError(
+    'It must be paths, args, log, saves or world, or several of them with commas between.',
+  );
 }

@@ -52,7 +52,7 @@ export function define(command: Command): void {
     keepHeapSmall();
     const { seed = randomInt(1_000_000), jobs = availableParallelism() } = flags;
     const limit = flags.steps === undefined ? { for: flags.for ?? DEFAULT_MS } : {};
-    const [result, world] = await hunt(project, tapes, { ...flags, ...limit, seed, jobs });
+    const [result, setting] = await hunt(project, tapes, { ...flags, ...limit, seed, jobs });
     const replayCommand = ({ kind, file, serverArgs, entropy, saves }: Finding): string => {
       const flagsForKind = {
         invariant: ['--invariants'],
@@ -76,7 +76,7 @@ export function define(command: Command): void {
     };
     const unsaved: string[] = [];
     if (flags.html !== undefined) {
-      const page = huntPage(result, world, project.profile, replayCommand);
+      const page = huntPage(result, setting, project.profile, replayCommand);
       unsaved.push(...(await writeSummaryPage(flags.html, { hunt: page }, project.reporter.warn)));
     }
     show({ ...result, unsaved }, () => formatHunt(result, replayCommand));

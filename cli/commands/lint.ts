@@ -4,6 +4,8 @@ import type { Project } from '../../config/project.ts';
 import { type Breach, checkTape, describeBreach, notesOnUnapplied } from '../../invariants/checker.ts';
 import { lintTape } from '../../store/care/lint.ts';
 import { formatFindings } from '../../wire/findings-text.ts';
+import { worldsOf } from '../../world/select.ts';
+import { hasWorld } from '../../world/state.ts';
 import { act } from '../action.ts';
 import { exitIfNot } from '../exit.ts';
 import { INVARIANTS_HELP, TAPE_HELP, withCommon } from '../options.ts';
@@ -25,7 +27,11 @@ export function define(command: Command): void {
 async function breachesIn(project: Project, reference: string): Promise<Breach[]> {
   await using tape = await project.store.open(reference);
   const invariants = invariantsOf(project);
-  const { breaches, applied } = await checkTape(tape, { ...project, invariants });
-  for (const note of notesOnUnapplied(invariants, applied)) project.reporter.warn(note);
+  const { breaches, applied } = await checkTape(tape, {
+    ...project,
+    invariants,
+    worlds: worldsOf(tape, project.profile),
+  });
+  for (const note of notesOnUnapplied(invariants, applied, hasWorld(tape))) project.reporter.warn(note);
   return breaches;
 }

@@ -10,20 +10,21 @@ import { snapshotAt, stepOfTick } from '../../store/steps.ts';
 import { formatJson } from '../../wire/json-write.ts';
 import { decodeSnapshot } from '../../wire/profile.ts';
 import { formatSnapshotText } from '../../wire/snapshot-text.ts';
-import type { Integer } from '../../wire/value.ts';
+import type { ShowWorldOptions } from '../../workshop/show-world/show.ts';
 import { act, type CommonFlags, type Context } from '../action.ts';
-import { exclusive, TAPE_HELP, withCommon, withMoment } from '../options.ts';
+import { exclusive, TAPE_HELP, withCommon, withMoment, withSaves, withStart } from '../options.ts';
 
-interface Flags extends CommonFlags {
-  step?: number;
-  tick?: Integer;
+interface Flags extends CommonFlags, ShowWorldOptions {
+  history?: string;
   text?: boolean;
   hex?: boolean;
   log?: boolean;
 }
 
 export function define(command: Command): void {
-  command.argument('<tape>', TAPE_HELP);
+  command
+    .argument('<tape>', TAPE_HELP)
+    .argument('[path]', 'with --world: a part of it, such as world.resources.SimRng');
   withMoment(command, { step: 'the snapshot of this step, from 0', tick: 'the first snapshot with this tick' })
     .addOption(exclusive('--text', "print a snapshot in the game's text form (the default)", 'json', 'hex'))
     .addOption(exclusive('--hex', "print a snapshot's bytes, without the prefix", 'json'))
@@ -33,14 +34,48 @@ export function define(command: Command): void {
         "print the server's log, each line with its step; with --step or --tick, only that one's",
         'hex',
       ),
-    );
-  withCommon(command, 'show latest', 'show latest --tick 37 --json');
-  act(command, async (context, reference: string, flags: Flags) => {
+    )
+    .addOption(
+      exclusive('--world', 'print every component and resource after a step (default: the last)', 'hex', 'log'),
+    )
+    .addOption(exclusive('--history <path>', 'list each change of a value of the world, with its writer', 'hex', 'log'))
+    .option('--against <build>', 'with --world or --history: the build to run the tape on')
+    .option('--entropy <text>', "with --against: what to serve the run's randomness from (default: the tape's)");
+  withCommon(
+    withSaves(withStart(command)),
+    'show latest',
+    'show latest --tick 37 --json',
+    "show latest --against target/debug/server --history 'world.entities[id=101].Suspicion'",
+  );
+  act(command, async (context, reference: string, path: string | undefined, flags: Flags) => {
+    if (path !== undefined && (!flags.world || flags.history !== undefined))
+      throw new SrTapeError(
+        'bad-flag',
+        `show takes one tape. A path such as "${path}" goes with --world, or after --history.`,
+      );
+    if (flags.world || flags.history !== undefined) return showInWorld(reference, path, flags, context);
+    if (flags.against !== undefined) throw new SrTapeError('bad-flag', '--against goes with --world or --history.');
     if (flags.log) return showLog(reference, flags, context);
     if (flags.step !== undefined || flags.tick !== undefined) return showSnapshot(reference, flags, context);
     if (flags.hex) throw new SrTapeError('bad-flag', '--hex shows one snapshot. Choose it with --step or --tick.');
     return showOverview(reference, context);
   });
+}
+
+async function showInWorld(reference: string, path: string | undefined, flags: Flags, context: Context): Promise<void> {
+  const { project, terminal, show } = context;
+  terminal.handleInterrupts();
+  // All that runs a build would slow every other use of this command.
+  const [{ showWorld, showHistory }, { formatWorld, formatHistory }] = await Promise.all([
+    import('../../workshop/show-world/show.ts'),
+    import('../../workshop/show-world/report.ts'),
+  ]);
+  if (flags.history !== undefined) {
+    const result = await showHistory(project, reference, flags.history, flags);
+    return show(result, () => formatHistory(result));
+  }
+  const result = await showWorld(project, reference, path, flags);
+  show({ ...result, values: path === undefined ? undefined : result.values }, () => formatWorld(result));
 }
 
 async function showOverview(reference: string, { project, show }: Context): Promise<void> {

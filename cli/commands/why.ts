@@ -14,6 +14,8 @@ export function define(command: Command): void {
     .option('--good <build>', 'a sound build; a git revision also gives the commit and its hunks')
     .option('--runs <n>', 'vary each condition at least n times, for a rare fault', wholeNumber(1))
     .option('--jobs <n>', 'how many runs may go side by side (default: 2 to 4)', wholeNumber(1))
+    .option('--world', 'exit with 2 if the world cannot be read (default: it is read where it can be)')
+    .option('--no-world', 'look at snapshots alone')
     .option('--html <file>', 'also write the cause and its run as one offline page')
     .option('--out <file>', 'for a crash: write the fewest inputs to this .jsonl file');
   withCommon(withRules(withSaves(withPace(command))), 'why latest --against target/debug/server');

@@ -18,6 +18,8 @@ import { replay } from '../../verdict/replay.ts';
 import { commandsAfter } from '../../verdict/report/next.ts';
 import type { PageWriter, ReplayResult, Verdict } from '../../verdict/result.ts';
 import { isCheap, RUNS } from '../../verdict/sample.ts';
+import type { WorldCoverage } from '../../world/result.ts';
+import { hasWorld } from '../../world/state.ts';
 import { Checklist } from '../checklist/checklist.ts';
 import { type Examination, emptyExamination, examine } from './examine.ts';
 import { runAnew, writeDraft } from './update.ts';
@@ -38,6 +40,7 @@ export interface SuiteEntry extends Examination {
   refusal: string | null;
   /** It diverged on a server that was not started as the recorded one was. */
   startsOtherwise: boolean;
+  holdsWorld: boolean;
 }
 
 export const passes = ({ verdict, updated, problems }: SuiteEntry): boolean =>
@@ -71,6 +74,7 @@ export async function replayEntry(project: Project, plan: EntryPlan, options: Re
     kept: null,
     refusal: null,
     startsOtherwise: false,
+    holdsWorld: false,
     ...emptyExamination(),
   };
   try {
@@ -83,7 +87,8 @@ export async function replayEntry(project: Project, plan: EntryPlan, options: Re
   return { ...entry, durationMs: Math.round(performance.now() - startedAt) };
 }
 
-type FileResult = Examination & Pick<SuiteEntry, 'verdict' | 'result' | 'html' | 'refusal' | 'startsOtherwise'>;
+type FileResult = Examination &
+  Pick<SuiteEntry, 'verdict' | 'result' | 'html' | 'refusal' | 'startsOtherwise' | 'holdsWorld'>;
 
 /** A branch that changes the game on purpose cannot match its merge base. It brings updated tapes, or new JSONL. */
 async function asIntended(
@@ -105,8 +110,15 @@ async function asIntended(
   );
   // A recording of another version cannot vouch for the fields that have been added since.
   if (own.verdict !== 'identical' || (!isNew && own.result?.migration)) return undefined;
+  if (compared.result?.worldDivergence && /\.srtape$/i.test(file) && !vouchesForWorld(own.result?.world, isNew))
+    return undefined;
   own.notes.push(`It differs from ${good.origin.build}, and passes on its own: the change is taken to be intended.`);
   return own;
+}
+
+/** A tape vouches for a hidden change only with a world of its own, which must have every type unless it was just made. */
+function vouchesForWorld(world: WorldCoverage | null | undefined, isNew: boolean): boolean {
+  return world?.comparedWith === 'tape' && (isNew || world.onlyActual.length + world.retyped.length === 0);
 }
 
 /** Whether a file that git tracks in this checkout has content that the commit has under no name. */
@@ -132,6 +144,7 @@ async function replayFile(project: Project, plan: EntryPlan, options: ReplayOpti
     html: null,
     refusal: null,
     startsOtherwise: false,
+    holdsWorld: hasWorld(tape),
   };
   const writePage: PageWriter = async (path, content, warn) => {
     if (content.summary.verdict === 'identical' && content.summary.breaches.length === 0) return [];

@@ -1,4 +1,5 @@
 // What a suite finds out about a tape beyond its verdict, while the runs are still at hand.
+
 import { plural } from '../../base/units.ts';
 import { clip, printable } from '../../base/wording.ts';
 import type { PathPattern } from '../../differ/path.ts';
@@ -6,6 +7,7 @@ import { type Survey, surveyChanges } from '../../differ/survey/survey.ts';
 import type { Tape } from '../../store/tape.ts';
 import type { Decision } from '../../verdict/decide.ts';
 import type { Subject } from '../../verdict/experiment.ts';
+import { surveyWorlds } from '../../world/survey.ts';
 import type { Checklist, ChecklistItem } from '../checklist/checklist.ts';
 import { areAllInert, type DeadInput, findDeadInputs, type Played, sendsOf } from './dead-inputs.ts';
 import { changesOf, type TapeChange } from './review.ts';
@@ -51,7 +53,8 @@ export async function examine(
   const played: Played = { runner, script, run, recording: hasLog || !tape ? tape : reference };
   if (verdict === 'diverged' && reference) {
     const { tallies, migration } = await surveyRun(reference, run.tape, subject, accepted);
-    findings.changes = changesOf(tallies, accepted, runner.criteria.profile);
+    const inWorld = await surveyWorlds(reference, run.tape, runner.criteria, accepted);
+    findings.changes = changesOf([...tallies, ...inWorld], accepted, runner.criteria.profile);
     played.before = { tape: reference, assumed: migration };
   }
   const matchesRecording = verdict === 'identical' && reference === tape;

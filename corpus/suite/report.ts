@@ -4,6 +4,7 @@ import { clip, describeMoment, fold, printable, type TextStyle, table } from '..
 import { formatChanges } from '../../differ/report.ts';
 import { formatHint, formatVerdict } from '../../verdict/report/text.ts';
 import type { Profile } from '../../wire/profile.ts';
+import { describeCompared, formatLeftOut, formatWorldChanges } from '../../world/report.ts';
 import { describeKept } from '../keep-old.ts';
 import type { SkippedFile } from './corpus.ts';
 import { isUndecided, passes, type SuiteEntry } from './entry.ts';
@@ -29,8 +30,9 @@ const DETAILS_SHOWN = 5;
 const MARKDOWN_DETAILS_MAX = 20;
 
 export function summarise({ result, error, problems }: SuiteEntry): string {
-  const divergence = result?.firstDivergence;
-  if (divergence && result.verdict !== 'inconclusive')
+  const [visible, inWorld] = [result?.firstDivergence, result?.worldDivergence];
+  const divergence = inWorld && inWorld.step < (visible?.step ?? Number.POSITIVE_INFINITY) ? inWorld : visible;
+  if (divergence && result?.verdict !== 'inconclusive')
     return `${describeMoment(divergence.step, divergence.tick)}, ${divergence.changes[0]?.path}`;
   return (error ?? result?.reason ?? problems[0] ?? '').split('\n')[0] ?? '';
 }
@@ -72,11 +74,29 @@ export function closingLines({ tapes, skipped, notes }: SuiteResult, style: Text
     ...(range.some((runs) => runs > 1) && agreed.length > 0
       ? [`Each pass rests on ${range.join(' to ')} runs alike.`]
       : []),
+    ...coverageLines(tapes, style),
     ...(bridge ? formatHint(bridge) : []),
     ...notes.map((note) => `Note: ${note}`),
     ...fold(
       skipped.map(({ file, reason }) => `Skipped ${printable(file)}: ${reason}`),
       SKIPPED_SHOWN,
+      style,
+    ),
+  ];
+}
+
+/** What the passes rest on. */
+function coverageLines(tapes: SuiteEntry[], style: TextStyle): string[] {
+  const worlds = tapes.flatMap(({ result }) => (result?.verdict === 'identical' ? [result.world] : []));
+  const kinds = [...new Set(worlds.map(describeCompared))];
+  const countOf = (kind: string): number => worlds.filter((world) => describeCompared(world) === kind).length;
+  const compared = kinds.map(
+    (kind) => `Compared ${kind}${kinds.length > 1 ? `: ${plural(countOf(kind), 'tape')}` : ''}.`,
+  );
+  return [
+    ...compared,
+    ...formatLeftOut(
+      tapes.flatMap(({ result }) => result?.world ?? []),
       style,
     ),
   ];
@@ -102,12 +122,13 @@ export function formatSuite(suite: SuiteResult, style: TextStyle): string {
   const { tapes } = suite;
   // The review has said what differs, so only the first few tapes repeat it.
   const detailed = tapes
-    .filter(({ result }) => result?.firstDivergence)
+    .filter(({ result }) => result?.firstDivergence ?? result?.worldDivergence)
     .slice(0, style.showsAll ? undefined : DETAILS_SHOWN);
   const details = tapes.flatMap((entry) => {
     const { file, result, html } = entry;
     const lines = [
       ...(result?.firstDivergence && detailed.includes(entry) ? formatChanges(result.firstDivergence, style) : []),
+      ...(result?.worldDivergence && detailed.includes(entry) ? formatWorldChanges(result.worldDivergence, style) : []),
       ...remarksOn(entry).map((line) => `  ${line}`),
       ...(html ? [`  See ${html}`] : []),
     ];

@@ -121,7 +121,7 @@ function freeName(file: string, taken: Set<string>): string {
 }
 
 /** Gives each divergent tape that is not chosen its reason. */
-function chooseUpdates(tapes: SuiteEntry[], { accept }: SuiteOptions, { reporter }: Project): SuiteEntry[] {
+function chooseUpdates(tapes: SuiteEntry[], { accept, world }: SuiteOptions, { reporter }: Project): SuiteEntry[] {
   const divergent = tapes.filter(({ verdict }) => verdict === 'diverged');
   const unsound = tapes.find(({ verdict, refusal }) => verdict === 'nondeterministic' || refusal !== null);
   const obstacle = unsound && `${unsound.file}: ${unsound.refusal ?? 'the build is nondeterministic'}`;
@@ -131,6 +131,7 @@ function chooseUpdates(tapes: SuiteEntry[], { accept }: SuiteOptions, { reporter
     if (obstacle) entry.refusal ??= 'the build is unsound on another tape';
     else if (JSONL_NAME.test(entry.file)) entry.refusal = 'JSONL has no snapshots to update';
     else if (entry.startsOtherwise) entry.refusal = 'its server was started another way';
+    else if (entry.holdsWorld && !world) entry.refusal = 'it would lose its world. Add --world';
     else if (entry.deadInputs.length > 0)
       entry.refusal = 'it would keep dead inputs. Give them a rule under migrations, or record it again';
     else if (entry.result?.brokenInvariants?.length) entry.refusal = 'it would keep a broken invariant';

@@ -45,7 +45,7 @@ async function withTrueSteps(project: Project, subject: Subject, { run, referenc
 
 /** Writes a tape with the old one's name and marks, and the run's inputs and snapshots. What was left out stays out. */
 export async function writeDraft(old: Tape, { tape, pace }: Trial, script: Script, path: string): Promise<void> {
-  const { leftOut = [] } = old.header;
+  const leftOut = (old.header.leftOut ?? []).filter((part) => part !== 'world' || !tape.summary.world);
   const header = { ...tape.header, name: old.header.name, role: old.header.role, timing: pace, source: old.header.id };
   const writer = new TapeWriter(FileSink.create(path, headerWithout(leftOut, header), true));
   const [marks, filter, ending] = [await old.marks(), recordsWithout(leftOut), await endingOf(old)];

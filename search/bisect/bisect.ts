@@ -1,13 +1,17 @@
 import { SrTapeError } from '../../base/error.ts';
 import { type Binary, isSameProgram } from '../../builds/binary.ts';
 import { BuildResolver } from '../../builds/resolver.ts';
+import { buildRevision } from '../../builds/revision/build.ts';
 import { criteriaOf, type Project } from '../../config/project.ts';
 import type { Divergence } from '../../differ/runs.ts';
 import type { Fault } from '../../replayer/fault.ts';
 import type { RunOptions } from '../../replayer/options.ts';
+import { Runner } from '../../replayer/runner.ts';
 import { openSource } from '../../replayer/source.ts';
 import { stepsUntil } from '../../store/steps.ts';
+import { decide } from '../../verdict/decide.ts';
 import type { ReplayResult } from '../../verdict/result.ts';
+import type { WorldDivergence } from '../../world/result.ts';
 import { isSameFault } from '../fault.ts';
 import { type CommitState, History, shortHash } from './history.ts';
 import { rateOf } from './odds.ts';
@@ -35,6 +39,7 @@ export interface BisectResult {
   /** The first bad commit's full hash. Null where it cannot be named, and then `reason` says why. */
   commit: string | null;
   firstDivergence: Divergence | null;
+  worldDivergence: WorldDivergence | null;
   reason: string | null;
   /** The commits that could be the first bad one, oldest first. */
   candidates: string[];
@@ -66,8 +71,20 @@ export async function bisectTape(project: Project, reference: string, options: B
   const script = source.script.cutTo(await stepsUntil(options.until, tape));
   await using resolver = new BuildResolver(project, options);
   const recipe = resolver.recipe({ build: options.build, server: options.against });
-  const worktree = await resolver.openWorktree();
-  return await bisect(project, { worktree, recipe, tape, script }, options);
+  const setup = { worktree: await resolver.openWorktree(), recipe, tape, script };
+  if (!options.world) return await bisect(project, setup, options);
+  // The good end stays built beside the search, so that its world and its lines can be held against any commit's.
+  const { good } = await History.read(setup.worktree.repository, options);
+  const build = await buildRevision(await resolver.openWorktree(), good, options.good, recipe, project.reporter.signal);
+  await using runner = new Runner(build, project, { ...options, runs: undefined }, tape);
+  const decision = await decide({ runner, script, tape });
+  // Otherwise the search itself says what is wrong with the good end.
+  const run = decision.verdict === 'identical' ? decision.run : undefined;
+  return await bisect(
+    project,
+    run ? { ...setup, tape: run.tape, script: decision.script, madeTape: { runner, run } } : setup,
+    options,
+  );
 }
 
 export async function bisect(project: Project, setup: TesterSetup, options: BisectOptions): Promise<BisectResult> {
@@ -109,6 +126,7 @@ function describe(search: CommitSearch, { shown, reason, candidates, confidence 
   return {
     commit: reason === null ? shown : null,
     firstDivergence: replay?.firstDivergence ?? null,
+    worldDivergence: replay?.worldDivergence ?? null,
     reason,
     candidates,
     confidence,

@@ -2,6 +2,7 @@ import { plural } from '../../base/units.ts';
 import { describeMoment, fold, nextLines, type TextStyle } from '../../base/wording.ts';
 import { formatChanges } from '../../differ/report.ts';
 import { formatHint } from '../../verdict/report/text.ts';
+import { formatWorldDivergence } from '../../world/report.ts';
 import type { BisectResult } from './bisect.ts';
 import { shortHash } from './history.ts';
 
@@ -23,6 +24,7 @@ export function formatBisect(result: BisectResult, next: string[], style: TextSt
   } else if (replay?.reason) {
     lines.push(`${replay.verdict}: ${replay.reason}`, ...(replay.failure?.stderr ?? []).map((line) => `  | ${line}`));
   }
+  lines.push(...formatWorldDivergence(result.worldDivergence, style));
   lines.push(...(replay?.hints ?? []).flatMap(formatHint));
   lines.push(...fold(result.otherFaults.map(describeOther), OTHER_FAULTS_SHOWN, style));
   lines.push(...result.notes.map((note) => `Note: ${note}`));

@@ -13,9 +13,11 @@ import { Runner } from '../../replayer/runner.ts';
 import type { Script } from '../../store/script.ts';
 import type { Tape } from '../../store/tape.ts';
 import { decide } from '../../verdict/decide.ts';
+import type { Subject } from '../../verdict/experiment.ts';
 import { describeDecision, shownBinary } from '../../verdict/replay.ts';
 import type { ReplayResult } from '../../verdict/result.ts';
 import { type Sample, type Sureness, sample } from '../../verdict/sample.ts';
+import { NO_WORLD } from '../../world/missing.ts';
 import { faultOf, isSameFault } from '../fault.ts';
 import { shortHash, subjectOf } from './history.ts';
 import type { CommitRun } from './target.ts';
@@ -48,9 +50,10 @@ export interface TesterSetup {
   recipe: Recipe;
   tape: Tape;
   script: Script;
+  madeTape?: Subject['madeTape'];
 }
 
-const CANNOT_TEST = [BUILD_FAILED, CANNOT_CHECK_OUT, 'no-recipe', 'cannot-start', ...DID_NOT_START];
+const CANNOT_TEST = [BUILD_FAILED, NO_WORLD, CANNOT_CHECK_OUT, 'no-recipe', 'cannot-start', ...DID_NOT_START];
 const REPORTS_MAX = 8;
 
 /** Builds a commit, and runs it for as long as a plan asks. */
@@ -98,8 +101,8 @@ export class Tester {
   }
 
   async #runOnce(runner: Runner, visit: Visit, steps: number, isWhole: boolean): Promise<CommitRun> {
-    const { tape, script } = this.#setup;
-    const [subject, startedAt] = [{ runner, tape, script: script.cutTo(steps) }, performance.now()];
+    const { tape, script, madeTape } = this.#setup;
+    const [subject, startedAt] = [{ runner, tape, madeTape, script: script.cutTo(steps) }, performance.now()];
     await using decision = await decide(subject, isWhole ? {} : { inSearch: true, takesOneRun: true });
     this.costs.run = performance.now() - startedAt;
     const fault = await faultOf(decision, runner);

@@ -11,9 +11,9 @@ import { Explorer } from './explorer.ts';
 import { LiveRun } from './live-run.ts';
 import type { HuntOptions } from './options.ts';
 import type { FirstSteps, Reach } from './reach.ts';
+import type { Runners, Setting } from './setting.ts';
 import type { Spot } from './spot.ts';
 import { stateOf, tileKindsIn } from './state.ts';
-import type { Runners, World } from './world.ts';
 
 /** The batches of a script, and where the player stood before each. */
 export interface Trail {
@@ -29,7 +29,7 @@ export function cutTrail({ lines, spots, ticks }: Trail, length: number): Trail 
 
 export interface EpisodePlan {
   number: number;
-  world: World;
+  setting: Setting;
   runners: Runners;
   steps: number;
   entropy: string;
@@ -67,16 +67,16 @@ export class Episode implements Trail {
     this.#context = context;
     this.live = new LiveRun(plan.runners.runner, plan.steps, plan.entropy);
     this.checker = new InvariantChecker(context.invariants, context.project.profile);
-    this.explorer = new Explorer(plan.world.knowledge, plan.random, plan.number, context.options.random ?? false);
+    this.explorer = new Explorer(plan.setting.knowledge, plan.random, plan.number, context.options.random ?? false);
   }
 
   /** Takes in the next snapshot and answers it. False if the run is over. With `isLast`, only one more follows. */
   async advance(isLast: boolean): Promise<boolean> {
     const payload = await this.live.nextSnapshot();
     if (!payload) return false;
-    const [{ project, reach }, { opening, world }] = [this.#context, this.plan];
+    const [{ project, reach }, { opening, setting }] = [this.#context, this.plan];
     const { profile, config } = project;
-    const [step, view, { map }] = [this.spots.length, new GameView(payload, profile), world.knowledge];
+    const [step, view, { map }] = [this.spots.length, new GameView(payload, profile), setting.knowledge];
     const state = stateOf(view, config.profile?.state ?? {}, profile);
     const spot = map.spotOf(state.position ?? [0, 0, 0], state.posture);
     if (!spot.tile.isVisited || step % LOOK_AGAIN_STEPS === 0)
@@ -112,6 +112,6 @@ export class Episode implements Trail {
 
   #known(value: Value | undefined): Action {
     const action = value === undefined ? WAIT : actionOf(value);
-    return this.plan.world.knowledge.actionSet.plain.find(({ id }) => id === action.id) ?? action;
+    return this.plan.setting.knowledge.actionSet.plain.find(({ id }) => id === action.id) ?? action;
   }
 }

@@ -19,7 +19,7 @@ import { type Leg, routeFrom } from './route.ts';
 import { isSameSpot, type Spot, type Tile } from './spot.ts';
 import type { State } from './state.ts';
 
-/** What the explorers of one world share. */
+/** What the explorers of one setting share. */
 export interface Knowledge {
   map: LearnedMap;
   areas: Areas;
@@ -41,7 +41,7 @@ export class Explorer {
   readonly #knowledge: Knowledge;
   readonly #random: Random;
   readonly #episode: number;
-  /** It runs every interaction on sight. Some explorers do not, so that the world is also seen with empty pockets. */
+  /** It runs every interaction on sight. Some explorers do not, so that the setting is also seen with empty pockets. */
   readonly #interactsOnSight: boolean;
   readonly #playsAtRandom: boolean;
   readonly #restingUntil = new Map<NoveltyRule, number>();

@@ -14,9 +14,9 @@ import { WAIT_LINES } from '../shrink/passes.ts';
 import { shrink } from '../shrink/shrink.ts';
 import { cutTrail } from './episode.ts';
 import type { HuntOptions } from './options.ts';
+import { type Runners, runnersOf } from './setting.ts';
 import { takeShortcuts } from './shortcuts.ts';
 import { type FindingKind, lookAgain, type Suspicion, scriptOf } from './suspicions.ts';
-import { type Runners, runnersOf } from './world.ts';
 
 export interface Finding {
   kind: FindingKind;
@@ -103,7 +103,7 @@ export class HuntFindings {
     if (finding.kind === 'nondeterministic' && (await holdsIn(RUNS.certain, showsInPair)))
       suspicion.selfRuns = RUNS.proof;
     const trail = cutTrail(suspicion.trail, lines.length);
-    await takeShortcuts(trail, suspicion.world.knowledge, project.profile, async (shorter) => {
+    await takeShortcuts(trail, suspicion.setting.knowledge, project.profile, async (shorter) => {
       const waiting = [...shorter.lines, ...Array.from({ length: WAIT_LINES }, () => [])];
       const fault = await look(scriptOf(waiting, project.profile));
       if (!fault) return false;
@@ -128,8 +128,12 @@ export class HuntFindings {
   }
 
   /** A fault that needs a certain hash order shows in every run that has the entropy which first showed it. */
-  #runnersFor({ kind, world, entropy }: Suspicion): Runners {
-    return runnersOf(world, this.#project, kind === 'nondeterministic' ? this.#options : { ...this.#options, entropy });
+  #runnersFor({ kind, setting, entropy }: Suspicion): Runners {
+    return runnersOf(
+      setting,
+      this.#project,
+      kind === 'nondeterministic' ? this.#options : { ...this.#options, entropy },
+    );
   }
 
   async #showsWithAnyEntropy(suspicion: Suspicion, file: string): Promise<boolean> {
@@ -155,7 +159,7 @@ export class HuntFindings {
     return fault && areAlike(suspicion.fault, fault) ? fault : undefined;
   }
 
-  async #write({ kind, fault, trail, world, foundAfter, entropy }: Suspicion, name: string): Promise<Finding> {
+  async #write({ kind, fault, trail, setting, foundAfter, entropy }: Suspicion, name: string): Promise<Finding> {
     const [file, lines] = [freeFile(this.#options.out, name, this.#files), trail.lines.slice(0, fault.step)];
     await writeLines(file, lines);
     const { step, description } = fault;
@@ -168,8 +172,8 @@ export class HuntFindings {
       foundAfter,
       position: trail.spots[Math.min(step, trail.spots.length) - 1]?.tile.position ?? null,
       isMinimal: false,
-      serverArgs: world.serverArgs,
-      saves: world.saves?.tape ?? null,
+      serverArgs: setting.serverArgs,
+      saves: setting.saves?.tape ?? null,
       entropy: kind === 'nondeterministic' ? null : entropy,
     };
   }

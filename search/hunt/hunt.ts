@@ -16,7 +16,7 @@ import { HuntLoop } from './loop.ts';
 import { Openings, readGiven } from './openings.ts';
 import type { HuntOptions } from './options.ts';
 import { Reach, type Reached } from './reach.ts';
-import type { World } from './world.ts';
+import type { Setting } from './setting.ts';
 
 export interface HuntResult {
   /** Updates of the build while exploring, and in the runs that check those. */
@@ -42,8 +42,12 @@ export interface HuntResult {
 const NOTHING_KEPT =
   'Nothing was kept. JSONL cannot say how its server was started, so only play with the usual arguments is.';
 
-/** Plays a build by itself. An interrupt ends it with the findings so far. The world is the last that it started in. */
-export async function hunt(project: Project, references: string[], options: HuntOptions): Promise<[HuntResult, World]> {
+/** Plays a build by itself. An interrupt ends it with the findings so far. The setting is the last that it started in. */
+export async function hunt(
+  project: Project,
+  references: string[],
+  options: HuntOptions,
+): Promise<[HuntResult, Setting]> {
   const { profile, reporter, config } = project;
   criteriaOf(project, options);
   for (const folder of [options.out, ...(options.keep === undefined ? [] : [options.keep])])
@@ -104,7 +108,7 @@ export async function hunt(project: Project, references: string[], options: Hunt
     notes: [
       ...notesOn(loop, openings, reach),
       ...(options.keep !== undefined && kept.length === 0 ? [NOTHING_KEPT] : []),
-      ...notesOnUnapplied(invariants, loop.appliedInvariants),
+      ...notesOnUnapplied(invariants, loop.appliedInvariants, !!options.world),
     ],
   };
   return [result, openings.home];

@@ -1,4 +1,4 @@
-// What a hunt has learned of one world: its tiles, and what each action does.
+// What a hunt has learned of one setting: its tiles, and what each action does.
 
 import { hashOf, hashOfText } from '../../base/random.ts';
 import type { TilePosition } from '../../wire/view.ts';
@@ -27,7 +27,7 @@ export class LearnedMap {
   /** Steps learned from so far. */
   clock = 0;
   readonly #tiles = new Map<number, Tile>();
-  /** By posture. They hold on any map, so the worlds of a hunt share them. */
+  /** By posture. They hold on any map, so the settings of a hunt share them. */
   readonly #effects: Effects;
   readonly #teleports = new Set<Action>();
   readonly #bumpsByKind = new Map<string | undefined, number>();

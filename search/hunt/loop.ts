@@ -3,14 +3,16 @@
 import { SrTapeError } from '../../base/error.ts';
 import { inParallel } from '../../base/pool.ts';
 import { Random } from '../../base/random.ts';
+import { checkTape } from '../../invariants/checker.ts';
 import type { Fault } from '../../replayer/fault.ts';
 import type { Trial } from '../../replayer/run.ts';
+import { worldsOf } from '../../world/select.ts';
 import { cutTrail, Episode, type EpisodeContext } from './episode.ts';
 import type { HuntFindings } from './findings.ts';
 import type { Openings } from './openings.ts';
 import { type KeptScript, widestOf } from './reach.ts';
+import { type Runners, runnersOf, type Setting } from './setting.ts';
 import { breachAsFault, checkEntropyOf, differencesIn, type FindingKind, failureIn } from './suspicions.ts';
-import { type Runners, runnersOf, type World } from './world.ts';
 
 /** A new start costs the walk back, so episodes are long. The first are short, so that a shallow fault is soon reported. */
 const EPISODE_STEPS = { first: 500, most: 8000, afterTape: 200 };
@@ -66,14 +68,14 @@ export class HuntLoop {
 
   async #playRound(length: number, allowance: number): Promise<void> {
     const { project, options, openings } = this.#context;
-    const [byWorld, ended, startedAt] = [new Map<World, Runners>(), new Map<Episode, Trial>(), performance.now()];
+    const [bySetting, ended, startedAt] = [new Map<Setting, Runners>(), new Map<Episode, Trial>(), performance.now()];
     const jobs = Math.min(options.jobs, Math.ceil(allowance / EPISODE_STEPS.first));
     let unspent = allowance;
     const start = (wanted: number): Episode => {
       const isWholeTape = openings.unplayed > 0;
-      const { world, lines: opening } = openings.next(this.#random);
-      const runners = byWorld.get(world) ?? runnersOf(world, project, options);
-      byWorld.set(world, runners);
+      const { setting, lines: opening } = openings.next(this.#random);
+      const runners = bySetting.get(setting) ?? runnersOf(setting, project, options);
+      bySetting.set(setting, runners);
       const steps = Math.min(
         unspent,
         opening.length > 0 ? Math.max(wanted, opening.length + EPISODE_STEPS.afterTape) : wanted,
@@ -81,7 +83,7 @@ export class HuntLoop {
       const [number, random] = [this.episodes++, new Random(BigInt(this.#random.below(2 ** 31)))];
       const entropy = options.entropy ?? `hunt-${options.seed}-${number}`;
       unspent -= steps;
-      return new Episode({ number, world, runners, steps, entropy, opening, isWholeTape, random }, this.#context);
+      return new Episode({ number, setting, runners, steps, entropy, opening, isWholeTape, random }, this.#context);
     };
     this.#isRoundOver = false;
     const playing: Episode[] = [];
@@ -103,7 +105,7 @@ export class HuntLoop {
     } finally {
       for (const episode of playing) episode.live.abandon();
       await Promise.allSettled(playing.map(({ live }) => live.done));
-      for (const runners of byWorld.values()) await runners[Symbol.asyncDispose]();
+      for (const runners of bySetting.values()) await runners[Symbol.asyncDispose]();
     }
   }
 
@@ -130,7 +132,23 @@ export class HuntLoop {
     this.tapesCut += Number(isWholeTape && !failure && episode.lines.length < opening.length);
     this.wasInRealTime ||= run.pace === 'realtime';
     for (const name of episode.checker.applied) this.appliedInvariants.add(name);
+    await this.#checkWorld(episode, run);
     return run;
+  }
+
+  /** A step's world is whole only after its snapshot has been answered, so these invariants wait for the episode's end. */
+  async #checkWorld(episode: Episode, { tape }: Trial): Promise<void> {
+    const { project, options } = this.#context;
+    const invariants = this.#context.invariants.filter(({ readsWorld }) => readsWorld);
+    if (!options.world || invariants.length === 0) return;
+    const { breaches, applied } = await checkTape(tape, {
+      ...project,
+      invariants,
+      worlds: worldsOf(tape, project.profile),
+    });
+    for (const name of applied) this.appliedInvariants.add(name);
+    for (const breach of breaches) this.#suspect(['invariant', breachAsFault(breach)], episode);
+    episode.checker.breaches.push(...breaches);
   }
 
   async #check(ended: Map<Episode, Trial>): Promise<void> {
@@ -150,7 +168,7 @@ export class HuntLoop {
     }
     // JSONL cannot say how its server was started.
     const candidates = checks.flatMap(({ episode: { plan, lines, firstSteps }, found }) =>
-      plan.world.serverArgs === null && !plan.world.saves && found.length === 0 ? [{ lines, firstSteps }] : [],
+      plan.setting.serverArgs === null && !plan.setting.saves && found.length === 0 ? [{ lines, firstSteps }] : [],
     );
     this.widest = widestOf([...this.widest, ...candidates]);
   }
@@ -158,7 +176,7 @@ export class HuntLoop {
   #suspect([kind, fault]: [FindingKind, Fault], episode: Episode, isOfCheck = false): void {
     const { plan } = episode;
     const entropy = isOfCheck ? checkEntropyOf(plan.entropy) : plan.entropy;
-    const suspicion = { kind, fault, trail: cutTrail(episode, fault.step), world: plan.world, entropy };
+    const suspicion = { kind, fault, trail: cutTrail(episode, fault.step), setting: plan.setting, entropy };
     const isNew = this.#context.findings.suspect({ ...suspicion, foundAfter: this.steps });
     this.#isRoundOver ||= isNew && this.#context.options.first === true;
   }

@@ -1,4 +1,4 @@
-// Where each episode starts: in which world, and with which inputs of a given tape.
+// Where each episode starts: in which setting, and with which inputs of a given tape.
 
 import type { Random } from '../../base/random.ts';
 import type { ProcessBuild } from '../../builds/build.ts';
@@ -16,17 +16,17 @@ import { FatalActions } from './fatal-actions.ts';
 import { InteractionsByTile } from './interactions.ts';
 import { type Effects, LearnedMap } from './learned-map.ts';
 import { Novelty } from './novelty.ts';
-import { argsIfOther, type Builds, type World, withSeed } from './world.ts';
+import { argsIfOther, type Builds, type Setting, withSeed } from './setting.ts';
 
 export interface Opening {
-  world: World;
+  setting: Setting;
   lines: Value[][];
 }
 
 export interface GivenTape {
   lines: Value[][];
   server: ServerOrigin | undefined;
-  saves?: World['saves'];
+  saves?: Setting['saves'];
 }
 
 export async function readGiven(project: Project, reference: string): Promise<GivenTape> {
@@ -45,14 +45,14 @@ const FROM_TAPE_ONE_IN = 3;
 
 export class Openings {
   readonly actionSet: ActionSet;
-  /** The world of an episode that starts from nothing. */
-  home: World;
+  /** The setting of an episode that starts from nothing. */
+  home: Setting;
   readonly #builds: Builds;
   readonly #tapes: Opening[];
   readonly #unplayed: Opening[];
   readonly #tried = new Novelty();
   readonly #effects: Effects = new Map();
-  #worlds = 0;
+  #settings = 0;
 
   constructor(builds: Builds, given: GivenTape[], { profile, config }: Project) {
     const played = given.flatMap(({ lines }) =>
@@ -60,16 +60,16 @@ export class Openings {
     );
     this.actionSet = new ActionSet(profile, played);
     this.#builds = builds;
-    const worlds = new Map<string, World>();
+    const settings = new Map<string, Setting>();
     this.#tapes = given.map(({ lines, server, saves }) => {
       const fresh = { ...this.#newWorld((build) => startedAsRecorded(build, server, config) as ProcessBuild), saves };
       const key = `${fresh.serverArgs} ${saves?.tape}`;
-      const world = worlds.get(key) ?? fresh;
-      worlds.set(key, world);
-      return { world, lines };
+      const setting = settings.get(key) ?? fresh;
+      settings.set(key, setting);
+      return { setting, lines };
     });
     this.#unplayed = [...this.#tapes];
-    this.home = this.#tapes[0]?.world ?? this.#newWorld((build) => build);
+    this.home = this.#tapes[0]?.setting ?? this.#newWorld((build) => build);
   }
 
   /** How many tapes have yet to be played. */
@@ -88,13 +88,13 @@ export class Openings {
     const tape = this.#tapes.length > 0 ? this.#tapes[random.below(FROM_TAPE_ONE_IN * this.#tapes.length)] : undefined;
     return tape
       ? { ...tape, lines: tape.lines.slice(0, random.below(tape.lines.length + 1)) }
-      : { world: this.home, lines: [] };
+      : { setting: this.home, lines: [] };
   }
 
-  #newWorld(start: (build: ProcessBuild) => ProcessBuild): World {
+  #newWorld(start: (build: ProcessBuild) => ProcessBuild): Setting {
     const { build, good } = this.#builds;
     const knowledge = {
-      map: new LearnedMap(this.#worlds++, this.#effects),
+      map: new LearnedMap(this.#settings++, this.#effects),
       areas: new Areas(),
       interactions: new InteractionsByTile(),
       fatalActions: new FatalActions(),

@@ -10,10 +10,11 @@ import { Script } from '../../store/script.ts';
 import { encodeBatch } from '../../wire/jsonl.ts';
 import type { Profile } from '../../wire/profile.ts';
 import type { Value } from '../../wire/value.ts';
+import { worldsOf } from '../../world/select.ts';
 import { differenceOf, failureOf } from '../fault.ts';
 import { lookForFault } from '../look.ts';
 import type { Episode, Trail } from './episode.ts';
-import type { Runners, World } from './world.ts';
+import type { Runners, Setting } from './setting.ts';
 
 export type FindingKind = 'crashed' | 'stalled' | 'invariant' | 'diverged' | 'nondeterministic';
 
@@ -22,7 +23,7 @@ export interface Suspicion {
   fault: Fault;
   /** It ends with the line that brings the fault about. */
   trail: Trail;
-  world: World;
+  setting: Setting;
   /** How many steps the hunt had made. */
   foundAfter: number;
   /** That of the run which showed it. */
@@ -98,6 +99,7 @@ export async function lookAgain(
     return lookForFault(runner, kind === 'diverged' ? good : undefined, script, fault.kind, selfRuns);
   await using run = await runner.run({ script, purpose: 'Checking' });
   const invariants = invariantsOf(project).filter(({ name }) => name === fault.subjects[0]);
-  const [breach] = (await checkTape(run.tape, { ...project, invariants })).breaches;
+  const [breach] = (await checkTape(run.tape, { ...project, invariants, worlds: worldsOf(run.tape, project.profile) }))
+    .breaches;
   return breach && breachAsFault(breach);
 }

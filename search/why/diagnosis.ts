@@ -44,6 +44,8 @@ export class Diagnosis {
     Pick<ProvedCause, 'firstDivergence' | 'hiddenDivergence'> = {
     firstDivergence: null,
     hiddenDivergence: null,
+    world: null,
+    worldDivergence: null,
     moreRemain: false,
     verdict: null,
     commit: null,

@@ -7,6 +7,7 @@ import type { StoredResult } from '../../store/result.ts';
 import { keepRuns } from '../../verdict/keep.ts';
 import { clipLines, pageContentOf, summaryOf } from '../../verdict/report/summary.ts';
 import type { PageWriter } from '../../verdict/result.ts';
+import { quoteWriters } from '../../world/result.ts';
 import type { Diagnosis } from './diagnosis.ts';
 import { commandsAfterWhy, formatWhy } from './report.ts';
 import type { WhyResult } from './result.ts';
@@ -27,7 +28,12 @@ export async function keepCause(
     text: clipLines(formatWhy(why, project.profile, [], {})),
     quotes: await Promise.all(sites.slice(0, QUOTED_MAX).map(quoteOf)),
   };
-  const context = { ...project, rules: rulesOf(project, options), next: commandsAfterWhy(why, tape, options, project) };
+  const context = {
+    ...project,
+    writers: await quoteWriters(why.worldDivergence),
+    rules: rulesOf(project, options),
+    next: commandsAfterWhy(why, tape, options, project),
+  };
   const summarise = (): StoredResult => ({ ...summaryOf(start.result, context), cause });
   if (why.cause !== 'none') await keepRuns(project, { ...start, summarise });
   [why.run, why.unsaved] = [start.result.run, start.result.unsaved];

@@ -7,6 +7,7 @@ import { formatChanges } from '../../differ/report.ts';
 import { sameFlags } from '../../replayer/options.ts';
 import { formatHidden } from '../../verdict/report/hidden.ts';
 import type { Profile } from '../../wire/profile.ts';
+import { formatCoverage, formatWorldDivergence } from '../../world/report.ts';
 import { formatStepInputs } from '../shrink/report.ts';
 import type { Experiment, WhyOptions, WhyResult } from './result.ts';
 
@@ -30,6 +31,7 @@ export function formatWhy(result: WhyResult, profile: Profile, next: string[], s
     ...quoted(sites),
     ...(crash ? [`It crashes on step ${crash.step}${crash.inputs ? enough : '.'}`] : []),
     ...fold(inputs, ON_ONE_SCREEN.inputs, style),
+    ...formatWorldDivergence(result.worldDivergence, style),
     ...formatHidden(result.hiddenDivergence, style),
     ...(firstDivergence ? [`First visible at ${describeMoment(firstDivergence.step, firstDivergence.tick)}`] : []),
     ...(style.showsAll
@@ -38,6 +40,7 @@ export function formatWhy(result: WhyResult, profile: Profile, next: string[], s
     ...otherCauses.flatMap((other) => [`Also ${other.cause}: ${other.summary}.`, ...quoted(other.sites)]),
     ...(result.moreRemain ? [remainder] : []),
     ...experimentLines(result.experiments, style),
+    ...(cause === 'none' ? formatCoverage(result.world, style) : []),
     ...(mend ? [`Mend: ${mend}`] : []),
     ...result.missing.map((line) => `Note: ${line}`),
     ...nextLines(next),
@@ -70,7 +73,8 @@ export function commandsAfterWhy(result: WhyResult, tape: string, flags: WhyOpti
   const { cause, commit, crash, hiddenDivergence, firstDivergence, entropy } = result;
   if (cause === 'none') return [];
   if (commit) return [`git show ${commit.slice(0, 10)}`];
-  const step = (crash ? undefined : hiddenDivergence?.step) ?? result.step ?? firstDivergence?.step;
+  const step =
+    (crash ? undefined : (result.worldDivergence ?? hiddenDivergence)?.step) ?? result.step ?? firstDivergence?.step;
   const showsFault = result.verdict !== 'identical' && result.verdict !== 'recorded';
   const start = sameFlags({ serverArgs: flags.serverArgs, entropy: showsFault ? (entropy ?? undefined) : undefined });
   const stop = step === undefined ? [] : ['--step', String(step)];

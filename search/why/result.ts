@@ -3,6 +3,7 @@ import type { Site } from '../../builds/sites.ts';
 import type { Divergence } from '../../differ/runs.ts';
 import type { ReplayOptions } from '../../replayer/options.ts';
 import type { HiddenDivergence, StepInputs, Verdict } from '../../verdict/result.ts';
+import type { WorldCoverage, WorldDivergence } from '../../world/result.ts';
 
 export type WhyOptions = Omit<ReplayOptions, 'first' | 'name' | 'invariants'> & {
   /** For a crash: the JSONL file to write the fewest inputs to. */
@@ -54,6 +55,9 @@ export interface WhyResult extends Omit<ProvedCause, 'cause'> {
   otherCauses: ProvedCause[];
   /** Something is left that these causes may not explain. */
   moreRemain: boolean;
+  /** What was compared of the world, and where that first goes wrong. */
+  world: WorldCoverage | null;
+  worldDivergence: WorldDivergence | null;
   /** What `replay` says. Null if it was interrupted before that. */
   verdict: Verdict | null;
   /** The first bad commit. Null for changes that are not committed. */

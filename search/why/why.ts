@@ -26,12 +26,13 @@ import { ProbedBuilds } from './probed-builds.ts';
 import type { ProvedCause, WhyOptions, WhyResult } from './result.ts';
 import { explainByStart } from './start.ts';
 import { varyEntropy, varyFolderOrder } from './unprobed.ts';
+import { WorldLook } from './world.ts';
 
 /** The `why` command. After an interrupt it gives what is known so far. */
 export async function whyTape(
   given: Project,
   reference: string,
-  options: WhyOptions,
+  { world: wantsWorld, ...options }: WhyOptions,
   writePage: PageWriter,
 ): Promise<WhyResult> {
   const project = { ...given, reporter: { ...given.reporter, warn: withoutRepeats(given.reporter.warn) } };
@@ -46,8 +47,11 @@ export async function whyTape(
   await using runner = await runnerOf(options.against);
   await using good = options.good === undefined ? undefined : await runnerOf(options.good);
   const diagnosis = new Diagnosis(project, options, { runner, script, tape });
+  using probedBuilds = new ProbedBuilds(diagnosis);
+  await using world = new WorldLook(diagnosis, resolver, wantsWorld);
   try {
-    await diagnose(diagnosis, resolver, good);
+    await diagnose(diagnosis, { resolver, good, probedBuilds, world });
+    await world.explainHidden(probedBuilds);
     await nameContentChange(diagnosis);
   } catch (error) {
     if (!project.reporter.signal?.aborted) throw error;
@@ -58,7 +62,14 @@ export async function whyTape(
   return result;
 }
 
-async function diagnose(diagnosis: Diagnosis, resolver: BuildResolver, good: Runner | undefined): Promise<void> {
+interface Means {
+  resolver: BuildResolver;
+  good: Runner | undefined;
+  probedBuilds: ProbedBuilds;
+  world: WorldLook;
+}
+
+async function diagnose(diagnosis: Diagnosis, { resolver, good, probedBuilds, world }: Means): Promise<void> {
   const { runner, tape, known } = diagnosis;
   const subject = { runner, script: diagnosis.script, tape, good };
   let decision = await decide(subject);
@@ -87,9 +98,9 @@ async function diagnose(diagnosis: Diagnosis, resolver: BuildResolver, good: Run
       decision.reasonCode === 'different-start' ||
       decision.reasonCode === 'missing-save');
   if (!run || cannotTell) return;
+  await world.look(decision, good, probedBuilds);
   await notePanics(diagnosis, run, fault);
   const guilty = runner.canRestart && !diagnosis.comesAndGoes ? await explainByStart(diagnosis, decision) : [];
-  using probedBuilds = new ProbedBuilds(diagnosis);
   if (fault && verdict === 'crashed') await explainCrash(diagnosis, probedBuilds, fault, run.usedShim);
   if (fault && guilty.length > 0 && (good || verdict !== 'crashed'))
     await traceContentChange(diagnosis, resolver, { probedBuilds, decision, fault, guilty });
@@ -190,7 +201,9 @@ function resultOf(diagnosis: Diagnosis): WhyResult {
   const binary = shownBinary(known.binary ?? undefined);
   const nothing = {
     cause: isNone ? 'none' : 'unknown',
-    summary: isNone ? 'nothing that was varied changes the snapshots' : unexplained,
+    summary: isNone
+      ? `nothing that was varied changes the snapshots${known.world ? ', and the world is the same in each run' : ''}`
+      : unexplained,
     step: failsAt ?? null,
     mend: null,
   } as const;

@@ -16,6 +16,8 @@ export const GAUNTLET_COMMAND = `"${process.execPath}" "${GAUNTLET_MAIN}"`;
 /** Through these, a server tells a test what it did. */
 const WATCHED_FILES = ['pids', 'starts', 'sent'];
 const COMPILED_SHIMS = join(PACKAGE_ROOT, 'node_modules', '.cache', 'shims');
+/** So that Bevy is compiled once for all the traced builds that read a world. */
+const TRACED_WORLDS = join(PACKAGE_ROOT, 'node_modules', '.cache', 'worlds');
 
 export interface Finished {
   code: number | null;
@@ -90,6 +92,8 @@ export class Sandbox implements AsyncDisposable {
     for (const folder of ['work', 'tmp', 'cache/sr-tape']) mkdirSync(join(this.root, folder), { recursive: true });
     mkdirSync(COMPILED_SHIMS, { recursive: true });
     symlinkSync(COMPILED_SHIMS, this.shimCache, 'junction');
+    mkdirSync(TRACED_WORLDS, { recursive: true });
+    symlinkSync(TRACED_WORLDS, join(this.shimCache, '..', 'world'), 'junction');
   }
 
   path(...parts: string[]): string {

@@ -10,6 +10,8 @@ export function warmCargo(box: Sandbox, warm: string): void {
 case $1 in build | test | check)
   case " $* " in *" --release "* | *" --profile release "*) profile=release ;; *) profile=debug ;; esac
   manifest=$(echo " $* " | sed -n 's/.* \\(--manifest-path[ =][^ ]*\\) .*/\\1/p')
+  # A traced build has a wrapper, and dependencies of its own.
+  [ -z "$RUSTC_WRAPPER" ] || exec "${real}" "$@"
   target=$("${real}" metadata --no-deps --format-version 1 $manifest 2>/dev/null | jq -r .target_directory)
   if [ -n "$target" ] && mkdir -p "$target" && mkdir "$target/$profile" 2>/dev/null; then
     tar -C "${warm}" -c --format=posix --exclude='*server*' --exclude=incremental $profile | tar -C "$target" -x

@@ -3,7 +3,7 @@ import { clip } from '../../base/wording.ts';
 import type { RuleSpec } from '../../differ/rules.ts';
 import { type Divergence, mergeRanges } from '../../differ/runs.ts';
 import { describeBreach } from '../../invariants/checker.ts';
-import type { StoredResult } from '../../store/result.ts';
+import type { Quote, StoredResult } from '../../store/result.ts';
 import type { Profile } from '../../wire/profile.ts';
 import type { Decision } from '../decide.ts';
 import type { Subject } from '../experiment.ts';
@@ -18,6 +18,8 @@ interface Context {
   rules: RuleSpec;
   /** The commands that the report ends with. */
   next: string[];
+  /** The source around the lines that the world's first changes name. */
+  writers?: Quote[];
 }
 
 export const clipLines = (text: string): string => text.replace(/[^\n]+/g, (line) => clip(line, LINE_LENGTH_MAX));
@@ -30,7 +32,7 @@ export function summaryOf(result: DiffResult | ReplayResult, context: Context): 
   const { profile, rules, next } = context;
   const { verdict, steps, firstDivergence: first } = result;
   const replayed = 'pace' in result ? result : undefined;
-  const hidden = replayed?.hiddenDivergence;
+  const [hidden, inWorld] = [replayed?.hiddenDivergence, replayed?.worldDivergence];
   return {
     verdict,
     text: clipLines(formatVerdict(result, profile)),
@@ -45,6 +47,9 @@ export function summaryOf(result: DiffResult | ReplayResult, context: Context): 
       path: clipLines(pathToPlot(first) ?? ''),
     },
     hiddenDivergence: hidden ? { step: hidden.step, expected: hidden.expected, actual: hidden.actual } : null,
+    worldDivergence: inWorld
+      ? { step: inWorld.step, path: clipLines(pathToPlot(inWorld) ?? ''), quotes: context.writers ?? [] }
+      : undefined,
     failedAt: replayed?.failure?.step ?? null,
     breaches: (replayed?.brokenInvariants ?? []).map((breach) => ({
       step: breach.step,

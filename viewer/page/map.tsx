@@ -7,6 +7,7 @@ type Entity = MapData['entities'][number];
 
 const TILE_MARKS = new Map(Object.entries({ Fog: '~', ResetPlate: 'R' }));
 const ENTITY_MARKS = new Map(Object.entries({ Player: '@', Npc: 'N', Object: 'o', Terrain: '*' }));
+const OBSERVATION_MARKS = new Map(Object.entries({ Fogged: '?', Unseen: 'u' }));
 const LABEL = { width: 1.7, height: 0.55, offsets: [-0.9, 0.95, -1.5, 1.55] };
 const LEGEND =
   '@ player · N NPC · ? not yet recognised · dashed: remembered · o object · dotted floor: straight ahead · ≠ differs';
@@ -16,7 +17,8 @@ const LEAST_SIZE = { width: 24, height: 14 };
 /** One frame for all the maps, so that the same tile is in the same place in each. */
 function frameOf(maps: MapData[]): string {
   // Someone remembered from far away would shrink all that is in sight.
-  const matters = ({ observation, differs }: Entity): boolean => differs || observation !== 'Remembered';
+  const matters = ({ observation, differs }: Entity): boolean =>
+    differs || !['Remembered', 'Unseen'].includes(observation);
   const things = maps.flatMap(({ tiles, entities }) => [
     ...tiles,
     ...entities.filter((entity) => tiles.length === 0 || matters(entity)),
@@ -112,7 +114,7 @@ function GameMap({ map, viewBox, label }: { map: MapData; viewBox: string; label
             )}
             <circle cx={x} cy={y} r="0.42" />
             <text x={x} y={y} class="figure">
-              {observation === 'Fogged' ? '?' : (ENTITY_MARKS.get(kind) ?? 'e')}
+              {OBSERVATION_MARKS.get(observation) ?? ENTITY_MARKS.get(kind) ?? 'e'}
             </text>
           </g>
         );
@@ -148,6 +150,8 @@ export function Maps({ view: { sides }, names }: { view: StepView; names: string
       {maps.length > 0 && (
         <p class="legend">
           {LEGEND}
+          {maps.some(({ entities }) => entities.some(({ observation }) => observation === 'Unseen')) &&
+            ' · u: in no snapshot'}
           {hasMoved && ' · a number or ⇅: its place in a list whose order differs'}
         </p>
       )}

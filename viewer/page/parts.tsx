@@ -1,6 +1,8 @@
 // Small things that several pages have. Children are only ever text, so nothing from the wire can become markup.
+
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
+import type { Quote } from '../model.ts';
 
 export const SIDE_NAMES = ['Expected', 'Actual'];
 
@@ -22,6 +24,24 @@ export function Report(props: { id: string; tone: string; title?: string; text: 
     <div id={props.id} class={`report ${props.tone}`}>
       <h2>{props.title}</h2>
       {props.text && <pre>{props.text}</pre>}
+    </div>
+  );
+}
+
+export function Quotes({ id, quotes }: { id: string; quotes: Quote[] }): VNode {
+  return (
+    <div id={id} class="quotes">
+      {quotes.map(({ title, lines }) => (
+        <figure key={title}>
+          <figcaption>{title}</figcaption>
+          <pre>
+            {lines.map(({ number, text, isGuilty }) => {
+              const Line = isGuilty ? 'mark' : 'span';
+              return <Line key={number}>{`${isGuilty ? '▶' : ' '}${String(number).padStart(5)}  ${text}\n`}</Line>;
+            })}
+          </pre>
+        </figure>
+      ))}
     </div>
   );
 }

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { plural } from '../../base/units.ts';
-import type { ByteRow, LogRow, Overview, Range, StepView, Timeline, TreeNode } from '../model.ts';
+import type { ByteRow, LogRow, Overview, Range, StepView, Timeline, TreeNode, WorldView } from '../model.ts';
 import { Changes } from './changes.tsx';
 import { FrameBytes } from './frame-bytes.tsx';
 import { Maps } from './map.tsx';
@@ -12,9 +12,15 @@ import { get, has, NO_ROOM, useAnswer } from './source.ts';
 import { type Stateful, TABS, type Tab } from './state.ts';
 import { Lanes } from './timeline.tsx';
 import { Snapshots } from './trees.tsx';
+import { World, withUnseen } from './world.tsx';
 
 const POLL_MS = 250;
-const PARTS: Partial<Record<Tab, 'tree' | 'bytes' | 'logs'>> = { Snapshot: 'tree', Bytes: 'bytes', Logs: 'logs' };
+const PARTS: Partial<Record<Tab, 'tree' | 'bytes' | 'logs' | 'world'>> = {
+  Snapshot: 'tree',
+  Bytes: 'bytes',
+  Logs: 'logs',
+  World: 'world',
+};
 
 /** All that is shown of one step. It comes in one piece, so that no panel is a step behind. */
 interface Frame {
@@ -22,6 +28,7 @@ interface Frame {
   tree?: TreeNode;
   bytes?: ByteRow[];
   logs?: LogRow[];
+  world?: WorldView;
 }
 
 async function loadFrame(choice: string, step: number, part: string | undefined): Promise<Frame> {
@@ -33,8 +40,11 @@ async function loadFrame(choice: string, step: number, part: string | undefined)
   return { view, [part ?? '']: details };
 }
 
-function momentOf({ step, sides, changes, omittedChanges }: StepView): string {
-  const [tick, total] = [sides.find((side) => side?.tick)?.tick, changes.length + omittedChanges];
+function momentOf({ view: { step, sides, changes, omittedChanges }, world }: Frame): string {
+  const [tick, total] = [
+    sides.find((side) => side?.tick)?.tick,
+    changes.length + omittedChanges + (world?.tree?.changes ?? 0),
+  ];
   const state = sides.includes(null)
     ? 'no snapshot'
     : sides.length > 1 && (total === 0 ? '= agrees' : `≠ ${plural(total, 'change')}`);
@@ -51,6 +61,12 @@ function summaryOf({ sides, steps, story }: Overview, { ranges, compared, pendin
     .join(' · ');
 }
 
+function firstTab({ story, sides }: Overview): Tab {
+  if (typeof story?.failedAt === 'number') return 'Logs';
+  if (story?.worldDivergence && !story.firstDivergence) return 'World';
+  return sides.length > 1 ? 'Changes' : 'Snapshot';
+}
+
 /** One tape or pair: the controls, the timeline, the maps and the tabs. */
 export function Player({ overview, state, update }: Stateful & { overview: Overview }): VNode {
   const [{ choice, isPlaying }, { sides, story }] = [state, overview];
@@ -60,20 +76,22 @@ export function Player({ overview, state, update }: Stateful & { overview: Overv
   const inputs = useAnswer(has('inputs') ? 'inputs' : undefined, () => get<Range[]>('inputs', choice)).value;
   const timeline = polled.value;
   const navigation = useNavigation(overview, timeline, { state, update });
-  const tab = state.tab ?? (typeof story?.failedAt === 'number' ? 'Logs' : sides.length > 1 ? 'Changes' : 'Snapshot');
+  const tab = state.tab ?? firstTab(overview);
   const { value: frame, problem } = useAnswer(`${navigation.step} ${PARTS[tab]}`, () =>
     loadFrame(choice, navigation.step, PARTS[tab]),
   );
   const view = frame?.view;
   const pick = (plot: string): void => update({ plot });
   const changedHere = isPlaying ? undefined : view?.changes.find(({ kind }) => kind === 'changed')?.path;
-  const path = state.plot ?? changedHere ?? timeline?.firstPath;
+  const path =
+    state.plot ?? (tab === 'World' ? story?.worldDivergence?.path : undefined) ?? changedHere ?? timeline?.firstPath;
   const details: Record<Tab, () => VNode | undefined> = {
     Changes: () => view && <Changes view={view} pick={pick} />,
     Snapshot: () => frame?.tree && <Snapshots tree={frame.tree} pick={pick} />,
     Bytes: () => frame?.bytes && <FrameBytes rows={frame.bytes} />,
     Notes: () => timeline && <Notes timeline={timeline} overview={overview} goTo={navigation.goTo} />,
     Logs: () => view && frame.logs && <Logs rows={frame.logs} step={view.step} />,
+    World: () => view && frame.world && <World world={frame.world} step={view.step} story={story} pick={pick} />,
   };
   const isLeftOut = PARTS[tab] !== undefined && !has(`${PARTS[tab]}?n=${navigation.step}`);
   const control = (label: string, key: string, click: () => void): VNode => (
@@ -95,12 +113,12 @@ export function Player({ overview, state, update }: Stateful & { overview: Overv
         {control('Next divergence ⇥', 'N', () => navigation.jump(1))}
         {control('Zoom in', '+', () => navigation.zoom(1))}
         {control('out', '-', () => navigation.zoom(-1))}
-        <output id="moment">{view && momentOf(view)}</output>
+        <output id="moment">{frame && momentOf(frame)}</output>
         <span id="summary">{timeline && summaryOf(overview, timeline)}</span>
       </div>
       <Lanes overview={overview} timeline={timeline} inputs={inputs} navigation={navigation} />
       <Problem text={view?.caveat} />
-      {view && <Maps view={view} names={sides} />}
+      {view && <Maps view={withUnseen(view, frame.world)} names={sides} />}
       <div id="panel">
         <div>
           <div role="tablist">

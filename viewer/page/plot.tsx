@@ -1,8 +1,8 @@
 import type { VNode } from 'preact';
 import { plural } from '../../base/units.ts';
 import { clip } from '../../base/wording.ts';
-import { pointOf } from '../history.ts';
-import type { Cell, History, Overview, TreeNode } from '../model.ts';
+import { isWorldPath, pointOf } from '../history.ts';
+import type { Cell, History, Overview, TreeNode, WorldView } from '../model.ts';
 import { Problem, SIDE_NAMES } from './parts.tsx';
 import { get, has, NO_ROOM, useAnswer } from './source.ts';
 import type { State } from './state.ts';
@@ -24,8 +24,13 @@ interface Level {
 
 async function loadHistory(path: string, around: number, { keptSteps }: Overview, choice: string): Promise<History> {
   if (!keptSteps) return get(`history?n=${around}&path=${encodeURIComponent(path)}`, choice);
-  const read = async (step: number): Promise<Point> => pointOf(step, await get<TreeNode>(`tree?n=${step}`), path);
-  return { path, points: await Promise.all(keptSteps.filter((step) => has(`tree?n=${step}`)).map(read)) };
+  const part = isWorldPath(path) ? 'world' : 'tree';
+  const read = async (step: number): Promise<Point[]> => {
+    const answer = await get<TreeNode | WorldView>(`${part}?n=${step}`);
+    const tree = 'tree' in answer ? answer.tree : answer;
+    return tree ? [pointOf(step, tree, path)] : [];
+  };
+  return { path, points: (await Promise.all(keptSteps.filter((step) => has(`${part}?n=${step}`)).map(read))).flat() };
 }
 
 /** Exact for two integers, however large. */

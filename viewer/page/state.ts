@@ -2,7 +2,7 @@
 import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
 import type { Range } from '../model.ts';
 
-export const TABS = ['Changes', 'Snapshot', 'Bytes', 'Notes', 'Logs'] as const;
+export const TABS = ['Changes', 'Snapshot', 'Bytes', 'Notes', 'Logs', 'World'] as const;
 export type Tab = (typeof TABS)[number];
 
 export interface State {

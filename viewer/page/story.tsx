@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import type { Story } from '../model.ts';
-import { Command, Report, toneOf } from './parts.tsx';
+import { Command, Quotes, Report, toneOf } from './parts.tsx';
 import type { Tab, Update } from './state.ts';
 
 export interface Moment {
@@ -13,8 +13,9 @@ export interface Moment {
 
 /** The steps that a verdict points at, in order. */
 export function momentsOf(story: Story | null): Moment[] {
-  const { hiddenDivergence, firstDivergence, failedAt, breaches = [], verdict } = story ?? {};
+  const { hiddenDivergence, worldDivergence, firstDivergence, failedAt, breaches = [], verdict } = story ?? {};
   const moments: (Omit<Moment, 'step'> & { step: number | null | undefined })[] = [
+    { step: worldDivergence?.step, label: 'First wrong value', kind: 'hidden', tab: 'World' },
     { step: hiddenDivergence?.step, label: 'Hidden divergence', kind: 'hidden', tab: 'Logs' },
     { step: firstDivergence?.step, label: 'First visible divergence', kind: 'visible', tab: 'Changes' },
     { step: breaches[0]?.step, label: 'Broken invariant', kind: 'failure', tab: 'Notes' },
@@ -36,21 +37,7 @@ export function StoryCard({ story, update }: { story: Story; update: Update }): 
   return (
     <section id="story">
       {cause && <Result id="cause" verdict={cause.kind} text={cause.text} />}
-      {cause && (
-        <div id="source">
-          {cause.quotes.map(({ title, lines }) => (
-            <figure key={title}>
-              <figcaption>{title}</figcaption>
-              <pre>
-                {lines.map(({ number, text: line, isGuilty }) => {
-                  const Line = isGuilty ? 'mark' : 'span';
-                  return <Line key={number}>{`${isGuilty ? '▶' : ' '}${String(number).padStart(5)}  ${line}\n`}</Line>;
-                })}
-              </pre>
-            </figure>
-          ))}
-        </div>
-      )}
+      {cause && <Quotes id="source" quotes={cause.quotes} />}
       <Result id="verdict" verdict={verdict} text={text} />
       <div id="next">
         <div class="row">

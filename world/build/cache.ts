@@ -2,6 +2,7 @@ import { hash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { PACKAGE_ROOT } from '../../base/package.ts';
+import { realPathOf } from '../../base/paths.ts';
 import { cacheFolder } from '../../builds/cache.ts';
 
 export const NATIVE: string = join(PACKAGE_ROOT, 'native', 'world');
@@ -14,7 +15,8 @@ const SOURCES = {
   programs: HOOKS,
 };
 
-export function worldCache(name: keyof typeof SOURCES): Promise<string> {
+/** Cargo builds anew where a path changes, so this is the real one. */
+export async function worldCache(name: keyof typeof SOURCES): Promise<string> {
   const digest = hash('sha256', Buffer.concat(SOURCES[name].map((file) => readFileSync(join(NATIVE, file)))));
-  return cacheFolder(join('world', `${name}-${digest.slice(0, 12)}`));
+  return realPathOf(await cacheFolder(join('world', `${name}-${digest.slice(0, 12)}`)));
 }

@@ -6,7 +6,6 @@ import { mkdir, readdir, readFile, rm, utimes } from 'node:fs/promises';
 import { join } from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
 import { codeOf, messageOf } from '../../base/error.ts';
-import { realPathOf } from '../../base/paths.ts';
 import type { Reporter } from '../../base/reporter.ts';
 import { shellLine, shellWord } from '../../base/shell.ts';
 import type { Binary } from '../../builds/binary.ts';
@@ -46,7 +45,7 @@ export async function tracedWorld(request: TraceRequest, reporter: Reporter): Pr
     await worldCache('programs'),
     hash('sha256', `${binary.sha256} ${source.root} ${isUnoptimised}`),
   ];
-  const folder = join(realPathOf(programs), id.slice(0, 16));
+  const folder = join(programs, id.slice(0, 16));
   const [program, typesFile] = [join(folder, source.name), join(folder, 'types.json')];
   try {
     if (!existsSync(typesFile)) {

@@ -9,7 +9,7 @@ import { other, SIDES, type Side } from '../pairing.ts';
 import { childrenOf } from '../values.ts';
 import { type Culprit, findCulprit, type Written } from './culprit.ts';
 import { type Chain, chainKey, type Line } from './lines.ts';
-import { keyOfValue, type Rerun, type Traced, traceWriters, writesOn } from './rerun.ts';
+import { keyOfValue, type Rerun, type Traced, traceWriters, WATCHED_MAX, writesOn } from './rerun.ts';
 import { type Writer, writerOf } from './writer.ts';
 
 export interface Blame {
@@ -20,9 +20,6 @@ export interface Blame {
   /** When in the step it went wrong. */
   time: number;
 }
-
-/** Each is read again at every line. */
-const WATCHED_MAX = 24;
 
 interface LineWrite extends Written {
   chains: Chain[];

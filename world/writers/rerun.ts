@@ -12,6 +12,9 @@ export interface Traced {
   writes: Map<string, Write[]>;
 }
 
+/** Each is read again at every line. */
+export const WATCHED_MAX = 24;
+
 export const keyOfValue = (entity: number | undefined, root: number): string => `${entity} ${root}`;
 
 /** The writes to some values on some steps. */

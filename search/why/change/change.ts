@@ -38,7 +38,7 @@ export interface CodeFault {
 }
 
 /** The config's recipe, or else the one that made the user's binary. */
-function recipeOf(
+export function recipeOf(
   { project, runner, known }: Diagnosis,
   resolver: BuildResolver,
   cargo: CargoProgram | undefined,

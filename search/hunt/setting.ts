@@ -12,7 +12,7 @@ export interface Builds {
 }
 
 /** The builds, started in one way, and what is known of the map that they then have. */
-export interface World extends Builds {
+export interface Setting extends Builds {
   /** What `--server-args` must be, if the hunt chose the arguments. */
   serverArgs: string | null;
   /** The tape whose saves it starts from. */
@@ -36,7 +36,7 @@ export interface Runners extends AsyncDisposable {
   good: Runner | undefined;
 }
 
-export function runnersOf({ build, good: goodBuild, saves }: World, project: Project, given: RunOptions): Runners {
+export function runnersOf({ build, good: goodBuild, saves }: Setting, project: Project, given: RunOptions): Runners {
   const options = { ...given, storesNoRuns: true, start: saves?.start };
   const runner = new Runner(build, project, options, undefined);
   const good = goodBuild && new Runner(goodBuild, project, options, undefined);
