@@ -48,7 +48,8 @@ export async function encodeBlock(draft: BlockDraft, effort: Effort = 'usual'): 
   );
   const isRelative = effort === 'best';
   const [storedEvents, storedSnapshots, digest] = await Promise.all([
-    compress(events, 1, effort),
+    // So many are a world's, which would hold its run back.
+    compress(events, 1, effort === 'usual' && events.length > BLOCK_BYTES / 8 ? 'hurried' : effort),
     isRelative ? compressRelative(draft) : compress(snapshots, draft.steps, effort),
     digestOf(snapshots),
   ]);

@@ -29,7 +29,7 @@ const isTexts = listOf(isText);
 const isTextByName: Check<Record<string, string>> = (value): value is Record<string, string> =>
   typeof value === 'object' && value !== null && Object.values(value).every(isText);
 
-/** How many steps have a world, and whether the last of them saw the client go. Runs with one `digest` had one world. */
+/** How many steps have a world, and whether the last of them saw the client go. `digest` is of its changes after step 0. */
 export const isWorldSummary = objectOf({ steps: isCount, sawEnd: isFlag, digest: isText, unread: isTexts });
 
 /** Each type of note, with its keys. docs/tape-format.md says what they mean. */

@@ -73,6 +73,19 @@ export class WorldComparison {
     return this.step + 1 >= this.steps;
   }
 
+  /** From here on both worlds have the very same changes, which mean the same on both sides. */
+  get goesOnAlike(): boolean {
+    const [expected, actual] = this.states.map(({ tape }) => tape.summary.world?.digest);
+    if (
+      this.step !== 0 ||
+      expected !== actual ||
+      this.#pairing.shifted > 0 ||
+      this.#pairing.single.some(({ size }) => size > 0)
+    )
+      return false;
+    return this.common.bySide.flat().every((root) => root?.hasSameLayout && root.roots[0] === root.roots[1]);
+  }
+
   /** What differs among all that the next step changes. Their values must be asked for before the step after. */
   async advance(): Promise<WorldDifference[]> {
     const [pairing, { states, common }] = [this.#pairing, this];

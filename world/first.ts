@@ -22,8 +22,7 @@ export async function compareWorlds(
 ): Promise<FirstWorldDifference | undefined> {
   if (!expected || !hasWorld(expected) || !hasWorld(actual)) return undefined;
   const comparison = await WorldComparison.open(expected, actual, criteria);
-  const areAlike = expected.summary.world?.digest === actual.summary.world?.digest;
-  while (!areAlike && !comparison.isOver) {
+  while (!comparison.isOver && !comparison.goesOnAlike) {
     const differences = await comparison.advance();
     countHidden(hidden, comparison.step, comparison.hidden);
     if (differences.length > 0) return { comparison, differences };

@@ -58,7 +58,7 @@ export class WorldLauncher {
       SR_TAPE_WORLD_OF: binary.path,
       SR_TAPE_WORLD_PROGRAM: program,
       SR_TAPE_WORLD_PLAN: planFile,
-      SR_TAPE_WORLD_WATCH: await trace?.writePlan(program, roots),
+      SR_TAPE_WORLD_WATCH: await trace?.writePlan(program, roots, source.root),
     };
     const standIn = { path: program, for: binary };
     const server = await launchWithShim(build, { ...settings, library: 'world reader' }, { ...setup, env, standIn });

@@ -51,7 +51,6 @@ export class WorldLog {
   constructor(source: WorldSource, log: TapeLog) {
     [this.#source, this.#log] = [source, log];
     this.#append('world-head', 0, Buffer.from(JSON.stringify(source.head)));
-    this.#digest.update(JSON.stringify({ ...source.head, port: 0 }));
     if (source.trace) source.trace.clean = (bytes) => this.#cleanValue(bytes);
     source.shim.followWorld((kind, step, bytes) => {
       if (kind === 'writes') source.trace?.take(step, bytes);
@@ -77,12 +76,13 @@ export class WorldLog {
 
   #finishSteps(steps: number): void {
     const { step, pieces } = this.#pending;
-    const bytes = Buffer.concat(pieces.splice(0));
+    const bytes = pieces.length === 1 ? (pieces.pop() as Buffer) : Buffer.concat(pieces.splice(0));
     this.#steps = steps;
     this.#source.trace?.finishStep();
     readChanges(bytes, (_entity, root) => this.#rootsSeen.add(root));
     const clean = this.#isClean(bytes) ? bytes : rewriteChanges(bytes, (value) => this.#cleanValue(value));
-    if (clean.length > 0) this.#digest.update(`${step} ${clean.length} `).update(clean);
+    // The first step has what differs in any two runs, such as a port.
+    if (step > 0 && clean.length > 0) this.#digest.update(`${step} ${clean.length} `).update(clean);
     this.#append('world', step, clean);
   }
 
@@ -92,8 +92,11 @@ export class WorldLog {
   }
 
   #isClean(bytes: Buffer): boolean {
-    const text = bytes.toString();
-    return this.#cleanText(text) === text;
+    const text = bytes.toString('latin1');
+    return (
+      maskedValues(text) === text &&
+      !Object.values(this.#source.folders).some((folder) => folder.length > 1 && bytes.includes(folder))
+    );
   }
 
   #cleanText(text: string): string {

@@ -218,6 +218,7 @@ extern struct step step;
 void channel_announce(int port);
 /* The port that the server printed after LISTENING:, or 0. */
 int channel_game_port(void);
+void channel_send(const char *line, long length);
 void channel_tell(const char *format, ...) __attribute__((format(printf, 1, 2)));
 /* Waits for the next step, and puts it in `step`. False if there is none. */
 bool channel_read_step(void);

@@ -1,7 +1,7 @@
 // A run in which native/shim/world/writers.c notes each line that writes some values: its plan, and what it sends.
 
 import { writeFile } from 'node:fs/promises';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { ScratchFolder } from '../../base/scratch.ts';
 import { isGames, RUNS_THE_GAME } from '../../builds/frames.ts';
 import { Program } from '../../builds/symbols.ts';
@@ -49,6 +49,7 @@ export class WriterTrace implements Disposable {
   readonly #values: WatchedValue[];
   readonly #signal: AbortSignal | undefined;
   readonly #folder = new ScratchFolder();
+  #workspace = '';
   #pending: { step: number; pieces: Buffer[] } = { step: 0, pieces: [] };
 
   /** `steps` are in order. */
@@ -57,8 +58,8 @@ export class WriterTrace implements Disposable {
     this.writes = values.map(() => []);
   }
 
-  /** Gives its path. */
-  async writePlan(path: string, roots: Part[]): Promise<string> {
+  /** Gives its path. `workspace` is where Bevy's own record of a line counts from. */
+  async writePlan(path: string, roots: Part[], workspace: string): Promise<string> {
     const [program, lines] = await Promise.all([Program.read(path, this.#signal), readLines(path, this.#signal)]);
     const own = Object.entries(lines).flatMap(([file, functions]) =>
       isGames({ file, function: '', line: 0 }) ? functions : [],
@@ -81,7 +82,7 @@ export class WriterTrace implements Disposable {
     // A run may be made again.
     for (const writes of this.writes) writes.length = 0;
     this.stacks.clear();
-    this.program = program;
+    [this.program, this.#workspace] = [program, workspace];
     return plan;
   }
 
@@ -102,7 +103,7 @@ export class WriterTrace implements Disposable {
         stacks.push(moment);
         continue;
       }
-      const place = file ? { file: String(file), line: numberOf(line) } : undefined;
+      const place = file ? { file: resolve(this.#workspace, String(file)), line: numberOf(line) } : undefined;
       if (!this.#steps.has(writes.at(-1)?.step ?? -1) && !this.#steps.has(step)) writes.pop();
       writes.push({
         ...moment,

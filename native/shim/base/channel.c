@@ -33,17 +33,21 @@ void quit(const char *reason) {
 }
 
 /* Play must not wait for the recorder, so a full channel ends the recording of the clock. */
+void channel_send(const char *line, long length) {
+  int flags = MSG_NOSIGNAL | (settings.mode == RECORDING ? MSG_DONTWAIT : 0);
+  for (long sent = 0, count; sent < length; sent += larger(count, 0)) {
+    count = raw_syscall(SYS_sendto, channel, (long)(line + sent), length - sent, flags, 0, 0);
+    if (count <= 0 && errno != EINTR) return quit(NULL);
+  }
+}
+
 void channel_tell(const char *format, ...) {
   static char line[24 * STEP_ITEMS_MAX];
   va_list arguments;
   va_start(arguments, format);
   int length = smaller(vsnprintf(line, sizeof line, format, arguments), sizeof line - 1);
   va_end(arguments);
-  int flags = MSG_NOSIGNAL | (settings.mode == RECORDING ? MSG_DONTWAIT : 0);
-  long sent;
-  do sent = raw_syscall(SYS_sendto, channel, (long)line, length, flags, 0, 0);
-  while (sent < 0 && errno == EINTR);
-  if (sent != length) quit(NULL);
+  channel_send(line, length);
 }
 
 static char *read_line(int64_t timeout) {

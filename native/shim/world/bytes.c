@@ -2,23 +2,12 @@
 #include "world.h"
 #include <inttypes.h>
 
-enum { PIECE_BYTES = 3 * 2700 };
+enum { PIECE_BYTES = 3 * 16384 };
 
-void bytes_add(struct bytes *to, const void *from, size_t size) {
-  if (size == 0) return;
-  if (to->size + size > to->room) {
-    to->room = 2 * (to->size + size);
-    to->start = realloc(to->start, to->room);
-    if (!to->start) abort();
-  }
-  memcpy(to->start + to->size, from, size);
-  to->size += size;
-}
-
-void bytes_add_head(struct bytes *to, uint8_t marker, uint64_t number, int size) {
-  uint8_t head[9] = {marker};
-  for (int index = 0; index < size; index++) head[size - index] = number >> 8 * index;
-  bytes_add(to, head, 1 + size);
+void bytes_make_room(struct bytes *to, size_t size) {
+  to->room = 2 * (to->size + size);
+  to->start = realloc(to->start, to->room);
+  if (!to->start) abort();
 }
 
 void bytes_add_number(struct bytes *to, uint64_t number) {
@@ -41,16 +30,20 @@ void bytes_add_text(struct bytes *to, const char *text, size_t size) {
 
 void bytes_send(struct bytes *bytes, const char *kind, uint64_t step) {
   static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-  static char base64[PIECE_BYTES / 3 * 4 + 1];
-  for (size_t sent = 0; sent < bytes->size && mode != OFF;) {
-    int length = 0, bit_count = 0;
-    uint32_t bits = 0;
-    for (size_t end = smaller(sent + PIECE_BYTES, bytes->size); sent < end; sent++) {
-      bits = bits << 8 | (uint8_t)bytes->start[sent];
-      for (bit_count += 8; bit_count >= 6; bit_count -= 6) base64[length++] = digits[bits >> (bit_count - 6) & 63];
+  static char line[PIECE_BYTES / 3 * 4 + 64];
+  size_t size = bytes->size;
+  /* Base64 takes three bytes at a time. */
+  if (size > 0) bytes_add(bytes, "\0", 2);
+  for (size_t sent = 0; sent < size && mode != OFF;) {
+    char *next = line + sprintf(line, "world %s %" PRIu64 " ", kind, step);
+    for (size_t end = smaller(sent + PIECE_BYTES, size); sent < end; sent += 3) {
+      const uint8_t *three = (uint8_t *)bytes->start + sent;
+      uint32_t bits = three[0] << 16 | three[1] << 8 | three[2];
+      *next++ = digits[bits >> 18], *next++ = digits[bits >> 12 & 63], *next++ = digits[bits >> 6 & 63], *next++ = digits[bits & 63];
     }
-    if (bit_count > 0) base64[length++] = digits[bits << (6 - bit_count) & 63];
-    channel_tell("world %s %" PRIu64 " %.*s\n", kind, step, length, base64);
+    next -= sent > size ? sent - size : 0;
+    *next++ = '\n';
+    channel_send(line, next - line);
   }
   bytes->size = 0;
 }

@@ -43,7 +43,11 @@ void world_recover(int signal) {
 
 static uint64_t number_at(const char *at, uint64_t size) {
   uint64_t number = 0;
-  memcpy(&number, at, smaller(size, sizeof number));
+  /* With a fixed size, this is one load. */
+  if (size >= 8) memcpy(&number, at, 8);
+  else if (size == 4) memcpy(&number, at, 4);
+  else if (size == 2) memcpy(&number, at, 2);
+  else if (size == 1) memcpy(&number, at, 1);
   return number;
 }
 
@@ -253,14 +257,23 @@ static void add_value(uint64_t number, const char *at) {
   depth--;
 }
 
+/* Most regions are a few words, for which a call of memcmp costs more than the work. */
+static inline bool are_equal(const char *left, const char *right, size_t size) {
+  if (size > 32) return memcmp(left, right, size) == 0;
+  size_t done = 0;
+  while (done + 8 <= size && number_at(left + done, 8) == number_at(right + done, 8)) done += 8;
+  while (done < size && left[done] == right[done]) done++;
+  return done == size;
+}
+
 /* The value itself moves with its row, so its own address is not kept. */
 static bool is_as_kept(const struct value *value, const char *at, size_t size) {
   const char *next = value->kept + value->size, *end = value->kept + value->kept_size;
-  if (memcmp(next, at, size) != 0) return false;
+  if (!are_equal(next, at, size)) return false;
   struct region region;
   for (next += size; next < end; next += sizeof region + region.size) {
     memcpy(&region, next, sizeof region);
-    if (memcmp(next + sizeof region, region.at, region.size) != 0) return false;
+    if (!are_equal(next + sizeof region, region.at, region.size)) return false;
   }
   return true;
 }
@@ -268,10 +281,10 @@ static bool is_as_kept(const struct value *value, const char *at, size_t size) {
 static bool store(struct value *value) {
   bool has_changed = !value->kept || value->size != out.size || memcmp(value->kept, out.start, out.size) != 0;
   value->size = out.size;
-  bytes_add(&out, regions.start, regions.size);
-  if (!value->kept || value->kept_size != out.size) value->kept = realloc(value->kept, out.size);
+  if (!value->kept || value->kept_size != out.size + regions.size) value->kept = realloc(value->kept, out.size + regions.size);
   if (!value->kept) abort();
-  memcpy(value->kept, out.start, value->kept_size = out.size);
+  value->kept_size = out.size + regions.size;
+  memcpy(mempcpy(value->kept, out.start, out.size), regions.start, regions.size);
   return has_changed;
 }
 

@@ -24,9 +24,21 @@ struct bytes {
   char *start;
   size_t size, room;
 };
-void bytes_add(struct bytes *to, const void *from, size_t size);
-/* These add MessagePack. */
-void bytes_add_head(struct bytes *to, uint8_t marker, uint64_t number, int size);
+void bytes_make_room(struct bytes *to, size_t size);
+static inline void bytes_add(struct bytes *to, const void *from, size_t size) {
+  if (size == 0) return;
+  if (to->size + size > to->room) bytes_make_room(to, size);
+  memcpy(to->start + to->size, from, size);
+  to->size += size;
+}
+/* These add MessagePack. The first adds a marker, and the last `size` bytes of a number. */
+static inline void bytes_add_head(struct bytes *to, uint8_t marker, uint64_t number, int size) {
+  uint64_t big_endian = size > 0 ? __builtin_bswap64(number << (64 - 8 * size)) : 0;
+  if (to->size + 9 > to->room) bytes_make_room(to, 9);
+  to->start[to->size] = (char)marker;
+  memcpy(to->start + to->size + 1, &big_endian, sizeof big_endian);
+  to->size += 1 + size;
+}
 void bytes_add_number(struct bytes *to, uint64_t number);
 void bytes_add_array(struct bytes *to, size_t count);
 void bytes_add_text(struct bytes *to, const char *text, size_t size);
