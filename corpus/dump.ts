@@ -10,11 +10,12 @@ import { formatJson } from '../wire/json-write.ts';
 import { describeInput, readBatch } from '../wire/jsonl.ts';
 import { decodeSnapshot, type Profile } from '../wire/profile.ts';
 import { type Value, WireMap } from '../wire/value.ts';
+import { worldLinesOf } from '../world/dump.ts';
 
 /** The lines of one step at a time: its inputs, its marks, and what changed since the step before. */
 export async function* dumpOf(tape: Tape, profile: Profile): AsyncGenerator<string[]> {
   const criteria = { profile, rules: new Rules({}) };
-  const marks = await tape.marks();
+  const [marks, world] = [await tape.marks(), worldLinesOf(tape, profile)];
   yield [`name ${formatJson(tape.header.name)}`, `steps ${tape.steps}`];
   let before: Buffer | undefined;
   for await (const { step, inputs } of (await Script.ofTape(tape)).plans()) {
@@ -28,6 +29,7 @@ export async function* dumpOf(tape: Tape, profile: Profile): AsyncGenerator<stri
       ...inputs.flatMap(({ payload }) => inputLines(payload, profile)),
       ...marks.filter((mark) => mark.step === step).map(({ text }) => `mark ${formatJson(text)}`),
       ...(changes ?? []),
+      ...((await world.next()).value ?? []),
     ];
     before = snapshot;
     yield lines.map((line) => `step ${step}: ${printable(line)}`);

@@ -172,6 +172,7 @@ export async function describeDecision(decision: Decision, subject: Subject): Pr
       ...(pair ? await notesOnReversedActions(comparison, script, [pair.expected, pair.actual], criteria.profile) : []),
       ...(good && isSameProgram(binary, goodBinary) ? [sameProgramNote(good.build, runner.build)] : []),
       ...notesOnRuntime(decision, options),
+      ...(inWorld.worldDivergence && inWorld.world?.comparedWith === 'tape' ? [ONLY_A_TAPE] : []),
       ...(tape && reference === tape ? notesOnRecording(tape, decision, runner.build) : []),
       ...(await notesOnUnknownSaves(decision)),
       ...(wentOn && !gotPastCrash && reference === tape ? [WENT_ON] : []),
@@ -195,6 +196,8 @@ export async function describeDecision(decision: Decision, subject: Subject): Pr
   };
 }
 
+const ONLY_A_TAPE =
+  'A tape does not say who wrote its values, so a write that this build leaves out is not seen. --good shows that.';
 const WENT_ON = 'The recorded server closed or hung after its last step. This one went on.';
 
 export function shownBinary(binary: Binary | undefined): Binary | null {

@@ -194,13 +194,12 @@ export class WorldComparison {
     return differences.map((difference) => ({ ...difference, ...where }));
   }
 
-  /** Each server has a port of its own. */
   #isOfState({ kind, values }: Difference): boolean {
     if (kind !== 'changed') return true;
     const { expected, actual } = values();
     const [left, right] = [expected, actual].map((value, side) =>
       typeof value === 'string' || typeof value === 'number'
-        ? String(value).replace(new RegExp(`\\b${this.states[side as Side].head.port}\\b`), '<port>')
+        ? this.states[side as Side].withoutPort(String(value))
         : undefined,
     );
     return left !== NOT_READ && right !== NOT_READ && !(left === right && left?.includes('<port>'));

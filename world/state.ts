@@ -107,6 +107,11 @@ export class WorldState {
     return label === undefined ? NO_ENTITY : `entities[${label}]`;
   };
 
+  /** Each server has a port of its own. */
+  withoutPort(text: string): string {
+    return text.replace(new RegExp(`\\b${this.head.port}\\b`), '<port>');
+  }
+
   hasEntities(root: number): boolean {
     return [...typesWithin(this.head.types, this.head.roots[root]?.type ?? -1)].some(({ kind }) => kind === 'entity');
   }

@@ -14,8 +14,8 @@ const blocksOf = (language) =>
   );
 
 it("runs the walk-through's commands, and gets the output that it shows", async ({ box }) => {
-  const [copy, record, client, replay, why, mend, update, suite, ...untried] = blocksOf('sh');
-  const [ofReplay, ofWhy, ofSuite] = blocksOf('');
+  const [copy, record, client, replay, why, mend, update, suite, keep, plant, look, ...untried] = blocksOf('sh');
+  const [ofReplay, ofWhy, ofSuite, ofWorld] = blocksOf('');
   warmCargo(box, RUST_TARGET);
   box.write('../warm/sr-tape', `#!/bin/sh\nexec "${process.execPath}" "${CLI}" "$@"\n`, 0o755);
   box.write('sr-tape.yaml', blocksOf('yaml')[0]);
@@ -39,4 +39,10 @@ it("runs the walk-through's commands, and gets the output that it shows", async 
   await run(mend);
   await run(update);
   expect([await run(suite), untried]).toEqual([expect.arrayContaining([ofSuite]), []]);
+  await run(keep);
+  await run(plant);
+  await run(suite);
+  const [headline, , ...writer] = ofWorld.split('\n');
+  // Which tile is counted first depends on the order of a HashMap.
+  expect(await run(look, 1)).toEqual(expect.arrayContaining([headline, ...writer]));
 });

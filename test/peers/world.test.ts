@@ -199,6 +199,7 @@ it('lets a suite accept a hidden change by its kind, and then holds the build to
     (await suite(...BOTH, '--world', '--update', '--accept', 'world.entities[*].Suspicion')).tapes[0].updated,
   ).toBe(true);
   commit('Accept louder footsteps');
+  expect((await box.run('dump', 'tapes/walk.srtape')).stdout).toContain(`step 41: ${SUSPICION} = 15\n`);
   expect(await suite(...BOTH, '--world')).toMatchObject({
     exit: 0,
     tapes: [{ result: { world: { comparedWith: 'tape' } } }],

@@ -25,6 +25,7 @@ export interface TapePlan {
   inputs?: [step: number, payload: Uint8Array][];
   logs?: [step: number, line: string][];
   notes?: [step: number, note: Note][];
+  records?: [step: number, kind: TapeRecord['kind'], data: Uint8Array][];
   server?: Partial<ServerOrigin>;
   closedBy?: 'client' | 'server';
 }
@@ -40,6 +41,7 @@ export async function writeTape(dir: string, plan: TapePlan): Promise<string> {
   const addEvents = (): void => {
     for (const [at, payload] of plan.inputs ?? []) if (at === step) add('input', payload);
     for (const [at, line] of plan.logs ?? []) if (at === step) add('log', Buffer.from(`${line}\n`));
+    for (const [at, kind, data] of plan.records ?? []) if (at === step) add(kind, data);
     for (const [at, note] of plan.notes ?? []) if (at === step) writer.append(noteRecord(note, step, step * 50_000));
   };
   for await (const snapshot of plan.snapshots) {
