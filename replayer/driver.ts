@@ -304,8 +304,9 @@ export class Driver {
     clearTimeout(this.#stallTimer);
     this.#audit.end();
     // A FIN, with the rest read and dropped: a reset would look like an error to the server.
-    this.#socket.end().resume();
+    const hangUp = (): void => void this.#socket.end().resume();
+    if (this.#setup.shim) this.#setup.shim.endRun(hangUp);
+    else hangUp();
     this.#channel?.turnOff();
-    this.#setup.shim?.release();
   }
 }

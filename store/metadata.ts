@@ -188,7 +188,13 @@ export function tally(summary: TapeSummary, record: TapeRecord): void {
   else if (note?.type === 'encoded-inputs') summary.encodedInputs = true;
   else if (note?.type === 'lost-snapshots') summary.lostSnapshots = note.count;
   else if (note?.type === 'world')
-    summary.world = { steps: note.steps, sawEnd: note.sawEnd, digest: note.digest, unread: note.unread };
+    summary.world = {
+      steps: note.steps,
+      roots: note.roots,
+      wantedInput: note.wantedInput,
+      digest: note.digest,
+      unread: note.unread,
+    };
   else if (note?.type === 'cut') summary.cutShort ??= note.reason;
 }
 

@@ -29,8 +29,14 @@ const isTexts = listOf(isText);
 const isTextByName: Check<Record<string, string>> = (value): value is Record<string, string> =>
   typeof value === 'object' && value !== null && Object.values(value).every(isText);
 
-/** How many steps have a world, and whether the last of them saw the client go. `digest` is of its changes after step 0. */
-export const isWorldSummary = objectOf({ steps: isCount, sawEnd: isFlag, digest: isText, unread: isTexts });
+/** How many steps have a world, and whether the last one's update looked for input after its snapshot. `digest` is of its changes after step 0. */
+export const isWorldSummary = objectOf({
+  steps: isCount,
+  roots: listOf(isCount),
+  wantedInput: isFlag,
+  digest: isText,
+  unread: isTexts,
+});
 
 /** Each type of note, with its keys. docs/tape-format.md says what they mean. */
 const BODY_CHECKS = {

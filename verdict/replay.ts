@@ -31,7 +31,7 @@ import { hiddenDivergenceOf, mayBeNoise } from './report/hidden.ts';
 import { commandsAfter } from './report/next.ts';
 import { findUnmatchedActions, notesOnReversedActions, notesOnRules } from './report/protocol.ts';
 import { pageContentOf, summaryOf } from './report/summary.ts';
-import { checkTracedBuilds, describeWorld } from './report/world.ts';
+import { checkTracedBuilds, describeWorld, notesOnWorld } from './report/world.ts';
 import type { PageWriter, ReplayResult } from './result.ts';
 import { delaysBefore } from './timing/checks.ts';
 
@@ -172,7 +172,7 @@ export async function describeDecision(decision: Decision, subject: Subject): Pr
       ...(pair ? await notesOnReversedActions(comparison, script, [pair.expected, pair.actual], criteria.profile) : []),
       ...(good && isSameProgram(binary, goodBinary) ? [sameProgramNote(good.build, runner.build)] : []),
       ...notesOnRuntime(decision, options),
-      ...(inWorld.worldDivergence && inWorld.world?.comparedWith === 'tape' ? [ONLY_A_TAPE] : []),
+      ...notesOnWorld(inWorld, comparison.result.steps),
       ...(tape && reference === tape ? notesOnRecording(tape, decision, runner.build) : []),
       ...(await notesOnUnknownSaves(decision)),
       ...(wentOn && !gotPastCrash && reference === tape ? [WENT_ON] : []),
@@ -196,8 +196,6 @@ export async function describeDecision(decision: Decision, subject: Subject): Pr
   };
 }
 
-const ONLY_A_TAPE =
-  'A tape does not say who wrote its values, so a write that this build leaves out is not seen. --good shows that.';
 const WENT_ON = 'The recorded server closed or hung after its last step. This one went on.';
 
 export function shownBinary(binary: Binary | undefined): Binary | null {

@@ -10,6 +10,7 @@ import type { Value } from '../wire/value.ts';
 import { encode } from '../wire/write.ts';
 import { RESOURCES } from './changes.ts';
 import { type Both, type CommonRoot, type CommonTypes, commonTypes } from './common.ts';
+import { type Linked, linksIn, markOf, pairByLinks } from './links.ts';
 import { other, Pairing, SIDES, type Side } from './pairing.ts';
 import { NO_ENTITY, WorldState } from './state.ts';
 import { NOT_READ } from './values.ts';
@@ -21,9 +22,6 @@ export interface WorldDifference extends Difference {
   /** How much of `path` leads to that component. */
   depth: number;
 }
-
-/** How an `Entity` with no id is told from others: by its partner, by what it holds, or not at all. */
-type Reference = 'partner' | 'content' | 'any';
 
 export class WorldComparison {
   readonly states: Both<WorldState>;
@@ -41,9 +39,9 @@ export class WorldComparison {
     const [expected, actual] = states;
     this.states = states;
     this.common = commonTypes([expected.head, actual.head], [expected.names, actual.names]);
-    // A server that reads after it sends finds its client gone on a run's last step, where a longer run has inputs.
+    // A server that reads after it sends finds nothing on a run's last step, where a longer run has inputs.
     const isCutShort = ({ tape }: WorldState): boolean =>
-      !!tape.summary.world?.sawEnd && states.some((longer) => longer.tape.steps > tape.steps);
+      !!tape.summary.world?.wantedInput && states.some((longer) => longer.tape.steps > tape.steps);
     this.steps = Math.min(
       ...states.map((state) => Math.min(state.steps, state.tape.steps - Number(isCutShort(state)))),
     );
@@ -115,6 +113,7 @@ export class WorldComparison {
       for (const entity of new Set(unsure)) pairing.part(0, entity);
       differences = this.#compareAll(due, new Set([...fresh, ...pairing.pairSingles()]));
     }
+    if (differences.some(({ root }) => root.hasEntities) && this.#agreeWhenPairedByLinks()) return [];
     return [...differences, ...SIDES.flatMap((side) => this.#singles(side))];
   }
 
@@ -128,10 +127,15 @@ export class WorldComparison {
   }
 
   /** A value as it is compared. */
-  valueOf(side: Side, { roots }: CommonRoot, bytes: string, reference: Reference = 'partner'): Value {
+  valueOf(
+    side: Side,
+    { roots }: CommonRoot,
+    bytes: string,
+    nameOf = (entity: number) => this.#nameOf(side, entity),
+  ): Value {
     const { head } = this.states[other(side)];
     return this.states[side].valueOf(roots[side], bytes, {
-      nameOf: (entity) => this.#nameOf(side, entity, reference),
+      nameOf,
       other: { types: head.types, type: head.roots[roots[other(side)]]?.type },
       keysSets: true,
     });
@@ -181,17 +185,14 @@ export class WorldComparison {
         ? []
         : this.#whole(side, { ...where, path }, () => this.states[side].valueOf(root.roots[side], own));
     }
-    const diff = (reference: Reference) => {
-      const [expected, actual] = SIDES.map((side) =>
-        encode(this.valueOf(side, root, bytes[side] as string, reference)),
-      ) as Both<Buffer>;
-      const found = diffSnapshots(expected, actual, this.#criteria, { path, foldsRepeats: true });
-      return { ...found, differences: found.differences.filter((difference) => this.#isOfState(difference)) };
-    };
-    const { differences, hidden } = diff('partner');
+    const [expected, actual] = SIDES.map((side) =>
+      encode(this.valueOf(side, root, bytes[side] as string)),
+    ) as Both<Buffer>;
+    const { differences, hidden } = diffSnapshots(expected, actual, this.#criteria, { path, foldsRepeats: true });
     this.hidden = this.hidden.concat(hidden);
-    if (differences.length > 0 && root.hasEntities && diff('content').differences.length === 0) return [];
-    return differences.map((difference) => ({ ...difference, ...where }));
+    return differences
+      .filter((difference) => this.#isOfState(difference))
+      .map((difference) => ({ ...difference, ...where }));
   }
 
   #isOfState({ kind, values }: Difference): boolean {
@@ -202,7 +203,9 @@ export class WorldComparison {
         ? this.states[side as Side].withoutPort(String(value))
         : undefined,
     );
-    return left !== NOT_READ && right !== NOT_READ && !(left === right && left?.includes('<port>'));
+    // Whether there is one at all can be seen.
+    if (left === NOT_READ || right === NOT_READ) return expected === null || actual === null;
+    return !(left === right && left?.includes('<port>'));
   }
 
   /** Those that this step has left without a partner, or all that have none. */
@@ -264,18 +267,55 @@ export class WorldComparison {
     return this.hasIds ? this.states[side].idOf(entity) : undefined;
   }
 
+  /** The entities with no id that it names are all alike. */
   #contentOf(side: Side, entity: number): string[] {
+    const nameOf = (named: number): string => (this.#isNameless(side, named) ? 'an entity' : this.#nameOf(side, named));
     return this.#rootsOf(side, entity).map(
       (root) =>
-        `${root.roots[0]} ${formatJson(this.valueOf(side, root, this.#bytesOf(side, entity, root) as string, 'any'))}`,
+        `${root.roots[0]} ${formatJson(this.valueOf(side, root, this.#bytesOf(side, entity, root) as string, nameOf))}`,
     );
   }
 
-  #nameOf(side: Side, entity: number, reference: Reference): string {
+  #isNameless(side: Side, entity: number): boolean {
+    return entity !== RESOURCES && this.#counts(side, entity) && this.#idOf(side, entity) === undefined;
+  }
+
+  /** Entities that are alike may have been paired wrongly. If no other pairing does better, this one stays. */
+  #agreeWhenPairedByLinks(): boolean {
+    const linkedOf = (side: Side): Linked[] => {
+      const entities = [...this.states[side].entities.keys()].filter((entity) => this.#counts(side, entity));
+      const nameOf = (named: number): string =>
+        this.#isNameless(side, named) ? markOf(named) : this.#nameOf(side, named);
+      return entities.map((entity) => ({
+        entity,
+        content: this.#isNameless(side, entity) ? this.#contentOf(side, entity).join() : `${this.#idOf(side, entity)}`,
+        links: this.#rootsOf(side, entity).flatMap((root) =>
+          root.hasEntities
+            ? linksIn(this.valueOf(side, root, this.#bytesOf(side, entity, root) as string, nameOf), `${root.roots[0]}`)
+            : [],
+        ),
+      }));
+    };
+    const [pairing, { hidden }] = [this.#pairing, this];
+    if (pairing.single[0].size !== pairing.single[1].size) return false;
+    const moves = pairByLinks([linkedOf(0), linkedOf(1)]).filter(
+      ([expected, actual]) => pairing.partners[0].get(expected) !== actual,
+    );
+    if (moves.length === 0) return false;
+    const [pairs, former] = [[...pairing.partners[0]], pairing.former.map((known) => new Map(known))];
+    for (const pair of moves) pairing.join(pair);
+    pairing.pairSingles();
+    if (this.allDifferences().length === 0) return true;
+    for (const [expected] of [...pairing.partners[0]]) if (expected !== RESOURCES) pairing.part(0, expected);
+    for (const pair of pairs) if (pair[0] !== RESOURCES) pairing.join(pair);
+    [this.hidden, pairing.former] = [hidden, former as Pairing['former']];
+    return false;
+  }
+
+  #nameOf(side: Side, entity: number): string {
     if (entity === RESOURCES || !this.#counts(side, entity)) return NO_ENTITY;
     const id = this.#idOf(side, entity);
     if (id !== undefined) return `entities[id=${id}]`;
-    if (reference !== 'partner') return reference === 'any' ? 'an entity' : this.#contentOf(side, entity).join();
     const actual = side === 1 ? entity : this.#pairing.partners[0].get(entity);
     return actual === undefined
       ? `entities[${this.states[0].labelOf(entity)}], which only this run has`

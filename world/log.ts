@@ -45,7 +45,7 @@ export class WorldLog {
   #unread = '';
   /** How many steps, from 0, are whole. */
   #steps = 0;
-  #sawEndOn = Number.POSITIVE_INFINITY;
+  #wantedInputOn = Number.POSITIVE_INFINITY;
   readonly #digest = createHash('sha256');
 
   constructor(source: WorldSource, log: TapeLog) {
@@ -55,7 +55,7 @@ export class WorldLog {
     source.shim.followWorld((kind, step, bytes) => {
       if (kind === 'writes') source.trace?.take(step, bytes);
       if (kind === 'unread') this.#unread += bytes.toString();
-      if (kind === 'saw-end') this.#sawEndOn = Math.min(this.#sawEndOn, step);
+      if (kind === 'wants-input') this.#wantedInputOn = Math.min(this.#wantedInputOn, step);
       if (kind === 'whole') this.#finishSteps(step);
       if (kind !== 'changes') return;
       this.#pending.step = step;
@@ -68,7 +68,8 @@ export class WorldLog {
     this.#log.note({
       type: 'world',
       steps: Math.min(steps, this.#steps),
-      sawEnd: this.#sawEndOn < steps,
+      roots: [...this.#rootsSeen],
+      wantedInput: this.#wantedInputOn < steps,
       digest: this.#digest.digest('hex'),
       unread: this.#unreadTypes().slice(0, UNREAD_MAX),
     });
@@ -107,8 +108,13 @@ export class WorldLog {
   }
 
   #cleanValue(bytes: Buffer): Buffer {
-    const clean = (value: Value): Value =>
-      typeof value === 'string' ? this.#cleanText(value) : Array.isArray(value) ? value.map(clean) : value;
+    const clean = (value: Value): Value => {
+      if (!Array.isArray(value)) return typeof value === 'string' ? this.#cleanText(value) : value;
+      // Bytes may be a text too.
+      const own =
+        value.every((item) => typeof item === 'number' && item >= 0 && item < 256) && Buffer.from(value as number[]);
+      return own && !this.#isClean(own) ? [...Buffer.from(this.#cleanText(own.toString()))] : value.map(clean);
+    };
     return this.#isClean(bytes) ? bytes : encode(clean(decodeRaw(bytes)));
   }
 

@@ -23,7 +23,7 @@ export class Pairing {
   /** Those that have no partner. */
   readonly single: Both<Set<number>> = [new Set(), new Set()];
   /** The partners that were lost on this step. */
-  readonly former: Both<Map<number, number>> = [new Map(), new Map()];
+  former: Both<Map<number, number>> = [new Map(), new Map()];
   /** How many pairs are two different `Entity`s. */
   shifted = 0;
   readonly #entities: Entities;
@@ -62,14 +62,17 @@ export class Pairing {
       }
     }
     const pairs = [...groups].flatMap(([id, group]) => this.#pairsIn(group, id !== undefined));
-    for (const pair of pairs) {
-      for (const side of SIDES) {
-        this.partners[side].set(pair[side], pair[other(side)]);
-        this.single[side].delete(pair[side]);
-      }
-      this.shifted += Number(pair[0] !== pair[1]);
-    }
+    for (const pair of pairs) this.join(pair);
     return pairs.map(([expected]) => expected);
+  }
+
+  join(pair: Both<number>): void {
+    for (const side of SIDES) if (this.partners[side].has(pair[side])) this.part(side, pair[side]);
+    for (const side of SIDES) {
+      this.partners[side].set(pair[side], pair[other(side)]);
+      this.single[side].delete(pair[side]);
+    }
+    this.shifted += Number(pair[0] !== pair[1]);
   }
 
   #loosen(side: Side, entity: number, partner: number | undefined): void {

@@ -7,6 +7,8 @@ import type { Writer } from './writers/writer.ts';
 
 const ON_ONE_SCREEN = { changes: 3, width: 116 };
 
+const NO_LINE = '    no one line could be proved to write it: "sr-tape show --history" lists all that do';
+
 const fit = (line: string, { showsAll }: TextStyle): string =>
   printable(showsAll ? line : clip(line, ON_ONE_SCREEN.width));
 
@@ -25,13 +27,14 @@ function writerLines(lead: string, writer: Writer, style: TextStyle): string[] {
   ].map((line) => fit(line, style));
 }
 
-export function formatWorldChange(change: WorldChange, style: TextStyle): string[] {
+function formatWorldChange(change: WorldChange, isFirst: boolean, style: TextStyle): string[] {
   const { path, kind, writtenAt, expectedWrittenAt } = change;
   const isSameLine = writtenAt?.source === expectedWrittenAt?.source;
-  const lead = writtenAt ? 'the other run wrote it at' : 'this run left out what the other does at';
+  const lead = writtenAt ? 'the other run wrote it at' : 'only the other run changes it at';
   return [
     `  ${clip(path, 200)}  ${kind}  ${describeValues(change, style)}`,
     ...(writtenAt ? writerLines('written at', writtenAt, style) : []),
+    ...(isFirst && !writtenAt && !expectedWrittenAt ? [NO_LINE] : []),
     ...(expectedWrittenAt && !isSameLine ? writerLines(lead, expectedWrittenAt, style) : []),
   ];
 }
@@ -42,7 +45,7 @@ export const worldHeadline = ({ step, tick }: WorldDivergence): string =>
 export function formatWorldChanges({ changes, omittedChanges }: WorldDivergence, style: TextStyle): string[] {
   const shown = style.showsAll ? changes : changes.slice(0, ON_ONE_SCREEN.changes);
   return [
-    ...shown.flatMap((change) => formatWorldChange(change, style)),
+    ...shown.flatMap((change, index) => formatWorldChange(change, index === 0, style)),
     ...fold([], 0, style, changes.length - shown.length + omittedChanges),
   ];
 }

@@ -26,7 +26,7 @@ export interface WorldCoverage {
   /** With `itself`, only the build's own runs were compared. */
   comparedWith: 'good' | 'tape' | 'itself';
   steps: number;
-  /** How many components and resources both sides have. */
+  /** How many components and resources were compared. */
   types: number;
   /** Each is a type, with where it is or why. */
   unread: string[];
@@ -43,16 +43,20 @@ export function coverageOf(
   comparedWith: WorldCoverage['comparedWith'],
 ): WorldCoverage {
   const { steps, common, states, hasIds } = comparison;
-  const [onlyExpected, onlyActual] = common.onlyIn;
+  const present = new Set(
+    states.flatMap(({ tape, names }) => tape.summary.world?.roots.map((root) => names[root]) ?? []),
+  );
+  const ofPresent = (paths: string[]): string[] => paths.filter((path) => present.has(path.split('.')[0]));
+  const [onlyExpected, onlyActual] = common.onlyIn.map(ofPresent) as Both<string[]>;
   const unread = [...new Set(states.flatMap(({ tape }) => tape.summary.world?.unread ?? []))].map(printable);
   return {
     comparedWith,
     steps,
-    types: common.bySide[0].filter(Boolean).length,
+    types: states[1].names.filter((name, root) => common.bySide[1][root] && present.has(name)).length,
     unread,
     onlyExpected,
     onlyActual,
-    retyped: common.retyped,
+    retyped: ofPresent(common.retyped),
     hasIds,
   };
 }

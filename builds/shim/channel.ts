@@ -69,6 +69,7 @@ export class ShimChannel {
   /** The server can send its first snapshot before our own end of the connection is known to be open. */
   readonly #earlyReports: StepReport[] = [];
   #onStep = (report: StepReport): void => void this.#earlyReports.push(report);
+  #onWantsInput: () => void = () => undefined;
   readonly #earlyWorld: Parameters<OnWorld>[] = [];
   #onWorld: OnWorld = (...line) => void this.#earlyWorld.push(line);
 
@@ -133,6 +134,19 @@ export class ShimChannel {
     this.#game?.end();
   }
 
+  /** Ends a run. A server may exit as soon as its client goes, so one whose world is read may first finish its update. */
+  endRun(hangUp: () => void): void {
+    if (this.#settings.library !== 'world reader') hangUp();
+    else
+      void Promise.race([
+        this.ended,
+        new Promise<void>((resolve) => {
+          this.#onWantsInput = resolve;
+        }),
+      ]).then(hangUp);
+    this.release();
+  }
+
   /** Resolves once every report has arrived. */
   async close(): Promise<void> {
     this.#listener?.close();
@@ -148,6 +162,7 @@ export class ShimChannel {
     const lines = createInterface({ input: socket }).on('error', () => undefined);
     lines.on('line', (line) => {
       const [type, ...words] = line.split(' ');
+      if (words[0] === 'wants-input') this.#onWantsInput();
       if (type === 'listen') {
         ports.push(Number(words[0]));
         socket.write('ok\n');

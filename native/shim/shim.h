@@ -215,13 +215,15 @@ struct step {
   } deliveries[STEP_ITEMS_MAX];
 };
 extern struct step step;
+/* sr-tape has ended the run in the middle of an update, and keeps the connection open until that is over. */
+extern bool is_ending;
 void channel_announce(int port);
 /* The port that the server printed after LISTENING:, or 0. */
 int channel_game_port(void);
 void channel_send(const char *line, long length);
 void channel_tell(const char *format, ...) __attribute__((format(printf, 1, 2)));
-/* Waits for the next step, and puts it in `step`. False if there is none. */
-bool channel_read_step(void);
+/* Waits for the next step, and puts it in `step`. */
+void channel_read_step(void);
 void channel_check(void);
 void channel_finish_update(void);
 void channel_close(void);
@@ -299,6 +301,7 @@ void unseen_check_for_timers(void);
 extern uint64_t bytes_read;
 /* The server waits for the socket to become readable, and does not only read it. It takes the lock. */
 void inputs_are_awaited(void);
+bool inputs_have_waiter(void);
 bool inputs_are_open(void);
 void inputs_open(void);
 /* Each makes readable what is due. The first takes one piece, for a reader that sees each, and says whether there was one. */

@@ -56,6 +56,7 @@ export class WorldLook implements AsyncDisposable {
     if (!this.#hidden || diagnosis.causes.length > 0) return;
     const [{ subject, decision, result }, { known }] = [this.#hidden, diagnosis];
     [diagnosis.start, known.verdict, known.entropy] = [this.#hidden, decision.verdict, result.entropy];
+    known.experiments = [];
     diagnosis.failsAt = result.worldDivergence?.step;
     diagnosis.hasOtherStart = result.startDifferences.length > 0;
     const fault = decision.verdict === 'diverged' && subject.good && (await faultOf(decision, subject.runner));
@@ -72,6 +73,10 @@ export class WorldLook implements AsyncDisposable {
     }
     const how = decision.verdict === 'diverged' ? 'from its reference' : 'from one run to another';
     if (diagnosis.causes.length === 0) diagnosis.doubt ??= `the world differs ${how}, and no snapshot shows it`;
+    if (decision.verdict === 'nondeterministic')
+      diagnosis.addLimitation(
+        'Maps, clocks and threads are varied only where they reach a snapshot. Look at what the line above reads.',
+      );
     if (diagnosis.hasOtherStart)
       diagnosis.addLimitation(`Also different: ${listDifferences(result.startDifferences)}.`);
   }

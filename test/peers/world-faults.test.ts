@@ -65,6 +65,14 @@ describe.for(['0.18', '0.20'])('on Bevy %s', (bevy) => {
     });
   });
 
+  it('names a write that is left out where no other line writes the value', async () => {
+    const [change] = (await compare(builds.bad, 'silent')).worldDivergence.changes;
+    expect(change).toMatchObject({
+      writtenAt: null,
+      expectedWrittenAt: { line: lineWith(VILLAGE_SOURCE, 'fetch_add') },
+    });
+  });
+
   it('finds nothing in a build that has every sound change, and says what it left out', async () => {
     const sound = await villageIn(box, bevy, 'sound').build(edited(Object.values(SOUND_CHANGES).flat()));
     expect(await compare(sound)).toMatchObject({

@@ -15,8 +15,11 @@ const { commit, git } = repositoryIn(box);
 const village = villageIn(box, '0.18');
 /** It keeps a secret, and with `--gossipy` lets a HashSet's order decide whom a villager trusts. */
 const SOUND = edited([
-  ['    days: u32,\n', '$&    #[allow(dead_code)]\n    login: String,\n'],
-  ['Ledger::default();', 'Ledger { login: std::env::var("DB_PASSWORD").unwrap_or_default(), ..Ledger::default() };'],
+  ['    days: u32,\n', '$&    #[allow(dead_code)]\n    login: (String, Vec<u8>),\n'],
+  [
+    'Ledger::default();',
+    'Ledger { login: std::env::var("DB_PASSWORD").map(|text| (text.clone(), text.into())).unwrap_or_default(), ..Ledger::default() };',
+  ],
   [
     '    let _weather',
     '    if clock.tick == 30 && number("--gossipy").is_some() {\n        mind.memory.heard = (0..1000).collect::<HashSet<u32>>().into_iter().next().unwrap_or(0);\n    }\n$&',
@@ -208,7 +211,7 @@ it('lets a suite accept a hidden change by its kind, and then holds the build to
     { expected: 15, actual: 13, writtenAt: null },
   ]);
   const { stdout } = await box.run('show', 'tapes/walk.srtape', '--world');
-  expect([stdout.includes(SECRET), stdout.includes(box.dir), /"login":"\*\*\*"/.test(stdout)]).toEqual([
+  expect([stdout.includes(SECRET), stdout.includes(box.dir), stdout.includes('"login":["***",[42,42,42]]')]).toEqual([
     false,
     false,
     true,

@@ -36,6 +36,16 @@ export function rustTypes(random: Random) {
   const keys = [
     () => integer(pick('u8 i8 u16 i16 u32 i32 u64 i64 u128 i128 usize isize'.split(' '))),
     () => text(pick(['String', 'Box<str>', 'Arc<str>', "&'static str", 'PathBuf'])),
+    () => ({
+      name: "Cow<'static, str>",
+      value: () => pick(['Cow::Borrowed("a")', 'Cow::Owned("b".into())']),
+      print: (read) => `"${read}"`,
+    }),
+    () => ({
+      name: 'NonZeroU128',
+      value: () => `NonZeroU128::new(${1 + random.below(3)} << 64).unwrap()`,
+      print: String,
+    }),
     () => ({ name: 'bool', value: () => pick(['true', 'false']), print: String }),
     () => ({ name: 'char', value: () => `'${pick(CHARACTERS)}'`, print: (read) => `'${read}'` }),
     () => ({ name: 'NonZeroU32', value: () => `NonZeroU32::new(${1 + random.below(1000)}).unwrap()`, print: String }),
@@ -198,7 +208,7 @@ export function rustTypes(random: Random) {
 
 export const RUST_IMPORTS = `#![allow(warnings)]
 use arrayvec::ArrayVec; use indexmap::IndexMap; use smallvec::SmallVec;
-use std::{collections::*, convert::Infallible, num::NonZeroU32, path::PathBuf, sync::*};`;
+use std::{borrow::Cow, collections::*, convert::Infallible, num::*, path::PathBuf, sync::*};`;
 
 /** The items between each pair of braces in order, since `Debug` has a map's in the order of its hashes. */
 export function inOneOrder(debug: string): string {

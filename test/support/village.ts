@@ -161,7 +161,7 @@ export const HIDDEN_FAULTS: Record<string, Fault> = {
   },
 };
 
-/** It has them all, and `--fault NAME` switches one on. With `idle`, the villagers do not forget on step 53. */
+/** It has them all, and `--fault NAME` switches one on. With `idle`, the villagers do not forget on step 53, and with `silent` nobody whispers on step 55. */
 export const FAULTY_SOURCE = edited([
   ...Object.entries(HIDDEN_FAULTS).map(
     ([name, { before, line }]): Edit => [
@@ -169,6 +169,8 @@ export const FAULTY_SOURCE = edited([
       `${line.replace('ON', `is_on("${name}")`)} // planted: ${name}\n${before}`,
     ],
   ),
+  ['    ledger.whispers.fetch_add', '    if !(is_on("silent") && clock.tick == 55) { ledger.whispers.fetch_add'],
+  ['fetch_add(1, Ordering::Relaxed);', '$& }'],
   ['        if has_turn(id, &clock) {', '        if has_turn(id, &clock) && !(is_on("idle") && clock.tick == 53) {'],
   [/$/, '\nfn is_on(fault: &str) -> bool {\n    std::env::args().any(|arg| arg == fault)\n}\n'],
 ]);

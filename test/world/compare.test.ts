@@ -23,7 +23,7 @@ const ROOTS = { StableId: 0, Score: 0, Friend: 1, Route: 2, Mind: 3, Address: 5 
 const entity = (number) => new ExtData(1, Buffer.from(BigUint64Array.of(BigInt(number)).buffer));
 
 /** Each step is what it changes, by entity. Entity 0 has the resources, and a null takes a component away. */
-async function worldTape(box, steps, { roots = ROOTS, port = 4000, sawEnd = false } = {}) {
+async function worldTape(box, steps, { roots = ROOTS, port = 4000, wantedInput = false } = {}) {
   const head = {
     types: TYPES,
     roots: Object.entries(roots).map(([name, number]) => ({ name: `game::${name}`, type: number })),
@@ -48,7 +48,14 @@ async function worldTape(box, steps, { roots = ROOTS, port = 4000, sawEnd = fals
     notes: [
       [
         steps.length,
-        { type: 'world', steps: steps.length, sawEnd, digest: JSON.stringify(steps.slice(1)), unread: [] },
+        {
+          type: 'world',
+          steps: steps.length,
+          roots: [],
+          wantedInput,
+          digest: JSON.stringify(steps.slice(1)),
+          unread: [],
+        },
       ],
     ],
   });
@@ -105,6 +112,28 @@ describe('entities', () => {
     ]);
   });
 
+  it('with no id are told apart by what names them, and by what they name', async ({ box }) => {
+    const owners = (second) => [
+      {
+        1: { StableId: 7, Friend: entity(3) },
+        2: { StableId: 8, Friend: entity(second) },
+        3: { Score: 0 },
+        4: { Score: 0 },
+      },
+    ];
+    expect(await differences(box, owners(4), owners(3))).toEqual([
+      '0 world.entities[id=8].Friend changed "entities[Score#2]" "entities[Score#1]"',
+    ]);
+    const chain = (score, at) => [
+      [at, { Friend: entity(at + 1), Route: [] }],
+      [at + 1, { Friend: entity(at + 2) }],
+      [at + 2, { Score: score }],
+    ];
+    const chains = (...scores) => [Object.fromEntries(scores.flatMap((score, index) => chain(score, 10 * index + 1)))];
+    expect(await differences(box, chains(1, 2, 3, 3), chains(3, 1, 3, 2))).toEqual([]);
+    expect(await differences(box, chains(1, 2, 3), chains(3, 1, 4))).not.toEqual([]);
+  });
+
   it('differ where one run keeps an entity that the other loses', async ({ box }) => {
     const start = { 1: { StableId: 7, Score: 1 } };
     expect(await differences(box, [start, { 1: { StableId: null, Score: null } }], [start, {}])).toEqual([
@@ -139,11 +168,11 @@ it('takes rules, and does not count the port', async ({ box }) => {
   ]);
 });
 
-it('leaves out the last step of a shorter run only if its server saw the client go', async ({ box }) => {
+it('leaves out the last step of a shorter run only if its server looked for input', async ({ box }) => {
   const [expected, actual] = [
     [{}, { 0: { Score: 1 } }, {}],
     [{}, { 0: { Score: 2 } }],
   ];
   expect(await differences(box, expected, actual)).toEqual(['1 world.resources.Score changed 1 2']);
-  expect(await differences(box, expected, actual, { sawEnd: true })).toEqual([]);
+  expect(await differences(box, expected, actual, { wantedInput: true })).toEqual([]);
 });

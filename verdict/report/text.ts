@@ -45,9 +45,9 @@ export function formatVerdict(
     ...stderr.map((line) => `  | ${line}`),
     ...(firstDivergence ? formatChanges(firstDivergence, style) : []),
     ...(lastAgreed && firstDivergence ? [`Last agreed: ${describeMoment(lastAgreed.step, lastAgreed.tick)}`] : []),
-    ...(inWorld && !firstDivergence ? formatWorldChanges(inWorld, style) : formatWorldDivergence(inWorld, style)),
     ...formatHidden(replayed?.hiddenDivergence, style),
     ...inputsBefore(result, profile, style),
+    ...(inWorld && !firstDivergence ? formatWorldChanges(inWorld, style) : formatWorldDivergence(inWorld, style)),
     ...spread(result, style),
     ...(replayed ? selfChecks(replayed, style) : []),
     ...fold(

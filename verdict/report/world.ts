@@ -88,3 +88,16 @@ export async function checkTracedBuilds(decision: Decision, { runner, good }: Su
   }
   return decision;
 }
+
+export function notesOnWorld(
+  { world, worldDivergence }: Pick<ReplayResult, 'world' | 'worldDivergence'>,
+  steps: number,
+): string[] {
+  if (worldDivergence && world?.comparedWith === 'tape')
+    return [
+      'A tape does not say who wrote its values, so a write that this build leaves out is not seen. --good shows that.',
+    ];
+  return world && !worldDivergence && world.steps < steps
+    ? [`The world was not compared from step ${world.steps} on, where one run ended in mid-update.`]
+    : [];
+}

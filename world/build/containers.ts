@@ -143,7 +143,14 @@ function chaCha(rng: Layout, planner: Planner): Reading {
   const offsets = ['b', 'c'].flatMap((row) => [0, 4, 8, 12].map((at) => state.field(row).at + at));
   const seed = planner.add(reading('tuple', READ.fields(offsets.map((at) => [word, at])), ...offsets.map(() => word)));
   const drawn = planner.add(reading('integer', READ.drawn(state.field('d').at, rng.find('index').at)));
+  const empty = planner.add(fieldsOf('struct', [], planner));
+  const kind = planner.add({
+    kind: 'enum',
+    parts: [{ name: rng.name, type: empty }],
+    words: READ.enum(0, 0, [[undefined, empty]]),
+  });
   const fields: [string, number, number][] = [
+    ['kind', kind, 0],
     ['seed', seed, 0],
     ['stream', integer(8), state.field('d').at + 8],
     ['words_drawn', drawn, 0],
@@ -160,6 +167,22 @@ function ring(deque: Layout, planner: Planner): Reading {
 function arrayVec(vec: Layout, planner: Planner): Reading {
   const where = { inlineAt: vec.field('xs').at, lengthAt: vec.field('len').at, lengthSize: vec.field('len').size };
   return vec.path.endsWith('String') ? reading('text', READ.text(where)) : listOf(vec.parameter('T'), where, planner);
+}
+
+/** Whether it is borrowed is no state. It takes two variants that are read alike. */
+function cow(layout: Layout, planner: Planner): Reading {
+  const { tag, variants = [] } = layout.choice ?? {};
+  if (
+    !/^alloc::borrow::Cow<(str|std::path::Path|std::ffi::os_str::OsStr|\[.*\])>$/.test(layout.name) &&
+    layout.variant('Owned').field('__0').name !== layout.variant('Borrowed').field('__0').name.slice(1)
+  )
+    throw new UnknownLayout();
+  const words = READ.either(
+    tag?.at ?? 0,
+    tag?.size ?? 0,
+    variants.map((variant) => [variant.tag, planner.nodeOf(variant.layout)]),
+  );
+  return reading('wrapper', words, planner.nodeOf(layout.variant('Owned')));
 }
 
 function entity({ size }: Layout): Reading {
@@ -182,6 +205,7 @@ export const CONTAINERS: [RegExp, (layout: Layout, planner: Planner) => Reading]
     (heap, planner) => listOf(heap.parameter('T'), { ...vecAt(heap.field('data')), isSorted: true }, planner),
   ],
   [/^alloc::(sync::Arc|rc::Rc)$/, (arc, planner) => pointerTo(arc, arc.field('ptr', 'pointer'), planner, true)],
+  [/^alloc::borrow::Cow$/, cow],
   [/^hashbrown::map::HashMap$/, hashMap],
   [/^alloc::collections::btree::map::BTreeMap$/, treeMap],
   [/^indexmap::map::IndexMap$/, indexMap],

@@ -19,7 +19,9 @@ export interface Plan {
 
 const NONE = -1;
 const OPERATIONS =
-  'unread unsigned signed float flag entity inside pointer fields enum text list table tree dyn drawn'.split(' ');
+  'unread unsigned signed float flag entity inside pointer fields enum text list table tree dyn drawn either'.split(
+    ' ',
+  );
 const op = (name: string, ...words: Word[]): Words => [OPERATIONS.indexOf(name), ...words];
 
 export interface ListLayout {
@@ -49,6 +51,17 @@ function listWords(list: ListLayout): Words {
   return [item, stride, ...where, isSorted ? 1 : 0];
 }
 
+type Variant = [tag: bigint | undefined, item: number];
+
+/** A tag can have 128 bits. */
+function enumWords(tagAt: number, tagSize: number, variants: Variant[]): Words {
+  const halvesOf = (tag: bigint): bigint[] => [tag, tag >> 64n];
+  return [
+    ...[tagAt, tagSize, variants.findIndex(([tag]) => tag === undefined), variants.length],
+    ...variants.flatMap(([tag = 0n, item]) => [...halvesOf(BigInt.asUintN(8 * tagSize, tag)), item]),
+  ];
+}
+
 type Sized = [item: number, size: number];
 
 export const READ = {
@@ -60,16 +73,11 @@ export const READ = {
   pointer: ([item, size]: Sized, pointerAt: number, skip: number): Words => op('pointer', item, pointerAt, skip, size),
   fields: (fields: [item: number, at: number][]): Words => op('fields', fields.length, ...fields.flat()),
   /** The variant that has no tag is the one that all other tags mean. */
-  enum: (tagAt: number, tagSize: number, variants: [tag: bigint | undefined, item: number][]): Words => [
-    ...op(
-      'enum',
-      tagAt,
-      tagSize,
-      variants.findIndex(([tag]) => tag === undefined),
-      variants.length,
-    ),
-    ...variants.flatMap(([tag = 0n, item]) => [BigInt.asUintN(8 * Math.min(tagSize, 8), tag), item]),
-  ],
+  enum: (tagAt: number, tagSize: number, variants: Variant[]): Words =>
+    op('enum', ...enumWords(tagAt, tagSize, variants)),
+  /** The same, with no word of which variant it is. */
+  either: (tagAt: number, tagSize: number, variants: Variant[]): Words =>
+    op('either', ...enumWords(tagAt, tagSize, variants)),
   text: (list: Omit<ListLayout, 'item' | 'stride'>): Words => op('text', ...listWords({ ...list, item: 0, stride: 1 })),
   list: (list: ListLayout): Words => op('list', ...listWords(list)),
   table: (entry: Sized, controlAt: number, maskAt: number, lengthAt: number): Words =>

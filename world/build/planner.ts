@@ -35,7 +35,7 @@ export function planOf(dwarf: DwarfTypes, crates: string[]): Plan {
   return { nodes: planner.nodes, roots: [...planned.values()], hasSharedValues: planner.hasSharedValues };
 }
 
-const SEE_THROUGH = /^(core::(option::Option|result::Result)|alloc::borrow::Cow|\()/;
+const SEE_THROUGH = /^(core::(option::Option|result::Result)|\()/;
 const IS_POINTER = /^(&|alloc::boxed::Box<)/;
 
 class TypePlanner implements Planner {

@@ -3,6 +3,7 @@
 import { writeFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { ScratchFolder } from '../../base/scratch.ts';
+import { countWhile } from '../../base/sorted.ts';
 import { isGames, RUNS_THE_GAME } from '../../builds/frames.ts';
 import { Program } from '../../builds/symbols.ts';
 import { items, numberOf } from '../../wire/access.ts';
@@ -45,7 +46,7 @@ export class WriterTrace implements Disposable {
   program: Program | undefined;
   /** Is given the bytes of each value before they are kept. */
   clean: (bytes: Buffer) => Buffer = (bytes) => bytes;
-  readonly #steps: Set<number>;
+  readonly #steps: number[];
   readonly #values: WatchedValue[];
   readonly #signal: AbortSignal | undefined;
   readonly #folder = new ScratchFolder();
@@ -54,7 +55,7 @@ export class WriterTrace implements Disposable {
 
   /** `steps` are in order. */
   constructor(steps: number[], values: WatchedValue[], signal: AbortSignal | undefined) {
-    [this.#steps, this.#values, this.#signal] = [new Set(steps), values, signal];
+    [this.#steps, this.#values, this.#signal] = [steps, values, signal];
     this.writes = values.map(() => []);
   }
 
@@ -69,7 +70,7 @@ export class WriterTrace implements Disposable {
     const schedules = program.functions.filter(({ name, address }) => RUNS_THE_GAME.test(name) && !starts.has(address));
     const inOrder = (all: number[][]): number[][] => all.sort(([left = 0], [right = 0]) => left - right);
     const lists = [
-      [...this.#steps].map((step) => [step]),
+      this.#steps.map((step) => [step]),
       this.#values.map(({ entity, type }) => [entity, roots.findIndex(({ name }) => name === type)]),
       inOrder([
         ...games.map(({ start, end }) => [start, end, 1]),
@@ -93,18 +94,23 @@ export class WriterTrace implements Disposable {
 
   finishStep(): void {
     const [{ step }, bytes, stacks] = [this.#pending, Buffer.concat(this.#pending.pieces.splice(0)), [] as Moment[]];
-    let needsStacks = this.#steps.size === 1;
+    let needsStacks = this.#steps.length === 1;
     for (let at = 0; at < bytes.length; at = endOf(bytes, at)) {
       const [time, stack, ...rest] = new Span(bytes, at, endOf(bytes, at)).children();
       const moment = { time: numberOf(time?.value()), stack: items(stack?.value()).map(numberOf) };
-      const [watched, isAfterCall, file, line] = rest.slice(0, 4).map((span) => span.value());
-      const [writes, value] = [this.writes[numberOf(watched)], rest[4]];
+      const [number, isAfterCall, file, line] = rest.slice(0, 4).map((span) => span.value());
+      const [writes, value] = [this.writes[numberOf(number)], rest[4]];
       if (!writes) {
         stacks.push(moment);
         continue;
       }
       const place = file ? { file: resolve(this.#workspace, String(file)), line: numberOf(line) } : undefined;
-      if (!this.#steps.has(writes.at(-1)?.step ?? -1) && !this.#steps.has(step)) writes.pop();
+      // Of the writes between two watched steps, only the last matters.
+      if (
+        countWhile(this.#steps, (watched) => watched < (writes.at(-1)?.step ?? 0)) ===
+        countWhile(this.#steps, (watched) => watched <= step)
+      )
+        writes.pop();
       writes.push({
         ...moment,
         step,
@@ -114,7 +120,7 @@ export class WriterTrace implements Disposable {
       });
       needsStacks ||= moment.stack.length === 0;
     }
-    if (needsStacks && this.#steps.has(step) && stacks.length > 0) this.stacks.set(step, stacks);
+    if (needsStacks && this.#steps.includes(step) && stacks.length > 0) this.stacks.set(step, stacks);
   }
 
   [Symbol.dispose](): void {

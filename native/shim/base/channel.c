@@ -7,13 +7,12 @@
 #define ANSWER_WAIT (5 * SECOND)
 
 struct step step;
+bool is_ending;
 
 static int channel = -1;
 static int game_port;
 static char buffer[64 * STEP_ITEMS_MAX];
 static size_t line_start, filled;
-/* sr-tape has ended the run in the middle of an update. */
-static bool is_ending;
 
 void channel_close(void) {
   if (channel >= 0) kernel_close(channel);
@@ -101,13 +100,13 @@ int channel_game_port(void) {
   return game_port;
 }
 
-bool channel_read_step(void) {
+void channel_read_step(void) {
   int64_t started = real_now();
   char *next = read_line(NEVER);
   time_held += real_now() - started;
   step.sample_count = step.delivery_count = 0;
-  if (!next && is_ending) return false;
-  if (!next || strncmp(next, "go ", 3) != 0) return quit(NULL), false;
+  if (!next && is_ending) return;
+  if (!next || strncmp(next, "go ", 3) != 0) return quit(NULL);
   next += 3;
   step.sample_count = smaller(strtol(next, &next, 10), STEP_ITEMS_MAX);
   for (int index = 0; index < step.sample_count; index++) step.samples[index] = strtoll(next, &next, 10) * CLOCK_UNIT;
@@ -115,7 +114,6 @@ bool channel_read_step(void) {
     step.deliveries[step.delivery_count].bytes = strtoull(next, &next, 10);
     step.deliveries[step.delivery_count].moment = strtoll(next, &next, 10);
   }
-  return true;
 }
 
 void channel_check(void) {

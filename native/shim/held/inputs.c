@@ -94,6 +94,8 @@ void inputs_begin_step(void) {
 
 uint64_t inputs_readable(void) { return is_open ? game_bytes_queued() : readable_bytes - bytes_read; }
 
+bool inputs_have_waiter(void) { return is_awaited; }
+
 bool inputs_are_open(void) { return is_open; }
 
 void inputs_open(void) {
@@ -131,6 +133,7 @@ ssize_t inputs_take(int fd, struct msghdr *message, int flags, size_t skipped) {
   if (is_open && game_bytes_queued() > 0) deliver_arrived(moment_of(now));
   if (readable_bytes == bytes_read) {
     unseen_check_at_empty_read();
+    if (is_ending) channel_tell("world wants-input %" PRIu64 "\n", steps - 1);
     /* The end of the stream is never hidden. */
     ssize_t next = REAL(recv)(fd, &byte, 1, MSG_PEEK | MSG_DONTWAIT);
     if (next == 0) log_end();

@@ -16,8 +16,7 @@ static void begin_step(void) {
   is_step_marked = false;
   /* Where the loop sleeps, what it logs after the snapshot still belongs to that step. */
   if (marks_at_once) step_mark();
-  /* A thread that reads must have seen the client go by the time that the last update ends. */
-  if (mode == STEPPING && !channel_read_step() && mode != OFF) threads_settle(WRITER_BUDGET);
+  if (mode == STEPPING) channel_read_step();
   if (mode != OFF) inputs_begin_step();
   if (marks_at_once && steps > 0 && runs_the_loop) scheduler_end_overdue_waits();
   step_began = real_now() - time_held;

@@ -138,7 +138,7 @@ static void end_update(bool is_panicking) {
   if (is_over && mode != OFF && is_connected && !is_panicking) {
     send_changes();
     ran_while_connected = true;
-    if (has_log_ended) channel_tell("world saw-end %" PRIu64 "\n", update_step);
+    if (is_ending && inputs_have_waiter()) channel_tell("world wants-input %" PRIu64 "\n", update_step);
     if (steps > update_step) channel_tell("world whole %" PRIu64 "\n", steps);
   }
   if (is_over) is_mid_update = false, channel_finish_update();

@@ -8,7 +8,7 @@
 #include <signal.h>
 
 /* The first word of a node. world/build/plan.ts says what the others are. */
-enum { UNREAD, UNSIGNED, SIGNED, FLOAT, FLAG, ENTITY, INSIDE, POINTER, FIELDS, ENUM, TEXT, LIST, TABLE, TREE, DYN, DRAWN };
+enum { UNREAD, UNSIGNED, SIGNED, FLOAT, FLAG, ENTITY, INSIDE, POINTER, FIELDS, ENUM, TEXT, LIST, TABLE, TREE, DYN, DRAWN, EITHER };
 enum { ENTITY_EXT = 1, UNREAD_EXT = 2, WIDE_EXT = 3 };
 enum { DEPTH_MAX = 400, VALUE_BYTES_MAX = 64 << 20, FAULTED = 1, TOO_LARGE = 2 };
 /* For a word that a node has no use for. */
@@ -182,16 +182,17 @@ static void add_variant(uint64_t index, uint64_t node, const char *at) {
 struct choice {
   uint64_t tag, tag_size, untagged, count;
   struct {
-    uint64_t tag, node;
+    uint64_t low, high, node;
   } variants[];
 };
 
-static void add_enum(const struct choice *choice, const char *at) {
-  uint64_t tag = number_at(at + choice->tag, choice->tag_size), index = 0;
-  while (index < choice->count && (index == choice->untagged || choice->variants[index].tag != tag)) index++;
+static void add_enum(const struct choice *choice, const char *at, bool is_bare) {
+  uint64_t low = number_at(at + choice->tag, choice->tag_size), high = choice->tag_size > 8 ? number_at(at + choice->tag + 8, 8) : 0, index = 0;
+  while (index < choice->count && (index == choice->untagged || choice->variants[index].low != low || choice->variants[index].high != high)) index++;
   if (index == choice->count) index = choice->untagged;
   if (index == NONE) siglongjmp(*recovery, FAULTED);
-  add_variant(index, choice->variants[index].node, at);
+  if (is_bare) add_value(choice->variants[index].node, at);
+  else add_variant(index, choice->variants[index].node, at);
 }
 
 struct dynamic {
@@ -236,7 +237,8 @@ static void add_node(const uint64_t *node, const char *at) {
       bytes_add_array(&out, node[1]);
       for (uint64_t field = 0; field < node[1]; field++) add_value(node[2 + 2 * field], at + node[3 + 2 * field]);
       return;
-    case ENUM: return add_enum((const struct choice *)(node + 1), at);
+    case ENUM:
+    case EITHER: return add_enum((const struct choice *)(node + 1), at, node[0] == EITHER);
     case TEXT:
     case LIST: return add_list((const struct list *)(node + 1), at, node[0] == TEXT);
     case TABLE: return add_table((const struct table *)(node + 1), at);

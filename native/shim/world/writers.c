@@ -75,7 +75,7 @@ static void add_write(const struct watch *watch, struct place place) {
   bytes_add_number(&records, running.is_leaving);
   bytes_add_text(&records, place.file.start, place.file.size);
   bytes_add_number(&records, place.line);
-  bytes_add(&records, watch->value.kept, watch->value.size);
+  if (watch->value.kept) bytes_add(&records, watch->value.kept, watch->value.size);
 }
 
 /* A value may be half written, so a fault only skips this look. */
