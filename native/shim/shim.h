@@ -261,6 +261,8 @@ bool threads_exceed(const struct patience *patience);
 void threads_ignore_busy(int64_t budget);
 /* Waits for the other threads to block, for up to `budget` of their CPU time. It lets go of the lock meanwhile. */
 bool threads_settle(int64_t budget);
+/* The same, but another thread that waits so too is the one to give up. */
+void threads_settle_last(int64_t budget);
 /* The same, for one thread. */
 void threads_await(int id, int64_t budget);
 /* At the accept, only a thread that is still busy counts as outrun. */

@@ -15,8 +15,8 @@ import {
 describe.for(['0.18', '0.20'])('on Bevy %s', (bevy) => {
   const box = new Sandbox();
   const builds = {};
-  // The newer one has threads, and no App.
-  const args = bevy === '0.18' ? '' : '--bare 1';
+  // The newer one has Bevy's threads and one that reads, and no App.
+  const args = bevy === '0.18' ? '' : '--bare 1 --reader 1';
   const compare = (build, fault = '') =>
     box.json(
       'replay',

@@ -180,9 +180,9 @@ function cow(layout: Layout, planner: Planner): Reading {
   const words = READ.either(
     tag?.at ?? 0,
     tag?.size ?? 0,
-    variants.map((variant) => [variant.tag, planner.nodeOf(variant.layout)]),
+    variants.map((variant) => [variant.tag, planner.add(wrapper(variant.layout.field('__0'), planner))]),
   );
-  return reading('wrapper', words, planner.nodeOf(layout.variant('Owned')));
+  return reading('wrapper', words, planner.nodeOf(layout.variant('Owned').field('__0')));
 }
 
 function entity({ size }: Layout): Reading {

@@ -122,18 +122,22 @@ void threads_give_way(int tries) {
   threads_in_shim--;
 }
 
-bool threads_settle(int64_t budget) {
+static bool settle(int64_t budget, bool gives_way) {
   struct patience patience = {.budget = budget};
   bool are_blocked;
   threads_settling++;
   while (!(are_blocked = threads_are_blocked(&patience)) && !threads_exceed(&patience)) {
     threads_give_way(patience.tries);
     /* Two threads that wait for each other here would never stop. */
-    if (threads_settling > 1 && patience.tries > 4 * YIELDS) break;
+    if (gives_way && threads_settling > 1 && patience.tries > 4 * YIELDS) break;
   }
   if (--threads_settling == 0) waits_resume_leader();
   return are_blocked;
 }
+
+bool threads_settle(int64_t budget) { return settle(budget, true); }
+
+void threads_settle_last(int64_t budget) { settle(budget, false); }
 
 static void await_one(int id, int64_t budget) {
   int64_t cpu_at_start = cpu_of(&(struct thread){.id = id});

@@ -5,7 +5,7 @@
 #include "world.h"
 #include <inttypes.h>
 
-#define SHARING_BUDGET (20 * MS)
+#define SHARING_BUDGET (50 * MS)
 
 static struct slot {
   struct slot *next;
@@ -99,7 +99,7 @@ static void drop_unseen(void) {
 }
 
 static void send_changes(void) {
-  if (world_plan->has_shared_values) threads_settle(SHARING_BUDGET);
+  if (world_plan->has_shared_values) threads_settle_last(SHARING_BUDGET);
   int64_t started = real_now();
   updates++, seen_count = 0;
   bevy->show(world);

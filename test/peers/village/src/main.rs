@@ -7,6 +7,7 @@ use bevy_ecs::prelude::*;
 use serde::{Deserialize, Serialize};
 use std::io::{ErrorKind, Read, Write};
 use std::net::{SocketAddr, TcpListener, TcpStream};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 #[derive(Deserialize)]
@@ -44,6 +45,8 @@ struct Snapshot {
 struct Link {
     stream: TcpStream,
     unread: Vec<u8>,
+    /// With `--reader`, a thread fills this, and exits as soon as the client goes.
+    inbox: Option<Arc<Mutex<Vec<u8>>>>,
     is_closed: bool,
 }
 
@@ -80,10 +83,14 @@ pub fn number(flag: &str) -> Option<u64> {
 
 fn receive(mut link: ResMut<Link>, mut player: Single<&mut Position, With<Player>>) {
     let mut chunk = [0; 4096];
-    match link.stream.read(&mut chunk) {
-        Err(error) if error.kind() == ErrorKind::WouldBlock => {}
-        Ok(size @ 1..) => link.unread.extend(&chunk[..size]),
-        _ => link.is_closed = true,
+    if let Some(inbox) = link.inbox.clone() {
+        link.unread.append(&mut inbox.lock().expect("the reader does not panic"));
+    } else {
+        match link.stream.read(&mut chunk) {
+            Err(error) if error.kind() == ErrorKind::WouldBlock => {}
+            Ok(size @ 1..) => link.unread.extend(&chunk[..size]),
+            _ => link.is_closed = true,
+        }
     }
     while let Some(end) = link.unread.first_chunk().map(|prefix| 4 + u32::from_be_bytes(*prefix) as usize).filter(|end| *end <= link.unread.len()) {
         let frame: Vec<u8> = link.unread.drain(..end).collect();
@@ -109,17 +116,30 @@ fn advance(mut clock: ResMut<Clock>, mut updates: Local<u64>) {
     *updates += 1;
 }
 
+fn start_reader(mut stream: TcpStream) -> Arc<Mutex<Vec<u8>>> {
+    let inbox = Arc::new(Mutex::new(Vec::new()));
+    let (filled, mut chunk) = (inbox.clone(), [0; 4096]);
+    std::thread::spawn(move || {
+        while let Ok(size @ 1..) = stream.read(&mut chunk) {
+            filled.lock().expect("no system panics").extend(&chunk[..size]);
+        }
+        std::process::exit(0)
+    });
+    inbox
+}
+
 fn main() -> std::io::Result<()> {
     let listener = TcpListener::bind("127.0.0.1:0")?;
     let address = listener.local_addr()?;
     println!("LISTENING:{}", address.port());
     let (stream, _) = listener.accept()?;
-    stream.set_nonblocking(true)?;
+    let inbox = number("--reader").map(|_| stream.try_clone().map(start_reader)).transpose()?;
+    stream.set_nonblocking(inbox.is_none())?;
     stream.set_nodelay(true)?;
     let mut app = App::new();
     let content = concat!(env!("CARGO_MANIFEST_DIR"), "/content").into();
     app.insert_resource(Settings { address, port: address.port(), content, started: std::time::Instant::now() });
-    app.insert_resource(Link { stream, unread: Vec::new(), is_closed: false }).insert_resource(Clock { tick: 0 });
+    app.insert_resource(Link { stream, unread: Vec::new(), inbox, is_closed: false }).insert_resource(Clock { tick: 0 });
     app.world_mut().spawn((StableId(1), Player, Position { x: 20, y: 20 }));
     village::settle(app.world_mut());
     let mut bare = Schedule::default();
