@@ -187,14 +187,7 @@ export function tally(summary: TapeSummary, record: TapeRecord): void {
   else if (note?.type === 'outran-thread') summary.outranThreadAt ??= record.step;
   else if (note?.type === 'encoded-inputs') summary.encodedInputs = true;
   else if (note?.type === 'lost-snapshots') summary.lostSnapshots = note.count;
-  else if (note?.type === 'world')
-    summary.world = {
-      steps: note.steps,
-      roots: note.roots,
-      wantedInput: note.wantedInput,
-      digest: note.digest,
-      unread: note.unread,
-    };
+  else if (note?.type === 'world') summary.world = note;
   else if (note?.type === 'cut') summary.cutShort ??= note.reason;
 }
 

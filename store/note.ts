@@ -29,11 +29,12 @@ const isTexts = listOf(isText);
 const isTextByName: Check<Record<string, string>> = (value): value is Record<string, string> =>
   typeof value === 'object' && value !== null && Object.values(value).every(isText);
 
-/** How many steps have a world, and whether the last one's update looked for input after its snapshot. `digest` is of its changes after step 0. */
+/** How many steps have a world, and whether the last one's update looked for input after its snapshot. Its digests are of step 0, and of the rest. */
 export const isWorldSummary = objectOf({
   steps: isCount,
   roots: listOf(isCount),
   wantedInput: isFlag,
+  startDigest: isText,
   digest: isText,
   unread: isTexts,
 });

@@ -79,11 +79,13 @@ export async function replay(project: Project, request: Replay, options: RunOpti
   if ((options.runs ?? 1) > 1) requireRestartable(build, '--runs starts a build several times');
   await using runner = new Runner(build, project, options, tape);
   await using good = request.good && new Runner(request.good, project, options, tape);
-  const needsAnotherRun = request.comparesLogs && options.runs !== 1 ? mayBeNoise : undefined;
+  const needsAnotherRun = request.comparesLogs && options.runs !== 1 && !options.world ? mayBeNoise : undefined;
   const subject = { runner, script, tape, good, spareTime, needsAnotherRun };
   const decision = await checkTracedBuilds(await decide(subject, request.assumptions), subject);
   const result = await describeDecision(decision, subject);
-  if (request.comparesLogs) result.hiddenDivergence = await hiddenDivergenceOf(decision, runner.criteria);
+  // Logs only hint at what the world shows, and reading them means unpacking all of it again.
+  if (request.comparesLogs && !(options.world && decision.verdict === 'identical'))
+    result.hiddenDivergence = await hiddenDivergenceOf(decision, runner.criteria);
   if (options.invariants && decision.run) {
     const invariants = invariantsOf(project);
     const { breaches, applied } = await checkTape(decision.run.tape, {

@@ -37,6 +37,8 @@ export async function earliestDifference(
   actual: Tape,
   criteria: Criteria,
 ): Promise<number | undefined> {
+  const [left, right] = [expected?.summary.world, actual.summary.world];
+  if (left?.startDigest === right?.startDigest && left?.digest === right?.digest) return visibleAt;
   const first = await compareWorlds(expected, actual, criteria);
   return first?.differences.length ? Math.min(first.comparison.step, visibleAt ?? Number.POSITIVE_INFINITY) : visibleAt;
 }

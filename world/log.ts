@@ -46,11 +46,13 @@ export class WorldLog {
   /** How many steps, from 0, are whole. */
   #steps = 0;
   #wantedInputOn = Number.POSITIVE_INFINITY;
+  readonly #startDigest = createHash('sha256');
   readonly #digest = createHash('sha256');
 
   constructor(source: WorldSource, log: TapeLog) {
     [this.#source, this.#log] = [source, log];
     this.#append('world-head', 0, Buffer.from(JSON.stringify(source.head)));
+    this.#startDigest.update(JSON.stringify({ ...source.head, port: 0 }));
     if (source.trace) source.trace.clean = (bytes) => this.#cleanValue(bytes);
     source.shim.followWorld((kind, step, bytes) => {
       if (kind === 'writes') source.trace?.take(step, bytes);
@@ -70,6 +72,7 @@ export class WorldLog {
       steps: Math.min(steps, this.#steps),
       roots: [...this.#rootsSeen],
       wantedInput: this.#wantedInputOn < steps,
+      startDigest: this.#startDigest.digest('hex'),
       digest: this.#digest.digest('hex'),
       unread: this.#unreadTypes().slice(0, UNREAD_MAX),
     });
@@ -82,8 +85,8 @@ export class WorldLog {
     this.#source.trace?.finishStep();
     readChanges(bytes, (_entity, root) => this.#rootsSeen.add(root));
     const clean = this.#isClean(bytes) ? bytes : rewriteChanges(bytes, (value) => this.#cleanValue(value));
-    // The first step has what differs in any two runs, such as a port.
-    if (step > 0 && clean.length > 0) this.#digest.update(`${step} ${clean.length} `).update(clean);
+    if (step === 0) this.#startDigest.update(withoutPort(clean, this.#source.head.port));
+    else if (clean.length > 0) this.#digest.update(`${step} ${clean.length} `).update(clean);
     this.#append('world', step, clean);
   }
 
@@ -134,4 +137,9 @@ export class WorldLog {
     });
     return [...new Set([...inValues, ...reported])];
   }
+}
+
+function withoutPort(changes: Buffer, port: number): string {
+  const text = changes.toString('latin1');
+  return text.replaceAll(encode(port).toString('latin1'), '<port>').replaceAll(`:${port}`, ':<port>');
 }

@@ -30,7 +30,7 @@ export async function replaceTape(
 /** Of a tape's inputs, snapshots and world. Its id and times differ from run to run. */
 async function digestOf(store: Store, path: string): Promise<string> {
   await using tape = await store.open(path);
-  const hash = createHash('sha256').update(tape.summary.world?.digest ?? '');
+  const hash = createHash('sha256').update(`${tape.summary.world?.startDigest} ${tape.summary.world?.digest}`);
   for await (const { kind, step, data } of tape.records())
     if (kind === 'input' || kind === 'snapshot') hash.update(`${kind} ${step} ${data.length} `).update(data);
   return hash.digest('hex');

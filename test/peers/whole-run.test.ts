@@ -14,7 +14,7 @@ beforeAll(async () => {
 });
 
 const replay = (box, build, ...flags) => box.json('replay', 'latest', '--against', build, ...flags);
-const why = (box, build, ...flags) => box.json('why', 'latest', '--against', build, ...flags);
+const why = (box, build, ...flags) => box.json('why', 'latest', '--against', build, '--no-world', ...flags);
 const NAIVE = `${RUST_PEER} --io naive`;
 
 it('fails a tape of a crash in mid-frame while the crash is there, and says when a build gets past it', async ({

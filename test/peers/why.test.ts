@@ -19,7 +19,7 @@ beforeAll(async () => {
 const withFault = (fault, binary = peer) => `${binary} --update-us 0 ${flagsFor(fault)}`;
 function ask(box, build, steps, ...flags) {
   box.write('walk.jsonl', walkOf(steps));
-  return box.json('why', 'walk.jsonl', '--against', build, ...flags);
+  return box.json('why', 'walk.jsonl', '--against', build, '--no-world', ...flags);
 }
 
 it.for([

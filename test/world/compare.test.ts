@@ -53,6 +53,7 @@ async function worldTape(box, steps, { roots = ROOTS, port = 4000, wantedInput =
           steps: steps.length,
           roots: [],
           wantedInput,
+          startDigest: '',
           digest: JSON.stringify(steps.slice(1)),
           unread: [],
         },

@@ -21,7 +21,8 @@ struct region {
   size_t size;
 };
 
-static struct bytes out, regions;
+/* `items` are where each item of the maps that are being read begins in `out`. */
+static struct bytes out, regions, items;
 static struct type *reading;
 /* The nodes that are being read, outermost first. */
 static struct visit {
@@ -79,26 +80,42 @@ static void add_integer(const char *at, uint64_t size, bool is_signed) {
   else bytes_add_number(&out, number);
 }
 
-static int by_bytes(const void *left, const void *right) {
+/* Most items differ in their first bytes. */
+static inline int by_bytes(const void *left, const void *right) {
   const struct region *one = left, *other = right;
-  int order = memcmp(one->at, other->at, smaller(one->size, other->size));
-  return order ? order : (one->size > other->size) - (one->size < other->size);
+  for (size_t index = 0; index < one->size && index < other->size; index++)
+    if (one->at[index] != other->at[index]) return (uint8_t)one->at[index] - (uint8_t)other->at[index];
+  return (one->size > other->size) - (one->size < other->size);
 }
 
-/* Puts the items that begin at `starts` in an order that does not depend on a hash. */
-static void sort_items(struct bytes *starts) {
-  size_t count = starts->size / sizeof(size_t), *start = (size_t *)starts->start;
-  struct bytes sorted = {0};
-  struct region *items = count > 1 ? malloc(count * sizeof *items) : NULL;
-  if (items) {
-    for (size_t index = 0; index < count; index++)
-      items[index] = (struct region){out.start + start[index], (index + 1 < count ? start[index + 1] : out.size) - start[index]};
-    qsort(items, count, sizeof *items, by_bytes);
-    for (size_t index = 0; index < count; index++) bytes_add(&sorted, items[index].at, items[index].size);
-    out.size = start[0];
-    bytes_add(&out, sorted.start, sorted.size);
+/* Most maps are so small that qsort's calls would cost more than the sorting. */
+static void sort_regions(struct region *all, size_t count) {
+  if (count > 16) return qsort(all, count, sizeof *all, by_bytes);
+  for (size_t next = 1; next < count; next++) {
+    struct region item = all[next];
+    size_t place = next;
+    for (; place > 0 && by_bytes(&item, &all[place - 1]) < 0; place--) all[place] = all[place - 1];
+    all[place] = item;
   }
-  free(items), free(sorted.start), free(starts->start);
+}
+
+static void begin_item(void) { bytes_add(&items, &(struct region){.size = out.size}, sizeof(struct region)); }
+
+/* Puts the items that have begun since `items` had this size in an order that does not depend on a hash. */
+static void sort_items(size_t since) {
+  static struct bytes unsorted;
+  size_t count = (items.size - since) / sizeof(struct region), end = out.size;
+  items.size = since;
+  if (count < 2) return;
+  struct region *item = (struct region *)(items.start + since);
+  size_t first = item->size;
+  unsorted.size = 0;
+  bytes_add(&unsorted, out.start + first, end - first);
+  for (size_t index = 0; index < count; index++)
+    item[index] = (struct region){unsorted.start + item[index].size - first, (index + 1 < count ? item[index + 1].size : end) - item[index].size};
+  sort_regions(item, count);
+  out.size = first;
+  for (size_t index = 0; index < count; index++) bytes_add(&out, item[index].at, item[index].size);
 }
 
 struct list {
@@ -117,13 +134,13 @@ static void add_list(const struct list *list, const char *at, bool is_text) {
   limit(count);
   if (!is_inline) keep(first + head * list->stride, straight * list->stride), keep(first, (count - straight) * list->stride);
   if (is_text) return bytes_add_text(&out, first, count);
-  struct bytes starts = {0};
+  size_t since = items.size;
   bytes_add_array(&out, count);
   for (uint64_t index = 0; index < count; index++) {
-    if (list->is_sorted) bytes_add(&starts, &out.size, sizeof out.size);
+    if (list->is_sorted) begin_item();
     add_value(list->item, first + (index < straight ? head + index : index - straight) * list->stride);
   }
-  sort_items(&starts);
+  sort_items(since);
 }
 
 struct table {
@@ -134,7 +151,7 @@ struct table {
 static void add_table(const struct table *table, const char *at) {
   uint64_t count = number_at(at + table->length, 8), buckets = count > 0 ? number_at(at + table->mask, 8) + 1 : 0;
   const char *control = pointer_at(at + table->control);
-  struct bytes starts = {0};
+  size_t since = items.size;
   limit(buckets);
   keep(control - buckets * table->stride, buckets * (table->stride + 1));
   uint64_t full = 0;
@@ -142,10 +159,10 @@ static void add_table(const struct table *table, const char *at) {
   bytes_add_array(&out, full);
   for (uint64_t bucket = 0; bucket < buckets; bucket++) {
     if (control[bucket] & 0x80) continue;
-    bytes_add(&starts, &out.size, sizeof out.size);
+    begin_item();
     add_value(table->item, control - (bucket + 1) * table->stride);
   }
-  sort_items(&starts);
+  sort_items(since);
 }
 
 struct tree {
@@ -297,7 +314,7 @@ enum reading value_read(struct value *value, struct type *type, const char *at) 
   recovery = &here;
   if (jump == FAULTED) return recovery = outer, UNREADABLE;
   if (!jump && value->kept && is_as_kept(value, at, root->size)) return recovery = outer, SAME;
-  out.size = regions.size = depth = 0;
+  out.size = regions.size = items.size = depth = 0;
   reading = type;
   bytes_add(&regions, at, root->size);
   if (jump == TOO_LARGE) give_up();
