@@ -10,18 +10,6 @@ void bytes_make_room(struct bytes *to, size_t size) {
   if (!to->start) abort();
 }
 
-void bytes_add_number(struct bytes *to, uint64_t number) {
-  if (number < 0x80) bytes_add_head(to, number, 0, 0);
-  else if (number <= UINT16_MAX) bytes_add_head(to, 0xcd, number, 2);
-  else if (number <= UINT32_MAX) bytes_add_head(to, 0xce, number, 4);
-  else bytes_add_head(to, 0xcf, number, 8);
-}
-
-void bytes_add_array(struct bytes *to, size_t count) {
-  if (count < 16) bytes_add_head(to, 0x90 | count, 0, 0);
-  else bytes_add_head(to, 0xdd, count, 4);
-}
-
 void bytes_add_text(struct bytes *to, const char *text, size_t size) {
   if (size < 32) bytes_add_head(to, 0xa0 | size, 0, 0);
   else bytes_add_head(to, 0xdb, size, 4);

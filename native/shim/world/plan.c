@@ -6,8 +6,8 @@
 struct world_plan *world_plan;
 const struct root *roots;
 const struct marker *markers;
+const uint64_t *nodes;
 
-static const uint64_t *nodes;
 static const char *users_binary;
 
 uint64_t *plan_file(const char *variable) {
@@ -18,8 +18,6 @@ uint64_t *plan_file(const char *variable) {
   kernel_close(fd);
   return words == MAP_FAILED ? NULL : words;
 }
-
-const uint64_t *plan_node(uint64_t number) { return nodes + nodes[number]; }
 
 void world_start(char **arguments) {
   char own_path[PATH_MAX] = "";

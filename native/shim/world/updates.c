@@ -8,13 +8,15 @@
 #define SHARING_BUDGET (50 * MS)
 
 static struct slot {
-  struct slot *next;
+  /* In its bucket, and in the last update. */
+  struct slot *next, *follower;
   uint64_t entity, seen_in;
   uint32_t root;
   struct value value;
 } **buckets;
 static size_t bucket_count, slot_count, seen_count;
 static struct bytes changes;
+static struct slot *last_seen;
 
 static void *world;
 static const struct bevy *bevy;
@@ -44,6 +46,9 @@ static void grow(void) {
 }
 
 static struct slot *slot_of(uint64_t entity, uint32_t root) {
+  /* The order seldom changes. */
+  struct slot *likely = last_seen ? last_seen->follower : NULL;
+  if (likely && likely->entity == entity && likely->root == root) return likely;
   if (slot_count >= bucket_count) grow();
   struct slot **link = bucket_of(entity, root);
   while (*link && ((*link)->entity != entity || (*link)->root != root)) link = &(*link)->next;
@@ -75,6 +80,9 @@ static bool take_column(const struct type_id *id, const uint64_t *entities, cons
     if (slot->seen_in == updates) continue;
     slot->seen_in = updates;
     seen_count++;
+    if (last_seen) last_seen->follower = slot;
+    last_seen = slot;
+    value_expect(slot->follower ? &slot->follower->value : NULL);
     enum reading reading = value_read(&slot->value, type, first + row * roots[type->root].size);
     if (reading == CHANGED) add_change(slot);
     if (reading == UNREADABLE) types_report(type, "part");
@@ -107,6 +115,9 @@ static void send_changes(void) {
     struct type *type = type_of_root(root);
     if (type && type->lent) take_column(&type->id, NULL, type->lent, 1);
   }
+  /* So that no slot leads to one that goes. */
+  if (last_seen) last_seen->follower = NULL;
+  last_seen = NULL;
   drop_unseen();
   types_send_reports();
   writers_send(update_step);

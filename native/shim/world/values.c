@@ -80,42 +80,51 @@ static void add_integer(const char *at, uint64_t size, bool is_signed) {
   else bytes_add_number(&out, number);
 }
 
-/* Most items differ in their first bytes. */
+/* An item of a map, by its place in `out`. `key` is its first bytes, in which most items differ. */
+struct item {
+  uint64_t key;
+  uint32_t start, size;
+};
+
 static inline int by_bytes(const void *left, const void *right) {
-  const struct region *one = left, *other = right;
-  for (size_t index = 0; index < one->size && index < other->size; index++)
-    if (one->at[index] != other->at[index]) return (uint8_t)one->at[index] - (uint8_t)other->at[index];
-  return (one->size > other->size) - (one->size < other->size);
+  const struct item *one = left, *other = right;
+  if (one->key != other->key) return one->key < other->key ? -1 : 1;
+  int order = memcmp(out.start + one->start, out.start + other->start, smaller(one->size, other->size));
+  return order ? order : (one->size > other->size) - (one->size < other->size);
 }
 
 /* Most maps are so small that qsort's calls would cost more than the sorting. */
-static void sort_regions(struct region *all, size_t count) {
-  if (count > 16) return qsort(all, count, sizeof *all, by_bytes);
+static void sort_by_bytes(struct item *all, size_t count) {
+  if (count > 64) return qsort(all, count, sizeof *all, by_bytes);
   for (size_t next = 1; next < count; next++) {
-    struct region item = all[next];
+    struct item item = all[next];
     size_t place = next;
     for (; place > 0 && by_bytes(&item, &all[place - 1]) < 0; place--) all[place] = all[place - 1];
     all[place] = item;
   }
 }
 
-static void begin_item(void) { bytes_add(&items, &(struct region){.size = out.size}, sizeof(struct region)); }
+static void begin_item(void) { bytes_add(&items, &(struct item){.start = out.size}, sizeof(struct item)); }
 
 /* Puts the items that have begun since `items` had this size in an order that does not depend on a hash. */
 static void sort_items(size_t since) {
-  static struct bytes unsorted;
-  size_t count = (items.size - since) / sizeof(struct region), end = out.size;
+  size_t count = (items.size - since) / sizeof(struct item), end = out.size;
   items.size = since;
   if (count < 2) return;
-  struct region *item = (struct region *)(items.start + since);
-  size_t first = item->size;
-  unsorted.size = 0;
-  bytes_add(&unsorted, out.start + first, end - first);
-  for (size_t index = 0; index < count; index++)
-    item[index] = (struct region){unsorted.start + item[index].size - first, (index + 1 < count ? item[index + 1].size : end) - item[index].size};
-  sort_regions(item, count);
-  out.size = first;
-  for (size_t index = 0; index < count; index++) bytes_add(&out, item[index].at, item[index].size);
+  struct item *all = (struct item *)(items.start + since);
+  size_t first = all->start;
+  if (out.size + (end - first) + 8 > out.room) bytes_make_room(&out, end - first + 8);
+  for (struct item *item = all; item < all + count; item++) {
+    item->size = (item + 1 < all + count ? item[1].start : end) - item->start;
+    item->key = __builtin_bswap64(number_at(out.start + item->start, 8)) >> 8 * larger(0, 8 - (int64_t)item->size) << 8 * larger(0, 8 - (int64_t)item->size);
+  }
+  sort_by_bytes(all, count);
+  char *next = out.start + end;
+  for (struct item *item = all; item < all + count; next += item++->size) {
+    if (item->size <= 8) memmove(next, out.start + item->start, 8);
+    else memcpy(next, out.start + item->start, item->size);
+  }
+  memcpy(out.start + first, out.start + end, end - first);
 }
 
 struct list {
@@ -245,7 +254,6 @@ static void add_node(const uint64_t *node, const char *at) {
     case FLOAT: return bytes_add_head(&out, node[1] == 4 ? 0xca : 0xcb, number_at(at, node[1]), (int)node[1]);
     case FLAG: return bytes_add_head(&out, 0xc2 + (*at != 0), 0, 0);
     case ENTITY: return bytes_add_head(&out, 0xd7, ENTITY_EXT, 1), bytes_add(&out, at, 8);
-    case INSIDE: return add_value(node[1], at + node[2]);
     case POINTER:
       if (has_come_round()) return add_unread();
       keep(pointer_at(at + node[2]) + node[3], node[4]);
@@ -270,7 +278,8 @@ static void add_node(const uint64_t *node, const char *at) {
 static void add_value(uint64_t number, const char *at) {
   limit(out.size);
   if (depth == DEPTH_MAX) return give_up();
-  const uint64_t *node = plan_node(number);
+  const uint64_t *node = nodes + nodes[number];
+  for (; node[0] == INSIDE; node = nodes + nodes[node[1]]) at += node[2];
   visits[depth++] = (struct visit){node, at};
   add_node(node, at);
   depth--;
@@ -290,6 +299,11 @@ static bool is_as_kept(const struct value *value, const char *at, size_t size) {
   const char *next = value->kept + value->size, *end = value->kept + value->kept_size;
   if (!are_equal(next, at, size)) return false;
   struct region region;
+  /* The regions lie all over the heap, and are fetched side by side. */
+  for (const char *ahead = next + size; ahead < end; ahead += sizeof region + region.size) {
+    memcpy(&region, ahead, sizeof region);
+    __builtin_prefetch(region.at), __builtin_prefetch(region.at + region.size - 1);
+  }
   for (next += size; next < end; next += sizeof region + region.size) {
     memcpy(&region, next, sizeof region);
     if (!are_equal(next + sizeof region, region.at, region.size)) return false;

@@ -39,8 +39,16 @@ static inline void bytes_add_head(struct bytes *to, uint8_t marker, uint64_t num
   memcpy(to->start + to->size + 1, &big_endian, sizeof big_endian);
   to->size += 1 + size;
 }
-void bytes_add_number(struct bytes *to, uint64_t number);
-void bytes_add_array(struct bytes *to, size_t count);
+static inline void bytes_add_number(struct bytes *to, uint64_t number) {
+  if (number < 0x80) bytes_add_head(to, number, 0, 0);
+  else if (number <= UINT16_MAX) bytes_add_head(to, 0xcd, number, 2);
+  else if (number <= UINT32_MAX) bytes_add_head(to, 0xce, number, 4);
+  else bytes_add_head(to, 0xcf, number, 8);
+}
+static inline void bytes_add_array(struct bytes *to, size_t count) {
+  if (count < 16) bytes_add_head(to, 0x90 | count, 0, 0);
+  else bytes_add_head(to, 0xdd, count, 4);
+}
 void bytes_add_text(struct bytes *to, const char *text, size_t size);
 /* Sends them to sr-tape, and empties them. */
 void bytes_send(struct bytes *bytes, const char *kind, uint64_t step);
@@ -59,7 +67,8 @@ extern struct world_plan {
 } *world_plan;
 extern const struct root *roots;
 extern const struct marker *markers;
-const uint64_t *plan_node(uint64_t number);
+/* They begin with where each one is. */
+extern const uint64_t *nodes;
 /* Null if the variable names no file. */
 uint64_t *plan_file(const char *variable);
 
@@ -90,6 +99,10 @@ struct value {
 enum reading { SAME, CHANGED, UNREADABLE };
 enum reading value_read(struct value *value, struct type *type, const char *at);
 void value_forget(struct value *value);
+/* It will be read next. */
+static inline void value_expect(const struct value *value) {
+  for (size_t at = value ? value->size : 0; value && at < value->kept_size && at < value->size + 2048; at += 64) __builtin_prefetch(value->kept + at);
+}
 /* Where this thread goes on if it touches memory that is not there. */
 extern PER_THREAD sigjmp_buf *recovery;
 
