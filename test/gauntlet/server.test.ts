@@ -52,7 +52,7 @@ it.concurrent("shows none of the upper floor's faults on the tour", async ({ box
 
 it.concurrent('meets the checklist of each crossing between rooms', async ({ box }) => {
   const { stdout } = await box.run('suite', join(PACKAGE_ROOT, 'golden', 'crossings'), '--against', 'gauntlet');
-  expect(stdout).toMatch(/\n\nEach pass rests on 6 runs alike.\n4 passed, 0 failed\n$/);
+  expect(stdout).toMatch(/\n\nEach pass rests on 6 runs alike.\nCompared snapshots alone.\n4 passed, 0 failed\n$/);
 });
 
 it.concurrent('describes each fault', async ({ box }) => {

@@ -11,7 +11,7 @@ it('finds nothing to explain in a sound build, and says what it could not vary',
     cause: 'none',
     sites: [],
     hiddenDivergence: null,
-    missing: [expect.stringContaining('not varied')],
+    missing: [expect.stringContaining('does not use Bevy'), expect.stringContaining('not varied')],
   });
 });
 
