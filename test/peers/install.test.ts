@@ -62,7 +62,7 @@ afterAll(() => source[Symbol.asyncDispose]());
 
 it('packs only what it needs', () => {
   const needed =
-    /^(package.json|README.md|CHANGELOG.md|docs\/[\w-]+\.md|native\/[\w/-]+\.[ch]|node_modules\/nanoid\/.*|dist\/(viewer\/page\/)?LICENSES.md|dist\/(?!test|bench).*\.(js|css|d\.ts))$/;
+    /^(package.json|README.md|CHANGELOG.md|docs\/[\w-]+\.md|native\/(?!.*target\/)[\w/-]+\.([ch]|rs|sh|toml|lock)|node_modules\/nanoid\/.*|dist\/(viewer\/page\/)?LICENSES.md|dist\/(?!test|bench).*\.(js|css|d\.ts))$/;
   expect(made.files.filter((path) => !needed.test(path))).toEqual([]);
 });
 
