@@ -137,6 +137,8 @@ extern uint64_t clock_moves, steps;
 extern bool is_in_frame;
 /* The world is read, and Bevy is in an update. The run does not end before that does. */
 extern bool is_mid_update;
+/* The reader of the world sets these. The second does not return if the signal comes from its own reading. */
+extern void (*on_snapshot)(void), (*on_fault)(int signal);
 /* The scheduler has seen a wait since the last look. */
 extern bool has_waited;
 /* Every thread is blocked, and the shim has not woken one since. */
@@ -372,16 +374,13 @@ bool probe_read(int fd, void *to, size_t size);
 bool probe_getrandom(void *to, size_t size, unsigned flags);
 int64_t probe_clock_offset(int64_t time, bool is_wall);
 
-/* world/. It is compiled in only for --world. The first two need no lock. */
+/* world/. It is compiled in only for --world. It needs no lock. */
 #ifdef WITH_WORLD
 #define IN_WORLD(call) (call)
 #else
 #define IN_WORLD(call) ((void)0)
 #endif
 void world_start(char **arguments);
-/* It does not return if the signal comes from reading a value. */
-void world_recover(int signal);
-void world_note_snapshot(void);
 
 /* calls/files.c. It needs no lock. */
 void file_restamp(int fd);

@@ -34,7 +34,7 @@ it('does not take a caught panic for a later crash', async ({ box }) => {
     cause: 'crash',
     summary: 'the server exited with code 2 (in game::rules::life, from game::main)',
     sites: [{ line: 7 }],
-    missing: [expect.stringMatching(/step 5 .*rules.rs:6/)],
+    missing: [expect.stringContaining('does not use Bevy'), expect.stringMatching(/step 5 .*rules.rs:6/)],
   });
 });
 
@@ -79,7 +79,11 @@ it('names no line that only newer source is guilty by', async ({ box }) => {
   expect(await ask('idle.jsonl')).toMatchObject({
     cause: 'hash-order',
     sites: [],
-    missing: [expect.stringContaining('newer than the binary'), expect.stringContaining('does not show it')],
+    missing: [
+      expect.stringContaining('has changed since it was built'),
+      expect.stringContaining('newer than the binary'),
+      expect.stringContaining('does not show it'),
+    ],
   });
 });
 

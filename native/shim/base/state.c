@@ -10,6 +10,7 @@ _Atomic int64_t now, lead;
 int64_t monotonic_start, step_start, time_held;
 atomic_bool is_released;
 uint64_t clock_moves, steps;
+void (*on_snapshot)(void), (*on_fault)(int signal);
 bool is_in_frame, is_mid_update, has_waited, is_idle;
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;

@@ -26,7 +26,7 @@ void crashes_note(void) {
 /* The signal then comes again, to the server's own handler: a fault by itself, and one that was sent by our sending it. */
 static void on_fatal_signal(int number, siginfo_t *cause, void *context) {
   (void)context;
-  IN_WORLD(world_recover(number));
+  if (on_fault) on_fault(number);
   sigaction(number, &servers_actions[number], NULL);
   crashes_note();
   if (cause->si_code <= 0) raise(number);

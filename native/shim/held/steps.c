@@ -55,7 +55,7 @@ void step_end(void) {
                outran_a_thread, samples);
   has_sent_since_wake = is_in_frame = true;
   steps++;
-  IN_WORLD(world_note_snapshot());
+  if (on_snapshot) on_snapshot();
 }
 
 /* With "auto", the order that gives the first frame the smaller length holds. */

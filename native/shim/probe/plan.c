@@ -37,7 +37,7 @@ void probe_start(char **arguments) {
   kernel_close(fd);
   const char *started = strsep(&rest, "\n"), *wanted = strsep(&rest, "\n"), *numbers = strsep(&rest, "\n");
   uint64_t holds_addresses;
-  if (!numbers || readlink("/proc/self/exe", own_path, sizeof own_path - 1) <= 0) return;
+  if (!numbers || readlinkat(AT_FDCWD, "/proc/self/exe", own_path, sizeof own_path - 1) <= 0) return;
   if (strcmp(own_path, started) != 0 && strcmp(own_path, wanted) != 0) return;
   sscanf(numbers, "%" SCNx64 " %" SCNx64 " %" SCNx64 " %" SCNx64 " %" SCNx64, &plan.seed, &plan.order_seed,
          &plan.watched, &plan.is_gentle, &holds_addresses);

@@ -125,7 +125,7 @@ static void send_changes(void) {
   time_held += real_now() - started;
 }
 
-void world_note_snapshot(void) {
+void updates_note_snapshot(void) {
   if (updates > 0 && !is_mid_update) channel_tell("world whole %" PRIu64 "\n", steps);
 }
 

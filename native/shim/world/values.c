@@ -33,7 +33,7 @@ static int depth;
 
 static void add_value(uint64_t number, const char *at);
 
-void world_recover(int signal) {
+void value_recover(int signal) {
   if (!recovery || (signal != SIGSEGV && signal != SIGBUS)) return;
   sigset_t only;
   sigemptyset(&only);

@@ -69,6 +69,7 @@ extern const struct root *roots;
 extern const struct marker *markers;
 /* They begin with where each one is. */
 extern const uint64_t *nodes;
+bool plan_load(void);
 /* Null if the variable names no file. */
 uint64_t *plan_file(const char *variable);
 
@@ -105,6 +106,7 @@ static inline void value_expect(const struct value *value) {
 }
 /* Where this thread goes on if it touches memory that is not there. */
 extern PER_THREAD sigjmp_buf *recovery;
+void value_recover(int signal);
 
 /* world/writers.c. They need no lock. */
 void writers_start(void);
@@ -115,3 +117,6 @@ void writers_note_move(uint64_t entity, const struct place *caller);
 void writers_expect(uint64_t first, uint64_t last);
 /* The caller holds the lock. */
 void writers_send(uint64_t step);
+
+/* world/updates.c */
+void updates_note_snapshot(void);
