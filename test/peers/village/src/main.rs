@@ -11,6 +11,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 #[derive(Deserialize)]
+#[allow(clippy::enum_variant_names, reason = "the names are the protocol's")]
 enum Action {
     MoveNorth,
     MoveSouth,
