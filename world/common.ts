@@ -1,6 +1,6 @@
 // What the types of two builds have in common. The rest cannot be compared, and is a note.
 
-import { shortName, typeAt, typesWithin, type WorldHead, type WorldType } from './types.ts';
+import { holdsEntities, shortName, typeAt, type WorldHead, type WorldType } from './types.ts';
 import { areComparable } from './values.ts';
 
 export type Both<Value> = [expected: Value, actual: Value];
@@ -33,8 +33,7 @@ export function commonTypes(heads: Both<WorldHead>, names: Both<string[]>): Comm
       const right = actual.roots.findIndex((_, root) => !common.bySide[1][root] && keyOf(1, root) === keyOf(0, left));
       if (common.bySide[0][left] || right < 0) continue;
       const hasSameLayout = compare(heads, [type, actual.roots[right]?.type ?? -1], names[1][right] as string, common);
-      const hasEntities = [...typesWithin(expected.types, type)].some(({ kind }) => kind === 'entity');
-      const root: CommonRoot = { roots: [left, right], hasSameLayout, hasEntities };
+      const root: CommonRoot = { roots: [left, right], hasSameLayout, hasEntities: holdsEntities(expected, left) };
       [common.bySide[0][left], common.bySide[1][right]] = [root, root];
     }
   }

@@ -7,7 +7,7 @@ import type { Profile } from '../wire/profile.ts';
 import { type Entry, type Value, WireMap } from '../wire/value.ts';
 import { RESOURCES } from './changes.ts';
 import { hasWorld, WorldState } from './state.ts';
-import { shortName } from './types.ts';
+import { holdsEntities, shortName } from './types.ts';
 import { childrenOf } from './values.ts';
 
 /** Its first word may be left out. */
@@ -58,7 +58,7 @@ export async function* worldsOf(tape: Tape, profile: Profile): AsyncGenerator<Wo
   const [state, known] = [await WorldState.open(tape, profile), new Map<number, WireMap>()];
   const parts = state.head.types.flatMap((type) => type.parts.map(({ name }) => shortName(name)));
   const names = new Set(['resources', 'entities', 'id', 'label', ...state.names, ...parts]);
-  const pointing = new Set(state.head.roots.flatMap((_, root) => (state.hasEntities(root) ? [root] : [])));
+  const pointing = new Set(state.head.roots.flatMap((_, root) => (holdsEntities(state.head, root) ? [root] : [])));
   for (let entities: number[] = []; state.step + 1 < state.steps; ) {
     await state.advance();
     for (const entity of state.changed.keys()) known.delete(entity);

@@ -1,6 +1,5 @@
 // A run's world, read from its tape one step after another.
 
-import { SrTapeError } from '../base/error.ts';
 import type { Path } from '../differ/path.ts';
 import { damage, parseJson } from '../store/checksum.ts';
 import type { TapeRecord } from '../store/record.ts';
@@ -9,7 +8,8 @@ import { formatJson } from '../wire/json-write.ts';
 import type { Profile } from '../wire/profile.ts';
 import { type Value, WireMap } from '../wire/value.ts';
 import { RESOURCES, readChanges } from './changes.ts';
-import { isWorldHead, pathNames, typesWithin, type WorldHead } from './types.ts';
+import { holdsNoWorld } from './missing.ts';
+import { isWorldHead, pathNames, type WorldHead } from './types.ts';
 import { type Naming, namedValue } from './values.ts';
 
 /** An entity's components, or the resources. Each is its bytes as Latin-1, which pins no buffer. */
@@ -50,8 +50,7 @@ export class WorldState {
   }
 
   static async open(tape: Tape, profile: Profile): Promise<WorldState> {
-    if (!hasWorld(tape))
-      throw new SrTapeError('no-world', `${tape.label} holds no world. Name a build to run it on, with --against.`);
+    if (!hasWorld(tape)) throw holdsNoWorld(tape.label);
     const [records, pieces] = [worldRecords(tape), [] as Buffer[]];
     let next = await records.next();
     for (; next.value?.kind === 'world-head'; next = await records.next()) pieces.push(next.value.data);
@@ -110,10 +109,6 @@ export class WorldState {
   /** Each server has a port of its own. */
   withoutPort(text: string): string {
     return text.replace(new RegExp(`\\b${this.head.port}\\b`), '<port>');
-  }
-
-  hasEntities(root: number): boolean {
-    return [...typesWithin(this.head.types, this.head.roots[root]?.type ?? -1)].some(({ kind }) => kind === 'entity');
   }
 
   valueOf(root: number, bytes: string, naming: Partial<Naming> = {}): Value {

@@ -72,3 +72,7 @@ export function typesWithin(types: WorldType[], number: number): Set<WorldType> 
   for (const { parts } of found) for (const { type } of parts) found.add(typeAt(types, type));
   return found;
 }
+
+export function holdsEntities({ types, roots }: WorldHead, root: number): boolean {
+  return [...typesWithin(types, roots[root]?.type ?? -1)].some(({ kind }) => kind === 'entity');
+}

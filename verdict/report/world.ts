@@ -1,8 +1,6 @@
 // What a verdict says of the world, and the runs that it takes to say it.
 
 import type { Comparison } from '../../differ/runs.ts';
-import type { Trial } from '../../replayer/run.ts';
-import type { Runner } from '../../replayer/runner.ts';
 import type { Script } from '../../store/script.ts';
 import { compareWorlds } from '../../world/first.ts';
 import { coverageOf, divergenceOf } from '../../world/result.ts';
@@ -15,13 +13,7 @@ import type { ReplayResult } from '../result.ts';
 /** A step under breakpoints can take a thousand times as long. */
 const TRACED_STALL_MS = 120_000;
 
-/** A run that is to be made again, as far as its runner is still at hand. */
-export interface Repeatable {
-  runner: Runner;
-  run: Trial;
-}
-
-export function rerunOf({ runner, run }: Repeatable, script: Script): Rerun {
+export function rerunOf({ runner, run }: NonNullable<Subject['madeTape']>, script: Script): Rerun {
   const { entropy } = run;
   // With one more step, the last one has the same inputs after it as it had.
   return (trace, lastStep) =>

@@ -13,6 +13,7 @@ import type { Tape } from '../../store/tape.ts';
 import { rerunOf } from '../../verdict/report/world.ts';
 import type { Integer, Value, WireMap } from '../../wire/value.ts';
 import { type HistoryEntry, historyOf } from '../../world/history.ts';
+import { holdsNoWorld } from '../../world/missing.ts';
 import { inOrder, selectIn, wholeWorld, worldPattern } from '../../world/select.ts';
 import { WorldState } from '../../world/state.ts';
 import type { Rerun } from '../../world/writers/rerun.ts';
@@ -122,8 +123,7 @@ async function withWorld<Result>(
   };
   const run = await runner?.run(spec);
   const tape = run?.tape ?? recorded;
-  if (!tape)
-    throw new SrTapeError('no-world', `${reference} holds no world. Name a build to run it on, with --against.`);
+  if (!tape) throw holdsNoWorld(reference);
   const fault = run?.fault && `The run ended early: ${run.fault.description}, at step ${run.fault.step}.`;
   const step = await chosenStep(tape, options, project);
   if (run && step >= (tape.summary.world?.steps ?? 0))
