@@ -161,6 +161,11 @@ async function hashOf(files: string[], env: Record<string, string>): Promise<str
   return hash.digest('hex');
 }
 
+/** Nothing for a build that was not named as a git revision. */
+export function commitOfRevision(build: Build | undefined): string | undefined {
+  return (build?.kind === 'process' && build.revision && build.origin.gitCommit) || undefined;
+}
+
 /** `why` says what needs more than one start. */
 export function requireRestartable(build: Build | undefined, why: string): void {
   if (build?.kind === 'running')

@@ -24,7 +24,12 @@ const LIBRARIES = {
     flags: [...AS_LIBRARY, '-DWITH_PROBE', '-O2', '-fno-builtin'],
     ending: '.so',
   },
-  'world reader': { folders: [...SHIM, 'shim/world'], flags: [...AS_LIBRARY, '-DWITH_WORLD', '-O2'], ending: '.so' },
+  tracer: {
+    folders: [...SHIM, 'shim/coverage', 'shim/world'],
+    flags: [...AS_LIBRARY, '-DWITH_WORLD', '-O2'],
+    ending: '.so',
+  },
+  'source reader': { folders: ['traced'], flags: AS_LIBRARY, ending: '.so' },
 };
 type Name = keyof typeof LIBRARIES;
 

@@ -2,7 +2,6 @@
 
 import { formatDuration } from '../base/units.ts';
 import { printable } from '../base/wording.ts';
-import type { Binary } from '../builds/binary.ts';
 import type { CrashStack } from '../builds/shim/crashes.ts';
 import { panicsOf } from '../store/log.ts';
 import { describeExit, type Exit } from '../store/note.ts';
@@ -63,7 +62,8 @@ export interface RunEnd {
   spec: RunSpec;
   tape: Tape;
   ending: Ending;
-  binary: Binary | undefined;
+  /** The file that ran. */
+  program: string | undefined;
   ranUnprompted: boolean;
   goesOn: boolean;
   exit: Exit | undefined;
@@ -196,7 +196,7 @@ async function crash(end: RunEnd, kind: ServerFailure['kind'], reason: string, s
       panic,
       column: panic && stderr.join('\n').split(`${panic.place}:`)[1]?.match(/^\d+/)?.[0],
       lastWords,
-      program: end.binary?.path,
+      program: end.program,
       stack: stack?.addresses ?? [],
     },
   };

@@ -1,4 +1,5 @@
 import type { StepPlan } from '../store/plans.ts';
+import type { TracedServer } from './traced-launch.ts';
 
 /** Gives a driver each step's plan in turn. A promise makes the step late in real time. */
 export interface Feed {
@@ -9,6 +10,8 @@ export interface Feed {
 export interface Player extends Feed {
   /** False ends the run. */
   see(step: number, payload: Buffer): boolean;
+  /** Is called before the first step. */
+  follow?(server: TracedServer): void;
 }
 
 const PLANS_AHEAD = { least: 256, most: 512 };

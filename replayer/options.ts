@@ -28,6 +28,8 @@ export interface RunOptions extends StartOptions, RuleSpec {
   invariants?: boolean;
   /** Also compares every component and resource, in a traced build. */
   world?: boolean;
+  /** Notes which lines each run reaches, in a traced build. */
+  seesLines?: boolean;
   /** Keeps the run under this name, even if it is identical. */
   name?: string;
   /** Also writes the viewer, for the steps around the divergence, to this file. */

@@ -2,6 +2,7 @@ import { SrTapeError } from '../base/error.ts';
 import type { Reporter } from '../base/reporter.ts';
 import type { ShimChannel, StepReport } from '../builds/shim/channel.ts';
 import type { StepChannel } from '../builds/step-channel.ts';
+import type { RunCoverage } from '../coverage/hits.ts';
 import type { Criteria } from '../differ/snapshot.ts';
 import type { UncertainSend } from '../proxy/audit.ts';
 import { TapeLog } from '../recorder/tape-log.ts';
@@ -14,12 +15,12 @@ import { NO_DATA } from '../store/record.ts';
 import { TapeWriter } from '../store/writer.ts';
 import { versionOf } from '../wire/migrations/snapshots.ts';
 import { prefixSize } from '../wire/prefix.ts';
-import type { WorldServer } from '../world/launch.ts';
 import { WorldLog } from '../world/log.ts';
 import { noWorld } from '../world/missing.ts';
 import type { DriveObserver, Driver, Ending } from './driver.ts';
 import type { MigratingFeed } from './migrating-feed.ts';
 import type { RunSpec } from './spec.ts';
+import type { TracedServer } from './traced-launch.ts';
 import { Watch } from './watch.ts';
 
 /** A server that took this long for its first snapshot was waiting for the client to speak. */
@@ -28,7 +29,7 @@ const HANDSHAKE_GAP_MS = 500;
 export interface RunSetup extends RunSpec {
   spec: RunSpec;
   feed: MigratingFeed;
-  server: WorldServer;
+  server: TracedServer;
   launchedAt: number;
   channel: StepChannel | undefined;
   stepsAhead: number;
@@ -83,6 +84,7 @@ export class RunLog extends TapeLog implements DriveObserver {
       setup.onLog?.(text, step);
     });
     if (!setup.isThrowaway) server.startNotes?.follow(this.writeStart);
+    setup.player?.follow?.(server);
     this.#world = server.world && new WorldLog(server.world, this);
     if (!server.shim) return;
     this.note({ type: 'clock', ...(script.source.clockStart ?? DEFAULT_START) });
@@ -170,6 +172,15 @@ export class RunLog extends TapeLog implements DriveObserver {
     const lacksWorld = this.summary.world?.steps === 0 && this.summary.steps > 1 && ending?.kind === 'finished';
     if (lacksWorld)
       throw noWorld(this.#setup.server.origin.build, 'it ran no Bevy schedule to its end while it had a client.');
+  }
+
+  /** Once the run is over. */
+  coverage({ kind }: Ending): RunCoverage | undefined {
+    const { steps, panics = [], serverExit } = this.summary;
+    // A line of the log can be stored a step away from its own.
+    const hasPanic = (step: number): boolean => panics.some((panic) => Math.abs(panic.step - step) <= 1);
+    const endsWell = kind === 'finished' && serverExit?.code === 0;
+    return this.#setup.server.hits?.finish((step) => (!endsWell && step >= steps) || hasPanic(step));
   }
 
   /** Once the run is over: why its steps may not be the ones that the shim was granted. */

@@ -6,6 +6,7 @@ import { within } from '../base/wait.ts';
 import type { Binary } from '../builds/binary.ts';
 import { withOutput } from '../builds/launch.ts';
 import { takeCrashStacks } from '../builds/shim/crashes.ts';
+import type { RunCoverage } from '../coverage/hits.ts';
 import { readTapeFile } from '../store/file-read.ts';
 import { describeExit, type Exit } from '../store/note.ts';
 import { Tape } from '../store/tape.ts';
@@ -42,6 +43,7 @@ export interface Trial extends AsyncDisposable {
   late: number[];
   /** The server sent a snapshot without being sent anything, so it does not wait for input. */
   ranUnprompted: boolean;
+  coverage: RunCoverage | undefined;
 }
 
 const EXIT_GRACE_MS = { expected: 250, unexpected: 3000 };
@@ -108,9 +110,11 @@ export async function performRun(setup: RunSetup): Promise<Trial> {
     lostSnapshots,
     late: log.late,
     ranUnprompted: log.ranUnprompted || driver.outranInputs,
+    coverage: log.coverage(ending),
   };
   const fault = await faultAtEnd({
     ...facts,
+    program: server.traced ?? server.binary?.path,
     exit,
     step: driver.steps + lostSnapshots,
     stderr: server.tail(),

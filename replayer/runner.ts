@@ -19,13 +19,12 @@ import type { Script } from '../store/script.ts';
 import type { StartState } from '../store/start-state.ts';
 import type { Tape } from '../store/tape.ts';
 import { knownPrefix } from '../wire/prefix.ts';
-import { WorldLauncher, type WorldServer } from '../world/launch.ts';
-import { noWorld } from '../world/missing.ts';
 import { PrefetchingFeed } from './feed.ts';
 import { MigratingFeed } from './migrating-feed.ts';
 import type { RunOptions } from './options.ts';
 import { performRun, type Trial } from './run.ts';
 import type { RunSpec } from './spec.ts';
+import { TracedLauncher, type TracedServer } from './traced-launch.ts';
 
 const SEE_CHANNEL = 'A server can also step itself, through the step channel in docs/stepping.md.';
 /** Enough that the server never waits for a grant, and little work for it after a divergence. */
@@ -60,7 +59,7 @@ export class Runner implements AsyncDisposable {
   readonly #scratch = new ScratchFolder();
   readonly #trials = new Set<Trial>();
   readonly #saves: SaveSettings;
-  readonly #world: WorldLauncher | undefined;
+  readonly #traced: TracedLauncher | undefined;
   #isUnused = true;
   #steps: boolean;
   /** Why the shim is not tried again. The step channel may still do. */
@@ -78,7 +77,7 @@ export class Runner implements AsyncDisposable {
     this.criteria = criteriaOf(project, options);
     this.reporter = project.reporter;
     this.#saves = saveSettingsOf(project);
-    this.#world = options.world ? new WorldLauncher(this.build, project, options) : undefined;
+    if (options.world || options.seesLines) this.#traced = new TracedLauncher(build, this.build, project, options);
     this.#steps = options.pace !== 'realtime';
     this.#version = project.profile.migrations.at(-1)?.to;
   }
@@ -111,7 +110,7 @@ export class Runner implements AsyncDisposable {
     if (feed.guessedWrong) {
       if (++this.#wrongGuesses > WRONG_GUESSES_MAX || !this.canRestart) throw unknownVersion(this.build);
     } else if (run.ending.kind === 'stepping-lost') {
-      if (run.usedShim && !this.#world) this.#shimProblem = run.ending.reason;
+      if (run.usedShim && !this.#traced) this.#shimProblem = run.ending.reason;
       else this.stopStepping(run.ending.reason, script);
     } else if (isCutOff) {
       // A server that dies with inputs unread resets the connection, which can cost its last snapshots.
@@ -128,10 +127,10 @@ export class Runner implements AsyncDisposable {
     return isOnlyCrash ? run : again;
   }
 
-  /** Every later run is in real time. An error under `--pace step` and `--world`. */
+  /** Every later run is in real time. An error under `--pace step`, and for a traced build. */
   stopStepping(reason: string, script: Script): void {
     const { options, reporter, criteria } = this;
-    if (this.#world) throw noWorld(this.build.origin.build, `it cannot be stepped: ${printable(reason)}.`);
+    if (this.#traced) throw this.#traced.refusal(`it cannot be stepped: ${printable(reason)}.`);
     const problem = `Cannot step ${this.build.origin.build}: ${printable(reason)}.`;
     if (options.pace === 'step')
       throw new SrTapeError('cannot-step', `${problem} Use --pace realtime or auto. ${SEE_CHANNEL}`);
@@ -146,7 +145,7 @@ export class Runner implements AsyncDisposable {
     this.#scratch[Symbol.dispose]();
   }
 
-  #launch(spec: SeededSpec, env: NodeJS.ProcessEnv, isStepped: boolean): Promise<WorldServer> {
+  #launch(spec: SeededSpec, env: NodeJS.ProcessEnv, isStepped: boolean): Promise<TracedServer> {
     const { build, options, criteria, reporter } = this;
     const [{ entropy, library, debugging, replaced }, { source }] = [spec, spec.script];
     const given = source.start ?? options.start;
@@ -167,8 +166,8 @@ export class Runner implements AsyncDisposable {
     if (!needsNoShim && (!isStepped || this.#shimProblem !== undefined)) return launch(build, setup);
     const prefix = knownPrefix(criteria.profile.prefix, source.prefix);
     const settings = { mode: 'step', entropy, prefix, start: source.clockStart, library, debugging } as const;
-    const world = spec.isUntraced ? undefined : this.#world;
-    return world?.launch(settings, setup, spec.trace) ?? launchWithShim(build, settings, setup);
+    const traced = spec.isUntraced ? undefined : this.#traced;
+    return traced?.launch(settings, setup, spec) ?? launchWithShim(build, settings, setup);
   }
 
   async #runOnce(spec: SeededSpec, feed: MigratingFeed, isStepped: boolean): Promise<Trial> {
@@ -179,6 +178,7 @@ export class Runner implements AsyncDisposable {
     const stacksPath = `${path}.stacks`;
     const env = { ...spec.env, ...channel?.environment, SR_TAPE_CRASHES: stacksPath };
     const [launchedAt, server] = [performance.now(), await this.#launch(spec, env, isStepped)];
+    using _hits = server.hits;
     if (server.supervisorMissing && this.count === 0)
       reporter.warn(`Only the working folder and the home folder are private: ${printable(server.supervisorMissing)}.`);
     // Where the shim is in the server, the game's own end of the step channel is turned away.

@@ -2,6 +2,7 @@
 
 import { hashOfText } from '../base/random.ts';
 import { printable } from '../base/wording.ts';
+import type { Build } from '../builds/build.ts';
 import { framesOfCrash } from '../builds/frames.ts';
 import { Program } from '../builds/symbols.ts';
 import type { Difference } from '../differ/change.ts';
@@ -71,13 +72,13 @@ export async function faultOf(decision: Decision, runner: Runner): Promise<Fault
 }
 
 /** Reading a program's symbols can take seconds, so it is done once, and only for a search. */
-const programs = new WeakMap<Runner, ReturnType<typeof readSymbols>>();
+const programs = new WeakMap<Build, Map<string, ReturnType<typeof readSymbols>>>();
 
 /** A closure counts as the function around it, since closures are numbered. */
 const hashOfFunction = (name: string): number => hashOfText(name.replace(/::\{.*/, '')) | 0;
 
-async function readSymbols(path: string, signal: AbortSignal | undefined) {
-  const program = await Program.read(path, signal);
+async function readSymbols(path: string) {
+  const program = await Program.read(path, undefined);
   return { program, all: Int32Array.from(program.functions, ({ name }) => hashOfFunction(name)) };
 }
 
@@ -85,8 +86,9 @@ async function readSymbols(path: string, signal: AbortSignal | undefined) {
 export async function failureOf({ fault }: Trial, runner: Runner): Promise<Fault | undefined> {
   if (!fault?.crash?.program || fault.crash.stack.length === 0) return fault?.failure && fault;
   const { crash } = fault;
-  const reading = programs.get(runner) ?? readSymbols(fault.crash.program, runner.reporter.signal);
-  programs.set(runner, reading);
+  const known = programs.get(runner.build) ?? new Map<string, ReturnType<typeof readSymbols>>();
+  const reading = known.get(fault.crash.program) ?? readSymbols(fault.crash.program);
+  programs.set(runner.build, known.set(fault.crash.program, reading));
   const { program, all } = await reading;
   const frames = await framesOfCrash(program, crash.stack);
   const places = frames.map(({ function: name, file, line, address }) =>

@@ -5,7 +5,7 @@ import { PACKAGE_ROOT } from '../base/package.ts';
 
 /** A folder imports only from those before it. */
 const LAYERS =
-  `base wire proxy store gauntlet differ invariants config builds world recorder replayer verdict search corpus workshop
+  `base wire proxy store gauntlet differ invariants config builds world coverage recorder replayer verdict search corpus workshop
   viewer api cli`.split(/\s+/);
 const NOT_SOURCE = ['bench', 'build', 'dist', 'node_modules', 'test'];
 

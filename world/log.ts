@@ -18,6 +18,8 @@ export interface WorldSource {
   /** What stands for each folder in a text, since two checkouts of one game are in different places. */
   folders: Record<string, string>;
   trace: WriterTrace | undefined;
+  /** Gets each step's changes as they come. */
+  onChanges?(step: number, changes: Buffer): void;
 }
 
 interface TapeLog {
@@ -88,6 +90,7 @@ export class WorldLog {
     if (step === 0) this.#startDigest.update(withoutPort(clean, this.#source.head.port));
     else if (clean.length > 0) this.#digest.update(`${step} ${clean.length} `).update(clean);
     this.#append('world', step, clean);
+    this.#source.onChanges?.(step, clean);
   }
 
   #append(kind: RecordKind, step: number, bytes: Buffer): void {

@@ -15,8 +15,9 @@ export interface ShimSettings {
   prefix: Prefix | undefined;
   /** When stepping a tape that has a clock. */
   start?: ClockStart;
-  /** In place of the plain shim: one with the layer that `why` varies a run with, or that reads the world. */
-  library?: 'probe' | 'world reader';
+  /** In place of the plain shim: one with the layer that `why` varies a run with, or those for a traced build. */
+  library?: 'probe' | 'tracer';
+  readsWorld?: boolean;
   /** The server waits for a debugger at the start of this step. */
   debugging?: { step: number; onStop(pid: number): void };
 }
@@ -136,7 +137,7 @@ export class ShimChannel {
 
   /** Ends a run. A server may exit as soon as its client goes, so one whose world is read may first finish its update. */
   endRun(hangUp: () => void): void {
-    if (this.#settings.library !== 'world reader') hangUp();
+    if (!this.#settings.readsWorld) hangUp();
     else
       void Promise.race([
         this.ended,

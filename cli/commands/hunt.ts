@@ -32,14 +32,19 @@ export function define(command: Command): void {
     .argument('[tape...]', 'tapes or .jsonl files to start from, and to take actions from')
     .requiredOption('--against <build>', BUILD_HELP)
     .option('--good <build>', 'also look for differences from this build')
-    .addOption(exclusive('--for <time>', 'how long to explore (default: 1m)', 'steps').argParser(duration))
+    .addOption(
+      exclusive('--for <time>', 'the whole time, with shrinking and without builds (default: 1m)', 'steps').argParser(
+        duration,
+      ),
+    )
     .option('--steps <n>', 'explore for this many updates of the build', wholeNumber(4))
     .option('--seed <n>', 'with the same --steps and --jobs, repeats a hunt (default: a new one)', wholeNumber(0))
     .option('--jobs <n>', 'how many servers at a time (default: the number of cores)', wholeNumber(1))
     .option('--world', WORLD_HELP)
+    .option('--no-world', 'make no traced build, and go by the snapshots alone')
     .option('--first', 'stop at the first finding')
     .option('--out <dir>', 'the folder for findings', 'findings')
-    .option('--keep <dir>', 'write the few scripts that reach the most, to start a later hunt from')
+    .option('--keep <dir>', "write scripts that reach a branch's untested lines, or else the few that reach the most")
     .option('--html <file>', 'also write a map of where it went, with its findings, as one offline page')
     .option('--vary-seed', 'start the server with another --seed in each round, for generated maps')
     .option('--random', 'press keys at random, as a yardstick');

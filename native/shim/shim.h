@@ -2,7 +2,7 @@
  * The shim is loaded with LD_PRELOAD into an unchanged server. It holds the server's clock, serves its entropy and
  * decides when the client's bytes become readable. docs/runtime.md describes the whole.
  *
- * Its layers are base/, held/, probe/ or world/, and calls/, which stands in front of libc. Its files are listed here from
+ * Its layers are base/, held/, probe/ or coverage/ and world/, and calls/, which stands in front of libc. Its files are listed here from
  * the lowest up, and each calls only those before it. Unless a function says otherwise, its caller holds the lock.
  */
 #define _GNU_SOURCE
@@ -374,12 +374,13 @@ bool probe_read(int fd, void *to, size_t size);
 bool probe_getrandom(void *to, size_t size, unsigned flags);
 int64_t probe_clock_offset(int64_t time, bool is_wall);
 
-/* world/. It is compiled in only for --world. It needs no lock. */
+/* coverage/ and world/. They are compiled in only for a traced build, and need no lock. */
 #ifdef WITH_WORLD
 #define IN_WORLD(call) (call)
 #else
 #define IN_WORLD(call) ((void)0)
 #endif
+void points_start(void);
 void world_start(char **arguments);
 
 /* calls/files.c. It needs no lock. */

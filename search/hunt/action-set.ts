@@ -6,12 +6,15 @@ import { inputOf } from '../../wire/jsonl.ts';
 import { actionShape, type Profile } from '../../wire/profile.ts';
 import type { Shape } from '../../wire/shape.ts';
 import { Float, type Integer, type Value, WireMap } from '../../wire/value.ts';
+import type { Aim } from './aim.ts';
 import type { State } from './state.ts';
 
 export interface Action {
   id: number;
   /** Absent for waiting a step. */
   value: Value | undefined;
+  /** The entity that it is aimed at. */
+  target?: Value;
 }
 
 export const WAIT: Action = { id: 0, value: undefined };
@@ -20,19 +23,22 @@ const FORMS_MAX = 12;
 const DEPTH_MAX = 4;
 const TARGET = 'target_entity_id';
 
-/** The actions that a hunt can send: those of the profile, and those that the given tapes sent. */
+/** The actions that a hunt can send: those of the profile and of the game's source, and those that the given tapes sent. */
 export class ActionSet {
   /** The ones that need no target. */
   readonly plain: Action[] = [WAIT];
-  /** Variants of the profile for which no value is known. */
+  /** Variants for which no value is known. */
   readonly unplayable: string[];
   /** For each variant that takes a target: its payload, with some value for each field. */
   readonly #aimed = new Map<string, WireMap>();
 
-  constructor(profile: Profile, played: Value[]) {
+  constructor(profile: Profile, played: Value[], aim: Aim) {
     const shape = actionShape(profile);
+    const known = shape.kind === 'enum' ? [...shape.variants.keys()] : [];
+    const own = variantsInSource(aim, [...known, ...played.map(word)]);
+    const units = [...own].flatMap(([name, isUnit]) => (isUnit ? name : []));
     const counts = new Map<string, number>();
-    for (const value of [...formsOf(shape, 0), ...played]) {
+    for (const value of [...formsOf(shape, 0, []), ...played, ...units, ...formsOf(shape, 0, aim.texts)]) {
       const [name, action] = [word(value), actionOf(value)];
       const payload = field(value, name);
       const target = field(payload, TARGET);
@@ -43,8 +49,9 @@ export class ActionSet {
       counts.set(name, (counts.get(name) ?? 0) + 1);
       this.plain.push(action);
     }
-    const variants = shape.kind === 'enum' ? [...shape.variants.keys()] : [];
-    this.unplayable = variants.filter((name) => !counts.has(name) && !this.#aimed.has(name));
+    this.unplayable = [...new Set([...known, ...own.keys()])].filter(
+      (name) => !counts.has(name) && !this.#aimed.has(name),
+    );
     if (this.plain.length + this.#aimed.size === 1)
       throw new SrTapeError(
         'no-actions',
@@ -59,7 +66,7 @@ export class ActionSet {
           key,
           key === TARGET ? target : key === 'verb' ? (verb ?? value) : value,
         ]);
-        return actionOf(WireMap.of({ [name]: new WireMap(payload) }));
+        return { ...actionOf(WireMap.of({ [name]: new WireMap(payload) })), target };
       }),
     );
   }
@@ -74,12 +81,25 @@ export function lineOf({ value }: Action, tick: Integer, profile: Profile): Valu
   return value === undefined ? [] : [inputOf(tick, value, profile)];
 }
 
-/** A few values of a shape. None for text, since any that we made up would be no real input. */
-function formsOf(shape: Shape, depth: number): Value[] {
+/** The game's enum of actions is the one that has the most of the known ones. */
+function variantsInSource({ source }: Aim, known: string[]): Map<string, boolean> {
+  const sharedBy = (variants: Map<string, boolean>): number =>
+    [...variants.keys()].filter((name) => known.includes(name)).length;
+  const [likeliest] = (source?.files.flatMap(({ enums }) => enums) ?? []).sort(
+    (left, right) => sharedBy(right) - sharedBy(left),
+  );
+  return likeliest && sharedBy(likeliest) > 1 ? likeliest : new Map();
+}
+
+/** A few values of a shape. A text that we made up would be no real input, so only the given ones are used. */
+function formsOf(shape: Shape, depth: number, texts: string[]): Value[] {
   if (depth > DEPTH_MAX) return [];
   switch (shape.kind) {
     case 'option':
       return [null];
+    case 'any':
+    case 'str':
+      return texts;
     case 'list':
       return [[]];
     case 'bool':
@@ -92,12 +112,12 @@ function formsOf(shape: Shape, depth: number): Value[] {
       return [0, 1, -1].map((number) => new Float(number, shape.bits));
     case 'enum':
       return [...shape.variants].flatMap(([name, payload]): Value[] =>
-        payload === null ? [name] : formsOf(payload, depth + 1).map((form) => WireMap.of({ [name]: form })),
+        payload === null ? [name] : formsOf(payload, depth + 1, texts).map((form) => WireMap.of({ [name]: form })),
       );
     case 'struct':
       return [...shape.fields].reduce(
         (forms, [name, member]) =>
-          formsOf(member, depth + 1)
+          formsOf(member, depth + 1, texts)
             .flatMap((value) => forms.map(({ entries }) => new WireMap([...entries, [name, value]])))
             .slice(0, FORMS_MAX),
         [new WireMap([])],

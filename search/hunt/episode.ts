@@ -2,17 +2,21 @@ import type { Random } from '../../base/random.ts';
 import type { Project } from '../../config/project.ts';
 import { InvariantChecker } from '../../invariants/checker.ts';
 import type { Invariant } from '../../invariants/invariant.ts';
+import type { Runner } from '../../replayer/runner.ts';
+import type { Sight } from '../../replayer/traced-launch.ts';
 import { field } from '../../wire/access.ts';
 import { encodeBatch } from '../../wire/jsonl.ts';
 import type { Value } from '../../wire/value.ts';
 import { GameView } from '../../wire/view.ts';
 import { type Action, actionOf, lineOf, WAIT } from './action-set.ts';
+import type { Aim } from './aim.ts';
 import { Explorer } from './explorer.ts';
 import { LiveRun } from './live-run.ts';
 import type { HuntOptions } from './options.ts';
 import type { FirstSteps, Reach } from './reach.ts';
 import type { Runners, Setting } from './setting.ts';
 import type { Spot } from './spot.ts';
+import { Guide } from './stages/guide.ts';
 import { stateOf, tileKindsIn } from './state.ts';
 
 /** The batches of a script, and where the player stood before each. */
@@ -31,6 +35,10 @@ export interface EpisodePlan {
   number: number;
   setting: Setting;
   runners: Runners;
+  /** It may be traced where those that check it are not. */
+  played: Runner;
+  /** It plays by the stages that are known, and not by the map. */
+  climbs: boolean;
   steps: number;
   entropy: string;
   /** Batches of a given tape to start with. */
@@ -44,10 +52,14 @@ export interface EpisodeContext {
   options: HuntOptions;
   invariants: Invariant[];
   reach: Reach;
+  aim: Aim;
+  sight: Sight;
 }
 
 /** Tiles seldom change, and reading them is much of a step's work. */
 const LOOK_AGAIN_STEPS = 8;
+/** A hunt that sees inside the server begins by seeing what happens there by itself. */
+const IDLE_STEPS = 100;
 
 /** One start of the server, played a step at a time. */
 export class Episode implements Trail {
@@ -58,6 +70,7 @@ export class Episode implements Trail {
   readonly ticks: number[] = [];
   readonly checker: InvariantChecker;
   readonly explorer: Explorer;
+  readonly guide: Guide | undefined;
   readonly firstSteps: FirstSteps = new Map();
   readonly #context: EpisodeContext;
   #tick = 0;
@@ -65,9 +78,11 @@ export class Episode implements Trail {
   constructor(plan: EpisodePlan, context: EpisodeContext) {
     this.plan = plan;
     this.#context = context;
-    this.live = new LiveRun(plan.runners.runner, plan.steps, plan.entropy);
     this.checker = new InvariantChecker(context.invariants, context.project.profile);
     this.explorer = new Explorer(plan.setting.knowledge, plan.random, plan.number, context.options.random ?? false);
+    if (context.sight.world || context.sight.seesLines)
+      this.guide = new Guide(this.explorer, plan.setting.knowledge, context.aim, plan.climbs);
+    this.live = new LiveRun(plan.played, plan.steps, plan.entropy, this.guide?.signs);
   }
 
   /** Takes in the next snapshot and answers it. False if the run is over. With `isLast`, only one more follows. */
@@ -87,11 +102,12 @@ export class Episode implements Trail {
     if (step > 0) this.ticks.push(tick - this.#tick);
     this.#tick = tick;
     this.checker.snapshot(step, view);
+    this.guide?.see(step);
     this.explorer.arrive(spot, state);
     const reachedAt = { firstSteps: this.firstSteps, step, isOfTape: step <= opening.length && opening.length > 0 };
     reach.addState(state, spot, reachedAt);
     if (step >= this.live.lastStep) return true;
-    if (isLast) this.live.lastStep = step + 1;
+    if (isLast || this.guide?.climber?.wantsRestart) this.live.lastStep = step + 1;
     const inputs = opening[step] ?? this.#choose(view);
     const actions = inputs.map((input) => field(input, profile.fieldNames.action) ?? input);
     if (opening[step] && actions.length <= 1) this.explorer.take(this.#known(actions[0]));
@@ -105,7 +121,8 @@ export class Episode implements Trail {
   }
 
   #choose({ tick }: GameView): Value[] {
-    const action = this.explorer.choose();
+    const waits = this.guide && this.plan.number === 0 && this.lines.length < IDLE_STEPS;
+    const action = waits ? WAIT : (this.guide?.choose() ?? this.explorer.choose());
     this.explorer.take(action);
     return lineOf(action, tick ?? this.lines.length, this.#context.project.profile);
   }

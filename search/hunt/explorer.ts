@@ -17,6 +17,7 @@ import {
 } from './novelty-rules.ts';
 import { type Leg, routeFrom } from './route.ts';
 import { isSameSpot, type Spot, type Tile } from './spot.ts';
+import type { Stages } from './stages/stages.ts';
 import type { State } from './state.ts';
 
 /** What the explorers of one setting share. */
@@ -27,6 +28,14 @@ export interface Knowledge {
   fatalActions: FatalActions;
   tried: Novelty;
   actionSet: ActionSet;
+  stages: Stages;
+}
+
+interface Here extends Pick<State, 'places'> {
+  spot: Spot;
+  holdings: number;
+  held: number;
+  offered: Action[];
 }
 
 const TURN_STEPS = 100;
@@ -38,6 +47,8 @@ const RANDOM_PLAY = { weight: 1, actions: 12, repeatsMax: 8, waitSteps: 60 };
 const TRIP = { everySteps: 400, stepsMax: 400 };
 
 export class Explorer {
+  /** What was sent after the last arrival. */
+  last: Attempt | undefined;
   readonly #knowledge: Knowledge;
   readonly #random: Random;
   readonly #episode: number;
@@ -53,9 +64,8 @@ export class Explorer {
   #randomActions: Action[] = [];
   /** Interactions that gave an item. They are not tried again until the player loses something. */
   readonly #spent = new Set<number>();
-  #last: Attempt | undefined;
   #lastInteraction: Action | undefined;
-  #here: { spot: Spot; holdings: number; held: number; offered: Action[] } | undefined;
+  #here: Here | undefined;
 
   constructor(knowledge: Knowledge, random: Random, episode: number, playsAtRandom: boolean) {
     this.#knowledge = knowledge;
@@ -65,13 +75,14 @@ export class Explorer {
     this.#playsAtRandom = playsAtRandom;
   }
 
-  arrive(spot: Spot, { holdings, offers }: State): void {
+  arrive(spot: Spot, { holdings, offers, places }: State): void {
     const { map, interactions, actionSet } = this.#knowledge;
-    if (this.#last) {
-      const { from, action, held } = this.#last;
+    if (this.last) {
+      const { from, action, held } = this.last;
       const isPlain = actionSet.plain.includes(action);
       this.#lastInteraction = isPlain ? undefined : action;
       if (isPlain) map.learn(from, action, spot);
+      else map.learnPassage(from, action, spot);
       if (holdings.length < held) this.#spent.clear();
       if (holdings.length > held) {
         const interaction = isPlain ? { ...action, id: hashOf(action.id, spot.tile.id) } : action;
@@ -82,31 +93,31 @@ export class Explorer {
     this.#knowledge.areas.count(spot.tile);
     const offered = actionSet.aimedAt(offers);
     for (const action of offered) interactions.put(action, spot.tile);
-    this.#here = { spot, holdings: hashOfText(holdings.join('\n')), held: holdings.length, offered };
-    this.#last = undefined;
+    this.#here = { spot, holdings: hashOfText(holdings.join('\n')), held: holdings.length, offered, places };
+    this.last = undefined;
     this.#steps++;
   }
 
   /** Notes that this is sent now, whoever chose it. */
   take(action: Action): void {
-    const attempt = this.#attempt(this.#place.spot, action);
+    const attempt = this.attempt(this.here.spot, action);
     const isInteraction = !this.#knowledge.actionSet.plain.includes(action);
     for (const { keyOf, ofInteractions = false } of NOVELTY_RULES) {
       const key = ofInteractions === isInteraction ? keyOf(attempt) : undefined;
       if (key !== undefined) this.#knowledge.tried.add(key);
     }
-    this.#last = attempt;
+    this.last = attempt;
   }
 
   /** The last action ended the server. */
   blameLast(): void {
-    if (!this.#last) return;
-    const { map, from, action, to } = this.#last;
+    if (!this.last) return;
+    const { map, from, action, to } = this.last;
     this.#knowledge.fatalActions.add(from, action, to, map.movesSomewhere(action));
   }
 
   choose(): Action {
-    const { spot, offered } = this.#place;
+    const { spot, offered } = this.here;
     const { plain } = this.#knowledge.actionSet;
     const atHand = this.#playsAtRandom
       ? undefined
@@ -117,10 +128,10 @@ export class Explorer {
     if (this.#route[0] && !isSameSpot(this.#route[0].from, spot)) this.#route = [];
     while (this.#route.length + this.#randomActions.length === 0) this.#plan();
     const action = this.#randomActions.shift() ?? (this.#route.shift() as Leg).action;
-    return this.#knowledge.fatalActions.allows(spot, action, this.#attempt(spot, action).to) ? action : WAIT;
+    return this.#knowledge.fatalActions.allows(spot, action, this.attempt(spot, action).to) ? action : WAIT;
   }
 
-  get #place(): { spot: Spot; holdings: number; held: number; offered: Action[] } {
+  get here(): Here {
     if (!this.#here) throw new Error('An explorer acts only after it has arrived.');
     return this.#here;
   }
@@ -143,7 +154,7 @@ export class Explorer {
       return action && [action];
     };
     const mayTake = fatalActions.allows.bind(fatalActions);
-    this.#route = routeFrom(this.#place.spot, { map, actions, goalAt, mayTake }) ?? [];
+    this.#route = routeFrom(this.here.spot, { map, actions, goalAt, mayTake }) ?? [];
     if (this.#route.length === 0) {
       this.#restingUntil.set(rule, this.#steps + REST_STEPS);
       this.#turn = undefined;
@@ -160,7 +171,7 @@ export class Explorer {
     if (!this.#trip) return undefined;
     const { to, until } = this.#trip;
     const search = { map, actions: actionSet.plain, mayTake: fatalActions.allows.bind(fatalActions) };
-    const way = routeFrom(this.#place.spot, { ...search, goalAt: ({ tile }) => (tile === to ? [] : undefined) });
+    const way = routeFrom(this.here.spot, { ...search, goalAt: ({ tile }) => (tile === to ? [] : undefined) });
     if (way?.length && this.#steps < until) return way;
     [this.#trip, this.#nextTripAt] = [undefined, this.#steps + TRIP.everySteps];
     return undefined;
@@ -180,7 +191,7 @@ export class Explorer {
   }
 
   #drawRandomActions(): Action[] {
-    const [{ actionSet, map }, { offered }] = [this.#knowledge, this.#place];
+    const [{ actionSet, map }, { offered }] = [this.#knowledge, this.here];
     const choices = [...actionSet.plain.filter((action) => !map.teleports(action)), ...offered];
     return Array.from({ length: this.#playsAtRandom ? 1 : RANDOM_PLAY.actions }, () => {
       const action = choices[this.#random.below(choices.length)] as Action;
@@ -195,20 +206,22 @@ export class Explorer {
     const { map, tried, fatalActions } = this.#knowledge;
     return actions.find((action) => {
       if ((!triesTeleports && map.teleports(action)) || this.#spent.has(action.id)) return false;
-      const attempt = this.#attempt(spot, action);
+      const attempt = this.attempt(spot, action);
       const key = keyOf(attempt);
       return key !== undefined && !tried.has(key) && fatalActions.allows(spot, action, attempt.to);
     });
   }
 
-  #attempt(from: Spot, action: Action): Attempt {
-    const [{ map }, { holdings, held }] = [this.#knowledge, this.#place];
+  attempt(from: Spot, action: Action): Attempt {
+    const [{ map, interactions }, { holdings, held, offered }] = [this.#knowledge, this.here];
     const to = map.predict(from, action);
     return {
       map,
+      interactions,
       from,
       action,
       to,
+      isOffered: action.target === undefined || offered.some(({ id }) => id === action.id),
       holdings,
       held,
       episode: this.#episode,

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { codeOf } from '../../base/error.ts';
+import { inParallel } from '../../base/pool.ts';
 import { SILENT } from '../../base/reporter.ts';
 import type { Project } from '../../config/project.ts';
 import type { Fault } from '../../replayer/fault.ts';
@@ -10,27 +10,20 @@ import type { Script } from '../../store/script.ts';
 import { firstSeen, holdsIn, RUNS } from '../../verdict/sample.ts';
 import type { TilePosition } from '../../wire/view.ts';
 import { areAlike } from '../fault.ts';
-import { WAIT_LINES } from '../shrink/passes.ts';
-import { shrink } from '../shrink/shrink.ts';
 import { cutTrail } from './episode.ts';
 import type { HuntOptions } from './options.ts';
 import { type Runners, runnersOf } from './setting.ts';
-import { takeShortcuts } from './shortcuts.ts';
+import { makeSmaller, type Shrunk } from './smaller.ts';
 import { type FindingKind, lookAgain, type Suspicion, scriptOf } from './suspicions.ts';
 
-export interface Finding {
+export interface Finding extends Shrunk {
   kind: FindingKind;
-  file: string;
-  /** The step on which the file shows it. */
-  step: number;
-  description: string;
-  inputs: number;
   /** How many steps the hunt had made when it first saw this. */
   foundAfter: number;
   /** The player's x, y and floor just before it was first seen. Null where the snapshots do not say. */
   position: TilePosition | null;
-  /** No input can be taken out. False after an interrupt. */
-  isMinimal: boolean;
+  /** The `--good` build has the same fault, so the branch did not bring it. Null if that was not tried. */
+  isAlsoInGood: boolean | null;
   /** What `--server-args` must be, if the hunt chose the arguments. */
   serverArgs: string | null;
   /** What `--saves` must be, if it started from a tape's. */
@@ -50,18 +43,29 @@ const FILE_NAMES = {
 const isLike = (one: Suspicion, other: Suspicion): boolean =>
   one.kind === other.kind && areAlike(one.fault, other.fault);
 
+async function lookFor(
+  suspicion: Suspicion,
+  script: Script,
+  runners: Runners,
+  project: Project,
+): Promise<Fault | undefined> {
+  const fault = await lookAgain(suspicion, script, runners, project);
+  return fault && areAlike(suspicion.fault, fault) ? fault : undefined;
+}
+
 /** One finding for each fault. Its file shows the fault from the moment that it is confirmed. */
 export class HuntFindings {
-  readonly #project: Project;
   readonly #options: HuntOptions;
   readonly #confirmed = new Map<Finding, Suspicion>();
+  /** As they were first seen, perhaps in a traced build. */
+  readonly #known: Suspicion[] = [];
+  readonly #unshrunk: Finding[] = [];
   /** Seen, and not yet seen again. */
   #open: Suspicion[] = [];
   readonly #tried = new Set<Suspicion>();
   readonly #files = new Set<string>();
 
-  constructor(project: Project, options: HuntOptions) {
-    this.#project = project;
+  constructor(options: HuntOptions) {
     this.#options = options;
   }
 
@@ -69,78 +73,92 @@ export class HuntFindings {
     return [...this.#confirmed.keys()];
   }
 
+  /** Something is yet to be confirmed or shrunk. */
+  get hasWork(): boolean {
+    return this.#unshrunk.length > 0 || this.#open.some((suspicion) => !this.#tried.has(suspicion));
+  }
+
   /** False for a fault that is known. */
   suspect(suspicion: Suspicion): boolean {
-    if ([...this.#confirmed.values()].some((other) => isLike(other, suspicion))) return false;
+    if (this.#known.some((other) => isLike(other, suspicion))) return false;
     const earlier = this.#open.filter((other) => isLike(other, suspicion));
     if (earlier.length >= RUNS.proof || earlier.some((other) => !this.#tried.has(other))) return false;
     this.#open.push(suspicion);
     return true;
   }
 
-  async confirm(): Promise<void> {
-    for (const suspicion of this.#open.filter((other) => !this.#tried.has(other))) {
-      await using runners = this.#runnersFor(suspicion);
-      const script = scriptOf(suspicion.trail.lines, this.#project.profile);
-      const fault = await firstSeen(RUNS.proof, () => this.#look(suspicion, script, runners));
-      this.#tried.add(suspicion);
-      if (!fault) continue;
-      const finding = await this.#write({ ...suspicion, fault }, FILE_NAMES[suspicion.kind]);
-      this.#confirmed.set(finding, suspicion);
-      this.#project.reporter.warn(`Found ${finding.file}, ${finding.kind}: ${finding.description}`);
-      this.#open = this.#open.filter((other) => !isLike(other, suspicion));
+  async confirm(project: Project): Promise<void> {
+    const untried = this.#open.filter((other) => !this.#tried.has(other));
+    const faults = new Map<Suspicion, Fault | undefined>();
+    try {
+      await inParallel(untried, this.#options.jobs, async (seen) =>
+        faults.set(seen, await this.#seeAgain(seen, project)),
+      );
+    } finally {
+      for (const seen of untried.filter((one) => faults.has(one))) await this.#settle(seen, faults.get(seen), project);
     }
   }
 
-  async shrink(finding: Finding, jobs: number): Promise<void> {
-    const [suspicion, project] = [this.#confirmed.get(finding) as Suspicion, this.#project];
-    await using runners = this.#runnersFor(suspicion);
-    const look = (script: Script): Promise<Fault | undefined> => this.#look(suspicion, script, runners);
-    let lines = suspicion.trail.lines.slice(0, finding.step);
+  /** Gives the work of shrinking each that is new, the shortest first. */
+  takeUnshrunk(): ((project: Project) => Promise<void>)[] {
+    const findings = this.#unshrunk.splice(0).sort((left, right) => left.step - right.step);
+    return findings.map((finding) => (project) => this.#shrink(finding, project));
+  }
+
+  /** The columns and the stacks of a traced build are not those of the user's, so the first look goes by the rest. */
+  async #seeAgain(seen: Suspicion, project: Project): Promise<Fault | undefined> {
+    await using runners = this.#runnersFor(seen, project);
+    const [script, rough] = [
+      scriptOf(seen.trail.lines, project.profile),
+      { ...seen, fault: { ...seen.fault, crash: undefined } },
+    ];
+    return await firstSeen(RUNS.proof, () => lookFor(rough, script, runners, project));
+  }
+
+  async #settle(seen: Suspicion, fault: Fault | undefined, project: Project): Promise<void> {
+    this.#tried.add(seen);
+    if (!fault) return;
+    const suspicion = { ...seen, fault };
+    const isNew = ![...this.#confirmed.values()].some((other) => isLike(other, suspicion));
+    this.#known.push(seen, suspicion);
+    this.#open = this.#open.filter((other) => !isLike(other, seen));
+    if (!isNew) return;
+    const finding = await this.#write(suspicion, FILE_NAMES[suspicion.kind]);
+    this.#confirmed.set(finding, suspicion);
+    this.#unshrunk.push(finding);
+    project.reporter.warn(`Found ${finding.file}, ${finding.kind}: ${finding.description}`);
+  }
+
+  async #shrink(finding: Finding, project: Project): Promise<void> {
+    const suspicion = this.#confirmed.get(finding) as Suspicion;
+    await using runners = this.#runnersFor(suspicion, project);
+    const [trail, { setting, fault }] = [cutTrail(suspicion.trail, finding.step), suspicion];
+    const script = scriptOf(trail.lines, project.profile);
+    if (runners.good && finding.kind !== 'diverged') {
+      const onGood = await lookAgain(suspicion, script, { ...runners, runner: runners.good }, project);
+      finding.isAlsoInGood = !!onGood && areAlike(fault, onGood);
+    }
     // Most tries show nothing, and each of those costs all of its runs. So a flake that shows in every pair gets fewer.
     const showsInPair = async (): Promise<boolean> =>
-      !!(await this.#look({ ...suspicion, selfRuns: RUNS.repeat }, scriptOf(lines, project.profile), runners));
+      !!(await lookFor({ ...suspicion, selfRuns: RUNS.repeat }, script, runners, project));
     if (finding.kind === 'nondeterministic' && (await holdsIn(RUNS.certain, showsInPair)))
       suspicion.selfRuns = RUNS.proof;
-    const trail = cutTrail(suspicion.trail, lines.length);
-    await takeShortcuts(trail, suspicion.setting.knowledge, project.profile, async (shorter) => {
-      const waiting = [...shorter.lines, ...Array.from({ length: WAIT_LINES }, () => [])];
-      const fault = await look(scriptOf(waiting, project.profile));
-      if (!fault) return false;
-      lines = waiting.slice(0, fault.step);
-      await writeLines(finding.file, lines);
-      Object.assign(finding, { step: fault.step, description: fault.description, inputs: lines.flat().length });
-      return true;
-    });
-    const { runner, good } = runners;
-    const subject = { script: scriptOf(lines, project.profile), runner, good, meant: suspicion.fault, look };
-    const shrunk = await shrink(project, subject, { ...this.#options, jobs, out: finding.file }).catch(
-      (error: unknown) => {
-        // A fault that comes and goes may not show just now. Its file stays as it is.
-        if (codeOf(error) !== 'nothing-to-shrink') throw error;
-      },
-    );
-    if (shrunk) {
-      const { after, fault: description, isMinimal } = shrunk;
-      Object.assign(finding, { step: after.steps - 1, description, inputs: after.inputs, isMinimal });
-    }
-    if (finding.entropy !== null && (await this.#showsWithAnyEntropy(suspicion, finding.file))) finding.entropy = null;
+    const look = (shorter: Script): Promise<Fault | undefined> => lookFor(suspicion, shorter, runners, project);
+    await makeSmaller(project, this.#options, { trail, setting, runners, meant: fault, look }, finding);
+    if (finding.entropy !== null && (await this.#showsWithAnyEntropy(suspicion, finding.file, project)))
+      finding.entropy = null;
   }
 
   /** A fault that needs a certain hash order shows in every run that has the entropy which first showed it. */
-  #runnersFor({ kind, setting, entropy }: Suspicion): Runners {
-    return runnersOf(
-      setting,
-      this.#project,
-      kind === 'nondeterministic' ? this.#options : { ...this.#options, entropy },
-    );
+  #runnersFor({ kind, setting, entropy }: Suspicion, project: Project): Runners {
+    return runnersOf(setting, project, kind === 'nondeterministic' ? this.#options : { ...this.#options, entropy });
   }
 
-  async #showsWithAnyEntropy(suspicion: Suspicion, file: string): Promise<boolean> {
-    await using source = await openSource({ ...this.#project, reporter: SILENT }, file);
+  async #showsWithAnyEntropy(suspicion: Suspicion, file: string, project: Project): Promise<boolean> {
+    await using source = await openSource({ ...project, reporter: SILENT }, file);
     return await holdsIn(RUNS.likely, async (number) => {
-      await using runners = this.#runnersFor({ ...suspicion, entropy: `${suspicion.entropy}-${number}` });
-      return !!(await this.#look(suspicion, source.script, runners));
+      await using runners = this.#runnersFor({ ...suspicion, entropy: `${suspicion.entropy}-${number}` }, project);
+      return !!(await lookFor(suspicion, source.script, runners, project));
     });
   }
 
@@ -152,11 +170,6 @@ export class HuntFindings {
       if (!isRepeat) written.push(await this.#write(suspicion, 'unconfirmed'));
     }
     return written;
-  }
-
-  async #look(suspicion: Suspicion, script: Script, runners: Runners): Promise<Fault | undefined> {
-    const fault = await lookAgain(suspicion, script, runners, this.#project);
-    return fault && areAlike(suspicion.fault, fault) ? fault : undefined;
   }
 
   async #write({ kind, fault, trail, setting, foundAfter, entropy }: Suspicion, name: string): Promise<Finding> {
@@ -172,6 +185,7 @@ export class HuntFindings {
       foundAfter,
       position: trail.spots[Math.min(step, trail.spots.length) - 1]?.tile.position ?? null,
       isMinimal: false,
+      isAlsoInGood: null,
       serverArgs: setting.serverArgs,
       saves: setting.saves?.tape ?? null,
       entropy: kind === 'nondeterministic' ? null : entropy,

@@ -4,19 +4,23 @@ import { cannotWrite } from '../../base/output.ts';
 import { inParallel } from '../../base/pool.ts';
 import { withoutRepeats } from '../../base/reporter.ts';
 import { plural } from '../../base/units.ts';
-import { type ProcessBuild, requireRestartable } from '../../builds/build.ts';
 import { DID_NOT_START } from '../../builds/launch.ts';
 import { BuildResolver } from '../../builds/resolver.ts';
 import { invariantsOf } from '../../config/invariants.ts';
 import { criteriaOf, type Project } from '../../config/project.ts';
 import { notesOnUnapplied } from '../../invariants/checker.ts';
+import type { FoundSight } from '../../replayer/sight.ts';
 import { writeLines } from '../../store/input-lines.ts';
+import { Aim } from './aim.ts';
+import { HuntClock } from './clock.ts';
 import { type Finding, freeFile, HuntFindings } from './findings.ts';
 import { HuntLoop } from './loop.ts';
 import { Openings, readGiven } from './openings.ts';
 import type { HuntOptions } from './options.ts';
+import { type Prepared, prepare } from './prepare.ts';
 import { Reach, type Reached } from './reach.ts';
 import type { Setting } from './setting.ts';
+import { HuntTargets, type Target } from './targets.ts';
 
 export interface HuntResult {
   /** Updates of the build while exploring, and in the runs that check those. */
@@ -31,6 +35,10 @@ export interface HuntResult {
   reached: Reached;
   /** What the given tapes never did. Null without tapes. */
   beyondTapes: Reached | null;
+  /** What it saw of the server's inside. */
+  follows: { world: boolean; coverage: boolean };
+  /** With a revision as `--good`: the changed lines that no given tape runs. */
+  untested: Target[];
   /** The scripts that `--keep` wrote. */
   kept: string[];
   interrupted: boolean;
@@ -47,6 +55,7 @@ export async function hunt(
   project: Project,
   references: string[],
   options: HuntOptions,
+  prepared?: Prepared,
 ): Promise<[HuntResult, Setting]> {
   const { profile, reporter, config } = project;
   criteriaOf(project, options);
@@ -54,18 +63,11 @@ export async function hunt(
     await mkdir(folder, { recursive: true }).catch((error: unknown) => Promise.reject(cannotWrite(folder, error)));
   const given = await inParallel(references, 1, (reference) => readGiven(project, reference));
   await using resolver = new BuildResolver(project, options);
-  const resolve = async (name: string): Promise<ProcessBuild> => {
-    const build = await resolver.resolve(name);
-    requireRestartable(build, 'A hunt starts a build many times');
-    return build as ProcessBuild;
-  };
-  const builds = {
-    build: await resolve(options.against),
-    good: options.good === undefined ? undefined : await resolve(options.good),
-  };
-  const openings = new Openings(builds, given, project);
-  // The built-in rooms are the Gauntlet's, and say nothing of a game that keeps its player elsewhere.
-  const reach = new Reach(config.profile?.state?.position ? (config.profile.rooms ?? []) : profile.rooms);
+  const { builds, found, untested } = prepared ?? (await prepare(project, resolver, references[0], options));
+  const [{ sight }, aim, clock] = [found, new Aim(found.source, untested), new HuntClock(options.for)];
+  const openings = new Openings(builds, given, project, aim, !prepared);
+  // The built-in rooms are the Gauntlet's, and say nothing of another game.
+  const reach = new Reach(builds.build.speaksStepChannel ? profile.rooms : (config.profile?.rooms ?? []));
   const invariants = invariantsOf(project);
   let activity = 'Hunting';
   const progress = (): void =>
@@ -73,20 +75,46 @@ export async function hunt(
       `${activity}: ${plural(loop.steps, 'step')}, ${plural(reach.states, 'state')}, ${plural(findings.all.length, 'finding')}`,
     );
   const quiet = { ...project, reporter: { warn: withoutRepeats(reporter.warn), progress, signal: reporter.signal } };
-  const findings = new HuntFindings(quiet, options);
-  const loop = new HuntLoop({ project: quiet, options, openings, findings, invariants, reach });
+  const [findings, targets] = [
+    new HuntFindings(options.world ? { ...options, ...sight } : options),
+    new HuntTargets(aim),
+  ];
+  const loop = new HuntLoop({
+    project: quiet,
+    options,
+    openings,
+    findings,
+    invariants,
+    reach,
+    aim,
+    sight,
+    targets,
+    clock,
+  });
+  let isCut = false;
   try {
-    await loop.explore();
-    activity = 'Shrinking';
-    for (const finding of findings.all) await findings.shrink(finding, options.jobs);
+    // What shrinking leaves of its time goes back to exploring.
+    for (let goesOn = true; goesOn; ) {
+      [activity, goesOn] = ['Hunting', false];
+      isCut = !(await clock.limit(quiet, undefined, async (limited) => {
+        goesOn = await loop.explore(limited);
+      }));
+      activity = 'Shrinking';
+      const ways = options.keep === undefined ? [] : await targets.write(options.keep, options, sight);
+      const jobs = [...findings.takeUnshrunk(), ...ways];
+      for (const [index, job] of jobs.entries()) await clock.limit(quiet, 1 / (jobs.length - index), job);
+      goesOn &&= jobs.length > 0;
+    }
   } catch (error) {
     const code = codeOf(error) ?? '';
     if (options.jobs > 1 && DID_NOT_START.includes(code))
       throw new SrTapeError(code, `${messageOf(error)}\nIf two of these servers cannot run at once, give --jobs 1.`);
     if (!reporter.signal?.aborted) throw error;
   }
-  const kept: string[] = [];
-  for (const { lines } of options.keep === undefined ? [] : loop.widest) {
+  if (options.keep !== undefined) await targets.write(options.keep, options, sight);
+  const isAimed = !!prepared || targets.all.length > 0;
+  const kept = [...new Set(targets.all.flatMap(({ script }) => script ?? []))];
+  for (const { lines } of options.keep === undefined || isAimed ? [] : loop.widest) {
     kept.push(freeFile(options.keep as string, 'reach'));
     await writeLines(kept.at(-1) as string, lines);
   }
@@ -102,16 +130,28 @@ export async function hunt(
     unconfirmed,
     reached: reach.all,
     beyondTapes: given.length > 0 ? reach.beyondTapes : null,
+    follows: { world: !!sight.world, coverage: !!sight.seesLines },
+    untested: targets.all,
     kept,
     goodFailure: loop.goodFailure ?? null,
     interrupted: reporter.signal?.aborted ?? false,
     notes: [
       ...notesOn(loop, openings, reach),
-      ...(options.keep !== undefined && kept.length === 0 ? [NOTHING_KEPT] : []),
+      ...(isCut ? ['The time ran out before the last of its play was checked.'] : []),
+      ...(prepared || builds.build.speaksStepChannel ? [] : notesOnSight(found)),
+      ...(options.keep !== undefined && kept.length === 0 && !isAimed ? [NOTHING_KEPT] : []),
       ...notesOnUnapplied(invariants, loop.appliedInvariants, !!options.world),
     ],
   };
   return [result, openings.home];
+}
+
+function notesOnSight({ missing: { world, seesLines } }: FoundSight): string[] {
+  return seesLines
+    ? [`It saw only ${world ? 'snapshots' : 'snapshots and the world'}. ${seesLines}`]
+    : world
+      ? [world]
+      : [];
 }
 
 function notesOn(

@@ -8,6 +8,10 @@ export class InteractionsByTile {
   readonly #tiles = new Map<number, Tile>();
   readonly #byTile = new Map<Tile, Action[]>();
 
+  get count(): number {
+    return this.#tiles.size;
+  }
+
   at(tile: Tile): Action[] {
     return this.#byTile.get(tile) ?? [];
   }

@@ -22,10 +22,14 @@ const SIDES: TilePosition[] = [
 
 export type Effects = Map<number, Map<Action, Effect>>;
 
+const isJump = (from: Spot, to: Spot): boolean =>
+  to.tile.position.some((part, axis) => Math.abs(part - (from.tile.position[axis] as number)) > (axis === 2 ? 0 : 1));
+
 export class LearnedMap {
   readonly id: number;
   /** Steps learned from so far. */
   clock = 0;
+  visitedCount = 0;
   readonly #tiles = new Map<number, Tile>();
   /** By posture. They hold on any map, so the settings of a hunt share them. */
   readonly #effects: Effects;
@@ -95,6 +99,7 @@ export class LearnedMap {
   }
 
   enter(tile: Tile): void {
+    this.visitedCount += Number(!tile.isVisited);
     tile.isVisited = true;
     tile.steps++;
     this.#enteredKinds.add(tile.kind);
@@ -143,9 +148,16 @@ export class LearnedMap {
       this.#bumpsByKind.set(faced.kind, (this.#bumpsByKind.get(faced.kind) ?? 0) + 1);
     }
     const aimedAt = effect.direction && this.#beside(from.tile, effect.direction);
-    effect.observe(from, to, aimedAt?.isVisited ?? false);
+    // Stairs lead to another floor only from where they are.
+    if (to.tile.position[2] === from.tile.position[2]) effect.observe(from, to, aimedAt?.isVisited ?? false);
     if (effect.destination) this.#teleports.add(action);
     else if (effect.unit && to.tile !== from.tile) this.#teleports.delete(action);
+    this.#noteSurprise(from, action, to);
+  }
+
+  learnPassage(from: Spot, action: Action, to: Spot): void {
+    if (!isJump(from, to)) return;
+    from.tile.passages = [...(from.tile.passages ?? []).filter(({ id }) => id !== action.id), action];
     this.#noteSurprise(from, action, to);
   }
 
@@ -154,10 +166,9 @@ export class LearnedMap {
     if (isSameSpot(usual, to)) return void from.tile.surprises?.delete(key);
     from.tile.surprises ??= new Map();
     const times = (from.tile.surprises.get(key)?.times ?? 0) + 1;
-    const isJump = to.tile.position.some(
-      (part, axis) => Math.abs(part - (from.tile.position[axis] as number)) > (axis === 2 ? 0 : 1),
-    );
-    const until = isJump ? Number.POSITIVE_INFINITY : this.clock + HELD_UP_STEPS * 4 ** Math.min(times - 1, 4);
+    const until = isJump(from, to)
+      ? Number.POSITIVE_INFINITY
+      : this.clock + HELD_UP_STEPS * 4 ** Math.min(times - 1, 4);
     from.tile.surprises.set(key, { to, times, until });
   }
 

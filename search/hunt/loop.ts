@@ -3,26 +3,32 @@
 import { SrTapeError } from '../../base/error.ts';
 import { inParallel } from '../../base/pool.ts';
 import { Random } from '../../base/random.ts';
+import type { Project } from '../../config/project.ts';
 import { checkTape } from '../../invariants/checker.ts';
 import type { Fault } from '../../replayer/fault.ts';
 import type { Trial } from '../../replayer/run.ts';
 import { worldsOf } from '../../world/select.ts';
+import type { HuntClock } from './clock.ts';
 import { cutTrail, Episode, type EpisodeContext } from './episode.ts';
 import type { HuntFindings } from './findings.ts';
 import type { Openings } from './openings.ts';
 import { type KeptScript, widestOf } from './reach.ts';
 import { type Runners, runnersOf, type Setting } from './setting.ts';
 import { breachAsFault, checkEntropyOf, differencesIn, type FindingKind, failureIn } from './suspicions.ts';
+import type { HuntTargets } from './targets.ts';
 
 /** A new start costs the walk back, so episodes are long. The first are short, so that a shallow fault is soon reported. */
 const EPISODE_STEPS = { first: 500, most: 8000, afterTape: 200 };
 /** The hunt gives up after this many episodes in a row that ended by themselves within these steps. */
 const EARLY_ENDS = { episodes: 8, steps: 10 };
 const ROUND_EPISODES_MAX = 32;
+const ROUND_MS_MIN = 500;
 
 export interface HuntContext extends EpisodeContext {
   openings: Openings;
   findings: HuntFindings;
+  targets: HuntTargets;
+  clock: HuntClock;
 }
 
 export class HuntLoop {
@@ -36,7 +42,12 @@ export class HuntLoop {
   readonly appliedInvariants = new Set<string>();
   readonly #context: HuntContext;
   readonly #random: Random;
-  readonly #startedAt = performance.now();
+  #length = EPISODE_STEPS.first;
+  /** How long the check of the last round took, for each moment of its play. */
+  #checkShare = 1;
+  /** The steps that are due to episodes that climb. */
+  #climbingDue = 0;
+  #findsTiles = true;
   #earlyEnds = 0;
   #isRoundOver = false;
 
@@ -49,33 +60,52 @@ export class HuntLoop {
     return this.#earlyEnds >= EARLY_ENDS.episodes;
   }
 
-  async explore(): Promise<void> {
-    const { options, openings, findings } = this.#context;
-    for (let length = EPISODE_STEPS.first; !this.keepsEnding; length = Math.min(2 * length, EPISODE_STEPS.most)) {
+  /** True if it has stopped only to leave time for shrinking. */
+  async explore(project: Project): Promise<boolean> {
+    const { options, openings, findings, reach, clock } = this.#context;
+    for (; !this.keepsEnding; this.#length = Math.min(2 * this.#length, EPISODE_STEPS.most)) {
       // Each step is made twice, to see whether the build agrees with itself.
       const allowance = Math.floor(((options.steps ?? Number.POSITIVE_INFINITY) - this.steps) / 2);
-      if (allowance < 2 || this.#isLate(0) || (options.first && findings.all.length > 0)) return;
+      if (allowance < 2 || (options.first && findings.all.length > 0)) return false;
+      if (this.episodes > 0 && this.#isLate(ROUND_MS_MIN)) return !clock.isLate(ROUND_MS_MIN, false);
       if (options.varySeed) openings.moveHomeTo(this.#random.below(2 ** 31));
-      await this.#playRound(length, allowance);
-      await findings.confirm();
+      const { tiles } = reach.all;
+      await this.#playRound(project, this.#length, allowance);
+      this.#findsTiles = reach.all.tiles > tiles;
+      await findings.confirm(project);
     }
+    return false;
   }
 
-  /** The check of a round takes about half as long as the round did. */
-  #isLate(roundMs: number): boolean {
-    return performance.now() - this.#startedAt + roundMs / 2 >= (this.#context.options.for ?? Number.POSITIVE_INFINITY);
+  #isLate(moreMs: number): boolean {
+    const { clock, findings, targets, options } = this.#context;
+    return clock.isLate(moreMs, findings.hasWork || (options.keep !== undefined && targets.waiting.length > 0));
   }
 
-  async #playRound(length: number, allowance: number): Promise<void> {
-    const { project, options, openings } = this.#context;
-    const [bySetting, ended, startedAt] = [new Map<Setting, Runners>(), new Map<Episode, Trial>(), performance.now()];
+  /** While the map still grows, it gets as many steps as the stages do, and after that a third as many. */
+  #countShare(climbs: boolean, steps: number): void {
+    this.#climbingDue += climbs ? -steps : steps * (this.#findsTiles ? 1 : 3);
+  }
+
+  async #playRound(project: Project, length: number, allowance: number): Promise<void> {
+    const { options, openings, sight } = this.#context;
+    const isGuided = (sight.world || sight.seesLines) && !options.random;
+    const [bySetting, ended, startedAt] = [
+      new Map<Setting, [Runners, Runners]>(),
+      new Map<Episode, Trial>(),
+      performance.now(),
+    ];
     const jobs = Math.min(options.jobs, Math.ceil(allowance / EPISODE_STEPS.first));
     let unspent = allowance;
     const start = (wanted: number): Episode => {
       const isWholeTape = openings.unplayed > 0;
       const { setting, lines: opening } = openings.next(this.#random);
-      const runners = bySetting.get(setting) ?? runnersOf(setting, project, options);
-      bySetting.set(setting, runners);
+      const climbs = !!isGuided && !isWholeTape && this.#climbingDue > 0 && length > EPISODE_STEPS.first;
+      const [runners, traced] = bySetting.get(setting) ?? [
+        runnersOf(setting, project, options.world ? { ...options, ...sight } : options),
+        runnersOf({ ...setting, good: undefined }, project, { ...options, ...sight }),
+      ];
+      bySetting.set(setting, [runners, traced]);
       const steps = Math.min(
         unspent,
         opening.length > 0 ? Math.max(wanted, opening.length + EPISODE_STEPS.afterTape) : wanted,
@@ -83,14 +113,27 @@ export class HuntLoop {
       const [number, random] = [this.episodes++, new Random(BigInt(this.#random.below(2 ** 31)))];
       const entropy = options.entropy ?? `hunt-${options.seed}-${number}`;
       unspent -= steps;
-      return new Episode({ number, setting, runners, steps, entropy, opening, isWholeTape, random }, this.#context);
+      this.#countShare(climbs, steps);
+      const plan = {
+        number,
+        setting,
+        runners,
+        played: traced.runner,
+        climbs,
+        steps,
+        entropy,
+        opening,
+        isWholeTape,
+        random,
+      };
+      return new Episode(plan, { ...this.#context, project });
     };
     this.#isRoundOver = false;
     const playing: Episode[] = [];
     while (playing.length < jobs && unspent > 1) playing.push(start(Math.min(length, Math.floor(allowance / jobs))));
     try {
       for (let episode = playing[0]; episode; episode = playing[0]) {
-        this.#isRoundOver ||= this.#isLate(performance.now() - startedAt);
+        this.#isRoundOver ||= this.#isLate(this.#checkShare * (performance.now() - startedAt));
         const goesOn = await this.#advance(episode);
         playing.push(playing.shift() as Episode);
         if (goesOn) continue;
@@ -99,13 +142,16 @@ export class HuntLoop {
         const left = episode.plan.steps - Math.max(1, episode.spots.length);
         const mayGoOn = !this.#isRoundOver && !this.keepsEnding && ended.size < ROUND_EPISODES_MAX;
         unspent += left;
+        this.#countShare(episode.plan.climbs, -left);
         if (left > 1 && mayGoOn) playing.push(start(left));
       }
+      const playedAt = performance.now();
       await this.#check(ended);
+      this.#checkShare = (performance.now() - playedAt) / (playedAt - startedAt);
     } finally {
       for (const episode of playing) episode.live.abandon();
       await Promise.allSettled(playing.map(({ live }) => live.done));
-      for (const runners of bySetting.values()) await runners[Symbol.asyncDispose]();
+      for (const runners of [...bySetting.values()].flat()) await runners[Symbol.asyncDispose]();
     }
   }
 
@@ -119,12 +165,13 @@ export class HuntLoop {
   }
 
   async #finish(episode: Episode): Promise<Trial> {
-    const [run, { runner }] = [await episode.live.done, episode.plan.runners];
+    const run = await episode.live.done;
     if (run.ending.kind === 'unframed')
       throw new SrTapeError('unframed', `The server's stream is not framed as expected: ${run.ending.reason}.`);
-    const failure = await failureIn(run, runner);
+    const failure = await failureIn(run, episode.plan.played);
     if (failure) {
       episode.explorer.blameLast();
+      episode.guide?.blameLast();
       this.#suspect(failure, episode);
     }
     this.#earlyEnds = run.ending.kind !== 'finished' && run.tape.steps < EARLY_ENDS.steps ? this.#earlyEnds + 1 : 0;
@@ -155,9 +202,11 @@ export class HuntLoop {
     const sound = [...ended].filter(([, run]) => run.ending.kind !== 'stepping-lost');
     const checks = await inParallel(sound, this.#context.options.jobs, async ([episode, run]) => ({
       episode,
+      run,
       ...(await differencesIn(episode, run)),
     }));
-    for (const { episode, found, steps, goodFailure } of checks) {
+    for (const { episode, run, found, steps, goodFailure } of checks) {
+      this.#context.targets.take(episode, run, found.find(([kind]) => kind === 'diverged')?.[1].step);
       this.goodFailure ??= goodFailure;
       this.steps += steps;
       for (const [kind, fault] of found) {

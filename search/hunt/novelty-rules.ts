@@ -2,15 +2,19 @@
 
 import { hashOf, hashOfText } from '../../base/random.ts';
 import type { Action } from './action-set.ts';
+import type { InteractionsByTile } from './interactions.ts';
 import type { LearnedMap } from './learned-map.ts';
 import type { Spot } from './spot.ts';
 
 /** An action that could be taken, and where it is expected to lead. */
 export interface Attempt {
   map: LearnedMap;
+  interactions: InteractionsByTile;
   from: Spot;
   action: Action;
   to: Spot;
+  /** False for an interaction with something that is not at hand just now. */
+  isOffered: boolean;
   /** A hash of what the player holds, and how many things that is. */
   holdings: number;
   held: number;
@@ -31,7 +35,7 @@ export interface NoveltyRule {
   keyOf(attempt: Attempt): number | undefined;
 }
 
-function areaOf({ tile: { position } }: Spot, side: number, { id }: LearnedMap): number {
+export function areaOf({ tile: { position } }: Spot, side: number, { id }: LearnedMap): number {
   return hashOf(id, Math.floor(position[0] / side), Math.floor(position[1] / side), position[2]);
 }
 

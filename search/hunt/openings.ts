@@ -11,12 +11,14 @@ import { hasSaves } from '../../store/start-state.ts';
 import { field } from '../../wire/access.ts';
 import type { Value } from '../../wire/value.ts';
 import { ActionSet } from './action-set.ts';
+import type { Aim } from './aim.ts';
 import { Areas } from './areas.ts';
 import { FatalActions } from './fatal-actions.ts';
 import { InteractionsByTile } from './interactions.ts';
 import { type Effects, LearnedMap } from './learned-map.ts';
 import { Novelty } from './novelty.ts';
 import { argsIfOther, type Builds, type Setting, withSeed } from './setting.ts';
+import { Stages } from './stages/stages.ts';
 
 export interface Opening {
   setting: Setting;
@@ -54,11 +56,11 @@ export class Openings {
   readonly #effects: Effects = new Map();
   #settings = 0;
 
-  constructor(builds: Builds, given: GivenTape[], { profile, config }: Project) {
+  constructor(builds: Builds, given: GivenTape[], { profile, config }: Project, aim: Aim, playsWhole: boolean) {
     const played = given.flatMap(({ lines }) =>
       lines.flat().flatMap((input) => field(input, profile.fieldNames.action) ?? []),
     );
-    this.actionSet = new ActionSet(profile, played);
+    this.actionSet = new ActionSet(profile, played, aim);
     this.#builds = builds;
     const settings = new Map<string, Setting>();
     this.#tapes = given.map(({ lines, server, saves }) => {
@@ -68,7 +70,7 @@ export class Openings {
       settings.set(key, setting);
       return { setting, lines };
     });
-    this.#unplayed = [...this.#tapes];
+    this.#unplayed = playsWhole ? [...this.#tapes] : [];
     this.home = this.#tapes[0]?.setting ?? this.#newWorld((build) => build);
   }
 
@@ -100,6 +102,7 @@ export class Openings {
       fatalActions: new FatalActions(),
       tried: this.#tried,
       actionSet: this.actionSet,
+      stages: new Stages(),
     };
     return { build: start(build), good: good && start(good), serverArgs: argsIfOther(start(build), build), knowledge };
   }

@@ -1,7 +1,7 @@
 import type { ReplayOptions } from '../../replayer/options.ts';
 
 export interface HuntOptions extends ReplayOptions {
-  /** How long to explore, in ms. */
+  /** The whole time, in ms, with shrinking and without builds. */
   for?: number;
   /** How many updates of the build to spend on exploring, with the runs that check them. */
   steps?: number;
@@ -11,6 +11,8 @@ export interface HuntOptions extends ReplayOptions {
   out: string;
   /** A folder for the scripts that reach the most. */
   keep?: string;
+  /** A script that the good build plays otherwise would fail a suite, so it goes to `out`. */
+  keepsOnlyAgreed?: boolean;
   /** Starts the server with another `--seed` in each round. */
   varySeed?: boolean;
   /** Presses keys at random, as a yardstick. */

@@ -1,6 +1,6 @@
-import type { Action } from './action-set.ts';
+import type { Action, ActionSet } from './action-set.ts';
 import type { LearnedMap } from './learned-map.ts';
-import type { Spot } from './spot.ts';
+import { isSameSpot, type Spot } from './spot.ts';
 
 export interface Leg {
   from: Spot;
@@ -38,7 +38,8 @@ export function routeFrom(start: Spot, { map, actions, goalAt, mayTake, forgives
     const { spot } = node;
     const last = goalAt(spot);
     if (last) return [...legsTo(node), ...last.map((action) => ({ from: spot, action }))];
-    for (const action of queue.length < NODES_MAX ? actions : []) {
+    const { passages } = spot.tile;
+    for (const action of queue.length >= NODES_MAX ? [] : passages ? [...actions, ...passages] : actions) {
       const to = map.predict(spot, action, forgives);
       const isUseful = to.tile !== spot.tile || (to.posture !== spot.posture && spot.tile === start.tile);
       if (isUseful && map.isWalkable(to.tile) && mayTake?.(spot, action, to) !== false && isFirstAt(to))
@@ -52,4 +53,22 @@ function legsTo(last: Node): Leg[] {
   const legs: Leg[] = [];
   for (let node: Node | undefined = last; node?.leg; node = node.parent) legs.push(node.leg);
   return legs.reverse();
+}
+
+/** It walks first, in whatever posture is quickest, and then takes up the posture wanted. */
+export function wayBetween(
+  from: Spot,
+  to: Spot,
+  { map, actionSet }: { map: LearnedMap; actionSet: ActionSet },
+): Leg[] | undefined {
+  const search = { map, actions: actionSet.plain, forgives: true };
+  const walk = routeFrom(from, { ...search, goalAt: ({ tile }) => (tile === to.tile ? [] : undefined) });
+  const last = walk?.at(-1);
+  const arrival = last ? map.predict(last.from, last.action, true) : from;
+  const settling = routeFrom(arrival, {
+    ...search,
+    goalAt: (spot) => (isSameSpot(spot, to) ? [] : undefined),
+    mayTake: (_from, _action, { tile }) => tile === to.tile,
+  });
+  return walk && settling && [...walk, ...settling];
 }

@@ -39,7 +39,7 @@ export interface Runners extends AsyncDisposable {
 export function runnersOf({ build, good: goodBuild, saves }: Setting, project: Project, given: RunOptions): Runners {
   const options = { ...given, storesNoRuns: true, start: saves?.start };
   const runner = new Runner(build, project, options, undefined);
-  const good = goodBuild && new Runner(goodBuild, project, options, undefined);
+  const good = goodBuild && new Runner(goodBuild, project, { ...options, seesLines: false }, undefined);
   const dispose = async (): Promise<void> => {
     await runner[Symbol.asyncDispose]();
     await good?.[Symbol.asyncDispose]();

@@ -9,8 +9,8 @@ import { ROUND_PERIODS } from '../shrink/passes.ts';
 import { lineOf, WAIT } from './action-set.ts';
 import type { Trail } from './episode.ts';
 import type { Knowledge } from './explorer.ts';
-import { type Leg, routeFrom } from './route.ts';
-import { isSameSpot, type Spot } from './spot.ts';
+import { type Leg, wayBetween } from './route.ts';
+import type { Spot } from './spot.ts';
 
 const ROUNDS_MAX = 4;
 const LONGEST_PERIOD = Math.max(...ROUND_PERIODS);
@@ -73,18 +73,4 @@ export async function takeShortcuts(
   const pass: Pass<Trail> = async (reduction) =>
     reduction.round < ROUNDS_MAX && shorten(reduction, 0, reduction.best.lines.length - 1);
   await minimize(start, [pass], { test: async ([trail]) => [trail && (await showsFault(trail)) ? trail : undefined] });
-}
-
-/** It walks first, in whatever posture is quickest, and then takes up the posture wanted. */
-function wayBetween(from: Spot, to: Spot, { map, actionSet }: Knowledge): Leg[] | undefined {
-  const search = { map, actions: actionSet.plain, forgives: true };
-  const walk = routeFrom(from, { ...search, goalAt: ({ tile }) => (tile === to.tile ? [] : undefined) });
-  const last = walk?.at(-1);
-  const arrival = last ? map.predict(last.from, last.action, true) : from;
-  const settling = routeFrom(arrival, {
-    ...search,
-    goalAt: (spot) => (isSameSpot(spot, to) ? [] : undefined),
-    mayTake: (_from, _action, { tile }) => tile === to.tile,
-  });
-  return walk && settling && [...walk, ...settling];
 }

@@ -1,4 +1,5 @@
 import type { TilePosition } from '../../wire/view.ts';
+import type { Action } from './action-set.ts';
 
 export interface Tile {
   position: TilePosition;
@@ -11,6 +12,8 @@ export interface Tile {
   isBumped: boolean;
   /** Where an action did something other than its usual effect, by posture and action. */
   surprises?: Map<number, Surprise>;
+  /** Interactions that take the player from here to somewhere else, as stairs or a lift may. */
+  passages?: Action[];
 }
 
 export interface Spot {

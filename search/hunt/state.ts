@@ -23,6 +23,8 @@ export interface State {
   holdings: string[];
   /** What can be interacted with from here. */
   offers: { target: Value; verb: Value }[];
+  /** Where each entity in sight is, by its id. */
+  places(): Map<Maybe, TilePosition | undefined>;
 }
 
 const NEXT_TO_TILES = 1;
@@ -50,6 +52,7 @@ export function stateOf(view: GameView, { position, paths }: StateSpec, profile:
       .map((item) => nameOf(field(item, 'name') ?? item))
       .sort(),
     offers: offersIn(view, tile),
+    places: () => new Map(view.list('entities').map((entity) => [field(entity, 'entity_id'), tileUnder(entity)])),
   };
 }
 

@@ -209,7 +209,8 @@ it.for(['gcc', 'clang', 'musl-gcc', 'aarch64-linux-gnu-gcc'])('compiles with %s,
 
 it('has files that call only those below them, and stands in front of each function once', () => {
   const listed = readFileSync(join(FOLDER, 'shim.h'), 'utf8').match(/(?<=^\/\* )(base|held)\/[\w-]+\.c/gm);
-  const layerOf = (name) => ['base', 'held', 'probe', 'world', 'calls', 'start.c'].indexOf(name.split('/')[0]);
+  const layerOf = (name) =>
+    ['base', 'held', 'probe', 'coverage', 'world', 'calls', 'start.c'].indexOf(name.split('/')[0]);
   const [definedIn, uses] = [new Map(), new Map()];
   for (const name of SOURCES) {
     execFileSync('cc', ['-c', '-DWITH_PROBE', '-DWITH_WORLD', '-o', built.path('part.o'), join(FOLDER, name)]);

@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { shellLine } from '../../base/shell.ts';
 import { runCommandLine } from '../../builds/command-line.ts';
-import { NATIVE, worldCache } from './cache.ts';
+import { NATIVE, tracedCache } from '../../builds/traced/cache.ts';
 
 /** An entry of DWARF, with its children. `type` is a key of `DwarfTypes.types`. */
 export interface Entry {
@@ -42,10 +42,10 @@ export const readLines = (program: string, signal: AbortSignal | undefined): Pro
   read('lines', program, signal);
 
 async function read<Result>(what: string, program: string, signal: AbortSignal | undefined): Promise<Result> {
-  const target = await worldCache('layouts');
+  const target = await tracedCache('layouts');
   const tool = join(target, 'release', 'layouts');
   if (!existsSync(tool)) {
-    const manifest = join(NATIVE, 'layouts', 'Cargo.toml');
+    const manifest = join(NATIVE, 'world', 'layouts', 'Cargo.toml');
     const line = shellLine(['cargo', 'build', '--release', '--locked', '--manifest-path', manifest]);
     const env = {
       ...process.env,

@@ -6,17 +6,19 @@ static const char *users_binary;
 
 void world_start(char **arguments) {
   char own_path[PATH_MAX] = "";
-  const char *started = variable_value("SR_TAPE_WORLD_OF"), *traced = variable_value("SR_TAPE_WORLD_PROGRAM");
+  const char *started = variable_value("SR_TAPE_TRACED_FOR"), *traced = variable_value("SR_TAPE_TRACED");
   if (!started || !traced || readlink("/proc/self/exe", own_path, sizeof own_path - 1) <= 0) return;
   if (strcmp(own_path, started) == 0) {
     show_to_children();
     execv(traced, arguments);
     _exit(127);
   }
-  if (strcmp(own_path, traced) != 0 || !plan_load()) return;
+  if (strcmp(own_path, traced) != 0) return;
+  users_binary = strdup(started);
+  points_start();
+  if (!plan_load()) return;
   on_snapshot = updates_note_snapshot;
   on_fault = value_recover;
-  users_binary = strdup(started);
   stack_start();
   writers_start();
 }

@@ -1,4 +1,4 @@
-/* The layer that reads a Bevy World. ../../world/hooks.rs calls it, and world/build/plan.ts writes its plan. */
+/* The layer that reads a Bevy World. ../../traced/hooks.rs calls it, and world/build/plan.ts writes its plan. */
 #include "../shim.h"
 #include <setjmp.h>
 

@@ -1,11 +1,15 @@
 #!/bin/sh
-# Cargo calls this in place of rustc for a build that shows its world. The game's crates get their types in DWARF,
-# and bevy_ecs is compiled from a copy that has hooks.rs in it. world/build/traced.ts sets the variables.
+# Cargo calls this in place of rustc for a traced build. The game's crates get their types in DWARF, and for coverage
+# points in their source. bevy_ecs is compiled from a copy that has hooks.rs in it. builds/traced/build.ts sets the variables.
 set -e
-case " $* " in *" build_script_"* | *" proc-macro "* | *" -vV "* | *" --print"*) exec "$@" ;; esac
+rustc=$1
+case " $* " in *" -vV "* | *" --print"*) exec "$@" ;; esac
+[ -z "$SR_TAPE_SOURCES" ] || set -- "$@" -L "dependency=$SR_TAPE_SOURCES"
+case " $* " in *" build_script_"* | *" proc-macro "*) exec "$@" ;; esac
 set -- "$@" -C force-frame-pointers=yes -C strip=none -C split-debuginfo=off
 
-if [ "$CARGO_CRATE_NAME" = bevy_ecs ]; then
+case "$CARGO_CRATE_NAME $CARGO_PKG_VERSION" in "bevy_ecs 0.1"[6-9].* | "bevy_ecs 0.20."*) has_hooks=1 ;; *) has_hooks= ;; esac
+if [ -n "$has_hooks" ]; then
   # Under this name it is not taken for the game's source.
   copy="$CARGO_TARGET_DIR/registry/src/bevy_ecs-$CARGO_PKG_VERSION-$$"
   mkdir -p "$copy"
@@ -39,5 +43,12 @@ if [ -n "$SR_TAPE_UNOPTIMISED" ]; then
   # Without optimisation, rustc would turn on assertions that the user's build lacks.
   case " $* " in *" debug-assertions"*) ;; *" opt-level="[123sz]*) set -- "$@" -C debug-assertions=off ;; esac
   set -- "$@" -C opt-level=0
+fi
+if [ -n "$SR_TAPE_SOURCES" ]; then
+  points="$SR_TAPE_SOURCES/libsr_tape_points.rlib"
+  flock "$points.lock" sh -c '[ -e "$0" ] || "$@" -o "$0"' "$points" \
+    "$rustc" --edition=2021 --crate-type=rlib --crate-name=sr_tape_points -O "$(dirname "$0")/points.rs"
+  set -- "$@" --extern "sr_tape_points=$points" --cap-lints allow
+  export LD_PRELOAD="$SR_TAPE_SOURCE_READER"
 fi
 exec "$@" -C debuginfo=2

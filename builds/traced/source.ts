@@ -5,48 +5,57 @@ import { existsSync, statSync } from 'node:fs';
 import { readdir, readFile } from 'node:fs/promises';
 import { dirname, join, relative } from 'node:path';
 import { promisify } from 'node:util';
-import { messageOf } from '../../base/error.ts';
-import { isInside, realPathOf } from '../../base/paths.ts';
-import { type Binary, sha256Of } from '../../builds/binary.ts';
-import { type CargoProgram, cargoProgramOf, fingerprintOf, selectionWords, sourcesOf } from '../../builds/cargo.ts';
-import { isNewer } from '../../builds/sites.ts';
-import { noWorld } from '../missing.ts';
+import { messageOf, SrTapeError } from '../../base/error.ts';
+import { isFile, isInside, realPathOf } from '../../base/paths.ts';
+import { type Binary, sha256Of } from '../binary.ts';
+import { type CargoProgram, cargoProgramOf, fingerprintOf, selectionWords, sourcesOf } from '../cargo.ts';
+import { isNewer } from '../sites.ts';
 
 export interface GameSource extends CargoProgram {
   /** The packages that are on this machine, and not from a registry. */
   packages: string[];
+  /** The version of its `bevy_ecs`. */
+  bevy: string | undefined;
+  /** All that went into it from the user's folders, as real paths. */
+  files: string[];
   /** What its own build had, as far as cargo has noted that. */
   env: NodeJS.ProcessEnv;
 }
 
-const BEVY = { oldest: 16, newest: 20 };
+export const CANNOT_TRACE = 'cannot-trace';
+
+/** `why` ends a sentence that says what cannot be had. */
+export const cannotTrace = (why: string): SrTapeError => new SrTapeError(CANNOT_TRACE, why);
 
 /** `folders` may hold its crate. */
-export async function sourceOf(name: string, binary: Binary, folders: string[]): Promise<GameSource> {
+export async function sourceOf(binary: Binary, folders: string[]): Promise<GameSource> {
   const listed = await sourcesOf(binary.path);
   const hints = [...listed.slice(0, 1), ...folders.flatMap((folder) => [join(folder, 'server'), folder])];
   const program = await cargoProgramOf(binary.path, hints);
   const advice = 'Name a git revision, or the binary that cargo built in its checkout.';
-  if (!program) throw noWorld(name, `its Rust source was not found, or cargo is not installed. ${advice}`);
+  if (!program) throw cannotTrace(`its Rust source was not found, or cargo is not installed. ${advice}`);
   const made = listed.length > 0 ? binary.path : join(program.targetFolder, program.output);
   const sources = await sourcesOf(made);
   const isOfProgram = sources.some((file) => isInside(realPathOf(program.root), realPathOf(file)));
   if (!isOfProgram || !existsSync(made) || (await sha256Of(made)) !== binary.sha256)
-    throw noWorld(name, `it is not what cargo last built in ${program.root}, so its source is unknown. ${advice}`);
+    throw cannotTrace(`it is not what cargo last built in ${program.root}, so its source is unknown. ${advice}`);
   const changed = sources.find((file) => !existsSync(file) || isNewer(file, made));
-  if (changed)
-    throw noWorld(name, `${relative(program.root, changed)} has changed since it was built. Build it again.`);
+  if (changed) throw cannotTrace(`${relative(program.root, changed)} has changed since it was built. Build it again.`);
   const { features, rustflags } = (await fingerprintOf(made, program.name)) ?? {};
-  const packages = await packagesOf(name, { ...program, features });
+  const { packages, bevy } = await dependenciesOf({ ...program, features });
   const crates = [...new Set([...program.crates, ...packages.map((own) => own.replaceAll('-', '_'))])];
+  const isGenerated = (file: string): boolean => isInside(realPathOf(dirname(made)), file);
+  const files = [...new Set(sources.map((file) => realPathOf(file)))]
+    .filter((file) => isFile(file) && !isGenerated(file))
+    .sort();
   const env = {
     ...(await variablesOf(made, crates)),
     ...(rustflags && { CARGO_ENCODED_RUSTFLAGS: rustflags.join('\x1f') }),
   };
-  return { ...program, features, crates, packages, env };
+  return { ...program, features, crates, packages, bevy, env, files };
 }
 
-async function packagesOf(name: string, program: CargoProgram): Promise<string[]> {
+async function dependenciesOf(program: CargoProgram): Promise<Pick<GameSource, 'packages' | 'bevy'>> {
   const words = [
     'tree',
     '--locked',
@@ -60,15 +69,12 @@ async function packagesOf(name: string, program: CargoProgram): Promise<string[]
   ];
   const { stdout } = await promisify(execFile)('cargo', words, { cwd: program.crate, maxBuffer: 2 ** 28 }).catch(
     (error: unknown) => {
-      throw noWorld(name, `cargo cannot list its dependencies: ${messageOf(error).trim()}`);
+      throw cannotTrace(`cargo cannot list its dependencies: ${messageOf(error).trim()}`);
     },
   );
-  const [, version, minor] = /^bevy_ecs v(\d+\.(\d+)\S*)/m.exec(stdout) ?? [];
-  if (!version) throw noWorld(name, 'it does not use Bevy.');
-  if (!version.startsWith('0.') || Number(minor) < BEVY.oldest || Number(minor) > BEVY.newest)
-    throw noWorld(name, `it has bevy_ecs ${version}, and sr-tape reads 0.${BEVY.oldest} to 0.${BEVY.newest}.`);
+  const bevy = /^bevy_ecs v(\S+)/m.exec(stdout)?.[1];
   const local = stdout.matchAll(/^(?!bevy_ecs )(\S+) v\S+ (?:\(proc-macro\) )?\(\//gm);
-  return [...new Set(Array.from(local, ([, own = '']) => own))];
+  return { bevy, packages: [...new Set(Array.from(local, ([, own = '']) => own))] };
 }
 
 /** rustc notes each variable that `env!` or `option_env!` has read. */

@@ -1,0 +1,55 @@
+// The game's source, with its points.
+
+import { basename, dirname, relative } from 'node:path';
+import { isInside } from '../base/paths.ts';
+import { readTextFile } from '../base/text-file.ts';
+import { checkoutOf } from '../builds/files/roots.ts';
+import type { GameSource } from '../builds/traced/source.ts';
+import { isWord, type Outline, outlineOf, type Point } from './outline.ts';
+
+export interface SourceFile extends Omit<Outline, 'text'> {
+  path: string;
+  /** From the top of the checkout. */
+  name: string;
+  lines: string[];
+}
+
+export interface CoveredSource {
+  /** The top of the checkout. */
+  top: string;
+  /** Of the server's own crates. */
+  files: SourceFile[];
+  /** By number. */
+  points: Point[];
+  /** The paths of all that went into the build, also build scripts and what `include_str!` took. */
+  inputs: string[];
+}
+
+export const moduleOf = (path: string): string =>
+  basename(path) === 'mod.rs' ? basename(dirname(path)) : basename(path, '.rs');
+
+/** `copies` are to be compiled in place of the files. */
+export async function readSource({
+  root,
+  files: inputs,
+}: GameSource): Promise<CoveredSource & { copies: Map<string, string> }> {
+  const top = checkoutOf(root) ?? root;
+  const source = { top, files: [] as SourceFile[], points: [] as Point[], inputs, copies: new Map<string, string>() };
+  for (const path of inputs.filter((file) => file.endsWith('.rs') && isInside(top, file))) {
+    const own = await readTextFile(path);
+    const { text, ...outline } = await outlineOf(own, moduleOf(path), source.points.length);
+    source.files.push({ ...outline, path, name: relative(top, path), lines: own.split('\n') });
+    source.points = source.points.concat(outline.points);
+    source.copies.set(path, text);
+  }
+  return source;
+}
+
+/** Each line that can run, with its parts. It has run if any of them has. */
+export function codeLinesOf({ tokens }: Pick<SourceFile, 'tokens'>): Map<number, Set<number>> {
+  const lines = new Map<number, Set<number>>();
+  for (const token of tokens)
+    if (token.part >= 0 && isWord(token))
+      lines.set(token.line, (lines.get(token.line) ?? new Set<number>()).add(token.part));
+  return lines;
+}

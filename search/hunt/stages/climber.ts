@@ -1,0 +1,250 @@
+// Chooses a player's actions by stages: it brings the most promising one about, and tries there what nobody has tried there.
+
+import { hashOf } from '../../../base/random.ts';
+import { type Action, WAIT } from '../action-set.ts';
+import type { Explorer, Knowledge } from '../explorer.ts';
+import type { Attempt } from '../novelty-rules.ts';
+import { type Leg, type RouteSearch, routeFrom, wayBetween } from '../route.ts';
+import { isSameSpot, type Spot } from '../spot.ts';
+import type { Progress } from './progress.ts';
+import { costOf, isNoise, isOutOfReach, type Stage, type Way } from './stages.ts';
+import { TRIAL_RULES, type TrialRule } from './trials.ts';
+
+/** With no action, the explorer chooses. */
+type Play<Result = void> = Generator<Action | undefined, Result>;
+
+interface Trial {
+  rule: TrialRule;
+  key: number;
+  /** The last is what is tried. */
+  legs: Leg[];
+}
+
+const TURN_STEPS = 150;
+/** How often a walk is planned anew, and a trial begun, before it is given up. */
+const TRIES = { walk: 4, trial: 3, chase: 24 };
+/** A new start costs about as much as so many steps. */
+const RESTART_STEPS = 300;
+
+const rateOf = ({ tries, successes }: Way): number => (successes + 1) / (tries + 2);
+const bestWayTo = ({ ways }: Stage): Way => ways.reduce((best, way) => (rateOf(way) > rateOf(best) ? way : best));
+
+/** An action counts as tried at every stage that the player is at, whoever chose it. */
+export function noteTrial(attempt: Attempt, isInteraction: boolean, { held }: Progress, { tried }: Knowledge): void {
+  for (const { keyOf, times, ofInteractions = false } of held.size > 0 ? TRIAL_RULES : []) {
+    const key = times || ofInteractions !== isInteraction ? undefined : keyOf(attempt);
+    if (key !== undefined) for (const { sign } of held) tried.add(hashOf(sign, key));
+  }
+}
+
+export class Climber {
+  /** The best stage can no longer be reached in this run. */
+  wantsRestart = false;
+  readonly #explorer: Explorer;
+  readonly #progress: Progress;
+  readonly #knowledge: Knowledge;
+  readonly #play = this.#climb();
+  /** How often, in a row, this run has failed to bring each about. */
+  readonly #failures = new Map<Stage, number>();
+  readonly #exhausted = new Set<Stage>();
+  /** By stage and key. */
+  readonly #brokenOff = new Map<number, number>();
+  /** Stages that should have come about on a step that is not yet known. */
+  #awaited: { stage: Stage; way: Way | undefined; step: number }[] = [];
+  #hasFailed = false;
+  #pending: { stage: Stage; key?: number } | undefined;
+
+  constructor(explorer: Explorer, progress: Progress, knowledge: Knowledge) {
+    [this.#explorer, this.#progress, this.#knowledge] = [explorer, progress, knowledge];
+  }
+
+  choose(): Action | undefined {
+    const progress = this.#progress;
+    for (const { stage, way } of this.#awaited.filter(({ step }) => step === progress.step && !this.#hasFailed)) {
+      const isThere = progress.isAt(stage);
+      if (way) Object.assign(way, { tries: way.tries + 1, successes: way.successes + Number(isThere) });
+      if (isThere) this.#failures.delete(stage);
+      else this.#fail(stage, way ? 1 : stage.ways.length / 2);
+    }
+    this.#awaited = this.#awaited.filter(({ step }) => step > progress.step && !this.#hasFailed);
+    return this.#play.next().value ?? undefined;
+  }
+
+  /** The server has ended. What it was doing is not done again, and its stage has had its turn. */
+  blameLast(): void {
+    if (!this.#pending) return;
+    const { stage, key } = this.#pending;
+    if (key !== undefined) this.#knowledge.tried.add(key);
+    stage.spent += costOf(stage) + RESTART_STEPS;
+  }
+
+  #fail(stage: Stage, count: number): void {
+    this.#failures.set(stage, (this.#failures.get(stage) ?? 0) + count);
+    this.#hasFailed = true;
+  }
+
+  *#climb(): Play {
+    const [{ stages }, progress] = [this.#knowledge, this.#progress];
+    const isOpen = (stage: Stage): boolean =>
+      !this.#exhausted.has(stage) &&
+      (this.#isKeptAt(stage) || (!isOutOfReach(stage) && !this.#chainTo(stage).some((link) => this.#isLost(link))));
+    for (;;) {
+      const stage = stages.cheapest(isOpen);
+      const lost = stages.cheapest((one) => !this.#exhausted.has(one) && !isOutOfReach(one));
+      if (lost && stage && 2 * costOf(lost) < costOf(stage)) {
+        lost.spent += RESTART_STEPS;
+        this.wantsRestart = true;
+      }
+      for (let left = stage ? 0 : TURN_STEPS; left > 0; left--) yield undefined;
+      const [until, known] = [progress.step + TURN_STEPS, stages.bySign.size];
+      while (stage && progress.step < until && stages.bySign.size === known && isOpen(stage)) {
+        const from = progress.step;
+        yield* this.#try(stage);
+        if (progress.step === from) yield WAIT;
+        stage.spent += progress.step - from;
+        stage.group.spent += progress.step - from;
+      }
+      [progress.intended, this.#pending] = [[], undefined];
+    }
+  }
+
+  #isLost(stage: Stage): boolean {
+    return (this.#failures.get(stage) ?? 0) >= stage.ways.length;
+  }
+
+  /** What a point has begun may well last, so one that cannot be reached again is taken to hold still. */
+  #isKeptAt(stage: Stage): boolean {
+    const progress = this.#progress;
+    return stage.field ? progress.isAt(stage) : progress.enteredAt.has(stage) && this.#isLost(stage);
+  }
+
+  /** The stages to go through, from the last one that the player is at. */
+  #chainTo(stage: Stage | undefined): Stage[] {
+    if (!stage || this.#isKeptAt(stage)) return [];
+    return [...this.#chainTo(stage.parent), ...(isOutOfReach(stage) || isNoise(stage.field) ? [] : [stage])];
+  }
+
+  *#try(stage: Stage): Play {
+    const chain = this.#chainTo(stage);
+    [this.#hasFailed, this.#progress.intended, this.#pending] = [false, [...chain, stage], { stage }];
+    for (const link of chain) if (!this.#hasFailed) yield* this.#bringAbout(link);
+    if (this.#hasFailed) return;
+    const trial = this.#nextTrial(stage);
+    if (!trial) return void this.#exhausted.add(stage);
+    const isThere = (): boolean =>
+      !this.#hasFailed && (!stage.field || this.#awaited.length > 0 || this.#progress.isAt(stage));
+    const [{ rule, legs }, key] = [trial, hashOf(stage.sign, trial.key)];
+    const { action } = legs.at(-1) as Leg;
+    this.#pending = { stage, key };
+    const isReady = (yield* this.#follow(legs.slice(0, -1), isThere)) && (yield* this.#approach(action, isThere));
+    if (isReady) yield action;
+    // Only now is it known whether the stage held as the action was sent.
+    const isDone = isReady && isThere();
+    for (let left = isDone ? (rule.times ?? 1) - 1 : 0; left > 0; left--) yield action;
+    // Where the stage can be brought about anywhere, each try gets a little further on the way.
+    const share = legs.length > 1 && chain.length > 0 && chain.every((link) => bestWayTo(link).isAnywhere) ? 1 / 8 : 1;
+    const brokenOff = (this.#brokenOff.get(key) ?? 0) + (this.#hasFailed ? 0 : share);
+    this.#brokenOff.set(key, brokenOff);
+    if (isDone || brokenOff >= TRIES.trial) this.#knowledge.tried.add(key);
+  }
+
+  *#bringAbout(stage: Stage): Play {
+    const [way, progress, goesOn] = [bestWayTo(stage), this.#progress, (): boolean => !this.#hasFailed];
+    const legs = stage.legs.slice(-way.steps);
+    const first = legs[0] as Leg;
+    // A field that has gone past this value may never come back to it, which is no fault of the way.
+    const isPast =
+      !!stage.field &&
+      stage.isPassed &&
+      [...progress.held].some((other) => other.field === stage.field && other.depth > stage.depth);
+    let isThere = way.isAnywhere;
+    for (let left = TRIES.walk; left > 0 && !isThere && goesOn(); left--) {
+      const walk = this.#wayTo(first.from);
+      isThere = !!walk && (yield* this.#follow(walk, goesOn));
+    }
+    isThere &&= yield* this.#approach(first.action, goesOn);
+    if (!isThere && goesOn()) {
+      way.tries++;
+      this.#fail(stage, 1);
+    }
+    for (const { action } of legs) if (goesOn()) yield action;
+    if (goesOn()) this.#awaited.push({ stage, way: isPast ? undefined : way, step: progress.step + 1 });
+  }
+
+  /** False if the player is put off its way. */
+  *#follow(legs: Leg[], goesOn: () => boolean): Play<boolean> {
+    for (const { from, action } of legs) {
+      if (!goesOn() || !isSameSpot(from, this.#explorer.here.spot)) return false;
+      yield action;
+    }
+    return goesOn();
+  }
+
+  /** Whoever an interaction is with may have moved. False if they are nowhere to be seen. */
+  *#approach({ id, target }: Action, goesOn: () => boolean): Play<boolean> {
+    for (let left = TRIES.chase; left > 0 && goesOn(); left--) {
+      const { spot, offered, places } = this.#explorer.here;
+      if (target === undefined || offered.some((action) => action.id === id)) return true;
+      const place = places().get(target);
+      const isBeside = ({ tile }: Spot): boolean =>
+        tile.position.reduce((sum, part, axis) => sum + Math.abs(part - (place?.[axis] ?? 0)), 0) <= 1;
+      const [leg] = (place && this.#route(spot, (there) => (isBeside(there) ? [] : undefined), false)) ?? [];
+      if (!leg) return false;
+      yield leg.action;
+    }
+    return false;
+  }
+
+  #wayTo(to: Spot): Leg[] | undefined {
+    const { spot } = this.#explorer.here;
+    const plain =
+      to.posture === spot.posture && this.#route(spot, (there) => (isSameSpot(there, to) ? [] : undefined), false);
+    return plain || wayBetween(spot, to, this.#knowledge);
+  }
+
+  /** It only walks, since anything else may undo the stage. */
+  #route(from: Spot, goalAt: RouteSearch['goalAt'], needsPosture: boolean): Leg[] | undefined {
+    const { map, actionSet, fatalActions } = this.#knowledge;
+    const mayTake = (spot: Spot, action: Action, to: Spot): boolean =>
+      to.posture === spot.posture
+        ? !map.teleports(action) && fatalActions.allows(spot, action, to)
+        : needsPosture || map.gaitOf(spot.posture) === 0;
+    return routeFrom(from, { map, actions: actionSet.plain, goalAt, mayTake });
+  }
+
+  #nextTrial(stage: Stage): Trial | undefined {
+    const [{ map, actionSet, interactions, tried }, { spot }] = [this.#knowledge, this.#explorer.here];
+    for (const [level, rule] of TRIAL_RULES.entries()) {
+      // A search that finds nothing covers the whole map, so it is made again only once more of that is known.
+      const emptied = hashOf(
+        stage.sign,
+        level,
+        rule.ofInteractions ? interactions.count : Math.floor(Math.log2(map.visitedCount)),
+        map.gaitOf(spot.posture),
+      );
+      if (tried.has(emptied)) continue;
+      let key: number | undefined;
+      const untriedAt = (there: Spot): Action[] | undefined => {
+        const actions = rule.isAgain
+          ? [(stage.legs.at(-1) as Leg).action]
+          : rule.ofInteractions
+            ? interactions.at(there.tile)
+            : actionSet.plain;
+        const found = actions.find((action) => {
+          key =
+            rule.triesTeleports || !map.teleports(action)
+              ? rule.keyOf(this.#explorer.attempt(there, action))
+              : undefined;
+          return key !== undefined && !tried.has(hashOf(stage.sign, key));
+        });
+        return found && [found];
+      };
+      const atHand =
+        level === 0 || rule.times ? (untriedAt(spot) ?? []).map((action) => ({ from: spot, action })) : undefined;
+      const legs = atHand ?? this.#route(spot, untriedAt, !!rule.needsPosture);
+      if (legs?.length && key !== undefined) return { rule, key, legs };
+      if (!atHand) tried.add(emptied);
+    }
+    return undefined;
+  }
+}
