@@ -27,7 +27,9 @@ export class HitLog implements Disposable {
   readonly #file: number;
   readonly #chunk = Buffer.alloc(512 * BYTES.note);
   readonly #firstSteps = new Map<number, number>();
+  readonly #untaken: Hit[] = [];
   #position = BYTES.head;
+  #isOver = false;
 
   /** A point is noted on up to `notesMax` steps. */
   constructor(source: CoveredSource, notesMax: number) {
@@ -37,24 +39,17 @@ export class HitLog implements Disposable {
     ftruncateSync(this.#file, BYTES.head + source.points.length * notesMax * BYTES.note);
   }
 
-  /** Those that are new, up to `lastStep`. */
-  take(lastStep = Number.POSITIVE_INFINITY): Hit[] {
-    const hits: Hit[] = [];
-    for (let size = 0, at = 0; ; at += BYTES.note, this.#position += BYTES.note) {
-      if (at === size) [size, at] = [readSync(this.#file, this.#chunk, { position: this.#position }), 0];
-      const [point, step] = [this.#chunk.readUInt32LE(at) - 1, this.#chunk.readUInt32LE(at + 4)];
-      if (size === 0 || step > lastStep || (point < 0 && lastStep < Number.POSITIVE_INFINITY)) return hits;
-      // A thread that was killed may have left a gap.
-      if (point < 0 && this.#chunk.subarray(at, size).every((byte) => byte === 0)) return hits;
-      if (point < 0) continue;
-      hits.push({ point, step });
-      if (!this.#firstSteps.has(point)) this.#firstSteps.set(point, step);
-    }
+  /** Those that are new, up to a step that is over. */
+  take(lastStep: number): Hit[] {
+    if (!this.#isOver) this.#read();
+    const end = this.#untaken.findIndex(({ step }) => step > lastStep);
+    return this.#untaken.splice(0, end < 0 ? this.#untaken.length : end);
   }
 
   /** For a run that is over. On a broken step, a statement may have begun and got no further than its first line. */
   finish(isBroken: (step: number) => boolean): RunCoverage {
-    this.take();
+    this.#isOver = true;
+    this.#read();
     const parts = new Map<number, number>();
     for (const [point, step] of this.#firstSteps) {
       parts.set(startOf(point), step);
@@ -65,7 +60,21 @@ export class HitLog implements Disposable {
   }
 
   [Symbol.dispose](): void {
+    this.#isOver = true;
     closeSync(this.#file);
     this.#folder[Symbol.dispose]();
+  }
+
+  #read(): void {
+    for (let size = 0, at = 0; ; at += BYTES.note, this.#position += BYTES.note) {
+      if (at === size) [size, at] = [readSync(this.#file, this.#chunk, { position: this.#position }), 0];
+      const [point, step] = [this.#chunk.readUInt32LE(at) - 1, this.#chunk.readUInt32LE(at + 4)];
+      // A thread may be about to fill a gap, or have been killed before it could.
+      if (size === 0 || (point < 0 && (!this.#isOver || this.#chunk.subarray(at, size).every((byte) => byte === 0))))
+        return;
+      if (point < 0) continue;
+      this.#untaken.push({ point, step });
+      if (!this.#firstSteps.has(point)) this.#firstSteps.set(point, step);
+    }
   }
 }

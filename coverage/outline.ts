@@ -188,7 +188,10 @@ class Outliner {
       function: { name: nameOf(node), owner: outer.owner, outer: outer.function },
     };
     const isConst = node.children.some(({ type, text }) => type === 'function_modifiers' && /\bconst\b/.test(text));
-    if (isConst || node.hasError) return this.#leaves(node, { ...place, code: UNMEASURED });
+    if (isConst || node.hasError) {
+      this.#leaves(node, { ...place, code: UNMEASURED });
+      return;
+    }
     const body = node.childForFieldName('body') as Node;
     const entry = this.#newStretch(body, place);
     for (const child of node.children) if (child.id !== body.id) this.#leaves(child, { ...place, code: entry });
@@ -254,7 +257,10 @@ class Outliner {
   }
 
   #branch(node: Node, place: Place, stretch = this.#newStretch(node, place)): void {
-    if (node.type === 'block') return this.#block(node, place, stretch, true);
+    if (node.type === 'block') {
+      this.#block(node, place, stretch, true);
+      return;
+    }
     this.insertions.push([node.startIndex, `{${this.#call(stretch)};(`]);
     this.#visit(node, { ...place, code: stretch });
     this.insertions.push([node.endIndex, ')}']);

@@ -15,6 +15,8 @@ export interface Action {
   value: Value | undefined;
   /** The entity that it is aimed at. */
   target?: Value;
+  /** It is not in the profile, but the game has it. */
+  isGamesOwn?: boolean;
 }
 
 export const WAIT: Action = { id: 0, value: undefined };
@@ -47,7 +49,7 @@ export class ActionSet {
       if (isFixedTarget || this.plain.some(({ id }) => id === action.id) || (counts.get(name) ?? 0) >= FORMS_MAX)
         continue;
       counts.set(name, (counts.get(name) ?? 0) + 1);
-      this.plain.push(action);
+      this.plain.push({ ...action, isGamesOwn: !known.includes(name) });
     }
     this.unplayable = [...new Set([...known, ...own.keys()])].filter(
       (name) => !counts.has(name) && !this.#aimed.has(name),

@@ -98,6 +98,12 @@ function shutDoor({ map, from, action, holdings, episode }: Attempt): number | u
   return mayOpen ? hashOf(4, faced.id, action.id, holdings, episode) : undefined;
 }
 
+/** An action such as "take the stairs" may work on one tile alone, which need not look special. */
+function onEachTile({ map, from, action }: Attempt): number | undefined {
+  const isIdle = action.isGamesOwn && map.gaitOf(from.posture) > 0 && !map.movesSomewhere(action);
+  return isIdle ? hashOf(20, from.tile.id, action.id) : undefined;
+}
+
 export const NOVELTY_RULES: NoveltyRule[] = [
   EACH_ACTION,
   EACH_INTERACTION,
@@ -105,6 +111,7 @@ export const NOVELTY_RULES: NoveltyRule[] = [
   AFTER_INTERACTION,
   { weight: 12, keyOf: newGround },
   { weight: 2, keyOf: shutDoor },
+  { weight: 8, keyOf: onEachTile },
   { weight: 3, triesTeleports: true, keyOf: onEachKind },
   { weight: 3, triesTeleports: true, keyOf: inDeadEnd },
   {

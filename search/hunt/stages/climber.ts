@@ -7,7 +7,7 @@ import type { Attempt } from '../novelty-rules.ts';
 import { type Leg, type RouteSearch, routeFrom, wayBetween } from '../route.ts';
 import { isSameSpot, type Spot } from '../spot.ts';
 import type { Progress } from './progress.ts';
-import { costOf, isNoise, isOutOfReach, type Stage, type Way } from './stages.ts';
+import { costOf, isNoise, isOutOfReach, isPassed, type Stage, type Way } from './stages.ts';
 import { TRIAL_RULES, type TrialRule } from './trials.ts';
 
 /** With no action, the explorer chooses. */
@@ -26,6 +26,8 @@ const TRIES = { walk: 4, trial: 3, chase: 24 };
 /** A new start costs about as much as so many steps. */
 const RESTART_STEPS = 300;
 
+const descendsFrom = ({ needs: [parent] }: Stage, older: Stage): boolean =>
+  !!parent && (parent === older || descendsFrom(parent, older));
 const rateOf = ({ tries, successes }: Way): number => (successes + 1) / (tries + 2);
 const bestWayTo = ({ ways }: Stage): Way => ways.reduce((best, way) => (rateOf(way) > rateOf(best) ? way : best));
 
@@ -64,18 +66,18 @@ export class Climber {
       const isThere = progress.isAt(stage);
       if (way) Object.assign(way, { tries: way.tries + 1, successes: way.successes + Number(isThere) });
       if (isThere) this.#failures.delete(stage);
-      else this.#fail(stage, way ? 1 : stage.ways.length / 2);
+      else this.#fail(stage, 1);
     }
     this.#awaited = this.#awaited.filter(({ step }) => step > progress.step && !this.#hasFailed);
     return this.#play.next().value ?? undefined;
   }
 
-  /** The server has ended. What it was doing is not done again, and its stage has had its turn. */
+  /** The server has ended. What it was doing is not done again. */
   blameLast(): void {
     if (!this.#pending) return;
     const { stage, key } = this.#pending;
     if (key !== undefined) this.#knowledge.tried.add(key);
-    stage.spent += costOf(stage) + RESTART_STEPS;
+    stage.spent += RESTART_STEPS;
   }
 
   #fail(stage: Stage, count: number): void {
@@ -121,13 +123,19 @@ export class Climber {
   /** The stages to go through, from the last one that the player is at. */
   #chainTo(stage: Stage | undefined): Stage[] {
     if (!stage || this.#isKeptAt(stage)) return [];
-    return [...this.#chainTo(stage.parent), ...(isOutOfReach(stage) || isNoise(stage.field) ? [] : [stage])];
+    return [...this.#chainTo(stage.needs[0]), ...(isOutOfReach(stage) || isNoise(stage.field) ? [] : [stage])];
   }
 
   *#try(stage: Stage): Play {
-    const chain = this.#chainTo(stage);
+    const whole = this.#chainTo(stage);
+    // Once a way is known to work, it is tried without what came before it, which may have been chance.
+    const doubted = whole.findLastIndex(
+      (link, index) => index > 0 && !link.needsParent && bestWayTo(link).successes > 0,
+    );
+    const chain = whole.slice(Math.max(0, doubted));
+    if (doubted > 0) (chain[0] as Stage).needsParent = true;
     [this.#hasFailed, this.#progress.intended, this.#pending] = [false, [...chain, stage], { stage }];
-    for (const link of chain) if (!this.#hasFailed) yield* this.#bringAbout(link);
+    for (const link of chain) if (!this.#hasFailed) yield* this.#bringAbout(link, doubted > 0 && link === chain[0]);
     if (this.#hasFailed) return;
     const trial = this.#nextTrial(stage);
     if (!trial) return void this.#exhausted.add(stage);
@@ -148,15 +156,13 @@ export class Climber {
     if (isDone || brokenOff >= TRIES.trial) this.#knowledge.tried.add(key);
   }
 
-  *#bringAbout(stage: Stage): Play {
+  *#bringAbout(stage: Stage, isTest: boolean): Play {
     const [way, progress, goesOn] = [bestWayTo(stage), this.#progress, (): boolean => !this.#hasFailed];
     const legs = stage.legs.slice(-way.steps);
     const first = legs[0] as Leg;
     // A field that has gone past this value may never come back to it, which is no fault of the way.
     const isPast =
-      !!stage.field &&
-      stage.isPassed &&
-      [...progress.held].some((other) => other.field === stage.field && other.depth > stage.depth);
+      isPassed(stage) && [...progress.held].some((other) => other.field === stage.field && descendsFrom(other, stage));
     let isThere = way.isAnywhere;
     for (let left = TRIES.walk; left > 0 && !isThere && goesOn(); left--) {
       const walk = this.#wayTo(first.from);
@@ -168,7 +174,7 @@ export class Climber {
       this.#fail(stage, 1);
     }
     for (const { action } of legs) if (goesOn()) yield action;
-    if (goesOn()) this.#awaited.push({ stage, way: isPast ? undefined : way, step: progress.step + 1 });
+    if (goesOn()) this.#awaited.push({ stage, way: isPast || isTest ? undefined : way, step: progress.step + 1 });
   }
 
   /** False if the player is put off its way. */

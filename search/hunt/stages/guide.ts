@@ -38,6 +38,7 @@ export class Guide {
   /** The last action ended the server. */
   blameLast(): void {
     this.#noteLast();
+    this.#progress.blameLast();
     this.climber?.blameLast();
   }
 

@@ -6,10 +6,12 @@ import type { Item } from '../../../coverage/outline.ts';
 import type { Aim } from '../aim.ts';
 import type { Leg } from '../route.ts';
 import type { FieldChange, StepSigns } from './signs.ts';
-import { isNoise, isOutOfReach, LEGS_MAX, type Stage, type Stages } from './stages.ts';
+import { depthOf, isNoise, isOutOfReach, LEGS_MAX, type Stage, type Stages } from './stages.ts';
 
-/** A stage that play has come to this seldom may be what made the next one possible. */
-const RARE_ENTRIES = 8;
+const NEEDS_MAX = 6;
+
+const rarestFirst = (stages: Stage[]): Stage[] =>
+  stages.toReversed().sort((left, right) => left.entries - right.entries);
 
 export class Progress {
   /** The last step that is known. */
@@ -42,12 +44,35 @@ export class Progress {
     this.#hasActed ||= leg?.action.value !== undefined;
     const entered = changes.flatMap((change) => this.#change(change) ?? []);
     const isWorldsNews = entered.some((stage) => stage.entries === 0 && !stage.field?.isRestless);
-    for (const stage of new Set([...entered, ...this.#reach(points, isWorldsNews)])) {
+    const all = new Set([...entered, ...this.#reach(points, isWorldsNews)]);
+    for (const stage of all) {
+      const [parent] = stage.needs;
+      stage.needs = stage.needs.filter((need) => this.#hasCome(need));
+      stage.needsParent &&= stage.needs[0] === parent;
+    }
+    for (const stage of all) {
       this.enteredAt.set(stage, this.step);
       if (!this.intended.includes(stage)) stage.entries++;
       if (stage.field) this.held.add(stage);
     }
-    for (const stage of this.held) if (!this.isAt(stage) || isNoise(stage.field)) this.held.delete(stage);
+    for (const stage of this.held) {
+      if (!this.isAt(stage) || isNoise(stage.field)) this.held.delete(stage);
+      else
+        stage.lasts ||=
+          this.step > (this.enteredAt.get(stage) ?? 0) + 1 && leg?.action.id !== this.#legs.at(-2)?.action.id;
+    }
+  }
+
+  /** The server has ended. The last stage far down a chain has likely shown what it had to. */
+  blameLast(): void {
+    const deep = [...this.enteredAt].filter(([stage]) => depthOf(stage) >= 2 && (!stage.field || this.held.has(stage)));
+    const [latest] = deep.sort(([, left], [, right]) => right - left)[0] ?? [];
+    if (latest) latest.group.endings++;
+  }
+
+  /** As it was before this step. */
+  #hasCome(stage: Stage): boolean {
+    return stage.field ? this.held.has(stage) : this.enteredAt.has(stage);
   }
 
   #change({ field: id, type, before, after }: FieldChange): Stage | undefined {
@@ -60,8 +85,8 @@ export class Progress {
     counts.set(after, (counts.get(after) ?? 0) + 1);
     field.isRestless ||= !this.#hasActed && this.step > 1;
     if (!stages.addValue(field, after) || !this.#hasActed) return stages.bySign.get(after);
-    const parent = (before !== undefined && stages.bySign.get(before)) || this.#latest((stage) => this.held.has(stage));
-    return stages.add({ sign: after, field, weight: this.#aim.weightOf(type), ...this.#from(parent) }, type);
+    const earlier = before === undefined ? undefined : stages.bySign.get(before);
+    return stages.add({ sign: after, field, weight: this.#aim.weightOf(type), ...this.#after(earlier) }, type);
   }
 
   /** The new points of one function begin one stage. */
@@ -71,27 +96,26 @@ export class Progress {
       const own = this.#aim.functionOf(point);
       byPoint.set(point, undefined);
       if (!this.#hasActed || begun.size === begun.add(own).size) continue;
-      const parent =
-        this.#latest((stage) => !stage.field && stage.function === own) ??
-        this.#latest((stage) => this.held.has(stage));
+      const ofFunction = [...this.enteredAt.keys()].filter((stage) => !stage.field && stage.function === own);
       const weight = this.#aim.weightOf(own) / (isWorldsNews ? 8 : 2);
-      byPoint.set(point, this.#stages.add({ sign: hashOf(point), function: own, weight, ...this.#from(parent) }, own));
+      byPoint.set(
+        point,
+        this.#stages.add(
+          { sign: hashOf(point), function: own, weight, ...this.#after(rarestFirst(ofFunction)[0], ofFunction) },
+          own,
+        ),
+      );
     }
     return points.flatMap((point) => byPoint.get(point) ?? []);
   }
 
-  #latest(isWanted: (stage: Stage) => boolean): Stage | undefined {
-    const isLikely = (stage: Stage): boolean =>
-      this.intended.includes(stage) ||
-      (stage.entries <= RARE_ENTRIES && !stage.field?.isRestless && !isOutOfReach(stage));
-    let latest: [Stage, number] | undefined;
-    for (const [stage, step] of this.enteredAt)
-      if (step >= (latest?.[1] ?? 0) && isWanted(stage) && isLikely(stage)) latest = [stage, step];
-    return latest?.[0];
-  }
-
-  #from(parent: Stage | undefined): Pick<Stage, 'parent' | 'legs'> {
-    const since = (parent && this.enteredAt.get(parent)) ?? 0;
-    return { parent, legs: this.#legs.slice(-Math.max(1, this.step - since)) };
+  /** For a new stage. One that play has seldom come to is the likeliest to have made it possible. */
+  #after(likeliest: Stage | undefined, others: Stage[] = []): Pick<Stage, 'needs' | 'legs'> {
+    const rest = [...this.held, ...others].filter(
+      (stage) => stage !== likeliest && !stage.field?.isRestless && !isOutOfReach(stage),
+    );
+    const needs = [likeliest ?? [], rarestFirst(rest)].flat().slice(0, NEEDS_MAX);
+    const since = (needs[0] && this.enteredAt.get(needs[0])) ?? 0;
+    return { needs, legs: this.#legs.slice(-Math.max(1, this.step - since)) };
   }
 }

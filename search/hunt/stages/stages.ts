@@ -24,20 +24,24 @@ export interface Stage {
   /** It has one of these. A field keeps its value, but a point is reached only for a moment. */
   field?: Field;
   function?: Item | undefined;
-  /** The steps spent on all stages of its type or its function. */
-  group: { spent: number };
-  parent: Stage | undefined;
+  /** All stages of its type or its function: the steps spent on them, and how often they have ended the server. */
+  group: { spent: number; endings: number };
+  /** What it may need first, the likeliest at the front: that is its parent. Each goes once it has come about without. */
+  needs: Stage[];
+  /** It has been tried without its parent, in vain. */
+  needsParent: boolean;
   /** The play that led to it, from its parent on. */
   legs: Leg[];
   ways: Way[];
-  depth: number;
   /** How much more it is worth for being near a line that the hunt aims at, or less for being much like another. */
   weight: number;
   /** How often play came to it by chance, and how many steps were spent on it. */
   entries: number;
   spent: number;
-  /** A later stage goes on from it in the same field or function. */
-  isPassed: boolean;
+  /** It has held for more than a moment, so it is more than a note of the last action. */
+  lasts: boolean;
+  /** The stages that may have needed it. */
+  children: Stage[];
 }
 
 /** A field with more values is a clock, a place or a random number. */
@@ -47,19 +51,46 @@ const FIELDS_MAX = 200_000;
 const WAY_STEPS = [1, 2, 4, 12, 48, 200];
 export const LEGS_MAX = Math.max(...WAY_STEPS);
 /** In steps: what each stage starts with, and what coming to it by chance is worth. */
-const COST = { start: 200, entry: 100 };
+const COST = { start: 200, entry: 150 };
 const DEPTH_MAX = 3;
+/** A field with more values is less and less likely to count stages. */
+const FEW_VALUES = 6;
 
 export const isNoise = (field: Field | undefined): boolean => !!field && field.signs.size > VALUES_MAX;
 
 /** No way has ever brought it about again, as with what comes by itself. */
 export const isOutOfReach = ({ ways }: Stage): boolean =>
-  ways.every(({ tries, successes }) => tries > 0 && successes === 0);
+  ways.every(({ tries, successes }) => tries > 1 && successes === 0);
+
+const isOfOneKind = (left: Stage, right: Stage): boolean =>
+  left.field === right.field && left.function === right.function;
+
+/** A later stage goes on from it, in the same field or function. */
+export const isPassed = (stage: Stage): boolean =>
+  stage.children.some((child) => child.needs[0] === stage && isOfOneKind(child, stage));
+
+/** A step within one type or function is surer to be progress than one from another. */
+export function depthOf(stage: Stage, most = DEPTH_MAX): number {
+  const [parent] = stage.needs;
+  if (!parent || most === 0) return 0;
+  return parent.group === stage.group
+    ? 1 + depthOf(parent, most - 1)
+    : stage.needsParent && parent.lasts
+      ? 0.5 + depthOf(parent, most - 1)
+      : 0;
+}
 
 /** The lowest is next. So a rare stage far down a chain gets the most steps, until it has had its share. */
-export function costOf({ spent, entries, group, depth, weight, isPassed, field }: Stage): number {
-  const cost = COST.start + spent + COST.entry * entries + group.spent / 4;
-  return (cost * (isPassed ? 4 : 1) * (field?.isRestless ? 16 : 1)) / (weight * 2 ** Math.min(depth, DEPTH_MAX));
+export function costOf(stage: Stage): number {
+  const { spent, entries, group, weight, field } = stage;
+  const cost = COST.start + spent + COST.entry * Math.sqrt(entries) + group.spent / 4;
+  const doubt =
+    (isPassed(stage) ? 4 : 1) *
+    (stage.lasts || stage.needs[0]?.group === group ? 1 : 8) *
+    4 ** group.endings *
+    (field?.isRestless ? 16 : 1) *
+    Math.max(1, (field?.signs.size ?? 0) / FEW_VALUES) ** 2;
+  return (cost * doubt) / (weight * (1 + depthOf(stage)));
 }
 
 /** What the explorers of one setting have found. */
@@ -84,11 +115,11 @@ export class Stages {
   }
 
   add(
-    found: Pick<Stage, 'sign' | 'field' | 'function' | 'parent' | 'legs' | 'weight'>,
+    found: Pick<Stage, 'sign' | 'field' | 'function' | 'needs' | 'legs' | 'weight'>,
     groupName: string | Item | undefined,
   ): Stage | undefined {
     if (this.bySign.size >= STAGES_MAX) return undefined;
-    const [{ parent, legs, field }, group] = [found, this.#groups.get(groupName) ?? { spent: 0 }];
+    const [{ needs, legs }, group] = [found, this.#groups.get(groupName) ?? { spent: 0, endings: 0 }];
     const lengths = [...new Set(WAY_STEPS.map((steps) => Math.min(steps, legs.length)))];
     const ways = lengths.flatMap((steps) =>
       [true, false].flatMap((isAnywhere) =>
@@ -101,13 +132,13 @@ export class Stages {
       ...found,
       group,
       ways,
-      depth: parent ? parent.depth + 1 : 0,
+      needsParent: false,
+      lasts: !found.field,
       entries: 0,
       spent: 0,
-      isPassed: false,
+      children: [],
     };
-    if (parent && (field ? parent.field === field : !parent.field && parent.function === found.function))
-      parent.isPassed = true;
+    for (const { children } of needs) children.push(stage);
     this.#groups.set(groupName, group);
     this.bySign.set(stage.sign, stage);
     return stage;

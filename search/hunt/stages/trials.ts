@@ -35,14 +35,27 @@ export const TRIAL_RULES: TrialRule[] = [
   },
   { keyOf: (attempt) => (moves(attempt) ? hashOf(6, areaOf(attempt.to, 8, attempt.map)) : undefined) },
   { needsPosture: true, triesTeleports: true, keyOf: ({ from, action }) => hashOf(7, action.id, from.posture) },
-  { needsPosture: true, ofInteractions: true, keyOf: ({ from, action }) => hashOf(8, action.id, from.posture) },
+  {
+    needsPosture: true,
+    ofInteractions: true,
+    keyOf: (attempt) => (isPaused(attempt) ? undefined : hashOf(8, attempt.action.id, attempt.from.posture)),
+  },
   { triesTeleports: true, keyOf: ofOthers(({ from }) => hashOf(9, hashOfText(from.tile.kind ?? ''))) },
-  waiting(320),
+  {
+    keyOf: (attempt) =>
+      !moves(attempt) && attempt.map.facedBy(attempt.from, attempt.action) ? hashOf(16, attempt.action.id) : undefined,
+  },
   { times: 6, keyOf: ({ action }) => hashOf(10, action.id) },
-  { isAgain: true, times: 100, keyOf: () => 11 },
+  waiting(320),
   { keyOf: (attempt) => (moves(attempt) ? hashOf(12, areaOf(attempt.to, 3, attempt.map)) : undefined) },
-  { keyOf: ofOthers(({ from, interactions }) => interactions.at(from.tile)[0]?.id) },
-  { keyOf: (attempt) => (moves(attempt) ? hashOf(13, attempt.to.tile.id) : undefined) },
   { triesTeleports: true, keyOf: ofOthers(({ from, map }) => hashOf(14, areaOf(from, 8, map))) },
+  { isAgain: true, times: 100, keyOf: () => 11 },
+  { keyOf: (attempt) => (moves(attempt) ? hashOf(13, attempt.to.tile.id) : undefined) },
+  {
+    needsPosture: true,
+    keyOf: (attempt) =>
+      moves(attempt) ? hashOf(17, areaOf(attempt.to, 4, attempt.map), attempt.from.posture) : undefined,
+  },
+  { keyOf: ofOthers(({ from, interactions }) => interactions.at(from.tile)[0]?.id) },
   { keyOf: ofOthers(({ from }) => hashOf(15, from.tile.id)) },
 ];
