@@ -1,7 +1,7 @@
 // The game's source, with its points.
 
 import { basename, dirname, relative } from 'node:path';
-import { isInside } from '../base/paths.ts';
+import { isInside, realPathOf } from '../base/paths.ts';
 import { readTextFile } from '../base/text-file.ts';
 import { checkoutOf } from '../builds/files/roots.ts';
 import type { GameSource } from '../builds/traced/source.ts';
@@ -15,8 +15,9 @@ export interface SourceFile extends Omit<Outline, 'text'> {
 }
 
 export interface CoveredSource {
-  /** The top of the checkout. */
+  /** The top of the checkout, and the folder of the server's own crate. */
   top: string;
+  crate: string;
   /** Of the server's own crates. */
   files: SourceFile[];
   /** By number. */
@@ -31,10 +32,18 @@ export const moduleOf = (path: string): string =>
 /** `copies` are to be compiled in place of the files. */
 export async function readSource({
   root,
+  crate,
   files: inputs,
 }: GameSource): Promise<CoveredSource & { copies: Map<string, string> }> {
-  const top = checkoutOf(root) ?? root;
-  const source = { top, files: [] as SourceFile[], points: [] as Point[], inputs, copies: new Map<string, string>() };
+  const top = realPathOf(checkoutOf(root) ?? root);
+  const source = {
+    top,
+    crate: realPathOf(crate),
+    files: [] as SourceFile[],
+    points: [] as Point[],
+    inputs,
+    copies: new Map<string, string>(),
+  };
   for (const path of inputs.filter((file) => file.endsWith('.rs') && isInside(top, file))) {
     const own = await readTextFile(path);
     const { text, ...outline } = await outlineOf(own, moduleOf(path), source.points.length);

@@ -11,7 +11,7 @@ import { MAGIC } from './file-format.ts';
 import { isTapeFolder } from './folder.ts';
 
 /** The options, of any command, that name something to write. Every other argument may name an input. */
-const OUTPUT_OPTIONS = ['out', 'html', 'junit', 'markdown', 'log', 'checklistOut', 'stats'];
+const OUTPUT_OPTIONS = ['out', 'html', 'junit', 'markdown', 'coverage', 'log', 'checklistOut', 'stats'];
 /** These are never paths, although a file may have the same name. */
 const OTHER_OPTIONS = ['name', 'entropy', 'without'];
 

@@ -86,9 +86,9 @@ export async function* plansOf(tape: Tape, fromStep: number): AsyncGenerator<Ste
 }
 
 /** The same plan, with each input's payload changed. */
-export function withPayloads(plan: StepPlan, change: (payload: Buffer) => Buffer): StepPlan {
+export function withPayloads(plan: StepPlan, change: (payload: Buffer, index: number) => Buffer): StepPlan {
   const changed = (inputs: ScriptInput[]): ScriptInput[] =>
-    inputs.map((input) => (input.isCutShort ? input : { ...input, payload: change(input.payload) }));
+    inputs.map((input) => (input.isCutShort ? input : { ...input, payload: change(input.payload, input.index) }));
   const { inputs, stream } = plan;
   return { ...plan, inputs: changed(inputs), stream: stream && { ...stream, ahead: changed(stream.ahead) } };
 }

@@ -161,7 +161,7 @@ export class Script {
     return clockStart ? new Script({ ...this.source, plans }, this.steps, this.moves) : this;
   }
 
-  withBatches(change: (payload: Buffer) => Buffer): Script {
+  withBatches(change: (payload: Buffer, index: number) => Buffer): Script {
     const { plans: own } = this.source;
     async function* plans(): AsyncGenerator<StepPlan> {
       for await (const plan of own()) yield withPayloads(plan, change);

@@ -78,7 +78,7 @@ export async function replay(project: Project, request: Replay, options: RunOpti
   const script = request.script.cutTo(await stepsUntil(options.until, tape));
   if ((options.runs ?? 1) > 1) requireRestartable(build, '--runs starts a build several times');
   await using runner = new Runner(build, project, options, tape);
-  await using good = request.good && new Runner(request.good, project, options, tape);
+  await using good = request.good && new Runner(request.good, project, { ...options, seesLines: false }, tape);
   const needsAnotherRun = request.comparesLogs && options.runs !== 1 && !options.world ? mayBeNoise : undefined;
   const subject = { runner, script, tape, good, spareTime, needsAnotherRun };
   const decision = await checkTracedBuilds(await decide(subject, request.assumptions), subject);

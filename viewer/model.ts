@@ -1,5 +1,7 @@
 // What the page is sent. It is plain JSON, and every value from the wire is already text.
 
+import type { Section } from '../corpus/pull-request/sections.ts';
+
 export interface TapeCard {
   /** What the page asks for it by. */
   id: string;
@@ -163,6 +165,8 @@ export interface History {
 export interface SuitePage {
   title: string;
   ok: boolean;
+  /** For a pull request. */
+  summary: Section[];
   changes: { text: string; files: string[] }[];
   /** `page` is a file in the same folder. */
   tapes: { file: string; outcome: string; where: string; page: string | null; report: string }[];

@@ -3,7 +3,7 @@ import { maskedLine } from '../base/secrets.ts';
 import { plural } from '../base/units.ts';
 import { printable } from '../base/wording.ts';
 import { passes } from '../corpus/suite/entry.ts';
-import { closingLines, outcomeOf, reportOf, type SuiteResult, summarise, tally } from '../corpus/suite/report.ts';
+import { closingLines, outcomeOf, reportOf, type SuiteResult, summarise, tallyOf } from '../corpus/suite/report.ts';
 import { describeChange } from '../corpus/suite/review.ts';
 import type { Profile } from '../wire/profile.ts';
 import type { SuitePage } from './model.ts';
@@ -11,8 +11,9 @@ import type { SuitePage } from './model.ts';
 export function suitePage(suite: SuiteResult, build: string, profile: Profile): SuitePage {
   const { ok, tapes, changes } = suite;
   return {
-    title: `${plural(tapes.length, 'tape')} against ${printable(maskedLine(build))}: ${tally(tapes)}`,
+    title: `${plural(tapes.length, 'tape')} against ${printable(maskedLine(build))}: ${tallyOf(suite)}`,
     ok,
+    summary: suite.summary ?? [],
     changes: changes.map((change) => ({ text: describeChange(change), files: change.files })),
     tapes: [...tapes.filter((entry) => !passes(entry)), ...tapes.filter(passes)].map((entry) => ({
       file: entry.file,

@@ -1,12 +1,10 @@
 import { randomInt } from 'node:crypto';
 import { availableParallelism } from 'node:os';
 import type { Command } from 'commander';
-import { sameFlags } from '../../replayer/options.ts';
 import type { Finding } from '../../search/hunt/findings.ts';
 import { hunt } from '../../search/hunt/hunt.ts';
 import type { HuntOptions } from '../../search/hunt/options.ts';
-import { formatHunt } from '../../search/hunt/report.ts';
-import { RUNS } from '../../verdict/sample.ts';
+import { commandFor, formatHunt } from '../../search/hunt/report.ts';
 import { writeSummaryPage } from '../../viewer/files.ts';
 import { huntPage } from '../../viewer/hunt.ts';
 import { actUntilInterrupted } from '../action.ts';
@@ -58,27 +56,7 @@ export function define(command: Command): void {
     const { seed = randomInt(1_000_000), jobs = availableParallelism() } = flags;
     const limit = flags.steps === undefined ? { for: flags.for ?? DEFAULT_MS } : {};
     const [result, setting] = await hunt(project, tapes, { ...flags, ...limit, seed, jobs });
-    const replayCommand = ({ kind, file, serverArgs, entropy, saves }: Finding): string => {
-      const flagsForKind = {
-        invariant: ['--invariants'],
-        diverged: ['--good', flags.good ?? ''],
-        nondeterministic: ['--runs', String(RUNS.self)],
-        crashed: [],
-        stalled: [],
-      };
-      const same = sameFlags({
-        ...flags,
-        serverArgs: serverArgs ?? flags.serverArgs,
-        saves: saves ?? undefined,
-        entropy: entropy ?? flags.entropy,
-      });
-      const timing = [
-        ...(flags.pace === 'auto' ? [] : ['--pace', String(flags.pace)]),
-        ...(flags.stallTimeout ? ['--stall-timeout', `${flags.stallTimeout}ms`] : []),
-        ...(flags.startTimeout ? ['--start-timeout', `${flags.startTimeout}ms`] : []),
-      ];
-      return project.command('replay', file, '--against', flags.against, ...flagsForKind[kind], ...same, ...timing);
-    };
+    const replayCommand = (finding: Finding): string => commandFor(finding, flags, project.command);
     const unsaved: string[] = [];
     if (flags.html !== undefined) {
       const page = huntPage(result, setting, project.profile, replayCommand);

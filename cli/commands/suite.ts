@@ -1,8 +1,9 @@
 import { type Command, InvalidArgumentError } from 'commander';
 import type { Shard } from '../../corpus/suite/corpus.ts';
 import { isUndecided, passes } from '../../corpus/suite/entry.ts';
+import type { SuiteOptions } from '../../corpus/suite/options.ts';
 import { formatReview, formatSuite } from '../../corpus/suite/report.ts';
-import { runSuite, type SuiteOptions } from '../../corpus/suite/suite.ts';
+import { failsBeyondTapes, runSuite } from '../../corpus/suite/suite.ts';
 import { writePage, writeSummaryPage } from '../../viewer/files.ts';
 import { suitePage } from '../../viewer/suite.ts';
 import { actUntilInterrupted, type CommonFlags } from '../action.ts';
@@ -10,6 +11,7 @@ import { EXIT, exitIfSaved } from '../exit.ts';
 import { keepHeapSmall } from '../memory.ts';
 import {
   BUILD_HELP,
+  duration,
   INVARIANTS_HELP,
   repeated,
   WORLD_HELP,
@@ -27,6 +29,17 @@ export function define(command: Command): void {
     .option('--jobs <n>', 'how many at a time (default: the number of cores)', wholeNumber(1))
     .option('--runs <n>', 'run each tape n times, each with other entropy', wholeNumber(1))
     .option('--world', WORLD_HELP)
+    .option('--no-world', 'with --pull-request: compare snapshots alone')
+    .option('--coverage <file>', 'write lcov; with a revision as --good, also name the changes that no tape ran')
+    .option('--fail-untested', 'exit with 1 if there are such changes')
+    .option(
+      '--pull-request [branch]',
+      'compare with the merge base, with the world, coverage and a short hunt, and sum it up',
+    )
+    .option('--hunt <time>', 'with --pull-request: how long to hunt (default: 30s)', duration)
+    .option('--no-hunt', 'with --pull-request: do not hunt')
+    .option('--out <dir>', "with --pull-request: the folder for the hunt's findings (default: findings)")
+    .option('--keep <dir>', 'with --pull-request: write the scripts with which the hunt ran untested lines')
     .option('--invariants', INVARIANTS_HELP)
     .option('--shard <i/n>', 'run the i-th of n parts of about equal length', parseShard)
     .option('--junit <file>', 'write JUnit XML')
@@ -37,8 +50,13 @@ export function define(command: Command): void {
       '--accept <path>',
       'with --update: only tapes whose every change is under these paths (repeatable)',
       repeated,
-    );
-  withCommon(withRules(withPace(command)), 'suite tests/tapes --against current --junit junit.xml');
+    )
+    .option('--accept-dead-inputs', 'with --update: also tapes in which some inputs have lost their effect');
+  withCommon(
+    withRules(withPace(command)),
+    'suite tests/tapes --against current --junit junit.xml',
+    'suite tests/tapes --against current --pull-request --markdown summary.md',
+  );
   actUntilInterrupted(
     command,
     async ({ project, terminal, show, style }, paths: string[], flags: SuiteOptions & CommonFlags) => {
@@ -52,7 +70,8 @@ export function define(command: Command): void {
       const { ok, tapes } = result;
       show(result, () => formatSuite(result, style));
       if (ok) return exitIfSaved(result.unsaved);
-      return tapes.every((tape) => passes(tape) || isUndecided(tape)) ? EXIT.cannotTell : EXIT.differs;
+      const isOpen = tapes.every((tape) => passes(tape) || isUndecided(tape)) && !failsBeyondTapes(result, flags);
+      return isOpen ? EXIT.cannotTell : EXIT.differs;
     },
   );
 }

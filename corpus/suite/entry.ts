@@ -3,7 +3,7 @@
 import { basename, dirname } from 'node:path';
 import { messageOf, SrTapeError } from '../../base/error.ts';
 import { realPathOf } from '../../base/paths.ts';
-import type { Build } from '../../builds/build.ts';
+import { type Build, commitOfRevision } from '../../builds/build.ts';
 import { git } from '../../builds/git.ts';
 import { adviceOnStart } from '../../builds/origin.ts';
 import type { Project } from '../../config/project.ts';
@@ -21,6 +21,8 @@ import { isCheap, RUNS } from '../../verdict/sample.ts';
 import type { WorldCoverage } from '../../world/result.ts';
 import { hasWorld } from '../../world/state.ts';
 import { Checklist } from '../checklist/checklist.ts';
+import type { CoverageCollector } from './coverage.ts';
+import type { FormerBuilds } from './effects/former.ts';
 import { type Examination, emptyExamination, examine } from './examine.ts';
 import { runAnew, writeDraft } from './update.ts';
 
@@ -41,6 +43,8 @@ export interface SuiteEntry extends Examination {
   /** It diverged on a server that was not started as the recorded one was. */
   startsOtherwise: boolean;
   holdsWorld: boolean;
+  /** How it differs from `--good`, if it passes all the same. */
+  intended: (Pick<Examination, 'changes'> & Pick<ReplayResult, 'worldDivergence'>) | null;
 }
 
 export const passes = ({ verdict, updated, problems }: SuiteEntry): boolean =>
@@ -58,6 +62,9 @@ export interface EntryPlan {
   draft: string | undefined;
   writePage: PageWriter;
   spareTime: TimeBudget;
+  formers: FormerBuilds;
+  acceptsLost: boolean;
+  coverage: CoverageCollector | undefined;
 }
 
 export async function replayEntry(project: Project, plan: EntryPlan, options: ReplayOptions): Promise<SuiteEntry> {
@@ -75,11 +82,14 @@ export async function replayEntry(project: Project, plan: EntryPlan, options: Re
     refusal: null,
     startsOtherwise: false,
     holdsWorld: false,
+    intended: null,
     ...emptyExamination(),
   };
   try {
     const compared = await replayFile(project, plan, options);
-    Object.assign(entry, (await asIntended(compared, project, plan, options)) ?? compared);
+    const own = await asIntended(compared, project, plan, options);
+    Object.assign(entry, own ?? compared);
+    if (own) entry.intended = { changes: compared.changes, worldDivergence: compared.result?.worldDivergence ?? null };
   } catch (error) {
     project.reporter.signal?.throwIfAborted();
     entry.error = messageOf(error);
@@ -98,7 +108,7 @@ async function asIntended(
   options: ReplayOptions,
 ): Promise<FileResult | undefined> {
   const { file, good } = plan;
-  const commit = good?.kind === 'process' && good.revision ? good.origin.gitCommit : null;
+  const commit = commitOfRevision(good);
   if (!good || !commit || (compared.verdict !== 'diverged' && compared.result?.reasonCode !== 'good-unsound'))
     return undefined;
   const isNew = await isNewSince(commit, file).catch(() => false);
@@ -162,7 +172,14 @@ async function replayFile(project: Project, plan: EntryPlan, options: ReplayOpti
     if (anew && !sound) outcome.refusal = anew.reason ?? `the build is ${anew.verdict}`;
     // What is reviewed is the very run that would be written.
     const examined = anew && sound ? { ...decision, run: sound, script: anew.script } : decision;
-    Object.assign(outcome, await examine(examined, subject, { accepted, checklist }));
+    const formers = good
+      ? [good]
+      : tape && build.kind === 'process' && !build.speaksStepChannel
+        ? plan.formers.of(file, tape)
+        : [];
+    const update = sound && { project, build, formers, acceptsLost: plan.acceptsLost };
+    Object.assign(outcome, await examine(examined, subject, { accepted, checklist, update }));
+    outcome.notes.push(...((await plan.coverage?.add(file, decision, subject, project, build)) ?? []));
     if (advice) outcome.notes.push(advice);
     if (anew && sound) await writeDraft(tape, sound, anew.script, draft);
   };

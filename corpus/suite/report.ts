@@ -2,21 +2,30 @@ import { markdownTable, markdownText } from '../../base/markdown.ts';
 import { formatDuration, plural } from '../../base/units.ts';
 import { clip, describeMoment, fold, printable, type TextStyle, table } from '../../base/wording.ts';
 import { formatChanges } from '../../differ/report.ts';
+import { isBranchFault } from '../../search/hunt/findings.ts';
+import type { HuntResult } from '../../search/hunt/hunt.ts';
 import { formatHint, formatVerdict } from '../../verdict/report/text.ts';
 import type { Profile } from '../../wire/profile.ts';
 import { describeCompared, formatLeftOut, formatWorldChanges } from '../../world/report.ts';
 import { describeKept } from '../keep-old.ts';
+import { formatSections, formatSectionsMarkdown, type Section } from '../pull-request/sections.ts';
 import type { SkippedFile } from './corpus.ts';
+import { allUntested, type SuiteCoverage, type Untested } from './coverage.ts';
+import { formatCoverage, formatUntested } from './coverage-report.ts';
 import { isUndecided, passes, type SuiteEntry } from './entry.ts';
 import { describeChange, type SuiteChange } from './review.ts';
 
-export interface SuiteResult {
+export interface SuiteResult extends Untested {
   ok: boolean;
   tapes: SuiteEntry[];
   /** The changes of all tapes, by kind. */
   changes: SuiteChange[];
   /** Files in the folders that were not replayed. */
   skipped: SkippedFile[];
+  coverage: SuiteCoverage | null;
+  /** These two are for a pull request. */
+  hunt: HuntResult | null;
+  summary: Section[] | null;
   notes: string[];
   /** The page of the whole suite, if one was written. */
   html: string | null;
@@ -37,7 +46,18 @@ export function summarise({ result, error, problems }: SuiteEntry): string {
   return (error ?? result?.reason ?? problems[0] ?? '').split('\n')[0] ?? '';
 }
 
-export function tally(entries: SuiteEntry[]): string {
+/** It also names what fails a suite whose tapes all pass. */
+export function tallyOf(suite: SuiteResult): string {
+  const faults = suite.hunt?.findings.filter(isBranchFault).length ?? 0;
+  const untested = allUntested(suite).length;
+  const others = [
+    faults > 0 && `the hunt found ${plural(faults, 'fault')}`,
+    untested > 0 && `${plural(untested, 'change is', 'changes are')} untested`,
+  ];
+  return [tally(suite.tapes), ...others.filter(Boolean)].join('; ');
+}
+
+function tally(entries: SuiteEntry[]): string {
   const [undecided, updated] = [entries.filter(isUndecided).length, entries.filter((entry) => entry.updated).length];
   const passed = entries.filter(passes).length;
   const parts = [`${passed - updated} passed`, `${entries.length - passed - undecided} failed`];
@@ -63,7 +83,8 @@ const remarksOn = ({ problems, refusal, kept, notes }: SuiteEntry): string[] => 
 ];
 
 /** What holds for the suite as a whole. Of the tapes' migrations, the longest has the most rules. */
-export function closingLines({ tapes, skipped, notes }: SuiteResult, style: TextStyle): string[] {
+export function closingLines(suite: SuiteResult, style: TextStyle): string[] {
+  const { tapes, skipped, notes, summary } = suite;
   const hints = tapes.flatMap(({ result, updated }) => (updated ? [] : (result?.hints ?? [])));
   const [bridge] = hints
     .filter(({ migration }) => migration)
@@ -74,7 +95,9 @@ export function closingLines({ tapes, skipped, notes }: SuiteResult, style: Text
     ...(range.some((runs) => runs > 1) && agreed.length > 0
       ? [`Each pass rests on ${range.join(' to ')} runs alike.`]
       : []),
-    ...coverageLines(tapes, style),
+    ...comparedLines(tapes, style),
+    ...(summary && !style.showsAll ? [] : formatCoverage(suite.coverage, style)),
+    ...(summary ? [] : formatUntested(suite, style)),
     ...(bridge ? formatHint(bridge) : []),
     ...notes.map((note) => `Note: ${note}`),
     ...fold(
@@ -86,7 +109,7 @@ export function closingLines({ tapes, skipped, notes }: SuiteResult, style: Text
 }
 
 /** What the passes rest on. */
-function coverageLines(tapes: SuiteEntry[], style: TextStyle): string[] {
+function comparedLines(tapes: SuiteEntry[], style: TextStyle): string[] {
   const worlds = tapes.flatMap(({ result }) => (result?.verdict === 'identical' ? [result.world] : []));
   const kinds = [...new Set(worlds.map(describeCompared))];
   const countOf = (kind: string): number => worlds.filter((world) => describeCompared(world) === kind).length;
@@ -119,9 +142,9 @@ const rowOf = (entry: SuiteEntry): string[] => [
 ];
 
 export function formatSuite(suite: SuiteResult, style: TextStyle): string {
-  const { tapes } = suite;
+  const { tapes, summary } = suite;
   // The review has said what differs, so only the first few tapes repeat it.
-  const detailed = tapes
+  const detailed = (summary && !style.showsAll ? [] : tapes)
     .filter(({ result }) => result?.firstDivergence ?? result?.worldDivergence)
     .slice(0, style.showsAll ? undefined : DETAILS_SHOWN);
   const details = tapes.flatMap((entry) => {
@@ -134,7 +157,17 @@ export function formatSuite(suite: SuiteResult, style: TextStyle): string {
     ];
     return lines.length > 0 ? ['', printable(file), ...lines] : [];
   });
-  return `${[...table([HEADING, ...tapes.map(rowOf)]), ...details, '', ...closingLines(suite, style), ...(suite.html ? [`See ${suite.html}`] : []), tally(tapes)].join('\n')}\n`;
+  const listed = summary && !style.showsAll ? tapes.filter((entry) => !passes(entry) || entry.updated) : tapes;
+  const lines = [
+    ...(summary && listed.length === 0 ? [] : table([HEADING, ...listed.map(rowOf)])),
+    ...details,
+    '',
+    ...closingLines(suite, style),
+    ...(summary ? ['', ...formatSections(summary, style), ''] : []),
+    ...(suite.html ? [`See ${suite.html}`] : []),
+    tallyOf(suite),
+  ];
+  return `${lines.join('\n').trimStart()}\n`;
 }
 
 /** An indented block cannot be ended by anything in it. */
@@ -146,20 +179,27 @@ export function formatSuiteMarkdown(suite: SuiteResult, build: string, profile: 
   const details = failures
     .slice(0, MARKDOWN_DETAILS_MAX)
     .map((entry) => `#### ${markdownText(entry.file)}\n\n${codeBlock(reportOf(entry, profile))}`);
-  const title = `### ${plural(entries.length, 'tape')} against ${markdownText(build)}: ${tally(entries)}\n`;
+  const title = `### ${plural(entries.length, 'tape')} against ${markdownText(build)}: ${tallyOf(suite)}\n`;
   const review = changes.map((change) => `- ${markdownText(describeChange(change))}\n`).join('');
   const passed = entries.filter(passes);
   const ofPasses = passed.flatMap(({ file, kept, notes }) =>
     [...(kept ? [describeKept(printable(kept))] : []), ...notes].map((note) => `${printable(file)}: ${note}`),
   );
   const closing = codeBlock([...ofPasses, ...closingLines(suite, { showsAll: true })].join('\n'));
-  return [
-    title,
-    ...(review ? ['#### Changes, by kind\n', review] : []),
+  const all = [
     markdownTable(HEADING, [...failures, ...passed].map(rowOf)),
     ...(closing ? [`${closing}\n`] : []),
     ...details,
-  ].join('\n');
+  ];
+  const parts = suite.summary
+    ? [
+        formatSectionsMarkdown(suite.summary),
+        '<details><summary>Tapes and coverage</summary>\n',
+        ...all,
+        '</details>\n',
+      ]
+    : [...(review ? ['#### Changes, by kind\n', review] : []), ...all];
+  return [title, ...parts].join('\n');
 }
 
 export function reportOf(entry: SuiteEntry, profile: Profile): string {

@@ -1,38 +1,33 @@
 import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
-import { SrTapeError } from '../../base/error.ts';
 import { inParallel } from '../../base/pool.ts';
 import { withoutRepeats } from '../../base/reporter.ts';
 import { ScratchFolder } from '../../base/scratch.ts';
 import { SeenFiles } from '../../base/seen-files.ts';
-import { type Build, requireRestartable } from '../../builds/build.ts';
+import { type Build, commitOfRevision, requireRestartable } from '../../builds/build.ts';
 import { BuildResolver } from '../../builds/resolver.ts';
 import { criteriaOf, type Project } from '../../config/project.ts';
 import { PathPattern } from '../../differ/path.ts';
-import type { ReplayOptions } from '../../replayer/options.ts';
+import { isBranchFault } from '../../search/hunt/findings.ts';
 import { writeFileWhole } from '../../store/outputs.ts';
 import { JSONL_NAME } from '../../store/script.ts';
 import { TimeBudget } from '../../verdict/extra-runs.ts';
 import { noteOnSuspect } from '../../verdict/report/protocol.ts';
 import type { PageWriter } from '../../verdict/result.ts';
-import { refuseInCi } from '../ci.ts';
-import { findCorpus, type Shard, takeShard } from './corpus.ts';
+import { mergeBaseWith } from '../pull-request/base.ts';
+import { shortHunt } from '../pull-request/hunt.ts';
+import { summaryOf } from '../pull-request/summary.ts';
+import { findCorpus, takeShard } from './corpus.ts';
+import { allUntested, CoverageCollector, NOTHING_COMPARED } from './coverage.ts';
+import { FormerBuilds } from './effects/former.ts';
 import { passes, replayEntry, type SuiteEntry } from './entry.ts';
+import { checkFlags, type SuiteOptions } from './options.ts';
 import { replaceTape } from './replace.ts';
 import { formatJunit, formatSuiteMarkdown, type SuiteResult } from './report.ts';
 import { describeKind, groupChanges, type SuiteChange } from './review.ts';
+import { sightFor } from './sight.ts';
 
-export interface SuiteOptions extends ReplayOptions {
-  jobs?: number;
-  shard?: Shard;
-  junit?: string;
-  markdown?: string;
-  /** A folder for the suite's page, and one for each failure. */
-  html?: string;
-  update?: boolean;
-  /** With `update`: only tapes whose every change is under one of these paths. */
-  accept?: string[];
-}
+const SHARD_CANNOT_TELL = 'A shard has only some of the tapes, so it does not say which changes are untested.';
 
 export interface SuiteOutput {
   writePage: PageWriter;
@@ -46,13 +41,14 @@ export interface SuiteOutput {
 export async function runSuite(
   project: Project,
   paths: string[],
-  options: SuiteOptions,
+  given: SuiteOptions,
   { writePage, writeSuitePage, onReview }: SuiteOutput,
 ): Promise<SuiteResult> {
   const { profile, reporter } = project;
-  const { against, shard = { index: 1, count: 1 }, jobs = availableParallelism() } = options;
-  checkFlags(options);
-  criteriaOf(project, options);
+  const { against, shard = { index: 1, count: 1 }, jobs = availableParallelism() } = given;
+  checkFlags(given);
+  criteriaOf(project, given);
+  const options = { ...given, good: given.good ?? (given.pullRequest && (await mergeBaseWith(given.pullRequest))) };
   const accepted = (options.accept ?? []).map((path) => new PathPattern(path));
   const { files: all, checklists, skipped } = await findCorpus(paths);
   const files = await takeShard(all, shard, project);
@@ -66,6 +62,13 @@ export async function runSuite(
   const build = await resolve(against);
   // A revision takes long to build, and a shard may have no tape for it.
   const good = options.good === undefined || files.length === 0 ? undefined : await resolve(options.good);
+  const found = await sightFor({ build, good }, files, project, options);
+  // Without the world, the verdicts are those of the user's own binary.
+  if (found.sight.world) Object.assign(options, found.sight);
+  const [coverage, formers] = [
+    found.source && new CoverageCollector(found.source),
+    new FormerBuilds(resolver, reporter),
+  ];
   let done = 0;
   const progress = (): void => reporter.progress(`Replayed ${done} of ${files.length} tapes`);
   const quiet = { ...project, reporter: { warn: withoutRepeats(reporter.warn), progress, signal: reporter.signal } };
@@ -85,16 +88,38 @@ export async function runSuite(
       draft: draftOf(file),
       writePage,
       spareTime,
+      formers,
+      acceptsLost: !!options.acceptDeadInputs,
+      coverage,
     };
     return replayEntry(quiet, plan, { ...options, html }).finally(() => done++);
   });
   tapes.sort((left, right) => (left.file < right.file ? -1 : 1));
   const changes = groupChanges(tapes);
-  onReview(changes);
+  if (!options.pullRequest || options.update) onReview(changes);
   for (const entry of options.update ? chooseUpdates(tapes, options, quiet) : [])
     await replaceTape(project, entry, draftOf(entry.file) as string, seen);
-  const [ok, notes] = [tapes.every(passes), notesOn(tapes)];
-  const result: SuiteResult = { ok, tapes, changes, skipped, notes, html: null, unsaved: [] };
+  const isPart = shard.count > 1;
+  const [untested, open] = (isPart ? undefined : await coverage?.untestedSince(good, build)) ?? [NOTHING_COMPARED, []];
+  const result: SuiteResult = {
+    ok: false,
+    tapes,
+    changes,
+    skipped,
+    coverage: (await coverage?.sumUp(options.coverage)) ?? null,
+    ...untested,
+    hunt: null,
+    summary: null,
+    notes: [...notesOn(tapes), ...(isPart && coverage && commitOfRevision(good) ? [SHARD_CANNOT_TELL] : [])],
+    html: null,
+    unsaved: [],
+  };
+  if (files.length === 0 && options.coverage !== undefined) await writeFileWhole(options.coverage, '');
+  if (options.pullRequest) {
+    result.hunt = await shortHunt(project, tapes, { ...options, jobs }, { build, good, found, untested: open });
+    result.summary = summaryOf(result, { command: project.command, flags: options, paths, missing: found.missing });
+  }
+  result.ok = tapes.every(passes) && !failsBeyondTapes(result, options);
   if (options.html !== undefined) {
     // Named last, so that a tape called "index" keeps its page's name.
     const path = join(options.html, freeName('index', reportNames));
@@ -107,9 +132,8 @@ export async function runSuite(
   return result;
 }
 
-function checkFlags({ update, accept }: SuiteOptions): void {
-  if (accept && !update) throw new SrTapeError('bad-flag', '--accept goes with --update.');
-  if (update) refuseInCi('suite --update');
+export function failsBeyondTapes(result: SuiteResult, { failUntested }: SuiteOptions): boolean {
+  return (!!failUntested && allUntested(result).length > 0) || !!result.hunt?.findings.some(isBranchFault);
 }
 
 function freeName(file: string, taken: Set<string>): string {
@@ -121,7 +145,11 @@ function freeName(file: string, taken: Set<string>): string {
 }
 
 /** Gives each divergent tape that is not chosen its reason. */
-function chooseUpdates(tapes: SuiteEntry[], { accept, world }: SuiteOptions, { reporter }: Project): SuiteEntry[] {
+function chooseUpdates(
+  tapes: SuiteEntry[],
+  { accept, acceptDeadInputs, world }: SuiteOptions,
+  { reporter }: Project,
+): SuiteEntry[] {
   const divergent = tapes.filter(({ verdict }) => verdict === 'diverged');
   const unsound = tapes.find(({ verdict, refusal }) => verdict === 'nondeterministic' || refusal !== null);
   const obstacle = unsound && `${unsound.file}: ${unsound.refusal ?? 'the build is nondeterministic'}`;
@@ -132,7 +160,9 @@ function chooseUpdates(tapes: SuiteEntry[], { accept, world }: SuiteOptions, { r
     else if (JSONL_NAME.test(entry.file)) entry.refusal = 'JSONL has no snapshots to update';
     else if (entry.startsOtherwise) entry.refusal = 'its server was started another way';
     else if (entry.holdsWorld && !world) entry.refusal = 'it would lose its world. Add --world';
-    else if (entry.deadInputs.length > 0)
+    else if (!acceptDeadInputs && entry.deadInputs.some(({ lostSteps }) => lostSteps.length > 0))
+      entry.refusal = 'it would test less than it did. Record it again, or add --accept-dead-inputs';
+    else if (entry.deadInputs.some(({ lostSteps }) => lostSteps.length === 0))
       entry.refusal = 'it would keep dead inputs. Give them a rule under migrations, or record it again';
     else if (entry.result?.brokenInvariants?.length) entry.refusal = 'it would keep a broken invariant';
     else if (entry.problems.length > 0) entry.refusal = 'it would not meet its checklist';

@@ -1,6 +1,7 @@
 import { existsSync, mkdirSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { SrTapeError } from '../../base/error.ts';
+import { isInside } from '../../base/paths.ts';
 import { shellLine } from '../../base/shell.ts';
 import { serverArgsFor } from '../../builds/origin.ts';
 import type { Project } from '../../config/project.ts';
@@ -69,7 +70,7 @@ export async function captureBug(
     'snapshot.json': formatGolden(snapshot),
     'history.jsonl': history(),
     'inputs.jsonl': inputs(),
-    'reproduce.txt': howToReproduce(tape, step),
+    'reproduce.txt': howToReproduce(project, tape, step, folder),
   };
   for (const [name, content] of Object.entries(files)) await writeFileWhole(join(folder, name), content);
   return { tape: id, step, tick: await tickAt(tape, step, profile), note, folder };
@@ -89,15 +90,28 @@ async function valueAt(tape: Tape, step: number, { limits, shapes }: Profile): P
   return span ? withNames(span.value(), shapes.server) : payload;
 }
 
-function howToReproduce({ header: { server } }: Tape, step: number): string {
-  // The name as typed may be a path from another folder.
-  const build = server.command?.startsWith('gauntlet') ? server.build : (server.command ?? 'BUILD');
+/** A build that the config names is found from any folder under that. Any other needs the folder in which it was typed. */
+function howToReproduce(
+  { config, base, command }: Project,
+  { header: { server } }: Tape,
+  step: number,
+  folder: string,
+): string {
+  const isNamed = Object.hasOwn(config.builds ?? {}, server.build) && isInside(base, resolve(folder));
+  const needsFolder = server.cwd !== null && !isNamed;
   const serverArgs = serverArgsFor(server);
   const start = serverArgs === undefined || serverArgs === '--test-mode --port 0' ? [] : ['--server-args', serverArgs];
-  const replay = ['sr-tape', 'replay', TAPE_NAME, '--against', build, ...start];
-  const lines = ['# From this folder. "identical" means that the build reaches the same moment.'];
-  if (server.command === null)
-    lines.push('# BUILD is the server that was played. If that was not in test mode, add --server-args "--port 0".');
-  lines.push(`${shellLine(replay)} --until ${step} --name reproduced`, `sr-tape show reproduced --step ${step}`);
+  const build = server.command === null ? 'BUILD' : server.build;
+  const suggest = needsFolder ? command : (...words: string[]): string => shellLine(['sr-tape', ...words]);
+  const tape = needsFolder ? resolve(folder, TAPE_NAME) : TAPE_NAME;
+  const lines = [
+    `# From this folder${isNamed ? ", anywhere in the game's checkout" : ''}. "identical" means that the build reaches the same moment.`,
+    ...(server.command === null
+      ? ['# BUILD is the server that was played. If that was not in test mode, add --server-args "--port 0".']
+      : []),
+    ...(needsFolder ? [shellLine(['cd', process.cwd()])] : []),
+    suggest('replay', tape, '--against', build, ...start, '--until', String(step), '--name', 'reproduced'),
+    suggest('show', 'reproduced', '--step', String(step)),
+  ];
   return `${lines.join('\n')}\n`;
 }

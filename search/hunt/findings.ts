@@ -32,6 +32,9 @@ export interface Finding extends Shrunk {
   entropy: string | null;
 }
 
+/** A difference may be what a branch is for, and a fault that the good build has too is not its doing. */
+export const isBranchFault = ({ kind, isAlsoInGood }: Finding): boolean => kind !== 'diverged' && !isAlsoInGood;
+
 const FILE_NAMES = {
   crashed: 'crash',
   stalled: 'stall',
@@ -39,6 +42,8 @@ const FILE_NAMES = {
   diverged: 'divergence',
   nondeterministic: 'flake',
 };
+
+type Confirmed = Pick<Finding, 'isAlsoInGood'> & { fault: Fault };
 
 const isLike = (one: Suspicion, other: Suspicion): boolean =>
   one.kind === other.kind && areAlike(one.fault, other.fault);
@@ -89,7 +94,7 @@ export class HuntFindings {
 
   async confirm(project: Project): Promise<void> {
     const untried = this.#open.filter((other) => !this.#tried.has(other));
-    const faults = new Map<Suspicion, Fault | undefined>();
+    const faults = new Map<Suspicion, Confirmed | undefined>();
     try {
       await inParallel(untried, this.#options.jobs, async (seen) =>
         faults.set(seen, await this.#seeAgain(seen, project)),
@@ -106,24 +111,30 @@ export class HuntFindings {
   }
 
   /** The columns and the stacks of a traced build are not those of the user's, so the first look goes by the rest. */
-  async #seeAgain(seen: Suspicion, project: Project): Promise<Fault | undefined> {
+  async #seeAgain(seen: Suspicion, project: Project): Promise<Confirmed | undefined> {
     await using runners = this.#runnersFor(seen, project);
     const [script, rough] = [
       scriptOf(seen.trail.lines, project.profile),
       { ...seen, fault: { ...seen.fault, crash: undefined } },
     ];
-    return await firstSeen(RUNS.proof, () => lookFor(rough, script, runners, project));
+    const fault = await firstSeen(RUNS.proof, () => lookFor(rough, script, runners, project));
+    if (!fault || !runners.good || seen.kind === 'diverged') return fault && { fault, isAlsoInGood: null };
+    return {
+      fault,
+      isAlsoInGood: !!(await lookFor({ ...seen, fault }, script, { ...runners, runner: runners.good }, project)),
+    };
   }
 
-  async #settle(seen: Suspicion, fault: Fault | undefined, project: Project): Promise<void> {
+  async #settle(seen: Suspicion, confirmed: Confirmed | undefined, project: Project): Promise<void> {
     this.#tried.add(seen);
-    if (!fault) return;
+    if (!confirmed) return;
+    const { fault, isAlsoInGood } = confirmed;
     const suspicion = { ...seen, fault };
     const isNew = ![...this.#confirmed.values()].some((other) => isLike(other, suspicion));
     this.#known.push(seen, suspicion);
     this.#open = this.#open.filter((other) => !isLike(other, seen));
     if (!isNew) return;
-    const finding = await this.#write(suspicion, FILE_NAMES[suspicion.kind]);
+    const finding = { ...(await this.#write(suspicion, FILE_NAMES[suspicion.kind])), isAlsoInGood };
     this.#confirmed.set(finding, suspicion);
     this.#unshrunk.push(finding);
     project.reporter.warn(`Found ${finding.file}, ${finding.kind}: ${finding.description}`);
@@ -134,10 +145,6 @@ export class HuntFindings {
     await using runners = this.#runnersFor(suspicion, project);
     const [trail, { setting, fault }] = [cutTrail(suspicion.trail, finding.step), suspicion];
     const script = scriptOf(trail.lines, project.profile);
-    if (runners.good && finding.kind !== 'diverged') {
-      const onGood = await lookAgain(suspicion, script, { ...runners, runner: runners.good }, project);
-      finding.isAlsoInGood = !!onGood && areAlike(fault, onGood);
-    }
     // Most tries show nothing, and each of those costs all of its runs. So a flake that shows in every pair gets fewer.
     const showsInPair = async (): Promise<boolean> =>
       !!(await lookFor({ ...suspicion, selfRuns: RUNS.repeat }, script, runners, project));

@@ -1,10 +1,10 @@
 import type { VNode } from 'preact';
 import type { SuitePage } from '../model.ts';
-import { Badge, Report } from './parts.tsx';
+import { Badge, Command, Report } from './parts.tsx';
 import { hashOf, type State } from './state.ts';
 
 export function Suite({ page, theme }: { page: SuitePage; theme: State['theme'] }): VNode {
-  const { title, ok, changes, tapes, notes } = page;
+  const { title, ok, summary, changes, tapes, notes } = page;
   const pages = new Map(tapes.map(({ file, page: name }) => [file, name]));
   const linkTo = (file: string): VNode | string => {
     const name = pages.get(file);
@@ -12,7 +12,37 @@ export function Suite({ page, theme }: { page: SuitePage; theme: State['theme'] 
   };
   return (
     <>
-      <Report id="verdict" tone={ok ? 'good' : 'bad'} title={title} text={notes} />
+      <Report id="verdict" tone={ok ? 'good' : 'bad'} title={title} text={summary.length > 0 ? '' : notes} />
+      <div id="summary">
+        {summary.map(({ title: name, text, items, next }) => (
+          <section key={name}>
+            <p>
+              <b>{name}:</b> {text}
+            </p>
+            <ul>
+              {items.map((item) => (
+                <li key={item.text}>
+                  {item.text}
+                  {item.source && <pre>{item.source}</pre>}
+                  {item.command && <Command text={item.command} />}
+                </li>
+              ))}
+              {next && (
+                <li>
+                  {next.text}:
+                  <Command text={next.command} />
+                </li>
+              )}
+            </ul>
+          </section>
+        ))}
+        {summary.length > 0 && (
+          <details>
+            <summary>Coverage and notes</summary>
+            <pre>{notes}</pre>
+          </details>
+        )}
+      </div>
       <section id="changes">
         {changes.length > 0 && <h2>Changes, by kind</h2>}
         <div>

@@ -23,10 +23,13 @@ function sharedTargets(game: Game): Record<string, string[]> {
   ];
   return {
     'pre-pr': chain(
-      'lint build test validate-content check-fact-ids fixtures-check tapes',
+      'lint build test validate-content check-fact-ids fixtures-check pr-summary',
       '=== PRE-PR: ALL CHECKS PASSED ===',
     ),
-    'pre-pr-server': chain('lint-server build-server test-server fixtures-check tapes', 'Server pre-PR checks PASSED.'),
+    'pre-pr-server': chain(
+      'lint-server build-server test-server fixtures-check pr-summary',
+      'Server pre-PR checks PASSED.',
+    ),
     'pre-pr-client': chain('lint-client build-client test-client', 'Client pre-PR checks PASSED.'),
     'pre-pr-content': chain('validate-content check-fact-ids', 'Content pre-PR checks PASSED.'),
     'pre-pr-deep': chain(
@@ -34,6 +37,12 @@ function sharedTargets(game: Game): Record<string, string[]> {
       '=== DEEP VERIFICATION: ALL CHECKS PASSED ===',
     ),
     tapes: ['$(SR_TAPE) suite "$(TAPES)" --against "$(SR_BUILD)" --runs $(RUNS) $(SUITE_FLAGS)'],
+    'pr-summary': [
+      [
+        '$(SR_TAPE) suite "$(TAPES)" --against "$(SR_BUILD)" --runs $(RUNS) --pull-request $(BASE) --hunt $(PR_HUNT_TIME) --keep "$(KEEP)"',
+        '--out "$(REPORTS)" --html "$(REPORTS)" --markdown "$(REPORTS)/summary.md" --coverage "$(REPORTS)/lcov.info" $(SUITE_FLAGS)',
+      ].join(' \\\n\t\t'),
+    ],
     hunt: ['$(SR_TAPE) hunt $(wildcard $(TAPES)/*.srtape) --against "$(SR_BUILD)" --for $(HUNT_TIME) $(HUNT_FLAGS)'],
     'validate-content': content(''),
     'check-fact-ids': content(' --fact-ids-only'),
@@ -77,6 +86,10 @@ export function formatFragment(game: Game, builds: { debug: string; release: str
     TAPES: game.tapes,
     RUNS: 3,
     HUNT_TIME: '10m',
+    PR_HUNT_TIME: '30s',
+    BASE: '',
+    KEEP: '$(TAPES)',
+    REPORTS: '.cache/pr',
     CHECKLIST: 'tests/checklist.yaml',
     PERF_RESULTS: '.cache/perf.txt',
   };

@@ -106,6 +106,15 @@ ${start('fetch-depth: 0')}
           SHARD: \${{ matrix.shard }}/${SHARDS}
 ${keepReports(`tapes-\${{ matrix.shard }}`)}
 
+  # What the branch changed, what no tape ran of that, and a short hunt for it.
+  summary:
+${onPullRequest('server-build-test')}
+${start('fetch-depth: 0')}
+      - run: make pr-summary BASE="origin/$TARGET" RUNS=1 REPORTS=reports KEEP=reports
+        env:
+          TARGET: \${{ github.base_ref }}
+${keepReports('summary')}
+
   # Tier 3: slow checks. Each one runs, and any failure fails the job.
   nightly:
     if: github.event_name == 'schedule'
