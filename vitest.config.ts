@@ -1,7 +1,8 @@
 import { defineConfig } from 'vitest/config';
 import { BaseSequencer, type TestSpecification } from 'vitest/node';
 
-const SLOW = /(why|world|world-faults|search|gate|sprints|install|bisect|replay|hunt|shrink|server|self-check)\.test/;
+const SLOW =
+  /(pull-request|coverage|why|world|world-faults|search|gate|sprints|install|bisect|replay|hunt|shrink|server|self-check)\.test/;
 
 /** A slow file that starts last leaves the other cores idle. */
 class SlowFirst extends BaseSequencer {

@@ -6,19 +6,21 @@ import type { Finding } from '../search/hunt/findings.ts';
 import { DEEP_FAULTS, MAZE } from '../test/support/deep-faults.ts';
 import { buildRustPeer, RUST_PEER } from '../test/support/peers.ts';
 import { Sandbox } from '../test/support/sandbox.ts';
+import { buildVillageDependencies, MANOR_FAULTS, manorIn } from '../test/support/village.ts';
 import { median } from '../workshop/perf/run.ts';
-import { peakMb, Scoreboard, startWatched } from './measure.ts';
+import { peakMb, Scoreboard, seconds, startWatched, timed } from './measure.ts';
 
 const { values: flags, positionals: parts } = parseArgs({
   allowPositionals: true,
   options: {
     seeds: { type: 'string', default: '5' },
     for: { type: 'string', default: '10m' },
-    steps: { type: 'string', default: '62000' },
+    steps: { type: 'string', default: '126000' },
+    'no-random': { type: 'boolean' },
   },
 });
 const SEEDS = Array.from({ length: Number(flags.seeds) }, (_, index) => index + 1);
-const STEPS_MAX = 126_000;
+const STEPS_MAX = 250_000;
 const TIMES_BETTER = 5;
 
 await buildRustPeer();
@@ -66,10 +68,11 @@ async function race(world: World): Promise<void> {
   const ours = await medians('--steps', String(STEPS_MAX));
   // Random play gets just enough steps to show the ratio.
   const allowed = TIMES_BETTER * Math.max(...ours.filter(Number.isFinite));
-  const random = await medians('--steps', String(allowed), '--random');
+  const random = flags['no-random'] ? [] : await medians('--steps', String(allowed), '--random');
   for (const [index, name] of Object.keys(DEEP_FAULTS[world]).entries()) {
-    const [own, other] = [ours[index] as number, random[index] as number];
-    const beside = Number.isFinite(other) ? `random play ${other}` : `random play over ${allowed}`;
+    const [own, other] = [ours[index] as number, random[index] ?? Number.POSITIVE_INFINITY];
+    const beside =
+      random.length === 0 ? '' : Number.isFinite(other) ? `random play ${other}` : `random play over ${allowed}`;
     board.add(name, `${own} steps`, beside, Number.isFinite(own) && TIMES_BETTER * own <= other);
   }
 }
@@ -115,7 +118,26 @@ async function sound(): Promise<void> {
   );
 }
 
+/** The manor's faults show in no snapshot. Each hunt has a minute, and is timed as a whole. */
+async function climb(): Promise<void> {
+  await buildVillageDependencies();
+  await using house = new Sandbox();
+  const build = `${await manorIn(house)} --fault ${MANOR_FAULTS}`;
+  await house.run('hunt', '--against', build, '--steps', '4');
+  const [counts, times]: [number[], number[]] = [[], []];
+  for (const seed of SEEDS) {
+    const hunting = async (): Promise<unknown> =>
+      counts.push(
+        (await house.json('hunt', '--against', build, '--seed', String(seed), '--for', '60s')).findings.length,
+      );
+    times.push(await timed(hunting));
+  }
+  board.add('The manor', `${counts.join(', ')} of ${MANOR_FAULTS.length} found`, '', median(counts) >= 6);
+  board.add('--for 60s', `at most ${seconds(Math.max(...times))}`, '75 s', Math.max(...times) <= 75_000);
+}
+
 const PARTS = {
+  manor: climb,
   gauntlet: () => race('gauntlet'),
   maze: () => race('maze'),
   'gauntlet-findings': () => checkFindings('gauntlet'),

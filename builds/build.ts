@@ -161,6 +161,17 @@ async function hashOf(files: string[], env: Record<string, string>): Promise<str
   return hash.digest('hex');
 }
 
+const PLAIN_CARGO_RUN = /^cargo run( --quiet| -q| --release| -r| --locked| --bin [\w-]+)*( -- .*)?$/;
+
+/** Cargo has just made its binary, and with nothing that a traced build would lack. Of any other, only a run can tell. */
+export function isBuiltLikeItsCopy(build: Build): boolean {
+  return (
+    build.kind === 'process' &&
+    PLAIN_CARGO_RUN.test(build.origin.command ?? '') &&
+    Object.keys(build.command.env).length === 0
+  );
+}
+
 /** Nothing for a build that was not named as a git revision. */
 export function commitOfRevision(build: Build | undefined): string | undefined {
   return (build?.kind === 'process' && build.revision && build.origin.gitCommit) || undefined;

@@ -18,6 +18,8 @@ export interface Edits {
 /** Past so many differences, all of a piece counts as changed. */
 const LIMIT = { maxEditLength: 5000 };
 
+const VISIBILITY = /^pub (\( .*? \) )?/;
+
 export function editsOf(pairs: FilePair[]): Edits {
   const [edits, kept]: [Edits, Set<Token>] = [{ changed: new Set(), removals: [] }, tokensOfKeptItems(pairs)];
   for (const pair of pairs) {
@@ -96,11 +98,15 @@ function tokensOfKeptItems(pairs: FilePair[]): Set<Token> {
   for (const pair of pairs) {
     const [before, after] = [itemsIn(pair.before), itemsIn(pair.after)];
     const [oldNames, names] = [new Set(before.map(nameOf)), new Set(after.map(nameOf))];
-    match(before, after, (item) => `${nameOf(item)} ${textOf(item)}`);
+    match(before, after, (item) => `${nameOf(item)} ${textOf(item).replace(VISIBILITY, '')}`);
     gone.push(...before.filter((item) => !names.has(nameOf(item))));
     come.push(...after.filter((item) => !oldNames.has(nameOf(item))));
   }
   // A method that moves to another type is other code.
-  match(gone, come, (item) => `${/^\p{Lu}/u.test(nameOf(item)) && nameOf(item)} ${textOf(item)}`);
+  match(
+    gone,
+    come,
+    (item) => `${/^\p{Lu}/u.test(nameOf(item)) && nameOf(item)} ${textOf(item).replace(VISIBILITY, '')}`,
+  );
   return kept;
 }

@@ -47,7 +47,7 @@ export class CoverageCollector {
     this.#source = source;
   }
 
-  /** A verdict rests on the user's own binary, so without `--world` the traced build makes one more run. Gives notes. */
+  /** Where the verdict is that of the user's own binary, the traced build makes one more run. Gives notes. */
   async add(
     file: string,
     { run, goodRun, ownRuns, script, verdict }: Decision,

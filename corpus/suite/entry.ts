@@ -3,7 +3,7 @@
 import { basename, dirname } from 'node:path';
 import { messageOf, SrTapeError } from '../../base/error.ts';
 import { realPathOf } from '../../base/paths.ts';
-import { type Build, commitOfRevision } from '../../builds/build.ts';
+import { type Build, commitOfRevision, isBuiltLikeItsCopy } from '../../builds/build.ts';
 import { git } from '../../builds/git.ts';
 import { adviceOnStart } from '../../builds/origin.ts';
 import type { Project } from '../../config/project.ts';
@@ -86,7 +86,7 @@ export async function replayEntry(project: Project, plan: EntryPlan, options: Re
     ...emptyExamination(),
   };
   try {
-    const compared = await replayFile(project, plan, options);
+    const compared = (await passInCopy(project, plan, options)) ?? (await replayFile(project, plan, options));
     const own = await asIntended(compared, project, plan, options);
     Object.assign(entry, own ?? compared);
     if (own) entry.intended = { changes: compared.changes, worldDivergence: compared.result?.worldDivergence ?? null };
@@ -99,6 +99,14 @@ export async function replayEntry(project: Project, plan: EntryPlan, options: Re
 
 type FileResult = Examination &
   Pick<SuiteEntry, 'verdict' | 'result' | 'html' | 'refusal' | 'startsOtherwise' | 'holdsWorld'>;
+
+/** With coverage, a pass of the traced build spares the user's binary its runs. Any other verdict is that binary's own. */
+async function passInCopy(project: Project, plan: EntryPlan, options: ReplayOptions): Promise<FileResult | undefined> {
+  if (!plan.coverage || options.seesLines || plan.draft !== undefined || !isBuiltLikeItsCopy(plan.build))
+    return undefined;
+  const traced = await replayFile(project, plan, { ...options, seesLines: true, html: undefined });
+  return traced.verdict === 'identical' && traced.problems.length === 0 ? traced : undefined;
+}
 
 /** A branch that changes the game on purpose cannot match its merge base. It brings updated tapes, or new JSONL. */
 async function asIntended(

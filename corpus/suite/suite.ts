@@ -63,7 +63,7 @@ export async function runSuite(
   // A revision takes long to build, and a shard may have no tape for it.
   const good = options.good === undefined || files.length === 0 ? undefined : await resolve(options.good);
   const found = await sightFor({ build, good }, files, project, options);
-  // Without the world, the verdicts are those of the user's own binary.
+  // With the world, every run is of the traced build anyway.
   if (found.sight.world) Object.assign(options, found.sight);
   const [coverage, formers] = [
     found.source && new CoverageCollector(found.source),

@@ -2,10 +2,11 @@ import { expect } from 'vitest';
 import { MAZE } from '../support/deep-faults.ts';
 import { it } from '../support/fixtures.ts';
 import { SERVER, SPRINTS, sprintGame } from '../support/sprints.ts';
+import { manorIn } from '../support/village.ts';
 
 it('finds its way to a far end of the maze', async ({ box }) => {
   const [build, file] = [`${MAZE} --fault cellar-order`, 'findings/flake-1.jsonl'];
-  const running = box.start('hunt', '--against', build, '--seed', '1', '--jobs', '2', '--steps', '60000');
+  const running = box.start('hunt', '--against', build, '--seed', '1', '--jobs', '2', '--steps', '60000', '--no-world');
   await running.waitFor(/Found /);
   await running.stop();
   const { verdict, firstDivergence } = await box.json('replay', file, '--against', build, '--runs', '6');
@@ -37,4 +38,35 @@ it('takes the actions of another game from a tape, and from the migrations', asy
     { kind: 'crashed', description: expect.stringContaining('too far north'), inputs: 5 },
   ]);
   expect([beyondTapes.actions.includes('MoveNorth'), beyondTapes.actions.includes('Take')]).toEqual([true, false]);
+});
+
+it('climbs through stages that no snapshot shows, takes the stairs, and names no room of the Gauntlet', async ({
+  box,
+}) => {
+  const manor = await manorIn(box);
+  const hunt = (faults, steps, ...flags) => [
+    'hunt',
+    '--against',
+    `${manor} --fault ${faults}`,
+    '--seed',
+    '1',
+    '--jobs',
+    '2',
+    '--steps',
+    steps,
+    '--json',
+    ...flags,
+  ];
+  const running = box.start(...hunt('levers,dance,attic', '200000'));
+  await running.waitFor(/^(?=.*: levers)(?=.*: dance)(?=.*: attic)/s);
+  expect(JSON.parse((await running.stop()).stdout)).toMatchObject({
+    follows: { world: true, coverage: true },
+    reached: { rooms: [], actions: expect.arrayContaining(['UseStairs']) },
+  });
+  const [first, second] = await Promise.all(['a', 'b'].map((keep) => box.run(...hunt('none', '5000', '--keep', keep))));
+  expect([first.code, first.stdout.replaceAll('"a/', '"b/'), box.read('a/reach-1.jsonl')]).toEqual([
+    0,
+    second.stdout,
+    box.read('b/reach-1.jsonl'),
+  ]);
 });

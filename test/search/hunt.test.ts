@@ -1,4 +1,7 @@
+import { once } from 'node:events';
 import { expect } from 'vitest';
+import { SILENT } from '../../base/reporter.ts';
+import { HuntClock } from '../../search/hunt/clock.ts';
 import { it } from '../support/fixtures.ts';
 
 const hunt = (box, build, steps, ...flags) =>
@@ -59,4 +62,20 @@ it('plays a tape whole, and cannot tell where the good build dies', async ({ box
     exit: 2,
     goodFailure: expect.stringContaining('at step 352'),
   });
+});
+
+it('cuts work short when its share of the time is up, and begins none after the end', async () => {
+  const project = { reporter: SILENT };
+  const untilAborted = ({ reporter: { signal } }) => once(signal, 'abort').then(() => signal.throwIfAborted());
+  const clock = new HuntClock(1);
+  expect(await new HuntClock(60_000).limit(project, 1e-4, untilAborted)).toBe(false);
+  expect(await clock.limit(project, 1, () => expect.unreachable())).toBe(false);
+  expect(await new HuntClock().limit(project, 0.5, async () => undefined)).toBe(true);
+  await expect(new HuntClock().limit(project, 1, () => Promise.reject(new Error('broken')))).rejects.toThrow('broken');
+});
+
+it('says that the good build has a fault too', async ({ box }) => {
+  const flags = ['--good', 'gauntlet:teleport-crash', '--first'];
+  const { findings } = await hunt(box, 'gauntlet:teleport-crash', 2000, ...flags);
+  expect(findings).toMatchObject([{ kind: 'crashed', isAlsoInGood: true }]);
 });

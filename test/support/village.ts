@@ -47,6 +47,15 @@ export function villageIn(box: Sandbox, bevy: Bevy, folder = '.') {
   };
 }
 
+export const MANOR_FAULTS = ['levers', 'rite', 'dance', 'rounds', 'case', 'brew', 'fuse', 'whisper', 'attic'];
+
+/** Makes the sandbox a crate with the manor, which has the village's dependencies. Gives its binary. */
+export async function manorIn(box: Sandbox): Promise<string> {
+  const village = villageIn(box, '0.20');
+  cpSync(join(VILLAGE_CRATE, 'examples', 'manor'), box.path('src'), { recursive: true });
+  return village.build();
+}
+
 /** The player walks north three times, and so comes within earshot on step 41. */
 export function villageWalk(steps: number): string {
   const lineOf = (tick: number): string =>
