@@ -25,10 +25,18 @@ export interface Trail {
   spots: Spot[];
   /** How far the game's tick moved in each line's step. */
   ticks: number[];
+  /** The steps on which stages came about, the likeliest to matter first. */
+  milestones?: number[] | undefined;
 }
 
-export function cutTrail({ lines, spots, ticks }: Trail, length: number): Trail {
-  return { lines: lines.slice(0, length), spots: spots.slice(0, length), ticks: ticks.slice(0, length) };
+export function cutTrail({ lines, spots, ticks, milestones }: Trail, length: number): Trail {
+  const earlier = milestones?.filter((step) => step < length);
+  return {
+    lines: lines.slice(0, length),
+    spots: spots.slice(0, length),
+    ticks: ticks.slice(0, length),
+    milestones: earlier,
+  };
 }
 
 export interface EpisodePlan {
@@ -83,6 +91,10 @@ export class Episode implements Trail {
     if (context.sight.world || context.sight.seesLines)
       this.guide = new Guide(this.explorer, plan.setting.knowledge, context.aim, plan.climbs);
     this.live = new LiveRun(plan.played, plan.steps, plan.entropy, this.guide?.signs);
+  }
+
+  get milestones(): number[] | undefined {
+    return this.guide?.progress.milestones;
   }
 
   /** Takes in the next snapshot and answers it. False if the run is over. With `isLast`, only one more follows. */

@@ -13,6 +13,7 @@ import { type Leg, wayBetween } from './route.ts';
 import type { Spot } from './spot.ts';
 
 const ROUNDS_MAX = 4;
+const MILESTONES_MAX = 128;
 const LONGEST_PERIOD = Math.max(...ROUND_PERIODS);
 
 /** `showsFault` is asked about each shorter trail. */
@@ -69,8 +70,34 @@ export async function takeShortcuts(
     await shorten(reduction, middle, to);
     await shorten(reduction, from, middle);
   };
+  /** Only some lines stay, and the shortest ways between them. */
+  const through = (kept: number[]): Trail => {
+    const ends = [-1, ...kept.toSorted((left, right) => left - right), start.lines.length - 1];
+    return ends.reduceRight((trail, to, index) => {
+      const from = (ends[index - 1] ?? to) + 1;
+      const legs =
+        to - from >= 2 ? wayBetween(start.spots[from] as Spot, start.spots[to] as Spot, knowledge) : undefined;
+      return legs && legs.length < to - from ? replaced(trail, from, to, legs) : trail;
+    }, start);
+  };
+  /** Such tries are short, however long the trail is. */
+  const keepMilestones: Pass<Trail> = async ({ round, adopt }) => {
+    const lines = round === 0 ? (start.milestones ?? []).map((step) => step - 1).filter((line) => line >= 0) : [];
+    for (let count = 4; count < 2 * lines.length && count <= MILESTONES_MAX; count *= 2) {
+      let kept = lines.slice(0, count);
+      if (!(await adopt(through(kept)))) continue;
+      for (let size = count / 2; size >= 1; size /= 2)
+        for (let end = kept.length; end > 0; end -= size) {
+          const fewer = kept.toSpliced(Math.max(0, end - size), Math.min(size, end));
+          if (await adopt(through(fewer))) kept = fewer;
+        }
+      return;
+    }
+  };
   // The last line brings the fault about.
   const pass: Pass<Trail> = async (reduction) =>
     reduction.round < ROUNDS_MAX && shorten(reduction, 0, reduction.best.lines.length - 1);
-  await minimize(start, [pass], { test: async ([trail]) => [trail && (await showsFault(trail)) ? trail : undefined] });
+  await minimize(start, [keepMilestones, pass], {
+    test: async ([trail]) => [trail && (await showsFault(trail)) ? trail : undefined],
+  });
 }

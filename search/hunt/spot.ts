@@ -32,3 +32,6 @@ interface Surprise {
 export function isSameSpot(left: Spot, right: Spot): boolean {
   return left.tile === right.tile && left.posture === right.posture;
 }
+
+export const distanceOf = (left: TilePosition, right: TilePosition): number =>
+  left.reduce((sum, part, axis) => sum + Math.abs(part - (right[axis] as number)), 0);

@@ -39,6 +39,8 @@ export function scriptOf(lines: Value[][], profile: Profile): Script {
   );
 }
 
+const AFTER_NEWS_STEPS = 100;
+
 export const checkEntropyOf = (entropy: string): string => `${entropy}-again`;
 
 export function breachAsFault({ invariant, step, message }: Breach): Fault {
@@ -59,7 +61,7 @@ export interface Check {
 }
 
 /** Replays an episode on its own build with other entropy, and on the good one. */
-export async function differencesIn({ lines, plan }: Episode, run: Trial): Promise<Check> {
+export async function differencesIn({ lines, plan, guide }: Episode, run: Trial): Promise<Check> {
   const { runner, good } = plan.runners;
   let script = scriptOf(lines, runner.criteria.profile).cutTo(run.tape.steps);
   const result: Check = { found: [], steps: 0 };
@@ -74,7 +76,9 @@ export async function differencesIn({ lines, plan }: Episode, run: Trial): Promi
     ['diverged', good],
   ] as const) {
     if (!other || script.steps === 0) continue;
-    await using again = await other.run({ ...check, script });
+    // A climb mostly repeats itself, so the build is held to it only as far as it brought something new.
+    const steps = other === runner && plan.climbs && guide ? guide.progress.newsAt + AFTER_NEWS_STEPS : script.steps;
+    await using again = await other.run({ ...check, script: script.cutTo(steps) });
     const [actual, expected] = kind === 'diverged' ? [run, again] : [again, run];
     const fault = await differenceOf(expected.tape, actual, runner, kind === 'diverged');
     const failure = !fault && (await failureIn(again, other));

@@ -5,9 +5,9 @@ import { type Action, WAIT } from '../action-set.ts';
 import type { Explorer, Knowledge } from '../explorer.ts';
 import type { Attempt } from '../novelty-rules.ts';
 import { type Leg, type RouteSearch, routeFrom, wayBetween } from '../route.ts';
-import { isSameSpot, type Spot } from '../spot.ts';
+import { distanceOf, isSameSpot, type Spot } from '../spot.ts';
 import type { Progress } from './progress.ts';
-import { costOf, isNoise, isOutOfReach, isPassed, type Stage, type Way } from './stages.ts';
+import { costOf, isOutOfReach, isPassed, isRelated, type Stage, type Way } from './stages.ts';
 import { TRIAL_RULES, type TrialRule } from './trials.ts';
 
 /** With no action, the explorer chooses. */
@@ -21,10 +21,12 @@ interface Trial {
 }
 
 const TURN_STEPS = 150;
-/** How often a walk is planned anew, and a trial begun, before it is given up. */
-const TRIES = { walk: 4, trial: 3, chase: 24 };
+/** How often a walk is planned anew, a trial begun, and a step taken after someone, before that is given up. */
+const TRIES = { walk: 4, trial: 3, chase: 100 };
 /** A new start costs about as much as so many steps. */
 const RESTART_STEPS = 300;
+/** A stage that play has come to so often is not worth the count. */
+const COMMON_ENTRIES = 100;
 
 const descendsFrom = ({ needs: [parent] }: Stage, older: Stage): boolean =>
   !!parent && (parent === older || descendsFrom(parent, older));
@@ -33,9 +35,10 @@ const bestWayTo = ({ ways }: Stage): Way => ways.reduce((best, way) => (rateOf(w
 
 /** An action counts as tried at every stage that the player is at, whoever chose it. */
 export function noteTrial(attempt: Attempt, isInteraction: boolean, { held }: Progress, { tried }: Knowledge): void {
-  for (const { keyOf, times, ofInteractions = false } of held.size > 0 ? TRIAL_RULES : []) {
-    const key = times || ofInteractions !== isInteraction ? undefined : keyOf(attempt);
-    if (key !== undefined) for (const { sign } of held) tried.add(hashOf(sign, key));
+  const stages = [...held].filter(({ entries }) => entries < COMMON_ENTRIES);
+  for (const { keyOf, times, ofInteractions = false, onlyRelated } of stages.length > 0 ? TRIAL_RULES : []) {
+    const key = times || onlyRelated || ofInteractions !== isInteraction ? undefined : keyOf(attempt);
+    if (key !== undefined) for (const { id } of stages) tried.add(hashOf(id, key));
   }
 }
 
@@ -66,7 +69,7 @@ export class Climber {
       const isThere = progress.isAt(stage);
       if (way) Object.assign(way, { tries: way.tries + 1, successes: way.successes + Number(isThere) });
       if (isThere) this.#failures.delete(stage);
-      else this.#fail(stage, 1);
+      else this.#fail(stage);
     }
     this.#awaited = this.#awaited.filter(({ step }) => step > progress.step && !this.#hasFailed);
     return this.#play.next().value ?? undefined;
@@ -77,11 +80,11 @@ export class Climber {
     if (!this.#pending) return;
     const { stage, key } = this.#pending;
     if (key !== undefined) this.#knowledge.tried.add(key);
-    stage.spent += RESTART_STEPS;
+    stage.effort.spent += RESTART_STEPS;
   }
 
-  #fail(stage: Stage, count: number): void {
-    this.#failures.set(stage, (this.#failures.get(stage) ?? 0) + count);
+  #fail(stage: Stage): void {
+    this.#failures.set(stage, (this.#failures.get(stage) ?? 0) + 1);
     this.#hasFailed = true;
   }
 
@@ -94,16 +97,16 @@ export class Climber {
       const stage = stages.cheapest(isOpen);
       const lost = stages.cheapest((one) => !this.#exhausted.has(one) && !isOutOfReach(one));
       if (lost && stage && 2 * costOf(lost) < costOf(stage)) {
-        lost.spent += RESTART_STEPS;
+        lost.effort.spent += RESTART_STEPS;
         this.wantsRestart = true;
       }
       for (let left = stage ? 0 : TURN_STEPS; left > 0; left--) yield undefined;
-      const [until, known] = [progress.step + TURN_STEPS, stages.bySign.size];
-      while (stage && progress.step < until && stages.bySign.size === known && isOpen(stage)) {
+      const [until, { newsAt }] = [progress.step + TURN_STEPS, progress];
+      while (stage && progress.step < until && progress.newsAt === newsAt && isOpen(stage)) {
         const from = progress.step;
         yield* this.#try(stage);
         if (progress.step === from) yield WAIT;
-        stage.spent += progress.step - from;
+        stage.effort.spent += progress.step - from;
         stage.group.spent += progress.step - from;
       }
       [progress.intended, this.#pending] = [[], undefined];
@@ -123,7 +126,10 @@ export class Climber {
   /** The stages to go through, from the last one that the player is at. */
   #chainTo(stage: Stage | undefined): Stage[] {
     if (!stage || this.#isKeptAt(stage)) return [];
-    return [...this.#chainTo(stage.needs[0]), ...(isOutOfReach(stage) || isNoise(stage.field) ? [] : [stage])];
+    return [
+      ...this.#chainTo(stage.needs[0]),
+      ...(isOutOfReach(stage) || !this.#knowledge.stages.byId.has(stage.id) ? [] : [stage]),
+    ];
   }
 
   *#try(stage: Stage): Play {
@@ -141,7 +147,7 @@ export class Climber {
     if (!trial) return void this.#exhausted.add(stage);
     const isThere = (): boolean =>
       !this.#hasFailed && (!stage.field || this.#awaited.length > 0 || this.#progress.isAt(stage));
-    const [{ rule, legs }, key] = [trial, hashOf(stage.sign, trial.key)];
+    const [{ rule, legs }, key] = [trial, hashOf(stage.id, trial.key)];
     const { action } = legs.at(-1) as Leg;
     this.#pending = { stage, key };
     const isReady = (yield* this.#follow(legs.slice(0, -1), isThere)) && (yield* this.#approach(action, isThere));
@@ -171,7 +177,7 @@ export class Climber {
     isThere &&= yield* this.#approach(first.action, goesOn);
     if (!isThere && goesOn()) {
       way.tries++;
-      this.#fail(stage, 1);
+      this.#fail(stage);
     }
     for (const { action } of legs) if (goesOn()) yield action;
     if (goesOn()) this.#awaited.push({ stage, way: isPast || isTest ? undefined : way, step: progress.step + 1 });
@@ -186,17 +192,18 @@ export class Climber {
     return goesOn();
   }
 
-  /** Whoever an interaction is with may have moved. False if they are nowhere to be seen. */
-  *#approach({ id, target }: Action, goesOn: () => boolean): Play<boolean> {
+  /** Whoever an interaction is with may have moved, and is looked for where they have been before. False if that is in vain. */
+  *#approach(action: Action, goesOn: () => boolean): Play<boolean> {
+    const haunts = [...this.#knowledge.interactions.hauntsOf(action)];
     for (let left = TRIES.chase; left > 0 && goesOn(); left--) {
       const { spot, offered, places } = this.#explorer.here;
-      if (target === undefined || offered.some((action) => action.id === id)) return true;
-      const place = places().get(target);
-      const isBeside = ({ tile }: Spot): boolean =>
-        tile.position.reduce((sum, part, axis) => sum + Math.abs(part - (place?.[axis] ?? 0)), 0) <= 1;
+      if (action.target === undefined || offered.some(({ id }) => id === action.id)) return true;
+      const seen = places().get(action.target);
+      const place = seen ?? haunts[0]?.position;
+      const isBeside = ({ tile }: Spot): boolean => !!place && distanceOf(tile.position, place) <= 1;
       const [leg] = (place && this.#route(spot, (there) => (isBeside(there) ? [] : undefined), false)) ?? [];
-      if (!leg) return false;
-      yield leg.action;
+      if (leg) yield leg.action;
+      else if (seen || !haunts.shift()) return false;
     }
     return false;
   }
@@ -223,7 +230,7 @@ export class Climber {
     for (const [level, rule] of TRIAL_RULES.entries()) {
       // A search that finds nothing covers the whole map, so it is made again only once more of that is known.
       const emptied = hashOf(
-        stage.sign,
+        stage.id,
         level,
         rule.ofInteractions ? interactions.count : Math.floor(Math.log2(map.visitedCount)),
         map.gaitOf(spot.posture),
@@ -237,16 +244,17 @@ export class Climber {
             ? interactions.at(there.tile)
             : actionSet.plain;
         const found = actions.find((action) => {
+          if (rule.onlyRelated && !isRelated(stage, action.id)) return false;
           key =
             rule.triesTeleports || !map.teleports(action)
               ? rule.keyOf(this.#explorer.attempt(there, action))
               : undefined;
-          return key !== undefined && !tried.has(hashOf(stage.sign, key));
+          return key !== undefined && !tried.has(hashOf(stage.id, key));
         });
         return found && [found];
       };
       const atHand =
-        level === 0 || rule.times ? (untriedAt(spot) ?? []).map((action) => ({ from: spot, action })) : undefined;
+        rule.isAtHand || rule.times ? (untriedAt(spot) ?? []).map((action) => ({ from: spot, action })) : undefined;
       const legs = atHand ?? this.#route(spot, untriedAt, !!rule.needsPosture);
       if (legs?.length && key !== undefined) return { rule, key, legs };
       if (!atHand) tried.add(emptied);

@@ -1,4 +1,5 @@
-// A stage is something inside the server that play has brought about: a field with a new value, or new points in a function.
+// A stage is something inside the server that play has brought about: a field with a new value, a value that comes back
+// beside another, or new points in a function.
 // What a game hides behind several things done in order is reached by trying everything at each stage on the way.
 
 import type { Item } from '../../../coverage/outline.ts';
@@ -19,13 +20,28 @@ export interface Way {
   successes: number;
 }
 
+/** A type of the world, or a function. */
+export interface Group {
+  stages: Set<Stage>;
+  /** The steps spent on those, and how often they have ended the server. */
+  spent: number;
+  endings: number;
+  /** The interactions that have changed the type, or reached a rare point in the function. */
+  actions: Set<number>;
+}
+
 export interface Stage {
-  sign: number;
+  id: number;
+  /** The values that it consists of. None for points. */
+  signs: number[];
   /** It has one of these. A field keeps its value, but a point is reached only for a moment. */
   field?: Field;
   function?: Item | undefined;
-  /** All stages of its type or its function: the steps spent on them, and how often they have ended the server. */
-  group: { spent: number; endings: number };
+  group: Group;
+  /** Those that the step which first brought it about had to do with. */
+  related: Group[];
+  /** The values that its type has been seen to have beside it. Nothing where there are too many to pair it with. */
+  seenWith: Set<number> | undefined;
   /** What it may need first, the likeliest at the front: that is its parent. Each goes once it has come about without. */
   needs: Stage[];
   /** It has been tried without its parent, in vain. */
@@ -35,26 +51,31 @@ export interface Stage {
   ways: Way[];
   /** How much more it is worth for being near a line that the hunt aims at, or less for being much like another. */
   weight: number;
-  /** How often play came to it by chance, and how many steps were spent on it. */
+  /** How often play came to it by chance. */
   entries: number;
-  spent: number;
+  /** The stages that one step brought about in one type share the steps that are spent on them. */
+  effort: { spent: number };
   /** It has held for more than a moment, so it is more than a note of the last action. */
   lasts: boolean;
   /** The stages that may have needed it. */
   children: Stage[];
 }
 
+export type NewStage = Omit<Stage, 'ways' | 'needsParent' | 'lasts' | 'entries' | 'children' | 'seenWith'>;
+
 /** A field with more values is a clock, a place or a random number. */
 const VALUES_MAX = 24;
-const STAGES_MAX = 4000;
+const STAGES_MAX = { inAll: 4000, inGroup: 120 };
+/** A group that more interactions touch is a queue of inputs or the like, and says nothing of what belongs together. */
+const RELATED_MAX = 12;
 const FIELDS_MAX = 200_000;
 const WAY_STEPS = [1, 2, 4, 12, 48, 200];
 export const LEGS_MAX = Math.max(...WAY_STEPS);
-/** In steps: what each stage starts with, and what coming to it by chance is worth. */
-const COST = { start: 200, entry: 150 };
+/** In steps: what each stage starts with, and what it counts that play has come to it by chance, or that its group has another. */
+const COST = { start: 200, entry: 150, rival: 20 };
 const DEPTH_MAX = 3;
 /** A field with more values is less and less likely to count stages. */
-const FEW_VALUES = 6;
+export const FEW_VALUES = 6;
 
 export const isNoise = (field: Field | undefined): boolean => !!field && field.signs.size > VALUES_MAX;
 
@@ -69,37 +90,42 @@ const isOfOneKind = (left: Stage, right: Stage): boolean =>
 export const isPassed = (stage: Stage): boolean =>
   stage.children.some((child) => child.needs[0] === stage && isOfOneKind(child, stage));
 
-/** A step within one type or function is surer to be progress than one from another. */
+/** A step within one type or function is surer to be progress than one from another. An old value that comes back is none. */
 export function depthOf(stage: Stage, most = DEPTH_MAX): number {
   const [parent] = stage.needs;
   if (!parent || most === 0) return 0;
-  return parent.group === stage.group
-    ? 1 + depthOf(parent, most - 1)
-    : stage.needsParent && parent.lasts
-      ? 0.5 + depthOf(parent, most - 1)
-      : 0;
+  const isWithin = parent.group === stage.group;
+  if (!isWithin && !(stage.needsParent && parent.lasts)) return 0;
+  return (stage.signs.length > 1 ? 0 : isWithin ? 1 : 0.5) + depthOf(parent, most - 1);
 }
 
 /** The lowest is next. So a rare stage far down a chain gets the most steps, until it has had its share. */
 export function costOf(stage: Stage): number {
-  const { spent, entries, group, weight, field } = stage;
-  const cost = COST.start + spent + COST.entry * Math.sqrt(entries) + group.spent / 4;
+  const { effort, entries, group, weight, field } = stage;
+  const cost =
+    COST.start + effort.spent + COST.entry * Math.sqrt(entries) + COST.rival * group.stages.size + group.spent / 3;
   const doubt =
     (isPassed(stage) ? 4 : 1) *
     (stage.lasts || stage.needs[0]?.group === group ? 1 : 8) *
     4 ** group.endings *
+    Math.min(2, stage.signs.length || 1) *
     (field?.isRestless ? 16 : 1) *
     Math.max(1, (field?.signs.size ?? 0) / FEW_VALUES) ** 2;
   return (cost * doubt) / (weight * (1 + depthOf(stage)));
 }
 
+export const isRelated = ({ related }: Stage, action: number): boolean =>
+  related.some(({ actions }) => actions.size <= RELATED_MAX && actions.has(action));
+
 /** What the explorers of one setting have found. */
 export class Stages {
-  readonly bySign: Map<number, Stage> = new Map();
+  readonly byId: Map<number, Stage> = new Map();
+  /** By sign: the stages that consist of it, alone or with another. */
+  readonly bySign: Map<number, Stage[]> = new Map();
   /** Every point that has been reached, with its stage if it began one. */
   readonly byPoint: Map<number, Stage | undefined> = new Map();
   readonly fields: Map<number, Field> = new Map();
-  readonly #groups = new Map<string | Item | undefined, Stage['group']>();
+  readonly #groups = new Map<string | Item | undefined, Group>();
 
   fieldWith(id: number): Field | undefined {
     if (!this.fields.has(id) && this.fields.size < FIELDS_MAX)
@@ -110,16 +136,22 @@ export class Stages {
   /** False for a value that it has had before. */
   addValue(field: Field, sign: number): boolean {
     const isNew = field.signs.size < field.signs.add(sign).size;
-    if (isNoise(field)) for (const old of field.signs) this.bySign.delete(old);
+    for (const stage of isNoise(field) ? [...field.signs].flatMap((old) => this.bySign.get(old) ?? []) : []) {
+      this.byId.delete(stage.id);
+      stage.group.stages.delete(stage);
+    }
     return isNew && !isNoise(field);
   }
 
-  add(
-    found: Pick<Stage, 'sign' | 'field' | 'function' | 'needs' | 'legs' | 'weight'>,
-    groupName: string | Item | undefined,
-  ): Stage | undefined {
-    if (this.bySign.size >= STAGES_MAX) return undefined;
-    const [{ needs, legs }, group] = [found, this.#groups.get(groupName) ?? { spent: 0, endings: 0 }];
+  groupOf(name: string | Item | undefined): Group {
+    const group = this.#groups.get(name) ?? { stages: new Set(), spent: 0, endings: 0, actions: new Set() };
+    this.#groups.set(name, group);
+    return group;
+  }
+
+  add(found: NewStage): Stage | undefined {
+    const { needs, legs, group, signs } = found;
+    if (this.byId.size >= STAGES_MAX.inAll || group.stages.size >= STAGES_MAX.inGroup) return undefined;
     const lengths = [...new Set(WAY_STEPS.map((steps) => Math.min(steps, legs.length)))];
     const ways = lengths.flatMap((steps) =>
       [true, false].flatMap((isAnywhere) =>
@@ -130,23 +162,23 @@ export class Stages {
     );
     const stage = {
       ...found,
-      group,
       ways,
       needsParent: false,
       lasts: !found.field,
       entries: 0,
-      spent: 0,
       children: [],
+      seenWith: undefined,
     };
     for (const { children } of needs) children.push(stage);
-    this.#groups.set(groupName, group);
-    this.bySign.set(stage.sign, stage);
+    for (const sign of signs) this.bySign.set(sign, [...(this.bySign.get(sign) ?? []), stage]);
+    this.byId.set(stage.id, stage);
+    group.stages.add(stage);
     return stage;
   }
 
   cheapest(isWanted: (stage: Stage) => boolean): Stage | undefined {
     let [best, least] = [undefined as Stage | undefined, Number.POSITIVE_INFINITY];
-    for (const stage of this.bySign.values())
+    for (const stage of this.byId.values())
       if (costOf(stage) < least && isWanted(stage)) [best, least] = [stage, costOf(stage)];
     return best;
   }

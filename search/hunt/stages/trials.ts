@@ -2,14 +2,19 @@
 
 import { hashOf, hashOfText } from '../../../base/random.ts';
 import { type Attempt, areaOf, type NoveltyRule } from '../novelty-rules.ts';
+import type { Spot } from '../spot.ts';
 
 export interface TrialRule extends Omit<NoveltyRule, 'weight'> {
   /** The way to it may change the player's posture. */
   needsPosture?: boolean;
-  /** The action is sent so many times in a row. */
+  /** It is tried wherever the player stands. */
+  isAtHand?: boolean;
+  /** The same, and the action is sent so many times in a row. */
   times?: number;
   /** The action is the one that brought the stage about. */
   isAgain?: boolean;
+  /** Only interactions that touch the same types or functions as the stage. */
+  onlyRelated?: boolean;
 }
 
 const isPaused = ({ map, from }: Attempt): number => Number(map.gaitOf(from.posture) === 0);
@@ -24,38 +29,44 @@ const ofOthers = (keyOf: (attempt: Attempt) => number | undefined) => (attempt: 
   return key && hashOf(key, attempt.action.id);
 };
 
+const ofMoves = (keyOf: (attempt: Attempt) => number) => (attempt: Attempt) =>
+  moves(attempt) ? keyOf(attempt) : undefined;
+const kindOf = ({ tile }: Spot): number => hashOf(hashOfText(tile.kind ?? ''), tile.position[2]);
+
+const EACH_INTERACTION: TrialRule = {
+  ofInteractions: true,
+  keyOf: (attempt) => (isPaused(attempt) ? undefined : hashOf(4, attempt.action.id)),
+};
+const IN_EACH_POSTURE: TrialRule = {
+  ofInteractions: true,
+  needsPosture: true,
+  keyOf: (attempt) => (isPaused(attempt) ? undefined : hashOf(8, attempt.action.id, attempt.from.posture)),
+};
+
 export const TRIAL_RULES: TrialRule[] = [
-  { triesTeleports: true, keyOf: (attempt) => hashOf(2, attempt.action.id, isPaused(attempt)) },
+  { ...EACH_INTERACTION, onlyRelated: true },
+  { isAtHand: true, triesTeleports: true, keyOf: (attempt) => hashOf(2, attempt.action.id, isPaused(attempt)) },
   { isAgain: true, times: 12, keyOf: () => 3 },
-  { ofInteractions: true, keyOf: (attempt) => (isPaused(attempt) ? undefined : hashOf(4, attempt.action.id)) },
+  EACH_INTERACTION,
   waiting(64),
-  {
-    keyOf: (attempt) =>
-      moves(attempt) ? hashOf(5, hashOfText(attempt.to.tile.kind ?? ''), attempt.to.tile.position[2]) : undefined,
-  },
-  { keyOf: (attempt) => (moves(attempt) ? hashOf(6, areaOf(attempt.to, 8, attempt.map)) : undefined) },
+  { keyOf: ofMoves(({ to }) => hashOf(5, kindOf(to))) },
+  { ...IN_EACH_POSTURE, onlyRelated: true },
+  { keyOf: ofMoves(({ to, map }) => hashOf(6, areaOf(to, 8, map))) },
+  { needsPosture: true, keyOf: ofMoves(({ from, to }) => hashOf(18, kindOf(to), from.posture)) },
   { needsPosture: true, triesTeleports: true, keyOf: ({ from, action }) => hashOf(7, action.id, from.posture) },
-  {
-    needsPosture: true,
-    ofInteractions: true,
-    keyOf: (attempt) => (isPaused(attempt) ? undefined : hashOf(8, attempt.action.id, attempt.from.posture)),
-  },
-  { triesTeleports: true, keyOf: ofOthers(({ from }) => hashOf(9, hashOfText(from.tile.kind ?? ''))) },
+  IN_EACH_POSTURE,
+  { triesTeleports: true, keyOf: ofOthers(({ from }) => hashOf(9, kindOf(from))) },
   {
     keyOf: (attempt) =>
       !moves(attempt) && attempt.map.facedBy(attempt.from, attempt.action) ? hashOf(16, attempt.action.id) : undefined,
   },
   { times: 6, keyOf: ({ action }) => hashOf(10, action.id) },
   waiting(320),
-  { keyOf: (attempt) => (moves(attempt) ? hashOf(12, areaOf(attempt.to, 3, attempt.map)) : undefined) },
+  { keyOf: ofMoves(({ to, map }) => hashOf(12, areaOf(to, 3, map))) },
   { triesTeleports: true, keyOf: ofOthers(({ from, map }) => hashOf(14, areaOf(from, 8, map))) },
   { isAgain: true, times: 100, keyOf: () => 11 },
-  { keyOf: (attempt) => (moves(attempt) ? hashOf(13, attempt.to.tile.id) : undefined) },
-  {
-    needsPosture: true,
-    keyOf: (attempt) =>
-      moves(attempt) ? hashOf(17, areaOf(attempt.to, 4, attempt.map), attempt.from.posture) : undefined,
-  },
+  { keyOf: ofMoves(({ to }) => hashOf(13, to.tile.id)) },
+  { needsPosture: true, keyOf: ofMoves(({ from, to, map }) => hashOf(17, areaOf(to, 4, map), from.posture)) },
   { keyOf: ofOthers(({ from, interactions }) => interactions.at(from.tile)[0]?.id) },
   { keyOf: ofOthers(({ from }) => hashOf(15, from.tile.id)) },
 ];
