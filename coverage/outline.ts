@@ -66,9 +66,11 @@ const COMPILED = /^(const_block|type_arguments|type_parameters|array_type|attrib
 const FOR_TESTS = /^#!?\[(cfg\((test|all\((\w+(=[^,]*)?,)*test\b.*)\)|(\w+::)*(test|bench)(\(.*\))?)\]$/;
 /** These run all that they are given. An `assert!` or a `debug!` may not. */
 const EAGER_MACROS = /^(vec|format|format_args|e?print(ln)?|write(ln)?|panic|unreachable|todo|dbg)$/;
+/** The grammar lacks these two words of Rust 1.82, which say nothing of what runs. */
+const TOO_NEW = /\bsafe(?=\s+(fn|static)\b)|\bunsafe(?=\s+extern\s*("[\w-]+"\s*)?\{)/g;
 const MAY_BRANCH = /^(\{|\||\|\||&&|=>|\?|!)$/;
 
-export const isWord = ({ text }: Token): boolean => !/^([(){}[\]]|else|=>)$/.test(text);
+export const isWord = ({ text }: Token): boolean => !/^([(){}[\]]|else|=>|&&|\|\|)$/.test(text);
 
 let loading: Promise<Parser> | undefined;
 
@@ -82,7 +84,10 @@ async function loadParser(): Promise<Parser> {
 /** `module` is the file's name in paths. Its points are numbered from `firstPoint`. */
 export async function outlineOf(text: string, module: string, firstPoint = 0): Promise<Outline> {
   loading ??= loadParser();
-  const [tree, outliner] = [(await loading).parse(text), new Outliner(firstPoint)];
+  const [tree, outliner] = [
+    (await loading).parse(text.replace(TOO_NEW, (word) => ' '.repeat(word.length))),
+    new Outliner(firstPoint),
+  ];
   if (tree)
     outliner.visitItems(tree.rootNode, { code: NO_CODE, owner: module, constant: undefined, function: undefined });
   tree?.delete();

@@ -18,8 +18,8 @@ import { type CoveredSource, readSource } from '../coverage/source.ts';
 import { requireKnownBevy, type WorldReader, worldReaderOf } from '../world/build/reader.ts';
 import type { WorldSource } from '../world/log.ts';
 import { noWorld } from '../world/missing.ts';
+import type { WriterTrace } from '../world/writers/trace.ts';
 import type { RunOptions } from './options.ts';
-import type { RunSpec } from './spec.ts';
 
 /** `traced` is the file that really runs. Whoever gets `hits` disposes of it. */
 export type TracedServer = Server & { traced?: string; world?: WorldSource; hits?: HitLog };
@@ -68,7 +68,11 @@ export class TracedLauncher {
     return (this.#sight.world ? noWorld : noCoverage)(this.#given.origin.build, why);
   }
 
-  async launch(settings: ShimSettings, setup: LaunchSetup, { trace, player }: RunSpec): Promise<TracedServer> {
+  async launch(
+    settings: ShimSettings,
+    setup: LaunchSetup,
+    { trace, player }: { trace?: WriterTrace; player?: object },
+  ): Promise<TracedServer> {
     const [build, binary] = [this.#build, await this.#binary(setup)];
     const usual = await this.#copy(binary, false);
     const { program, source, reader, covered } = trace && usual.isOptimised ? await this.#copy(binary, true) : usual;

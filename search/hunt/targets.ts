@@ -31,6 +31,9 @@ interface Way {
   differs: boolean;
 }
 
+/** A script goes on for so long after its lines, since a panic in them can take a moment to end the server. */
+const TAIL_STEPS = 4;
+
 const stepOf = ({ parts }: ChangedLine, coverage: RunCoverage | undefined): number =>
   Math.min(...parts.map((part) => coverage?.parts.get(part) ?? Number.POSITIVE_INFINITY));
 
@@ -61,12 +64,12 @@ export class HuntTargets {
       this.#aim.close(parts, opening.length);
       for (const line of this.#all.keys()) if (stepOf(line, coverage) <= opening.length) this.#all.delete(line);
     }
-    const lastStep = Math.min((fault?.step ?? Number.POSITIVE_INFINITY) - 1, episode.lines.length);
+    const lastStep = Math.min((fault?.step ?? Number.POSITIVE_INFINITY) - 1, episode.lines.length) - TAIL_STEPS;
     for (const [line, target] of this.#all) target.isReached ||= stepOf(line, coverage) <= episode.lines.length;
     const lines = this.#aim.close(parts, lastStep);
     // JSONL cannot say how its server was started.
     if (lines.length === 0 || setting.serverArgs !== null || setting.saves) return;
-    const end = Math.max(1, ...lines.map((line) => stepOf(line, coverage)));
+    const end = TAIL_STEPS + Math.max(...lines.map((line) => stepOf(line, coverage)));
     this.waiting.push({ lines, trail: cutTrail(episode, end), setting, entropy, differs: differsAt <= end });
   }
 
@@ -94,7 +97,7 @@ async function shrinkWay(
   await using runners = runnersOf(setting, project, { ...options, entropy });
   const look = async (script: Script): Promise<Fault | undefined> => {
     await using run = await runners.runner.run({ script, purpose: 'Checking' });
-    const step = Math.max(1, ...lines.map((line) => stepOf(line, run.coverage)));
+    const step = TAIL_STEPS + Math.max(...lines.map((line) => stepOf(line, run.coverage)));
     const reaches = step < Math.min(run.tape.steps, run.fault?.step ?? Number.POSITIVE_INFINITY);
     return reaches
       ? { kind: 'difference', step, description: 'it runs the lines', subjects: ['lines'], values: [''] }

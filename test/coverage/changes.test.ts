@@ -74,11 +74,16 @@ it.for([
   ['a line that is taken out', ['            *level += 5;\n', ''], ['game.rs:17 by 16,17']],
   ['a constant, also through another and in a text', ['= 10', '= 12'], ['game.rs:1 by 8,18']],
   ['a constant that nothing uses', ['fn act', 'const IDLE: u8 = 1;\nfn act'], ['game.rs:12 unmeasured']],
+  [
+    'a line beside an unsafe extern block',
+    ['alarm();', 'unsafe extern "C" { safe fn bell(); }\nbell();'],
+    ['game.rs:17 by 17'],
+  ],
   ['a const fn', ['fn act', 'const fn one() -> u8 { 1 }\nfn act'], ['game.rs:12 unmeasured']],
   [
     'the message of an assertion',
     ['alarm();', 'assert!(\nalarm(),\n"deaf");'],
-    ['game.rs:16 by 16', 'game.rs:17 unmeasured', 'game.rs:18 unmeasured'],
+    ['game.rs:16 by 16', 'game.rs:18 unmeasured'],
   ],
 ])('takes %s for what it is', async ([, [from, to], expected], { box }) => {
   expect(await changesOf(box, { 'game.rs': GAME.replace(from, to) })).toEqual(expected);

@@ -26,18 +26,6 @@ it('agrees with -C instrument-coverage on every line of the Bevy peer that both 
   const [ours, oracle] = [linesIn(box.read('lcov.info'), box.dir), await oracleOf(box, SERVER, 'tapes', flags)];
   const both = [...ours.keys()].filter((line) => oracle.has(line));
   const differing = both.filter((line) => ours.get(line) !== oracle.get(line));
-  if (process.env.SHOW)
-    console.log(
-      both.length,
-      ours.size,
-      oracle.size,
-      both.filter((line) => ours.get(line)).length,
-      differing.map((line) => `${line} ${ours.get(line)}`),
-      [...oracle.keys()]
-        .filter((l) => !ours.has(l) && l.startsWith('src'))
-        .map((l) => box.read(l.split(':')[0]).split('\n')[l.split(':')[1] - 1].trim())
-        .filter((t) => /\w/.test(t) && !/^(\} else \{|\/\/)/.test(t)),
-    );
   expect(both.length).toBeGreaterThan(700);
   expect(differing.filter((line) => ours.get(line))).toEqual([]);
   expect(differing.length).toBeLessThanOrEqual(0.02 * both.length);

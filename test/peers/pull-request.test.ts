@@ -39,6 +39,7 @@ afterAll(() => box[Symbol.asyncDispose]());
 /** `hunt` is how long to hunt. */
 async function prePr(hunt = '1s') {
   const { code, stdout, stderr } = await box.spawn('make', 'pre-pr', 'RUNS=1', `PR_HUNT_TIME=${hunt}`).finished;
+  expect(stdout, stdout + stderr).toContain('Visible changes: ');
   const summary = box.read('.cache/pr/summary.md').split('<details>')[0];
   const sections = Object.fromEntries(
     Array.from(summary.matchAll(/^- \*\*(\w+).*?\*\* (.*(?:\n .*)*)/gm), ([, title, text]) => [
@@ -56,7 +57,7 @@ function branch(name, files) {
 }
 
 const placeOf = (file, text) => `${file}:${lineWith(box.read(file), text)}`;
-const matching = expect.stringMatching;
+const matching = (pattern) => expect.stringMatching(pattern);
 const SAME = {
   Visible: 'none, in 1 tape of 60 steps in all.',
   Hidden: matching(/^none\. The world is the same, in \d+ types\.$/),
@@ -148,7 +149,7 @@ it('fails an untested change that panics, with the line and the inputs', async (
     Hunt: matching(`^1 finding .*\n  - crashed at step \\d+ .* at ${place}`),
     summary: matching(/^### .*1 passed, 0 failed; the hunt found 1 fault/),
   });
-  const [, replay] = /`sr-tape (replay .cache\/pr\/crash.*)`/.exec(result.summary);
+  const [, replay] = /`sr-tape (replay .cache\/pr\/findings\/crash.*)`/.exec(result.summary);
   expect([(await box.json(...replay.split(' '))).verdict, readdirSync(box.path('tests/tapes'))]).toEqual([
     'crashed',
     ['walk.srtape'],
@@ -157,7 +158,7 @@ it('fails an untested change that panics, with the line and the inputs', async (
 
 it('passes an untested change that is sound, and keeps a script that tests it from then on', async () => {
   branch('sound', { [VILLAGE]: [['heard += 2;', 'heard = 1 + mind.memory.heard + 1;']] });
-  const suite = ['suite', 'tests/tapes', '--against', SERVER, '--good', 'main', '--fail-untested'];
+  const suite = ['suite', 'tests/tapes', '--against', 'current', '--good', 'main', '--fail-untested'];
   const line = lineWith(box.read(VILLAGE), '1 + mind');
   expect(await box.json(...suite)).toMatchObject({ exit: 1, untested: [{ file: VILLAGE, line }] });
   const result = await prePr('6s');
@@ -181,7 +182,7 @@ it('names the content that changed the world, and the content that no run read',
   expect(result, result.log).toMatchObject({
     code: 2,
     Visible: SAME.Visible,
-    Hidden: expect.stringContaining('world.resources.SimRng.seed changed'),
+    Hidden: expect.stringContaining('world.resources.SimRng.seed[] changed'),
     Untested: '1 of 2 changed content files.\n  - content/winter.txt (no run read it)',
   });
 });

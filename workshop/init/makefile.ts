@@ -40,7 +40,7 @@ function sharedTargets(game: Game): Record<string, string[]> {
     'pr-summary': [
       [
         '$(SR_TAPE) suite "$(TAPES)" --against "$(SR_BUILD)" --runs $(RUNS) --pull-request $(BASE) --hunt $(PR_HUNT_TIME) --keep "$(KEEP)"',
-        '--out "$(REPORTS)" --html "$(REPORTS)" --markdown "$(REPORTS)/summary.md" --coverage "$(REPORTS)/lcov.info" $(SUITE_FLAGS)',
+        '--out "$(REPORTS)/findings" --html "$(REPORTS)" --markdown "$(REPORTS)/summary.md" --coverage "$(REPORTS)/lcov.info" $(SUITE_FLAGS)',
       ].join(' \\\n\t\t'),
     ],
     hunt: ['$(SR_TAPE) hunt $(wildcard $(TAPES)/*.srtape) --against "$(SR_BUILD)" --for $(HUNT_TIME) $(HUNT_FLAGS)'],
