@@ -25,6 +25,8 @@ if [ -n "$has_hooks" ]; then
   for hook in 'add_type::<T>(true)' Update::begin note_move Loan::of; do
     grep -rqF "crate::sr_tape::$hook" "$copy/src" || { echo "error: sr-tape does not know the source of bevy_ecs $CARGO_PKG_VERSION" >&2 && exit 1; }
   done
+  # Cargo would take files that are newer than its own start for changed, and compile Bevy again in every build.
+  find "$copy" -type f -exec touch -t 200101010000 {} +
   for word; do
     shift
     case $word in *src/lib.rs) word="$copy/src/lib.rs" ;; esac

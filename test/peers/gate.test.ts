@@ -10,6 +10,8 @@ const GAME_MAKEFILE = 'lint-server:\n\t! grep -r "dbg!" server/src\n';
 
 it('sets up a game whose make pre-pr passes, and fails at each link that is broken', async ({ box }) => {
   box.env.SR_TAPE = `"${process.execPath}" "${CLI}"`;
+  // The summary has a test of its own.
+  box.env.SUITE_FLAGS = '--no-world --no-hunt';
   copyRustPeer(box, 'server');
   const { commit, git } = repositoryIn(box);
   commit('the game', { ...CONTENT_PACK, '.gitignore': 'target\n.cache\n', Makefile: GAME_MAKEFILE });
@@ -45,7 +47,7 @@ it('sets up a game whose make pre-pr passes, and fails at each link that is brok
     'test-server': edited('server/src/lib.rs', /$/, '#[test]\nfn fails() { panic!() }\n'),
     'validate-content': edited(inDistrict('npcs/clerk.yaml'), 'debts', 'love'),
     'fixtures-check': ['server/tests/gdscript/COVERAGE.md', 'stale'],
-    tapes: edited('server/src/options.rs', '""', '"guard-jumps"'),
+    'pr-summary': edited('server/src/options.rs', '""', '"guard-jumps"'),
   });
   for (const [target, [name, text]] of links) {
     box.write(name, text);

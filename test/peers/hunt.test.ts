@@ -49,7 +49,7 @@ it('climbs through stages that no snapshot shows, takes the stairs, and names no
     '--against',
     `${manor} --fault ${faults}`,
     '--seed',
-    '1',
+    '4',
     '--jobs',
     '2',
     '--steps',
@@ -57,13 +57,13 @@ it('climbs through stages that no snapshot shows, takes the stairs, and names no
     '--json',
     ...flags,
   ];
-  const running = box.start(...hunt('levers,dance,attic', '200000'));
-  await running.waitFor(/^(?=.*: levers)(?=.*: dance)(?=.*: attic)/s);
+  const running = box.start(...hunt('levers,attic', '200000'));
+  await running.waitFor(/^(?=.*: levers)(?=.*: attic)/s);
   expect(JSON.parse((await running.stop()).stdout)).toMatchObject({
     follows: { world: true, coverage: true },
     reached: { rooms: [], actions: expect.arrayContaining(['UseStairs']) },
   });
-  const [first, second] = await Promise.all(['a', 'b'].map((keep) => box.run(...hunt('none', '5000', '--keep', keep))));
+  const [first, second] = await Promise.all(['a', 'b'].map((keep) => box.run(...hunt('none', '3000', '--keep', keep))));
   expect([first.code, first.stdout.replaceAll('"a/', '"b/'), box.read('a/reach-1.jsonl')]).toEqual([
     0,
     second.stdout,

@@ -39,6 +39,7 @@ async function gameOn(box, host) {
       `--env=GAME=${box.dir}`,
       '--env=SR_RELEASE=current',
       '--env=HUNT_TIME=1s',
+      '--env=PR_HUNT_TIME=1s',
       `--env=CARGO_TARGET_DIR=${box.path('target')}`,
     ];
     const { code, stdout, stderr } = await box.spawn('act', ...flags.split(' '), ...variables, ...standIns).finished;
@@ -62,6 +63,9 @@ it('gates a pull request on Gitea against its merge base, and catches a flake', 
     code: 0,
     log: expect.stringMatching(/--good [0-9a-f]{40} --runs 8[\s\S]*1 passed, 0 failed/),
   });
+  expect(sound.log).toMatch(
+    /Untested: none\. The tapes reached[\s\S]*uploaded v3: findings index.html lcov.info summary.md/,
+  );
   expect(sound.log).toMatch(/cached cargo-tapes-[0-9a-f]{40}: .* target\n/);
   expect(sound.log).toContain('uploaded v3: index.html junit.xml summary.md');
 
