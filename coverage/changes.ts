@@ -25,6 +25,8 @@ export interface ChangedLine extends Place {
   parts: number[];
   /** The same for the line as a whole. Empty for a line that only stands where others were taken out. */
   lineParts: number[];
+  /** Even if none of those has: it is also used where nothing is measured. */
+  mayHaveRun?: boolean;
 }
 
 export interface BranchChanges {
@@ -116,7 +118,9 @@ function addLines(
     if (constant && !constants.has(constant)) {
       constants.add(constant);
       const uses = partsUsing(constant, files);
-      if (uses.length > 0) added.push({ ...placeAt(line), parts: uses, lineParts: uses });
+      const known = uses.filter((part) => part >= 0);
+      if (known.length > 0)
+        added.push({ ...placeAt(line), parts: known, lineParts: known, mayHaveRun: known.length < uses.length });
       else unmeasured.push(placeAt(line));
     } else if (lineParts && parts.length > 0) added.push({ ...placeAt(line), parts, lineParts: [...lineParts] });
     else if (tokens.some((token) => token.part === UNMEASURED && isWord(token))) unmeasured.push(placeAt(line));

@@ -1,11 +1,11 @@
 // A constant does not run, so it counts through the lines that use it. A use that may be another's is left out.
 
-import type { Item, Token } from './outline.ts';
+import { type Item, NO_CODE, type Token } from './outline.ts';
 import type { SourceFile } from './source.ts';
 
 const OWN_PATHS = ['crate', 'super', 'self'];
 
-/** The parts of the code that use a constant, also by way of others. */
+/** The parts of the code that use a constant, also by way of others. Some may be `UNMEASURED`. */
 export function partsUsing(constant: Item, files: SourceFile[], seen = new Set<Item>()): number[] {
   if (seen.has(constant)) return [];
   seen.add(constant);
@@ -32,7 +32,9 @@ export function partsUsing(constant: Item, files: SourceFile[], seen = new Set<I
     };
     return tokens
       .filter(isUse)
-      .flatMap(({ part, constant: other }) => (other ? partsUsing(other, files, seen) : part >= 0 ? [part] : []));
+      .flatMap(({ part, constant: other }) =>
+        other ? partsUsing(other, files, seen) : part === NO_CODE ? [] : [part],
+      );
   });
 }
 

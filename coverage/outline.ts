@@ -47,10 +47,13 @@ export interface Outline {
   text: string;
 }
 
-/** Code that runs from its start to its end, unless a `?` or a panic leaves it. */
+/** Code that runs from its start to its end, unless a jump or a panic leaves it. */
 interface Stretch {
   point: Point;
-  lastTry?: Node;
+  /** The last expression in it that may jump out. */
+  lastExit?: Node;
+  /** From this line on it follows a macro, which may have. */
+  unsureFrom?: number;
 }
 
 interface Place extends Pick<Token, 'constant' | 'function'> {
@@ -68,9 +71,12 @@ const FOR_TESTS = /^#!?\[(cfg\((test|all\((\w+(=[^,]*)?,)*test\b.*)\)|(\w+::)*(t
 const EAGER_MACROS = /^(vec|format|format_args|e?print(ln)?|write(ln)?|panic|unreachable|todo|dbg)$/;
 /** The grammar lacks these two words of Rust 1.82, which say nothing of what runs. */
 const TOO_NEW = /\bsafe(?=\s+(fn|static)\b)|\bunsafe(?=\s+extern\s*("[\w-]+"\s*)?\{)/g;
+const JUMPS = ['return_expression', 'break_expression', 'continue_expression', 'try_expression', 'macro_invocation'];
+/** These do no harm to a change of the code beside them. Others, such as `default` or `serde`, are behaviour. */
+const PLAIN_ATTRIBUTES = /^#!?\[\s*(derive|allow|expect|warn|deny|forbid|doc|inline|must_use|cfg)\b/;
 const MAY_BRANCH = /^(\{|\||\|\||&&|=>|\?|!)$/;
 
-export const isWord = ({ text }: Token): boolean => !/^([(){}[\]]|else|=>|&&|\|\|)$/.test(text);
+export const isWord = ({ text }: Token): boolean => !/^([(){}[\]]|else|=>|&&|\|\|?)$/.test(text);
 
 let loading: Promise<Parser> | undefined;
 
@@ -102,6 +108,16 @@ const isAttribute = ({ type }: Node): boolean => type === 'attribute_item';
 const isCondition = (attribute: Node): boolean => /^#\s*\[\s*cfg\s*\(/.test(attribute.text);
 const isForTests = (attribute: Node): boolean => FOR_TESTS.test(attribute.text.replace(/\s/g, ''));
 const nameOf = (node: Node, field = 'name'): string => node.childForFieldName(field)?.text ?? '';
+
+/** It changes what the game does, and no point can show that it took effect: another name, a variant's number, a further pattern. */
+function isBeyondPoints(parent: Node, child: Node, { code }: Place): boolean {
+  if (parent.type === 'or_pattern') return child.id === parent.lastChild?.id;
+  if (parent.type === 'attribute_item') return code === NO_CODE && !PLAIN_ATTRIBUTES.test(parent.text);
+  return (
+    parent.type === 'use_as_clause' ||
+    (parent.type === 'enum_variant' && child.id === parent.childForFieldName('value')?.id)
+  );
+}
 
 /** Each child with the attributes before it. */
 function membersOf(node: Node): { member: Node; attributes: Node[] }[] {
@@ -151,6 +167,7 @@ class Outliner {
     else if (type === 'enum_item') this.#enum(node, place);
     else if (type === 'macro_definition') this.#leaves(node, { ...place, code: UNMEASURED });
     else if (type === 'closure_expression' && !node.hasError) this.#branches(node, 'body', place);
+    else if (type === 'use_declaration' || type === 'attribute_item') this.#leaves(node, place);
     else if (!runs) this.#children(node, place);
     else this.#code(node, place, place.code as Stretch);
   }
@@ -160,7 +177,7 @@ class Outliner {
     const isOptional = children.some((child) => isAttribute(child) && isCondition(child));
     if (type === 'block') this.#block(node, place);
     else if (type === 'match_arm') this.#arm(node, place);
-    else if (type === 'macro_invocation') this.#macro(node, place);
+    else if (type === 'macro_invocation') this.#macro(node, place, stretch);
     else if (isOptional) this.#leaves(node, { ...place, code: UNMEASURED });
     else if (type === 'else_clause' && node.lastChild?.type === 'if_expression') {
       this.#leaves(node.firstChild as Node, place);
@@ -178,7 +195,8 @@ class Outliner {
       for (const child of children)
         if (child.id === length?.id) this.#leaves(child, place);
         else this.#visit(child, place);
-      if (type === 'try_expression') stretch.lastTry = node;
+      const mayJump = /^(if|match)_expression$/.test(type) && node.descendantsOfType(JUMPS).length > 0;
+      if (type === 'try_expression' || mayJump) stretch.lastExit = node;
     }
   }
 
@@ -277,14 +295,15 @@ class Outliner {
     this.#visit(node, { ...place, code: stretch });
   }
 
-  /** A macro decides what its words mean. Its later lines count only while it is sure that they ran with its first. */
-  #macro(node: Node, place: Place): void {
+  /** A macro decides what its words mean. They count only while it is sure that they ran with its name. */
+  #macro(node: Node, place: Place, stretch: Stretch): void {
     const first = this.tokens.length;
     this.#leaves(node, place);
     const [tokens, name] = [this.tokens.slice(first), nameOf(node, 'macro').replace(/.*::/s, '')];
     let isSure = EAGER_MACROS.test(name);
+    if (!isSure || tokens.some(({ text }) => text === '?')) stretch.unsureFrom ??= node.endPosition.row + 2;
     for (const token of tokens.slice(tokens.findIndex(({ text }) => text === '!') + 2)) {
-      if (!isSure && token.line > node.startPosition.row + 1) token.part = UNMEASURED;
+      if (!isSure) token.part = UNMEASURED;
       isSure &&= !MAY_BRANCH.test(token.text);
     }
   }
@@ -292,7 +311,8 @@ class Outliner {
   #leaves(node: Node, place: Place): void {
     if (isComment(node)) return;
     if (node.childCount > 0 && !LEAVES.test(node.type)) {
-      for (const child of node.children) this.#leaves(child, place);
+      for (const child of node.children)
+        this.#leaves(child, isBeyondPoints(node, child, place) ? { ...place, code: UNMEASURED } : place);
       return;
     }
     const { text } = node;
@@ -309,11 +329,12 @@ class Outliner {
   }
 
   #partOf(token: Token, stretch: Stretch, place: Place): number {
-    const { lastTry } = stretch;
-    if (lastTry && isWord(token) && token.line > lastTry.endPosition.row + 1) {
-      const { point } = this.#newStretch(lastTry, place);
-      this.insertions.push([lastTry.startIndex, `${CRATE}::pass(`], [lastTry.endIndex, `, ${point.number})`]);
-      Object.assign(stretch, { point: Object.assign(point, { line: token.line }), lastTry: undefined });
+    const { lastExit, unsureFrom = Number.POSITIVE_INFINITY } = stretch;
+    if (token.line >= unsureFrom) return UNMEASURED;
+    if (lastExit && isWord(token) && token.line > lastExit.endPosition.row + 1) {
+      const { point } = this.#newStretch(lastExit, place);
+      this.insertions.push([lastExit.startIndex, `${CRATE}::pass(`], [lastExit.endIndex, `, ${point.number})`]);
+      Object.assign(stretch, { point: Object.assign(point, { line: token.line }), lastExit: undefined });
     }
     return (token.line > stretch.point.line ? restOf : startOf)(stretch.point.number);
   }

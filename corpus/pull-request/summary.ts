@@ -1,5 +1,6 @@
 // One answer for a pull request. The terminal, the Markdown and the suite's page all show these same sections.
 
+import { shellLine, shellWord } from '../../base/shell.ts';
 import { plural } from '../../base/units.ts';
 import { clip, printable } from '../../base/wording.ts';
 import type { Project } from '../../config/project.ts';
@@ -7,6 +8,7 @@ import { type ReplayOptions, sameFlags } from '../../replayer/options.ts';
 import { isBranchFault } from '../../search/hunt/findings.ts';
 import type { HuntResult } from '../../search/hunt/hunt.ts';
 import { commandFor } from '../../search/hunt/report.ts';
+import { JSONL_NAME } from '../../store/script.ts';
 import { describeWriter } from '../../world/report.ts';
 import { allUntested } from '../suite/coverage.ts';
 import { describePlace, describeUnmeasured, describeUntested } from '../suite/coverage-report.ts';
@@ -76,10 +78,20 @@ function itemOf(change: SuiteChange, { tapes }: Facts): SummaryItem {
   return { text: `${describeChange(change)}${isAccepted ? ' (accepted: the tapes have it)' : ''}` };
 }
 
+/** JSONL has no snapshots to update. It passes on its own once the branch has changed its file. */
 function acceptCommand(changes: SuiteChange[], { tapes }: Facts, context: SummaryContext): Pick<Section, 'next'> {
-  const isOpen = tapes.some((entry) => !passes(entry) && changes.some(({ files }) => files.includes(entry.file)));
-  const command = commandOn('suite', context.paths, context, !!context.flags.world, '--update');
-  return isOpen ? { next: { text: 'If that is meant', command } } : {};
+  const open = tapes.flatMap((entry) =>
+    !passes(entry) && changes.some(({ files }) => files.includes(entry.file)) ? entry.file : [],
+  );
+  const scripts = open.filter((file) => JSONL_NAME.test(file));
+  const commands = [
+    ...scripts.map((file) => `echo >> ${shellWord(file)}`),
+    ...(scripts.length > 0 ? [shellLine(['git', 'add', '--', ...scripts])] : []),
+    ...(open.length > scripts.length
+      ? [commandOn('suite', context.paths, context, !!context.flags.world, '--update')]
+      : []),
+  ];
+  return open.length > 0 ? { next: { text: 'If that is meant', command: commands.join(' && ') } } : {};
 }
 
 function visible(changes: SuiteChange[], suite: Facts, context: SummaryContext): Section {

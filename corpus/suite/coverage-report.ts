@@ -17,10 +17,16 @@ export function describeUntested(result: Untested): string {
   const { lines = 0, contentFiles = 0 } = result.changed ?? {};
   const places = allUntested(result);
   const unread = places.filter(({ line }) => line === null).length;
-  if (lines + contentFiles === 0) return 'none. No code that runs has changed, and no content.';
-  if (places.length === 0)
-    return `none. The tapes reached ${countsOf(lines, result.unmeasured?.some(({ line }) => line === null) ? 0 : contentFiles) || 'all that was measured'}.`;
-  return `${[places.length > unread && `${places.length - unread} of ${countsOf(lines, 0)}`, unread > 0 && `${unread} of ${countsOf(0, contentFiles)}`].filter(Boolean).join(', and ')}.`;
+  if (lines + contentFiles === 0)
+    return result.unmeasured?.length
+      ? 'none that could be measured.'
+      : 'none. No code that runs has changed, and no content.';
+  if (places.length === 0) return `none. The tapes reached ${countsOf(lines, contentFiles)}.`;
+  const shares = [
+    places.length > unread && `${places.length - unread} of ${countsOf(lines, 0)}`,
+    unread > 0 && `${unread} of ${countsOf(0, contentFiles)}`,
+  ];
+  return `${shares.filter(Boolean).join(', and ')}.`;
 }
 
 export function describePlace(place: Place, { untestedParts }: Untested): string {

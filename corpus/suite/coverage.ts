@@ -95,18 +95,21 @@ export class CoverageCollector {
     const { lines, unmeasured, otherFiles } = await changesSince(commit, this.#source);
     const ran = (parts: number[]): boolean =>
       [...this.#tapes.values()].some((tape) => parts.some((part) => tape.parts.has(part)));
-    const [open, isWhole] = [
-      lines.filter(({ parts }) => !ran(parts)),
-      ({ lineParts }: ChangedLine) => lineParts.length > 0 && !ran(lineParts),
-    ];
+    const unrun = lines.filter(({ parts }) => !ran(parts));
+    const open = unrun.filter(({ mayHaveRun }) => !mayHaveRun);
+    const isWhole = ({ lineParts }: ChangedLine): boolean => lineParts.length > 0 && !ran(lineParts);
     const content = contentAmong(otherFiles, this.#read, [top, crate, realPathOf(build.command.cwd)]);
     const unread = content.flatMap(({ name, isRead }) => (isRead ? [] : { file: name, line: null, source: null }));
     const placeOf = ({ file, line, source }: Place): Place => ({ file, line, source });
     const untested = {
-      changed: { lines: lines.length, contentFiles: content.length },
+      changed: { lines: lines.length - unrun.length + open.length, contentFiles: this.#seesFiles ? content.length : 0 },
       untested: [...open.filter(isWhole).map(placeOf), ...(this.#seesFiles ? unread : [])],
       untestedParts: open.filter((line) => !isWhole(line)).map(placeOf),
-      unmeasured: [...unmeasured, ...(this.#seesFiles ? [] : unread)],
+      unmeasured: [
+        ...unmeasured,
+        ...unrun.filter(({ mayHaveRun }) => mayHaveRun).map(placeOf),
+        ...(this.#seesFiles ? [] : unread),
+      ],
     };
     return [untested, open];
   }

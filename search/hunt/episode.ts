@@ -2,8 +2,10 @@ import type { Random } from '../../base/random.ts';
 import type { Project } from '../../config/project.ts';
 import { InvariantChecker } from '../../invariants/checker.ts';
 import type { Invariant } from '../../invariants/invariant.ts';
+import type { Trial } from '../../replayer/run.ts';
 import type { Runner } from '../../replayer/runner.ts';
 import type { Sight } from '../../replayer/traced-launch.ts';
+import { rejectionsIn } from '../../verdict/report/rejections.ts';
 import { field } from '../../wire/access.ts';
 import { encodeBatch } from '../../wire/jsonl.ts';
 import type { Value } from '../../wire/value.ts';
@@ -36,6 +38,15 @@ export function cutTrail({ lines, spots, ticks, milestones }: Trail, length: num
     spots: spots.slice(0, length),
     ticks: ticks.slice(0, length),
     milestones: earlier,
+  };
+}
+
+/** A suite fails a script for an input that the server cannot decode. An idle line gives the same run. */
+export async function withoutRejected(trail: Trail, { tape, usedShim }: Trial): Promise<Trail> {
+  const rejected = usedShim ? await rejectionsIn(tape) : new Map();
+  return {
+    ...cutTrail(trail, trail.lines.length),
+    lines: trail.lines.map((inputs, line) => (rejected.has(line + 1) ? [] : inputs)),
   };
 }
 

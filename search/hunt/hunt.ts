@@ -100,8 +100,11 @@ export async function hunt(
         goesOn = await loop.explore(limited);
       }));
       activity = 'Shrinking';
-      const ways = options.keep === undefined ? [] : await targets.write(options.keep, options, sight);
-      const jobs = [...findings.takeUnshrunk(), ...ways];
+      const [jobs, { keep }] = [findings.takeUnshrunk(), options];
+      if (keep !== undefined)
+        await clock.limit(quiet, undefined, async (limited) =>
+          jobs.push(...(await targets.write(keep, limited, { ...options, ...sight }))),
+        );
       for (const [index, job] of jobs.entries()) await clock.limit(quiet, 1 / (jobs.length - index), job);
       goesOn &&= jobs.length > 0;
     }
@@ -111,7 +114,6 @@ export async function hunt(
       throw new SrTapeError(code, `${messageOf(error)}\nIf two of these servers cannot run at once, give --jobs 1.`);
     if (!reporter.signal?.aborted) throw error;
   }
-  if (options.keep !== undefined) await targets.write(options.keep, options, sight);
   const isAimed = !!prepared || targets.all.length > 0;
   const kept = [...new Set(targets.all.flatMap(({ script }) => script ?? []))];
   for (const { lines } of options.keep === undefined || isAimed ? [] : loop.widest) {

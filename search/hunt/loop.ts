@@ -9,7 +9,7 @@ import type { Fault } from '../../replayer/fault.ts';
 import type { Trial } from '../../replayer/run.ts';
 import { worldsOf } from '../../world/select.ts';
 import type { HuntClock } from './clock.ts';
-import { cutTrail, Episode, type EpisodeContext } from './episode.ts';
+import { cutTrail, Episode, type EpisodeContext, withoutRejected } from './episode.ts';
 import type { HuntFindings } from './findings.ts';
 import type { Openings } from './openings.ts';
 import { type KeptScript, widestOf } from './reach.ts';
@@ -203,10 +203,11 @@ export class HuntLoop {
     const checks = await inParallel(sound, this.#context.options.jobs, async ([episode, run]) => ({
       episode,
       run,
+      trail: await withoutRejected(episode, run),
       ...(await differencesIn(episode, run)),
     }));
-    for (const { episode, run, found, steps, goodFailure } of checks) {
-      this.#context.targets.take(episode, run, found.find(([kind]) => kind === 'diverged')?.[1].step);
+    for (const { episode, run, trail, found, steps, goodFailure } of checks) {
+      this.#context.targets.take(episode, trail, run, found[0] && Math.min(...found.map(([, { step }]) => step)));
       this.goodFailure ??= goodFailure;
       this.steps += steps;
       for (const [kind, fault] of found) {
@@ -216,7 +217,7 @@ export class HuntLoop {
       }
     }
     // JSONL cannot say how its server was started.
-    const candidates = checks.flatMap(({ episode: { plan, lines, firstSteps }, found }) =>
+    const candidates = checks.flatMap(({ episode: { plan, firstSteps }, trail: { lines }, found }) =>
       plan.setting.serverArgs === null && !plan.setting.saves && found.length === 0 ? [{ lines, firstSteps }] : [],
     );
     this.widest = widestOf([...this.widest, ...candidates]);

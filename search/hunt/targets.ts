@@ -5,15 +5,16 @@ import type { ChangedLine, Place } from '../../coverage/changes.ts';
 import type { RunCoverage } from '../../coverage/hits.ts';
 import type { Fault } from '../../replayer/fault.ts';
 import type { Trial } from '../../replayer/run.ts';
-import type { Sight } from '../../replayer/traced-launch.ts';
 import { writeLines } from '../../store/input-lines.ts';
 import type { Script } from '../../store/script.ts';
+import { rejectionsIn } from '../../verdict/report/rejections.ts';
 import type { Aim } from './aim.ts';
 import { cutTrail, type Episode, type Trail } from './episode.ts';
 import { freeFile } from './findings.ts';
 import type { HuntOptions } from './options.ts';
-import { runnersOf, type Setting } from './setting.ts';
+import { type Runners, runnersOf, type Setting } from './setting.ts';
 import { makeSmaller, type Shrunk } from './smaller.ts';
+import { scriptOf } from './suspicions.ts';
 
 /** A line that no given tape runs. */
 export interface Target extends Place {
@@ -57,8 +58,8 @@ export class HuntTargets {
     return [...this.#all.values()];
   }
 
-  /** `differsAt` is the first step on which the run differs from the good build's. */
-  take(episode: Episode, { coverage, fault }: Trial, differsAt = Number.POSITIVE_INFINITY): void {
+  /** `differsAt` is the first step on which the run differs from the good build's, or from another of its own. */
+  take(episode: Episode, trail: Trail, { coverage, fault }: Trial, differsAt = Number.POSITIVE_INFINITY): void {
     const [{ setting, entropy, opening, isWholeTape }, parts] = [episode.plan, coverage?.parts ?? new Map()];
     if (isWholeTape) {
       this.#aim.close(parts, opening.length);
@@ -70,39 +71,48 @@ export class HuntTargets {
     // JSONL cannot say how its server was started.
     if (lines.length === 0 || setting.serverArgs !== null || setting.saves) return;
     const end = TAIL_STEPS + Math.max(...lines.map((line) => stepOf(line, coverage)));
-    this.waiting.push({ lines, trail: cutTrail(episode, end), setting, entropy, differs: differsAt <= end });
+    this.waiting.push({ lines, trail: cutTrail(trail, end), setting, entropy, differs: differsAt <= end });
   }
 
-  /** Writes a script for each way that waits, and gives the work of shrinking them. */
-  async write(folder: string, options: HuntOptions, sight: Sight): Promise<((project: Project) => Promise<void>)[]> {
+  /** Writes a script for each way that waits and does its job again, and gives the work of shrinking them. */
+  async write(
+    folder: string,
+    project: Project,
+    options: HuntOptions,
+  ): Promise<((project: Project) => Promise<void>)[]> {
     const jobs: ((project: Project) => Promise<void>)[] = [];
-    for (const way of this.waiting.splice(0)) {
-      const lines = way.lines.filter((line) => this.#all.has(line));
-      if (lines.length === 0) continue;
+    for (const waiting of this.waiting.splice(0)) {
+      const way = { ...waiting, lines: waiting.lines.filter((line) => this.#all.has(line)) };
+      await using runners = runnersOf(way.setting, project, { ...options, entropy: way.entropy });
+      if (way.lines.length === 0 || !(await lookFor(way, scriptOf(way.trail.lines, project.profile), runners)))
+        continue;
       const file = freeFile(way.differs && options.keepsOnlyAgreed ? options.out : folder, 'reach');
       await writeLines(file, way.trail.lines);
-      for (const line of lines) (this.#all.get(line) as Target).script = file;
-      jobs.push((project) => shrinkWay({ ...way, lines }, file, project, { ...options, ...sight }));
+      for (const line of way.lines) (this.#all.get(line) as Target).script = file;
+      jobs.push((limited) => shrinkWay(way, file, limited, options));
     }
     return jobs;
   }
 }
 
-async function shrinkWay(
-  { lines, trail, setting, entropy }: Way,
-  file: string,
-  project: Project,
-  options: HuntOptions,
-): Promise<void> {
+/** As a fault, if the script runs the way's lines, and has nothing for which a suite would fail it. */
+async function lookFor({ lines }: Way, script: Script, { runner }: Runners): Promise<Fault | undefined> {
+  await using run = await runner.run({ script, purpose: 'Checking' });
+  const step = TAIL_STEPS + Math.max(...lines.map((line) => stepOf(line, run.coverage)));
+  const spoiledAt = Math.min(run.tape.steps, run.fault?.step ?? step + 1, ...(await rejectionsIn(run.tape)).keys());
+  return step < spoiledAt
+    ? { kind: 'difference', step, description: 'it runs the lines', subjects: ['lines'], values: [''] }
+    : undefined;
+}
+
+async function shrinkWay(way: Way, file: string, project: Project, options: HuntOptions): Promise<void> {
+  const { trail, setting, entropy } = way;
   await using runners = runnersOf(setting, project, { ...options, entropy });
-  const look = async (script: Script): Promise<Fault | undefined> => {
-    await using run = await runners.runner.run({ script, purpose: 'Checking' });
-    const step = TAIL_STEPS + Math.max(...lines.map((line) => stepOf(line, run.coverage)));
-    const reaches = step < Math.min(run.tape.steps, run.fault?.step ?? Number.POSITIVE_INFINITY);
-    return reaches
-      ? { kind: 'difference', step, description: 'it runs the lines', subjects: ['lines'], values: [''] }
-      : undefined;
-  };
   const shrunk: Shrunk = { file, step: trail.lines.length, description: '', inputs: 0, isMinimal: false };
-  await makeSmaller(project, options, { trail, setting, runners, look }, shrunk);
+  await makeSmaller(
+    project,
+    options,
+    { trail, setting, runners, look: (script) => lookFor(way, script, runners) },
+    shrunk,
+  );
 }

@@ -79,6 +79,18 @@ it.for([
     ['alarm();', 'unsafe extern "C" { safe fn bell(); }\nbell();'],
     ['game.rs:17 by 17'],
   ],
+  ['a further pattern', ['Verb::Talk', 'Verb::Talk | Verb::Shout'], ['game.rs:14 unmeasured']],
+  ['a branch in a macro', ['alarm();', 'vec![if a { 1 }\nelse { 2 }];'], ['game.rs:16 by 16', 'game.rs:17 unmeasured']],
+  [
+    'what follows a macro that may return',
+    ['alarm();', 'need!(a)\n.ring();'],
+    ['game.rs:16 by 16', 'game.rs:17 unmeasured'],
+  ],
+  [
+    'declarations that behave',
+    ['fn act', 'use a::min as pick;\nenum E {\n#[default]\nA,\nB = 2 }\nfn act'],
+    ['game.rs:12 unmeasured', 'game.rs:14 unmeasured', 'game.rs:16 unmeasured'],
+  ],
   ['a const fn', ['fn act', 'const fn one() -> u8 { 1 }\nfn act'], ['game.rs:12 unmeasured']],
   [
     'the message of an assertion',
@@ -87,6 +99,12 @@ it.for([
   ],
 ])('takes %s for what it is', async ([, [from, to], expected], { box }) => {
   expect(await changesOf(box, { 'game.rs': GAME.replace(from, to) })).toEqual(expected);
+});
+
+it('claims nothing of a change inside a macro that may skip it', async ({ box }) => {
+  const before = { 'a.rs': 'fn a() {\nassert!(b(), "{}", c(1));\nvec![1, d().map(|e| e + 1)];\n}\n' };
+  const after = { 'a.rs': before['a.rs'].replace('c(1)', 'c(2)').replace('+ 1', '+ 2') };
+  expect(await changesOf(box, after, before)).toEqual(['a.rs:2 unmeasured', 'a.rs:3 unmeasured']);
 });
 
 it('takes a function that has moved to a new file for unchanged', async ({ box }) => {

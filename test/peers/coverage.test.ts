@@ -44,7 +44,12 @@ fn chain(number: u32) -> Option<u32> { // runs
     half(number)? // runs
         .checked_add(SPARE) // never
 }
+fn leave(number: u32) -> u32 { // runs
+    u32::max(match half(number) { Some(one) => one, None => return 0 }, // runs
+        twice(number)) // never
+}
 fn awkward(item: u32) { // runs
+    leave(1); // runs
     let row = [0u8; { 1 + 1 }]; // runs
     for turn in 0..LIMIT { // runs
         if turn == 1 { // runs
@@ -114,6 +119,29 @@ it('judges jumps, empty arms and cut-off statements rightly, also in a run that 
     1,
     expect.stringMatching(/Untested: 1 of 1 changed line\.\n.*main.rs:\d+ \(only its change never ran\)/),
   ]);
+});
+
+it('keeps a script for an untested line with none of the inputs that the server rejects, and says how to accept a change in it', async ({
+  box,
+}) => {
+  const { build, edit, commit } = sprintGame(box);
+  await build();
+  box.write('tapes/a.jsonl', '{"tick":0,"action":"MoveNorth"}\n\n');
+  commit('before', { 'sr-tape.yaml': `build: cargo build\nserver: ${SMALL_SERVER}\n` });
+  edit(undefined, [['("East", world.entities[0].x + 1.0)', '("East", 1.0 + world.entities[0].x)']]);
+  await build();
+  const builds = ['--against', SMALL_SERVER, '--good', 'HEAD'];
+  const hunt = await box.json('hunt', 'tapes/a.jsonl', ...builds, '--steps', '200', '--seed', '1', '--keep', 'tapes');
+  expect(hunt).toMatchObject({ exit: 0, untested: [{ isReached: true, script: 'tapes/reach-1.jsonl' }] });
+  expect(box.read('tapes/reach-1.jsonl').match(/Move\w+/g)).toEqual(['MoveEast']);
+  commit('after');
+  edit(undefined, [['1.0 + world', '2.0 + world']]);
+  await build();
+  const suite = () =>
+    box.json('suite', 'tapes', ...builds, '--pull-request', '--no-hunt', '--no-world', '--fail-untested');
+  const { exit, summary } = await suite();
+  await box.spawn('sh', '-ec', summary[0].next.command).finished;
+  expect([exit, await suite()]).toMatchObject([1, { exit: 0, untested: [] }]);
 });
 
 it('says why it cannot measure a server, and still answers for a pull request', async ({ box }) => {

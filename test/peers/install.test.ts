@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { cpSync, existsSync, readdirSync, readFileSync } from 'node:fs';
+import { cpSync, existsSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect } from 'vitest';
 import { PACKAGE_ROOT } from '../../base/package.ts';
@@ -78,8 +78,8 @@ it.for([
   expect(lostFiles(join(home, into === 'a project' ? '' : 'lib/node_modules/sr-tape', 'node_modules'))).toEqual([]);
   const bin = (name) => join(home, into === 'a project' ? 'node_modules/.bin' : 'bin', name);
   const run = (...args) => box.spawn(bin('sr-tape'), ...args);
-  // The shim and the probe must be compiled from the sources that were installed.
-  box.env.XDG_CACHE_HOME = join(box.root, 'empty-cache');
+  // The shim and the probe must be compiled from the sources that were installed. A traced build is found by the hash of its own.
+  rmSync(box.shimCache);
   const build = `${await buildDebugPeer()} --update-us 0 ${flagsFor('urandom')}`;
   const recorder = run('record', '--server', build, '--listen', '0', '--once');
   const [demo] = await Promise.all([

@@ -1,8 +1,9 @@
 import { cpSync, readdirSync, statSync } from 'node:fs';
+import { pathToFileURL } from 'node:url';
 import { expect } from 'vitest';
 import { it } from '../support/fixtures.ts';
 import { batch, play } from '../support/player.ts';
-import { CLI, Sandbox } from '../support/sandbox.ts';
+import { CLI, GAUNTLET_MAIN, Sandbox } from '../support/sandbox.ts';
 
 /** Starts recording, and resolves once the player has walked for a while. */
 async function recordInPlay(box, ...flags) {
@@ -44,6 +45,29 @@ it('writes a bug folder from which alone the moment can be reproduced', async ({
   expect(stdout).toMatch(new RegExp(`^identical: all ${step + 1} steps[\\s\\S]*Mark at step ${step}`));
   expect(stdout.endsWith(elsewhere.read('snapshot.txt'))).toBe(true);
   expect(await elsewhere.json('diff', 'snapshot.json', 'reproduced')).toMatchObject({ verdict: 'identical' });
+});
+
+it.for([
+  ['a build of the config', 'current'],
+  ['a path', 'server/start.mjs'],
+])('can be reproduced from its folder, for %s that needs its own', async ([, build], { box }) => {
+  const needed = build === 'current' ? 'start.mjs' : 'server/start.mjs';
+  box.write(
+    'server/start.mjs',
+    `(await import('node:fs')).statSync('${needed}');\nawait import('${pathToFileURL(GAUNTLET_MAIN)}');\n`,
+  );
+  box.write(
+    'sr-tape.yaml',
+    JSON.stringify({ builds: { current: { command: `"${process.execPath}" start.mjs`, cwd: 'server' } } }),
+  );
+  const recorder = await recordInPlay(box, '--server', build);
+  const [{ folder }] = (await box.json('mark', 'here')).marks;
+  await recorder.stop();
+  const script = box.read(`${folder}/reproduce.txt`).replace(/^sr-tape/gm, `"${process.execPath}" "${CLI}"`);
+  expect(await box.spawn('sh', '-ec', `cd ${folder}\n${script}`).finished).toMatchObject({
+    code: 0,
+    stdout: expect.stringMatching(/^identical/),
+  });
 });
 
 it('marks on Enter', async ({ box }) => {
