@@ -91,14 +91,15 @@ function tokensIncluding(path: string, file: SourceFile): Token[] {
 function addLines(
   { lines, unmeasured }: BranchChanges,
   file: SourceFile,
-  { changed, removals }: Edits,
+  { changed, removals, bereft }: Edits,
   files: SourceFile[],
 ): void {
   const byLine = new Map<number, Token[]>();
   for (const token of file.tokens)
     if (changed.has(token)) byLine.set(token.line, [...(byLine.get(token.line) ?? []), token]);
   const own = removals.filter(([left]) => file.tokens.includes(left));
-  if (byLine.size + own.length === 0) return;
+  const beyond = new Set(file.tokens.flatMap((token) => (bereft.has(token) ? token.line : [])));
+  if (byLine.size + own.length + beyond.size === 0) return;
   const placeAt = (line: number) => ({
     file: file.name,
     line,
@@ -121,9 +122,10 @@ function addLines(
       const known = uses.filter((part) => part >= 0);
       if (known.length > 0)
         added.push({ ...placeAt(line), parts: known, lineParts: known, mayHaveRun: known.length < uses.length });
-      else unmeasured.push(placeAt(line));
+      else beyond.add(line);
     } else if (lineParts && parts.length > 0) added.push({ ...placeAt(line), parts, lineParts: [...lineParts] });
-    else if (tokens.some((token) => token.part === UNMEASURED && isWord(token))) unmeasured.push(placeAt(line));
+    else if (tokens.some((token) => token.part === UNMEASURED && isWord(token))) beyond.add(line);
   }
+  for (const line of [...beyond].sort((left, right) => left - right)) unmeasured.push(placeAt(line));
   for (const line of added.sort((left, right) => left.line - right.line)) lines.push(line);
 }

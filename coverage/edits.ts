@@ -1,7 +1,7 @@
 // Which tokens a branch has changed. Comments, formatting and moved functions change none.
 
 import { diffArrays } from 'diff';
-import type { Item, Token } from './outline.ts';
+import { type Item, isWord, type Token, UNMEASURED } from './outline.ts';
 
 export interface FilePair {
   before: Token[];
@@ -13,6 +13,8 @@ export interface Edits {
   changed: Set<Token>;
   /** The tokens on either side of whole lines that were taken out. */
   removals: [Token, Token][];
+  /** Beside each, an attribute or an item of a trait was taken out, and leaves no code that could be measured. */
+  bereft: Set<Token>;
 }
 
 /** Past so many differences, all of a piece counts as changed. */
@@ -21,7 +23,8 @@ const LIMIT = { maxEditLength: 5000 };
 const VISIBILITY = /^pub (\( .*? \) )?/;
 
 export function editsOf(pairs: FilePair[]): Edits {
-  const [edits, kept]: [Edits, Set<Token>] = [{ changed: new Set(), removals: [] }, tokensOfKeptItems(pairs)];
+  const edits: Edits = { changed: new Set(), removals: [], bereft: new Set() };
+  const { kept, lost } = compareItems(pairs);
   for (const pair of pairs) {
     const [before, after] = [pair.before, pair.after].map((tokens) => tokens.filter((token) => !kept.has(token))) as [
       Token[],
@@ -41,9 +44,13 @@ export function editsOf(pairs: FilePair[]): Edits {
         is.map(({ text }) => text),
       )) {
         for (const token of is.slice(...hunk.after)) edits.changed.add(token);
-        if (hunk.after[0] < hunk.after[1]) continue;
         const [from, to, gap] = [at.before + hunk.before[0], at.before + hunk.before[1], at.after + hunk.after[0]];
         const [left, right] = [after[gap - 1], after[gap]];
+        const taken = was.slice(...hunk.before);
+        if (left && taken.some((token) => lost.has(token) && itemOf(token)?.isOfTrait)) edits.bereft.add(left);
+        if (hunk.after[0] < hunk.after[1]) continue;
+        if (right && taken.some((token) => token.part === UNMEASURED && isWord(token) && !itemOf(token)))
+          edits.bereft.add(right);
         if (left && before[from - 1]?.line === before[from]?.line) edits.changed.add(left);
         else if (right && before[to - 1]?.line === before[to]?.line) edits.changed.add(right);
         else if (left && right) edits.removals.push([left, right]);
@@ -82,8 +89,8 @@ function hunksOf(before: string[], after: string[]): Hunk[] {
 const outermost = (item: Item | undefined): Item | undefined => (item?.outer ? outermost(item.outer) : item);
 const itemOf = (token: Token | undefined): Item | undefined => outermost(token?.function ?? token?.constant);
 
-/** Those of the functions and constants that are as they were, in their own file or in another. */
-function tokensOfKeptItems(pairs: FilePair[]): Set<Token> {
+/** The tokens of the functions and constants that are as they were, in their own file or in another, and of those that are gone. */
+function compareItems(pairs: FilePair[]): Record<'kept' | 'lost', Set<Token>> {
   const [kept, gone, come] = [new Set<Token>(), [] as Token[][], [] as Token[][]];
   const itemsIn = (tokens: Token[]): Token[][] => groupsOf(tokens, itemOf).filter(([first]) => itemOf(first));
   const nameOf = ([first]: Token[]): string => `${itemOf(first)?.owner} ${itemOf(first)?.name}`;
@@ -108,5 +115,5 @@ function tokensOfKeptItems(pairs: FilePair[]): Set<Token> {
     come,
     (item) => `${/^\p{Lu}/u.test(nameOf(item)) && nameOf(item)} ${textOf(item).replace(VISIBILITY, '')}`,
   );
-  return kept;
+  return { kept, lost: new Set(gone.flat().filter((token) => !kept.has(token))) };
 }

@@ -28,6 +28,8 @@ export interface Item {
   owner: string;
   /** The function that it is in. */
   outer: Item | undefined;
+  /** It implements a trait, so the game may compile without it. */
+  isOfTrait: boolean;
 }
 
 export interface Point {
@@ -59,6 +61,7 @@ interface Stretch {
 interface Place extends Pick<Token, 'constant' | 'function'> {
   code: Stretch | typeof NO_CODE | typeof UNMEASURED;
   owner: string;
+  isOfTrait?: boolean;
 }
 
 const CRATE = 'sr_tape_points';
@@ -108,6 +111,12 @@ const isAttribute = ({ type }: Node): boolean => type === 'attribute_item';
 const isCondition = (attribute: Node): boolean => /^#\s*\[\s*cfg\s*\(/.test(attribute.text);
 const isForTests = (attribute: Node): boolean => FOR_TESTS.test(attribute.text.replace(/\s/g, ''));
 const nameOf = (node: Node, field = 'name'): string => node.childForFieldName(field)?.text ?? '';
+const itemAt = (node: Node, { owner, function: outer, isOfTrait = false }: Place): Item => ({
+  name: nameOf(node),
+  owner,
+  outer,
+  isOfTrait,
+});
 
 /** It changes what the game does, and no point can show that it took effect: another name, a variant's number, a further pattern. */
 function isBeyondPoints(parent: Node, child: Node, { code }: Place): boolean {
@@ -156,13 +165,12 @@ class Outliner {
     if (node.childCount === 0 || LEAVES.test(type) || COMPILED.test(type) || isComment(node)) this.#leaves(node, place);
     else if (type === 'function_item') this.#function(node, place);
     else if (type === 'const_item' || type === 'static_item') {
-      const constant = { name: nameOf(node), owner: place.owner, outer: place.function };
-      this.#children(node, { ...place, code: NO_CODE, constant });
+      this.#children(node, { ...place, code: NO_CODE, constant: itemAt(node, place) });
     } else if (type === 'mod_item' || type === 'impl_item' || type === 'trait_item') {
       const owner = nameOf(node, type === 'impl_item' ? 'type' : 'name')
         .replace(/<.*/s, '')
         .replace(/.*::/s, '');
-      this.#children(node, { ...place, code: NO_CODE, owner });
+      this.#children(node, { ...place, code: NO_CODE, owner, isOfTrait: nameOf(node, 'trait') !== '' });
     } else if (type === 'declaration_list') this.visitItems(node, place);
     else if (type === 'enum_item') this.#enum(node, place);
     else if (type === 'macro_definition') this.#leaves(node, { ...place, code: UNMEASURED });
@@ -205,11 +213,7 @@ class Outliner {
   }
 
   #function(node: Node, outer: Place): void {
-    const place = {
-      ...outer,
-      constant: undefined,
-      function: { name: nameOf(node), owner: outer.owner, outer: outer.function },
-    };
+    const place = { ...outer, constant: undefined, function: itemAt(node, outer) };
     const isConst = node.children.some(({ type, text }) => type === 'function_modifiers' && /\bconst\b/.test(text));
     if (isConst || node.hasError) {
       this.#leaves(node, { ...place, code: UNMEASURED });

@@ -107,6 +107,20 @@ it('claims nothing of a change inside a macro that may skip it', async ({ box })
   expect(await changesOf(box, after, before)).toEqual(['a.rs:2 unmeasured', 'a.rs:3 unmeasured']);
 });
 
+it.for([
+  ['a method that gives way to the default', 'fn cost(&self) -> u8 {\n2\n}\n', ['a.rs:1 unmeasured']],
+  ['a constant that gives way to the default', 'const RANK: u8 = 3;\n', ['a.rs:1 unmeasured']],
+  ['an attribute', '#[serde(default)]\n', ['a.rs:9 unmeasured']],
+  ['a method that nothing can stand in for', 'fn idle() {}\n', []],
+])('sees the loss of %s', async ([, gone, expected], { box }) => {
+  const before = {
+    'a.rs':
+      'impl Tool for Key {\nconst RANK: u8 = 3;\nfn cost(&self) -> u8 {\n2\n}\nfn name() {}\n}\n' +
+      'struct Key {\n#[serde(default)]\nteeth: u8 }\nimpl Key {\nfn idle() {}\n}\n',
+  };
+  expect(await changesOf(box, { 'a.rs': before['a.rs'].replace(gone, '') }, before)).toEqual(expected);
+});
+
 it('takes a function that has moved to a new file for unchanged', async ({ box }) => {
   const [hear] = /fn hear.*?\n}\n/s.exec(GAME);
   const after = { 'game.rs': GAME.replace(hear, 'mod hearing;'), 'hearing.rs': `pub ${hear}fn other() { go() }\n` };
