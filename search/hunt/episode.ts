@@ -77,8 +77,8 @@ export interface EpisodeContext {
 
 /** Tiles seldom change, and reading them is much of a step's work. */
 const LOOK_AGAIN_STEPS = 8;
-/** A hunt that sees inside the server begins by seeing what happens there by itself. */
-const IDLE_STEPS = 100;
+/** A hunt that sees inside the server begins by seeing what happens there by itself. A short one must get to play too. */
+const IDLE = { steps: 100, share: 0.1 };
 
 /** One start of the server, played a step at a time. */
 export class Episode implements Trail {
@@ -144,7 +144,8 @@ export class Episode implements Trail {
   }
 
   #choose({ tick }: GameView): Value[] {
-    const waits = this.guide && this.plan.number === 0 && this.lines.length < IDLE_STEPS;
+    const idle = Math.min(IDLE.steps, IDLE.share * (this.#context.options.steps ?? Number.POSITIVE_INFINITY));
+    const waits = this.guide && this.plan.number === 0 && this.lines.length < idle;
     const action = waits ? WAIT : (this.guide?.choose() ?? this.explorer.choose());
     this.explorer.take(action);
     return lineOf(action, tick ?? this.lines.length, this.#context.project.profile);
