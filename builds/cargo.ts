@@ -3,7 +3,7 @@ import { existsSync, statSync } from 'node:fs';
 import { readdir, readFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { promisify } from 'node:util';
-import { pathsDownTo, realPathOf } from '../base/paths.ts';
+import { isInside, pathsDownTo, realPathOf } from '../base/paths.ts';
 import { shellWord } from '../base/shell.ts';
 import type { StartNote } from '../store/note.ts';
 import type { Binary } from './binary.ts';
@@ -58,13 +58,16 @@ export interface CargoProgram {
   output: string;
 }
 
-/** Looks in the crate around a binary, and then in those around `hints`. */
+/** Looks in the crate around a binary, and then in those around `hints`. Those that it was compiled from come first. */
 export async function cargoProgramOf(binary: string, hints: string[]): Promise<CargoProgram | undefined> {
   const crateAround = (path: string): string[] =>
     pathsDownTo(path)
       .filter((folder) => existsSync(join(folder, 'Cargo.toml')))
       .slice(-1);
-  for (const folder of new Set([binary, ...hints].flatMap(crateAround))) {
+  const [folders, sources] = [[binary, ...hints].flatMap(crateAround), await sourcesOf(binary)];
+  // Another checkout may have built into this one's target folder.
+  const compiled = folders.filter((folder) => sources.some((file) => isInside(folder, file)));
+  for (const folder of new Set([...compiled, ...folders])) {
     const layout = await askCargo(folder);
     const programs = (layout?.packages ?? []).flatMap(({ manifest_path, targets }) =>
       targets.filter(({ kind }) => kind.includes('bin')).map(({ name }) => ({ name, crate: dirname(manifest_path) })),

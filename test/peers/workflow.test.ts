@@ -33,8 +33,8 @@ async function gameOn(box, host) {
   });
   box.write('../event.json', JSON.stringify({ pull_request: { base: { ref: 'master' }, head: { ref: 'topic' } } }));
   const act = async (event) => {
-    const flags = `${event} -W .${host}/workflows -P ubuntu-latest=-self-hosted --no-cache-server --no-skip-checkout --action-offline-mode --container-daemon-socket=- -e ../event.json`;
-    // The jobs share the build that init made, as the cache would have them do.
+    const flags = `${event} -W .${host}/workflows -P ubuntu-latest=-self-hosted --concurrent-jobs 1 --no-cache-server --no-skip-checkout --action-offline-mode --container-daemon-socket=- -e ../event.json`;
+    // The jobs share the build that init made, as the cache would have them do. So they take turns.
     const variables = [
       `--env=GAME=${box.dir}`,
       '--env=SR_RELEASE=current',
