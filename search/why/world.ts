@@ -41,7 +41,7 @@ export class WorldLook implements AsyncDisposable {
 
   /** `visible` is the verdict on the snapshots alone. */
   async look(visible: Decision, good: Runner | undefined, probedBuilds: ProbedBuilds): Promise<void> {
-    if (this.#isWanted === false) return;
+    if (!(this.#isWanted ?? this.#diagnosis.runner.canRestart)) return;
     try {
       await this.#look(visible, good, probedBuilds);
     } catch (error) {

@@ -64,7 +64,7 @@ it('gates a pull request on Gitea against its merge base, and catches a flake', 
     log: expect.stringMatching(/--good [0-9a-f]{40} --runs 8[\s\S]*1 passed, 0 failed/),
   });
   expect(sound.log).toMatch(
-    /Untested: none\. The tapes reached[\s\S]*uploaded v3: findings index.html lcov.info summary.md/,
+    /Untested: 1 of 4 changed lines\.[\s\S]*Action::MoveEast[\s\S]*uploaded v3: findings index.html lcov.info .*summary.md/,
   );
   expect(sound.log).toMatch(/cached cargo-tapes-[0-9a-f]{40}: .* target\n/);
   expect(sound.log).toContain('uploaded v3: index.html junit.xml summary.md');
