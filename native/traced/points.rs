@@ -17,6 +17,8 @@ pub fn hit(point: u32) -> bool {
     let mut note = NOTE.load(Relaxed);
     if note.is_null() {
         // A build script may run the game's code too, and has no shim.
+        // Rust before 1.77 has no literal for a C string.
+        #[allow(clippy::manual_c_str_literals)]
         let found = unsafe { dlsym(core::ptr::null_mut(), b"sr_tape_note_point\0".as_ptr()) };
         note = if found.is_null() { ignore as *mut c_void } else { found };
         NOTE.store(note, Relaxed);
