@@ -17,6 +17,19 @@ export class Random {
     this.#state = (this.#state + 0x9e3779b9) | 0;
     return scramble(this.#state) % limit;
   }
+
+  oneIn(count: number): boolean {
+    return this.below(count) === 0;
+  }
+
+  pick<Item>(items: readonly Item[]): Item | undefined {
+    return items.length > 0 ? items[this.below(items.length)] : undefined;
+  }
+
+  shuffled<Item>(items: readonly Item[]): Item[] {
+    const left = [...items];
+    return items.flatMap(() => left.splice(this.below(left.length), 1));
+  }
 }
 
 export function hashOf(...numbers: number[]): number {

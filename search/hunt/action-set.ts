@@ -15,8 +15,11 @@ export interface Action {
   value: Value | undefined;
   /** The entity that it is aimed at. */
   target?: Value;
+  verb?: string | undefined;
   /** It is not in the profile, but the game has it. */
   isGamesOwn?: boolean;
+  /** It could have a target, and has none. */
+  isUnaimed?: boolean;
 }
 
 export const WAIT: Action = { id: 0, value: undefined };
@@ -49,7 +52,7 @@ export class ActionSet {
       if (isFixedTarget || this.plain.some(({ id }) => id === action.id) || (counts.get(name) ?? 0) >= FORMS_MAX)
         continue;
       counts.set(name, (counts.get(name) ?? 0) + 1);
-      this.plain.push({ ...action, isGamesOwn: !known.includes(name) });
+      this.plain.push({ ...action, isGamesOwn: !known.includes(name), isUnaimed: target === null });
     }
     this.unplayable = [...new Set([...known, ...own.keys()])].filter(
       (name) => !counts.has(name) && !this.#aimed.has(name),
@@ -68,7 +71,11 @@ export class ActionSet {
           key,
           key === TARGET ? target : key === 'verb' ? (verb ?? value) : value,
         ]);
-        return { ...actionOf(WireMap.of({ [name]: new WireMap(payload) })), target };
+        return {
+          ...actionOf(WireMap.of({ [name]: new WireMap(payload) })),
+          target,
+          verb: typeof verb === 'string' ? verb : undefined,
+        };
       }),
     );
   }

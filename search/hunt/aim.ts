@@ -7,15 +7,24 @@ import type { CoveredSource } from '../../coverage/source.ts';
 /** A stage near such a line gets so many times the steps. */
 const NEAR_WEIGHT = 8;
 
+/** A function, or a type by its name. */
+export type Subject = string | Item | undefined;
+
 export class Aim {
   /** Those that neither a tape nor the hunt has run. */
   readonly open: Set<ChangedLine>;
   readonly source: CoveredSource | undefined;
   /** The functions with an open line and those that call them, and all the words in these. */
-  #near = new Set<string | Item | undefined>();
+  #near = new Set<Subject>();
+  readonly #points = new Map<Subject, number[]>();
+  readonly #words = new Map<Item, Set<Subject>>();
 
   constructor(source: CoveredSource | undefined, lines: ChangedLine[]) {
     [this.source, this.open] = [source, new Set(lines)];
+    for (const { function: own, number } of source?.points ?? [])
+      this.#points.set(own, [...this.pointsOf(own), number]);
+    for (const { function: own, text } of source?.files.flatMap((file) => file.tokens) ?? [])
+      if (own) this.#words.set(own, (this.#words.get(own) ?? new Set()).add(text));
     this.#look();
   }
 
@@ -30,9 +39,21 @@ export class Aim {
     return this.source?.points[point]?.function;
   }
 
-  /** Of a function, or of a type by its name. */
-  weightOf(subject: string | Item | undefined): number {
+  weightOf(subject: Subject): number {
     return this.#near.has(subject) ? NEAR_WEIGHT : 1;
+  }
+
+  pointsOf(subject: Subject): number[] {
+    return this.#points.get(subject) ?? [];
+  }
+
+  /** Whether a function's text has a name in it, as a word or in quotes. */
+  names(subject: Subject, other: Subject): boolean {
+    const name = typeof other === 'object' ? other.name : other;
+    const words = typeof subject === 'object' ? this.#words.get(subject) : undefined;
+    return (
+      name !== undefined && !!words && [name, `"${name}"`, name.replaceAll(' ', '')].some((word) => words.has(word))
+    );
   }
 
   /** Gives the open lines that these parts of the code have run, which are then open no more. */
@@ -58,8 +79,6 @@ export class Aim {
         names.has(token.text) && tokens[index + 1]?.text === '(' ? (token.function ?? []) : [],
       ),
     );
-    const wordsIn = (functions: Set<Item>): string[] =>
-      tokens.flatMap((token) => (token.function && functions.has(token.function) ? token.text : []));
-    this.#near = new Set([...own, ...callers, ...wordsIn(own), ...wordsIn(callers)]);
+    this.#near = new Set([...own, ...callers].flatMap((item) => [item, ...(this.#words.get(item) ?? [])]));
   }
 }

@@ -59,6 +59,8 @@ export interface EpisodePlan {
   /** It plays by the stages that are known, and not by the map. */
   climbs: boolean;
   steps: number;
+  /** What it leaves of these goes to another. */
+  wanted: number;
   entropy: string;
   /** Batches of a given tape to start with. */
   opening: Value[][];
@@ -100,7 +102,7 @@ export class Episode implements Trail {
     this.checker = new InvariantChecker(context.invariants, context.project.profile);
     this.explorer = new Explorer(plan.setting.knowledge, plan.random, plan.number, context.options.random ?? false);
     if (context.sight.world || context.sight.seesLines)
-      this.guide = new Guide(this.explorer, plan.setting.knowledge, context.aim, plan.climbs);
+      this.guide = new Guide(this.explorer, plan.setting.knowledge, context.aim, plan.climbs ? plan.random : undefined);
     this.live = new LiveRun(plan.played, plan.steps, plan.entropy, this.guide?.signs);
   }
 
@@ -130,7 +132,7 @@ export class Episode implements Trail {
     const reachedAt = { firstSteps: this.firstSteps, step, isOfTape: step <= opening.length && opening.length > 0 };
     reach.addState(state, spot, reachedAt);
     if (step >= this.live.lastStep) return true;
-    if (isLast || this.guide?.climber?.wantsRestart) this.live.lastStep = step + 1;
+    if (isLast || this.guide?.wantsRestart) this.live.lastStep = step + 1;
     const inputs = opening[step] ?? this.#choose(view);
     const actions = inputs.map((input) => field(input, profile.fieldNames.action) ?? input);
     if (opening[step] && actions.length <= 1) this.explorer.take(this.#known(actions[0]));

@@ -105,7 +105,9 @@ export async function hunt(
         await clock.limit(quiet, undefined, async (limited) =>
           jobs.push(...(await targets.write(keep, limited, { ...options, ...sight }))),
         );
-      for (const [index, job] of jobs.entries()) await clock.limit(quiet, 1 / (jobs.length - index), job);
+      await inParallel([...jobs.entries()], options.jobs, ([index, job]) =>
+        clock.limit(quiet, 1 / Math.ceil((jobs.length - index) / options.jobs), job),
+      );
       goesOn &&= jobs.length > 0;
     }
   } catch (error) {

@@ -11,6 +11,7 @@ const SOLID_AFTER = 8;
 const HELD_UP_STEPS = 16;
 /** On a map without end, all tiles are forgotten at this count. */
 const TILES_MAX = 100_000;
+const POSTURES_MAX = 64;
 const SIDE = 2 ** 21;
 
 const SIDES: TilePosition[] = [
@@ -30,6 +31,8 @@ export class LearnedMap {
   /** Steps learned from so far. */
   clock = 0;
   visitedCount = 0;
+  /** Each that the player has had, with the values that it consists of. */
+  readonly postures: Map<number, string[]> = new Map();
   readonly #tiles = new Map<number, Tile>();
   /** By posture. They hold on any map, so the settings of a hunt share them. */
   readonly #effects: Effects;
@@ -67,7 +70,9 @@ export class LearnedMap {
 
   spotOf(position: TilePosition, postureNames: string[]): Spot {
     if (this.#tiles.size > TILES_MAX) this.#tiles.clear();
-    return { tile: this.tileAt(...position), posture: hashOfText(postureNames.join('\n')) };
+    const posture = hashOfText(postureNames.join('\n'));
+    if (this.postures.size < POSTURES_MAX) this.postures.set(posture, postureNames);
+    return { tile: this.tileAt(...position), posture };
   }
 
   effectOf(posture: number, action: Action): Effect | undefined {
@@ -77,6 +82,10 @@ export class LearnedMap {
   movesSomewhere(action: Action): boolean {
     for (const effects of this.#effects.values()) if (effects.get(action)?.unit) return true;
     return false;
+  }
+
+  changesPosture(action: Action): boolean {
+    return [...this.#effects].some(([posture, effects]) => (effects.get(action)?.posture ?? posture) !== posture);
   }
 
   teleports(action: Action): boolean {

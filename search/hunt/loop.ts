@@ -17,10 +17,15 @@ import { type Runners, runnersOf, type Setting } from './setting.ts';
 import { breachAsFault, checkEntropyOf, differencesIn, type FindingKind, failureIn } from './suspicions.ts';
 import type { HuntTargets } from './targets.ts';
 
-/** A new start costs the walk back, so episodes are long. The first are short, so that a shallow fault is soon reported. */
-const EPISODE_STEPS = { first: 500, most: 8000, afterTape: 200 };
+/**
+ * A new start costs the walk back, so episodes are long. The first are short, so that a shallow fault is soon reported.
+ * So are those that climb, since some things can be done only once in a run.
+ */
+const EPISODE_STEPS = { first: 500, most: 8000, afterTape: 200, climbing: 1200 };
 /** The hunt gives up after this many episodes in a row that ended by themselves within these steps. */
 const EARLY_ENDS = { episodes: 8, steps: 10 };
+/** The map still grows while a round makes it so many times as large. */
+const MAP_GROWTH = 1.05;
 const ROUND_EPISODES_MAX = 32;
 const ROUND_MS_MIN = 500;
 
@@ -71,7 +76,7 @@ export class HuntLoop {
       if (options.varySeed) openings.moveHomeTo(this.#random.below(2 ** 31));
       const { tiles } = reach.all;
       await this.#playRound(project, this.#length, allowance);
-      this.#findsTiles = reach.all.tiles > tiles;
+      this.#findsTiles = reach.all.tiles > tiles * MAP_GROWTH;
       await findings.confirm(project);
     }
     return false;
@@ -106,9 +111,10 @@ export class HuntLoop {
         runnersOf({ ...setting, good: undefined }, project, { ...options, ...sight }),
       ];
       bySetting.set(setting, [runners, traced]);
+      const own = climbs ? Math.min(wanted, opening.length + EPISODE_STEPS.climbing) : wanted;
       const steps = Math.min(
         unspent,
-        opening.length > 0 ? Math.max(wanted, opening.length + EPISODE_STEPS.afterTape) : wanted,
+        opening.length > 0 ? Math.max(own, opening.length + EPISODE_STEPS.afterTape) : own,
       );
       const [number, random] = [this.episodes++, new Random(BigInt(this.#random.below(2 ** 31)))];
       const entropy = options.entropy ?? `hunt-${options.seed}-${number}`;
@@ -121,6 +127,7 @@ export class HuntLoop {
         played: traced.runner,
         climbs,
         steps,
+        wanted: Math.max(wanted, steps),
         entropy,
         opening,
         isWholeTape,
@@ -139,11 +146,12 @@ export class HuntLoop {
         if (goesOn) continue;
         const run = await this.#finish(episode);
         ended.set(playing.pop() as Episode, run);
-        const left = episode.plan.steps - Math.max(1, episode.spots.length);
+        const played = Math.max(1, episode.spots.length);
+        const [unused, left] = [episode.plan.steps - played, episode.plan.wanted - played];
         const mayGoOn = !this.#isRoundOver && !this.keepsEnding && ended.size < ROUND_EPISODES_MAX;
-        unspent += left;
-        this.#countShare(episode.plan.climbs, -left);
-        if (left > 1 && mayGoOn) playing.push(start(left));
+        unspent += unused;
+        this.#countShare(episode.plan.climbs, -unused);
+        if (left > 1 && unspent > 1 && mayGoOn) playing.push(start(left));
       }
       const playedAt = performance.now();
       await this.#check(ended);

@@ -98,6 +98,12 @@ function shutDoor({ map, from, action, holdings, episode }: Attempt): number | u
   return mayOpen ? hashOf(4, faced.id, action.id, holdings, episode) : undefined;
 }
 
+/** A gap may let through only one who crouches. */
+function shutKind({ map, from, action }: Attempt): number | undefined {
+  const faced = map.facedBy(from, action);
+  return faced?.kind === undefined || faced.isVisited ? undefined : hashOf(21, hashOfText(faced.kind), from.posture);
+}
+
 /** An action such as "take the stairs" may work on one tile alone, which need not look special. */
 function onEachTile({ map, from, action }: Attempt): number | undefined {
   const isIdle = action.isGamesOwn && map.gaitOf(from.posture) > 0 && !map.movesSomewhere(action);
@@ -111,6 +117,7 @@ export const NOVELTY_RULES: NoveltyRule[] = [
   AFTER_INTERACTION,
   { weight: 12, keyOf: newGround },
   { weight: 2, keyOf: shutDoor },
+  { weight: 3, keyOf: shutKind },
   { weight: 8, keyOf: onEachTile },
   { weight: 3, triesTeleports: true, keyOf: onEachKind },
   { weight: 3, triesTeleports: true, keyOf: inDeadEnd },

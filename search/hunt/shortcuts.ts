@@ -13,7 +13,7 @@ import { type Leg, wayBetween } from './route.ts';
 import type { Spot } from './spot.ts';
 
 const ROUNDS_MAX = 4;
-const MILESTONES_MAX = 128;
+const MILESTONES = { least: 8, most: 128 };
 const LONGEST_PERIOD = Math.max(...ROUND_PERIODS);
 
 /** `showsFault` is asked about each shorter trail. */
@@ -46,15 +46,14 @@ export async function takeShortcuts(
       ticks: best.ticks.toSpliced(from, to - from, ...ticks),
     };
   };
-  /** The same way, with a wait before its first move, so that a timer with a round period is in the same phase after it. */
-  const inPhase = (best: Trail, from: number, to: number, legs: Leg[]): Leg[] | undefined => {
-    const first = legs.findIndex((leg) => knowledge.map.movesSomewhere(leg.action));
+  /** The same way, with a wait before its first move, so that a timer with that period is in the same phase after it. */
+  const inPhase = (best: Trail, from: number, to: number, legs: Leg[], period = LONGEST_PERIOD): Leg[] | undefined => {
+    const first = legs.find((leg) => knowledge.map.movesSomewhere(leg.action));
     const saved = best.ticks.slice(from, to).reduce((sum, ticks) => sum + ticks, 0) - legs.length;
-    const waits = Array.from({ length: Math.max(0, saved) % LONGEST_PERIOD }, () => ({
-      ...(legs[first] as Leg),
-      action: WAIT,
-    }));
-    return first >= 0 && waits.length > 0 ? legs.toSpliced(first, 0, ...waits) : undefined;
+    const wait = { from: first?.from ?? (best.spots[from] as Spot), action: WAIT };
+    const waits = Array.from({ length: Math.max(0, saved) % period }, () => wait);
+    const canWait = waits.length > 0 && knowledge.map.gaitOf(wait.from.posture) > 0;
+    return canWait ? legs.toSpliced(first ? legs.indexOf(first) : 0, 0, ...waits) : undefined;
   };
   /** Lines `from` up to `to` become the shortest way between their ends; or else each half does, the later first. */
   const shorten = async (reduction: Reduction<Trail>, from: number, to: number): Promise<void> => {
@@ -70,29 +69,31 @@ export async function takeShortcuts(
     await shorten(reduction, middle, to);
     await shorten(reduction, from, middle);
   };
-  /** Only some lines stay, and the shortest ways between them. */
-  const through = (kept: number[]): Trail => {
+  /** Only some lines stay, and the shortest ways between them. With a period, each of those keeps its phase. */
+  const through = (kept: number[], period: number): Trail => {
     const ends = [-1, ...kept.toSorted((left, right) => left - right), start.lines.length - 1];
     return ends.reduceRight((trail, to, index) => {
       const from = (ends[index - 1] ?? to) + 1;
       const legs =
         to - from >= 2 ? wayBetween(start.spots[from] as Spot, start.spots[to] as Spot, knowledge) : undefined;
-      return legs && legs.length < to - from ? replaced(trail, from, to, legs) : trail;
+      if (!legs || legs.length >= to - from) return trail;
+      return replaced(trail, from, to, inPhase(start, from, to, legs, period) ?? legs);
     }, start);
   };
-  /** Such tries are short, however long the trail is. */
+  /** Such tries have few inputs, however long the trail is. A fault that needs a wait, or someone who walks about, needs the time too. */
   const keepMilestones: Pass<Trail> = async ({ round, adopt }) => {
     const lines = round === 0 ? (start.milestones ?? []).map((step) => step - 1).filter((line) => line >= 0) : [];
-    for (let count = 4; count < 2 * lines.length && count <= MILESTONES_MAX; count *= 2) {
-      let kept = lines.slice(0, count);
-      if (!(await adopt(through(kept)))) continue;
-      for (let size = count / 2; size >= 1; size /= 2)
-        for (let end = kept.length; end > 0; end -= size) {
-          const fewer = kept.toSpliced(Math.max(0, end - size), Math.min(size, end));
-          if (await adopt(through(fewer))) kept = fewer;
-        }
-      return;
-    }
+    for (let count = MILESTONES.least; count < 2 * lines.length && count <= MILESTONES.most; count *= 2)
+      for (const period of [1, Number.POSITIVE_INFINITY]) {
+        let kept = lines.slice(0, count);
+        if (!(await adopt(through(kept, period)))) continue;
+        for (let size = count / 2; size >= 1; size /= 2)
+          for (let end = kept.length; end > 0; end -= size) {
+            const fewer = kept.toSpliced(Math.max(0, end - size), Math.min(size, end));
+            if (await adopt(through(fewer, period))) kept = fewer;
+          }
+        return;
+      }
   };
   // The last line brings the fault about.
   const pass: Pass<Trail> = async (reduction) =>

@@ -5,7 +5,7 @@
 #include "../shim.h"
 #include <sys/mman.h>
 
-/* A point that is reached on so many steps in a row says nothing of what the player did. */
+/* A point that is reached on so many steps in a row says nothing of what the player did, until that ends. */
 enum { ROUTINE_STEPS = 8 };
 
 static struct log {
@@ -39,8 +39,10 @@ EXPORT void sr_tape_note_point(uint32_t number) {
   struct point *point = &points[number];
   uint32_t at = steps, due = atomic_load_explicit(&point->due, memory_order_relaxed);
   if (due > at || !atomic_compare_exchange_strong(&point->due, &due, at + 1)) return;
-  point->streak = due == at ? point->streak + 1 : 1;
-  if (++point->note_count >= shared->notes_max || point->streak >= ROUTINE_STEPS) point->due = UINT32_MAX;
+  if (due != at) point->streak = 0;
+  if (point->streak == ROUTINE_STEPS) return;
+  point->streak++;
+  if (++point->note_count >= shared->notes_max) point->due = UINT32_MAX;
   /* A child of the server may note the same points again. */
   uint64_t place = shared->note_count++;
   if (place < (uint64_t)shared->point_count * shared->notes_max) shared->notes[place] = (uint64_t)at << 32 | (number + 1);

@@ -3,15 +3,12 @@
 import { hashOf } from '../../../base/random.ts';
 import { type Action, WAIT } from '../action-set.ts';
 import type { Explorer, Knowledge } from '../explorer.ts';
-import type { Attempt } from '../novelty-rules.ts';
-import { type Leg, type RouteSearch, routeFrom, wayBetween } from '../route.ts';
-import { distanceOf, isSameSpot, type Spot } from '../spot.ts';
+import type { Leg } from '../route.ts';
+import type { Spot } from '../spot.ts';
 import type { Progress } from './progress.ts';
-import { costOf, isOutOfReach, isPassed, isRelated, type Stage, type Way } from './stages.ts';
+import { costOf, isOutOfReach, isPassed, type Stage, type Way } from './stages.ts';
 import { TRIAL_RULES, type TrialRule } from './trials.ts';
-
-/** With no action, the explorer chooses. */
-type Play<Result = void> = Generator<Action | undefined, Result>;
+import { type Play, Walker } from './walker.ts';
 
 interface Trial {
   rule: TrialRule;
@@ -21,26 +18,15 @@ interface Trial {
 }
 
 const TURN_STEPS = 150;
-/** How often a walk is planned anew, a trial begun, and a step taken after someone, before that is given up. */
-const TRIES = { walk: 4, trial: 3, chase: 100 };
+/** How often a trial is begun before it is given up. */
+const TRIALS_MAX = 3;
 /** A new start costs about as much as so many steps. */
 const RESTART_STEPS = 300;
-/** A stage that play has come to so often is not worth the count. */
-const COMMON_ENTRIES = 100;
 
 const descendsFrom = ({ needs: [parent] }: Stage, older: Stage): boolean =>
   !!parent && (parent === older || descendsFrom(parent, older));
 const rateOf = ({ tries, successes }: Way): number => (successes + 1) / (tries + 2);
 const bestWayTo = ({ ways }: Stage): Way => ways.reduce((best, way) => (rateOf(way) > rateOf(best) ? way : best));
-
-/** An action counts as tried at every stage that the player is at, whoever chose it. */
-export function noteTrial(attempt: Attempt, isInteraction: boolean, { held }: Progress, { tried }: Knowledge): void {
-  const stages = [...held].filter(({ entries }) => entries < COMMON_ENTRIES);
-  for (const { keyOf, times, ofInteractions = false, onlyRelated } of stages.length > 0 ? TRIAL_RULES : []) {
-    const key = times || onlyRelated || ofInteractions !== isInteraction ? undefined : keyOf(attempt);
-    if (key !== undefined) for (const { id } of stages) tried.add(hashOf(id, key));
-  }
-}
 
 export class Climber {
   /** The best stage can no longer be reached in this run. */
@@ -48,7 +34,7 @@ export class Climber {
   readonly #explorer: Explorer;
   readonly #progress: Progress;
   readonly #knowledge: Knowledge;
-  readonly #play = this.#climb();
+  readonly #walker: Walker;
   /** How often, in a row, this run has failed to bring each about. */
   readonly #failures = new Map<Stage, number>();
   readonly #exhausted = new Set<Stage>();
@@ -61,9 +47,11 @@ export class Climber {
 
   constructor(explorer: Explorer, progress: Progress, knowledge: Knowledge) {
     [this.#explorer, this.#progress, this.#knowledge] = [explorer, progress, knowledge];
+    this.#walker = new Walker(explorer, knowledge);
   }
 
-  choose(): Action | undefined {
+  /** On each step, before its action is chosen. */
+  see(): void {
     const progress = this.#progress;
     for (const { stage, way } of this.#awaited.filter(({ step }) => step === progress.step && !this.#hasFailed)) {
       const isThere = progress.isAt(stage);
@@ -72,7 +60,6 @@ export class Climber {
       else this.#fail(stage);
     }
     this.#awaited = this.#awaited.filter(({ step }) => step > progress.step && !this.#hasFailed);
-    return this.#play.next().value ?? undefined;
   }
 
   /** The server has ended. What it was doing is not done again. */
@@ -88,29 +75,28 @@ export class Climber {
     this.#hasFailed = true;
   }
 
-  *#climb(): Play {
+  /** Spends some steps on the most promising stage. */
+  *takeTurn(): Play {
     const [{ stages }, progress] = [this.#knowledge, this.#progress];
     const isOpen = (stage: Stage): boolean =>
       !this.#exhausted.has(stage) &&
       (this.#isKeptAt(stage) || (!isOutOfReach(stage) && !this.#chainTo(stage).some((link) => this.#isLost(link))));
-    for (;;) {
-      const stage = stages.cheapest(isOpen);
-      const lost = stages.cheapest((one) => !this.#exhausted.has(one) && !isOutOfReach(one));
-      if (lost && stage && 2 * costOf(lost) < costOf(stage)) {
-        lost.effort.spent += RESTART_STEPS;
-        this.wantsRestart = true;
-      }
-      for (let left = stage ? 0 : TURN_STEPS; left > 0; left--) yield undefined;
-      const [until, { newsAt }] = [progress.step + TURN_STEPS, progress];
-      while (stage && progress.step < until && progress.newsAt === newsAt && isOpen(stage)) {
-        const from = progress.step;
-        yield* this.#try(stage);
-        if (progress.step === from) yield WAIT;
-        stage.effort.spent += progress.step - from;
-        stage.group.spent += progress.step - from;
-      }
-      [progress.intended, this.#pending] = [[], undefined];
+    const stage = stages.cheapest(isOpen);
+    const lost = stages.cheapest((one) => !this.#exhausted.has(one) && !isOutOfReach(one));
+    if (lost && stage && 2 * costOf(lost) < costOf(stage)) {
+      lost.effort.spent += RESTART_STEPS;
+      this.wantsRestart = true;
     }
+    for (let left = stage ? 0 : TURN_STEPS; left > 0; left--) yield undefined;
+    const [until, { newsAt }] = [progress.step + TURN_STEPS, progress];
+    while (stage && progress.step < until && progress.newsAt === newsAt && isOpen(stage)) {
+      const from = progress.step;
+      yield* this.#try(stage);
+      if (progress.step === from) yield WAIT;
+      stage.effort.spent += progress.step - from;
+      stage.group.spent += progress.step - from;
+    }
+    [progress.intended, this.#pending] = [new Set(), undefined];
   }
 
   #isLost(stage: Stage): boolean {
@@ -140,7 +126,7 @@ export class Climber {
     );
     const chain = whole.slice(Math.max(0, doubted));
     if (doubted > 0) (chain[0] as Stage).needsParent = true;
-    [this.#hasFailed, this.#progress.intended, this.#pending] = [false, [...chain, stage], { stage }];
+    [this.#hasFailed, this.#progress.intended, this.#pending] = [false, new Set([...chain, stage]), { stage }];
     for (const link of chain) if (!this.#hasFailed) yield* this.#bringAbout(link, doubted > 0 && link === chain[0]);
     if (this.#hasFailed) return;
     const trial = this.#nextTrial(stage);
@@ -150,7 +136,8 @@ export class Climber {
     const [{ rule, legs }, key] = [trial, hashOf(stage.id, trial.key)];
     const { action } = legs.at(-1) as Leg;
     this.#pending = { stage, key };
-    const isReady = (yield* this.#follow(legs.slice(0, -1), isThere)) && (yield* this.#approach(action, isThere));
+    const isReady =
+      (yield* this.#walker.follow(legs.slice(0, -1), isThere)) && (yield* this.#walker.approach(action, isThere));
     if (isReady) yield action;
     // Only now is it known whether the stage held as the action was sent.
     const isDone = isReady && isThere();
@@ -159,7 +146,7 @@ export class Climber {
     const share = legs.length > 1 && chain.length > 0 && chain.every((link) => bestWayTo(link).isAnywhere) ? 1 / 8 : 1;
     const brokenOff = (this.#brokenOff.get(key) ?? 0) + (this.#hasFailed ? 0 : share);
     this.#brokenOff.set(key, brokenOff);
-    if (isDone || brokenOff >= TRIES.trial) this.#knowledge.tried.add(key);
+    if (isDone || brokenOff >= TRIALS_MAX) this.#knowledge.tried.add(key);
   }
 
   *#bringAbout(stage: Stage, isTest: boolean): Play {
@@ -169,12 +156,9 @@ export class Climber {
     // A field that has gone past this value may never come back to it, which is no fault of the way.
     const isPast =
       isPassed(stage) && [...progress.held].some((other) => other.field === stage.field && descendsFrom(other, stage));
-    let isThere = way.isAnywhere;
-    for (let left = TRIES.walk; left > 0 && !isThere && goesOn(); left--) {
-      const walk = this.#wayTo(first.from);
-      isThere = !!walk && (yield* this.#follow(walk, goesOn));
-    }
-    isThere &&= yield* this.#approach(first.action, goesOn);
+    const isThere =
+      (way.isAnywhere || (yield* this.#walker.goTo(first.from, goesOn))) &&
+      (yield* this.#walker.approach(first.action, goesOn));
     if (!isThere && goesOn()) {
       way.tries++;
       this.#fail(stage);
@@ -183,50 +167,9 @@ export class Climber {
     if (goesOn()) this.#awaited.push({ stage, way: isPast || isTest ? undefined : way, step: progress.step + 1 });
   }
 
-  /** False if the player is put off its way. */
-  *#follow(legs: Leg[], goesOn: () => boolean): Play<boolean> {
-    for (const { from, action } of legs) {
-      if (!goesOn() || !isSameSpot(from, this.#explorer.here.spot)) return false;
-      yield action;
-    }
-    return goesOn();
-  }
-
-  /** Whoever an interaction is with may have moved, and is looked for where they have been before. False if that is in vain. */
-  *#approach(action: Action, goesOn: () => boolean): Play<boolean> {
-    const haunts = [...this.#knowledge.interactions.hauntsOf(action)];
-    for (let left = TRIES.chase; left > 0 && goesOn(); left--) {
-      const { spot, offered, places } = this.#explorer.here;
-      if (action.target === undefined || offered.some(({ id }) => id === action.id)) return true;
-      const seen = places().get(action.target);
-      const place = seen ?? haunts[0]?.position;
-      const isBeside = ({ tile }: Spot): boolean => !!place && distanceOf(tile.position, place) <= 1;
-      const [leg] = (place && this.#route(spot, (there) => (isBeside(there) ? [] : undefined), false)) ?? [];
-      if (leg) yield leg.action;
-      else if (seen || !haunts.shift()) return false;
-    }
-    return false;
-  }
-
-  #wayTo(to: Spot): Leg[] | undefined {
-    const { spot } = this.#explorer.here;
-    const plain =
-      to.posture === spot.posture && this.#route(spot, (there) => (isSameSpot(there, to) ? [] : undefined), false);
-    return plain || wayBetween(spot, to, this.#knowledge);
-  }
-
-  /** It only walks, since anything else may undo the stage. */
-  #route(from: Spot, goalAt: RouteSearch['goalAt'], needsPosture: boolean): Leg[] | undefined {
-    const { map, actionSet, fatalActions } = this.#knowledge;
-    const mayTake = (spot: Spot, action: Action, to: Spot): boolean =>
-      to.posture === spot.posture
-        ? !map.teleports(action) && fatalActions.allows(spot, action, to)
-        : needsPosture || map.gaitOf(spot.posture) === 0;
-    return routeFrom(from, { map, actions: actionSet.plain, goalAt, mayTake });
-  }
-
   #nextTrial(stage: Stage): Trial | undefined {
     const [{ map, actionSet, interactions, tried }, { spot }] = [this.#knowledge, this.#explorer.here];
+    const related = this.#progress.deedsNear(stage.related);
     for (const [level, rule] of TRIAL_RULES.entries()) {
       // A search that finds nothing covers the whole map, so it is made again only once more of that is known.
       const emptied = hashOf(
@@ -244,7 +187,7 @@ export class Climber {
             ? interactions.at(there.tile)
             : actionSet.plain;
         const found = actions.find((action) => {
-          if (rule.onlyRelated && !isRelated(stage, action.id)) return false;
+          if (rule.onlyRelated && !related.has(action.id)) return false;
           key =
             rule.triesTeleports || !map.teleports(action)
               ? rule.keyOf(this.#explorer.attempt(there, action))
@@ -255,7 +198,7 @@ export class Climber {
       };
       const atHand =
         rule.isAtHand || rule.times ? (untriedAt(spot) ?? []).map((action) => ({ from: spot, action })) : undefined;
-      const legs = atHand ?? this.#route(spot, untriedAt, !!rule.needsPosture);
+      const legs = atHand ?? this.#walker.route(spot, untriedAt, !!rule.needsPosture);
       if (legs?.length && key !== undefined) return { rule, key, legs };
       if (!atHand) tried.add(emptied);
     }

@@ -60,6 +60,11 @@ export class Signs {
     return { points: this.#hits?.take(step).map(({ point }) => point) ?? [], changes };
   }
 
+  /** Of a run that is over. */
+  lastPoint(): number | undefined {
+    return this.#hits?.take(Number.POSITIVE_INFINITY).at(-1)?.point;
+  }
+
   #set(entity: number, root: number, bytes: Buffer, step: number, changes: FieldChange[]): void {
     const [key, type] = [hashOf(entity % 2 ** 32, Math.floor(entity / 2 ** 32), root), this.#types[root] ?? ''];
     const old = this.#values.get(key);

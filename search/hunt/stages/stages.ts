@@ -4,12 +4,16 @@
 
 import type { Item } from '../../../coverage/outline.ts';
 import type { Leg } from '../route.ts';
+import type { Past } from './deeds.ts';
+import { Topics } from './topics.ts';
 
 export interface Field {
   /** Its values so far, as signs. */
   signs: Set<number>;
   /** It changes before the player has done anything. */
   isRestless: boolean;
+  /** It has too many values, or changes too often, to say how far play has got. */
+  isNoise: boolean;
 }
 
 /** One way to bring a stage about again from its parent: its last so many steps, from the same spot or from anywhere. */
@@ -22,12 +26,17 @@ export interface Way {
 
 /** A type of the world, or a function. */
 export interface Group {
+  name: string | Item | undefined;
   stages: Set<Stage>;
+  /** How many of those are not dull. */
+  rivals: number;
   /** The steps spent on those, and how often they have ended the server. */
   spent: number;
   endings: number;
-  /** The interactions that have changed the type, or reached a rare point in the function. */
-  actions: Set<number>;
+  /** The steps spent on doing its deeds in other orders. */
+  reordered: number;
+  /** How much more it is worth for being a topic with code that has never run, or a part of one. */
+  promise: number;
 }
 
 export interface Stage {
@@ -49,9 +58,14 @@ export interface Stage {
   /** The play that led to it, from its parent on. */
   legs: Leg[];
   ways: Way[];
+  /** The deeds before it came about, the first time and the last few, how often those were done again, and how many deeds have then followed it. */
+  pasts: Past[];
+  reorders: number;
+  followers: number;
   /** How much more it is worth for being near a line that the hunt aims at, or less for being much like another. */
   weight: number;
-  /** How often play came to it by chance. */
+  /** How often play came to it, and how often by chance. */
+  visits: number;
   entries: number;
   /** The stages that one step brought about in one type share the steps that are spent on them. */
   effort: { spent: number };
@@ -61,13 +75,14 @@ export interface Stage {
   children: Stage[];
 }
 
-export type NewStage = Omit<Stage, 'ways' | 'needsParent' | 'lasts' | 'entries' | 'children' | 'seenWith'>;
+export type NewStage = Omit<
+  Stage,
+  'ways' | 'pasts' | 'visits' | 'reorders' | 'followers' | 'needsParent' | 'lasts' | 'entries' | 'children' | 'seenWith'
+>;
 
 /** A field with more values is a clock, a place or a random number. */
 const VALUES_MAX = 24;
 const STAGES_MAX = { inAll: 4000, inGroup: 120 };
-/** A group that more interactions touch is a queue of inputs or the like, and says nothing of what belongs together. */
-const RELATED_MAX = 12;
 const FIELDS_MAX = 200_000;
 const WAY_STEPS = [1, 2, 4, 12, 48, 200];
 export const LEGS_MAX = Math.max(...WAY_STEPS);
@@ -76,8 +91,11 @@ const COST = { start: 200, entry: 150, rival: 20 };
 const DEPTH_MAX = 3;
 /** A field with more values is less and less likely to count stages. */
 export const FEW_VALUES = 6;
+/** A group with more stages is a history or the like, and one more of those is no news. */
+export const FEW_STAGES = 32;
 
-export const isNoise = (field: Field | undefined): boolean => !!field && field.signs.size > VALUES_MAX;
+export const isDull = ({ field }: Pick<Stage, 'field'>): boolean =>
+  !!field && (field.isRestless || field.signs.size > FEW_VALUES);
 
 /** No way has ever brought it about again, as with what comes by itself. */
 export const isOutOfReach = ({ ways }: Stage): boolean =>
@@ -103,19 +121,30 @@ export function depthOf(stage: Stage, most = DEPTH_MAX): number {
 export function costOf(stage: Stage): number {
   const { effort, entries, group, weight, field } = stage;
   const cost =
-    COST.start + effort.spent + COST.entry * Math.sqrt(entries) + COST.rival * group.stages.size + group.spent / 3;
+    COST.start + effort.spent + COST.entry * Math.sqrt(entries) + COST.rival * group.rivals + group.spent / 3;
   const doubt =
     (isPassed(stage) ? 4 : 1) *
     (stage.lasts || stage.needs[0]?.group === group ? 1 : 8) *
     4 ** group.endings *
     Math.min(2, stage.signs.length || 1) *
     (field?.isRestless ? 16 : 1) *
+    Math.max(1, group.rivals / FEW_STAGES) ** 2 *
     Math.max(1, (field?.signs.size ?? 0) / FEW_VALUES) ** 2;
-  return (cost * doubt) / (weight * (1 + depthOf(stage)));
+  return (cost * doubt) / (weight * group.promise * (1 + depthOf(stage)));
 }
 
-export const isRelated = ({ related }: Stage, action: number): boolean =>
-  related.some(({ actions }) => actions.size <= RELATED_MAX && actions.has(action));
+export function leastOf<One>(
+  all: Iterable<One>,
+  measure: (one: One) => number,
+  isWanted?: (one: One) => boolean,
+): One | undefined {
+  let [best, least] = [undefined as One | undefined, Number.POSITIVE_INFINITY];
+  for (const one of all) {
+    const size = measure(one);
+    if (size < least && isWanted?.(one) !== false) [best, least] = [one, size];
+  }
+  return best;
+}
 
 /** What the explorers of one setting have found. */
 export class Stages {
@@ -125,32 +154,51 @@ export class Stages {
   /** Every point that has been reached, with its stage if it began one. */
   readonly byPoint: Map<number, Stage | undefined> = new Map();
   readonly fields: Map<number, Field> = new Map();
+  /** The steps that are due to doing deeds in other orders. */
+  reorderingDue = 0;
+  readonly topics: Topics = new Topics();
   readonly #groups = new Map<string | Item | undefined, Group>();
 
   fieldWith(id: number): Field | undefined {
     if (!this.fields.has(id) && this.fields.size < FIELDS_MAX)
-      this.fields.set(id, { signs: new Set(), isRestless: false });
+      this.fields.set(id, { signs: new Set(), isRestless: false, isNoise: false });
     return this.fields.get(id);
   }
 
   /** False for a value that it has had before. */
   addValue(field: Field, sign: number): boolean {
     const isNew = field.signs.size < field.signs.add(sign).size;
-    for (const stage of isNoise(field) ? [...field.signs].flatMap((old) => this.bySign.get(old) ?? []) : []) {
-      this.byId.delete(stage.id);
-      stage.group.stages.delete(stage);
-    }
-    return isNew && !isNoise(field);
+    field.isNoise ||= field.signs.size > VALUES_MAX || this.topics.isBusy(field);
+    for (const stage of field.isNoise ? [...field.signs].flatMap((old) => this.bySign.get(old) ?? []) : [])
+      this.#forget(stage);
+    return isNew && !field.isNoise;
+  }
+
+  #forget(stage: Stage): void {
+    this.byId.delete(stage.id);
+    stage.group.stages.delete(stage);
+    stage.group.rivals = [...stage.group.stages].filter((one) => !isDull(one)).length;
   }
 
   groupOf(name: string | Item | undefined): Group {
-    const group = this.#groups.get(name) ?? { stages: new Set(), spent: 0, endings: 0, actions: new Set() };
+    const group = this.#groups.get(name) ?? {
+      name,
+      stages: new Set(),
+      rivals: 0,
+      spent: 0,
+      endings: 0,
+      reordered: 0,
+      promise: 1,
+    };
     this.#groups.set(name, group);
     return group;
   }
 
   add(found: NewStage): Stage | undefined {
     const { needs, legs, group, signs } = found;
+    const dull =
+      group.stages.size >= STAGES_MAX.inGroup && !isDull(found) ? [...group.stages].findLast(isDull) : undefined;
+    if (dull) this.#forget(dull);
     if (this.byId.size >= STAGES_MAX.inAll || group.stages.size >= STAGES_MAX.inGroup) return undefined;
     const lengths = [...new Set(WAY_STEPS.map((steps) => Math.min(steps, legs.length)))];
     const ways = lengths.flatMap((steps) =>
@@ -165,7 +213,11 @@ export class Stages {
       ways,
       needsParent: false,
       lasts: !found.field,
+      pasts: [],
+      visits: 0,
       entries: 0,
+      reorders: 0,
+      followers: 0,
       children: [],
       seenWith: undefined,
     };
@@ -173,13 +225,11 @@ export class Stages {
     for (const sign of signs) this.bySign.set(sign, [...(this.bySign.get(sign) ?? []), stage]);
     this.byId.set(stage.id, stage);
     group.stages.add(stage);
+    group.rivals = [...group.stages].filter((one) => !isDull(one)).length;
     return stage;
   }
 
   cheapest(isWanted: (stage: Stage) => boolean): Stage | undefined {
-    let [best, least] = [undefined as Stage | undefined, Number.POSITIVE_INFINITY];
-    for (const stage of this.byId.values())
-      if (costOf(stage) < least && isWanted(stage)) [best, least] = [stage, costOf(stage)];
-    return best;
+    return leastOf(this.byId.values(), costOf, isWanted);
   }
 }

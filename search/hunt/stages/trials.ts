@@ -1,8 +1,8 @@
 // What is tried at each stage, from the cheapest to the dearest.
 
-import { hashOf, hashOfText } from '../../../base/random.ts';
+import { hashOf } from '../../../base/random.ts';
 import { type Attempt, areaOf, type NoveltyRule } from '../novelty-rules.ts';
-import type { Spot } from '../spot.ts';
+import { kindOf } from './deeds.ts';
 
 export interface TrialRule extends Omit<NoveltyRule, 'weight'> {
   /** The way to it may change the player's posture. */
@@ -31,7 +31,6 @@ const ofOthers = (keyOf: (attempt: Attempt) => number | undefined) => (attempt: 
 
 const ofMoves = (keyOf: (attempt: Attempt) => number) => (attempt: Attempt) =>
   moves(attempt) ? keyOf(attempt) : undefined;
-const kindOf = ({ tile }: Spot): number => hashOf(hashOfText(tile.kind ?? ''), tile.position[2]);
 
 const EACH_INTERACTION: TrialRule = {
   ofInteractions: true,
