@@ -32,6 +32,14 @@ export function causeOf(error: unknown): string {
   return isDiskFull(error) ? 'the disk is full' : messageOf(rootCause(error));
 }
 
+/** For work that may fail for a named cause. An interrupt, or an error of sr-tape's own, is still thrown. */
+export function orNothing<Result>(work: Promise<Result>, signal: AbortSignal | undefined): Promise<Result | undefined> {
+  return work.catch((error: unknown) => {
+    if (signal?.aborted || codeOf(error) === undefined) throw error;
+    return undefined;
+  });
+}
+
 export function hasCode(error: unknown, ...codes: string[]): boolean {
   return codes.includes(codeOf(error) ?? '');
 }

@@ -27,14 +27,14 @@ async function suite(...flags: string[]): Promise<void> {
   if (code !== 0) throw new Error(stdout + stderr);
 }
 
+// This makes the traced build.
+await suite('--against', 'current', '--runs', '1', '--coverage', 'lcov.info');
 const board = new Scoreboard();
-for (const words of ['current --runs 1', 'current --world', 'file --runs 3', 'file --runs 1']) {
+for (const words of ['current', 'current --runs 1', 'file', 'file --runs 1']) {
   const [plain, covered] = [[], ['--coverage', 'lcov.info']].map(
     (more) => () => suite('--against', ...words.split(' '), ...more),
   );
   const works = [plain, covered] as (() => Promise<void>)[];
-  // These make the traced builds.
-  if (words.startsWith('current')) await race(1, ...works);
   const [without = 0, withIt = 0] = await race(3, ...works);
   board.add(
     `--against ${words}`,

@@ -24,7 +24,9 @@ export async function git(place: string | GitPlace, ...args: string[]): Promise<
 export async function gitBytes(place: string | GitPlace, ...args: string[]): Promise<Buffer> {
   const { cwd, env, input, signal }: GitPlace = typeof place === 'string' ? { cwd: place } : place;
   try {
-    const options = { cwd, signal, env: { ...process.env, ...GIT_LOCATION_UNSET, ...env }, maxBuffer: 2 ** 28 };
+    // A look at the checkout must not lock the index that the user's own git needs.
+    const whole = { ...process.env, ...GIT_LOCATION_UNSET, GIT_OPTIONAL_LOCKS: '0', ...env };
+    const options = { cwd, signal, env: whole, maxBuffer: 2 ** 28 };
     const running = promisify(execFile)('git', args, { ...options, encoding: 'buffer' });
     running.child.stdin?.on('error', () => undefined).end(input);
     return (await running).stdout;

@@ -67,12 +67,11 @@ export async function changesSince(commit: string, source: CoveredSource): Promi
 
 /** Each with its name in the commit, or null if it is new. Files that are not committed count too. */
 async function changedFiles(commit: string, cwd: string): Promise<Map<string, string | null>> {
-  const place = { cwd, env: { GIT_OPTIONAL_LOCKS: '0' } };
-  const words = (
-    await git(place, 'diff', '--name-status', '--find-renames', '--no-ext-diff', '-z', commit, '--')
-  ).split('\0');
+  const words = (await git(cwd, 'diff', '--name-status', '--find-renames', '--no-ext-diff', '-z', commit, '--')).split(
+    '\0',
+  );
   const names = new Map<string, string | null>();
-  for (const name of await gitFiles(place, '--others', '--exclude-standard')) names.set(name, null);
+  for (const name of await gitFiles(cwd, '--others', '--exclude-standard')) names.set(name, null);
   while (words.length > 1) {
     const [status = '', name = ''] = words.splice(0, 2);
     names.set(status.startsWith('R') ? (words.shift() as string) : name, status === 'A' ? null : name);

@@ -107,6 +107,14 @@ export async function outlineOf(text: string, module: string, firstPoint = 0): P
 }
 
 const isComment = ({ type }: Node): boolean => type.endsWith('_comment');
+/** `(1,)` is not `(1)`, and `[7; 3]` is not `[7, 3]`. */
+function isMereSeparator({ text, parent }: Node): boolean {
+  if (text === ';') return !/^(array_\w+|token_tree)$/.test(parent?.type ?? '');
+  if (text !== ',') return false;
+  const isTuple = /^tuple_(expression|pattern|type)$/.test(parent?.type ?? '');
+  return !isTuple || parent?.namedChildren.filter((child) => !isComment(child)).length !== 1;
+}
+
 const isAttribute = ({ type }: Node): boolean => type === 'attribute_item';
 const isCondition = (attribute: Node): boolean => /^#\s*\[\s*cfg\s*\(/.test(attribute.text);
 const isForTests = (attribute: Node): boolean => FOR_TESTS.test(attribute.text.replace(/\s/g, ''));
@@ -320,7 +328,7 @@ class Outliner {
       return;
     }
     const { text } = node;
-    if (text === ',' || text === ';' || text === '') return;
+    if (text === '' || isMereSeparator(node)) return;
     const token = {
       text,
       line: node.startPosition.row + 1,

@@ -23,11 +23,6 @@ export async function mergeBaseWith(branch: string | true): Promise<string | und
         : 'This branch has no commit in common with the one that it is for.';
     throw new SrTapeError('no-merge-base', `${problem}${await adviceOnMissingRevision('.')}`);
   }
-  const status = await git(
-    { cwd: '.', env: { GIT_OPTIONAL_LOCKS: '0' } },
-    'status',
-    '--porcelain',
-    '--untracked-files=no',
-  );
+  const status = await git('.', 'status', '--porcelain', '--untracked-files=no');
   return base === head && status === '' ? undefined : git('.', 'rev-parse', '--short=10', base);
 }

@@ -121,6 +121,15 @@ it.for([
   expect(await changesOf(box, { 'a.rs': before['a.rs'].replace(gone, '') }, before)).toEqual(expected);
 });
 
+it.for([
+  ['(1,)', '(1)'],
+  ['[7; 3]', '[7, 3]'],
+  ['vec![7; 3]', 'vec![7, 3]'],
+])('takes %s and %s for other code', async (values, { box }) => {
+  const [before, after] = values.map((value) => ({ 'game.rs': `fn act() {\n    show(${value});\n}\n` }));
+  expect(await changesOf(box, after, before)).toEqual(['game.rs:2 by 2']);
+});
+
 it('takes a function that has moved to a new file for unchanged', async ({ box }) => {
   const [hear] = /fn hear.*?\n}\n/s.exec(GAME);
   const after = { 'game.rs': GAME.replace(hear, 'mod hearing;'), 'hearing.rs': `pub ${hear}fn other() { go() }\n` };

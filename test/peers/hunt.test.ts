@@ -57,8 +57,8 @@ it('climbs through stages that no snapshot shows, takes the stairs, and names no
     '--json',
     ...flags,
   ];
-  const running = box.start(...hunt('levers,attic', '200000'));
-  await running.waitFor(/^(?=.*: levers)(?=.*: attic)/s);
+  const running = box.start(...hunt('levers,seance,attic', '200000'));
+  await running.waitFor(/^(?=.*: levers)(?=.*: seance)(?=.*: attic)/s);
   expect(JSON.parse((await running.stop()).stdout)).toMatchObject({
     follows: { world: true, coverage: true },
     reached: { rooms: [], actions: expect.arrayContaining(['UseStairs']) },

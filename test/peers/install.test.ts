@@ -42,6 +42,26 @@ function lostFiles(modules) {
   });
 }
 
+/** The shim and the probe must be compiled from the sources that were installed. A traced build is found by the hash of its own. */
+async function expectNativeParts(box, run) {
+  rmSync(box.shimCache);
+  const build = `${await buildDebugPeer()} --update-us 0 ${flagsFor('urandom')}`;
+  const recorder = run('record', '--server', build, '--listen', '0', '--once');
+  const [demo] = await Promise.all([
+    run('demo').finished,
+    play(await recorder.port(), { steps: 90 }),
+    recorder.finished,
+  ]);
+  const stepped = await run('replay', 'latest', '--against', build, '--pace', 'step', '--until', '5').finished;
+  const why = await run('why', 'latest', '--against', build, '--json').finished;
+  expect([demo, stepped, why], demo.stderr + stepped.stderr + why.stderr).toMatchObject([
+    { code: 0 },
+    { code: 0, stdout: expect.stringContaining('stepped') },
+    { code: 1 },
+  ]);
+  expect(namedLines(JSON.parse(why.stdout))).toEqual(plantedLines('urandom'));
+}
+
 beforeAll(() => {
   // The working tree as it is, so that uncommitted changes are tested too.
   const names = execFileSync('git', ['ls-files', '-z', '--cached', '--others', '--exclude-standard'], {
@@ -78,23 +98,9 @@ it.for([
   expect(lostFiles(join(home, into === 'a project' ? '' : 'lib/node_modules/sr-tape', 'node_modules'))).toEqual([]);
   const bin = (name) => join(home, into === 'a project' ? 'node_modules/.bin' : 'bin', name);
   const run = (...args) => box.spawn(bin('sr-tape'), ...args);
-  // The shim and the probe must be compiled from the sources that were installed. A traced build is found by the hash of its own.
-  rmSync(box.shimCache);
-  const build = `${await buildDebugPeer()} --update-us 0 ${flagsFor('urandom')}`;
-  const recorder = run('record', '--server', build, '--listen', '0', '--once');
-  const [demo] = await Promise.all([
-    run('demo').finished,
-    play(await recorder.port(), { steps: 90 }),
-    recorder.finished,
-  ]);
-  const stepped = await run('replay', 'latest', '--against', build, '--pace', 'step', '--until', '5').finished;
-  const why = await run('why', 'latest', '--against', build, '--json').finished;
-  expect([demo, stepped, why], demo.stderr + stepped.stderr + why.stderr).toMatchObject([
-    { code: 0 },
-    { code: 0, stdout: expect.stringContaining('stepped') },
-    { code: 1 },
-  ]);
-  expect(namedLines(JSON.parse(why.stdout))).toEqual(plantedLines('urandom'));
+  // Once from each source, and once in each place.
+  if ((from === 'tarball') === (into === 'a project')) await expectNativeParts(box, run);
+  else expect((await run('demo').finished).code).toBe(0);
   const origin = `http://127.0.0.1:${await run('view').port()}`;
   expect(await (await fetch(origin)).text()).toContain('Next divergence');
   expect((await box.spawn(bin('settled-reach-test-client'), '--help').finished).code).toBe(0);

@@ -47,7 +47,7 @@ export function villageIn(box: Sandbox, bevy: Bevy, folder = '.') {
   };
 }
 
-export const MANOR_FAULTS = ['levers', 'rite', 'dance', 'rounds', 'case', 'brew', 'fuse', 'whisper', 'attic'];
+export const MANOR_FAULTS = ['levers', 'rite', 'dance', 'rounds', 'case', 'brew', 'fuse', 'whisper', 'seance', 'attic'];
 
 /** Makes the sandbox a crate with the manor, which has the village's dependencies. Gives its binary. */
 export async function manorIn(box: Sandbox): Promise<string> {

@@ -1,7 +1,7 @@
 // The build that a tape was true of before an update, for a suite that was given no `--good`.
 
 import { basename, dirname } from 'node:path';
-import { codeOf } from '../../../base/error.ts';
+import { orNothing } from '../../../base/error.ts';
 import { realPathOf } from '../../../base/paths.ts';
 import type { Reporter } from '../../../base/reporter.ts';
 import type { Build } from '../../../builds/build.ts';
@@ -39,10 +39,7 @@ export class FormerBuilds {
     const { signal, warn } = this.#reporter;
     const make = async (): Promise<Build | undefined> => {
       warn(`Trying ${commit.slice(0, 10)}, to see what the tapes' inputs did before.`);
-      return this.#resolver.resolve(commit).catch((error: unknown) => {
-        if (signal?.aborted || codeOf(error) === undefined) throw error;
-        return undefined;
-      });
+      return orNothing(this.#resolver.resolve(commit), signal);
     };
     const build = this.#builds.get(commit) ?? make();
     this.#builds.set(commit, build);

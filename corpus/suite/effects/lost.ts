@@ -1,6 +1,6 @@
 // Finds, by runs without them, the inputs that had an effect before an update and have none now.
 
-import { codeOf } from '../../../base/error.ts';
+import { orNothing } from '../../../base/error.ts';
 import { plural } from '../../../base/units.ts';
 import type { Build } from '../../../builds/build.ts';
 import type { Project } from '../../../config/project.ts';
@@ -108,9 +108,7 @@ async function sideOf(
 async function formerOf(update: Update): Promise<(Side & { build: Build }) | undefined> {
   const { formers, before, project } = update;
   for await (const build of formers) {
-    const side = await sideOf(update, build, SNAPSHOTS_ALONE, before.tape).catch((error: unknown) => {
-      if (project.reporter.signal?.aborted || codeOf(error) === undefined) throw error;
-    });
+    const side = await orNothing(sideOf(update, build, SNAPSHOTS_ALONE, before.tape), project.reporter.signal);
     if (side && side.run.divergedAt === undefined && side.run.tape.steps >= before.tape.steps)
       return { ...side, build };
     await side?.[Symbol.asyncDispose]();

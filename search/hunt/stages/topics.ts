@@ -32,6 +32,7 @@ const DEEDS_MAX = { counted: 32, ofEffect: 8, ofTopic: 12 };
 /** A deed that takes up so much of the play, as walking on plain floor does, is the cause of nothing. */
 const ORDINARY_SHARE = 0.1;
 const BUSY_SHARE = 0.02;
+/** A topic with code that has never run gets so many times the steps. */
 const UNRUN_PROMISE = 4;
 const FRESH_STEPS = 500;
 
@@ -73,7 +74,8 @@ export class Topics {
   }
 
   all(aim: Aim, hasRun: (point: number) => boolean): ReadonlyMap<Group, Topic> {
-    if (this.#steps - this.#known.atStep >= FRESH_STEPS)
+    // In a large game they take longer to find.
+    if (this.#steps - this.#known.atStep >= Math.max(FRESH_STEPS, 2 * this.#known.topics.size))
       this.#known = { atStep: this.#steps, topics: this.#find(aim, hasRun) };
     return this.#known.topics;
   }

@@ -17,7 +17,7 @@ pub fn systems(world: &mut World) -> ScheduleConfigs<ScheduleSystem> {
     world.init_resource::<Case>();
     world.init_resource::<Brew>();
     world.init_resource::<Fuse>();
-    (levers, rite, dance, rounds, case, brew, fuse, whisper, attic).chain().into_configs()
+    (levers, rite, dance, rounds, case, brew, fuse, whisper, seance, attic).chain().into_configs()
 }
 
 #[derive(Resource, Default)]
@@ -139,6 +139,21 @@ fn whisper(deed: Res<Deed>, mut stage: Local<u8>) {
         (3, (204, _)) if breaks("whisper") => panic!("whisper"),
         _ => 0,
     };
+}
+
+/// Neither the world nor a line shows how far it is.
+fn seance(deed: Res<Deed>, mut signs: Local<u32>) {
+    let sign = match deed.used {
+        Some((_, "Ring")) => 1,
+        Some((_, "Light")) => 2,
+        Some((_, "Burn")) => 3,
+        Some((_, "Draw")) => 4,
+        _ => return,
+    };
+    *signs = (*signs * 10 + sign) % 10_000;
+    if *signs == 2413 && breaks("seance") {
+        panic!("seance");
+    }
 }
 
 /// Up the stairs and the ladder.
