@@ -163,8 +163,8 @@ async function hashOf(files: string[], env: Record<string, string>): Promise<str
 
 const PLAIN_CARGO_RUN = /^cargo run( --quiet| -q| --release| -r| --locked| --bin [\w-]+)*( -- .*)?$/;
 
-/** Cargo has just made its binary, and with nothing that a traced build would lack. Of any other, only a run can tell. */
-export function isBuiltLikeItsCopy(build: Build): boolean {
+/** Cargo has just made its binary, and with nothing that a traced build would lack. */
+export function isPlainCargoRun(build: Build): boolean {
   return (
     build.kind === 'process' &&
     PLAIN_CARGO_RUN.test(build.origin.command ?? '') &&

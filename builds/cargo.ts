@@ -56,6 +56,8 @@ export interface CargoProgram {
   targetFolder: string;
   /** Its path in a target folder. */
   output: string;
+  /** The workspace has a build script or a procedural macro, which may read what cargo does not know of. */
+  runsCodeToBuild: boolean;
 }
 
 /** Looks in the crate around a binary, and then in those around `hints`. Those that it was compiled from come first. */
@@ -87,6 +89,9 @@ export async function cargoProgramOf(binary: string, hints: string[]): Promise<C
       features: await featuresOf(binary, program.name),
       targetFolder: layout.target_directory,
       output: join(triple ?? '', profileFolder, program.name),
+      runsCodeToBuild: layout.packages.some(({ targets }) =>
+        targets.some(({ kind }) => kind.includes('custom-build') || kind.includes('proc-macro')),
+      ),
     };
   }
   return undefined;
@@ -110,21 +115,29 @@ async function featuresOf(binary: string, name: string): Promise<string[] | unde
   return (await fingerprintOf(binary, name))?.features;
 }
 
+export interface Fingerprint {
+  features: string[];
+  rustflags?: string[] | undefined;
+  /** Of the compiler, the settings and the dependencies. */
+  hash: string;
+  /** From the binary's folder: the file that it is a link to, and the one that holds the hash. */
+  unit: string;
+  hashFile: string;
+}
+
 /** A binary is a hard link to `deps/<name>-<hash>`, and cargo notes how it made that hash in `.fingerprint`. */
-export async function fingerprintOf(
-  binary: string,
-  name: string,
-): Promise<{ features: string[]; rustflags?: string[] } | undefined> {
-  const deps = join(dirname(binary), 'deps');
-  const fingerprints = join(dirname(binary), '.fingerprint');
+export async function fingerprintOf(binary: string, name: string): Promise<Fingerprint | undefined> {
+  const at = (...names: string[]): string => join(dirname(binary), ...names);
   try {
     const { ino } = statSync(binary);
-    const hash = (await readdir(deps))
-      .find((file) => !file.includes('.') && statSync(join(deps, file)).ino === ino)
-      ?.slice(-16);
-    const folder = (await readdir(fingerprints)).find((entry) => entry.endsWith(`-${hash}`)) ?? '';
-    const { features, rustflags } = JSON.parse(await readFile(join(fingerprints, folder, `bin-${name}.json`), 'utf8'));
-    return { features: JSON.parse(features), rustflags };
+    const unit = (await readdir(at('deps'))).find(
+      (file) => !file.includes('.') && statSync(at('deps', file)).ino === ino,
+    );
+    const folder = (await readdir(at('.fingerprint'))).find((entry) => entry.endsWith(`-${unit?.slice(-16)}`)) ?? '';
+    const hashFile = join('.fingerprint', folder, `bin-${name}`);
+    const { features, rustflags } = JSON.parse(await readFile(at(`${hashFile}.json`), 'utf8'));
+    const hash = await readFile(at(hashFile), 'utf8');
+    return { features: JSON.parse(features), rustflags, hash, unit: join('deps', unit ?? ''), hashFile };
   } catch {
     return undefined;
   }

@@ -24,6 +24,8 @@ export interface CoveredSource {
   points: Point[];
   /** The paths of all that went into the build, also build scripts and what `include_str!` took. */
   inputs: string[];
+  /** The traced build is known to have the settings of the user's binary. */
+  isBuiltAlike?: boolean;
 }
 
 export const moduleOf = (path: string): string =>

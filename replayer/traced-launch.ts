@@ -133,7 +133,7 @@ export class TracedLauncher {
     const name = this.#given.origin.build;
     if (world) requireKnownBevy(source);
     const read = seesLines ? await readSource(source) : undefined;
-    const { program, isOptimised, copied } = await tracedBuild(
+    const { program, isOptimised, copied, isAlike } = await tracedBuild(
       { binary, source, isUnoptimised, copies: read?.copies },
       this.#reporter,
     ).catch((error: unknown) => {
@@ -142,7 +142,8 @@ export class TracedLauncher {
     });
     if (read && copied.size === 0) throw noCoverage(name, "rustc did not take sr-tape's copy of the source.");
     // The rest is of build scripts and procedural macros.
-    const covered = read && { ...read, copies: undefined, files: read.files.filter(({ path }) => copied.has(path)) };
+    const files = read?.files.filter(({ path }) => copied.has(path)) ?? [];
+    const covered = read && { ...read, copies: undefined, files, isBuiltAlike: isAlike };
     const reader = world ? await worldReaderOf(program, source, this.#reporter.signal) : undefined;
     return { program, isOptimised, source, reader, covered };
   }

@@ -31,6 +31,8 @@ export interface TracedBuild {
   isOptimised: boolean;
   /** The paths whose copies went into it. */
   copied: Set<string>;
+  /** By cargo's own records, it was built just as the user's binary was. */
+  isAlike: boolean;
 }
 
 const PROGRAMS_KEPT = 16;
@@ -52,7 +54,7 @@ export async function tracedBuild(request: TraceRequest, reporter: Reporter): Pr
   }
   await utimes(dirname(program), new Date(), new Date());
   const copied = new Set([...copies.keys()].filter((file) => existsSync(`${copiesOf(program)}${file}.read`)));
-  return { program, isOptimised: existsSync(`${program}.optimised`), copied };
+  return { program, isOptimised: existsSync(`${program}.optimised`), copied, isAlike: existsSync(`${program}.alike`) };
 }
 
 /** Gives the variables with which native/traced/sources.c finds them. */
@@ -71,6 +73,13 @@ async function dropOldest(programs: string): Promise<void> {
   const folders = (await readdir(programs)).map((name) => join(programs, name));
   for (const folder of folders.sort((left, right) => usedAt(right) - usedAt(left)).slice(PROGRAMS_KEPT))
     await rm(folder, { recursive: true, force: true });
+}
+
+/** Cargo does not know what the wrapper of rustc adds, so a copy with the user's settings gets the user's fingerprint. */
+function likenessTest({ fingerprint, runsCodeToBuild }: GameSource, made: string): string {
+  if (!fingerprint || runsCodeToBuild) return 'false';
+  const [unit, hashFile] = [join(dirname(made), fingerprint.unit), join(dirname(made), fingerprint.hashFile)];
+  return `{ ${shellLine(['test', made, '-ef', unit])} && ${shellLine(['grep', '-qsxF', fingerprint.hash, hashFile])}; }`;
 }
 
 /**
@@ -114,6 +123,7 @@ async function build(
     // With --locked, cargo does not write the user's lock file.
     shellLine([...cargoBuildWords(source), '--locked', '--config', `profile.${source.profile}.lto=false`]),
     `[ ! -e ${shellWord(optimised)} ] || touch ${shellWord(`${out}.optimised`)}`,
+    `! ${likenessTest(source, join(target, source.output))} || touch ${shellWord(`${out}.alike`)}`,
     shellLine(['cp', join(target, source.output), `${out}.part`]),
     shellLine(['mv', `${out}.part`, out]),
   ];

@@ -8,7 +8,14 @@ import { promisify } from 'node:util';
 import { messageOf, SrTapeError } from '../../base/error.ts';
 import { isFile, isInside, realPathOf } from '../../base/paths.ts';
 import { type Binary, sha256Of } from '../binary.ts';
-import { type CargoProgram, cargoProgramOf, fingerprintOf, selectionWords, sourcesOf } from '../cargo.ts';
+import {
+  type CargoProgram,
+  cargoProgramOf,
+  type Fingerprint,
+  fingerprintOf,
+  selectionWords,
+  sourcesOf,
+} from '../cargo.ts';
 import { isNewer } from '../sites.ts';
 
 export interface GameSource extends CargoProgram {
@@ -20,6 +27,7 @@ export interface GameSource extends CargoProgram {
   files: string[];
   /** What its own build had, as far as cargo has noted that. */
   env: NodeJS.ProcessEnv;
+  fingerprint: Fingerprint | undefined;
 }
 
 export const CANNOT_TRACE = 'cannot-trace';
@@ -41,7 +49,8 @@ export async function sourceOf(binary: Binary, folders: string[]): Promise<GameS
     throw cannotTrace(`it is not what cargo last built in ${program.root}, so its source is unknown. ${advice}`);
   const changed = sources.find((file) => !existsSync(file) || isNewer(file, made));
   if (changed) throw cannotTrace(`${relative(program.root, changed)} has changed since it was built. Build it again.`);
-  const { features, rustflags } = (await fingerprintOf(made, program.name)) ?? {};
+  const fingerprint = await fingerprintOf(made, program.name);
+  const { features, rustflags } = fingerprint ?? {};
   const { packages, bevy } = await dependenciesOf({ ...program, features });
   const crates = [...new Set([...program.crates, ...packages.map((own) => own.replaceAll('-', '_'))])];
   const isGenerated = (file: string): boolean => isInside(realPathOf(dirname(made)), file);
@@ -52,7 +61,7 @@ export async function sourceOf(binary: Binary, folders: string[]): Promise<GameS
     ...(await variablesOf(made, crates)),
     ...(rustflags && { CARGO_ENCODED_RUSTFLAGS: rustflags.join('\x1f') }),
   };
-  return { ...program, features, crates, packages, bevy, env, files };
+  return { ...program, features, crates, packages, bevy, env, files, fingerprint };
 }
 
 async function dependenciesOf(program: CargoProgram): Promise<Pick<GameSource, 'packages' | 'bevy'>> {

@@ -1,7 +1,7 @@
 // What a suite's tapes ran of the game, and what they left of a branch's changes.
 
 import { realPathOf } from '../../base/paths.ts';
-import { type Build, commitOfRevision } from '../../builds/build.ts';
+import { type Build, commitOfRevision, isPlainCargoRun } from '../../builds/build.ts';
 import type { Project } from '../../config/project.ts';
 import { type ChangedLine, changesSince, type Place } from '../../coverage/changes.ts';
 import { contentAmong, filesReadIn } from '../../coverage/content.ts';
@@ -45,6 +45,11 @@ export class CoverageCollector {
 
   constructor(source: CoveredSource) {
     this.#source = source;
+  }
+
+  /** A pass of the traced build can stand for one of this build. */
+  standsFor(build: Build): boolean {
+    return !!this.#source.isBuiltAlike || isPlainCargoRun(build);
   }
 
   /** Where the verdict is that of the user's own binary, the traced build makes one more run. Gives notes. */

@@ -3,7 +3,7 @@
 import { basename, dirname } from 'node:path';
 import { messageOf, SrTapeError } from '../../base/error.ts';
 import { realPathOf } from '../../base/paths.ts';
-import { type Build, commitOfRevision, isBuiltLikeItsCopy } from '../../builds/build.ts';
+import { type Build, commitOfRevision } from '../../builds/build.ts';
 import { git } from '../../builds/git.ts';
 import { adviceOnStart } from '../../builds/origin.ts';
 import type { Project } from '../../config/project.ts';
@@ -102,8 +102,7 @@ type FileResult = Examination &
 
 /** With coverage, a pass of the traced build spares the user's binary its runs. Any other verdict is that binary's own. */
 async function passInCopy(project: Project, plan: EntryPlan, options: ReplayOptions): Promise<FileResult | undefined> {
-  if (!plan.coverage || options.seesLines || plan.draft !== undefined || !isBuiltLikeItsCopy(plan.build))
-    return undefined;
+  if (!plan.coverage?.standsFor(plan.build) || options.seesLines || plan.draft !== undefined) return undefined;
   const traced = await replayFile(project, plan, { ...options, seesLines: true, html: undefined });
   return traced.verdict === 'identical' && traced.problems.length === 0 ? traced : undefined;
 }

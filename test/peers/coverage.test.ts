@@ -144,6 +144,17 @@ it('keeps a script for an untested line with none of the inputs that the server 
   expect([exit, await suite()]).toMatchObject([1, { exit: 0, untested: [] }]);
 });
 
+it('lets the traced build pass for a binary only if the two were built alike', async ({ box }) => {
+  const { build, edit } = sprintGame(box);
+  edit(undefined, [['let slot =', 'assert!(!cfg!(odd));\nlet slot =']]);
+  await build();
+  box.write('tapes/a.jsonl', '{"tick":0,"action":{"Take":{"item":1}}}\n\n');
+  const suite = () => box.json('suite', 'tapes', '--against', SMALL_SERVER, '--coverage', 'lcov.info');
+  expect((await suite()).tapes).toMatchObject([{ verdict: 'identical' }]);
+  await box.spawn('sh', '-ec', 'cd server; cargo rustc --quiet -- --cfg odd').finished;
+  expect((await suite()).tapes).toMatchObject([{ verdict: 'crashed' }]);
+});
+
 it('says why it cannot measure a server, and still answers for a pull request', async ({ box }) => {
   box.write('tapes/a.jsonl', '{"tick":0,"action":"MoveWest"}\n\n');
   const suite = ['suite', 'tapes', '--against', 'gauntlet', '--coverage', 'lcov.info'];
