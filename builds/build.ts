@@ -163,7 +163,7 @@ async function hashOf(files: string[], env: Record<string, string>): Promise<str
 
 const PLAIN_CARGO_RUN = /^cargo run( --quiet| -q| --release| -r| --locked| --bin [\w-]+)*( -- .*)?$/;
 
-/** Cargo has just made its binary, and with nothing that a traced build would lack. */
+/** Cargo has just made its binary, with the variables that a traced build gets too. */
 export function isPlainCargoRun(build: Build): boolean {
   return (
     build.kind === 'process' &&

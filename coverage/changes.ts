@@ -38,7 +38,7 @@ export interface BranchChanges {
 }
 
 const SOURCE_WIDTH = 200;
-const MANIFEST = /(^|\/)Cargo\.(toml|lock)$/;
+const MANIFEST = /(^|\/)(Cargo\.(toml|lock)|(\.cargo\/config|rust-toolchain)(\.toml)?)$/;
 
 export async function changesSince(commit: string, source: CoveredSource): Promise<BranchChanges> {
   const { top, files, inputs } = source;

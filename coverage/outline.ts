@@ -3,6 +3,7 @@
 
 import { createRequire } from 'node:module';
 import type { Node, Parser } from 'web-tree-sitter';
+import { isComment, isMereSeparator } from './separators.ts';
 
 /** In place of a token's part: it is a type, an import or the like, or no point can stand beside it. */
 export const NO_CODE = -1;
@@ -104,15 +105,6 @@ export async function outlineOf(text: string, module: string, firstPoint = 0): P
   insertions.sort(([left], [right]) => left - right);
   const pieces = insertions.map(([at, added], index) => text.slice(insertions[index - 1]?.[0] ?? 0, at) + added);
   return { tokens, points, enums, text: pieces.join('') + text.slice(insertions.at(-1)?.[0] ?? 0) };
-}
-
-const isComment = ({ type }: Node): boolean => type.endsWith('_comment');
-/** `(1,)` is not `(1)`, and `[7; 3]` is not `[7, 3]`. */
-function isMereSeparator({ text, parent }: Node): boolean {
-  if (text === ';') return !/^(array_\w+|token_tree)$/.test(parent?.type ?? '');
-  if (text !== ',') return false;
-  const isTuple = /^tuple_(expression|pattern|type)$/.test(parent?.type ?? '');
-  return !isTuple || parent?.namedChildren.filter((child) => !isComment(child)).length !== 1;
 }
 
 const isAttribute = ({ type }: Node): boolean => type === 'attribute_item';

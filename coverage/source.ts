@@ -24,9 +24,13 @@ export interface CoveredSource {
   points: Point[];
   /** The paths of all that went into the build, also build scripts and what `include_str!` took. */
   inputs: string[];
-  /** The traced build is known to have the settings of the user's binary. */
+  /** The traced build has the settings of the user's binary, and its points can change nothing. */
   isBuiltAlike?: boolean;
+  runsCodeToBuild: boolean;
 }
+
+/** Enough for a path that `concat!` and `env!` put together. */
+const INCLUDE_TOKENS = 16;
 
 export const moduleOf = (path: string): string =>
   basename(path) === 'mod.rs' ? basename(dirname(path)) : basename(path, '.rs');
@@ -36,6 +40,7 @@ export async function readSource({
   root,
   crate,
   files: inputs,
+  runsCodeToBuild,
 }: GameSource): Promise<CoveredSource & { copies: Map<string, string> }> {
   const top = realPathOf(checkoutOf(root) ?? root);
   const source = {
@@ -44,6 +49,7 @@ export async function readSource({
     files: [] as SourceFile[],
     points: [] as Point[],
     inputs,
+    runsCodeToBuild,
     copies: new Map<string, string>(),
   };
   for (const path of inputs.filter((file) => file.endsWith('.rs') && isInside(top, file))) {
@@ -55,6 +61,14 @@ export async function readSource({
   }
   return source;
 }
+
+/** A server that holds the text of a source file would get that of the copy. */
+export const holdsOwnSource = ({ tokens }: SourceFile): boolean =>
+  tokens.some(
+    ({ text }, index) =>
+      /^include_(str|bytes)$/.test(text) &&
+      tokens.slice(index, index + INCLUDE_TOKENS).some((one) => /\.rs"#*$/.test(one.text)),
+  );
 
 /** Each line that can run, with its parts. It has run if any of them has. */
 export function codeLinesOf({ tokens }: Pick<SourceFile, 'tokens'>): Map<number, Set<number>> {

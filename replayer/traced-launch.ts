@@ -14,7 +14,7 @@ import { CANNOT_TRACE, type GameSource, sourceOf } from '../builds/traced/source
 import type { Project } from '../config/project.ts';
 import { HitLog } from '../coverage/hits.ts';
 import { noCoverage } from '../coverage/missing.ts';
-import { type CoveredSource, readSource } from '../coverage/source.ts';
+import { type CoveredSource, holdsOwnSource, readSource } from '../coverage/source.ts';
 import { requireKnownBevy, type WorldReader, worldReaderOf } from '../world/build/reader.ts';
 import type { WorldSource } from '../world/log.ts';
 import { noWorld } from '../world/missing.ts';
@@ -143,7 +143,7 @@ export class TracedLauncher {
     if (read && copied.size === 0) throw noCoverage(name, "rustc did not take sr-tape's copy of the source.");
     // The rest is of build scripts and procedural macros.
     const files = read?.files.filter(({ path }) => copied.has(path)) ?? [];
-    const covered = read && { ...read, copies: undefined, files, isBuiltAlike: isAlike };
+    const covered = read && { ...read, copies: undefined, files, isBuiltAlike: isAlike && !files.some(holdsOwnSource) };
     const reader = world ? await worldReaderOf(program, source, this.#reporter.signal) : undefined;
     return { program, isOptimised, source, reader, covered };
   }

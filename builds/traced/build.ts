@@ -39,11 +39,11 @@ const PROGRAMS_KEPT = 16;
 
 const copiesOf = (program: string): string => `${program}.sources`;
 
-/** It is made once for each binary, and kept in the cache. */
+/** It is made once for each binary and settings, and kept in the cache. */
 export async function tracedBuild(request: TraceRequest, reporter: Reporter): Promise<TracedBuild> {
   const { binary, source, isUnoptimised, copies = new Map() } = request;
   const programs = await tracedCache('programs');
-  const id = hash('sha256', JSON.stringify([binary.sha256, source.root, isUnoptimised, ...copies]));
+  const id = hash('sha256', JSON.stringify([binary.sha256, source.root, source.settings, isUnoptimised, ...copies]));
   const program = join(programs, id.slice(0, 16), source.name);
   if (!existsSync(program)) {
     await mkdir(dirname(program), { recursive: true });
@@ -76,8 +76,8 @@ async function dropOldest(programs: string): Promise<void> {
 }
 
 /** Cargo does not know what the wrapper of rustc adds, so a copy with the user's settings gets the user's fingerprint. */
-function likenessTest({ fingerprint, runsCodeToBuild }: GameSource, made: string): string {
-  if (!fingerprint || runsCodeToBuild) return 'false';
+function likenessTest({ fingerprint }: GameSource, made: string): string {
+  if (!fingerprint) return 'false';
   const [unit, hashFile] = [join(dirname(made), fingerprint.unit), join(dirname(made), fingerprint.hashFile)];
   return `{ ${shellLine(['test', made, '-ef', unit])} && ${shellLine(['grep', '-qsxF', fingerprint.hash, hashFile])}; }`;
 }

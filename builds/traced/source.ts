@@ -3,10 +3,11 @@
 import { execFile } from 'node:child_process';
 import { existsSync, statSync } from 'node:fs';
 import { readdir, readFile } from 'node:fs/promises';
+import { homedir } from 'node:os';
 import { dirname, join, relative } from 'node:path';
 import { promisify } from 'node:util';
 import { messageOf, SrTapeError } from '../../base/error.ts';
-import { isFile, isInside, realPathOf } from '../../base/paths.ts';
+import { isFile, isInside, pathsDownTo, realPathOf } from '../../base/paths.ts';
 import { type Binary, sha256Of } from '../binary.ts';
 import {
   type CargoProgram,
@@ -28,6 +29,8 @@ export interface GameSource extends CargoProgram {
   /** What its own build had, as far as cargo has noted that. */
   env: NodeJS.ProcessEnv;
   fingerprint: Fingerprint | undefined;
+  /** What cargo would go by now, which the binary may not have had. */
+  settings: string[];
 }
 
 export const CANNOT_TRACE = 'cannot-trace';
@@ -61,7 +64,23 @@ export async function sourceOf(binary: Binary, folders: string[]): Promise<GameS
     ...(await variablesOf(made, crates)),
     ...(rustflags && { CARGO_ENCODED_RUSTFLAGS: rustflags.join('\x1f') }),
   };
-  return { ...program, features, crates, packages, bevy, env, files, fingerprint };
+  return { ...program, features, crates, packages, bevy, env, files, fingerprint, settings: await settingsOf(program) };
+}
+
+async function settingsOf({ root, crate }: CargoProgram): Promise<string[]> {
+  const homes = [
+    ...pathsDownTo(crate).map((folder) => join(folder, '.cargo')),
+    process.env.CARGO_HOME ?? join(homedir(), '.cargo'),
+  ];
+  const files = [
+    join(root, 'Cargo.toml'),
+    ...homes.flatMap((home) => [join(home, 'config'), join(home, 'config.toml')]),
+  ];
+  const variables = Object.entries(process.env).filter(([name]) => name.startsWith('CARGO_PROFILE_'));
+  return [
+    ...(await Promise.all(files.filter(isFile).map((file) => readFile(file, 'utf8')))),
+    ...variables.map(String).sort(),
+  ];
 }
 
 async function dependenciesOf(program: CargoProgram): Promise<Pick<GameSource, 'packages' | 'bevy'>> {

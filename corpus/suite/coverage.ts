@@ -49,7 +49,8 @@ export class CoverageCollector {
 
   /** A pass of the traced build can stand for one of this build. */
   standsFor(build: Build): boolean {
-    return !!this.#source.isBuiltAlike || isPlainCargoRun(build);
+    const { isBuiltAlike, runsCodeToBuild } = this.#source;
+    return !!isBuiltAlike && (!runsCodeToBuild || isPlainCargoRun(build));
   }
 
   /** Where the verdict is that of the user's own binary, the traced build makes one more run. Gives notes. */

@@ -125,10 +125,23 @@ it.for([
   ['(1,)', '(1)'],
   ['[7; 3]', '[7, 3]'],
   ['vec![7; 3]', 'vec![7, 3]'],
+  ['vec![(1,)]', 'vec![(1)]'],
+  ['|| { 1 }', '|| { 1; }'],
+  ['{ 1 }', '{ 1; }'],
 ])('takes %s and %s for other code', async (values, { box }) => {
   const [before, after] = values.map((value) => ({ 'game.rs': `fn act() {\n    show(${value});\n}\n` }));
   expect(await changesOf(box, after, before)).toEqual(['game.rs:2 by 2']);
 });
+
+it.for(['Cargo.toml', '.cargo/config.toml', 'rust-toolchain.toml'])(
+  'cannot measure a change to %s',
+  async (name, { box }) => {
+    const before = { 'game.rs': GAME, [name]: 'a = 1\n' };
+    const base = repositoryIn(box).commit('before', before);
+    box.write(name, 'a = 2\n');
+    expect((await changesSince(base, await sourceIn(box, ['game.rs']))).unmeasured).toMatchObject([{ file: name }]);
+  },
+);
 
 it('takes a function that has moved to a new file for unchanged', async ({ box }) => {
   const [hear] = /fn hear.*?\n}\n/s.exec(GAME);

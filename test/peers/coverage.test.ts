@@ -155,6 +155,39 @@ it('lets the traced build pass for a binary only if the two were built alike', a
   expect((await suite()).tapes).toMatchObject([{ verdict: 'crashed' }]);
 });
 
+it('keeps no traced build for a binary once the settings that it lacked are in the manifest', async ({ box }) => {
+  const { edit } = sprintGame(box);
+  const setting = 'profile.dev.package.server.debug-assertions=false';
+  edit(undefined, [['let slot =', 'if !cfg!(debug_assertions) {\npanic!("odd"); }\nlet slot =']]);
+  box.write('tapes/a.jsonl', '{"tick":0,"action":{"Take":{"item":1}}}\n\n');
+  box.write('sr-tape.yaml', 'builds:\n  current: { command: cargo run --quiet }\n');
+  await box.spawn('cargo', 'build', '--quiet', '--config', setting).finished;
+  await box.run('suite', 'tapes', '--against', SMALL_SERVER, '--coverage', 'lcov.info');
+  box.write('Cargo.toml', `${box.read('Cargo.toml')}${setting.replace('profile.dev.', '')}\n`);
+  const { tapes } = await box.json('suite', 'tapes', '--against', 'current', '--coverage', 'lcov.info');
+  const line =
+    1 +
+    box
+      .read('server/src/main.rs')
+      .split('\n')
+      .findIndex((text) => text.includes('"odd"'));
+  expect([tapes, box.read('lcov.info')]).toMatchObject([
+    [{ verdict: 'crashed' }],
+    expect.stringContaining(`DA:${line},1`),
+  ]);
+});
+
+it('lets no traced build pass for a server that holds its own source', async ({ box }) => {
+  const { build, edit } = sprintGame(box);
+  edit(undefined, [
+    ['let slot =', 'assert!(include_str!("main.rs").contains(concat!("sr_tape", "_points")));\nlet slot ='],
+  ]);
+  await build();
+  box.write('tapes/a.jsonl', '{"tick":0,"action":{"Take":{"item":1}}}\n\n');
+  const { tapes } = await box.json('suite', 'tapes', '--against', SMALL_SERVER, '--coverage', 'lcov.info');
+  expect(tapes).toMatchObject([{ verdict: 'crashed' }]);
+});
+
 it('says why it cannot measure a server, and still answers for a pull request', async ({ box }) => {
   box.write('tapes/a.jsonl', '{"tick":0,"action":"MoveWest"}\n\n');
   const suite = ['suite', 'tapes', '--against', 'gauntlet', '--coverage', 'lcov.info'];
