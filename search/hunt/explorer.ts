@@ -18,6 +18,7 @@ import {
 import { type Leg, routeFrom } from './route.ts';
 import { isSameSpot, type Spot, type Tile } from './spot.ts';
 import type { Stages } from './stages/stages.ts';
+import type { Topics } from './stages/topics.ts';
 import type { State } from './state.ts';
 
 /** What the explorers of one setting share. */
@@ -29,6 +30,7 @@ export interface Knowledge {
   tried: Novelty;
   actionSet: ActionSet;
   stages: Stages;
+  topics: Topics;
 }
 
 interface Here extends Pick<State, 'places'> {

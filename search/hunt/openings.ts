@@ -19,6 +19,7 @@ import { type Effects, LearnedMap } from './learned-map.ts';
 import { Novelty } from './novelty.ts';
 import { argsIfOther, type Builds, type Setting, withSeed } from './setting.ts';
 import { Stages } from './stages/stages.ts';
+import { Topics } from './stages/topics.ts';
 
 export interface Opening {
   setting: Setting;
@@ -103,6 +104,7 @@ export class Openings {
       tried: this.#tried,
       actionSet: this.actionSet,
       stages: new Stages(),
+      topics: new Topics(),
     };
     return { build: start(build), good: good && start(good), serverArgs: argsIfOther(start(build), build), knowledge };
   }

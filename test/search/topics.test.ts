@@ -4,6 +4,7 @@ import { readSource } from '../../coverage/source.ts';
 import { Aim } from '../../search/hunt/aim.ts';
 import { lastOf } from '../../search/hunt/stages/deeds.ts';
 import { Stages } from '../../search/hunt/stages/stages.ts';
+import { Topics } from '../../search/hunt/stages/topics.ts';
 import { it } from '../support/fixtures.ts';
 
 const GAME = `fn boiler(verb: &str, tank: &mut Tank) {
@@ -21,15 +22,15 @@ const deeds = Object.fromEntries([...VERBS, 'walk'].map((verb, index) => [verb, 
 async function topicsAfter(box, effectsOf, hasRun = () => true) {
   box.write('game.rs', GAME);
   const aim = new Aim(await readSource({ root: box.dir, crate: box.dir, files: [box.path('game.rs')] }), []);
-  const stages = new Stages();
+  const [stages, topics] = [new Stages(), new Topics()];
   const [tank, boiler, level] = [stages.groupOf('Tank'), stages.groupOf(aim.functionOf(0)), stages.fieldWith(1)];
   for (let step = 0; step < 1000; step++) {
     const verb = step % 20 === 0 ? VERBS[(step / 20) % VERBS.length] : 'walk';
-    stages.topics.count(deeds[verb]);
+    topics.count(deeds[verb]);
     for (const effect of effectsOf(verb, step))
-      stages.topics.noteEffect(deeds[verb], ...(effect === 'tank' ? [level, tank] : [effect, boiler]));
+      topics.noteEffect(deeds[verb], ...(effect === 'tank' ? [level, tank] : [effect, boiler]));
   }
-  const all = stages.topics.all(aim, hasRun);
+  const all = topics.all(aim, hasRun);
   const verbsOf = (group) => all.get(group)?.deeds.map(({ action }) => action.verb);
   return { tank: verbsOf(tank), boiler: verbsOf(boiler), promise: tank.promise };
 }

@@ -2,10 +2,10 @@
 
 import { hashOf, hashOfText } from '../../../base/random.ts';
 import { WAIT } from '../action-set.ts';
+import type { Subject } from '../aim.ts';
 import type { Attempt } from '../novelty-rules.ts';
 import type { Leg } from '../route.ts';
 import type { Spot } from '../spot.ts';
-import type { Group } from './stages.ts';
 
 export interface Deed extends Leg {
   id: number;
@@ -13,7 +13,7 @@ export interface Deed extends Leg {
   /** The step of its run on which it took effect. */
   step: number;
   /** The types that it changed. */
-  changed?: Set<Group>;
+  changed?: Set<Subject>;
 }
 
 /** What a run had done by some step. It shares the run's list, which only grows. */

@@ -28,7 +28,7 @@ export class Guide {
 
   /** Only one that climbs gets `random`. */
   constructor(explorer: Explorer, knowledge: Knowledge, aim: Aim, random: Random | undefined) {
-    [this.#explorer, this.#knowledge, this.progress] = [explorer, knowledge, new Progress(knowledge.stages, aim)];
+    [this.#explorer, this.#knowledge, this.progress] = [explorer, knowledge, new Progress(knowledge, aim)];
     this.signs = new Signs((field) => !!knowledge.stages.fields.get(field)?.isNoise);
     if (!random) return;
     this.#climber = new Climber(explorer, this.progress, knowledge);

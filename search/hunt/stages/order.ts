@@ -78,7 +78,7 @@ export class Order {
     const [last, kept] = [lastOf(past, isOwn, 1).at(-1), this.ids.filter(() => random.oneIn(2))];
     const matters = (deed: Deed): boolean =>
       isOwn(deed) &&
-      (deed === last || kept.includes(deed.id) || topics.some((one) => one && deed.changed?.has(one.group)));
+      (deed === last || kept.includes(deed.id) || topics.some((one) => one && deed.changed?.has(one.group.name)));
     // Some things can be done only once, so a topic that this run has not touched gets all that it had then.
     const whole = lastOf(present, isOwn, 1).length === 0 ? lastOf(past, matters, AGAIN.whole + 1) : [];
     if (whole.length > 0 && whole.length <= AGAIN.whole) return whole;

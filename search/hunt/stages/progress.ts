@@ -17,7 +17,7 @@ import {
   type Stage,
   type Stages,
 } from './stages.ts';
-import type { Topic } from './topics.ts';
+import type { Topic, Topics } from './topics.ts';
 
 const NEEDS_MAX = 6;
 const PASTS_MAX = 4;
@@ -43,6 +43,7 @@ export class Progress {
   intended: Set<Stage> = new Set();
   orderStart: number | undefined;
   readonly #stages: Stages;
+  readonly #topics: Topics;
   readonly #aim: Aim;
   /** How many entities have each sign, and the signs that each type has. */
   readonly #counts = new Map<number, number>();
@@ -57,8 +58,8 @@ export class Progress {
   #hasActed = false;
   #blamed: Topic | undefined;
 
-  constructor(stages: Stages, aim: Aim) {
-    [this.#stages, this.#aim] = [stages, aim];
+  constructor({ stages, topics }: { stages: Stages; topics: Topics }, aim: Aim) {
+    [this.#stages, this.#topics, this.#aim] = [stages, topics, aim];
   }
 
   isAt(stage: Stage): boolean {
@@ -66,7 +67,7 @@ export class Progress {
   }
 
   get topics(): ReadonlyMap<Group, Topic> {
-    return this.#stages.topics.all(this.#aim, (point) => this.#stages.byPoint.has(point));
+    return this.#topics.all(this.#aim, (point) => this.#stages.byPoint.has(point));
   }
 
   /** The deeds of some groups, and of their partners. */
@@ -86,7 +87,7 @@ export class Progress {
     this.#hasActed ||= leg?.action.value !== undefined;
     const groups = [...changes.map(({ type }) => type), ...points.map((point) => this.#aim.functionOf(point))];
     [this.#touched, this.#efforts] = [Array.from(new Set(groups), (name) => stages.groupOf(name)), new Map()];
-    if (leg) stages.topics.count(leg);
+    if (leg) this.#topics.count(leg);
     if (leg && isNotable(leg, this.#legs.at(-2))) this.#deeds.push(leg);
     for (const point of points) this.#noteEffect(point, stages.groupOf(this.#aim.functionOf(point)));
     for (const change of changes) this.#count(change);
@@ -156,7 +157,7 @@ export class Progress {
 
   /** The first steps set the world up. */
   #noteEffect(subject: Field | number, group: Group): void {
-    if (this.step > 1) this.#stages.topics.noteEffect(this.#hasActed ? this.#legs.at(-1) : undefined, subject, group);
+    if (this.step > 1) this.#topics.noteEffect(this.#hasActed ? this.#legs.at(-1) : undefined, subject, group);
   }
 
   #count({ type, before, after }: FieldChange): void {
@@ -181,7 +182,7 @@ export class Progress {
     const earlier = (): Stage[] =>
       rarestFirst((stages.bySign.get(before ?? -1) ?? []).filter((one) => this.held.has(one)));
     const [signs, own] = [this.#signsOf.get(group) as Set<number>, { field, group, weight: this.#aim.weightOf(type) }];
-    if (stages.addValue(field, after)) {
+    if (stages.addValue(field, after, this.#topics.isBusy(field))) {
       const stage = this.#add({ ...own, id: after, signs: [after] }, earlier());
       if (stage && signs.size <= PAIRED_SIGNS_MAX) stage.seenWith = new Set(signs);
     } else if (!field.isNoise && !isDull({ field }) && group.rivals <= 2 * FEW_STAGES) {

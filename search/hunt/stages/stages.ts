@@ -5,7 +5,6 @@
 import type { Item } from '../../../coverage/outline.ts';
 import type { Leg } from '../route.ts';
 import type { Past } from './deeds.ts';
-import { Topics } from './topics.ts';
 
 export interface Field {
   /** Its values so far, as signs. */
@@ -156,7 +155,6 @@ export class Stages {
   readonly fields: Map<number, Field> = new Map();
   /** The steps that are due to doing deeds in other orders. */
   reorderingDue = 0;
-  readonly topics: Topics = new Topics();
   readonly #groups = new Map<string | Item | undefined, Group>();
 
   fieldWith(id: number): Field | undefined {
@@ -166,9 +164,9 @@ export class Stages {
   }
 
   /** False for a value that it has had before. */
-  addValue(field: Field, sign: number): boolean {
+  addValue(field: Field, sign: number, isBusy: boolean): boolean {
     const isNew = field.signs.size < field.signs.add(sign).size;
-    field.isNoise ||= field.signs.size > VALUES_MAX || this.topics.isBusy(field);
+    field.isNoise ||= field.signs.size > VALUES_MAX || isBusy;
     for (const stage of field.isNoise ? [...field.signs].flatMap((old) => this.bySign.get(old) ?? []) : [])
       this.#forget(stage);
     return isNew && !field.isNoise;

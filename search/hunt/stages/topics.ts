@@ -64,7 +64,7 @@ export class Topics {
     effect.isCommon ||= !deed || effect.byDeed.size > DEEDS_MAX.counted;
     if (!deed || effect.isCommon) return;
     countIn(effect.byDeed, deed);
-    if (typeof subject === 'object') deed.changed = (deed.changed ?? new Set()).add(group);
+    if (typeof subject === 'object') deed.changed = (deed.changed ?? new Set()).add(group.name);
   }
 
   /** It changes all the time, whatever the player does. */
