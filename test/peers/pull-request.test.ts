@@ -83,7 +83,7 @@ it('passes a comment in silence', async () => {
     result.log
       .split('--pull-request')[1]
       .split('\n')
-      .filter((line) => /^(Visible|Hidden|Untested|Hunt):?/.test(line)),
+      .filter((line) => /^(Visible changes|Hidden changes|Untested|Hunt):/.test(line)),
   ).toHaveLength(4);
   expect(box.read('.cache/pr/lcov.info')).toContain(`DA:${lineWith(box.read(VILLAGE), 'heard += 2')},0\n`);
 });
