@@ -13,7 +13,7 @@ export function generateTerrain(seed: bigint): Terrain {
   const start: Point = [SIDE / 2, SIDE / 2];
   const dug = new Map<string, Point>([[String(start), start]]);
   for (let at = start; dug.size < FLOOR_TILES; ) {
-    const next = plus(at, STRAIGHT[random.below(STRAIGHT.length)] as Point);
+    const next = plus(at, random.pick(STRAIGHT) as Point);
     if (next.every((part) => part > 0 && part < SIDE - 1)) at = next;
     dug.set(String(at), at);
   }

@@ -110,7 +110,7 @@ export class World {
     const home = plus(room.bounds.from, spawn.at);
     const nearby = HEADING_NAMES.map((heading) => plus(home, HEADINGS[heading]));
     const choices = spawn.wanders ? [home, ...nearby].filter((at) => this.isFree(at)) : [];
-    const at = choices.length > 0 ? (choices[this.random.below(choices.length)] as Point) : home;
+    const at = this.random.pick(choices) ?? home;
     const initial: EntityState = { at, relationship: spawn.relationship ?? 'Unknown' };
     this.entities.register((id) => ({ id, role: spawn.role, room, spawn, state: { ...initial }, initial }));
   }

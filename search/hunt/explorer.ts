@@ -196,7 +196,7 @@ export class Explorer {
     const [{ actionSet, map }, { offered }] = [this.#knowledge, this.here];
     const choices = [...actionSet.plain.filter((action) => !map.teleports(action)), ...offered];
     return Array.from({ length: this.#playsAtRandom ? 1 : RANDOM_PLAY.actions }, () => {
-      const action = choices[this.#random.below(choices.length)] as Action;
+      const action = this.#random.pick(choices) as Action;
       const length =
         1 +
         this.#random.below(action === WAIT && !this.#playsAtRandom ? RANDOM_PLAY.waitSteps : RANDOM_PLAY.repeatsMax);

@@ -125,8 +125,8 @@ export class Progress {
     const last = this.#deeds.at(-1)?.id ?? Number.NaN;
     const topic =
       this.#blamed ?? [...this.topics.values()].find(({ ids, group }) => ids.has(last) && group.promise > 1);
-    const latestOf = (topics: Topic[]): number[] =>
-      lastOf(this.past, ({ id }) => topics.some(({ ids }) => ids.has(id)), TOPIC_DEEDS_MAX)
+    const latestOf = ({ ids }: Topic): number[] =>
+      lastOf(this.past, ({ id }) => ids.has(id), TOPIC_DEEDS_MAX)
         .map(({ step }) => step)
         .reverse();
     const stages = [...this.enteredAt.keys()].filter(
@@ -134,9 +134,7 @@ export class Progress {
     );
     const rare = rarestFirst(stages).map((stage) => this.enteredAt.get(stage) as number);
     // What the last deed but one did is not yet known.
-    const deeds = topic
-      ? [this.step + 1, ...latestOf([topic]), ...topic.partners.flatMap((other) => latestOf([other]))]
-      : [];
+    const deeds = topic ? [this.step + 1, ...[topic, ...topic.partners].flatMap(latestOf)] : [];
     return [...new Set([...deeds, ...rare])];
   }
 

@@ -3,6 +3,7 @@
 // What a game hides behind several things done in order is reached by trying everything at each stage on the way.
 
 import type { Item } from '../../../coverage/outline.ts';
+import type { Subject } from '../aim.ts';
 import type { Leg } from '../route.ts';
 import type { Past } from './deeds.ts';
 
@@ -25,7 +26,7 @@ export interface Way {
 
 /** A type of the world, or a function. */
 export interface Group {
-  name: string | Item | undefined;
+  name: Subject;
   stages: Set<Stage>;
   /** How many of those are not dull. */
   rivals: number;
@@ -96,6 +97,10 @@ export const FEW_STAGES = 32;
 export const isDull = ({ field }: Pick<Stage, 'field'>): boolean =>
   !!field && (field.isRestless || field.signs.size > FEW_VALUES);
 
+function countRivals(group: Group): void {
+  group.rivals = [...group.stages].filter((one) => !isDull(one)).length;
+}
+
 /** No way has ever brought it about again, as with what comes by itself. */
 export const isOutOfReach = ({ ways }: Stage): boolean =>
   ways.every(({ tries, successes }) => tries > 1 && successes === 0);
@@ -155,7 +160,7 @@ export class Stages {
   readonly fields: Map<number, Field> = new Map();
   /** The steps that are due to doing deeds in other orders. */
   reorderingDue = 0;
-  readonly #groups = new Map<string | Item | undefined, Group>();
+  readonly #groups = new Map<Subject, Group>();
 
   fieldWith(id: number): Field | undefined {
     if (!this.fields.has(id) && this.fields.size < FIELDS_MAX)
@@ -175,10 +180,10 @@ export class Stages {
   #forget(stage: Stage): void {
     this.byId.delete(stage.id);
     stage.group.stages.delete(stage);
-    stage.group.rivals = [...stage.group.stages].filter((one) => !isDull(one)).length;
+    countRivals(stage.group);
   }
 
-  groupOf(name: string | Item | undefined): Group {
+  groupOf(name: Subject): Group {
     const group = this.#groups.get(name) ?? {
       name,
       stages: new Set(),
@@ -223,7 +228,7 @@ export class Stages {
     for (const sign of signs) this.bySign.set(sign, [...(this.bySign.get(sign) ?? []), stage]);
     this.byId.set(stage.id, stage);
     group.stages.add(stage);
-    group.rivals = [...group.stages].filter((one) => !isDull(one)).length;
+    countRivals(group);
     return stage;
   }
 
