@@ -4,7 +4,7 @@
 import { SILENT } from '../base/reporter.ts';
 import { inputsOf, openProject, type Project, type ProjectOptions } from '../config/project.ts';
 import { diffTapesOrGolden } from '../corpus/golden/diff.ts';
-import { type RecordedTape, type RecordOptions, startRecording } from '../recorder/record.ts';
+import { type RecordedTape, startRecording } from '../recorder/record.ts';
 import type { ReplayOptions } from '../replayer/options.ts';
 import type * as Why from '../search/why/result.ts';
 import { whyTape } from '../search/why/why.ts';
@@ -13,6 +13,8 @@ import type { DiffOptions } from '../verdict/diff.ts';
 import { replayTape } from '../verdict/replay.ts';
 import type * as Verdicts from '../verdict/result.ts';
 import { writePage } from '../viewer/files.ts';
+import type { PlayOptions } from '../workshop/resume/options.ts';
+import { Resumer } from '../workshop/resume/resumer.ts';
 import { checkedOptions, checkedReference, OPTIONS } from './arguments.ts';
 import { type Plain, toPlain } from './plain.ts';
 import { readerOf, type TapeReader } from './reader.ts';
@@ -20,7 +22,8 @@ import { readerOf, type TapeReader } from './reader.ts';
 export type { ReasonCode } from '../verdict/reasons.ts';
 export type { Verdict } from '../verdict/result.ts';
 export type { Step } from './reader.ts';
-export type { DiffOptions, RecordedTape, RecordOptions, ReplayOptions, TapeReader };
+export type { DiffOptions, RecordedTape, ReplayOptions, TapeReader };
+export type RecordOptions = Omit<PlayOptions, 'build'>;
 
 /** The same keys as `replay --json`. */
 export type ReplayResult = Plain<Verdicts.ReplayResult>;
@@ -63,10 +66,10 @@ export async function record(given: RecordOptions & CommonOptions): Promise<Reco
     else tapes.push(outcome);
     options.onTape?.(outcome);
   };
-  const { recorder, finished: ended } = await startRecording(await projectOf(options, [], true), {
-    ...options,
-    onTape,
-  });
+  const project = await projectOf(options, [], true);
+  const { recorder, finished: ended } = await startRecording(project, { ...options, onTape }, (played) =>
+    Resumer.open(project, played, options),
+  );
   const finished = ended.then(() => tapes);
   const stop = (): Promise<RecordedTape[]> => recorder.stop().then(() => finished);
   return { port: recorder.port, finished, stop, [Symbol.asyncDispose]: () => stop().then(() => undefined) };

@@ -97,7 +97,7 @@ export async function cargoProgramOf(binary: string, hints: string[]): Promise<C
   return undefined;
 }
 
-const isInTargetFolder = (binary: string): boolean => existsSync(join(dirname(binary), '.cargo-lock'));
+export const isInTargetFolder = (binary: string): boolean => existsSync(join(dirname(binary), '.cargo-lock'));
 const profileIn = (folder: string): string => (folder === 'debug' ? 'dev' : folder);
 
 const knownFeatures = new Map<string, Promise<string[] | undefined>>();

@@ -25,8 +25,8 @@ export interface Server {
   origin: ServerOrigin;
   /** In place of a plain connection to `address`. */
   connect?(): Promise<Socket>;
-  /** Gives what the server has printed so far, and then what it prints. */
-  followLog(listener: LogListener): void;
+  /** Gives what the server has printed so far, and then what it prints. With no listener, that is kept for the next. */
+  followLog(listener: LogListener | undefined): void;
   /** Gives how the server ended, if it did so by itself within `graceMs`. */
   stop(graceMs: number): Promise<Exit | undefined>;
   /** What really listens, where that can be seen. */

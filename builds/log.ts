@@ -49,7 +49,7 @@ export class LogStream {
   }
 }
 
-/** Keeps what a server prints before anyone listens. */
+/** Keeps what a server prints while nobody listens. */
 export class EarlyLog {
   readonly #lines: Parameters<LogListener>[] = [];
   #size = 0;
@@ -65,8 +65,9 @@ export class EarlyLog {
     while (this.#size > EARLY_BYTES_MAX) this.#size -= this.#lines.shift()?.[0].length ?? 0;
   }
 
-  follow(listener: LogListener): void {
+  follow(listener: LogListener | undefined): void {
     this.#listener = listener;
-    for (const line of this.#lines.splice(0)) listener(...line);
+    this.#size = 0;
+    for (const line of this.#lines.splice(0)) this.add(...line);
   }
 }

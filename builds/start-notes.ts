@@ -1,7 +1,7 @@
 import { availableParallelism } from 'node:os';
 import { maskedWords } from '../base/secrets.ts';
 import type { StartWriter } from '../store/start-state.ts';
-import { compilerOf, type Listening } from './binary.ts';
+import { compilerOf, type Listening, sha256Of } from './binary.ts';
 import { settingsOfBinary } from './cargo.ts';
 import type { RunFiles } from './files/run-files.ts';
 import { noteOnVariable } from './variables.ts';
@@ -38,6 +38,20 @@ export class StartNotes {
   /** Resolves once the tape has all that is known so far. It never rejects, but `finish` then does. */
   async flush(): Promise<void> {
     if (!this.#isOver) await this.#enqueue(() => this.#noteChanges(false));
+  }
+
+  /** The binary, or content that it has read, has changed on the disk since. */
+  async isStale(): Promise<boolean> {
+    const { binary } = this.#listening ?? {};
+    const isRebuilt = binary && (await sha256Of(binary.path).catch(() => binary.sha256)) !== binary.sha256;
+    return isRebuilt || this.#files.hasStaleContent;
+  }
+
+  /** Ends the notes for one tape. What becomes known after that is for the next that follows. */
+  async unfollow(): Promise<void> {
+    clearInterval(this.#timer);
+    await this.flush();
+    this.#write = undefined;
   }
 
   /** For a server that has ended. */

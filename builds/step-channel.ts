@@ -44,6 +44,12 @@ export class StepChannel implements Disposable {
     this.#isOff = true;
   }
 
+  /** The server stays held when this is disposed of, until `turnOff` or its own end. */
+  keepHolding(): void {
+    const peer = this.#peer;
+    if (peer) this.#sockets.delete(peer.on('end', () => peer.destroy()));
+  }
+
   [Symbol.dispose](): void {
     this.#listener?.close();
     for (const socket of this.#sockets) socket.destroy();

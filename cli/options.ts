@@ -104,9 +104,15 @@ export function withSaves(command: Command): Command {
   return command.option('--saves <tape>', "start from this tape's saves, as for JSONL that was made from it");
 }
 
-export function withPace(command: Command): Command {
-  return withStart(command)
+export function withStepping(command: Command): Command {
+  return command
     .addOption(new Option('--pace <pace>', 'step the server, or run in real time').choices(PACES).default('auto'))
-    .option('--entropy <text>', "serve every run's randomness from this, to repeat a run (default: a new one each)")
     .option('--stall-timeout <time>', 'how long a snapshot may be overdue (default: 5s)', duration);
+}
+
+export function withPace(command: Command): Command {
+  return withStepping(withStart(command)).option(
+    '--entropy <text>',
+    "serve every run's randomness from this, to repeat a run (default: a new one each)",
+  );
 }

@@ -1,9 +1,11 @@
 import type { Socket } from 'node:net';
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import { within } from '../base/wait.ts';
 import { Framer, type FramerEvent, type Framing } from '../wire/framer.ts';
 import type { Closer, Direction, Profile } from '../wire/profile.ts';
 import type { UncertainSend } from './audit.ts';
 import { Gate, type GateMode } from './gate.ts';
+import { WaitingClient } from './waiting-client.ts';
 
 /** What passed through a relay. A frame's `step` is its own for a snapshot, and the one it belongs to for an input. */
 export type RelayEvent =
@@ -27,13 +29,24 @@ const LONG_READ = { chunkBytes: 64 * 1024, bytesInARow: 512 * 1024 };
 const FIRST_FRAME_MS = 1000;
 /** Once one side has ended, the other may be silent for this long. A hung server would never close. */
 const LINGER_MS = 5000;
+/** A server that only writes does not see that its client has gone until its socket is closed. */
+const RELEASED_LINGER_MS = 250;
 const OTHER = { client: 'server', server: 'client' } as const;
+
+const ignore = (): void => undefined;
 
 /** Joins a client to a server, unchanged byte for byte. Both sockets must allow half-open connections. */
 export class Relay {
   readonly framing: Framing;
-  /** Resolves when both sockets have closed, and the last event has been observed. */
+  /** Resolves when both sockets have closed or been released, and the last event has been observed. */
   readonly done: Promise<void>;
+  /** While this is set, a server that ends between two snapshots releases its client, and does not end it. */
+  keepsClient = false;
+  releasedClient: WaitingClient | undefined;
+  /** How the client came here, if it had to wait. */
+  readonly #arrival: WaitingClient | undefined;
+  readonly #detach: Partial<Record<Direction, () => void>> = {};
+  #onSnapshotEnd: (() => void) | undefined;
   readonly #sockets: Record<Direction, Socket>;
   readonly #framers: Record<Direction, Framer>;
   readonly #observer: RelayObserver;
@@ -47,9 +60,17 @@ export class Relay {
   #passOnEnd: (() => void) | undefined;
   #closedBy: Closer | undefined;
 
-  constructor(client: Socket, server: Socket, mode: GateMode, profile: Profile, observer: RelayObserver) {
+  constructor(
+    client: Socket | WaitingClient,
+    server: Socket,
+    mode: GateMode,
+    profile: Profile,
+    observer: RelayObserver,
+  ) {
     this.framing = { prefix: profile.prefix, limits: profile.limits };
-    this.#sockets = { client, server };
+    this.#arrival = client instanceof WaitingClient ? client : undefined;
+    this.#arrival?.stopReading();
+    this.#sockets = { client: client instanceof WaitingClient ? client.socket : client, server };
     this.#framers = { client: new Framer(this.framing), server: new Framer(this.framing) };
     this.#observer = observer;
     this.#gate = new Gate(mode, profile.sleepMs, {
@@ -67,6 +88,27 @@ export class Relay {
     this.#gate.setMode(mode);
   }
 
+  /** If neither side has had a byte through here, gives the client this frame to answer. */
+  prompt(frame: Buffer): void {
+    if (this.#closedBy || Object.keys(this.#firstFrameTimers).length > 0) return;
+    this.#forward('server', frame);
+    this.#arrival?.admit();
+  }
+
+  /** Ends the server's connection between two snapshots, and leaves the client's open. Nothing if no such moment comes. */
+  async releaseClient(): Promise<WaitingClient | undefined> {
+    const isWhole = new Promise<boolean>((resolve) => {
+      this.#onSnapshotEnd = () => {
+        this.#release('recorder');
+        resolve(true);
+      };
+    });
+    if (!this.#framers.server.isInFrame) this.#onSnapshotEnd?.();
+    await within(LINGER_MS, Promise.race([isWhole, this.done]));
+    this.#onSnapshotEnd = undefined;
+    return this.releasedClient;
+  }
+
   /** Ends the connection from our side. */
   stop(): Promise<void> {
     this.#noteClose('recorder');
@@ -77,28 +119,53 @@ export class Relay {
 
   #attach(direction: Direction): Promise<void> {
     const socket = this.#sockets[direction].setNoDelay(true);
-    socket.on('data', (chunk: Buffer) => this.#receive(direction, chunk));
-    socket.on('end', () => this.#ended(direction, (peer) => peer.end()));
+    const onData = (chunk: Buffer): void => this.#receive(direction, chunk);
+    const onEnd = (): void => this.#ended(direction, (peer) => peer.end());
     // The close that follows an error is what gets passed on.
-    socket.on('error', () => undefined);
-    socket.resume();
+    socket.on('data', onData).on('end', onEnd).on('error', ignore).resume();
     return new Promise((resolve) => {
       const onClose = (): void => {
         this.#ended(direction, (peer) => peer.resume().destroySoon());
         resolve();
       };
+      this.#detach[direction] = () => {
+        socket.off('data', onData).off('end', onEnd).off('error', ignore).off('close', onClose);
+        resolve();
+      };
       if (socket.closed) onClose();
       else socket.once('close', onClose);
-      if (socket.readableEnded) this.#ended(direction, (peer) => peer.end());
+      if (socket.readableEnded) onEnd();
     });
   }
 
-  #receive(direction: Direction, chunk: Buffer): void {
+  #release(by: Closer): void {
+    if (this.#closedBy) return;
+    const { client, server } = this.#sockets;
+    const unfinished = this.#framers.client.takeRest();
+    this.#gate.flush();
+    this.#noteClose(by);
+    if (unfinished.length > 0)
+      this.#observer.observe({ type: 'partial', direction: 'client', step: this.#snapshots, bytes: unfinished });
+    this.#detach.client?.();
+    // Only that knows how much is left of a frame that it drops.
+    this.releasedClient = this.#arrival?.isDropping
+      ? this.#arrival.waitAgain()
+      : new WaitingClient(client, this.framing, unfinished);
+    server.end();
+    const linger = setTimeout(() => server.destroy(), RELEASED_LINGER_MS);
+    server.once('close', () => clearTimeout(linger));
+  }
+
+  #receive(direction: Direction, received: Buffer): void {
     const now = performance.now();
+    if (direction === 'server') this.#arrival?.admit();
+    const chunk = direction === 'client' ? (this.#arrival?.filter(received) ?? received) : received;
+    if (chunk.length === 0) return;
     if (direction === 'server') this.#forward('server', chunk);
     else this.#gate.clientBytes(chunk);
     this.#firstFrameTimers[direction] ??= setTimeout(() => this.#checkFraming(direction), FIRST_FRAME_MS);
     this.#handle(direction, this.#framers[direction].push(chunk), now);
+    if (!this.#framers.server.isInFrame) this.#onSnapshotEnd?.();
     const pause = this.#observer.pause() ?? this.#yieldInLongRead(chunk);
     if (pause) this.#pauseUntil(direction, pause);
   }
@@ -147,7 +214,7 @@ export class Relay {
 
   #forward(from: Direction, bytes: Buffer): void {
     const target = this.#sockets[OTHER[from]];
-    if (!target.writable) return;
+    if (!target.writable || this.releasedClient) return;
     target.write(bytes);
     if (target.writableLength <= UNSENT_BYTES_MAX) return;
     const drained = new Promise<void>((resolve) => {
@@ -169,6 +236,8 @@ export class Relay {
   }
 
   #ended(direction: Direction, passOn: (peer: Socket) => void): void {
+    if (direction === 'server' && this.keepsClient && !this.#framers.server.isInFrame) this.#release('server');
+    if (this.releasedClient) return;
     this.#noteClose(direction);
     const peer = this.#sockets[OTHER[direction]];
     if (direction === 'server') {

@@ -1,15 +1,11 @@
 import { addAbortListener } from 'node:events';
 import { type Address, formatAddress, GAME_PORT, LOOPBACK, parseAddress } from '../base/address.ts';
 import { messageOf, SrTapeError } from '../base/error.ts';
-import { type Warn, withoutRepeats } from '../base/reporter.ts';
-import { leadsTo } from '../base/sockets.ts';
-import { printable } from '../base/wording.ts';
-import { type Build, runningBuild } from '../builds/build.ts';
-import { newEntropy } from '../builds/entropy.ts';
-import { saveSettingsOf } from '../builds/files/saves.ts';
-import { launch, type Server } from '../builds/launch.ts';
-import { BuildResolver, type StartOptions } from '../builds/resolver.ts';
-import { launchWithShim } from '../builds/shim/launch.ts';
+import type { Warn } from '../base/reporter.ts';
+import { leadsTo, listenOn } from '../base/sockets.ts';
+import type { Build } from '../builds/build.ts';
+import { PlayedBuild } from '../builds/played.ts';
+import type { StartOptions } from '../builds/resolver.ts';
 import { invariantsOf } from '../config/invariants.ts';
 import type { Project } from '../config/project.ts';
 import type { GateMode } from '../proxy/gate.ts';
@@ -17,10 +13,12 @@ import { exportTape } from '../store/care/share.ts';
 import type { ServerOrigin, TapeSummary } from '../store/metadata.ts';
 import { checkedName } from '../store/names.ts';
 import type { Finding } from '../wire/findings.ts';
+import type { FreshOptions } from './fresh-servers.ts';
 import { Recorder } from './recorder.ts';
 import type { Recording } from './recording.ts';
+import type { Upstreams } from './upstream.ts';
 
-export interface RecordOptions extends StartOptions {
+export interface RecordOptions extends StartOptions, FreshOptions {
   /** `[host:]port`. By default the game's own port, 9876, on loopback. */
   listen?: string;
   /** `host:port` of a running server. Give this or `server`. */
@@ -34,11 +32,7 @@ export interface RecordOptions extends StartOptions {
   out?: string;
   /** For a server without the shim. */
   gate?: GateMode;
-  /** False starts the server as it is. The tape then has no clock. */
-  shim?: boolean;
-  /** What the server's randomness is served from. By default each connection draws its own. */
-  entropy?: string;
-  /** Called as each connection ends, with its tape or with why it had none. */
+  /** Called with each tape as it ends, or with why a connection had none. */
   onTape?(outcome: RecordedTape | Error): void;
 }
 
@@ -47,6 +41,10 @@ export interface RecordedTape extends TapeSummary {
   name: string | null;
   server: ServerOrigin;
   entropy: string | null;
+  /** For a resumed tape: where it comes from, the last step that it took from there, and the first that differs. */
+  source: string | null;
+  resumedAfter: number | null;
+  divergedAt: number | null;
   findings: Finding[];
   /** The `.srtape` that was written. */
   file: string | null;
@@ -55,10 +53,11 @@ export interface RecordedTape extends TapeSummary {
 }
 
 /** Starts the proxy. When `finished` resolves, every tape is sealed and no server is left. */
-export async function startRecording(
+export async function startRecording<Servers extends Upstreams>(
   project: Project,
   options: RecordOptions,
-): Promise<{ recorder: Recorder; finished: Promise<void> }> {
+  openServers: (played: PlayedBuild) => Promise<Servers>,
+): Promise<{ recorder: Recorder; servers: Servers; finished: Promise<void> }> {
   const { store, profile, reporter } = project;
   const name = checkedName(options.name) ?? null;
   if ((options.upstream === undefined) === (options.server === undefined)) {
@@ -68,55 +67,39 @@ export async function startRecording(
     );
   }
   await store.prepare();
-  const resolver = new BuildResolver(project, options);
-  let firstServer: Server | undefined;
+  const text = options.server ?? formatAddress(parseAddress(options.upstream ?? '', '--upstream'));
+  const played = await PlayedBuild.open(project, text, options);
+  let opened: Servers | undefined;
   const release = async (): Promise<void> => {
-    await firstServer?.stop(0);
-    await resolver[Symbol.asyncDispose]();
+    await using _played = played;
+    await opened?.[Symbol.asyncDispose]();
   };
   try {
-    const build =
-      options.server === undefined
-        ? runningBuild(parseAddress(options.upstream ?? '', '--upstream'))
-        : await resolver.resolve(options.server);
-    const listen = await listenAddress(options.listen, build, reporter.warn);
-    const warnOnce = withoutRepeats(reporter.warn);
-    if (build.kind === 'process' && build.revision)
-      reporter.warn(
-        `${build.origin.build} runs in a temporary checkout. Your folders of saves are linked there, and any other file that it writes there will be gone.`,
-      );
-    const start = async (): Promise<Server> => {
-      const live = { isLive: true, saves: saveSettingsOf(project), signal: reporter.signal, warn: reporter.warn };
-      if (options.shim === false) return launch(build, { ...live, isBare: true });
-      const settings = { entropy: options.entropy ?? newEntropy(), prefix: profile.prefix };
-      const server = await launchWithShim(build, { mode: 'record', ...settings }, live);
-      if (server.shimMissing) warnOnce(`The tape will have no clock: ${printable(server.shimMissing)}.`);
-      else if (server.supervisorMissing)
-        warnOnce(`The tape will have only the saves that the config names: ${printable(server.supervisorMissing)}.`);
-      return server;
-    };
-    // The first server starts now, so that a broken build is reported before anyone plays.
-    firstServer = await start();
-    const startUpstream = async (): Promise<Server> => {
-      const ready = firstServer;
-      firstServer = undefined;
-      return ready ?? start();
-    };
+    const listen = await listenAddress(options.listen, played.build, reporter.warn);
+    // The first server can take long to be ready, and a port that is in use is not to be found only then.
+    (await listenOn(listen, (socket) => socket.destroy())).close();
+    const servers = await openServers(played);
+    opened = servers;
     let exported = 0;
     const onEnd = async (outcome: Recording | Error): Promise<void> => {
       const tape =
         outcome instanceof Error ? outcome : await finishTape(outcome, project, numbered(options.out, ++exported));
       options.onTape?.(tape);
     };
-    const setup = { listen, store, profile, name, startUpstream, onEnd, warn: reporter.warn };
     const recorder = await Recorder.start({
-      ...setup,
+      listen,
+      store,
+      profile,
+      name,
+      startUpstream: (client) => servers.next(client),
+      onEnd,
+      warn: reporter.warn,
       invariants: invariantsOf(project),
       gate: options.gate ?? 'window',
       once: options.once ?? false,
     });
     if (reporter.signal) addAbortListener(reporter.signal, () => void recorder.stop());
-    return { recorder, finished: recorder.done.finally(release) };
+    return { recorder, servers, finished: recorder.done.finally(release) };
   } catch (error) {
     await release();
     throw error;
@@ -142,17 +125,20 @@ function numbered(path: string | undefined, number: number): string | undefined 
 }
 
 async function finishTape(
-  { header, summary, findings, failure, writer }: Recording,
+  { header, summary, findings, failure, writer, past }: Recording,
   project: Project,
   out: string | undefined,
 ): Promise<RecordedTape> {
-  const { id, name, server, entropy = null } = header;
+  const { id, name, server, entropy = null, source, resumedAfter = null } = header;
   const tape: RecordedTape = {
     id,
     name,
     ...summary,
     server,
     entropy,
+    source,
+    resumedAfter,
+    divergedAt: past?.divergedAt ?? null,
     findings: findings.list(),
     file: null,
     failure: failure ?? null,

@@ -1,7 +1,8 @@
-import { messageOf } from '../base/error.ts';
+import { messageOf, SrTapeError } from '../base/error.ts';
 import type { Warn } from '../base/reporter.ts';
 import { within } from '../base/wait.ts';
 import { printable } from '../base/wording.ts';
+import type { Binary } from '../builds/binary.ts';
 import type { Server } from '../builds/launch.ts';
 import type { Invariant } from '../invariants/invariant.ts';
 import type { RelayEvent, RelayObserver } from '../proxy/relay.ts';
@@ -14,6 +15,7 @@ import type { Framing } from '../wire/framer.ts';
 import type { Direction, Profile } from '../wire/profile.ts';
 import { LiveInvariants } from './live-invariants.ts';
 import { TapeLog } from './tape-log.ts';
+import type { Past } from './upstream.ts';
 
 /** Play waits this long for a store that has fallen behind. After that the tape ends, and play goes on. */
 const CATCH_UP_MS = 1000;
@@ -23,6 +25,7 @@ const CHECKED_TOGETHER = { frames: 32, bytes: 256 * 1024 };
 /** Turns what a relay sees into a tape. Nothing that goes wrong here reaches the relay. */
 export class Recording extends TapeLog implements RelayObserver {
   readonly header: TapeHeader;
+  readonly past: Pick<Past, 'divergedAt' | 'start'> | undefined;
   /** Set by whoever makes the relay. */
   framing: Framing | undefined;
   readonly #findings: Findings;
@@ -33,9 +36,13 @@ export class Recording extends TapeLog implements RelayObserver {
   #server: Server | undefined;
   #catchingUp: Promise<void> | undefined;
 
-  constructor(store: Store, header: TapeHeader, profile: Profile, invariants: Invariant[], warn: Warn) {
-    super(store.create(header, (cause) => this.#warnOfEnd(cause)));
+  constructor(store: Store, header: TapeHeader, profile: Profile, invariants: Invariant[], warn: Warn, past?: Past) {
+    super(store.create(header, (cause) => this.#warnOfEnd(cause), past?.beginning));
+    this.firstClockUs = past?.firstClockUs ?? 0;
+    this.skipTo(this.summary.durationMs * 1000);
+    for (const { step, text } of past?.marks ?? []) this.note({ type: 'mark', text }, step);
     this.header = header;
+    this.past = past && { divergedAt: past.divergedAt, start: past.start };
     this.#findings = new Findings(profile);
     this.#invariants = new LiveInvariants(invariants, profile, warn);
     this.warn = warn;
@@ -49,6 +56,11 @@ export class Recording extends TapeLog implements RelayObserver {
   /** Why the tape ends before its connection did. */
   get failure(): string | undefined {
     return this.writer.failure ?? this.summary.cutShort ?? undefined;
+  }
+
+  /** The file that runs, where that can be seen. */
+  get binary(): Binary | undefined {
+    return this.#server?.binary;
   }
 
   /** Takes the server's log, and what went into it besides its inputs. */
@@ -86,11 +98,22 @@ export class Recording extends TapeLog implements RelayObserver {
   }
 
   /** Resolves once a reader would find the mark. */
-  async mark(text: string, step: number = Math.max(0, this.summary.steps - 1)): Promise<number> {
+  async mark(text: string, step: number): Promise<void> {
     this.note({ type: 'mark', text }, step);
+    await this.flush();
+  }
+
+  /** Resolves once a reader would find all that is known so far. */
+  async flush(): Promise<void> {
     await this.#server?.startNotes?.flush();
     await this.writer.flush();
-    return step;
+  }
+
+  /** Throws unless it has a step, and still follows play. */
+  requireSteps(): void {
+    if (this.failure)
+      throw new SrTapeError('not-recording', `Tape ${this.header.id} has ended early: ${this.failure}.`);
+    if (this.summary.steps === 0) throw new SrTapeError('not-recording', 'The server has sent no snapshot yet.');
   }
 
   #record(event: RelayEvent): void {

@@ -12,13 +12,14 @@ export function statusOf({ header, summary, findings, failure }: Recording): str
 }
 
 export function formatTape(tape: RecordedTape, command: (...words: string[]) => string, flags: RecordOptions): string {
-  const { id, name, steps, inputs, uncertainInputs, serverExit, failure, file } = tape;
+  const { id, name, steps, inputs, uncertainInputs, serverExit, failure, file, source, resumedAfter } = tape;
   const uncertain = uncertainInputs > 0 && !tape.serverWaits ? ` (${uncertainInputs} uncertain)` : '';
   const size = `${plural(steps, 'step')} and ${plural(inputs, 'input batch', 'input batches')}${uncertain} in ${formatDuration(tape.durationMs)}`;
   const serverArgs = flags.serverArgs === undefined ? undefined : serverArgsFor(tape.server);
   const start = serverArgs ? ['--server-args', serverArgs] : [];
   const lines = [
     `Recorded ${id}${name === null ? '' : ` (${name})`}: ${size}`,
+    ...(resumedAfter === null ? [] : [`It plays on from step ${resumedAfter} of ${source}.`]),
     ...(file ? [`Wrote ${file}`] : []),
     ...(failure ? [`Not all of it was saved: ${failure}.`] : []),
     ...(serverExit && serverExit.code !== 0

@@ -5,6 +5,7 @@ import type { RelayEvent, RelayObserver } from '../proxy/relay.ts';
 import type { Arrival, StepClock } from '../store/clock.ts';
 import { prefixSize } from '../wire/prefix.ts';
 import type { Recording } from './recording.ts';
+import type { Past } from './upstream.ts';
 
 /** The shim reports a step before it sends the snapshot, so a report that takes this long is not coming. */
 const REPORT_WAIT_MS = 1000;
@@ -43,9 +44,10 @@ export class ShimSteps implements RelayObserver {
   #timer: NodeJS.Timeout | undefined;
   #onDrained: () => void = () => undefined;
 
-  constructor(recording: Recording, shim: ShimChannel) {
+  constructor(recording: Recording, shim: ShimChannel, past?: Past) {
     this.#recording = recording;
     this.#shim = shim;
+    if (past) this.#goOnFrom(past);
     shim.followSteps((report) => {
       if (this.#isFollowing) this.#reports.push(report);
       this.#drain();
@@ -78,6 +80,17 @@ export class ShimSteps implements RelayObserver {
     if (count > 0) this.#recording.note({ type: 'lost-snapshots', count });
     else if (deliveries.length + unread.length > 0)
       this.#recording.clock({ ...this.#clockOf(unread, unread.length, deliveries), samples: [] });
+  }
+
+  #goOnFrom({ offsets, inputsAhead, prefix = 'u32be' }: Past): void {
+    const { steps, inputs } = this.#recording.summary;
+    let end = offsets.client;
+    for (const payload of inputsAhead.toReversed()) {
+      this.#unread.unshift({ payload, end, step: steps });
+      end -= prefixSize(prefix) + payload.length;
+    }
+    Object.assign(this.#offsets, offsets);
+    [this.#inputsPlaced, this.#placedBytes, this.#readable] = [inputs, end, end];
   }
 
   #drain(): void {
@@ -158,7 +171,8 @@ export class ShimSteps implements RelayObserver {
       const whole = countWhile(unread, ({ end }) => end <= bytes);
       return [whole, bytes - (unread[whole - 1]?.end ?? this.#placedBytes), moment];
     });
-    const areWhole = arrivals.every(([whole, bytes]) => bytes === 0 && whole <= count);
+    // With no whole input, it is one of a resumed server's earlier steps, which ended before its moment.
+    const areWhole = arrivals.every(([whole, bytes]) => bytes === 0 && whole > 0 && whole <= count);
     return areWhole && (inputs.at(-1)?.end ?? 0) <= this.#readable ? { moments } : { moments, arrivals };
   }
 

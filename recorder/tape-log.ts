@@ -16,7 +16,9 @@ const PANICS_MAX = 64;
 /** Writes what happens on one connection to a tape, each record with its time. Recordings and runs both use it. */
 export class TapeLog {
   readonly writer: TapeWriter;
-  readonly #startedAt = performance.now();
+  /** The shim's clock at step 0. */
+  firstClockUs = 0;
+  #startedAt = performance.now();
   readonly #panics = new PanicScanner(({ step, ...panic }) => {
     const { panics = [] } = this.summary;
     if (
@@ -27,7 +29,6 @@ export class TapeLog {
   });
   #lastUs = 0;
   #logBytesBehind = 0;
-  #firstClockUs = 0;
   #periodUs: number | undefined;
 
   constructor(writer: TapeWriter) {
@@ -68,9 +69,14 @@ export class TapeLog {
   }
 
   noteReport(step: number, { clockUs, outranThread }: StepReport): void {
-    if (step === 0) this.#firstClockUs = clockUs;
-    else this.#periodUs = Math.round((clockUs - this.#firstClockUs) / step);
+    if (step === 0) this.firstClockUs = clockUs;
+    else this.#periodUs = Math.round((clockUs - this.firstClockUs) / step);
     if (outranThread && this.summary.outranThreadAt === undefined) this.note({ type: 'outran-thread' }, step);
+  }
+
+  /** The records from here on come no sooner than this. */
+  skipTo(timeUs: number): void {
+    this.#startedAt = Math.min(this.#startedAt, performance.now() - timeUs / 1000);
   }
 
   /** Ends the tape, although the connection goes on. */

@@ -12,19 +12,25 @@ export class ClientStream {
   isCutShort = false;
   /** Where the next step's first input starts. */
   #start = 0;
-  /** The sizes of the frames from there on that are written already. */
-  readonly #ahead: number[] = [];
+  /** The frames from there on that are written already. */
+  readonly #ahead: { payload: Buffer; size: number }[] = [];
+
+  get ahead(): Buffer[] {
+    return this.#ahead.map(({ payload }) => payload);
+  }
 
   /** Without the shim nothing holds a byte back, so only the step's own inputs go out, whole. */
   take(plan: StepPlan, prefix: Prefix | undefined, isHeld: boolean): { bytes: Buffer; deliveries: Delivery[] } {
     const stream = isHeld ? plan.stream : undefined;
     const inputs = [...plan.inputs, ...(stream?.ahead ?? [])];
-    const frames = inputs
-      .slice(this.#ahead.length)
-      .map(({ payload, isCutShort }) => (isCutShort ? payload : frame(payload, prefix)));
-    for (const { length } of frames) this.#ahead.push(length);
+    const frames: Buffer[] = [];
+    for (const { payload, isCutShort } of inputs.slice(this.#ahead.length)) {
+      const bytes = isCutShort ? payload : frame(payload, prefix);
+      frames.push(bytes);
+      this.#ahead.push({ payload, size: bytes.length });
+    }
     const starts = [this.#start];
-    for (const size of this.#ahead.slice(0, inputs.length)) starts.push((starts.at(-1) as number) + size);
+    for (const { size } of this.#ahead.slice(0, inputs.length)) starts.push((starts.at(-1) as number) + size);
     const startOf = (input: number): number => starts[Math.min(input, inputs.length)] as number;
     const deliveries: Delivery[] = [];
     for (const [whole, bytes, moment] of stream?.arrivals ?? []) {

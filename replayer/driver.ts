@@ -33,6 +33,8 @@ export interface DriveSetup {
   steps: number;
   /** A late input puts off what it causes. With this, a run in real time goes on for long enough to see it. */
   outlastsLateInputs?: boolean;
+  /** After its last step the connection stays open, and the server is given no more. */
+  holds?: object;
   profile: Profile;
   /** What to frame with until the server shows its own. */
   prefix?: Prefix;
@@ -145,7 +147,7 @@ export class Driver {
 
   #receive(chunk: Buffer): void {
     const now = performance.now();
-    const { observer, steps } = this.#setup;
+    const { observer, steps, holds } = this.#setup;
     const events = this.#framer.push(chunk);
     this.#bytesReceived += chunk.length;
     for (const { type } of events) if (type === 'begin') this.#snapshotBegan(now);
@@ -159,6 +161,7 @@ export class Driver {
       this.#announce();
       this.#restartStallTimer();
       if (this.steps >= steps && this.#hasOutlasted(now)) this.stop();
+      if (this.steps >= steps && holds) this.#socket.unshift(this.#framer.takeAfter(event, events));
     }
     this.#advance();
     const pause = observer.pause?.();
@@ -219,7 +222,7 @@ export class Driver {
     if (this.#channel?.quitReason !== undefined) this.#loseStepping(undefined);
     const heldAfter = this.#channel?.heldAfter;
     if (heldAfter === undefined || heldAfter > this.#bytesReceived || this.#isFeeding || !this.#settle) return;
-    if (isReactive && this.#nextPlan <= begun) return;
+    if ((isReactive && this.#nextPlan <= begun) || (this.#setup.holds && begun >= this.#setup.steps)) return;
     this.#grants.lastAt = performance.now();
     this.#channel?.grant(this.stream.written);
     this.#grants.total++;
@@ -303,6 +306,7 @@ export class Driver {
     this.#settle = undefined;
     clearTimeout(this.#stallTimer);
     this.#audit.end();
+    if (this.steps >= this.#setup.steps && this.#setup.holds) return void this.#socket.pause();
     // A FIN, with the rest read and dropped: a reset would look like an error to the server.
     const hangUp = (): void => void this.#socket.end().resume();
     if (this.#setup.shim) this.#setup.shim.endRun(hangUp);

@@ -14,10 +14,11 @@ import type { ScriptInput, StepPlan } from '../store/plans.ts';
 import { NO_DATA } from '../store/record.ts';
 import { TapeWriter } from '../store/writer.ts';
 import { versionOf } from '../wire/migrations/snapshots.ts';
-import { prefixSize } from '../wire/prefix.ts';
+import { frame, prefixSize } from '../wire/prefix.ts';
 import { WorldLog } from '../world/log.ts';
 import { noWorld } from '../world/missing.ts';
 import type { DriveObserver, Driver, Ending } from './driver.ts';
+import type { Hold } from './hold.ts';
 import type { MigratingFeed } from './migrating-feed.ts';
 import type { RunSpec } from './spec.ts';
 import type { TracedServer } from './traced-launch.ts';
@@ -47,6 +48,9 @@ export interface RunSetup extends RunSpec {
 export class RunLog extends TapeLog implements DriveObserver {
   readonly late: number[] = [];
   driver: Driver | undefined;
+  /** Of a run that is to be held. */
+  lastFrame: Buffer = NO_DATA;
+  bytesReceived = 0;
   readonly #setup: RunSetup;
   readonly #watch: Watch | undefined;
   readonly #world: WorldLog | undefined;
@@ -102,6 +106,7 @@ export class RunLog extends TapeLog implements DriveObserver {
   snapshot(step: number, payload: Buffer): void {
     const { script, reporter, purpose, stepsAfterDivergence = Number.POSITIVE_INFINITY } = this.#setup;
     if (step === 0) this.#noteFirstSnapshot(payload);
+    if (this.#setup.holds) this.#prepareHold(this.#setup.holds, step, payload);
     this.append(
       step < script.steps ? 'snapshot' : 'uncounted-snapshot',
       step,
@@ -156,22 +161,26 @@ export class RunLog extends TapeLog implements DriveObserver {
 
   async finish(ending: Ending | undefined, exit: Exit | undefined): Promise<void> {
     if (ending?.kind === 'unframed') this.note({ type: 'unframed', direction: 'server', reason: ending.reason });
-    const { script, feed } = this.#setup;
-    if (script.source.isEncodedHere || feed.hasMigrated) this.note({ type: 'encoded-inputs' });
-    const pastEnd = (this.driver?.steps ?? 0) - script.steps;
+    const pastEnd = (this.driver?.steps ?? 0) - this.#setup.script.steps;
     if (ending?.kind === 'closed' && pastEnd > 0) this.note({ type: 'lost-snapshots', count: pastEnd });
     this.note({ type: 'close', by: ending?.kind === 'closed' ? 'server' : 'client' });
     for (const { payload, isCutShort } of this.#sentAhead)
       this.append(isCutShort ? 'client-partial' : 'uncounted-input', this.summary.steps, payload);
     this.#world?.close(this.summary.steps);
     await this.close(exit);
+    const lacksWorld = this.summary.world?.steps === 0 && this.summary.steps > 1 && ending?.kind === 'finished';
+    if (lacksWorld)
+      throw noWorld(this.#setup.server.origin.build, 'it ran no Bevy schedule to its end while it had a client.');
+  }
+
+  override async close(exit: Exit | undefined): Promise<void> {
+    const { script, feed } = this.#setup;
+    if (script.source.isEncodedHere || feed.hasMigrated) this.note({ type: 'encoded-inputs' });
+    await super.close(exit);
     await this.#watch?.close();
     const { failure } = this.writer;
     if (failure)
       throw new SrTapeError('no-scratch', `Cannot keep a run: ${failure}. Set TMPDIR to a folder with room.`);
-    const lacksWorld = this.summary.world?.steps === 0 && this.summary.steps > 1 && ending?.kind === 'finished';
-    if (lacksWorld)
-      throw noWorld(this.#setup.server.origin.build, 'it ran no Bevy schedule to its end while it had a client.');
   }
 
   /** Once the run is over. */
@@ -189,6 +198,13 @@ export class RunLog extends TapeLog implements DriveObserver {
     if (reported < received) return 'it accepts or sends in a way that the shim cannot see';
     const [shims, ours] = this.#firstFrameSizes;
     return received < 2 || shims === ours ? undefined : 'the shim cuts its stream into other frames';
+  }
+
+  #prepareHold(hold: Hold, step: number, payload: Buffer): void {
+    this.skipTo(step * hold.stepUs);
+    this.lastFrame = frame(payload, this.driver?.framing.prefix);
+    this.bytesReceived += this.lastFrame.length;
+    if (this.driver?.pace === 'realtime') hold.onUnheldFrame(this.lastFrame);
   }
 
   #takeReport(report: StepReport): void {

@@ -1,5 +1,6 @@
 import { addAbortListener } from 'node:events';
 import { rm } from 'node:fs/promises';
+import type { Socket } from 'node:net';
 import { messageOf, SrTapeError } from '../base/error.ts';
 import { connectTo } from '../base/sockets.ts';
 import { within } from '../base/wait.ts';
@@ -8,11 +9,12 @@ import { withOutput } from '../builds/launch.ts';
 import { takeCrashStacks } from '../builds/shim/crashes.ts';
 import type { RunCoverage } from '../coverage/hits.ts';
 import { readTapeFile } from '../store/file-read.ts';
-import { describeExit, type Exit } from '../store/note.ts';
+import { describeExit } from '../store/note.ts';
 import { Tape } from '../store/tape.ts';
 import { earliestDifference } from '../world/first.ts';
 import { Driver, type Ending, STALL_MS } from './driver.ts';
-import { type Fault, faultAtEnd } from './fault.ts';
+import { type Fault, faultAtEnd, type RunEnd } from './fault.ts';
+import { holdRun } from './hold-run.ts';
 import type { Pace } from './options.ts';
 import { RunLog, type RunSetup } from './run-log.ts';
 import type { RunSpec } from './spec.ts';
@@ -48,7 +50,9 @@ export interface Trial extends AsyncDisposable {
 
 const EXIT_GRACE_MS = { expected: 250, unexpected: 3000 };
 
-/** Drives a started server through a script, and stops it. */
+type Stop = Pick<RunEnd, 'exit' | 'comparesExit' | 'isCutOff'>;
+
+/** Drives a started server through a script, and stops it unless the spec holds it. */
 export async function performRun(setup: RunSetup): Promise<Trial> {
   const { script, server, reporter, criteria, path, reference } = setup;
   const socket = await connectTo(server.address).catch(async (error: unknown) => {
@@ -73,22 +77,15 @@ export async function performRun(setup: RunSetup): Promise<Trial> {
   log.driver = driver;
   void server.died?.then(() => driver.serverDied());
   let ending: Ending | undefined;
-  let exit: Exit | undefined;
-  let [comparesExit, isCutOff] = [false, false];
+  let stop: Stop = { exit: undefined, comparesExit: false, isCutOff: false };
   try {
     ending = await driver.done;
   } finally {
     await setup.beforeStop?.(ending);
-    const { closedBy, serverExit, steps, exitMs = 0 } = (reference ?? setup.spec.endsLike)?.summary ?? {};
-    comparesExit =
-      ending?.kind === 'finished' && closedBy !== 'server' && serverExit?.code === 0 && steps === driver.steps;
-    const usualMs = ending?.kind === 'closed' ? EXIT_GRACE_MS.unexpected : EXIT_GRACE_MS.expected;
-    const stopped = server.stop(comparesExit ? exitMs + (setup.stallMs ?? STALL_MS) : usualMs);
-    // A server that only writes does not see that its client has gone until the socket is closed.
-    isCutOff = !(await within(EXIT_GRACE_MS.expected + (comparesExit ? exitMs : 0), stopped).catch(() => undefined));
-    socket.destroy();
-    exit = await stopped;
-    await log.finish(ending, exit);
+    if (!ending || !(await holdRun(setup, socket, driver, log))) {
+      stop = await stopServer(setup, socket, ending, driver.steps);
+      await log.finish(ending, stop.exit);
+    }
   }
   const { frameBytesMax } = criteria.profile.limits;
   const tape = await Tape.open(await readTapeFile(path, frameBytesMax, server.origin.build), frameBytesMax);
@@ -115,13 +112,23 @@ export async function performRun(setup: RunSetup): Promise<Trial> {
   const fault = await faultAtEnd({
     ...facts,
     program: server.traced ?? server.binary?.path,
-    exit,
+    ...stop,
     step: driver.steps + lostSnapshots,
     stderr: server.tail(),
     stacks: await takeCrashStacks(setup.stacksPath),
-    comparesExit,
-    isCutOff,
     endsInMidFrame: driver.stream.isCutShort,
   });
   return { ...facts, fault, [Symbol.asyncDispose]: () => tape.close().then(() => rm(path, { force: true })) };
+}
+
+async function stopServer(setup: RunSetup, socket: Socket, ending: Ending | undefined, taken: number): Promise<Stop> {
+  const { closedBy, serverExit, steps, exitMs = 0 } = (setup.reference ?? setup.endsLike)?.summary ?? {};
+  const comparesExit =
+    ending?.kind === 'finished' && closedBy !== 'server' && serverExit?.code === 0 && steps === taken;
+  const usualMs = ending?.kind === 'closed' ? EXIT_GRACE_MS.unexpected : EXIT_GRACE_MS.expected;
+  const stopped = setup.server.stop(comparesExit ? exitMs + (setup.stallMs ?? STALL_MS) : usualMs);
+  // A server that only writes does not see that its client has gone until the socket is closed.
+  const hasEnded = await within(EXIT_GRACE_MS.expected + (comparesExit ? exitMs : 0), stopped).catch(() => undefined);
+  socket.destroy();
+  return { exit: await stopped, comparesExit, isCutOff: !hasEnded };
 }

@@ -37,6 +37,7 @@ export interface RunnerOptions extends RunOptions {
   storesNoRuns?: boolean;
   /** The saves for a script that has none of its own. */
   start?: StartState;
+  shim?: boolean;
 }
 
 type SeededSpec = RunSpec & { entropy: string };
@@ -79,6 +80,7 @@ export class Runner implements AsyncDisposable {
     this.#saves = saveSettingsOf(project);
     if (options.world || options.seesLines) this.#traced = new TracedLauncher(build, this.build, project, options);
     this.#steps = options.pace !== 'realtime';
+    if (options.shim === false) this.#shimProblem = 'it is to run without the shim';
     this.#version = project.profile.migrations.at(-1)?.to;
   }
 

@@ -6,6 +6,7 @@ import type { Tape } from '../store/tape.ts';
 import type { WriterTrace } from '../world/writers/trace.ts';
 import type { DriveSetup, Ending } from './driver.ts';
 import type { Player } from './feed.ts';
+import type { Hold } from './hold.ts';
 
 /** All that one run of a build is to be: its inputs, how far it goes, its conditions, and who watches it. */
 export interface RunSpec
@@ -40,6 +41,7 @@ export interface RunSpec
   onLog?: LogListener;
   /** The server is left running until this resolves. */
   beforeStop?(ending: Ending | undefined): Promise<void>;
+  holds?: Hold;
   /** Gets the server's time for each step. Snapshots are then not kept, since storing them would disturb the timing. */
   onUpdate?(step: number, ms: number): void;
 }

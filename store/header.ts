@@ -6,7 +6,7 @@ import { FORMAT_VERSION, maskedHeader, type TapeHeader } from './metadata.ts';
 export const newTapeId: () => string = customAlphabet('0123456789abcdefghijklmnopqrstuvwxyz', 10);
 
 export function newHeader(
-  fields: Pick<TapeHeader, 'name' | 'role' | 'timing' | 'source' | 'server' | 'entropy'>,
+  fields: Pick<TapeHeader, 'name' | 'role' | 'timing' | 'source' | 'resumedAfter' | 'server' | 'entropy'>,
 ): TapeHeader {
   const os = `${platform()} ${release()} ${arch()}`;
   return maskedHeader({

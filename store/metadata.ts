@@ -87,8 +87,10 @@ export const isHeader = objectOf({
   os: isText,
   /** The gate of a recording, or `shim` if it needed none; or the pace of a run, or of the run that updated it. */
   timing: isText,
-  /** The tape or file that a run replayed, or that a recovered tape came from. */
+  /** The tape or file that a run replayed, or that a resumed or recovered tape came from. */
   source: orNull(isText),
+  /** The last step that a resumed tape took from there. */
+  resumedAfter: orAbsent(isCount),
   server: isOrigin,
   /** What the server's randomness was served from, or null. Format 1 lacks it. */
   entropy: orAbsent(orNull(isText)),

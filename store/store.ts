@@ -24,7 +24,7 @@ import {
 import { type Annotations, isTapeId, type TapeHeader } from './metadata.ts';
 import { resultIn, type StoredResult } from './result.ts';
 import { Tape } from './tape.ts';
-import { TapeWriter } from './writer.ts';
+import { type TapeBeginning, TapeWriter } from './writer.ts';
 
 /** A stored tape. Without a manifest, `problem` says why. */
 export interface StoreEntry {
@@ -122,8 +122,8 @@ export class Store {
   }
 
   /** For a recording, which can be read while it grows. */
-  create(header: TapeHeader, onFailure?: (cause: string) => void): TapeWriter {
-    return new TapeWriter(this.#sink(header, true), { onFailure, isRealTime: true });
+  create(header: TapeHeader, onFailure?: (cause: string) => void, beginning?: TapeBeginning): TapeWriter {
+    return new TapeWriter(this.#sink(header, true), { onFailure, beginning, isRealTime: true });
   }
 
   /** For a tape that is in the store only once it is sealed. */

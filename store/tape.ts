@@ -8,11 +8,14 @@ import { noteOf } from './note.ts';
 import type { TapeRecord } from './record.ts';
 import { release } from './release.ts';
 import type { TapeSink } from './sink.ts';
+import type { TapeBeginning } from './writer.ts';
 
 export interface Mark {
   step: number;
   text: string;
 }
+
+const storedBytesOf = async (block: Block): Promise<Buffer> => block.bytes;
 
 function damagedTape(label: string, problems: string[]): SrTapeError {
   const more = problems.length > 1 ? `, and ${problems.length - 1} more` : '';
@@ -107,14 +110,10 @@ export class Tape implements AsyncDisposable {
     sink: TapeSink,
     destination: string,
     annotations = this.annotations,
-    bytesOf = async (block: Block): Promise<Buffer> => block.bytes,
+    bytesOf = storedBytesOf,
   ): Promise<void> {
     try {
-      for (const entry of this.blocks) {
-        const bytes = await this.#read(entry, bytesOf);
-        await sink.putBlock(entry.firstRecord, bytes, []);
-        release(bytes);
-      }
+      await this.#copyBlocks(this.blocks, sink, bytesOf);
       await sink.seal(this.summary, annotations);
     } catch (error) {
       if (error instanceof SrTapeError) throw error;
@@ -124,12 +123,31 @@ export class Tape implements AsyncDisposable {
     }
   }
 
+  /** All of it, for a tape that is to go on from its end. It must stay open until that one is sealed. */
+  async asBeginning(): Promise<TapeBeginning> {
+    const last = this.blockAt(this.steps - 1);
+    const whole = this.blocks.slice(0, this.blocks.indexOf(last));
+    const records: TapeRecord[] = [];
+    for (const entry of this.blocks.slice(whole.length))
+      records.push(...(await this.#read(entry, (block) => block.records())));
+    const copyBlocks = (sink: TapeSink): Promise<void> => this.#copyBlocks(whole, sink, storedBytesOf);
+    return { summary: this.summary, copyBlocks, firstRecord: last.firstRecord, firstStep: last.firstStep, records };
+  }
+
   close(): Promise<void> {
     return this.#contents.file.close();
   }
 
   [Symbol.asyncDispose](): Promise<void> {
     return this.close();
+  }
+
+  async #copyBlocks(blocks: readonly BlockEntry[], sink: TapeSink, bytesOf: typeof storedBytesOf): Promise<void> {
+    for (const entry of blocks) {
+      const bytes = await this.#read(entry, bytesOf);
+      await sink.putBlock(entry.firstRecord, bytes, []);
+      release(bytes);
+    }
   }
 
   async *#walk(fromStep: number, read: (block: Block) => Promise<TapeRecord[]>): AsyncGenerator<TapeRecord> {

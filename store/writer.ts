@@ -17,7 +17,17 @@ const THROWAWAY_BLOCK_STEPS = 32;
 const BACKLOG_BLOCKS = 2;
 const BACKLOG_BYTES = 10 * 1024 * 1024;
 
+/** What a tape has before its writer takes a record: stored blocks, and then the records that follow those. */
+export interface TapeBeginning {
+  summary: TapeSummary;
+  copyBlocks(sink: TapeSink): Promise<void>;
+  firstRecord: number;
+  firstStep: number;
+  records: TapeRecord[];
+}
+
 export interface WriterOptions {
+  beginning?: TapeBeginning;
   onFailure?(cause: string): void;
   /** Its source cannot wait, so blocks may be compressed in a hurry. The tape's size then depends on the machine. */
   isRealTime?: boolean;
@@ -35,7 +45,7 @@ interface Unstored {
 
 /** Takes records without ever waiting or throwing, and stores them in order in the background. */
 export class TapeWriter {
-  readonly summary: TapeSummary = emptySummary();
+  readonly summary: TapeSummary;
   /** Why writing stopped, after a failure of the sink. */
   failure: string | undefined;
   /** How many steps a reader would find. `summary` also counts those that wait, or were lost. */
@@ -55,8 +65,16 @@ export class TapeWriter {
   constructor(sink: Promise<TapeSink>, options: WriterOptions = {}) {
     this.#sink = sink;
     this.#options = options;
-    this.#open = unstored(new BlockDraft(0, 0, options.isThrowaway ? THROWAWAY_BLOCK_STEPS : undefined));
-    void this.#write(async () => undefined);
+    const { summary = emptySummary(), firstRecord = 0, firstStep = 0, records = [] } = options.beginning ?? {};
+    this.summary = { ...summary };
+    this.#open = unstored(
+      new BlockDraft(firstRecord, firstStep, options.isThrowaway ? THROWAWAY_BLOCK_STEPS : undefined),
+    );
+    void this.#write(async (opened) => {
+      await options.beginning?.copyBlocks(opened);
+      this.storedSteps = firstStep;
+    });
+    for (const record of records) this.#add(record);
   }
 
   /** True while so much waits to be stored that the caller should pause, or `cut` the tape. */
@@ -77,6 +95,10 @@ export class TapeWriter {
   append(record: TapeRecord): void {
     if (!this.#accepting) return;
     tally(this.summary, record);
+    this.#add(record);
+  }
+
+  #add(record: TapeRecord): void {
     this.#open.draft.add(record);
     if (this.#open.draft.isFull) this.#closeBlock();
     this.#open.waitingSince ??= performance.now();

@@ -54,6 +54,18 @@ export class Framer {
     return events;
   }
 
+  get isInFrame(): boolean {
+    return this.#begun;
+  }
+
+  /** Takes the bytes after one of the `events` that `push` gave last. */
+  takeAfter(last: FramerEvent, events: FramerEvent[]): Buffer {
+    const parts = events
+      .slice(events.indexOf(last) + 1)
+      .flatMap((event) => (event.type === 'frame' ? event.framed : 'bytes' in event ? event.bytes : []));
+    return Buffer.concat([...parts, this.takeRest()]);
+  }
+
   /** The half-received frame, prefix included, at the end of the stream. */
   takeRest(): Buffer {
     return this.#queue.take(this.#queue.size);

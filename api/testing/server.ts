@@ -114,8 +114,7 @@ function startRecorder(
     invariants: [],
     warn: reporter.warn,
     startUpstream: async () => ({
-      ...(await launch(runningBuild(address))),
-      connect: () => connectUnintercepted(address),
+      server: { ...(await launch(runningBuild(address))), connect: () => connectUnintercepted(address) },
     }),
     onEnd: async (outcome) => (outcome instanceof Error ? reporter.warn(outcome.message) : undefined),
   });

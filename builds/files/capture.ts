@@ -7,7 +7,7 @@ import type { FileNote } from '../../store/note.ts';
 import { type StartWriter, sha256OfBytes, type TapeFile } from '../../store/start-state.ts';
 import { sha256Of } from '../binary.ts';
 import { type FileUse, USES } from '../supervisor/journal.ts';
-import { isUnchanged, statusOf } from './restore.ts';
+import { entriesIn, isUnchanged, statusOf } from './restore.ts';
 import { isProgramText, looksLikeProgram, type SaveRules, seriesOf } from './saves.ts';
 
 /** A file as it was at its first use, with all its uses since. */
@@ -75,6 +75,15 @@ export class FileCapture {
 
   get writtenPaths(): string[] {
     return [...this.#files.values()].flatMap(({ path, uses }) => (uses & USES.writes ? [path] : []));
+  }
+
+  /** Some content that was noted is not on the disk as it was then. */
+  get hasStaleContent(): boolean {
+    return [...this.#files.values()].some((file) => {
+      const { path, kind, entries, noted, notedListing } = file;
+      if (kind !== 'folder') return !!noted?.startsWith('false') && !isUnchanged(path, file);
+      return !!notedListing?.startsWith('false') && entriesIn(path).some((name) => !entries?.includes(name));
+    });
   }
 
   /** Writes what is new. A file that seems to be changing is left for the next call, if there is one. */

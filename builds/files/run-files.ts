@@ -92,6 +92,10 @@ export class RunFiles implements Disposable {
     return JSON.stringify(this.#capture.writtenPaths.map(statusOf));
   }
 
+  get hasStaleContent(): boolean {
+    return this.#capture.hasStaleContent;
+  }
+
   /** As the shim has written them. */
   helperEnds(): number[] {
     const bytes = isFile(this.#helpersFile) ? readFileSync(this.#helpersFile) : Buffer.alloc(0);

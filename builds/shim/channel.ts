@@ -101,10 +101,22 @@ export class ShimChannel {
     return this.#game !== undefined && !this.#game.destroyed;
   }
 
-  /** Calls `onStep` for each step from the first. */
+  /** Calls `onStep` for each step that no earlier caller has had. */
   followSteps(onStep: (report: StepReport) => void): void {
     this.#onStep = onStep;
     for (const report of this.#earlyReports.splice(0)) onStep(report);
+  }
+
+  /** Resolves once that many steps have been reported. */
+  async reported(steps: number): Promise<void> {
+    const onStep = this.#onStep;
+    if (this.steps < steps)
+      await new Promise<void>((resolve) => {
+        this.#onStep = (report) => {
+          onStep(report);
+          if (this.steps >= steps) resolve();
+        };
+      });
   }
 
   followWorld(onWorld: OnWorld): void {
@@ -128,6 +140,11 @@ export class ShimChannel {
     game.write(
       `go ${[samples.length, ...samples, ...ends.flatMap(({ bytes, moment }) => [bytes, moment])].join(' ')}\n`,
     );
+  }
+
+  /** In place of the next step: from there on the server runs as in a recording, on the same clock. */
+  goLive(): void {
+    this.#game?.write('live\n');
   }
 
   /** Lets the server run free. Its reports so far still arrive. */

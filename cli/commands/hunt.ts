@@ -4,7 +4,7 @@ import type { Command } from 'commander';
 import type { Finding } from '../../search/hunt/findings.ts';
 import { hunt } from '../../search/hunt/hunt.ts';
 import type { HuntOptions } from '../../search/hunt/options.ts';
-import { commandFor, formatHunt } from '../../search/hunt/report.ts';
+import { commandFor, commandsFor, formatHunt } from '../../search/hunt/report.ts';
 import { writeSummaryPage } from '../../viewer/files.ts';
 import { huntPage } from '../../viewer/hunt.ts';
 import { actUntilInterrupted } from '../action.ts';
@@ -62,7 +62,7 @@ export function define(command: Command): void {
       const page = huntPage(result, setting, project.profile, replayCommand);
       unsaved.push(...(await writeSummaryPage(flags.html, { hunt: page }, project.reporter.warn)));
     }
-    show({ ...result, unsaved }, () => formatHunt(result, replayCommand));
+    show({ ...result, unsaved }, () => formatHunt(result, (finding) => commandsFor(finding, flags, project.command)));
     if (result.interrupted) return EXIT.interrupted;
     if (result.findings.length > 0) return EXIT.differs;
     return result.unconfirmed.length > 0 || result.goodFailure ? EXIT.cannotTell : exitIfSaved(unsaved);

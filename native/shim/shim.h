@@ -130,6 +130,8 @@ void forget_lock(void);
 /* The held clock, since the shim became active. Once it is released, it runs `lead` ahead of real time. These need no lock. */
 extern _Atomic int64_t now, lead;
 extern atomic_bool is_released;
+/* What a replay skipped before it became live play. Real time counts it. It needs no lock. */
+extern _Atomic int64_t time_skipped;
 /* `time_held` was spent waiting for sr-tape itself, since the accept. */
 extern int64_t monotonic_start, step_start, time_held;
 extern uint64_t clock_moves, steps;
@@ -224,8 +226,8 @@ void channel_announce(int port);
 int channel_game_port(void);
 void channel_send(const char *line, long length);
 void channel_tell(const char *format, ...) __attribute__((format(printf, 1, 2)));
-/* Waits for the next step, and puts it in `step`. */
-void channel_read_step(void);
+/* Waits for the next step, and puts it in `step`. False if live play is to begin in its place. */
+bool channel_read_step(void);
 void channel_check(void);
 void channel_finish_update(void);
 void channel_close(void);
@@ -290,6 +292,8 @@ void helpers_note_start(pid_t pid);
 struct helper helper_with(pid_t pid);
 bool helper_is_running(pid_t pid);
 void helpers_note_ends(void);
+/* Those that run as live play begins end when they really do, whatever the tape had. */
+void helpers_note_running(void);
 void helpers_forget(void);
 /* In a replay: whether the wait must take real time, for the sake of a process that the server started. */
 bool helpers_hold_back(struct wait *wait);
@@ -351,6 +355,9 @@ extern bool has_sent_since_wake;
 bool wait_for(struct wait *wait);
 /* For a loop that moves the clock without blocking. It lets go of the lock meanwhile. */
 void scheduler_end_overdue_waits(void);
+
+/* held/handover.c */
+void hand_over(void);
 
 /* held/steps.c */
 void step_first(void);

@@ -1,6 +1,5 @@
 import { existsSync, mkdirSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { SrTapeError } from '../../base/error.ts';
 import { isInside } from '../../base/paths.ts';
 import { shellLine } from '../../base/shell.ts';
 import { serverArgsFor } from '../../builds/origin.ts';
@@ -38,19 +37,17 @@ export interface Marked {
 const HISTORY_STEPS = 60;
 const TAPE_NAME = 'bug.srtape';
 
-/** Marks a step of a live recording, by default the newest, and writes all that it takes to see that moment again. */
+/** Marks a step of a live recording, and writes all that it takes to see that moment again. */
 export async function captureBug(
   project: Project,
   recording: Recording,
   note: string,
   options: BugOptions,
-  at?: number,
+  step: number,
 ): Promise<Marked> {
   const { store, profile } = project;
   const { id } = recording.header;
-  if (recording.failure) throw new SrTapeError('not-recording', `Tape ${id} has ended early: ${recording.failure}.`);
-  if (recording.summary.steps === 0) throw new SrTapeError('not-recording', 'There is no snapshot to mark yet.');
-  const step = await recording.mark(note, at);
+  await recording.mark(note, step);
   await using tape = await store.open(id);
   const folder = newFolder(join(options.bugs ?? join(store.path, 'bugs'), `${id}-step-${step}`));
   const snapshot = await valueAt(tape, step, profile);
@@ -112,6 +109,8 @@ function howToReproduce(
     ...(needsFolder ? [shellLine(['cd', process.cwd()])] : []),
     suggest('replay', tape, '--against', build, ...start, '--until', String(step), '--name', 'reproduced'),
     suggest('show', 'reproduced', '--step', String(step)),
+    '# To play on from that moment, on this build or any other, run this and start the client:',
+    `# ${suggest('record', '--resume', tape, '--until', String(step), '--server', build, ...start)}`,
   ];
   return `${lines.join('\n')}\n`;
 }

@@ -2,9 +2,10 @@ import { messageOf, SrTapeError } from '../../base/error.ts';
 import type { Warn } from '../../base/reporter.ts';
 import { describeMoment } from '../../base/wording.ts';
 import type { Project } from '../../config/project.ts';
+import { isCount } from '../../store/check.ts';
 import type { Recording } from '../recording.ts';
 import { type BugOptions, captureBug, type Marked } from './bug-folder.ts';
-import { serveMarks } from './endpoint.ts';
+import { type Answer, type Routes, refusal, serveRoutes } from './endpoint.ts';
 
 export interface MarkOptions extends BugOptions {
   markPort?: number;
@@ -16,6 +17,7 @@ export function describeMark({ step, tick, folder }: Marked): string {
 
 /** The WRONG button of one command, for keys and for `sr-tape mark` alike. Disposing of it waits for its folders. */
 export class WrongButton implements AsyncDisposable {
+  onMark: (recording: Recording, step: number) => void = () => undefined;
   readonly #project: Project;
   readonly #options: MarkOptions;
   readonly #recordings: () => Recording[];
@@ -30,19 +32,20 @@ export class WrongButton implements AsyncDisposable {
     this.#warn = warn;
   }
 
-  /** A failure is only a notice, so that play goes on. */
-  async listen(): Promise<void> {
+  /** Takes `POST /mark`, and these other routes. A failure is only a notice, so that play goes on. */
+  async listen(others: Routes = {}, gamePort?: number): Promise<void> {
+    const routes: Routes = { '/mark': (body) => this.#answer(body), ...others };
     try {
-      this.#endpoint = await serveMarks(this.#project.store.path, this.#options.markPort ?? 0, (note) =>
-        this.#capture(note),
-      );
+      this.#endpoint = await serveRoutes(this.#project.store.path, this.#options.markPort ?? 0, routes, gamePort);
     } catch (error) {
       this.#warn(`"sr-tape mark" will not work. ${messageOf(error)}`);
     }
   }
 
   press(note: string, step?: number): void {
-    this.#capture(note, step).catch((error: unknown) => this.#warn(`No bug folder was written. ${messageOf(error)}`));
+    this.#capture(note, () => step).catch((error: unknown) =>
+      this.#warn(`No bug folder was written. ${messageOf(error)}`),
+    );
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
@@ -50,10 +53,21 @@ export class WrongButton implements AsyncDisposable {
     await Promise.allSettled(this.#captures);
   }
 
-  async #capture(note: string, step?: number): Promise<Marked[]> {
-    const captures = this.#recordings().map((recording) =>
-      captureBug(this.#project, recording, note, this.#options, step),
-    );
+  async #answer({ note = '', stepsAgo = 0 }: Record<string, unknown>): Promise<Answer> {
+    if (typeof (note ?? '') !== 'string' || !isCount(stepsAgo))
+      return refusal(400, 'bad-note', 'Send JSON such as {"note": "the door is stuck"}.');
+    const stepOf = ({ summary }: Recording): number => Math.max(0, summary.steps - 1 - stepsAgo);
+    return [200, { marks: await this.#capture(String(note ?? ''), stepOf) }];
+  }
+
+  async #capture(note: string, stepOf: (recording: Recording) => number | undefined): Promise<Marked[]> {
+    const captures = this.#recordings().map(async (recording) => {
+      recording.requireSteps();
+      const step = stepOf(recording) ?? recording.summary.steps - 1;
+      const captured = captureBug(this.#project, recording, note, this.#options, step);
+      this.onMark(recording, step);
+      return captured;
+    });
     if (captures.length === 0) throw new SrTapeError('not-recording', 'No client is connected.');
     this.#captures.push(...captures);
     const marks = await Promise.all(captures);

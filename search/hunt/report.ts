@@ -2,6 +2,7 @@ import { plural } from '../../base/units.ts';
 import { clip, fold, printable } from '../../base/wording.ts';
 import type { Project } from '../../config/project.ts';
 import { type ReplayOptions, sameFlags } from '../../replayer/options.ts';
+import { resumeCommand } from '../../verdict/report/next.ts';
 import { RUNS } from '../../verdict/sample.ts';
 import type { Finding } from './findings.ts';
 import type { HuntResult } from './hunt.ts';
@@ -11,14 +12,14 @@ import type { Target } from './targets.ts';
 const LINE_WIDTH = 116;
 const TARGETS_SHOWN = 10;
 
-export function formatHunt(result: HuntResult, replayCommand: (finding: Finding) => string): string {
+export function formatHunt(result: HuntResult, commands: (finding: Finding) => string[]): string {
   const { findings, unconfirmed } = result;
   const describe = (finding: Finding): string[] => {
     const { kind, step, description, file, inputs, isMinimal, isAlsoInGood } = finding;
     return [
       `${kind} at step ${step}: ${clip(printable(description), 200)}`,
       `  ${file}, ${plural(inputs, 'input')}${isMinimal ? '' : ', not shrunk to the end'}${isAlsoInGood ? '. The --good build has this fault too' : ''}`,
-      `  ${replayCommand(finding)}`,
+      ...commands(finding).map((command) => `  ${command}`),
     ];
   };
   const lines = [
@@ -54,6 +55,19 @@ export function commandFor(
     ...(flags.startTimeout ? ['--start-timeout', `${flags.startTimeout}ms`] : []),
   ];
   return command('replay', file, '--against', flags.against, ...flagsForKind[kind], ...same, ...timing);
+}
+
+/** That one, and the one that lets a client play on from the finding, or from just before its crash. */
+export function commandsFor(finding: Finding, flags: ReplayOptions, command: Project['command']): string[] {
+  const { kind, file, step, serverArgs, entropy, saves } = finding;
+  const start = {
+    ...flags,
+    serverArgs: serverArgs ?? flags.serverArgs,
+    saves: saves ?? undefined,
+    entropy: entropy ?? flags.entropy,
+  };
+  const last = kind === 'crashed' || kind === 'stalled' ? step - 1 : step;
+  return [commandFor(finding, flags, command), ...resumeCommand(file, last, start, command)];
 }
 
 export function headlineOf({ findings, steps, seed, jobs, interrupted }: HuntResult): string {

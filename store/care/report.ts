@@ -71,6 +71,7 @@ export function formatOverview({ header, summary, annotations }: Tape, marks: Ma
   // `suite --update` makes a recording from a run.
   const made =
     { shim: 'under the shim', step: 'updated', realtime: 'updated' }[header.timing] ?? `gate ${header.timing}`;
+  const resumed = header.resumedAfter === undefined ? '' : `, played on after its step ${header.resumedAfter}`;
   const { clockSteps = 0 } = summary;
   const clock =
     clockSteps === 0
@@ -82,7 +83,7 @@ export function formatOverview({ header, summary, annotations }: Tape, marks: Ma
     ['Tape', header.id],
     ['Name', header.name],
     ['Kind', header.role === 'run' ? `run of ${header.source}, pace ${header.timing}` : `recording, ${made}`],
-    ['From', header.role === 'run' ? null : header.source],
+    ['From', header.role === 'run' ? null : header.source && header.source + resumed],
     ['Made', `${localTime(header.createdAt)} on ${header.os}, by sr-tape ${header.toolVersion}`],
     [
       'Length',

@@ -1,5 +1,6 @@
 // The commands that a verdict's report ends with.
 import { basename } from 'node:path';
+import { matchAddress } from '../../base/address.ts';
 import type { Project } from '../../config/project.ts';
 import type { RuleSpec } from '../../differ/rules.ts';
 import { type ReplayOptions, sameFlags } from '../../replayer/options.ts';
@@ -11,6 +12,18 @@ export function commandsAfter(result: ReplayResult, tape: string, flags: ReplayO
   // The run may have taken the tape's name.
   const source = flags.name === tape && flags.good === undefined ? result.expected : tape;
   return [whyCommand, nextCommands].flatMap((suggest) => suggest(result, source, flags, project));
+}
+
+/** The command that lets a client play on after `step`. Nothing before the first, or for a server that is running already. */
+export function resumeCommand(
+  tape: string,
+  step: number,
+  { against, serverArgs, saves, entropy, pace = 'auto' }: ReplayOptions,
+  command: Project['command'],
+): string[] {
+  if (step < 0 || matchAddress(against)) return [];
+  const start = [...sameFlags({ serverArgs, saves, entropy }), ...(pace === 'auto' ? [] : ['--pace', pace])];
+  return [command('record', '--resume', tape, '--until', String(step), '--server', against, ...start)];
 }
 
 export function commandsAfterDiff(result: DiffResult, rules: RuleSpec, { command }: Project): string[] {
@@ -54,17 +67,24 @@ function nextCommands(result: ReplayResult, tape: string, flags: ReplayOptions, 
     ? [command('replay', tape, '--against', flags.against, ...givenFlags(flags), ...again, ...sameRun)]
     : [];
   if (run === null || verdict === 'identical') return repeat;
+  // Play can go on from a wrong snapshot, and from the last one before a crash.
+  const lastStep = result.failure ? result.failure.step - 1 : ((firstDivergence ?? result.worldDivergence)?.step ?? -1);
+  const entropy = isFlaky ? (result.entropy ?? undefined) : flags.entropy;
+  const resume = resumeCommand(tape, Math.min(lastStep, result.steps - 1), { ...flags, entropy }, command);
   if (verdict === 'recorded') return [command('show', run, '--step', String(result.steps - 1))];
-  if (verdict === 'crashed' || verdict === 'stalled') return [command('show', run, '--log'), ...shrink, ...repeat];
-  if (verdict === 'nondeterministic' && otherRun) return [command('view', otherRun, run, ...rules), ...repeat];
+  if (verdict === 'crashed' || verdict === 'stalled')
+    return [command('show', run, '--log'), ...shrink, ...resume, ...repeat];
+  if (verdict === 'nondeterministic' && otherRun)
+    return [command('view', otherRun, run, ...rules), ...resume, ...repeat];
   if (!firstDivergence && !result.worldDivergence) return [];
   const show = command('view', otherRun ?? result.expected, run, ...rules);
   if (verdict !== 'diverged') return [show];
-  if (flags.good !== undefined) return [show, ...shrink];
+  if (flags.good !== undefined) return [show, ...resume, ...shrink];
   // The Gauntlet has no history to search, but a sound build to compare with.
-  if (flags.against.startsWith('gauntlet:')) return [show, shrinkWith('gauntlet')];
+  if (flags.against.startsWith('gauntlet:')) return [show, ...resume, shrinkWith('gauntlet')];
   return [
     show,
+    ...resume,
     command('bisect', tape, '--good', 'GOOD_REV', '--bad', 'HEAD', ...sameFlags({ ...flags, saves: undefined })),
   ];
 }

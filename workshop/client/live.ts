@@ -1,7 +1,8 @@
 import { emitKeypressEvents, type Key } from 'node:readline';
 import { SrTapeError } from '../../base/error.ts';
-import type { WrongButton } from '../../recorder/marks/button.ts';
+import { MOVE_KEYS_HELP } from '../resume/move.ts';
 import { actionForKey } from './keys.ts';
+import type { PlayerControls } from './options.ts';
 import { drawScreen, type ScreenState } from './screen.ts';
 import type { ClientSession } from './session.ts';
 
@@ -18,6 +19,7 @@ export class LiveView {
   readonly #state: Omit<ScreenState, 'snapshot' | 'status'>;
   /** While a note is being typed: the step on which WRONG was pressed. */
   #draft: { step: number; note: string } | undefined;
+  #hint = '';
 
   constructor(session: ClientSession, state: Omit<ScreenState, 'snapshot' | 'status'>) {
     if (!process.stdin.isTTY || !process.stdout.isTTY) {
@@ -28,13 +30,14 @@ export class LiveView {
   }
 
   /** Takes the terminal over, until the result is disposed of. */
-  open(button: WrongButton): Disposable {
+  open(button: PlayerControls): Disposable {
     const { stdin, stdout } = process;
     const restore = (): void => void stdout.write(LEAVE_SCREEN);
     const onKey = (text: string | undefined, key: Key): void => {
       this.#press(text, key, button);
       this.draw();
     };
+    if (button.move) this.#hint = `Through the recorder: ${MOVE_KEYS_HELP}`;
     emitKeypressEvents(stdin);
     stdin.setRawMode(true).on('keypress', onKey);
     stdout.write(ENTER_SCREEN);
@@ -56,13 +59,13 @@ export class LiveView {
     const draft = this.#draft;
     const status = draft
       ? `What is wrong at step ${draft.step}? (Enter saves, Esc cancels) ${draft.note}_`
-      : (this.notices.at(-1) ?? '');
+      : (this.notices.at(-1) ?? this.#hint);
     const { columns, rows } = process.stdout;
     const lines = drawScreen({ ...this.#state, snapshot, status }, columns || 80, rows || 24);
     process.stdout.write(`\x1b[H${lines.join('\x1b[K\r\n')}\x1b[J`);
   }
 
-  #press(text: string | undefined, { name = text ?? '', ctrl }: Key, button: WrongButton): void {
+  #press(text: string | undefined, { name = text ?? '', ctrl }: Key, button: PlayerControls): void {
     const [session, draft] = [this.#session, this.#draft];
     if ((ctrl && name === 'c') || (name === 'q' && !draft)) session.stop();
     else if (draft && (name === 'return' || name === 'enter')) this.#submit(button);
@@ -73,11 +76,12 @@ export class LiveView {
     else {
       const action = actionForKey(name, session.last?.value);
       const isSurplus = typeof action === 'string' && action.startsWith('Move') && session.queued >= QUEUED_MOVES_MAX;
-      if (action !== undefined && !isSurplus) session.press(action);
+      if (action === undefined) button.move?.(name);
+      else if (!isSurplus) session.press(action);
     }
   }
 
-  #submit(button: WrongButton): void {
+  #submit(button: PlayerControls): void {
     if (this.#draft) button.press(this.#draft.note, this.#draft.step);
     this.#draft = undefined;
   }

@@ -24,3 +24,11 @@ export interface ClientContext {
   project: Project;
   terminal: Reporter & { signal: AbortSignal; print(text: string): void };
 }
+
+/** What a player can ask for, besides inputs. */
+export interface PlayerControls {
+  /** The WRONG button. By default it marks the newest step. */
+  press(note: string, step?: number): void;
+  /** Through a recorder. A key that is no move's does nothing. */
+  move?(key: string): void;
+}

@@ -5,14 +5,16 @@ import { table } from '../../base/wording.ts';
 import type { Server } from '../../builds/launch.ts';
 import type { Checklist } from '../../corpus/checklist/checklist.ts';
 import { WrongButton } from '../../recorder/marks/button.ts';
+import { recorderAt } from '../../recorder/marks/send.ts';
 import { Recording } from '../../recorder/recording.ts';
 import { newHeader } from '../../store/header.ts';
 import { formatLine, inputOf, parseBatch } from '../../wire/jsonl.ts';
 import { roomName } from '../../wire/snapshot-text.ts';
 import { LiveView } from './live.ts';
-import type { ClientContext, ClientOptions } from './options.ts';
+import type { ClientContext, ClientOptions, PlayerControls } from './options.ts';
 import { RoomTimer } from './room-timer.ts';
 import type { ClientSession } from './session.ts';
+import { controlsOfRecorder } from './through-recorder.ts';
 
 export interface PlaySetup extends ClientContext {
   options: ClientOptions;
@@ -31,29 +33,32 @@ export async function play(setup: PlaySetup): Promise<void> {
   await store.prepare();
   const view = options.live ? new LiveView(session, { profile, timer, checklist }) : undefined;
   const tell = (message: string): void => (view ? void view.notices.push(message) : terminal.warn(message));
-  const header = newHeader({ name: null, role: 'recording', timing: 'hold', source: null, server: server.origin });
-  const recording = new Recording(store, header, profile, [], tell);
-  session.recording = recording;
-  recording.follow(server);
   session.onSnapshot(({ value }) => {
     // With a checklist, a room's time counts only once its items are done.
     timer.observe(roomName(value, profile), performance.now(), (room) => !checklist?.open(room).length);
     view?.draw();
   });
+  const recorder = await recorderAt(project, server.address);
+  const header = newHeader({ name: null, role: 'recording', timing: 'hold', source: null, server: server.origin });
+  const recording = recorder ? undefined : new Recording(store, header, profile, [], tell);
+  session.recording = recording;
+  recording?.follow(server);
   try {
-    await using button = new WrongButton(project, options, () => [recording], tell);
-    await button.listen();
-    using _input = view ? view.open(button) : followCommands(setup, button);
+    await using controls = recorder
+      ? controlsOfRecorder(recorder, session, tell)
+      : new WrongButton(project, options, () => [recording ?? []].flat(), tell);
+    if (controls instanceof WrongButton) await controls.listen();
+    using _input = view ? view.open(controls) : followCommands(setup, controls);
     await session.run();
   } finally {
     // What the server writes as it ends shows which files are its saves.
-    await recording.close(await recording.stopServer(EXIT_GRACE_MS));
+    await recording?.close(await recording.stopServer(EXIT_GRACE_MS));
     for (const notice of view?.notices ?? []) terminal.warn(notice);
-    if (recording.summary.steps === 0) await store.remove([header.id]).catch(() => undefined);
-    else
-      terminal.warn(
-        [`Recorded ${header.id}: ${plural(recording.summary.steps, 'step')}`, ...roomTimes(timer)].join('\n'),
-      );
+    const made = recording
+      ? `Recorded ${header.id}: ${plural(recording.summary.steps, 'step')}`
+      : 'The recorder has the tape.';
+    if (recording?.summary.steps === 0) await store.remove([header.id]).catch(() => undefined);
+    else terminal.warn([made, ...roomTimes(timer)].join('\n'));
     await timer.save();
   }
 }
@@ -69,7 +74,7 @@ function roomTimes({ times }: RoomTimer): string[] {
 
 function followCommands(
   { project: { profile }, terminal, options, session }: PlaySetup,
-  button: WrongButton,
+  button: PlayerControls,
 ): Disposable {
   let number = 0;
   const onLine = (typed: string): void => {

@@ -3,6 +3,7 @@ import { SrTapeError } from '../../base/error.ts';
 import { connectTo } from '../../base/sockets.ts';
 import type { Project } from '../../config/project.ts';
 import { tour } from '../../gauntlet/tour.ts';
+import { freshServers } from '../../recorder/fresh-servers.ts';
 import { type RecordedTape, startRecording } from '../../recorder/record.ts';
 import { Driver } from '../../replayer/driver.ts';
 import { PrefetchingFeed } from '../../replayer/feed.ts';
@@ -54,7 +55,9 @@ async function recordTour(project: Project): Promise<RecordedTape> {
   const outcomes: (RecordedTape | Error)[] = [];
   const options = { server: DEMO.sound, listen: '0', name: DEMO.name, once: true };
   const onTape = (outcome: RecordedTape | Error): void => void outcomes.push(outcome);
-  const { recorder, finished } = await startRecording(project, { ...options, onTape });
+  const { recorder, finished } = await startRecording(project, { ...options, onTape }, (played) =>
+    freshServers(project, played, {}),
+  );
   try {
     const socket = await connectTo({ host: LOOPBACK, port: recorder.port });
     const snapshot = (step: number): void => {

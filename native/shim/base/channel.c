@@ -100,13 +100,14 @@ int channel_game_port(void) {
   return game_port;
 }
 
-void channel_read_step(void) {
+bool channel_read_step(void) {
   int64_t started = real_now();
   char *next = read_line(NEVER);
   time_held += real_now() - started;
   step.sample_count = step.delivery_count = 0;
-  if (!next && is_ending) return;
-  if (!next || strncmp(next, "go ", 3) != 0) return quit(NULL);
+  if (!next && is_ending) return true;
+  if (next && strcmp(next, "live") == 0) return false;
+  if (!next || strncmp(next, "go ", 3) != 0) return quit(NULL), true;
   next += 3;
   step.sample_count = smaller(strtol(next, &next, 10), STEP_ITEMS_MAX);
   for (int index = 0; index < step.sample_count; index++) step.samples[index] = strtoll(next, &next, 10) * CLOCK_UNIT;
@@ -114,6 +115,7 @@ void channel_read_step(void) {
     step.deliveries[step.delivery_count].bytes = strtoull(next, &next, 10);
     step.deliveries[step.delivery_count].moment = strtoll(next, &next, 10);
   }
+  return true;
 }
 
 void channel_check(void) {

@@ -6,7 +6,7 @@ atomic_bool is_connected, uses_epoll;
 struct settings settings;
 atomic_int threads_in_shim;
 PER_THREAD bool holds_lock;
-_Atomic int64_t now, lead;
+_Atomic int64_t now, lead, time_skipped;
 int64_t monotonic_start, step_start, time_held;
 atomic_bool is_released;
 uint64_t clock_moves, steps;
@@ -26,7 +26,7 @@ int real_clock(clockid_t clock, struct timespec *time) {
 int64_t real_now(void) {
   struct timespec time;
   real_clock(CLOCK_MONOTONIC, &time);
-  return from_timespec(&time) - monotonic_start;
+  return from_timespec(&time) - monotonic_start + time_skipped;
 }
 
 void lock(void) {

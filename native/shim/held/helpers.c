@@ -49,6 +49,10 @@ void helpers_note_ends(void) {
   }
 }
 
+void helpers_note_running(void) {
+  for (int index = 0; index < helper_count; index++) transfer(SYS_pwrite64, helpers[index].number, NEVER_ENDED);
+}
+
 void helpers_forget(void) { helper_count = 0; }
 
 bool helpers_hold_back(struct wait *wait) {

@@ -16,7 +16,7 @@ static void begin_step(void) {
   is_step_marked = false;
   /* Where the loop sleeps, what it logs after the snapshot still belongs to that step. */
   if (marks_at_once) step_mark();
-  if (mode == STEPPING) channel_read_step();
+  if (mode == STEPPING && !channel_read_step()) hand_over();
   if (mode != OFF) inputs_begin_step();
   if (marks_at_once && steps > 0 && runs_the_loop) scheduler_end_overdue_waits();
   step_began = real_now() - time_held;

@@ -1,0 +1,42 @@
+import { describeMoment, printable } from '../../base/wording.ts';
+import { formatChanges } from '../../differ/report.ts';
+import type { Recording } from '../../recorder/recording.ts';
+import type { Move } from './move.ts';
+import type { Resumption } from './reach.ts';
+
+export function formatDifference({ source, firstDivergence, notes }: Resumption): string[] {
+  const where = firstDivergence && describeMoment(firstDivergence.step, firstDivergence.tick);
+  return [
+    ...(firstDivergence
+      ? [
+          `On the way, this run left ${printable(source)} at ${where}:`,
+          ...formatChanges(firstDivergence, { flagForAll: 'replay --all' }),
+        ]
+      : []),
+    ...notes.map((note) => `Note: ${note}`),
+  ];
+}
+
+export function describePlace({ source, step, tick }: Resumption): string {
+  return `${describeMoment(step, tick)} of ${printable(source)}`;
+}
+
+export const IN_REAL_TIME =
+  'A server in real time cannot wait, so it starts when the client connects. The client watches it get there, and its keys count from then on.';
+export const WAITS_AT_MARK = 'A second server waits at the mark.';
+
+export function describeMove(
+  { to }: Move,
+  resumption: Resumption,
+  { header: old }: Recording,
+  { header }: Recording,
+): string {
+  const [before, after] = [old.server.binaryHash, header.server.binaryHash];
+  const isKnown = before !== null && after !== null;
+  const build = !isKnown ? '' : before !== after ? ' on a new binary' : to === 'rebuilt' ? ' on the same binary' : '';
+  const writes =
+    old.resumedAfter === undefined
+      ? " From here on the server's writes are private, so your saves stay as they are."
+      : '';
+  return `Back at ${describePlace(resumption)}${build}. Recording ${header.id}.${writes}`;
+}
