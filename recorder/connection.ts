@@ -25,7 +25,7 @@ export interface TapeSetup {
 
 const EXIT_GRACE_MS = 2000;
 /** A resumed server that is silent for this long may be waiting for the answer to its last snapshot. */
-const PROMPT_MS = 500;
+const PROMPT_MS = 2000;
 
 /** One client, and a tape for each server that it plays on. */
 export class Connection implements NewClient {

@@ -42,10 +42,16 @@ it.for([
   'large',
   'winds-down',
   'seeks',
-])('gives back both clocks to a server that waits by "%s"', async (way, { box }) => {
+])('gives back both clocks to a server that waits by "%s", and plays on', async (way, { box }) => {
   const tape = await recordPlay(box, `${SERVER} ${way}`, way === 'large' ? 8 : 30);
   expect(tape).toMatchObject({ stderr: '', uncertainInputs: 0, clockSteps: tape.steps });
-  expect(await box.json('replay', tape.id, '--against', `${SERVER} ${way}`, '--runs', '2')).toMatchObject({
+  // Its whole tape is replayed to get there, and the resumed one holds that and more.
+  const onStep = atRandomMoments(seeded(5), 50);
+  const resumed = await box.record(['--server', `${SERVER} ${way}`, '--resume', tape.id], (port) =>
+    play(port, { steps: 6, onStep }),
+  );
+  expect(resumed).toMatchObject({ divergedAt: null, resumedAfter: tape.steps - 1, clockSteps: resumed.steps });
+  expect(await box.json('replay', resumed.id, '--against', `${SERVER} ${way}`, '--runs', '2')).toMatchObject({
     verdict: 'identical',
     pace: 'step',
     notes: [],
@@ -197,7 +203,9 @@ it.for(['absolute', 'condvar'])('has no data race under ThreadSanitizer, with "%
   const tape = await recordPlay(box, build);
   const result = await box.json('replay', tape.id, '--against', build, '--name', 'run');
   expect([tape.clockSteps, result]).toMatchObject([tape.steps, { verdict: 'identical', pace: 'step' }]);
-  for (const name of [tape.id, 'run'])
+  const resumed = await box.record(['--server', build, '--resume', tape.id], (port) => play(port, { steps: 10 }));
+  expect(resumed).toMatchObject({ divergedAt: null, clockSteps: resumed.steps });
+  for (const name of [tape.id, 'run', resumed.id])
     expect((await box.run('show', name, '--log')).stdout).not.toContain('ThreadSanitizer');
 });
 

@@ -8,7 +8,7 @@ import { warmCargo } from './warm-cargo.ts';
 
 const run = promisify(execFile);
 
-const GODOT_PROJECT = join(PACKAGE_ROOT, 'test', 'peers', 'godot');
+export const GODOT_PROJECT = join(PACKAGE_ROOT, 'test', 'peers', 'godot');
 export const RUST_CRATE = join(PACKAGE_ROOT, 'test', 'peers', 'rust');
 export const RUST_TARGET = join(RUST_CRATE, 'target');
 export const RUST_PEER = join(RUST_TARGET, 'plain');

@@ -114,6 +114,8 @@ export class Resumer implements Upstreams {
     };
     try {
       return await work({ signal, progress });
+    } catch (error) {
+      throw signal.aborted ? signal.reason : error;
     } finally {
       this.progress = undefined;
     }

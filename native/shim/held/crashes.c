@@ -11,7 +11,7 @@ static struct sigaction servers_actions[NSIG];
 
 void crashes_note(void) {
   static atomic_uint count;
-  if (server_pid == 0 || server_pid != getpid()) return;
+  if (mode == RECORDING || server_pid == 0 || server_pid != getpid()) return;
   struct {
     uint32_t number, step, depth, frames[CRASH_FRAMES_MAX];
   } note = {.number = count++, .step = steps};

@@ -1,6 +1,7 @@
 # A stand-in for the game's client: it polls once a frame, and so sends at any moment of the server's loop.
 # PEER_PORT and PEER_TICKS say where and how long to play. PEER_SIGN_BUG switches Bug #4 on.
 # PEER_DUMP names where to save every byte sent and received.
+# With PEER_QUIT_FILE it prints each tick, and quits once that file exists.
 extends SceneTree
 
 const ACTIONS = [
@@ -48,7 +49,13 @@ func _process(_delta):
 		if snapshots == int(OS.get_environment("PEER_TICKS")):
 			quit()
 			return
-		_answer(Codec.decode(payload).value.tick)
+		var tick = Codec.decode(payload).value.tick
+		if OS.has_environment("PEER_QUIT_FILE"):
+			printerr("tick ", tick)
+			if FileAccess.file_exists(OS.get_environment("PEER_QUIT_FILE")):
+				quit()
+				return
+		_answer(tick)
 
 
 func _finalize():
