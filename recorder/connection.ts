@@ -99,7 +99,7 @@ export class Connection implements NewClient {
   }
 
   /** Puts another server behind the client. The one that it has plays on until that is ready, and for good if it never is. */
-  async moveTo<Next extends Upstream & { past: Past }>(
+  async switchTo<Next extends Upstream & { past: Past }>(
     prepare: () => Promise<Next>,
   ): Promise<{ recording: Recording; upstream: Next }> {
     const { relay } = this.#current ?? {};

@@ -5,11 +5,11 @@ import { GATE_MODES } from '../../proxy/gate.ts';
 import { type MarkOptions, WrongButton } from '../../recorder/marks/button.ts';
 import { type RecordedTape, startRecording } from '../../recorder/record.ts';
 import { formatTape, statusOf } from '../../recorder/report.ts';
-import { moveControls } from '../../workshop/resume/controls.ts';
+import { rewindControls } from '../../workshop/resume/controls.ts';
 import { FailedOnTheWay } from '../../workshop/resume/failure.ts';
-import { MOVE_KEYS_HELP } from '../../workshop/resume/move.ts';
 import type { PlayOptions } from '../../workshop/resume/options.ts';
 import { Resumer } from '../../workshop/resume/resumer.ts';
+import { REWIND_KEYS_HELP } from '../../workshop/resume/rewind.ts';
 import { act, type Context } from '../action.ts';
 import { EXIT, exitCodeOf } from '../exit.ts';
 import { BUILD_HELP, SOURCE_HELP, withBugs, withCommon, withSaves, withStart, withStepping } from '../options.ts';
@@ -70,14 +70,14 @@ async function recordUntilStopped(context: Context, flags: PlayOptions & MarkOpt
   };
   const open = (played: PlayedBuild): Promise<Resumer> => Resumer.open(project, played, flags);
   const { recorder, servers, finished } = await startRecording(project, { ...flags, onTape }, open);
-  const moves = moveControls(servers, recorder, terminal.warn);
+  const rewinds = rewindControls(servers, recorder, terminal.warn);
   await using button = new WrongButton(project, flags, () => recorder.recordings, terminal.warn);
   button.onMark = (recording, step) => servers.noteMark(recording, step);
-  await button.listen(moves.routes, recorder.port);
-  using _keys = followLines((line) => moves.press(line.trim()) || button.press(line.trim()));
+  await button.listen(rewinds.routes, recorder.port);
+  using _keys = followLines((line) => rewinds.press(line.trim()) || button.press(line.trim()));
   terminal.print(`LISTENING:${recorder.port}\n`);
   if (process.stdin.isTTY)
-    terminal.warn(`In play, Enter marks.${flags.server ? ` With Enter: ${MOVE_KEYS_HELP}.` : ''}`);
+    terminal.warn(`In play, Enter marks.${flags.server ? ` With Enter: ${REWIND_KEYS_HELP}.` : ''}`);
   const status = setInterval(() => {
     const lines = [servers.progress ?? [], recorder.recordings.map(statusOf)].flat();
     if (lines.length > 0) terminal.progress(lines.join(' | '));

@@ -1,10 +1,10 @@
-import { execFileSync } from 'node:child_process';
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { it } from '../support/fixtures.ts';
 import { askSerde, RUST_PEER } from '../support/peers.ts';
 import { CLI, TEST_CLIENT } from '../support/sandbox.ts';
+import { terminalIn } from '../support/terminal.ts';
 
 it.for([
   ['the Gauntlet', [process.execPath, CLI, 'gauntlet']],
@@ -38,25 +38,14 @@ it('passes the Rust peer in the smoke test', async ({ box }) => {
 });
 
 it('plays --live in a real terminal, and presses WRONG', async ({ box }) => {
-  const tmux = (...args) =>
-    execFileSync('tmux', ['-S', join(box.root, 'tmux'), ...args], { cwd: box.dir, env: box.env, encoding: 'utf8' });
-  const shows = (pattern) => expect.poll(() => tmux('capture-pane', '-p'), { timeout: 60_000 }).toMatch(pattern);
-  tmux(
-    'new-session',
-    '-d',
-    '-x',
-    '100',
-    '-y',
-    '24',
-    `"${process.execPath}" "${CLI}" client --server gauntlet --live; echo "exit $?"; read line`,
-  );
-  using _session = { [Symbol.dispose]: () => tmux('kill-server') };
+  using terminal = terminalIn(box, `"${process.execPath}" "${CLI}" client --server gauntlet --live`);
+  const { shows, type } = terminal;
   await shows(/Player \(32,21\)[\s\S]*@[\s\S]*q quit/);
-  tmux('send-keys', 'Left', 'a');
+  type('Left', 'a');
   await shows(/Player \(30,21\) facing West/);
-  tmux('send-keys', '!', 'quite odd', 'Enter');
+  type('!', 'quite odd', 'Enter');
   await shows(/Marked tick/);
-  tmux('send-keys', 'q');
+  type('q');
   await shows(/Recorded \w+[\s\S]*Hub[\s\S]*exit 0/);
   const folder = join('recordings', 'bugs', readdirSync(box.path('recordings', 'bugs'))[0]);
   const script = box.read(join(folder, 'reproduce.txt')).replace(/^sr-tape/gm, `"${process.execPath}" "${CLI}"`);

@@ -28,6 +28,11 @@ it("runs the README's commands, in order, in a game whose server has broken", as
   git('branch', 'new-build', commit('broken', { [SERVER]: serverWith('--fault moves-while-paused') }));
   const outcomes = [];
   for (const args of rest) {
+    if (args[0] === 'record') {
+      const { exit, divergedAt } = await box.record(args.slice(1), (port) => play(port, { steps: 3 }));
+      outcomes.push(['record', exit, divergedAt > 0]);
+      continue;
+    }
     const { code, stdout } = await box.run(...args);
     outcomes.push([args[0], code, stdout.split(/[: ]/)[0]]);
   }
@@ -35,6 +40,7 @@ it("runs the README's commands, in order, in a game whose server has broken", as
     ['replay', 1, 'diverged'],
     ['replay', 1, 'diverged'],
     ['why', 1, 'code-change'],
+    ['record', 0, true],
     ['hunt', 1, '1'],
     ['export', 0, 'Wrote'],
     ['suite', 1, 'Changes,'],

@@ -1,6 +1,6 @@
 import { emitKeypressEvents, type Key } from 'node:readline';
 import { SrTapeError } from '../../base/error.ts';
-import { MOVE_KEYS_HELP } from '../resume/move.ts';
+import { REWIND_KEYS_HELP } from '../resume/rewind.ts';
 import { actionForKey } from './keys.ts';
 import type { PlayerControls } from './options.ts';
 import { drawScreen, type ScreenState } from './screen.ts';
@@ -37,7 +37,7 @@ export class LiveView {
       this.#press(text, key, button);
       this.draw();
     };
-    if (button.move) this.#hint = `Through the recorder: ${MOVE_KEYS_HELP}`;
+    if (button.rewind) this.#hint = `Through the recorder: ${REWIND_KEYS_HELP}`;
     emitKeypressEvents(stdin);
     stdin.setRawMode(true).on('keypress', onKey);
     stdout.write(ENTER_SCREEN);
@@ -76,7 +76,7 @@ export class LiveView {
     else {
       const action = actionForKey(name, session.last?.value);
       const isSurplus = typeof action === 'string' && action.startsWith('Move') && session.queued >= QUEUED_MOVES_MAX;
-      if (action === undefined) button.move?.(name);
+      if (action === undefined) button.rewind?.(name);
       else if (!isSurplus) session.press(action);
     }
   }

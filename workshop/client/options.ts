@@ -29,6 +29,6 @@ export interface ClientContext {
 export interface PlayerControls {
   /** The WRONG button. By default it marks the newest step. */
   press(note: string, step?: number): void;
-  /** Through a recorder. A key that is no move's does nothing. */
-  move?(key: string): void;
+  /** Through a recorder. A key that is no rewind's does nothing. */
+  rewind?(key: string): void;
 }

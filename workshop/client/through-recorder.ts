@@ -4,13 +4,13 @@ import type { Warn } from '../../base/reporter.ts';
 import type { Marked } from '../../recorder/marks/bug-folder.ts';
 import { describeMark } from '../../recorder/marks/button.ts';
 import type { CallRecorder } from '../../recorder/marks/send.ts';
-import { MOVES } from '../resume/move.ts';
 import type { Resumption } from '../resume/reach.ts';
 import { describePlace } from '../resume/report.ts';
+import { REWINDS } from '../resume/rewind.ts';
 import type { PlayerControls } from './options.ts';
 import type { ClientSession } from './session.ts';
 
-/** Disposing of it waits for its marks, and not for its moves. */
+/** Disposing of it waits for its marks, and not for its rewinds. */
 export function controlsOfRecorder(
   call: CallRecorder,
   session: ClientSession,
@@ -28,12 +28,12 @@ export function controlsOfRecorder(
         ),
       );
     },
-    move(key) {
-      const { route } = MOVES.find((known) => known.key === key) ?? {};
+    rewind(key) {
+      const { route } = REWINDS.find((known) => known.key === key) ?? {};
       if (route === undefined) return;
       tell('Play goes on until the next server is ready.');
       call<Resumption>(route, {}, leaving.signal).then(
-        (moved) => tell(`Back at ${describePlace(moved)}.`),
+        (rewound) => tell(`Back at ${describePlace(rewound)}.`),
         (error: unknown) => leaving.signal.aborted || tell(messageOf(error).split('\n')[0] ?? ''),
       );
     },

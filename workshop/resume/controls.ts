@@ -1,23 +1,23 @@
-// The keys and the routes by which a player asks for a move.
+// The keys and the routes by which a player asks for a rewind.
 import { codeOf, messageOf } from '../../base/error.ts';
 import type { Warn } from '../../base/reporter.ts';
 import { type Answer, type Routes, refusal } from '../../recorder/marks/endpoint.ts';
 import type { Recorder } from '../../recorder/recorder.ts';
-import { MOVES, type Move } from './move.ts';
 import type { Resumer } from './resumer.ts';
+import { REWINDS, type Rewind } from './rewind.ts';
 
-export interface MoveControls {
+export interface RewindControls {
   routes: Routes;
-  /** False if the line is no key of a move. */
+  /** False if the line is no key of a rewind. */
   press(line: string): boolean;
 }
 
-/** They move the newest client. */
-export function moveControls(resumer: Resumer, recorder: Recorder, warn: Warn): MoveControls {
-  const make = (move: Move): Promise<Answer> => {
+/** They are for the newest client. */
+export function rewindControls(resumer: Resumer, recorder: Recorder, warn: Warn): RewindControls {
+  const make = (rewind: Rewind): Promise<Answer> => {
     const connection = recorder.connections.at(-1);
-    return resumer.move(connection, move).then(
-      (moved): Answer => [200, moved],
+    return resumer.rewind(connection, rewind).then(
+      (rewound): Answer => [200, rewound],
       (error: unknown) => {
         const code = codeOf(error) ?? 'internal';
         const goesOn = connection?.recording && !connection.signal.aborted && code !== 'replaced';
@@ -27,17 +27,17 @@ export function moveControls(resumer: Resumer, recorder: Recorder, warn: Warn): 
     );
   };
   const routeOf =
-    (move: Move): Routes[string] =>
+    (rewind: Rewind): Routes[string] =>
     async ({ seconds }) => {
-      if (move.to !== 'earlier' || seconds === undefined) return make(move);
-      if (typeof seconds === 'number' && seconds >= 0) return make({ ...move, ms: seconds * 1000 });
+      if (rewind.to !== 'earlier' || seconds === undefined) return make(rewind);
+      if (typeof seconds === 'number' && seconds >= 0) return make({ ...rewind, ms: seconds * 1000 });
       return refusal(400, 'bad-seconds', 'Send JSON such as {"seconds": 30}.');
     };
   return {
-    routes: Object.fromEntries(MOVES.map(({ route, move }) => [route, routeOf(move)])),
+    routes: Object.fromEntries(REWINDS.map(({ route, rewind }) => [route, routeOf(rewind)])),
     press(line) {
-      const chosen = MOVES.find(({ key }) => key === line.toLowerCase());
-      if (chosen) void make(chosen.move);
+      const chosen = REWINDS.find(({ key }) => key === line.toLowerCase());
+      if (chosen) void make(chosen.rewind);
       return chosen !== undefined;
     },
   };

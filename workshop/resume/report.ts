@@ -1,8 +1,8 @@
 import { describeMoment, printable } from '../../base/wording.ts';
 import { formatChanges } from '../../differ/report.ts';
 import type { Recording } from '../../recorder/recording.ts';
-import type { Move } from './move.ts';
 import type { Resumption } from './reach.ts';
+import type { Rewind } from './rewind.ts';
 
 export function formatDifference({ source, firstDivergence, notes }: Resumption): string[] {
   const where = firstDivergence && describeMoment(firstDivergence.step, firstDivergence.tick);
@@ -25,8 +25,8 @@ export const IN_REAL_TIME =
   'A server in real time cannot wait, so it starts when the client connects. The client watches it get there, and its keys count from then on.';
 export const WAITS_AT_MARK = 'A second server waits at the mark.';
 
-export function describeMove(
-  { to }: Move,
+export function describeRewind(
+  { to }: Rewind,
   resumption: Resumption,
   { header: old }: Recording,
   { header }: Recording,

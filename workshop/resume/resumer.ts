@@ -9,14 +9,14 @@ import { freshServers } from '../../recorder/fresh-servers.ts';
 import type { Recording } from '../../recorder/recording.ts';
 import type { NewClient, Upstream, Upstreams } from '../../recorder/upstream.ts';
 import { type Moment, momentOf, openResumed, stepBefore } from './moment.ts';
-import type { Move } from './move.ts';
 import type { PlayOptions } from './options.ts';
 import type { Reached, Resumption } from './reach.ts';
 import { rebuild } from './rebuild.ts';
-import { describeMove, describePlace, IN_REAL_TIME, WAITS_AT_MARK } from './report.ts';
+import { describePlace, describeRewind, IN_REAL_TIME, WAITS_AT_MARK } from './report.ts';
+import type { Rewind } from './rewind.ts';
 import { ResumedServers } from './servers.ts';
 
-/** The servers of `record`: each connection's first, and those that it is moved to. */
+/** The servers of `record`: each connection's first, and those that a rewind takes it to. */
 export class Resumer implements Upstreams {
   /** What a client is waiting for, if it is. */
   progress: string | undefined;
@@ -30,7 +30,7 @@ export class Resumer implements Upstreams {
   /** A plain recording runs no second server until its player has gone back once. */
   #keepsStandby = false;
   #clients = 0;
-  #move: { cancel: AbortController; ended: Promise<unknown> } | undefined;
+  #rewind: { cancel: AbortController; ended: Promise<unknown> } | undefined;
 
   private constructor(project: Project, played: PlayedBuild, options: PlayOptions) {
     [this.#project, this.#played, this.#options] = [project, played, options];
@@ -68,24 +68,24 @@ export class Resumer implements Upstreams {
     this.#waitAtMark();
   }
 
-  /** Play goes on as it is until the move is made, and for good if it fails. A later move takes its place. */
-  move(connection: Connection | undefined, move: Move): Promise<Resumption & { tape: string }> {
-    const [earlier, cancel] = [this.#move, new AbortController()];
+  /** Play goes on as it is until the rewind is made, and for good if it fails. A later rewind takes its place. */
+  rewind(connection: Connection | undefined, rewind: Rewind): Promise<Resumption & { tape: string }> {
+    const [earlier, cancel] = [this.#rewind, new AbortController()];
     earlier?.cancel.abort(new SrTapeError('replaced', 'A later request took its place.'));
-    const moved = Promise.resolve(earlier?.ended).then(() => {
+    const rewound = Promise.resolve(earlier?.ended).then(() => {
       if (!connection?.recording) throw new SrTapeError('not-recording', 'No client is playing.');
       const { recording } = connection;
       const signal = AbortSignal.any([connection.signal, cancel.signal]);
-      return this.#whileWaiting(signal, (watch) => this.#make(move, connection, recording, watch));
+      return this.#whileWaiting(signal, (watch) => this.#make(rewind, connection, recording, watch));
     });
-    this.#move = { cancel, ended: moved.catch(() => undefined) };
-    return moved;
+    this.#rewind = { cancel, ended: rewound.catch(() => undefined) };
+    return rewound;
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
     await using _first = this.#first;
     await using _servers = this.#servers;
-    await this.#move?.ended;
+    await this.#rewind?.ended;
   }
 
   async #prepareFirst(): Promise<void> {
@@ -122,7 +122,7 @@ export class Resumer implements Upstreams {
   }
 
   async #make(
-    move: Move,
+    rewind: Rewind,
     connection: Connection,
     old: Recording,
     watch: Omit<Reporter, 'warn'>,
@@ -131,32 +131,32 @@ export class Resumer implements Upstreams {
     requireRestartable(played.build, 'Going back starts the server anew');
     if (old.summary.unframed)
       throw new SrTapeError('unframed', `Tape ${old.header.id} lost the frames of ${old.summary.unframed}.`);
-    const { recording, upstream } = await connection.moveTo(async (): Promise<Reached> => {
-      const moment = await this.#momentFor(move, old);
+    const { recording, upstream } = await connection.switchTo(async (): Promise<Reached> => {
+      const moment = await this.#momentFor(rewind, old);
       const reporter = { ...watch, warn: project.reporter.warn };
-      await using lease = await (move.to === 'rebuilt'
+      await using lease = await (rewind.to === 'rebuilt'
         ? rebuild({ ...project, reporter }, played, this.#options, old.binary?.path)
         : played.lease());
       const reached = await this.#servers.take(moment, lease, watch);
       await played.replace(lease);
       return reached;
     });
-    project.reporter.warn(describeMove(move, upstream.resumption, old, recording));
-    if (move.to === 'rebuilt' || old.header.server.binaryHash !== recording.header.server.binaryHash)
+    project.reporter.warn(describeRewind(rewind, upstream.resumption, old, recording));
+    if (rewind.to === 'rebuilt' || old.header.server.binaryHash !== recording.header.server.binaryHash)
       this.#servers.dropStandby();
     this.#keepsStandby = true;
     this.#waitAtMark();
     return { tape: recording.header.id, ...upstream.resumption };
   }
 
-  async #momentFor(move: Move, recording: Recording): Promise<Moment> {
-    if (move.to === 'mark') {
+  async #momentFor(rewind: Rewind, recording: Recording): Promise<Moment> {
+    if (rewind.to === 'mark') {
       if (this.#mark) return this.#mark;
       throw new SrTapeError('no-such-mark', 'There is no mark to go back to.');
     }
     recording.requireSteps();
     const step =
-      move.to === 'earlier' ? await stepBefore(this.#project, recording, move.ms) : recording.summary.steps - 1;
+      rewind.to === 'earlier' ? await stepBefore(this.#project, recording, rewind.ms) : recording.summary.steps - 1;
     return momentOf(this.#project, recording, step);
   }
 

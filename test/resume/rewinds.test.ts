@@ -105,7 +105,9 @@ it('rebuilds and returns, with none of the keys of the wait, and plays on if the
   expect(await verdictsOf(box, [rebuilt], 'server.mjs')).toEqual(['identical']);
 });
 
-it('keeps the client of a server that dies during the wait, and lets it go if the move then fails', async ({ box }) => {
+it('keeps the client of a server that dies during the wait, and lets it go if the rewind then fails', async ({
+  box,
+}) => {
   box.write('server.mjs', sourceOf(1));
   const recorder = new Recorder(box, '--server', 'server.mjs', '--build', BUILD, '--once');
   const client = await recorder.connect();
@@ -122,7 +124,7 @@ it('keeps the client of a server that dies during the wait, and lets it go if th
   expect([(await recorder.tapes()).length, client.jumps.length]).toEqual([2, 1]);
 });
 
-it('gives up a move for a later one, and when its client leaves', async ({ box }) => {
+it('gives up a rewind for a later one, and when its client leaves', async ({ box }) => {
   box.write('server.mjs', sourceOf(1));
   const recorder = new Recorder(box, '--server', 'server.mjs', '--build', `echo $$ >>pids; ${BUILD}`, '--once');
   const client = await recorder.connect();
