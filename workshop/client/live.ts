@@ -13,13 +13,13 @@ const QUEUED_MOVES_MAX = 4;
 
 /** The terminal's side of `--live`. */
 export class LiveView {
-  /** The newest is on the last line of the screen. */
+  /** They are printed once the screen is left. */
   readonly notices: string[] = [];
   readonly #session: ClientSession;
   readonly #state: Omit<ScreenState, 'snapshot' | 'status'>;
   /** While a note is being typed: the step on which WRONG was pressed. */
   #draft: { step: number; note: string } | undefined;
-  #hint = '';
+  #status = '';
 
   constructor(session: ClientSession, state: Omit<ScreenState, 'snapshot' | 'status'>) {
     if (!process.stdin.isTTY || !process.stdout.isTTY) {
@@ -27,6 +27,16 @@ export class LiveView {
     }
     this.#session = session;
     this.#state = state;
+  }
+
+  /** Puts a text on the last line, until the next. */
+  show(text: string): void {
+    this.#status = text;
+  }
+
+  tell(notice: string): void {
+    this.notices.push(notice);
+    this.show(notice);
   }
 
   /** Takes the terminal over, until the result is disposed of. */
@@ -37,7 +47,7 @@ export class LiveView {
       this.#press(text, key, button);
       this.draw();
     };
-    if (button.rewind) this.#hint = `Through the recorder: ${REWIND_KEYS_HELP}`;
+    if (button.rewind) this.#status ||= `Through the recorder: ${REWIND_KEYS_HELP}`;
     emitKeypressEvents(stdin);
     stdin.setRawMode(true).on('keypress', onKey);
     stdout.write(ENTER_SCREEN);
@@ -59,7 +69,7 @@ export class LiveView {
     const draft = this.#draft;
     const status = draft
       ? `What is wrong at step ${draft.step}? (Enter saves, Esc cancels) ${draft.note}_`
-      : (this.notices.at(-1) ?? this.#hint);
+      : this.#status;
     const { columns, rows } = process.stdout;
     const lines = drawScreen({ ...this.#state, snapshot, status }, columns || 80, rows || 24);
     process.stdout.write(`\x1b[H${lines.join('\x1b[K\r\n')}\x1b[J`);

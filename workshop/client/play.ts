@@ -32,20 +32,24 @@ export async function play(setup: PlaySetup): Promise<void> {
   const timer = await RoomTimer.load(options.stats);
   await store.prepare();
   const view = options.live ? new LiveView(session, { profile, timer, checklist }) : undefined;
-  const tell = (message: string): void => (view ? void view.notices.push(message) : terminal.warn(message));
+  const tell = (message: string): void => (view ? view.tell(message) : terminal.warn(message));
+  const recorder = await recorderAt(project, server.address);
+  let lastTick = 0;
   session.onSnapshot(({ value }) => {
+    const ticksPassed = Number(session.tick) - lastTick;
+    lastTick += ticksPassed;
+    if (recorder && ticksPassed !== 0 && ticksPassed !== 1) timer.breakOff();
     // With a checklist, a room's time counts only once its items are done.
     timer.observe(roomName(value, profile), performance.now(), (room) => !checklist?.open(room).length);
     view?.draw();
   });
-  const recorder = await recorderAt(project, server.address);
   const header = newHeader({ name: null, role: 'recording', timing: 'hold', source: null, server: server.origin });
   const recording = recorder ? undefined : new Recording(store, header, profile, [], tell);
   session.recording = recording;
   recording?.follow(server);
   try {
     await using controls = recorder
-      ? controlsOfRecorder(recorder, session, tell)
+      ? controlsOfRecorder(recorder, session, tell, (text) => view?.show(text))
       : new WrongButton(project, options, () => [recording ?? []].flat(), tell);
     if (controls instanceof WrongButton) await controls.listen();
     using _input = view ? view.open(controls) : followCommands(setup, controls);

@@ -61,6 +61,11 @@ export class RoomTimer {
     if (stayMs < (time.bestMs ?? Number.POSITIVE_INFINITY)) [time.bestMs, time.isNewBest] = [stayMs, true];
   }
 
+  /** The player is put somewhere else, and so has neither left this room nor entered the next by a door. */
+  breakOff(): void {
+    this.#stay = undefined;
+  }
+
   async save(): Promise<void> {
     if (!this.times.some(({ isNewBest }) => isNewBest)) return;
     // Another session may have saved its times since this one began.

@@ -15,6 +15,7 @@ export function controlsOfRecorder(
   call: CallRecorder,
   session: ClientSession,
   tell: Warn,
+  show: (text: string) => void,
 ): PlayerControls & AsyncDisposable {
   const marks: Promise<void>[] = [];
   const leaving = new AbortController();
@@ -31,10 +32,10 @@ export function controlsOfRecorder(
     rewind(key) {
       const { route } = REWINDS.find((known) => known.key === key) ?? {};
       if (route === undefined) return;
-      tell('Play goes on until the next server is ready.');
+      show('Play goes on until the next server is ready.');
       call<Resumption>(route, {}, leaving.signal).then(
-        (rewound) => tell(`Back at ${describePlace(rewound)}.`),
-        (error: unknown) => leaving.signal.aborted || tell(messageOf(error).split('\n')[0] ?? ''),
+        (rewound) => show(`Back at ${describePlace(rewound)}.`),
+        (error: unknown) => show(messageOf(error).split('\n')[0] ?? ''),
       );
     },
     async [Symbol.asyncDispose]() {
