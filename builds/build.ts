@@ -161,6 +161,11 @@ async function hashOf(files: string[], env: Record<string, string>): Promise<str
   return hash.digest('hex');
 }
 
+/** Each start of it builds it. */
+export function isCargoRun({ origin }: Build): boolean {
+  return CARGO_RUN.test(origin.command ?? '');
+}
+
 const PLAIN_CARGO_RUN = /^cargo run( --quiet| -q| --release| -r| --locked| --bin [\w-]+)*( -- .*)?$/;
 
 /** Cargo has just made its binary, with the variables that a traced build gets too. */

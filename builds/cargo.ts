@@ -17,6 +17,7 @@ export interface CargoLayout {
   packages: {
     manifest_path: string;
     default_run: string | null;
+    features: Record<string, string[]>;
     targets: { name: string; kind: string[]; src_path: string }[];
   }[];
 }
@@ -53,6 +54,8 @@ export interface CargoProgram {
   triple: string | undefined;
   /** Unknown for a file that cargo's records do not have. */
   features: string[] | undefined;
+  /** Its crate offers any. */
+  hasFeatures: boolean;
   targetFolder: string;
   /** Its path in a target folder. */
   output: string;
@@ -71,8 +74,10 @@ export async function cargoProgramOf(binary: string, hints: string[]): Promise<C
   const compiled = folders.filter((folder) => sources.some((file) => isInside(folder, file)));
   for (const folder of new Set([...compiled, ...folders])) {
     const layout = await askCargo(folder);
-    const programs = (layout?.packages ?? []).flatMap(({ manifest_path, targets }) =>
-      targets.filter(({ kind }) => kind.includes('bin')).map(({ name }) => ({ name, crate: dirname(manifest_path) })),
+    const programs = (layout?.packages ?? []).flatMap(({ manifest_path, targets, features }) =>
+      targets
+        .filter(({ kind }) => kind.includes('bin'))
+        .map(({ name }) => ({ name, crate: dirname(manifest_path), hasFeatures: Object.keys(features).length > 0 })),
     );
     const program = programs.find(({ name }) => name === basename(binary)) ?? (programs.length === 1 && programs[0]);
     if (!layout || !program) continue;

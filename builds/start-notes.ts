@@ -19,6 +19,7 @@ export class StartNotes {
   readonly #seesFiles: boolean;
   #write: StartWriter | undefined;
   #variablesNoted = 0;
+  #helperEndsNoted: number[] = [];
   #timer: NodeJS.Timeout | undefined;
   #work: Promise<void> = Promise.resolve();
   #isOver = false;
@@ -59,10 +60,7 @@ export class StartNotes {
     clearInterval(this.#timer);
     this.#isOver = true;
     await this.#work;
-    if (!this.#write) return;
     await this.#noteChanges(true);
-    for (const ends = this.#files.helperEnds(); ends.length > 0; )
-      await this.#write({ type: 'helpers', ends: ends.splice(0, HELPERS_IN_A_NOTE) });
   }
 
   #enqueue(work: () => Promise<void>): Promise<void> {
@@ -93,5 +91,15 @@ export class StartNotes {
       this.#variablesNoted++;
       if (note) await write({ type: 'variable', ...note });
     }
+    await this.#noteHelpers(write);
+  }
+
+  async #noteHelpers(write: StartWriter): Promise<void> {
+    const [ends, noted] = [this.#files.helperEnds(), this.#helperEndsNoted];
+    const isNew = (end: number, index: number): boolean => end !== noted[index];
+    const after = ends.findLastIndex(isNew) + 1;
+    this.#helperEndsNoted = ends;
+    for (let first = Math.max(0, ends.findIndex(isNew)); first < after; first += HELPERS_IN_A_NOTE)
+      await write({ type: 'helpers', first, ends: ends.slice(first, Math.min(after, first + HELPERS_IN_A_NOTE)) });
   }
 }

@@ -96,15 +96,22 @@ export class Relay {
   }
 
   /** Ends the server's connection between two snapshots, and leaves the client's open. Nothing if no such moment comes. */
-  async releaseClient(): Promise<WaitingClient | undefined> {
-    const isWhole = new Promise<boolean>((resolve) => {
+  async releaseClient(signal: AbortSignal): Promise<WaitingClient | undefined> {
+    const { server } = this.#sockets;
+    const isWhole = new Promise<void>((resolve) => {
       this.#onSnapshotEnd = () => {
+        this.#onSnapshotEnd = undefined;
         this.#release('recorder');
-        resolve(true);
+        resolve();
       };
     });
+    const isOver = Promise.race([isWhole, this.done]).then(() => true);
     if (!this.#framers.server.isInFrame) this.#onSnapshotEnd?.();
-    await within(LINGER_MS, Promise.race([isWhole, this.done]));
+    // A server that waits for a slow client has not stopped.
+    for (let read = -1; (read < server.bytesRead || this.#pauses.server > 0) && !this.releasedClient; ) {
+      read = server.bytesRead;
+      if (await within(LINGER_MS, isOver, signal).catch(() => true)) break;
+    }
     this.#onSnapshotEnd = undefined;
     return this.releasedClient;
   }
@@ -119,7 +126,8 @@ export class Relay {
 
   #attach(direction: Direction): Promise<void> {
     const socket = this.#sockets[direction].setNoDelay(true);
-    const onData = (chunk: Buffer): void => this.#receive(direction, chunk);
+    const onData = (chunk: Buffer): void =>
+      direction === 'server' ? this.#receiveUpToSnapshotEnd(chunk) : this.#receive(direction, chunk);
     const onEnd = (): void => this.#ended(direction, (peer) => peer.end());
     // The close that follows an error is what gets passed on.
     socket.on('data', onData).on('end', onEnd).on('error', ignore).resume();
@@ -154,6 +162,13 @@ export class Relay {
     server.end();
     const linger = setTimeout(() => server.destroy(), RELEASED_LINGER_MS);
     server.once('close', () => clearTimeout(linger));
+  }
+
+  /** While the client is to be released, a chunk is cut where its snapshot ends. */
+  #receiveUpToSnapshotEnd(chunk: Buffer): void {
+    const size = this.#onSnapshotEnd ? this.#framers.server.bytesMissing : chunk.length;
+    this.#receive('server', chunk.subarray(0, size));
+    if (size < chunk.length) this.#receiveUpToSnapshotEnd(chunk.subarray(size));
   }
 
   #receive(direction: Direction, received: Buffer): void {

@@ -101,18 +101,20 @@ export class Connection implements NewClient {
   /** Puts another server behind the client. The one that it has plays on until that is ready, and for good if it never is. */
   async switchTo<Next extends Upstream & { past: Past }>(
     prepare: () => Promise<Next>,
+    signal: AbortSignal,
   ): Promise<{ recording: Recording; upstream: Next }> {
-    const { relay } = this.#current ?? {};
+    const { relay, recording } = this.#current ?? {};
     if (!relay) throw new SrTapeError('not-recording', 'The client has no server yet.');
     relay.keepsClient = true;
     try {
       const upstream = await prepare();
-      this.#waiting = await relay.releaseClient();
+      this.#waiting = await relay.releaseClient(signal);
       if (this.#waiting && !this.signal.aborted)
         return { recording: this.play(upstream, upstream.past.socket), upstream };
       await upstream.release?.();
-      this.signal.throwIfAborted();
-      throw new SrTapeError('in-mid-frame', 'The server has stopped inside a snapshot, so no other can follow it.');
+      signal.throwIfAborted();
+      const problem = recording?.summary.closedBy ? 'has closed the connection' : 'has stopped inside a snapshot';
+      throw new SrTapeError('cannot-switch', `The server ${problem}, so no other can follow it.`);
     } catch (error) {
       relay.keepsClient = false;
       if (relay.releasedClient) this.#client.destroySoon();

@@ -22,12 +22,17 @@ const CATCH_UP_MS = 1000;
 /** A process that has just woken runs on cold caches, so frames cost far less to check in a row than as they come. */
 const CHECKED_TOGETHER = { frames: 32, bytes: 256 * 1024 };
 
+/** Of the inputs that a server has yet to read, as much as one note holds. */
+const UNREAD_BYTES_MAX = 256 * 1024;
+
 /** Turns what a relay sees into a tape. Nothing that goes wrong here reaches the relay. */
 export class Recording extends TapeLog implements RelayObserver {
   readonly header: TapeHeader;
   readonly past: Pick<Past, 'divergedAt' | 'start'> | undefined;
   /** Set by whoever makes the relay. */
   framing: Framing | undefined;
+  /** Set by whoever keeps inputs back until the server has read them. */
+  unreadInputs: () => Buffer[] = () => [];
   readonly #findings: Findings;
   readonly #invariants: LiveInvariants;
   readonly #unchecked: [direction: Direction, step: number, payload: Buffer][] = [];
@@ -70,6 +75,10 @@ export class Recording extends TapeLog implements RelayObserver {
     server.startNotes?.follow((note, bytes) => {
       if (note.type === 'file' && note.withheld !== null)
         this.warn(`The tape lacks the save ${printable(plainName(note.name))}, since ${note.withheld}.`);
+      if (note.type === 'file' && note.isBlank)
+        this.warn(
+          `The server has read the save ${printable(plainName(note.name))}, and got zeros: the recorded server only listed it, so the tape lacks it.`,
+        );
       return this.writeStart(note, bytes);
     });
   }
@@ -106,6 +115,7 @@ export class Recording extends TapeLog implements RelayObserver {
   /** Resolves once a reader would find all that is known so far. */
   async flush(): Promise<void> {
     await this.#server?.startNotes?.flush();
+    this.#noteUnreadInputs();
     await this.writer.flush();
   }
 
@@ -114,6 +124,18 @@ export class Recording extends TapeLog implements RelayObserver {
     if (this.failure)
       throw new SrTapeError('not-recording', `Tape ${this.header.id} has ended early: ${this.failure}.`);
     if (this.summary.steps === 0) throw new SrTapeError('not-recording', 'The server has sent no snapshot yet.');
+  }
+
+  #noteUnreadInputs(): void {
+    let bytes = 0;
+    const fits = ({ length }: Buffer): boolean => {
+      bytes += length + 4;
+      return bytes <= UNREAD_BYTES_MAX;
+    };
+    const payloads = this.unreadInputs()
+      .filter(fits)
+      .map((payload) => payload.toString('base64'));
+    if (payloads.length > 0) this.note({ type: 'unread-inputs', first: this.summary.inputs, payloads });
   }
 
   #record(event: RelayEvent): void {

@@ -48,6 +48,7 @@ export class ShimSteps implements RelayObserver {
     this.#recording = recording;
     this.#shim = shim;
     if (past) this.#goOnFrom(past);
+    recording.unreadInputs = () => (this.#isFollowing ? this.#unread.map(({ payload }) => payload) : []);
     shim.followSteps((report) => {
       if (this.#isFollowing) this.#reports.push(report);
       this.#drain();

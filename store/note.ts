@@ -75,7 +75,7 @@ const BODY_CHECKS = {
   }),
   file: objectOf({
     name: isText,
-    role: oneOf('save', 'content'),
+    role: oneOf('save', 'content', 'overwritten'),
     kind: oneOf('file', 'folder', 'link', 'absent'),
     size: isCount,
     modifiedUs: isWhole,
@@ -83,11 +83,14 @@ const BODY_CHECKS = {
     withheld: orNull(isText),
     target: orAbsent(isText),
     isRewritten: orAbsent(isFlag),
+    isBlank: orAbsent(isFlag),
   }),
   listing: objectOf({ name: isText, entries: isTexts, holdsSaves: isFlag }),
   variable: objectOf({ name: isText, value: orNull(isText), digest: orNull(isText) }),
   /** When each process that the server started ended, as the shim writes it. */
-  helpers: objectOf({ ends: listOf(isWhole) }),
+  helpers: objectOf({ ends: listOf(isWhole), first: orAbsent(isCount) }),
+  /** Inputs that the server has been sent and has not read, in base64, with the position of the first among all. */
+  'unread-inputs': objectOf({ first: isCount, payloads: isTexts }),
   /** The server sent this many more before it closed, and a reset of the connection lost them. */
   'lost-snapshots': objectOf({ count: isCount }),
   panic: objectOf<Panic>({ place: isText, message: isText }),

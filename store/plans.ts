@@ -1,5 +1,6 @@
 // A tape's records, as what to send on each step.
 import { type Arrival, decodeClock, type StepClock } from './clock.ts';
+import { noteOf } from './note.ts';
 import type { Tape } from './tape.ts';
 
 export interface ScriptInput {
@@ -50,11 +51,17 @@ class InputsAhead {
 
 async function* allInputsOf(tape: Tape): AsyncGenerator<ScriptInput> {
   let index = 0;
-  for await (const { kind, data } of tape.events()) {
+  let unread = { first: 0, payloads: [] as string[] };
+  for await (const record of tape.events()) {
+    const [{ kind, data }, note] = [record, noteOf(record)];
     const isCutShort = kind === 'client-partial';
+    if (note?.type === 'unread-inputs') unread = note;
     if (kind === 'input' || kind === 'uncounted-input' || isCutShort)
       yield { index: index++, payload: data, isCutShort };
   }
+  // A tape that is still being recorded has these nowhere else.
+  for (const text of unread.payloads.slice(Math.max(0, index - unread.first)))
+    yield { index: index++, payload: Buffer.from(text, 'base64') };
 }
 
 /** One for each step, and one more with what came after the last snapshot. Only from step 0 are positions and streams known. */

@@ -19,6 +19,10 @@ export interface StartState {
   listings: Map<string, ListingNote>;
   variables: Map<string, VariableNote>;
   helperEnds: number[];
+  /** Saves that the session changed or made without reading them, as they were before. Only later play can want them. */
+  overwritten: Map<string, TapeFile>;
+  /** Somebody is to play on from it, so the blank that stands for a save which the tape lacks may be read. */
+  isPlayedOn?: boolean;
 }
 
 /** Takes a note for a tape, and the bytes that go with it. */
@@ -43,6 +47,7 @@ async function read(tape: Tape): Promise<StartState> {
     listings: new Map(),
     variables: new Map(),
     helperEnds: [],
+    overwritten: new Map(),
   };
   const pieces = new Map<TapeFile, Buffer[]>();
   let attached: Buffer[] = [];
@@ -55,21 +60,25 @@ async function read(tape: Tape): Promise<StartState> {
       if (note?.type === 'start') state.start = note;
       else if (note?.type === 'listing') state.listings.set(note.name, note);
       else if (note?.type === 'variable') state.variables.set(note.name, note);
-      else if (note?.type === 'helpers') state.helperEnds = state.helperEnds.concat(note.ends);
+      else if (note?.type === 'helpers') state.helperEnds = withEnds(state.helperEnds, note.ends, note.first);
       else if (note?.type === 'file') {
         attached = [];
-        state.files.set(note.name, note);
+        (note.role === 'overwritten' ? state.overwritten : state.files).set(note.name, note);
         pieces.set(note, attached);
       }
     }
   }
-  for (const file of state.files.values()) {
-    if (file.role !== 'save' || file.sha256 === null || file.withheld !== null) continue;
+  for (const file of [...state.files.values(), ...state.overwritten.values()]) {
+    if (file.role === 'content' || file.sha256 === null || file.withheld !== null) continue;
     const bytes = Buffer.concat(pieces.get(file) ?? []).subarray(0, file.size);
     if (sha256OfBytes(bytes) === file.sha256) file.bytes = bytes;
     else file.withheld = 'the tape ends before all of it';
   }
   return state;
+}
+
+function withEnds(known: number[], ends: number[], first = known.length): number[] {
+  return known.slice(0, first).concat(ends, known.slice(first + ends.length));
 }
 
 /** A save that was absent counts too, since one may be there now. */

@@ -59,6 +59,7 @@ export class TapeWriter {
   #lastWrite: Promise<void> = Promise.resolve();
   #journalTimer: NodeJS.Timeout | undefined;
   #accepting = true;
+  #isClosing = false;
   readonly #backlog = new EventEmitter().setMaxListeners(0);
 
   /** Records can come while the sink is still opening. */
@@ -113,7 +114,7 @@ export class TapeWriter {
 
   /** Resolves once a reader would find every record so far. */
   flush(): Promise<void> {
-    return this.#journal(0);
+    return this.#isClosing ? this.#lastWrite : this.#journal(0);
   }
 
   /** Writes the journal if a record has waited for `ageMs`. In a flood, blocks are often stored sooner than that. */
@@ -141,6 +142,7 @@ export class TapeWriter {
 
   /** Seals the tape. It never rejects: see `failure`. */
   async close(annotations: Annotations = NO_ANNOTATIONS): Promise<void> {
+    this.#isClosing = true;
     this.#stopAccepting();
     if (this.#open.draft.records.length > 0) this.#closeBlock();
     await this.#blocksStored;

@@ -58,6 +58,13 @@ export class Framer {
     return this.#begun;
   }
 
+  /** How many more bytes surely belong to the frame that has begun. */
+  get bytesMissing(): number {
+    const { prefix } = this.#framing;
+    if (!prefix || this.#queue.size < prefixSize(prefix)) return 1;
+    return prefixSize(prefix) + readLength(this.#queue.peek(4), prefix) - this.#queue.size;
+  }
+
   /** Takes the bytes after one of the `events` that `push` gave last. */
   takeAfter(last: FramerEvent, events: FramerEvent[]): Buffer {
     const parts = events

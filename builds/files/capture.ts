@@ -1,4 +1,5 @@
 // Turns the uses of files that were seen into a tape's notes: saves with their bytes, content by its hash, and listings.
+import { existsSync, statSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { hasSecret } from '../../base/secrets.ts';
@@ -19,6 +20,7 @@ interface UsedFile extends Pick<FileUse, 'kind' | 'size' | 'modifiedUs' | 'path'
   /** The state that was last noted on the tape. */
   noted?: string;
   notedListing?: string;
+  isNotedAsOverwritten?: boolean;
 }
 
 export interface CaptureSetup {
@@ -27,6 +29,8 @@ export interface CaptureSetup {
   bytesMax: number;
   /** What the run was given in place of the user's files. */
   restored: Map<string, TapeFile>;
+  /** In live play from the start, or from a moment. */
+  play?: 'live' | 'resumed';
 }
 
 /** Why the bytes of a save that was only looked at are not there. */
@@ -41,6 +45,9 @@ export class FileCapture {
   readonly #writtenFolders = new Set<string>();
   /** Of each file and folder that the server made. */
   readonly #madeSeries = new Set<string>();
+  readonly #startedAt = Date.now();
+  readonly #saveSeries = new Set<string>();
+  #overwrittenBytes = 0;
   #savedBytes = 0;
   #needsFlush = false;
 
@@ -77,12 +84,15 @@ export class FileCapture {
     return [...this.#files.values()].flatMap(({ path, uses }) => (uses & USES.writes ? [path] : []));
   }
 
-  /** Some content that was noted is not on the disk as it was then. */
+  /** Another program has changed some content that the server has used. */
   get hasStaleContent(): boolean {
-    return [...this.#files.values()].some((file) => {
-      const { path, kind, entries, noted, notedListing } = file;
-      if (kind !== 'folder') return !!noted?.startsWith('false') && !isUnchanged(path, file);
-      return !!notedListing?.startsWith('false') && entriesIn(path).some((name) => !entries?.includes(name));
+    return [...this.#files.values()].some(({ path, kind, uses, entries, noted, notedListing }) => {
+      const isContent = (kind === 'folder' ? notedListing : noted)?.startsWith('false') && !(uses & USES.writes);
+      if (!isContent) return false;
+      const changedAt = changeTimeOf(path);
+      if (changedAt === undefined) return kind === 'file' || kind === 'folder';
+      const hasNewEntry = (): boolean => entriesIn(path).some((name) => !entries?.includes(name));
+      return changedAt > this.#startedAt && (kind !== 'folder' || hasNewEntry());
     });
   }
 
@@ -95,6 +105,8 @@ export class FileCapture {
       const isSave = await this.#isSave(file);
       if (file.entries) await this.#noteListing(file, file.entries, write);
       const isRead = !!(file.uses & USES.reads);
+      if (isSave) this.#saveSeries.add(seriesOf(file.path));
+      if (!isRead && file.uses & USES.writes && this.#setup.play === 'live') await this.#noteOverwritten(file, write);
       const state = `${isSave} ${isRead} ${!isSave && file.uses & USES.writes}`;
       if (file.noted === state || file.kind === 'other' || !(isSave || (await this.#isContent(file)))) continue;
       const [note, bytes] = await this.#describe(file, isSave, isRead);
@@ -155,8 +167,23 @@ export class FileCapture {
     }
   }
 
+  /** No replay needs it. But a player who goes back may load it, and by then only the tape can have it. */
+  async #noteOverwritten(file: UsedFile, write: StartWriter): Promise<void> {
+    const [{ rules, bytesMax }, { name, path, kind, size, modifiedUs, kept }] = [this.#setup, file];
+    const isAmongSaves = this.#saveSeries.has(seriesOf(path)) || rules.isCalledSave(path, name);
+    if (file.isNotedAsOverwritten || !isAmongSaves || (await rules.isNeverSave(path))) return;
+    file.isNotedAsOverwritten = true;
+    const note = { type: 'file', name, role: 'overwritten', size, modifiedUs, sha256: null, withheld: null } as const;
+    if (kind === 'absent' || kind === 'no-folder') return write({ ...note, kind: 'absent' });
+    if (kind !== 'file' || !kept || this.#savedBytes + this.#overwrittenBytes + size > bytesMax) return;
+    const bytes = await readFile(kept).catch(() => undefined);
+    if (!bytes || isProgramText(bytes) || (!rules.isNamed(path) && hasSecret(basename(path), bytes))) return;
+    this.#overwrittenBytes += size;
+    await write({ ...note, kind, sha256: sha256OfBytes(bytes) }, bytes);
+  }
+
   async #describe(file: UsedFile, isSave: boolean, isRead: boolean): Promise<[FileNote, Buffer?]> {
-    const { restored, bytesMax, rules } = this.#setup;
+    const { restored, bytesMax, rules, play } = this.#setup;
     const { name, path, kept } = file;
     const kind = file.kind === 'file' || file.kind === 'folder' || file.kind === 'link' ? file.kind : 'absent';
     const [size, modifiedUs] = [kind === 'file' ? file.size : 0, isSave ? file.modifiedUs : 0];
@@ -173,8 +200,14 @@ export class FileCapture {
     };
     if (kind !== 'file' || !isRead) return [note];
     const given = restored.get(path);
-    if (given && !given.bytes) return [{ ...note, withheld: NEVER_READ }];
     const fits = isSave && this.#savedBytes + size <= bytesMax;
+    if (given && !given.bytes) {
+      // Play has no reference that the blank could spoil, and its tape must replay.
+      const blank = play === 'resumed' && fits ? Buffer.alloc(size) : undefined;
+      return blank
+        ? [{ ...note, sha256: sha256OfBytes(blank), isBlank: true }, blank]
+        : [{ ...note, withheld: NEVER_READ }];
+    }
     const bytes = given?.bytes ?? (fits ? await readFile(kept ?? path).catch(() => undefined) : undefined);
     const hash = bytes ? sha256OfBytes(bytes) : await sha256Of(kept ?? path).catch(() => null);
     const sha256 = given || kept || isUnchanged(path, file) ? hash : null;
@@ -189,6 +222,10 @@ export class FileCapture {
     if (withheld === null) this.#savedBytes += size;
     return [{ ...note, sha256, withheld }, withheld === null ? bytes : undefined];
   }
+}
+
+function changeTimeOf(path: string): number | undefined {
+  return existsSync(path) ? statSync(path, { throwIfNoEntry: false })?.ctimeMs : undefined;
 }
 
 /** One order for all of a folder's listings: each new name comes after the one that it followed. */

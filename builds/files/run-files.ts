@@ -65,7 +65,8 @@ export class RunFiles implements Disposable {
     const roots = rootsOf(command.cwd, command.env);
     const rules = new SaveRules(build, roots, saves);
     const restoration = await restorationOf(start, withProgram(roots, program), rules);
-    const capture = new FileCapture({ rules, nameOf: namerOf(roots), bytesMax, restored: restoration.files });
+    const play = isLive ? 'live' : start?.isPlayedOn ? 'resumed' : undefined;
+    const capture = new FileCapture({ rules, nameOf: namerOf(roots), bytesMax, restored: restoration.files, play });
     const files = new RunFiles(command, roots, capture);
     try {
       if (start?.helperEnds.length) writeFileSync(files.#helpersFile, BigInt64Array.from(start.helperEnds, BigInt));

@@ -88,6 +88,11 @@ export class SaveRules {
     return this.#named.includes(path);
   }
 
+  /** Its name, or the config, says so. A data folder can also have logs and caches. */
+  isCalledSave(path: string, name: string): boolean {
+    return USUAL_NAME.test(name) || this.#named.some((folder) => isInside(folder, path));
+  }
+
   /** It is a save by where it is, whether or not the server writes there. */
   isInSavePlace(path: string, name: string): boolean {
     return USUAL_NAME.test(name) || this.#saveFolders.some((folder) => isInside(folder, path));

@@ -291,9 +291,8 @@ extern atomic_int helper_count;
 void helpers_note_start(pid_t pid);
 struct helper helper_with(pid_t pid);
 bool helper_is_running(pid_t pid);
-void helpers_note_ends(void);
-/* Those that run as live play begins end when they really do, whatever the tape had. */
-void helpers_note_running(void);
+/* `reaped` is one that the server has just seen end, or 0. */
+void helpers_note_ends(pid_t reaped);
 void helpers_forget(void);
 /* In a replay: whether the wait must take real time, for the sake of a process that the server started. */
 bool helpers_hold_back(struct wait *wait);

@@ -44,6 +44,7 @@ function noteWithout(parts: string[], note: Note): Note | undefined {
   if (note.type === 'world' && parts.includes('world')) return undefined;
   if (note.type === 'variable' && args) return undefined;
   if ((note.type === 'file' || note.type === 'listing') && paths && isAbsolute(note.name)) return undefined;
+  if (note.type === 'file' && note.role === 'overwritten' && saves) return undefined;
   if (note.type === 'file' && note.role === 'save' && note.sha256 !== null && saves)
     return { ...note, withheld: WITHHELD };
   if (note.type !== 'start' || !(paths || args)) return note;

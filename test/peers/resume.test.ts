@@ -140,6 +140,36 @@ it('plays on in the campaign from its save and its hash order, writes nothing, a
   });
 });
 
+it.for(['target/debug/game', 'cargo run --quiet --features far --'])(
+  'keeps the features of %s through a build that fails',
+  async (build, { box }) => {
+    const source = (offset) => `use std::{io::Write, net::TcpListener};
+    fn main() {
+      let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+      println!("LISTENING:{}", listener.local_addr().unwrap().port());
+      let mut client = listener.accept().unwrap().0;
+      while client.write_all(&[0, 0, 0, 1, ${offset} + 10 * cfg!(feature = "far") as u8]).is_ok() {
+        std::thread::sleep(std::time::Duration::from_millis(20));
+      }
+    }`;
+    box.write('Cargo.toml', '[package]\nname = "game"\nedition = "2021"\n[features]\nfar = []\n[workspace]\n');
+    box.write('src/main.rs', source(1));
+    await box.spawn('cargo', 'build', '--features', 'far').finished;
+    const recorder = new Recorder(box, '--server', build, '--once');
+    const client = await recorder.connect();
+    await client.steps(2);
+    box.write('src/main.rs', source('no_such_name'));
+    expect(await recorder.post('/rebuild')).toMatchObject({
+      status: 409,
+      error: { message: expect.stringContaining('no_such_name') },
+    });
+    box.write('src/main.rs', source(2));
+    await recorder.post('/rebuild');
+    await client.until(() => client.seen.at(-1) !== 11);
+    expect(client.seen.at(-1)).toBe(12);
+  },
+);
+
 it('plays on through the step channel of a server without the shim', async ({ box }) => {
   const build = `${RUST_PEER} --speaks-channel`;
   const { id } = await recordPlay(box, build, 12);

@@ -1,5 +1,6 @@
 // Going back and rebuilding, with the client connected throughout.
-import { readdirSync } from 'node:fs';
+import { readdirSync, rmSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { pathToFileURL } from 'node:url';
 import { expect } from 'vitest';
 import { it, toy, toyGame } from '../support/fixtures.ts';
@@ -162,6 +163,35 @@ it('changes servers only between two snapshots', async ({ box }) => {
   expect(client.jumps.map((index) => client.ticks[index])).toEqual([1, 1, 1]);
 });
 
+it('finds the end of a snapshot although the client is far behind', async ({ box }) => {
+  box.write(
+    'server.mjs',
+    `import { createServer } from 'node:net';
+     const server = createServer((client) => {
+       client.on('error', () => {}).on('close', () => process.exit()).resume();
+       let tick = 0;
+       const next = () => {
+         const head = [0, 1, 0, 20, 0x82, 0xa4, ...Buffer.from('tick'), 0xcd, tick >> 8, tick++, 0xa4, ...Buffer.from('rest'), 0xc6, 0, 1, 0, 1];
+         client.write(Buffer.concat([Buffer.from(head), Buffer.alloc(65537)]), () => setTimeout(next, 1));
+       };
+       next();
+     }).listen(0, '127.0.0.1', () => console.log('LISTENING:' + server.address().port));`,
+  );
+  const recorder = new Recorder(box, '--server', 'server.mjs', '--once');
+  const client = await recorder.connect();
+  await client.steps(1);
+  client.socket.pause();
+  // Its sockets and the recorder's queue are full once the tape stands still.
+  const stepsNow = async () => (await box.json('show', 'latest')).steps;
+  for (let steps = -1, now = 0; now !== steps; now = await stepsNow()) steps = now;
+  const rewound = recorder.post('/back', { seconds: 1000 });
+  // Longer than a server that has stopped is waited for.
+  await sleep(6500);
+  client.socket.resume();
+  expect((await rewound).status).toBe(200);
+  await client.until(() => client.jumps.length > 0);
+});
+
 it('gives no server that has waited at the mark, if its binary has changed or it has died', async ({ box }) => {
   box.write('server.mjs', sourceOf(1));
   box.write('idle.jsonl', '\n'.repeat(5));
@@ -181,6 +211,25 @@ it('gives no server that has waited at the mark, if its binary has changed or it
   const [first, ...later] = await recorder.tapes();
   expect(later.map(({ server }) => server.binaryHash === first.server.binaryHash)).toEqual([false, false]);
   expect(pidsIn(box).filter(isAlive)).toEqual([]);
+});
+
+it('does not start again from step 0 for a player who asks for the mark twice', async ({ box }) => {
+  const waits = "while (fs.existsSync('starts')) await new Promise((resolve) => setTimeout(resolve, 10));";
+  box.write('server.mjs', sourceOf(1, waits));
+  box.write('idle.jsonl', '\n');
+  const recorder = new Recorder(box, '--server', 'server.mjs', '--resume', 'idle.jsonl', '--once');
+  await recorder.running.port();
+  box.write('starts', '');
+  const client = await recorder.connect();
+  await client.until(() => pidsIn(box).length === 2);
+  const first = recorder.post('/back-to-mark');
+  await client.steps(5);
+  const second = recorder.post('/back-to-mark');
+  await Promise.race([first, second]);
+  await client.steps(10);
+  expect(pidsIn(box)).toHaveLength(2);
+  rmSync(box.path('starts'));
+  expect([(await first).status, (await second).status].sort()).toEqual([200, 409]);
 });
 
 it('goes back to the saves that the session began with, also one that was not read since', async ({ box }) => {

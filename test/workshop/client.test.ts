@@ -203,3 +203,12 @@ it('keeps the best times that another session saved meanwhile', async ({ box }) 
     Gate: { bestMs: 7 },
   });
 });
+
+it('sets no best time for a room that a rewind enters or leaves', async ({ box }) => {
+  const timer = await RoomTimer.load(box.path('stats.json'));
+  for (const [now, room] of ['Hub', 'Dock', 'rewind', 'Vault', 'Hub', 'Dock'].entries()) {
+    if (room === 'rewind') timer.breakOff();
+    else timer.observe(room, now, () => true);
+  }
+  expect(timer.times.filter(({ isNewBest }) => isNewBest).map(({ room }) => room)).toEqual(['Hub']);
+});

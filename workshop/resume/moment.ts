@@ -39,7 +39,11 @@ export async function openResumed(
     const same = { tape, entropy: entropy ?? tape?.header.entropy ?? newEntropy(true) };
     const momentAt = (step: number): Moment => ({
       step,
-      open: async () => ({ ...same, script: endingAt(script, step), [Symbol.asyncDispose]: async () => undefined }),
+      open: async () => ({
+        ...same,
+        script: scriptToPlayOn(script, step),
+        [Symbol.asyncDispose]: async () => undefined,
+      }),
     });
     const marked = (await tape?.marks())?.findLast(({ step }) => step <= last)?.step ?? last;
     const start = momentAt(last);
@@ -56,14 +60,12 @@ export async function openResumed(
 
 /** A step of this command's own play. */
 export function momentOf(project: Project, recording: Recording, step: number): Moment {
-  const inherited = recording.past?.start;
   const { id, entropy } = recording.header;
   const open: Moment['open'] = async () => {
     await recording.flush();
     const source = await openSource(project, id);
-    const own = source.script.source.start;
-    const script = inherited && own ? source.script.startingFrom(together(inherited, own)) : source.script;
-    return { ...source, script: endingAt(script, step), entropy: entropy ?? newEntropy(true) };
+    const script = scriptToPlayOn(source.script, step, recording.past?.start);
+    return { ...source, script, entropy: entropy ?? newEntropy(true) };
   };
   return { step, open };
 }
@@ -82,28 +84,33 @@ export async function stepBefore({ store }: Project, recording: Recording, ms: n
   return found;
 }
 
-function together(earlier: StartState, later: StartState): StartState {
-  const files = new Map([...earlier.files, ...later.files]);
-  // A save that was only looked at so far has no bytes on the later tape.
-  for (const [name, file] of earlier.files) if (file.bytes && !files.get(name)?.bytes) files.set(name, file);
-  return { ...later, files, listings: new Map([...earlier.listings, ...later.listings]) };
+/** Play may read any save, so the server also gets those that the session overwrote, and those that it was itself given. */
+function startOfPlay(own: StartState, inherited: StartState | undefined): StartState {
+  const files = new Map(own.files);
+  for (const [name, file] of [...own.overwritten, ...(inherited?.files ?? [])]) {
+    const known = files.get(name);
+    if (!known || (file.bytes && !known.bytes))
+      files.set(name, file.role === 'overwritten' ? { ...file, role: 'save' } : file);
+  }
+  return { ...own, files, listings: new Map([...(inherited?.listings ?? []), ...own.listings]), isPlayedOn: true };
 }
 
-/** A frame that the tape has only the start of is left out, since the live client's bytes would be taken for its rest. */
-function endingAt(script: Script, step: number): Script {
+/** Of the client's stream it has only whole frames, since a live client's bytes would be taken for the rest. */
+function scriptToPlayOn(script: Script, step: number, inherited?: StartState): Script {
+  const { source } = script;
   async function* plans(): AsyncGenerator<StepPlan> {
-    for await (const plan of script.source.plans()) {
-      const { inputs, stream } = plan;
-      if (!stream?.ahead.at(-1)?.isCutShort) yield plan;
+    for await (const plan of source.plans()) {
+      if (!plan.stream) yield plan;
       else {
-        const ahead = stream.ahead.slice(0, -1);
-        const cutShort = inputs.length + ahead.length;
-        const arrivals = stream.arrivals.map(
-          ([whole, bytes, moment]): Arrival => [whole, whole < cutShort ? bytes : 0, moment],
+        const ahead = plan.stream.ahead.filter(({ isCutShort }) => !isCutShort);
+        const known = plan.inputs.length + ahead.length;
+        const arrivals = plan.stream.arrivals.map(
+          ([whole, bytes, moment]): Arrival => (whole < known ? [whole, bytes, moment] : [known, 0, moment]),
         );
         yield { ...plan, stream: { arrivals, ahead } };
       }
     }
   }
-  return new Script({ ...script.source, plans }, script.steps, script.moves).cutTo(step + 1);
+  const start = source.start && startOfPlay(source.start, inherited);
+  return new Script({ ...source, plans, start }, script.steps, script.moves).cutTo(step + 1);
 }

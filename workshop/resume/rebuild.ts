@@ -1,7 +1,8 @@
 import { dirname, relative } from 'node:path';
 import { shellLine } from '../../base/shell.ts';
-import { commitOfRevision } from '../../builds/build.ts';
-import { cargoBuildWords, cargoProgramOf, isInTargetFolder } from '../../builds/cargo.ts';
+import type { Binary } from '../../builds/binary.ts';
+import { type Build, commitOfRevision, isCargoRun } from '../../builds/build.ts';
+import { cargoBuildWords, cargoProgramOf, isInTargetFolder, settingsOfBinary } from '../../builds/cargo.ts';
 import { runCommandLine, type ShellSetup } from '../../builds/command-line.ts';
 import { commitOf } from '../../builds/git.ts';
 import { type BuildLease, leaseBuild, type PlayedBuild } from '../../builds/played.ts';
@@ -15,33 +16,40 @@ export async function rebuild(
   project: Project,
   played: PlayedBuild,
   options: PlayOptions,
-  binary: string | undefined,
+  binary: Binary | undefined,
 ): Promise<BuildLease> {
   const { text, build } = played;
   const { progress, warn, signal } = project.reporter;
   const commit = commitOfRevision(build);
   if (commit)
     return commit === (await commitOf(process.cwd(), text)) ? played.lease() : leaseBuild(project, text, options);
-  const command = await commandFor(project, options, binary ?? (build.kind === 'process' ? build.program : undefined));
+  const command = await commandFor(project, options, build, binary);
   if (command) {
     progress(`Building ${build.origin.build}`);
     const failure = `${build.origin.build} does not build`;
     await runCommandLine(command.line, { cwd: command.cwd, env: { ...process.env, ...command.env }, failure, signal });
-  } else warn('No command is known that builds this server, so it starts as it is now. --build names one.');
+  } else if (!isCargoRun(build))
+    warn('No command is known that builds this server, so it starts as it is now. --build names one.');
   return played.lease();
 }
 
 /** The config's command is sure to make only the config's own server. */
 async function commandFor(
   { config, base }: Project,
-  { build, server }: PlayOptions,
-  binary: string | undefined,
+  { build: given, server }: PlayOptions,
+  build: Build,
+  running: Binary | undefined,
 ): Promise<BuildCommand | undefined> {
-  if (build !== undefined) return { line: build, cwd: process.cwd() };
+  if (given !== undefined) return { line: given, cwd: process.cwd() };
   const ofConfig = config.build === undefined ? undefined : { line: config.build, cwd: base };
-  if (!binary || !isInTargetFolder(binary) || (ofConfig && config.server === server)) return ofConfig;
-  const program = await cargoProgramOf(binary, [process.cwd()]);
-  if (!program) return ofConfig;
+  if (ofConfig && config.server === server) return ofConfig;
+  if (isCargoRun(build)) return undefined;
+  const binary = running?.path ?? (build.kind === 'process' ? build.program : undefined);
+  const found = binary && isInTargetFolder(binary) ? await cargoProgramOf(binary, [process.cwd()]) : undefined;
+  if (!binary || !found) return ofConfig;
+  // A build that fails takes cargo's record of them with it, so they are those that were read as the server started.
+  const program = { ...found, features: (await settingsOfBinary(running)).features ?? found.features };
+  if (!program.features && program.hasFeatures) return ofConfig;
   // It may have been built with a --target-dir of its own.
   const target = dirname(dirname(program.triple ? dirname(binary) : binary));
   const env = relative(target, program.targetFolder) === '' ? {} : { CARGO_TARGET_DIR: target };

@@ -1,6 +1,5 @@
 import { addAbortListener } from 'node:events';
 import { SrTapeError } from '../../base/error.ts';
-import type { Reporter } from '../../base/reporter.ts';
 import { requireRestartable } from '../../builds/build.ts';
 import type { PlayedBuild } from '../../builds/played.ts';
 import type { Project } from '../../config/project.ts';
@@ -15,6 +14,7 @@ import { rebuild } from './rebuild.ts';
 import { describePlace, describeRewind, IN_REAL_TIME, WAITS_AT_MARK } from './report.ts';
 import type { Rewind } from './rewind.ts';
 import { ResumedServers } from './servers.ts';
+import type { Watch } from './standby.ts';
 
 /** The servers of `record`: each connection's first, and those that a rewind takes it to. */
 export class Resumer implements Upstreams {
@@ -105,10 +105,7 @@ export class Resumer implements Upstreams {
     );
   }
 
-  async #whileWaiting<Result>(
-    signal: AbortSignal,
-    work: (watch: Omit<Reporter, 'warn'>) => Promise<Result>,
-  ): Promise<Result> {
+  async #whileWaiting<Result>(signal: AbortSignal, work: (watch: Required<Watch>) => Promise<Result>): Promise<Result> {
     const progress = (text: string): void => {
       this.progress = text;
     };
@@ -125,7 +122,7 @@ export class Resumer implements Upstreams {
     rewind: Rewind,
     connection: Connection,
     old: Recording,
-    watch: Omit<Reporter, 'warn'>,
+    watch: Required<Watch>,
   ): Promise<Resumption & { tape: string }> {
     const [project, played] = [this.#project, this.#played];
     requireRestartable(played.build, 'Going back starts the server anew');
@@ -135,12 +132,12 @@ export class Resumer implements Upstreams {
       const moment = await this.#momentFor(rewind, old);
       const reporter = { ...watch, warn: project.reporter.warn };
       await using lease = await (rewind.to === 'rebuilt'
-        ? rebuild({ ...project, reporter }, played, this.#options, old.binary?.path)
+        ? rebuild({ ...project, reporter }, played, this.#options, old.binary)
         : played.lease());
       const reached = await this.#servers.take(moment, lease, watch);
       await played.replace(lease);
       return reached;
-    });
+    }, watch.signal);
     project.reporter.warn(describeRewind(rewind, upstream.resumption, old, recording));
     if (rewind.to === 'rebuilt' || old.header.server.binaryHash !== recording.header.server.binaryHash)
       this.#servers.dropStandby();

@@ -8,9 +8,7 @@ import type { Moment } from './moment.ts';
 import type { PlayOptions } from './options.ts';
 import { type Reached, type ReachSetup, reach } from './reach.ts';
 import { formatDifference } from './report.ts';
-import { Standby } from './standby.ts';
-
-type Watch = Omit<Reporter, 'warn'>;
+import { Standby, type Watch } from './standby.ts';
 
 /** Gives servers at moments, and keeps one more waiting at the moment that is likeliest to be asked for. */
 export class ResumedServers implements AsyncDisposable {
@@ -62,10 +60,7 @@ export class ResumedServers implements AsyncDisposable {
 
   /** A `client` that has no server yet waits for it, and in real time watches it get there. */
   async take(moment: Moment, lease: BuildLease, watch: Watch, client?: NewClient): Promise<Reached> {
-    const standby = this.#standby?.moment === moment ? this.#standby : undefined;
-    if (standby) this.#standby = undefined;
-    if (!standby?.isReady) client?.wait();
-    let reached = await standby?.take(lease.build, watch);
+    let reached = await this.#takeStandby(moment, lease, watch, client);
     if (!reached) {
       client?.wait();
       watch.signal?.throwIfAborted();
@@ -83,6 +78,28 @@ export class ResumedServers implements AsyncDisposable {
     this.#canWait = false;
     this.dropStandby();
     await this.#retired;
+  }
+
+  async #takeStandby(
+    moment: Moment,
+    { build }: BuildLease,
+    watch: Watch,
+    client?: NewClient,
+  ): Promise<Reached | undefined> {
+    const standby = this.#standby;
+    if (standby?.moment !== moment) return undefined;
+    if (!standby.isReady) client?.wait();
+    const reached = await standby.arrival(watch);
+    const problem = reached && (await standby.problemWith(reached, build));
+    // Another client has taken it meanwhile, or a new mark its place.
+    if (this.#standby !== standby) return undefined;
+    if (reached && !problem) {
+      this.#standby = undefined;
+      return reached;
+    }
+    if (problem) this.#project.reporter.warn(`The server that waited there ${problem}, so another is on its way.`);
+    this.dropStandby();
+    return undefined;
   }
 
   #setup(

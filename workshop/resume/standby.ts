@@ -1,22 +1,26 @@
-import { addAbortListener } from 'node:events';
 import type { Reporter } from '../../base/reporter.ts';
+import { within } from '../../base/wait.ts';
 import type { Build } from '../../builds/build.ts';
 import type { Moment } from './moment.ts';
 import type { Reached } from './reach.ts';
 
+/** Who follows some work, and can end it. */
+export type Watch = Omit<Reporter, 'warn'>;
+
 /** A server that is on its way to a moment, or waits there, before anybody has asked for it. */
 export class Standby implements AsyncDisposable {
   readonly moment: Moment;
-  /** Resolves to nothing if it did not get there. */
-  readonly reached: Promise<Reached | undefined>;
   isReady = false;
+  readonly #reached: Promise<Reached | undefined>;
   readonly #cancel = new AbortController();
-  #progress: Reporter['progress'] = () => undefined;
+  #progress: Watch['progress'] | undefined;
   #hasDied = false;
 
-  constructor(moment: Moment, reach: (watch: Omit<Reporter, 'warn'>) => Promise<Reached | undefined>) {
+  /** `reach` gives nothing if the server does not get there. */
+  constructor(moment: Moment, reach: (watch: Watch) => Promise<Reached | undefined>) {
     this.moment = moment;
-    this.reached = reach({ progress: (text) => this.#progress(text), signal: this.#cancel.signal }).then((reached) => {
+    const watch: Watch = { progress: (text) => this.#progress?.(text), signal: this.#cancel.signal };
+    this.#reached = reach(watch).then((reached) => {
       this.isReady = reached !== undefined;
       void reached?.server.died?.then(() => {
         this.#hasDied = true;
@@ -25,21 +29,23 @@ export class Standby implements AsyncDisposable {
     });
   }
 
-  /** Waits for it. Nothing if it has failed, or is not what `build` would start now. */
-  async take(build: Build, { progress, signal }: Omit<Reporter, 'warn'>): Promise<Reached | undefined> {
+  /** It goes on if this wait is ended, since the next caller may want it too. */
+  async arrival({ progress, signal }: Watch): Promise<Reached | undefined> {
     this.#progress = progress;
-    using _abort = signal && addAbortListener(signal, () => this.#cancel.abort(signal.reason));
-    const reached = await this.reached;
-    if (!reached) return undefined;
-    const { origin, shim, startNotes } = reached.server;
+    return within(Number.POSITIVE_INFINITY, this.#reached, signal).finally(() => {
+      if (this.#progress === progress) this.#progress = undefined;
+    });
+  }
+
+  /** Why the server that has arrived is not what `build` would start now. */
+  async problemWith({ server: { origin, shim, startNotes } }: Reached, build: Build): Promise<string | undefined> {
+    if (this.#hasDied || shim?.isClosed) return 'has ended';
     const isOtherBuild = build.origin.binaryHash !== null && build.origin.binaryHash !== origin.binaryHash;
-    if (!(this.#hasDied || shim?.isClosed || isOtherBuild || (await startNotes?.isStale()))) return reached;
-    await reached.release();
-    return undefined;
+    return isOtherBuild || (await startNotes?.isStale()) ? 'is older than its binary or its content' : undefined;
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
     this.#cancel.abort();
-    await (await this.reached)?.release();
+    await (await this.#reached)?.release();
   }
 }

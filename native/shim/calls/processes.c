@@ -11,17 +11,17 @@ static bool await_end(pid_t pid, bool only_looks) {
   if (now < helper.ends_at && only_looks) return uses_epoll;
   if (now < helper.ends_at) wait_for(&(struct wait){.deadline = helper.ends_at + US - 1, .is_passive = true});
   threads_in_shim++;
-  while (mode != OFF && only_looks && helper_is_running(pid) && real_now() < helper.real_limit) kernel_pause(200 * US);
+  while (mode == STEPPING && only_looks && helper_is_running(pid) && real_now() < helper.real_limit) kernel_pause(200 * US);
   threads_in_shim--;
   return true;
 }
 
 EXPORT pid_t waitpid(pid_t pid, int *status, int options) {
   if (!holds_waits() || helper_count == 0) return REAL(waitpid)(pid, status, options);
-  if (mode == STEPPING && !await_end(pid, options & WNOHANG)) return 0;
+  if (!await_end(pid, options & WNOHANG)) return 0;
   pid_t result = REAL(waitpid)(pid, status, options);
   int saved = errno;
-  if (result > 0) lock(), helpers_note_ends(), unlock();
+  if (result > 0) lock(), helpers_note_ends(result), unlock();
   errno = saved;
   return result;
 }

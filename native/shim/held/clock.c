@@ -61,7 +61,7 @@ static void count_reads_anew(void) {
 void clock_move_to(int64_t time) {
   now = larger(now, time);
   clock_moves++;
-  helpers_note_ends();
+  helpers_note_ends(0);
   count_reads_anew();
 }
 

@@ -7,6 +7,5 @@ void hand_over(void) {
   time_held += ahead;
   mode = settings.mode = RECORDING;
   for (struct wait *wait = waits; wait; wait = wait->next) wait->real_deadline = wait->deadline;
-  helpers_note_running();
   waits_rouse_all();
 }

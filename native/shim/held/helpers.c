@@ -40,17 +40,21 @@ bool helper_is_running(pid_t pid) {
   return raw_syscall(SYS_waitid, P_PID, pid, (long)&ended, WEXITED | WNOHANG | WNOWAIT, 0, 0) == 0 && ended.si_pid == 0;
 }
 
-/* In a replay, one that ends early is kept until its time. */
-void helpers_note_ends(void) {
+/* One that ends before its time on the tape is kept until then. In live play that is one from before the handover. */
+void helpers_note_ends(pid_t reaped) {
+  bool is_live = settings.mode == RECORDING;
   for (int index = helper_count - 1; index >= 0; index--) {
-    if ((mode == STEPPING && helpers[index].ends_at > now && helpers[index].ends_at != NEVER) || helper_is_running(helpers[index].pid)) continue;
-    if (settings.mode == RECORDING) transfer(SYS_pwrite64, helpers[index].number, 1 + now / US);
-    helpers[index] = helpers[--helper_count];
+    struct helper *helper = &helpers[index];
+    bool has_time = helper->ends_at != NEVER && !(is_live && helper->pid == reaped);
+    if (mode != OFF && has_time && helper->ends_at > now) continue;
+    if (!helper_is_running(helper->pid)) {
+      if (is_live) transfer(SYS_pwrite64, helper->number, 1 + now / US);
+      *helper = helpers[--helper_count];
+    } else if (is_live && has_time) {
+      transfer(SYS_pwrite64, helper->number, NEVER_ENDED);
+      helper->ends_at = NEVER;
+    }
   }
-}
-
-void helpers_note_running(void) {
-  for (int index = 0; index < helper_count; index++) transfer(SYS_pwrite64, helpers[index].number, NEVER_ENDED);
 }
 
 void helpers_forget(void) { helper_count = 0; }

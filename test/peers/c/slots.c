@@ -1,0 +1,54 @@
+/*
+ * A server in C that reads one frame in each update, and leaves the rest in its socket. A frame's last byte is an order:
+ * an upper-case letter saves to that slot, a lower-case one loads it, '!' starts a helper, and any other is only counted.
+ */
+#include <arpa/inet.h>
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { ABSENT = 1 };
+
+/* A snapshot's `state`: the frames read, the first byte of the last slot loaded, and the tick on which the helper ended. */
+static uint8_t frames, loaded, helper_ended_on;
+static pid_t helper;
+
+static void obey(char order) {
+  char path[] = "saves/?";
+  path[sizeof path - 2] = (char)(order | ('a' - 'A'));
+  if (order == '!' && (helper = fork()) == 0) usleep(600 * 1000), _exit(0);
+  if (order >= 'A' && order <= 'Z') {
+    int fd = creat(path, 0600);
+    if (write(fd, "+", 1) != 1) _exit(2);
+    close(fd);
+  } else if (order >= 'a' && order <= 'z') {
+    int fd = open(path, O_RDONLY);
+    if (read(fd, &loaded, 1) != 1) loaded = ABSENT;
+    close(fd);
+  }
+}
+
+int main(int count, char **arguments) {
+  DIR *saves = count > 1 && arguments[1][0] == 'l' ? opendir("saves") : NULL;
+  while (saves && readdir(saves)) continue;
+  struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
+  socklen_t size = sizeof address;
+  int listener = socket(AF_INET, SOCK_STREAM, 0);
+  if (bind(listener, (void *)&address, size) || listen(listener, 1) || getsockname(listener, (void *)&address, &size)) return 2;
+  printf("LISTENING:%d\n", ntohs(address.sin_port));
+  fflush(stdout);
+  int client = accept(listener, NULL, NULL);
+  for (int tick = 0;; tick++, usleep(20 * 1000)) {
+    char input[6];
+    ssize_t got = recv(client, input, sizeof input, MSG_DONTWAIT);
+    if (got == 0) return 0;
+    if (got > 0) frames++, obey(input[sizeof input - 1]);
+    if (helper > 0 && waitpid(helper, NULL, WNOHANG) == helper) helper = 0, helper_ended_on = tick;
+    uint8_t snapshot[] = {0, 0, 0, 22, 0x82, 0xa4, 't', 'i', 'c', 'k', 0xcd, tick >> 8, tick, 0xa5, 's', 't', 'a', 't', 'e',
+                          0x93, 0xcc, frames, 0xcc, loaded, 0xcc, helper_ended_on};
+    if (send(client, snapshot, sizeof snapshot, MSG_NOSIGNAL) < 0) return 0;
+  }
+}

@@ -1,0 +1,114 @@
+// What a tape that is still being recorded must hold for a rewind, against a server in C.
+import { execFileSync, spawnSync } from 'node:child_process';
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { afterAll, beforeAll, expect } from 'vitest';
+import { PACKAGE_ROOT } from '../../base/package.ts';
+import { it } from '../support/fixtures.ts';
+import { framed } from '../support/player.ts';
+import { Recorder } from '../support/playing-on.ts';
+import { Sandbox } from '../support/sandbox.ts';
+
+const built = new Sandbox();
+const SERVER = built.path('slots');
+beforeAll(() => void execFileSync('cc', ['-o', SERVER, join(PACKAGE_ROOT, 'test', 'peers', 'c', 'slots.c')]));
+afterAll(() => built[Symbol.asyncDispose]());
+
+const order = (client, letters) =>
+  client.socket.write(Buffer.concat([...letters].map((letter) => framed(Buffer.from([0xa1, letter.charCodeAt(0)])))));
+const stateOf = (client) => client.seen.at(-1)?.state ?? [];
+
+/** Helpers that have ended, and that their server has not waited for. */
+const zombiesNamed = (name) => spawnSync('pgrep', ['--runstates', 'Z', '--exact', name]).stdout.length;
+
+async function start(box, build, ...flags) {
+  const recorder = new Recorder(box, '--server', build, '--once', ...flags);
+  const client = await recorder.connect();
+  await client.steps(2);
+  return {
+    recorder,
+    client,
+    async backToMark() {
+      await client.steps(3);
+      const [{ length }, answer] = [client.jumps, await recorder.post('/back-to-mark')];
+      await client.until(() => client.jumps.length > length);
+      return answer;
+    },
+    /** Gives the slot's first byte, as a letter. */
+    async load(slot) {
+      const [before] = stateOf(client);
+      order(client, slot);
+      await client.until(() => stateOf(client)[0] > before);
+      return String.fromCharCode(stateOf(client)[1]);
+    },
+    async lastVerdict() {
+      await client.leave();
+      return (await box.json('replay', (await recorder.tapes()).at(-1).id, '--against', build)).verdict;
+    },
+  };
+}
+
+it('gives the next server all the inputs that were in the socket at the mark', async ({ box }) => {
+  const { recorder, client, backToMark, lastVerdict } = await start(box, SERVER);
+  order(client, '.'.repeat(100));
+  await client.until(() => stateOf(client)[0] > 2);
+  await recorder.post('/mark');
+  await backToMark();
+  await client.steps(110);
+  order(client, '.');
+  await client.steps(20);
+  expect([stateOf(client)[0], await lastVerdict()]).toEqual([101, 'identical']);
+});
+
+it('lets a helper end when it did, before the mark or after the wait for a client', async ({ box }) => {
+  const first = await start(box, SERVER);
+  order(first.client, '!');
+  await first.client.until(() => stateOf(first.client)[2]);
+  const endedOn = stateOf(first.client)[2];
+  await first.recorder.post('/mark');
+  expect([(await first.backToMark()).firstDivergence, stateOf(first.client)[2]]).toEqual([null, endedOn]);
+  expect(await first.lastVerdict()).toBe('identical');
+
+  const started = first.client.seen.find(({ state }) => state[0] === 1).tick;
+  const recorder = new Recorder(box, '--server', SERVER, '--once', '--resume', 'latest', '--until', String(started));
+  await recorder.running.port();
+  await expect.poll(() => zombiesNamed('slots'), { timeout: 60_000 }).toBeGreaterThan(0);
+  const client = await recorder.connect();
+  await client.until(() => stateOf(client)[2]);
+  await client.leave();
+  // Its time is on the clock, and steps may be slower or quicker now.
+  expect(stateOf(client)[2]).toBeGreaterThan(started + 3);
+  const [{ id }] = await recorder.tapes();
+  expect(await box.json('replay', id, '--against', SERVER)).toMatchObject({ verdict: 'identical' });
+});
+
+it.for(['lists', 'does not list'])(
+  'gives back a save that was overwritten unread, by a server that %s them',
+  async (way, { box }) => {
+    box.write('saves/a', 'A');
+    const { recorder, client, backToMark, load, lastVerdict } = await start(box, `${SERVER} ${way}`);
+    await recorder.post('/mark');
+    order(client, 'AB');
+    await client.until(() => stateOf(client)[0] === 2);
+    await backToMark();
+    // The server gives 1 for a slot that is not there.
+    expect([await load('a'), await load('b'), box.read('saves/a'), await lastVerdict()]).toEqual([
+      'A',
+      '\x01',
+      '+',
+      'identical',
+    ]);
+    const [{ id }] = await recorder.tapes();
+    await box.run('export', id, '--without', 'saves', '--out', 'shared.srtape');
+    rmSync(box.path('saves'), { recursive: true });
+    for (const [tape, found] of [
+      [id, true],
+      ['shared.srtape', false],
+    ]) {
+      const again = await start(box, `${SERVER} ${way}`, '--resume', tape, '--until', 'mark');
+      expect((await again.load('a')) === 'A').toBe(found);
+      expect(await again.lastVerdict()).toBe('identical');
+      expect(again.recorder.running.output.stderr.includes('got zeros')).toBe(!found && way === 'lists');
+    }
+  },
+);
