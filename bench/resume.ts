@@ -1,10 +1,14 @@
 // Playing on from a moment of the Bevy peer: whether it is exact, and what it costs. Name parts to run only those.
+import { createHash } from 'node:crypto';
+import { readdirSync, readFileSync, readlinkSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
 import { parseArgs } from 'node:util';
+import { split } from 'shlex';
 import { inParallel } from '../base/pool.ts';
 import { buildRustPeer, loopsOf, RUST_PEER } from '../test/support/peers.ts';
 import { walkOf } from '../test/support/planted.ts';
 import { atRandomMoments, play, seeded } from '../test/support/player.ts';
-import { type Client, Recorder } from '../test/support/playing-on.ts';
+import { Client, Recorder } from '../test/support/playing-on.ts';
 import { resumeAndCheck } from '../test/support/resumed-peer.ts';
 import { Sandbox } from '../test/support/sandbox.ts';
 import { median } from '../workshop/perf/run.ts';
@@ -113,6 +117,61 @@ async function period(): Promise<void> {
   await compare('while a second server steps', RUST_PEER, 'long.jsonl', false);
 }
 
-const PARTS = { handovers, speed, period };
+/** A fork keeps one thread, and shares an epoll with its parent. */
+async function canBeForked(box: Sandbox, build: string): Promise<boolean> {
+  const [program = '', ...words] = split(build);
+  const server = box.spawn(program, ...words, '--port', '0');
+  const client = new Client(await server.port());
+  await client.steps(5);
+  const at = (...names: string[]): string => join('/proc', String(server.child.pid), ...names);
+  const hasEpoll = readdirSync(at('fd')).some((fd) => readlinkSync(at('fd', fd)).includes('eventpoll'));
+  const threads = readdirSync(at('task')).length;
+  await client.leave();
+  return threads === 1 && !hasEpoll;
+}
+
+/** The most that checkpoints could spare `shrink`: each run's steps that an earlier run began with too, by the peer's own dumps. */
+async function stepsRepeatedByShrink(box: Sandbox, fault: string, ...more: string[]): Promise<number> {
+  rmSync(box.path('dumps'), { recursive: true, force: true });
+  const script = `#!/bin/sh\nat=dumps/$(date +%s%N)\nln -s /dev/null $at.sent\nexec ${RUST_PEER} --update-us 0 --dump $at "$@"\n`;
+  const dumping = box.write('dumps/server', script, 0o755);
+  box.env.SR_TAPE_REAL_WRITES = 'dumps';
+  await box.run('shrink', 'walk.jsonl', '--against', `${dumping} --fault ${fault}`, '--out', `${fault}.jsonl`, ...more);
+  const [starts, steps] = [new Set<string>(), { all: 0, repeated: 0 }];
+  for (const name of readdirSync(box.path('dumps'))
+    .filter((file) => file.endsWith('.received'))
+    .sort()) {
+    const [bytes, start] = [readFileSync(box.path('dumps', name)), createHash('sha256')];
+    for (let at = 0; at + 4 <= bytes.length; at += 4 + bytes.readUInt32BE(at)) {
+      const digest = start
+        .update(bytes.subarray(at, at + 4 + bytes.readUInt32BE(at)))
+        .copy()
+        .digest('base64');
+      steps.all++;
+      if (starts.has(digest)) steps.repeated++;
+      starts.add(digest);
+    }
+  }
+  return steps.repeated / steps.all;
+}
+
+async function checkpoints(): Promise<void> {
+  await using box = new Sandbox();
+  for (const [name, build] of LOOPS)
+    board.add(`Can be forked: ${name}`, (await canBeForked(box, build)) ? 'yes' : 'no', '', true);
+  // The fault's two inputs lie far apart, as in bench/cliffs.ts.
+  const lines = walkOf(10_030).split('\n').slice(0, 9999);
+  const lineOf = (action: string): string => JSON.stringify({ tick: 0, action });
+  box.write('walk.jsonl', lines.with(3700, lineOf('ToggleStanceUp')).with(-1, lineOf('TeleportToHub')).join('\n'));
+  for (const [fault = '', ...more] of [
+    ['teleport-crash'],
+    ['teleport-overshoots', '--good', `${RUST_PEER} --update-us 0`],
+  ]) {
+    const share = await stepsRepeatedByShrink(box, fault, ...more);
+    board.add(`Steps that shrink repeats: ${fault}`, `${Math.round(100 * share)} %`, '', true);
+  }
+}
+
+const PARTS = { handovers, speed, period, checkpoints };
 for (const [name, part] of Object.entries(PARTS)) if (parts.length === 0 || parts.includes(name)) await part();
 board.print();

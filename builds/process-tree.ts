@@ -147,8 +147,11 @@ export class ProcessTree {
     if (pid === undefined) return;
     try {
       if (!IS_WINDOWS) process.kill(-pid, signal);
-      else if (this.#child.exitCode === null)
-        spawnSync('taskkill', ['/pid', String(pid), '/t', '/f'], { windowsHide: true });
+      else if (this.#child.exitCode === null) {
+        const { status } = spawnSync('taskkill', ['/pid', String(pid), '/t', '/f'], { windowsHide: true });
+        // Wine's has no /t.
+        if (status !== 0) this.#child.kill();
+      }
     } catch (error) {
       // macOS says EPERM for a group that holds only zombies.
       if (codeOf(error) !== 'ESRCH' && codeOf(error) !== 'EPERM') throw error;

@@ -80,8 +80,10 @@ it('does not blame a server that reads just after it sends, on a tape with no cl
   const build = `${SERVER} sends-first`;
   const onStep = (step, send) => step % 3 === 0 && setTimeout(() => send(batch(step, 'MoveEast')), 10);
   let result = { verdict: 'inconclusive' };
-  // Real time can tell only if the machine did not pause.
-  for (let tries = 0; tries < 10 && result.verdict === 'inconclusive'; tries++) {
+  // If the machine pauses, real time cannot tell, or the inputs are so late that stepping agrees.
+  const wasPaused = () =>
+    result.verdict === 'inconclusive' || (result.verdict === 'identical' && result.pace === 'step');
+  for (let tries = 0; tries < 10 && wasPaused(); tries++) {
     await box.record(['--server', build, '--no-shim'], (port) => play(port, { steps: 12, onStep }));
     result = await box.json('replay', 'latest', '--against', build);
   }

@@ -1,12 +1,13 @@
-import { existsSync, symlinkSync } from 'node:fs';
+import { existsSync, readdirSync, symlinkSync } from 'node:fs';
 import { expect } from 'vitest';
 import { it } from '../support/fixtures.ts';
 import { batch, play } from '../support/player.ts';
+import { Client } from '../support/playing-on.ts';
 import { repositoryIn } from '../support/repository.ts';
 import { GAUNTLET_MAIN } from '../support/sandbox.ts';
 import { NODE_EXE, onZ, windowsIn } from '../support/wine.ts';
 
-it('records, replays, exports and removes, with a build named without its .exe', async ({ box }) => {
+it('records, replays, plays on, exports and removes, with a build named without its .exe', async ({ box }) => {
   using windows = await windowsIn(box);
   box.write('my game/debug/.keep', '');
   symlinkSync(NODE_EXE, box.path('my game/debug/server.exe'));
@@ -44,6 +45,33 @@ it('records, replays, exports and removes, with a build named without its .exe',
     exit: 1,
     firstDivergence: { step: 15 },
   });
+  const resumed = windows.start(
+    'record',
+    '--resume',
+    file,
+    '--server',
+    server,
+    ...argsOf(),
+    '--listen',
+    '0',
+    '--once',
+    ...store,
+  );
+  await Promise.race([resumed.exit, expect.poll(resumed.output, { timeout: 120_000 }).toMatch(/LISTENING:\d+\n/)]);
+  const client = new Client(Number(/LISTENING:(\d+)/.exec(resumed.output())?.[1]));
+  await client.steps(3);
+  const endpoint = readdirSync(box.path('my game/old tapes')).find((name) => name.startsWith('.recorder'));
+  const { url, token } = JSON.parse(box.read(`my game/old tapes/${endpoint}`));
+  await fetch(new URL('/back-to-mark', url), { method: 'POST', headers: { authorization: `Bearer ${token}` } });
+  await client.until(() => client.jumps.length > 0);
+  await client.leave();
+  expect([await resumed.exit, client.ticks[0] >= 24, client.ticks[client.jumps[0]]], resumed.errors()).toEqual([
+    0,
+    true,
+    client.ticks[0],
+  ]);
+  const latest = await box.json('replay', 'latest', '--against', 'gauntlet', '--store', 'my game/old tapes');
+  expect(latest).toMatchObject({ verdict: 'identical' });
   const { exit, removed } = await windows.json('rm', 'walk', ...store);
   expect([exit, existsSync(box.path('my game/old tapes', removed[0]))]).toEqual([0, false]);
 });
