@@ -117,7 +117,8 @@ export class Connection implements NewClient {
       throw new SrTapeError('cannot-switch', `The server ${problem}, so no other can follow it.`);
     } catch (error) {
       relay.keepsClient = false;
-      if (relay.releasedClient) this.#client.destroySoon();
+      // A request that has taken this one's place may yet give it a server.
+      if (relay.releasedClient && (this.signal.aborted || !signal.aborted)) this.#client.destroySoon();
       throw error;
     }
   }

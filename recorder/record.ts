@@ -12,6 +12,7 @@ import type { GateMode } from '../proxy/gate.ts';
 import { exportTape } from '../store/care/share.ts';
 import type { ServerOrigin, TapeSummary } from '../store/metadata.ts';
 import { checkedName } from '../store/names.ts';
+import { checkOutputs } from '../store/outputs.ts';
 import type { Finding } from '../wire/findings.ts';
 import type { FreshOptions } from './fresh-servers.ts';
 import { Recorder } from './recorder.ts';
@@ -83,7 +84,9 @@ export async function startRecording<Servers extends Upstreams>(
     let exported = 0;
     const onEnd = async (outcome: Recording | Error): Promise<void> => {
       const tape =
-        outcome instanceof Error ? outcome : await finishTape(outcome, project, numbered(options.out, ++exported));
+        outcome instanceof Error
+          ? outcome
+          : await finishTape(outcome, project, { ...options, out: numbered(options.out, ++exported) });
       options.onTape?.(tape);
     };
     const recorder = await Recorder.start({
@@ -127,7 +130,7 @@ function numbered(path: string | undefined, number: number): string | undefined 
 async function finishTape(
   { header, summary, findings, failure, writer, past }: Recording,
   project: Project,
-  out: string | undefined,
+  options: RecordOptions,
 ): Promise<RecordedTape> {
   const { id, name, server, entropy = null, source, resumedAfter = null } = header;
   const tape: RecordedTape = {
@@ -149,7 +152,9 @@ async function finishTape(
       await using stored = await project.store.open(id).catch(() => undefined);
       Object.assign(tape, stored?.summary);
     }
-    if (out !== undefined) tape.file = (await exportTape(project, id, out)).out;
+    // A numbered name can be that of the tape which is resumed.
+    await checkOutputs([], options, true);
+    if (options.out !== undefined) tape.file = (await exportTape(project, id, options.out)).out;
   } catch (error) {
     tape.failure ??= messageOf(error).replace(/\.$/, '');
   }

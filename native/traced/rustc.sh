@@ -50,6 +50,12 @@ if [ -n "$SR_TAPE_SOURCES" ]; then
   points="$SR_TAPE_SOURCES/libsr_tape_points.rlib"
   flock "$points.lock" sh -c '[ -e "$0" ] || "$@" -o "$0"' "$points" \
     "$rustc" --edition=2021 --crate-type=rlib --crate-name=sr_tape_points -O "$(dirname "$0")/points.rs"
+  # Each such build starts clean, so the cache of incremental compilation would only cost time.
+  for word; do
+    shift
+    case $word in incremental=*) word=debuginfo=2 ;; esac
+    set -- "$@" "$word"
+  done
   set -- "$@" --extern "sr_tape_points=$points" --cap-lints allow
   export LD_PRELOAD="$SR_TAPE_SOURCE_READER"
 fi

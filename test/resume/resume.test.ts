@@ -191,6 +191,29 @@ it('gives the server the saves of the tape, and keeps its writes private', async
   });
 });
 
+it('does not write a later tape over the file that it resumes', async ({ box }) => {
+  await box.record(['--server', 'gauntlet', '--out', 'play-2.srtape'], (port) => play(port, { steps: 3 }));
+  const before = box.read('play-2.srtape');
+  const recorder = new Recorder(
+    box,
+    '--server',
+    'gauntlet',
+    '--resume',
+    'play-2.srtape',
+    '--out',
+    'play.srtape',
+    '--once',
+  );
+  const client = await recorder.connect();
+  await client.steps(1);
+  await recorder.post('/back');
+  await client.leave();
+  expect([await recorder.tapes(), box.read('play-2.srtape') === before]).toMatchObject([
+    [{ file: 'play.srtape' }, { file: null, failure: expect.stringContaining('also the input') }],
+    true,
+  ]);
+});
+
 it('refuses what it cannot resume, before it starts a server', async ({ box }) => {
   box.write('idle.jsonl', '\n'.repeat(5));
   const [port, server] = [await serveHere(() => undefined), ['--server', toy('--pids pids')]];

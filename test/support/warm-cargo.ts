@@ -14,7 +14,10 @@ case $1 in build | test | check)
   [ -z "$RUSTC_WRAPPER" ] || exec "${real}" "$@"
   target=$("${real}" metadata --no-deps --format-version 1 $manifest 2>/dev/null | jq -r .target_directory)
   if [ -n "$target" ] && mkdir -p "$target" && mkdir "$target/$profile" 2>/dev/null; then
-    tar -C "${warm}" -c --format=posix --exclude='*server*' --exclude=incremental $profile | tar -C "$target" -x
+    tar -C "${warm}" -c --format=posix --exclude='*server*' --exclude=incremental --exclude='deps/*.r[lm]*' $profile | tar -C "$target" -x
+    # The .rlib and .rmeta files are most of its size, and the compiler never changes one in place.
+    libraries() { find "${warm}/$profile/deps" -maxdepth 1 -name '*.r[lm]*' ! -name '*server*' -exec cp -p "$@" -t "$target/$profile/deps" {} +; }
+    libraries -l 2>/dev/null || libraries
   fi
 esac
 exec "${real}" "$@"

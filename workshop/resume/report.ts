@@ -25,18 +25,17 @@ export const IN_REAL_TIME =
   'A server in real time cannot wait, so it starts when the client connects. The client watches it get there, and its keys count from then on.';
 export const WAITS_AT_MARK = 'A second server waits at the mark.';
 
-export function describeRewind(
-  { to }: Rewind,
-  resumption: Resumption,
-  { header: old }: Recording,
-  { header }: Recording,
-): string {
-  const [before, after] = [old.server.binaryHash, header.server.binaryHash];
-  const isKnown = before !== null && after !== null;
-  const build = !isKnown ? '' : before !== after ? ' on a new binary' : to === 'rebuilt' ? ' on the same binary' : '';
-  const writes =
-    old.resumedAfter === undefined
-      ? " From here on the server's writes are private, so your saves stay as they are."
-      : '';
-  return `Back at ${describePlace(resumption)}${build}. Recording ${header.id}.${writes}`;
+/** A script that starts the binary has a hash of its own. */
+export function isOnNewBinary(old: Recording, recording: Recording): boolean {
+  return (
+    old.binary?.sha256 !== recording.binary?.sha256 ||
+    old.header.server.binaryHash !== recording.header.server.binaryHash
+  );
+}
+
+export function describeRewind({ to }: Rewind, resumption: Resumption, old: Recording, recording: Recording): string {
+  const isUnchanged = to === 'rebuilt' && recording.binary !== undefined;
+  const build = isOnNewBinary(old, recording) ? ' on a new binary' : isUnchanged ? ' on the same binary' : '';
+  const writes = !old.past ? " From here on the server's writes are private, so your saves stay as they are." : '';
+  return `Back at ${describePlace(resumption)}${build}. Recording ${recording.header.id}.${writes}`;
 }

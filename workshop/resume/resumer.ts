@@ -11,7 +11,7 @@ import { type Moment, momentOf, openResumed, stepBefore } from './moment.ts';
 import type { PlayOptions } from './options.ts';
 import type { Reached, Resumption } from './reach.ts';
 import { rebuild } from './rebuild.ts';
-import { describePlace, describeRewind, IN_REAL_TIME, WAITS_AT_MARK } from './report.ts';
+import { describePlace, describeRewind, IN_REAL_TIME, isOnNewBinary, WAITS_AT_MARK } from './report.ts';
 import type { Rewind } from './rewind.ts';
 import { ResumedServers } from './servers.ts';
 import type { Watch } from './standby.ts';
@@ -139,8 +139,7 @@ export class Resumer implements Upstreams {
       return reached;
     }, watch.signal);
     project.reporter.warn(describeRewind(rewind, upstream.resumption, old, recording));
-    if (rewind.to === 'rebuilt' || old.header.server.binaryHash !== recording.header.server.binaryHash)
-      this.#servers.dropStandby();
+    if (rewind.to === 'rebuilt' || isOnNewBinary(old, recording)) this.#servers.dropStandby();
     this.#keepsStandby = true;
     this.#waitAtMark();
     return { tape: recording.header.id, ...upstream.resumption };

@@ -39,7 +39,7 @@ export class ResumedServers implements AsyncDisposable {
     return reached;
   }
 
-  /** The same in the background, unless one is there already. A failure is told when the moment is asked for. */
+  /** The same in the background, unless one is there already. */
   keepWaitingAt(moment: Moment, onReady: () => void): void {
     if (!this.#canWait || this.#standby?.moment === moment) return;
     const start = async (watch: Watch): Promise<Reached | undefined> => {
@@ -138,6 +138,6 @@ export class ResumedServers implements AsyncDisposable {
   /** A mended build leaves the tape at the same place each time, and that is said once. */
   #tellDifference({ resumption, server }: Reached): void {
     const text = formatDifference(resumption).join('\n');
-    if (text !== '') this.#warnOnce(text, `${server.origin.binaryHash} ${text}`);
+    if (text !== '') this.#warnOnce(text, `${server.binary?.sha256 ?? server.origin.binaryHash} ${text}`);
   }
 }
