@@ -88,6 +88,11 @@ export class Relay {
     this.#gate.setMode(mode);
   }
 
+  /** Resolves once what the client sends counts, or it has gone. */
+  async admitted(): Promise<void> {
+    await Promise.race([this.#arrival?.admitted, this.done]);
+  }
+
   /** If neither side has had a byte through here, gives the client this frame to answer. */
   prompt(frame: Buffer): void {
     if (this.#closedBy || Object.keys(this.#firstFrameTimers).length > 0) return;

@@ -9,6 +9,7 @@ export class WaitingClient {
   readonly socket: Socket;
   readonly #framer: Framer;
   #isAdmitted = false;
+  #onAdmitted: () => void = () => undefined;
   readonly #drop = (chunk: Buffer): void => void this.#framer.push(chunk);
 
   /** `unfinished` is the start of a frame that an earlier server has had. */
@@ -27,6 +28,15 @@ export class WaitingClient {
   /** The frames that it begins from here on count. */
   admit(): void {
     this.#isAdmitted = true;
+    this.#onAdmitted();
+  }
+
+  /** For one caller. */
+  get admitted(): Promise<void> {
+    return new Promise((resolve) => {
+      this.#onAdmitted = resolve;
+      if (this.#isAdmitted) resolve();
+    });
   }
 
   get isDropping(): boolean {

@@ -109,8 +109,11 @@ export class Connection implements NewClient {
     try {
       const upstream = await prepare();
       this.#waiting = await relay.releaseClient(signal);
-      if (this.#waiting && !this.signal.aborted)
-        return { recording: this.play(upstream, upstream.past.socket), upstream };
+      if (this.#waiting && !this.signal.aborted) {
+        const next = this.play(upstream, upstream.past.socket);
+        await this.#current?.relay.admitted();
+        return { recording: next, upstream };
+      }
       await upstream.release?.();
       signal.throwIfAborted();
       const problem = recording?.summary.closedBy ? 'has closed the connection' : 'has stopped inside a snapshot';

@@ -2,7 +2,6 @@ import { messageOf, SrTapeError } from '../base/error.ts';
 import type { Warn } from '../base/reporter.ts';
 import { within } from '../base/wait.ts';
 import { printable } from '../base/wording.ts';
-import type { Binary } from '../builds/binary.ts';
 import type { Server } from '../builds/launch.ts';
 import type { Invariant } from '../invariants/invariant.ts';
 import type { RelayEvent, RelayObserver } from '../proxy/relay.ts';
@@ -33,12 +32,12 @@ export class Recording extends TapeLog implements RelayObserver {
   framing: Framing | undefined;
   /** Set by whoever keeps inputs back until the server has read them. */
   unreadInputs: () => Buffer[] = () => [];
+  server: Server | undefined;
   readonly #findings: Findings;
   readonly #invariants: LiveInvariants;
   readonly #unchecked: [direction: Direction, step: number, payload: Buffer][] = [];
   #uncheckedBytes = 0;
   readonly warn: Warn;
-  #server: Server | undefined;
   #catchingUp: Promise<void> | undefined;
 
   constructor(store: Store, header: TapeHeader, profile: Profile, invariants: Invariant[], warn: Warn, past?: Past) {
@@ -63,14 +62,9 @@ export class Recording extends TapeLog implements RelayObserver {
     return this.writer.failure ?? this.summary.cutShort ?? undefined;
   }
 
-  /** The file that runs, where that can be seen. */
-  get binary(): Binary | undefined {
-    return this.#server?.binary;
-  }
-
   /** Takes the server's log, and what went into it besides its inputs. */
   follow(server: Server): void {
-    this.#server = server;
+    this.server = server;
     server.followLog((text, step) => this.log(text, step));
     server.startNotes?.follow((note, bytes) => {
       if (note.type === 'file' && note.withheld !== null)
@@ -85,7 +79,7 @@ export class Recording extends TapeLog implements RelayObserver {
 
   async stopServer(graceMs: number): Promise<Exit | undefined> {
     try {
-      return await this.#server?.stop(graceMs);
+      return await this.server?.stop(graceMs);
     } catch (error) {
       this.cut(`its files could not be noted: ${messageOf(error)}`);
       return undefined;
@@ -114,7 +108,7 @@ export class Recording extends TapeLog implements RelayObserver {
 
   /** Resolves once a reader would find all that is known so far. */
   async flush(): Promise<void> {
-    await this.#server?.startNotes?.flush();
+    await this.server?.startNotes?.flush();
     this.#noteUnreadInputs();
     await this.writer.flush();
   }

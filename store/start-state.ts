@@ -21,7 +21,7 @@ export interface StartState {
   helperEnds: number[];
   /** Saves that the session changed or made without reading them, as they were before. Only later play can want them. */
   overwritten: Map<string, TapeFile>;
-  /** Somebody is to play on from it, so the blank that stands for a save which the tape lacks may be read. */
+  /** Somebody is to play on from it, on a tape that must replay without this one. */
   isPlayedOn?: boolean;
 }
 
@@ -92,12 +92,12 @@ export function savesIn({ files }: StartState): string[] {
 }
 
 /** As `show` prints it. */
-export function describeStartState({ start, files, listings, variables }: StartState): object {
+export function describeStartState({ start, files, overwritten, listings, variables }: StartState): object {
   const all = <Item extends object>(items: Map<string, Item>): object[] =>
     [...items.values()].map((item) => ({ ...item, type: undefined, bytes: undefined }));
   return {
     start: start ? { ...start, type: undefined } : null,
-    files: all(files),
+    files: [...all(files), ...all(overwritten)],
     listings: all(listings),
     variables: all(variables),
   };

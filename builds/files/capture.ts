@@ -1,18 +1,20 @@
 // Turns the uses of files that were seen into a tape's notes: saves with their bytes, content by its hash, and listings.
-import { existsSync, statSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
+import { pathsDownTo } from '../../base/paths.ts';
 import { hasSecret } from '../../base/secrets.ts';
 import { formatBytes } from '../../base/units.ts';
-import type { FileNote } from '../../store/note.ts';
+import type { FileNote, ListingNote } from '../../store/note.ts';
 import { type StartWriter, sha256OfBytes, type TapeFile } from '../../store/start-state.ts';
 import { sha256Of } from '../binary.ts';
 import { type FileUse, USES } from '../supervisor/journal.ts';
-import { entriesIn, isUnchanged, statusOf } from './restore.ts';
+import { isUnchanged, statusOf } from './restore.ts';
 import { isProgramText, looksLikeProgram, type SaveRules, seriesOf } from './saves.ts';
+import type { UnreadSaves } from './unread-saves.ts';
 
 /** A file as it was at its first use, with all its uses since. */
-interface UsedFile extends Pick<FileUse, 'kind' | 'size' | 'modifiedUs' | 'path' | 'kept' | 'entries' | 'target'> {
+export interface UsedFile
+  extends Pick<FileUse, 'kind' | 'size' | 'modifiedUs' | 'path' | 'named' | 'kept' | 'entries' | 'target'> {
   name: string;
   /** By the server's own program, and by any. */
   ownUses: number;
@@ -20,7 +22,6 @@ interface UsedFile extends Pick<FileUse, 'kind' | 'size' | 'modifiedUs' | 'path'
   /** The state that was last noted on the tape. */
   noted?: string;
   notedListing?: string;
-  isNotedAsOverwritten?: boolean;
 }
 
 export interface CaptureSetup {
@@ -29,12 +30,15 @@ export interface CaptureSetup {
   bytesMax: number;
   /** What the run was given in place of the user's files. */
   restored: Map<string, TapeFile>;
-  /** In live play from the start, or from a moment. */
-  play?: 'live' | 'resumed';
+  /** In live play from the start. */
+  unread?: UnreadSaves;
+  /** In live play from a moment. What its source had for saves still counts so, although this play may never write there. */
+  resumed?: { hidden: Set<string>; listings: Map<string, ListingNote> };
 }
 
 /** Why the bytes of a save that was only looked at are not there. */
 export const NEVER_READ = 'the recorded server never read it';
+const ABSENT = { kind: 'absent', size: 0, modifiedUs: 0 } as const;
 const LISTING_BYTES_MAX = 512 * 1024;
 
 const isLookedAt = (uses: number): boolean => !!(uses & (USES.reads | USES.sees));
@@ -45,9 +49,6 @@ export class FileCapture {
   readonly #writtenFolders = new Set<string>();
   /** Of each file and folder that the server made. */
   readonly #madeSeries = new Set<string>();
-  readonly #startedAt = Date.now();
-  readonly #saveSeries = new Set<string>();
-  #overwrittenBytes = 0;
   #savedBytes = 0;
   #needsFlush = false;
 
@@ -84,16 +85,16 @@ export class FileCapture {
     return [...this.#files.values()].flatMap(({ path, uses }) => (uses & USES.writes ? [path] : []));
   }
 
-  /** Another program has changed some content that the server has used. */
-  get hasStaleContent(): boolean {
-    return [...this.#files.values()].some(({ path, kind, uses, entries, noted, notedListing }) => {
-      const isContent = (kind === 'folder' ? notedListing : noted)?.startsWith('false') && !(uses & USES.writes);
-      if (!isContent) return false;
-      const changedAt = changeTimeOf(path);
-      if (changedAt === undefined) return kind === 'file' || kind === 'folder';
-      const hasNewEntry = (): boolean => entriesIn(path).some((name) => !entries?.includes(name));
-      return changedAt > this.#startedAt && (kind !== 'folder' || hasNewEntry());
-    });
+  /** What the server or a helper has used of the user's files, and is no save. Of folders, those that it listed. */
+  get content(): UsedFile[] {
+    return [...this.#files.values()].filter(({ kind, uses, noted, notedListing }) =>
+      kind === 'folder' ? notedListing?.startsWith('false') : !noted?.startsWith('true') && !(uses & USES.writes),
+    );
+  }
+
+  /** The saves that it has seen, and not read. */
+  get savesSeen(): UsedFile[] {
+    return [...this.#files.values()].filter(({ kind, noted }) => kind === 'file' && noted?.startsWith('true false'));
   }
 
   /** Writes what is new. A file that seems to be changing is left for the next call, if there is one. */
@@ -105,8 +106,7 @@ export class FileCapture {
       const isSave = await this.#isSave(file);
       if (file.entries) await this.#noteListing(file, file.entries, write);
       const isRead = !!(file.uses & USES.reads);
-      if (isSave) this.#saveSeries.add(seriesOf(file.path));
-      if (!isRead && file.uses & USES.writes && this.#setup.play === 'live') await this.#noteOverwritten(file, write);
+      if (!isRead && file.uses & USES.writes) await this.#setup.unread?.noteWrite(file, write);
       const state = `${isSave} ${isRead} ${!isSave && file.uses & USES.writes}`;
       if (file.noted === state || file.kind === 'other' || !(isSave || (await this.#isContent(file)))) continue;
       const [note, bytes] = await this.#describe(file, isSave, isRead);
@@ -120,7 +120,8 @@ export class FileCapture {
   }
 
   async #isSave({ path, name, uses, ownUses }: UsedFile): Promise<boolean> {
-    const { rules, restored } = this.#setup;
+    const { rules, restored, resumed } = this.#setup;
+    const isHidden = (): boolean => !!resumed && pathsDownTo(path).some((above) => resumed.hidden.has(above));
     const isAmongSaves = (): boolean =>
       this.#writtenFolders.has(dirname(path)) ||
       this.#madeSeries.has(seriesOf(path)) ||
@@ -128,7 +129,7 @@ export class FileCapture {
     const isSave =
       !!(uses & USES.makesFolder) ||
       (!!(uses & USES.writes) && (isLookedAt(uses) || !!this.#files.get(dirname(path))?.entries)) ||
-      (isLookedAt(uses) && restored.has(path)) ||
+      (isLookedAt(uses) && (restored.has(path) || isHidden())) ||
       (isLookedAt(ownUses) && isAmongSaves());
     return isSave && !(await rules.isNeverSave(path));
   }
@@ -143,11 +144,19 @@ export class FileCapture {
 
   async #noteListing(folder: UsedFile, entries: string[], write: StartWriter): Promise<void> {
     const { path, name } = folder;
-    const { rules } = this.#setup;
+    const { rules, restored, resumed } = this.#setup;
     // A new file among tracked content is content, whatever the server writes beside it.
     const holdsSaves =
-      rules.isInSavePlace(path, name) || (this.#writtenFolders.has(path) && !(await rules.isTracked(path)));
-    const saves = holdsSaves ? entries : entries.filter((entry) => this.#madeSeries.has(seriesOf(join(path, entry))));
+      !!resumed?.listings.get(name)?.holdsSaves ||
+      rules.isInSavePlace(path, name) ||
+      (this.#writtenFolders.has(path) && !(await rules.isTracked(path)));
+    const isSave = (inner: string): boolean =>
+      this.#madeSeries.has(seriesOf(inner)) || (!!resumed && restored.has(inner));
+    const hidden = [...(holdsSaves ? [] : (resumed?.hidden ?? []))].filter((inner) => dirname(inner) === path);
+    const saves = [
+      ...entries.filter((entry) => holdsSaves || isSave(join(path, entry))),
+      ...hidden.map((inner) => basename(inner)),
+    ];
     const state = `${holdsSaves} ${entries.length} ${saves.length}`;
     if (folder.notedListing === state) return;
     folder.notedListing = state;
@@ -156,10 +165,19 @@ export class FileCapture {
     for (const entry of saves) {
       const inner = join(path, entry);
       const known = this.#files.get(inner);
-      const status = known ?? this.#setup.restored.get(inner) ?? statusOf(inner);
+      const status = known ?? restored.get(inner) ?? (hidden.includes(inner) ? ABSENT : statusOf(inner));
       if (!status) continue;
       const { kind, size, modifiedUs } = status;
-      const file = known ?? { kind, size, modifiedUs, path: inner, name: `${name}/${entry}`, uses: 0, ownUses: 0 };
+      const file = known ?? {
+        kind,
+        size,
+        modifiedUs,
+        path: inner,
+        named: inner,
+        name: `${name}/${entry}`,
+        uses: 0,
+        ownUses: 0,
+      };
       file.uses |= USES.sees;
       file.ownUses |= USES.sees;
       this.#files.delete(inner);
@@ -167,23 +185,8 @@ export class FileCapture {
     }
   }
 
-  /** No replay needs it. But a player who goes back may load it, and by then only the tape can have it. */
-  async #noteOverwritten(file: UsedFile, write: StartWriter): Promise<void> {
-    const [{ rules, bytesMax }, { name, path, kind, size, modifiedUs, kept }] = [this.#setup, file];
-    const isAmongSaves = this.#saveSeries.has(seriesOf(path)) || rules.isCalledSave(path, name);
-    if (file.isNotedAsOverwritten || !isAmongSaves || (await rules.isNeverSave(path))) return;
-    file.isNotedAsOverwritten = true;
-    const note = { type: 'file', name, role: 'overwritten', size, modifiedUs, sha256: null, withheld: null } as const;
-    if (kind === 'absent' || kind === 'no-folder') return write({ ...note, kind: 'absent' });
-    if (kind !== 'file' || !kept || this.#savedBytes + this.#overwrittenBytes + size > bytesMax) return;
-    const bytes = await readFile(kept).catch(() => undefined);
-    if (!bytes || isProgramText(bytes) || (!rules.isNamed(path) && hasSecret(basename(path), bytes))) return;
-    this.#overwrittenBytes += size;
-    await write({ ...note, kind, sha256: sha256OfBytes(bytes) }, bytes);
-  }
-
   async #describe(file: UsedFile, isSave: boolean, isRead: boolean): Promise<[FileNote, Buffer?]> {
-    const { restored, bytesMax, rules, play } = this.#setup;
+    const { restored, bytesMax, rules, resumed } = this.#setup;
     const { name, path, kept } = file;
     const kind = file.kind === 'file' || file.kind === 'folder' || file.kind === 'link' ? file.kind : 'absent';
     const [size, modifiedUs] = [kind === 'file' ? file.size : 0, isSave ? file.modifiedUs : 0];
@@ -203,7 +206,7 @@ export class FileCapture {
     const fits = isSave && this.#savedBytes + size <= bytesMax;
     if (given && !given.bytes) {
       // Play has no reference that the blank could spoil, and its tape must replay.
-      const blank = play === 'resumed' && fits ? Buffer.alloc(size) : undefined;
+      const blank = resumed && fits ? Buffer.alloc(size) : undefined;
       return blank
         ? [{ ...note, sha256: sha256OfBytes(blank), isBlank: true }, blank]
         : [{ ...note, withheld: NEVER_READ }];
@@ -222,10 +225,6 @@ export class FileCapture {
     if (withheld === null) this.#savedBytes += size;
     return [{ ...note, sha256, withheld }, withheld === null ? bytes : undefined];
   }
-}
-
-function changeTimeOf(path: string): number | undefined {
-  return existsSync(path) ? statSync(path, { throwIfNoEntry: false })?.ctimeMs : undefined;
 }
 
 /** One order for all of a folder's listings: each new name comes after the one that it followed. */

@@ -2,15 +2,17 @@ import { constants, copyFileSync, mkdirSync, readFileSync, writeFileSync } from 
 import { delimiter, dirname, join, resolve } from 'node:path';
 import { isFile, realPathOf } from '../../base/paths.ts';
 import { ScratchFolder } from '../../base/scratch.ts';
-import type { StartState, StartWriter } from '../../store/start-state.ts';
+import type { StartState, StartWriter, TapeFile } from '../../store/start-state.ts';
 import type { ProcessBuild } from '../build.ts';
 import type { Command } from '../process-tree.ts';
 import { type FileUse, Journal, USES, writePlan } from '../supervisor/journal.ts';
-import { FileCapture } from './capture.ts';
+import { type CaptureSetup, FileCapture } from './capture.ts';
 import { Mirror } from './mirror.ts';
 import { entriesIn, placeSaves, type Restoration, restorationOf, statusOf } from './restore.ts';
 import { namerOf, type Roots, rootsOf, withProgram } from './roots.ts';
 import { DEFAULT_SAVES, SaveRules, type SaveSettings, USUAL_FOLDERS } from './saves.ts';
+import { hasChangedSince } from './stale.ts';
+import { UnreadSaves } from './unread-saves.ts';
 
 export interface FileSettings {
   /** Somebody is playing, so the server's writes are real. */
@@ -44,13 +46,18 @@ export class RunFiles implements Disposable {
   readonly #folder = realPathOf(this.#scratch.path);
   readonly #helpersFile = join(this.#folder, 'helpers');
   readonly #capture: FileCapture;
+  readonly #setup: CaptureSetup;
+  readonly #savePlaces: string[];
+  readonly #startedAt = Date.now();
   #journal: Journal | undefined;
   #mirror: Mirror | undefined;
 
-  private constructor(command: Command, roots: Roots, capture: FileCapture) {
+  private constructor(command: Command, roots: Roots, setup: CaptureSetup, savePlaces: string[]) {
     this.command = { ...command, env: { ...command.env, SR_TAPE_HELPERS: this.#helpersFile } };
     this.roots = roots;
-    this.#capture = capture;
+    this.#setup = setup;
+    this.#savePlaces = savePlaces;
+    this.#capture = new FileCapture(setup);
   }
 
   /** `supervisor` is that program's path. Without it, `needsMirror` says whether writes are still to be kept private. */
@@ -65,15 +72,22 @@ export class RunFiles implements Disposable {
     const roots = rootsOf(command.cwd, command.env);
     const rules = new SaveRules(build, roots, saves);
     const restoration = await restorationOf(start, withProgram(roots, program), rules);
-    const play = isLive ? 'live' : start?.isPlayedOn ? 'resumed' : undefined;
-    const capture = new FileCapture({ rules, nameOf: namerOf(roots), bytesMax, restored: restoration.files, play });
-    const files = new RunFiles(command, roots, capture);
+    const unread = isLive ? new UnreadSaves(rules, bytesMax) : undefined;
+    const setup = {
+      rules,
+      nameOf: namerOf(roots),
+      bytesMax,
+      restored: restoration.files,
+      unread,
+      resumed: start?.isPlayedOn ? { hidden: new Set(restoration.hidden), listings: start.listings } : undefined,
+    };
+    const files = new RunFiles(command, roots, setup, [...USUAL_FOLDERS, ...named]);
     try {
       if (start?.helperEnds.length) writeFileSync(files.#helpersFile, BigInt64Array.from(start.helperEnds, BigInt));
       if (supervisor) files.#supervise(supervisor, restoration, settings);
       else if (needsMirror) files.#copy(restoration);
       else if (isLive && !build.speaksStepChannel)
-        for (const path of [...USUAL_FOLDERS, ...named]) files.#keepBeforeStart(path, bytesMax);
+        for (const path of files.#savePlaces) files.#keepBeforeStart(path, bytesMax);
       return files;
     } catch (error) {
       files[Symbol.dispose]();
@@ -94,7 +108,19 @@ export class RunFiles implements Disposable {
   }
 
   get hasStaleContent(): boolean {
-    return this.#capture.hasStaleContent;
+    return hasChangedSince(this.#startedAt, this.roots['.'] as string, this.#capture.content);
+  }
+
+  /** In live play: what the server has not read, as it was at the start. */
+  get unreadSaves(): TapeFile[] {
+    return this.#setup.unread?.files ?? [];
+  }
+
+  /** Adds to those the saves that it has yet to change. Flush after it, since it may have been writing one. */
+  async keepUnreadSaves(): Promise<void> {
+    const { unread, nameOf } = this.#setup;
+    for (const place of this.#savePlaces) await unread?.keepPresent(resolve(this.command.cwd, place), nameOf(place));
+    for (const { path, name } of this.#capture.savesSeen) await unread?.keepPresent(path, name);
   }
 
   /** As the shim has written them. */

@@ -41,11 +41,11 @@ export function formatPruned({ runs, removed, needed }: Pruned, store: string, n
 
 type Row = [name: string, value: string | number | null];
 
-function startRows({ start, files, listings, variables }: StartState): Row[] {
-  const all = [...files.values()];
+function startRows({ start, files, overwritten, listings, variables }: StartState): Row[] {
+  const all = [...files.values(), ...overwritten.values()];
   const content = all.filter(({ role, sha256 }) => role === 'content' && sha256 !== null).length;
   const saves = all.filter(
-    ({ role, kind, sha256, withheld }) => role === 'save' && kind === 'file' && (sha256 ?? withheld),
+    ({ role, kind, sha256, withheld }) => role !== 'content' && kind === 'file' && (sha256 ?? withheld),
   );
   const built = [start?.compiler, start?.profile && `profile ${start.profile}`, start?.features?.join(' ')];
   const seen = `${plural(content, 'file')} by hash, ${plural(listings.size, 'folder')} in order`;

@@ -1,6 +1,6 @@
 // What a tape that is still being recorded must hold for a rewind, against a server in C.
 import { execFileSync, spawnSync } from 'node:child_process';
-import { rmSync } from 'node:fs';
+import { rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect } from 'vitest';
 import { PACKAGE_ROOT } from '../../base/package.ts';
@@ -8,6 +8,7 @@ import { it } from '../support/fixtures.ts';
 import { framed } from '../support/player.ts';
 import { Recorder } from '../support/playing-on.ts';
 import { Sandbox } from '../support/sandbox.ts';
+import { payloadsOf } from '../support/tapes.ts';
 
 const built = new Sandbox();
 const SERVER = built.path('slots');
@@ -112,3 +113,61 @@ it.for(['lists', 'does not list'])(
     }
   },
 );
+
+it('gives back the files of any folder, and puts none on the tape that is not called a save', async ({ box }) => {
+  box.write('data/a', 'A');
+  box.write('data/d', 'a log, not for sharing');
+  const { recorder, client, backToMark, load, lastVerdict } = await start(box, `env SLOTS=data ${SERVER}`);
+  await recorder.post('/mark');
+  order(client, 'ABD');
+  await client.until(() => stateOf(client)[0] === 3);
+  await backToMark();
+  expect([await load('a'), await load('b'), await lastVerdict()]).toEqual(['A', '\x01', 'identical']);
+  const attached = (await recorder.tapes()).map(({ id }) => payloadsOf(box.dir, id, 'attachment'));
+  expect((await Promise.all(attached)).map(String)).toEqual(['', 'A']);
+});
+
+it('does not show the next server what the old one saves on its way out', async ({ box }) => {
+  box.write('saves/c', 'C');
+  const { recorder, backToMark, load } = await start(box, `env SAVES_ON_EXIT=1 ${SERVER}`);
+  await recorder.post('/mark');
+  await backToMark();
+  await recorder.running.waitFor(/"closedBy":"recorder"/);
+  expect([await load('c'), box.read('saves/c')]).toEqual(['C', '+']);
+  const [{ id }] = await box.json('list');
+  expect((await box.run('show', id)).stdout).toMatch(/Save +saves\/c, 1 B/);
+});
+
+it('takes an input that is sent as soon as a route has answered', async ({ box }) => {
+  const { recorder, client } = await start(box, SERVER);
+  await recorder.post('/mark');
+  for (const standbys of [0, 1, 2]) {
+    await recorder.standby(standbys);
+    await recorder.post('/back-to-mark');
+    order(client, '.');
+    await client.steps(15);
+    expect(stateOf(client)[0]).toBe(1);
+  }
+});
+
+it('sees that content has changed under the waiting server, through a link that leads elsewhere', async ({ box }) => {
+  for (const version of ['1', '2']) box.write(`v${version}/a`, version);
+  symlinkSync('v1', box.path('current'));
+  const { recorder, backToMark, load } = await start(box, `env SLOTS=current ${SERVER}`);
+  expect(await load('a')).toBe('1');
+  await recorder.post('/mark');
+  await backToMark();
+  await recorder.standby();
+  rmSync(box.path('current'));
+  symlinkSync('v2', box.path('current'));
+  expect((await backToMark()).firstDivergence?.changes).toMatchObject([{ expected: 0x31, actual: 0x32 }]);
+});
+
+it('makes a tape that replays, although only its source shows that a listed folder has saves', async ({ box }) => {
+  box.write('data/a', 'A');
+  const { recorder, client, backToMark, lastVerdict } = await start(box, `env SLOTS=data ${SERVER} lists`);
+  await recorder.post('/mark');
+  order(client, 'B');
+  await client.until(() => stateOf(client)[0] === 1);
+  expect([(await backToMark()).firstDivergence, await lastVerdict()]).toEqual([null, 'identical']);
+});

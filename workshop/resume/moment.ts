@@ -6,7 +6,7 @@ import { openSource, type ReplaySource } from '../../replayer/source.ts';
 import type { Arrival } from '../../store/clock.ts';
 import type { StepPlan } from '../../store/plans.ts';
 import { Script } from '../../store/script.ts';
-import type { StartState } from '../../store/start-state.ts';
+import type { StartState, TapeFile } from '../../store/start-state.ts';
 import { stepsUntil } from '../../store/steps.ts';
 import { REASONS } from '../../verdict/reasons.ts';
 import type { PlayOptions } from './options.ts';
@@ -62,9 +62,10 @@ export async function openResumed(
 export function momentOf(project: Project, recording: Recording, step: number): Moment {
   const { id, entropy } = recording.header;
   const open: Moment['open'] = async () => {
+    const unread = await recording.server?.startNotes?.unreadSaves();
     await recording.flush();
     const source = await openSource(project, id);
-    const script = scriptToPlayOn(source.script, step, recording.past?.start);
+    const script = scriptToPlayOn(source.script, step, { ...recording.past?.start, unread });
     return { ...source, script, entropy: entropy ?? newEntropy(true) };
   };
   return { step, open };
@@ -84,19 +85,23 @@ export async function stepBefore({ store }: Project, recording: Recording, ms: n
   return found;
 }
 
-/** Play may read any save, so the server also gets those that the session overwrote, and those that it was itself given. */
-function startOfPlay(own: StartState, inherited: StartState | undefined): StartState {
+/** What a recording's own server was given, or had beside it, and may not have read. */
+type Unread = Partial<Pick<StartState, 'files' | 'listings'>> & { unread?: TapeFile[] };
+
+/** Play may read any save, so the server also gets those that the tape's own did not. */
+function startOfPlay(own: StartState, { files: given, listings = new Map(), unread = [] }: Unread): StartState {
   const files = new Map(own.files);
-  for (const [name, file] of [...own.overwritten, ...(inherited?.files ?? [])]) {
+  for (const file of [...own.overwritten.values(), ...unread, ...(given?.values() ?? [])]) {
+    const { name } = file;
     const known = files.get(name);
     if (!known || (file.bytes && !known.bytes))
       files.set(name, file.role === 'overwritten' ? { ...file, role: 'save' } : file);
   }
-  return { ...own, files, listings: new Map([...(inherited?.listings ?? []), ...own.listings]), isPlayedOn: true };
+  return { ...own, files, listings: new Map([...listings, ...own.listings]), isPlayedOn: true };
 }
 
 /** Of the client's stream it has only whole frames, since a live client's bytes would be taken for the rest. */
-function scriptToPlayOn(script: Script, step: number, inherited?: StartState): Script {
+function scriptToPlayOn(script: Script, step: number, more: Unread = {}): Script {
   const { source } = script;
   async function* plans(): AsyncGenerator<StepPlan> {
     for await (const plan of source.plans()) {
@@ -111,6 +116,6 @@ function scriptToPlayOn(script: Script, step: number, inherited?: StartState): S
       }
     }
   }
-  const start = source.start && startOfPlay(source.start, inherited);
+  const start = source.start && startOfPlay(source.start, more);
   return new Script({ ...source, plans, start }, script.steps, script.moves).cutTo(step + 1);
 }

@@ -127,7 +127,9 @@ async function describeRun(
   const isDoubtful = (last: number): boolean =>
     run.late.some((late) => late <= last) ||
     [...script.source.uncertain.values()].some(
-      (input) => input.step >= (tape?.annotations.settledSteps ?? 0) && input.step <= last,
+      (input) =>
+        input.step >= Math.max(tape?.annotations.settledSteps ?? 0, tape?.summary.clockSteps ?? 0) &&
+        input.step <= last,
     );
   const notes = [
     fault?.reason,

@@ -28,13 +28,13 @@ export const WAITS_AT_MARK = 'A second server waits at the mark.';
 /** A script that starts the binary has a hash of its own. */
 export function isOnNewBinary(old: Recording, recording: Recording): boolean {
   return (
-    old.binary?.sha256 !== recording.binary?.sha256 ||
+    old.server?.binary?.sha256 !== recording.server?.binary?.sha256 ||
     old.header.server.binaryHash !== recording.header.server.binaryHash
   );
 }
 
 export function describeRewind({ to }: Rewind, resumption: Resumption, old: Recording, recording: Recording): string {
-  const isUnchanged = to === 'rebuilt' && recording.binary !== undefined;
+  const isUnchanged = to === 'rebuilt' && recording.server?.binary !== undefined;
   const build = isOnNewBinary(old, recording) ? ' on a new binary' : isUnchanged ? ' on the same binary' : '';
   const writes = !old.past ? " From here on the server's writes are private, so your saves stay as they are." : '';
   return `Back at ${describePlace(resumption)}${build}. Recording ${recording.header.id}.${writes}`;

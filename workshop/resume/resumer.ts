@@ -132,7 +132,7 @@ export class Resumer implements Upstreams {
       const moment = await this.#momentFor(rewind, old);
       const reporter = { ...watch, warn: project.reporter.warn };
       await using lease = await (rewind.to === 'rebuilt'
-        ? rebuild({ ...project, reporter }, played, this.#options, old.binary)
+        ? rebuild({ ...project, reporter }, played, this.#options, old.server?.binary)
         : played.lease());
       const reached = await this.#servers.take(moment, lease, watch);
       await played.replace(lease);

@@ -7,18 +7,20 @@
 #include <fcntl.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 enum { ABSENT = 1 };
 
-/* A snapshot's `state`: the frames read, the first byte of the last slot loaded, and the tick on which the helper ended. */
-static uint8_t frames, loaded, helper_ended_on;
+/* A snapshot's `state`: the frames read, the last slot's first byte, the tick of the helper's end, and the entries listed. */
+static uint8_t frames, loaded, helper_ended_on, entries;
 static pid_t helper;
 
 static void obey(char order) {
-  char path[] = "saves/?";
-  path[sizeof path - 2] = (char)(order | ('a' - 'A'));
+  const char *folder = getenv("SLOTS");
+  char path[256];
+  snprintf(path, sizeof path, "%s/%c", folder ? folder : "saves", order | ('a' - 'A'));
   if (order == '!' && (helper = fork()) == 0) usleep(600 * 1000), _exit(0);
   if (order >= 'A' && order <= 'Z') {
     int fd = creat(path, 0600);
@@ -32,8 +34,8 @@ static void obey(char order) {
 }
 
 int main(int count, char **arguments) {
-  DIR *saves = count > 1 && arguments[1][0] == 'l' ? opendir("saves") : NULL;
-  while (saves && readdir(saves)) continue;
+  DIR *saves = count > 1 && arguments[1][0] == 'l' ? opendir(getenv("SLOTS") ? getenv("SLOTS") : "saves") : NULL;
+  while (saves && readdir(saves)) entries++;
   struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
   socklen_t size = sizeof address;
   int listener = socket(AF_INET, SOCK_STREAM, 0);
@@ -44,11 +46,11 @@ int main(int count, char **arguments) {
   for (int tick = 0;; tick++, usleep(20 * 1000)) {
     char input[6];
     ssize_t got = recv(client, input, sizeof input, MSG_DONTWAIT);
-    if (got == 0) return 0;
+    if (got == 0) return obey(getenv("SAVES_ON_EXIT") ? 'C' : '.'), 0;
     if (got > 0) frames++, obey(input[sizeof input - 1]);
     if (helper > 0 && waitpid(helper, NULL, WNOHANG) == helper) helper = 0, helper_ended_on = tick;
-    uint8_t snapshot[] = {0, 0, 0, 22, 0x82, 0xa4, 't', 'i', 'c', 'k', 0xcd, tick >> 8, tick, 0xa5, 's', 't', 'a', 't', 'e',
-                          0x93, 0xcc, frames, 0xcc, loaded, 0xcc, helper_ended_on};
+    uint8_t snapshot[] = {0, 0, 0, 23, 0x82, 0xa4, 't', 'i', 'c', 'k', 0xcd, tick >> 8, tick, 0xa5, 's', 't', 'a', 't', 'e',
+                          0x94, 0xcc, frames, 0xcc, loaded, 0xcc, helper_ended_on, entries};
     if (send(client, snapshot, sizeof snapshot, MSG_NOSIGNAL) < 0) return 0;
   }
 }
