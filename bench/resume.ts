@@ -92,7 +92,7 @@ async function periodOf(recorder: Recorder, isSleepless: boolean): Promise<numbe
     times.push(performance.now());
     if (tick % (isSleepless ? 64 : 2) === 0) self.press('MoveEast');
   });
-  await client.steps(isSleepless ? 5000 : 300);
+  await client.steps(isSleepless ? 5000 : 100);
   await client.leave();
   await recorder.tapes();
   return ((times.at(-1) ?? 0) - (times[0] ?? 0)) / (times.length - 1);
@@ -101,10 +101,15 @@ async function periodOf(recorder: Recorder, isSleepless: boolean): Promise<numbe
 async function period(): Promise<void> {
   await using box = new Sandbox();
   box.write('walk.jsonl', walkOf(300));
-  box.write('long.jsonl', walkOf(TWENTY_MINUTES / 2));
+  box.write('long.jsonl', walkOf(4000));
   const compare = async (what: string, build: string, source: string, isSleepless: boolean): Promise<void> => {
-    const plain = await periodOf(new Recorder(box, '--server', build, '--once'), isSleepless);
-    const resumed = await periodOf(new Recorder(box, '--server', build, '--once', '--resume', source), isSleepless);
+    const periods = [[], []] as [number[], number[]];
+    // They take turns, so that noise falls on both alike.
+    for (let turn = 0; turn < (isSleepless ? 14 : 6); turn++) {
+      const recorder = new Recorder(box, '--server', build, '--once', ...(turn % 2 === 0 ? [] : ['--resume', source]));
+      periods[turn % 2]?.push(await periodOf(recorder, isSleepless));
+    }
+    const [plain, resumed] = periods.map(median) as [number, number];
     const change = 100 * (resumed / plain - 1);
     board.add(
       `Period: ${what}`,

@@ -17,10 +17,14 @@ enum { ABSENT = 1 };
 static uint8_t frames, loaded, helper_ended_on, entries;
 static pid_t helper;
 
+static const char *folder(void) {
+  const char *given = getenv("SLOTS");
+  return given ? given : "saves";
+}
+
 static void obey(char order) {
-  const char *folder = getenv("SLOTS");
   char path[256];
-  snprintf(path, sizeof path, "%s/%c", folder ? folder : "saves", order | ('a' - 'A'));
+  snprintf(path, sizeof path, "%s/%c", folder(), order | ('a' - 'A'));
   if (order == '!' && (helper = fork()) == 0) usleep(600 * 1000), _exit(0);
   if (order >= 'A' && order <= 'Z') {
     int fd = creat(path, 0600);
@@ -34,7 +38,7 @@ static void obey(char order) {
 }
 
 int main(int count, char **arguments) {
-  DIR *saves = count > 1 && arguments[1][0] == 'l' ? opendir(getenv("SLOTS") ? getenv("SLOTS") : "saves") : NULL;
+  DIR *saves = count > 1 && arguments[1][0] == 'l' ? opendir(folder()) : NULL;
   while (saves && readdir(saves)) entries++;
   struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
   socklen_t size = sizeof address;
