@@ -9,6 +9,7 @@ import { formatDuration } from '../base/units.ts';
 import { within } from '../base/wait.ts';
 import { maskedOrigin, type ServerOrigin } from '../store/metadata.ts';
 import { describeExit, type Exit } from '../store/note.ts';
+import type { OriginalsFrom } from '../store/start-state.ts';
 import { type Binary, binaryListening, type StandIn } from './binary.ts';
 import type { Build, ProcessBuild } from './build.ts';
 import { prepareLibrary } from './compile.ts';
@@ -39,6 +40,8 @@ export interface Server {
   supervisorMissing?: string;
   /** For a server that sr-tape has started. `stop` gives the last of them. */
   startNotes?: StartNotes;
+  /** In live play: what it changes is kept from there on. */
+  originals?: OriginalsFrom;
   /** What its randomness is served from, if it is. */
   entropy?: string;
   /** Resolves if its process ends with an error. A child of that may still hold the socket open. */
@@ -99,7 +102,7 @@ export async function launch(build: Build, setup: LaunchSetup = {}): Promise<Ser
 async function start(
   build: ProcessBuild,
   files: RunFiles,
-  { libraries = [], standIn, signal, isLive, warn }: LaunchSetup,
+  { libraries = [], standIn, signal, isLive, originals, warn }: LaunchSetup,
 ): Promise<Server> {
   const [{ command, supervisor }, origin, log] = [files, maskedOrigin(build.origin), new EarlyLog()];
   let onPort: (port: number) => void = () => undefined;
@@ -166,6 +169,7 @@ async function start(
     origin: { ...origin, binaryHash: origin.binaryHash ?? binary?.sha256 ?? null },
     binary,
     startNotes,
+    originals,
     died,
     followLog: (listener) => log.follow(listener),
     tail: () => tree.tail(),

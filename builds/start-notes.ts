@@ -1,6 +1,6 @@
 import { availableParallelism } from 'node:os';
 import { maskedWords } from '../base/secrets.ts';
-import type { StartWriter, TapeFile } from '../store/start-state.ts';
+import type { StartWriter } from '../store/start-state.ts';
 import { compilerOf, type Listening, sha256Of } from './binary.ts';
 import { settingsOfBinary } from './cargo.ts';
 import type { RunFiles } from './files/run-files.ts';
@@ -39,13 +39,6 @@ export class StartNotes {
   /** Resolves once the tape has all that is known so far. It never rejects, but `finish` then does. */
   async flush(): Promise<void> {
     if (!this.#isOver) await this.#enqueue(() => this.#noteChanges(false));
-  }
-
-  /** In live play: the files that a player who goes back may want, and that the tape may lack. */
-  async unreadSaves(): Promise<TapeFile[]> {
-    if (!this.#isOver) void this.#enqueue(() => this.#files.keepUnreadSaves());
-    await this.flush();
-    return this.#files.unreadSaves;
   }
 
   /** The binary, or content that it has read, has changed on the disk since. */

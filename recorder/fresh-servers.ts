@@ -2,11 +2,13 @@ import { type Warn, withoutRepeats } from '../base/reporter.ts';
 import { printable } from '../base/wording.ts';
 import { type Build, commitOfRevision } from '../builds/build.ts';
 import { newEntropy } from '../builds/entropy.ts';
+import { OriginalsFolder } from '../builds/files/originals.ts';
 import { saveSettingsOf } from '../builds/files/saves.ts';
 import { launch, type Server } from '../builds/launch.ts';
 import type { PlayedBuild } from '../builds/played.ts';
 import { launchWithShim } from '../builds/shim/launch.ts';
 import type { Project } from '../config/project.ts';
+import type { OriginalsFrom } from '../store/start-state.ts';
 import type { Upstream, Upstreams } from './upstream.ts';
 
 export interface FreshOptions {
@@ -24,20 +26,29 @@ export async function freshServers(project: Project, played: PlayedBuild, option
     warn(
       `${played.build.origin.build} runs in a temporary checkout. Your folders of saves are linked there, and any other file that it writes there will be gone.`,
     );
+  const originals = new OriginalsFolder();
   const start = async (): Promise<Upstream> => {
     const lease = await played.lease();
     const release = async (): Promise<void> => lease[Symbol.asyncDispose]();
     try {
-      return { server: await launchLive(project, lease.build, options, warnOnce), release };
+      return {
+        server: await launchLive(project, lease.build, { ...options, originals: originals.fromNow() }, warnOnce),
+        release,
+      };
     } catch (error) {
       await release();
       throw error;
     }
   };
-  const ready = [await start()];
+  const first = await start().catch((error: unknown) => {
+    originals[Symbol.dispose]();
+    throw error;
+  });
+  const ready = [first];
   return {
     next: async () => ready.pop() ?? start(),
     async [Symbol.asyncDispose]() {
+      using _originals = originals;
       const unused = ready.pop();
       await unused?.server.stop(0);
       await unused?.release?.();
@@ -45,9 +56,20 @@ export async function freshServers(project: Project, played: PlayedBuild, option
   };
 }
 
-async function launchLive(project: Project, build: Build, options: FreshOptions, warn: Warn): Promise<Server> {
+async function launchLive(
+  project: Project,
+  build: Build,
+  options: FreshOptions & { originals: OriginalsFrom },
+  warn: Warn,
+): Promise<Server> {
   const { profile, reporter } = project;
-  const live = { isLive: true, saves: saveSettingsOf(project), signal: reporter.signal, warn: reporter.warn };
+  const live = {
+    isLive: true,
+    originals: options.originals,
+    saves: saveSettingsOf(project),
+    signal: reporter.signal,
+    warn: reporter.warn,
+  };
   if (options.shim === false) return launch(build, { ...live, isBare: true });
   const settings = { entropy: options.entropy ?? newEntropy(), prefix: profile.prefix };
   const server = await launchWithShim(build, { mode: 'record', ...settings }, live);

@@ -23,6 +23,14 @@ export interface StartState {
   overwritten: Map<string, TapeFile>;
   /** Somebody is to play on from it, on a tape that must replay without this one. */
   isPlayedOn?: boolean;
+  /** Its live play has changed the user's files, and may still do so. */
+  originals?: OriginalsFrom;
+}
+
+/** The folder in which live play keeps what it changes, and the place in its list at which one server started. */
+export interface OriginalsFrom {
+  folder: string;
+  offset: number;
 }
 
 /** Takes a note for a tape, and the bytes that go with it. */

@@ -8,9 +8,10 @@ import type { FileNote, ListingNote } from '../../store/note.ts';
 import { type StartWriter, sha256OfBytes, type TapeFile } from '../../store/start-state.ts';
 import { sha256Of } from '../binary.ts';
 import { type FileUse, USES } from '../supervisor/journal.ts';
+import type { Original, Originals } from './originals.ts';
+import type { OverwrittenSaves } from './overwritten-saves.ts';
 import { isUnchanged, statusOf } from './restore.ts';
 import { isProgramText, looksLikeProgram, type SaveRules, seriesOf } from './saves.ts';
-import type { UnreadSaves } from './unread-saves.ts';
 
 /** A file as it was at its first use, with all its uses since. */
 export interface UsedFile
@@ -30,10 +31,12 @@ export interface CaptureSetup {
   bytesMax: number;
   /** What the run was given in place of the user's files. */
   restored: Map<string, TapeFile>;
-  /** In live play from the start. */
-  unread?: UnreadSaves;
+  /** In live play. */
+  overwritten?: OverwrittenSaves;
   /** In live play from a moment. What its source had for saves still counts so, although this play may never write there. */
   resumed?: { hidden: Set<string>; listings: Map<string, ListingNote> };
+  /** After a rewind. */
+  originals?: Originals;
 }
 
 /** Why the bytes of a save that was only looked at are not there. */
@@ -87,27 +90,24 @@ export class FileCapture {
 
   /** What the server or a helper has used of the user's files, and is no save. Of folders, those that it listed. */
   get content(): UsedFile[] {
-    return [...this.#files.values()].filter(({ kind, uses, noted, notedListing }) =>
-      kind === 'folder' ? notedListing?.startsWith('false') : !noted?.startsWith('true') && !(uses & USES.writes),
+    return [...this.#files.values()].filter((file) =>
+      file.kind === 'folder'
+        ? file.notedListing?.startsWith('false')
+        : !file.noted?.startsWith('true') && !this.#isWritten(file),
     );
-  }
-
-  /** The saves that it has seen, and not read. */
-  get savesSeen(): UsedFile[] {
-    return [...this.#files.values()].filter(({ kind, noted }) => kind === 'file' && noted?.startsWith('true false'));
   }
 
   /** Writes what is new. A file that seems to be changing is left for the next call, if there is one. */
   async flush(write: StartWriter, isLast: boolean): Promise<void> {
-    if (!this.#needsFlush) return;
+    if (!this.#setup.originals?.readNew() && !this.#needsFlush) return;
     this.#needsFlush = false;
     // A map's loop also visits the entries that a listing adds on the way.
     for (const file of this.#files.values()) {
       const isSave = await this.#isSave(file);
       if (file.entries) await this.#noteListing(file, file.entries, write);
       const isRead = !!(file.uses & USES.reads);
-      if (!isRead && file.uses & USES.writes) await this.#setup.unread?.noteWrite(file, write);
-      const state = `${isSave} ${isRead} ${!isSave && file.uses & USES.writes}`;
+      if (!isRead) await this.#noteUnread(file, write);
+      const state = `${isSave} ${isRead} ${!isSave && this.#isWritten(file)}`;
       if (file.noted === state || file.kind === 'other' || !(isSave || (await this.#isContent(file)))) continue;
       const [note, bytes] = await this.#describe(file, isSave, isRead);
       if (isRead && note.kind === 'file' && note.sha256 === null && !isLast && !this.#setup.restored.has(file.path)) {
@@ -119,9 +119,24 @@ export class FileCapture {
     }
   }
 
+  async #noteUnread(file: UsedFile, write: StartWriter): Promise<void> {
+    const { overwritten, restored, originals } = this.#setup;
+    const [bytes, kept] = [restored.get(file.path)?.bytes, file.kept ?? originals?.at(file.path)?.kept];
+    if (bytes || this.#isWritten(file)) await overwritten?.note({ ...file, kept, bytes }, write);
+  }
+
+  /** In play from a moment: the play before has made or changed it. */
+  #wasWritten(path: string): boolean {
+    const { resumed, originals } = this.#setup;
+    return !!resumed && (pathsDownTo(path).some((above) => resumed.hidden.has(above)) || !!originals?.covers(path));
+  }
+
+  #isWritten({ path, uses }: UsedFile): boolean {
+    return !!(uses & USES.writes) || this.#wasWritten(path);
+  }
+
   async #isSave({ path, name, uses, ownUses }: UsedFile): Promise<boolean> {
-    const { rules, restored, resumed } = this.#setup;
-    const isHidden = (): boolean => !!resumed && pathsDownTo(path).some((above) => resumed.hidden.has(above));
+    const { rules, restored } = this.#setup;
     const isAmongSaves = (): boolean =>
       this.#writtenFolders.has(dirname(path)) ||
       this.#madeSeries.has(seriesOf(path)) ||
@@ -129,7 +144,7 @@ export class FileCapture {
     const isSave =
       !!(uses & USES.makesFolder) ||
       (!!(uses & USES.writes) && (isLookedAt(uses) || !!this.#files.get(dirname(path))?.entries)) ||
-      (isLookedAt(uses) && (restored.has(path) || isHidden())) ||
+      (isLookedAt(uses) && (restored.has(path) || this.#wasWritten(path))) ||
       (isLookedAt(ownUses) && isAmongSaves());
     return isSave && !(await rules.isNeverSave(path));
   }
@@ -144,7 +159,7 @@ export class FileCapture {
 
   async #noteListing(folder: UsedFile, entries: string[], write: StartWriter): Promise<void> {
     const { path, name } = folder;
-    const { rules, restored, resumed } = this.#setup;
+    const { rules, restored, resumed, originals } = this.#setup;
     // A new file among tracked content is content, whatever the server writes beside it.
     const holdsSaves =
       !!resumed?.listings.get(name)?.holdsSaves ||
@@ -156,6 +171,7 @@ export class FileCapture {
     const saves = [
       ...entries.filter((entry) => holdsSaves || isSave(join(path, entry))),
       ...hidden.map((inner) => basename(inner)),
+      ...(originals?.namesIn(path) ?? []),
     ];
     const state = `${holdsSaves} ${entries.length} ${saves.length}`;
     if (folder.notedListing === state) return;
@@ -165,13 +181,15 @@ export class FileCapture {
     for (const entry of saves) {
       const inner = join(path, entry);
       const known = this.#files.get(inner);
-      const status = known ?? restored.get(inner) ?? (hidden.includes(inner) ? ABSENT : statusOf(inner));
+      const status: Original | undefined =
+        known ?? restored.get(inner) ?? (hidden.includes(inner) ? ABSENT : (originals?.at(inner) ?? statusOf(inner)));
       if (!status) continue;
-      const { kind, size, modifiedUs } = status;
+      const { kind, size, modifiedUs, target } = status;
       const file = known ?? {
         kind,
         size,
         modifiedUs,
+        target,
         path: inner,
         named: inner,
         name: `${name}/${entry}`,
@@ -186,8 +204,8 @@ export class FileCapture {
   }
 
   async #describe(file: UsedFile, isSave: boolean, isRead: boolean): Promise<[FileNote, Buffer?]> {
-    const { restored, bytesMax, rules, resumed } = this.#setup;
-    const { name, path, kept } = file;
+    const { restored, bytesMax, rules, resumed, originals } = this.#setup;
+    const { name, path, kept = originals?.at(path)?.kept } = file;
     const kind = file.kind === 'file' || file.kind === 'folder' || file.kind === 'link' ? file.kind : 'absent';
     const [size, modifiedUs] = [kind === 'file' ? file.size : 0, isSave ? file.modifiedUs : 0];
     const note: FileNote = {
@@ -199,7 +217,7 @@ export class FileCapture {
       sha256: null,
       withheld: null,
       target: file.target,
-      isRewritten: !isSave && file.uses & USES.writes ? true : undefined,
+      isRewritten: !isSave && this.#isWritten(file) ? true : undefined,
     };
     if (kind !== 'file' || !isRead) return [note];
     const given = restored.get(path);

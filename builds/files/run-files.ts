@@ -2,21 +2,24 @@ import { constants, copyFileSync, mkdirSync, readFileSync, writeFileSync } from 
 import { delimiter, dirname, join, resolve } from 'node:path';
 import { isFile, realPathOf } from '../../base/paths.ts';
 import { ScratchFolder } from '../../base/scratch.ts';
-import type { StartState, StartWriter, TapeFile } from '../../store/start-state.ts';
+import type { OriginalsFrom, StartState, StartWriter } from '../../store/start-state.ts';
 import type { ProcessBuild } from '../build.ts';
 import type { Command } from '../process-tree.ts';
 import { type FileUse, Journal, USES, writePlan } from '../supervisor/journal.ts';
-import { type CaptureSetup, FileCapture } from './capture.ts';
+import { FileCapture } from './capture.ts';
 import { Mirror } from './mirror.ts';
+import { Originals } from './originals.ts';
+import { OverwrittenSaves } from './overwritten-saves.ts';
 import { entriesIn, placeSaves, type Restoration, restorationOf, statusOf } from './restore.ts';
 import { namerOf, type Roots, rootsOf, withProgram } from './roots.ts';
 import { DEFAULT_SAVES, SaveRules, type SaveSettings, USUAL_FOLDERS } from './saves.ts';
 import { hasChangedSince } from './stale.ts';
-import { UnreadSaves } from './unread-saves.ts';
 
 export interface FileSettings {
   /** Somebody is playing, so the server's writes are real. */
   isLive?: boolean;
+  /** Where live play is to keep what it changes. */
+  originals?: OriginalsFrom;
   saves?: SaveSettings;
   /** What a run that is not live starts from. */
   start?: StartState;
@@ -46,18 +49,14 @@ export class RunFiles implements Disposable {
   readonly #folder = realPathOf(this.#scratch.path);
   readonly #helpersFile = join(this.#folder, 'helpers');
   readonly #capture: FileCapture;
-  readonly #setup: CaptureSetup;
-  readonly #savePlaces: string[];
   readonly #startedAt = Date.now();
   #journal: Journal | undefined;
   #mirror: Mirror | undefined;
 
-  private constructor(command: Command, roots: Roots, setup: CaptureSetup, savePlaces: string[]) {
+  private constructor(command: Command, roots: Roots, capture: FileCapture) {
     this.command = { ...command, env: { ...command.env, SR_TAPE_HELPERS: this.#helpersFile } };
     this.roots = roots;
-    this.#setup = setup;
-    this.#savePlaces = savePlaces;
-    this.#capture = new FileCapture(setup);
+    this.#capture = capture;
   }
 
   /** `supervisor` is that program's path. Without it, `needsMirror` says whether writes are still to be kept private. */
@@ -72,22 +71,26 @@ export class RunFiles implements Disposable {
     const roots = rootsOf(command.cwd, command.env);
     const rules = new SaveRules(build, roots, saves);
     const restoration = await restorationOf(start, withProgram(roots, program), rules);
-    const unread = isLive ? new UnreadSaves(rules, bytesMax) : undefined;
-    const setup = {
+    const originals = supervisor && start?.originals ? await Originals.open(start.originals, rules) : undefined;
+    // The tape has no bytes of a save that was only looked at.
+    for (const [path, { bytes }] of restoration.files)
+      if (!bytes && originals?.at(path)?.kind === 'file') restoration.files.delete(path);
+    const capture = new FileCapture({
       rules,
       nameOf: namerOf(roots),
       bytesMax,
       restored: restoration.files,
-      unread,
+      overwritten: isLive || start?.isPlayedOn ? new OverwrittenSaves(rules, bytesMax) : undefined,
       resumed: start?.isPlayedOn ? { hidden: new Set(restoration.hidden), listings: start.listings } : undefined,
-    };
-    const files = new RunFiles(command, roots, setup, [...USUAL_FOLDERS, ...named]);
+      originals,
+    });
+    const files = new RunFiles(command, roots, capture);
     try {
       if (start?.helperEnds.length) writeFileSync(files.#helpersFile, BigInt64Array.from(start.helperEnds, BigInt));
-      if (supervisor) files.#supervise(supervisor, restoration, settings);
+      if (supervisor) files.#supervise(supervisor, restoration, settings, originals?.content);
       else if (needsMirror) files.#copy(restoration);
       else if (isLive && !build.speaksStepChannel)
-        for (const path of files.#savePlaces) files.#keepBeforeStart(path, bytesMax);
+        for (const path of [...USUAL_FOLDERS, ...named]) files.#keepBeforeStart(path, bytesMax);
       return files;
     } catch (error) {
       files[Symbol.dispose]();
@@ -111,18 +114,6 @@ export class RunFiles implements Disposable {
     return hasChangedSince(this.#startedAt, this.roots['.'] as string, this.#capture.content);
   }
 
-  /** In live play: what the server has not read, as it was at the start. */
-  get unreadSaves(): TapeFile[] {
-    return this.#setup.unread?.files ?? [];
-  }
-
-  /** Adds to those the saves that it has yet to change. Flush after it, since it may have been writing one. */
-  async keepUnreadSaves(): Promise<void> {
-    const { unread, nameOf } = this.#setup;
-    for (const place of this.#savePlaces) await unread?.keepPresent(resolve(this.command.cwd, place), nameOf(place));
-    for (const { path, name } of this.#capture.savesSeen) await unread?.keepPresent(path, name);
-  }
-
   /** As the shim has written them. */
   helperEnds(): number[] {
     const bytes = isFile(this.#helpersFile) ? readFileSync(this.#helpersFile) : Buffer.alloc(0);
@@ -134,8 +125,13 @@ export class RunFiles implements Disposable {
     this.#scratch[Symbol.dispose]();
   }
 
-  #supervise(supervisor: string, { files, hidden, orders }: Restoration, settings: FileSettings): void {
-    const { isLive, orderSeed = '0', replaced = [], saves = DEFAULT_SAVES } = settings;
+  #supervise(
+    supervisor: string,
+    { files, hidden, orders }: Restoration,
+    settings: FileSettings,
+    content?: Set<string>,
+  ): void {
+    const { isLive, start, orderSeed = '0', replaced = [], saves = DEFAULT_SAVES } = settings;
     const copies = join(this.#folder, 'copies');
     mkdirSync(copies);
     for (const [path, bytes] of replaced) {
@@ -149,7 +145,8 @@ export class RunFiles implements Disposable {
       [...files].map(([path, file]) => [join(copies, path), file]),
     );
     const dated = [...files].flatMap(([path, { kind, modifiedUs }]) => (kind === 'folder' && modifiedUs ? [path] : []));
-    writePlan(this.#folder, { hidden, orders, dated, exempt: isLive ? [] : realWritesOf(this.command) });
+    const originals = start?.originals ? { ...start.originals, content } : settings.originals;
+    writePlan(this.#folder, { hidden, orders, dated, originals, exempt: isLive ? [] : realWritesOf(this.command) });
     this.supervisor = [supervisor, isLive ? 'live' : 'private', this.#folder, orderSeed, String(saves.bytesMax)];
     this.#journal = new Journal(this.#folder);
   }

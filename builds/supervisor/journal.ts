@@ -1,6 +1,7 @@
-// sr-tape's side of the supervisor's two files: the plan that it is given, and the journal that it writes.
+// sr-tape's side of the supervisor's files: the plan that it is given, and the journal that it writes.
 import { closeSync, fstatSync, openSync, readSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import type { OriginalsFrom } from '../../store/start-state.ts';
 
 /** As in supervisor.h. A listing has none of them. */
 export const USES = { sees: 1, reads: 2, writes: 4, makesFolder: 16 };
@@ -32,38 +33,32 @@ export interface SupervisorPlan {
   dated: string[];
   /** The names in each folder, in order. */
   orders: [folder: string, names: string[]][];
+  /** Live play keeps them there. Any other run finds them, but for the `content`. */
+  originals?: OriginalsFrom & { content?: Iterable<string> };
 }
 
-const FIELDS = 5;
-
-export function writePlan(folder: string, { hidden, exempt, dated, orders }: SupervisorPlan): void {
+export function writePlan(folder: string, { hidden, exempt, dated, orders, originals }: SupervisorPlan): void {
   const entries = [
     ...hidden.map((path) => `h${path}`),
     ...exempt.map((path) => `x${path}`),
     ...dated.map((path) => `d${path}`),
     ...orders.flatMap(([path, names]) => [`f${path}`, ...names.map((name) => `n${name}`)]),
+    ...(originals ? [`o${originals.folder}`, `s${originals.offset}`] : []),
+    ...Array.from(originals?.content ?? [], (path) => `c${path}`),
   ];
   writeFileSync(join(folder, 'plan'), entries.map((entry) => `${entry.replaceAll('\0', '')}\0`).join(''));
 }
 
 export class Journal {
-  readonly #path: string;
-  #offset = 0;
+  readonly #entries: Entries;
 
   constructor(folder: string) {
-    this.#path = join(folder, 'journal');
+    this.#entries = new Entries(join(folder, 'journal'), 5);
   }
 
-  /** The whole entries since the last call. */
+  /** The uses since the last call. */
   read(): FileUse[] {
-    const fields = this.#unread().split('\0').slice(0, -1);
-    const uses: FileUse[] = [];
-    for (let at = 0; at + FIELDS <= fields.length; at += FIELDS) {
-      const entry = fields.slice(at, at + FIELDS);
-      this.#offset += entry.join('\0').length + 1;
-      const [head = '', program = '', path = '', named = '', rest = ''] = entry.map((field) =>
-        Buffer.from(field, 'latin1').toString(),
-      );
+    return this.#entries.read().map(([head = '', program = '', path = '', named = '', rest = '']) => {
       const [bits, kind, size, modifiedUs] = head.split(' ');
       const use = { uses: Number(bits), kind: kind as FileUse['kind'], program, path: path || '/', named };
       const more =
@@ -72,9 +67,31 @@ export class Journal {
           : kind === 'link'
             ? { target: rest }
             : { kept: rest || undefined };
-      uses.push({ ...use, ...more, size: Number(size), modifiedUs: Number(modifiedUs) });
+      return { ...use, ...more, size: Number(size), modifiedUs: Number(modifiedUs) };
+    });
+  }
+}
+
+/** A file that the supervisor adds to. Each entry has that many fields, which end with a NUL. */
+export class Entries {
+  readonly #path: string;
+  readonly #fields: number;
+  #offset: number;
+
+  constructor(path: string, fields: number, offset = 0) {
+    [this.#path, this.#fields, this.#offset] = [path, fields, offset];
+  }
+
+  /** The whole ones since the last call. */
+  read(): string[][] {
+    const fields = this.#unread().split('\0').slice(0, -1);
+    const entries: string[][] = [];
+    for (let at = 0; at + this.#fields <= fields.length; at += this.#fields) {
+      const entry = fields.slice(at, at + this.#fields);
+      this.#offset += entry.join('\0').length + 1;
+      entries.push(entry.map((field) => Buffer.from(field, 'latin1').toString()));
     }
-    return uses;
+    return entries;
   }
 
   #unread(): string {

@@ -43,7 +43,7 @@ long prepare_to_create(struct place *place) {
   return result;
 }
 
-long copy_bytes(const char *from, const char *to, mode_t mode) {
+static long copy_bytes(const char *from, const char *to, mode_t mode) {
   int source = open(from, O_RDONLY | O_CLOEXEC), copy = source < 0 ? -1 : open(to, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
   long count = copy;
   /* The first shares the blocks, where the file system can. */
@@ -55,7 +55,7 @@ long copy_bytes(const char *from, const char *to, mode_t mode) {
   return count;
 }
 
-static long copy_entry(const struct place *place, const char *copy, bool keeps_bytes) {
+static long make_copy(const struct place *place, const char *copy, bool keeps_bytes) {
   char target[PATH_MAX] = "";
   mode_t mode = place->status.st_mode;
   if (S_ISDIR(mode)) return mkdir(copy, mode | 0700) == 0 || errno == EEXIST ? 0 : -errno;
@@ -65,6 +65,23 @@ static long copy_entry(const struct place *place, const char *copy, bool keeps_b
   return S_ISREG(mode) && keeps_bytes ? copy_bytes(place->real, copy, mode) : checked(mknod(copy, mode, 0));
 }
 
+long copy_entry(const struct place *place, const char *copy, bool keeps_bytes) {
+  long result = make_copy(place, copy, keeps_bytes);
+  if (result == 0) utimensat(AT_FDCWD, copy, (struct timespec[]){place->status.st_atim, place->status.st_mtim}, AT_SYMLINK_NOFOLLOW);
+  return result;
+}
+
+bool is_behind_private_link(const char *path) {
+  char copy[LONG_PATH];
+  struct stat status;
+  private_path(path, copy);
+  for (char *slash; (slash = strrchr(copy + strlen(settings.copies), '/'));) {
+    *slash = 0;
+    if (lstat(copy, &status) == 0 && S_ISLNK(status.st_mode)) return true;
+  }
+  return false;
+}
+
 long prepare_to_change(struct place *place, bool keeps_bytes) {
   char copy[LONG_PATH];
   if (!place->exists) return place->error ? place->error : -ENOENT;
@@ -72,10 +89,8 @@ long prepare_to_change(struct place *place, bool keeps_bytes) {
   private_path(place->path, copy);
   long result = make_folders_above(copy);
   if (result == 0) result = copy_entry(place, copy, keeps_bytes);
-  if (result != 0) return result;
-  utimensat(AT_FDCWD, copy, (struct timespec[]){place->status.st_atim, place->status.st_mtim}, AT_SYMLINK_NOFOLLOW);
-  become_private(place);
-  return 0;
+  if (result == 0) become_private(place);
+  return result;
 }
 
 static long copy_tree(struct place *place) {

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 static FILE *journal;
-static table noted, written, replaced;
+static table noted, replaced;
 
 void journal_open(void) {
   char path[LONG_PATH];
@@ -33,25 +33,23 @@ static void end_entry(void) {
   fflush(journal);
 }
 
-/* In live play the write is real, so the bytes that it is about to change are kept first. */
-static void keep_bytes(const struct place *place) {
-  static int count;
-  char copy[LONG_PATH];
-  if (!place->exists || !S_ISREG(place->status.st_mode) || place->status.st_size > settings.kept_bytes_max) return;
-  snprintf(copy, sizeof copy, "%s/kept-%d", settings.folder, ++count);
-  if (copy_bytes(place->real, copy, 0600) == 0) fputs(copy, journal);
-}
-
 /* A folder that is renamed takes all its files along. */
 static void use_entries(const struct caller *caller, const struct place *folder, int uses) {
   struct listing listing = list_folder(folder);
   struct place *inner = allocated(malloc(sizeof *inner));
+  journal_listing(caller, folder, listing);
   for (size_t index = 0; index < listing.count; index++) {
     place_at(inner, folder->path, listing.entries[index].name);
     journal_use(caller, inner, uses);
   }
   free(inner);
   free_listing(listing);
+}
+
+static bool is_empty(const struct place *folder) {
+  struct listing listing = list_folder(folder);
+  free_listing(listing);
+  return listing.count == 0;
 }
 
 static void use_link(const struct caller *caller, const char *path) {
@@ -66,14 +64,13 @@ void journal_use(const struct caller *caller, const struct place *place, int use
   if (!journal || place->is_exempt || !place->path[0] || (place->error && place->error != -ENOENT)) return;
   /* What the run has put there itself is nothing that went into it. */
   if (table_covers(&replaced, place->path)) return;
-  if (is_new(caller, place, uses)) {
-    begin_entry(caller, place, uses);
-    if (uses & WRITES && table_add(&written, place->path) && !settings.is_private) keep_bytes(place);
-    end_entry();
-  }
-  bool is_folder = place->exists && S_ISDIR(place->status.st_mode);
-  if (is_folder && uses & READS && uses & WRITES) use_entries(caller, place, uses);
+  bool is_folder = place->exists && S_ISDIR(place->status.st_mode), moves_folder = is_folder && uses & READS && uses & WRITES;
+  const char *kept = uses & (WRITES | MAKES_FOLDER) && !is_folder ? keep_original(place) : "";
+  if (is_new(caller, place, uses)) begin_entry(caller, place, uses), fputs(kept, journal), end_entry();
+  if (moves_folder) use_entries(caller, place, uses);
   else if (uses & REPLACES && !is_folder && !place->error) table_add(&replaced, place->path);
+  /* A folder's original stands for all in it, so that must have been kept first. */
+  if (is_folder && uses & WRITES && !settings.is_private && (moves_folder || is_empty(place))) keep_original(place);
 }
 
 void journal_listing(const struct caller *caller, const struct place *folder, struct listing listing) {

@@ -33,6 +33,9 @@ static void read_plan(void) {
     if (entry[0] == 'h') table_add(&hidden_paths, entry + 1);
     if (entry[0] == 'x') table_add(&exempt_paths, entry + 1);
     if (entry[0] == 'd') table_add(&dated_folders, entry + 1);
+    if (entry[0] == 'o') originals_folder = allocated(strdup(entry + 1));
+    if (entry[0] == 's') originals_offset = strtoll(entry + 1, NULL, 10);
+    if (entry[0] == 'c') table_add(&content_paths, entry + 1);
     if (entry[0] == 'f') free(folder), folder = allocated(strdup(entry + 1));
     if (entry[0] == 'n' && folder) add_to_order(folder, entry + 1);
   }
@@ -102,6 +105,7 @@ static void serve_one(void) {
   if (ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, &question) != 0) return;
   struct request request = {question.id, call_numbered(question.data.nr), {0}, caller_of(question.pid)};
   memcpy(request.arguments, question.data.args, sizeof request.arguments);
+  take_originals();
   reply(&request, answer(&request));
   if (request.call->action == EXEC) forget_callers();
 }
@@ -134,6 +138,7 @@ int main(int count, char **arguments) {
   umask(0);
   read_plan();
   journal_open();
+  originals_open();
   struct pollfd events[] = {{CONTROL, POLLIN, 0}, {listener, POLLIN, 0}, {signalfd(-1, &child, SFD_CLOEXEC), POLLIN, 0}};
   while (poll(events, 3, -1) < 0 || !events[0].revents) {
     struct signalfd_siginfo signal;

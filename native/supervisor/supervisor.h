@@ -132,7 +132,10 @@ long prepare_to_create(struct place *place);
 long prepare_to_change(struct place *place, bool keeps_bytes);
 long remove_place(struct place *place, bool is_folder);
 long rename_place(struct place *from, struct place *to, unsigned flags);
-long copy_bytes(const char *from, const char *to, mode_t mode);
+/* Of a folder it copies no entries. */
+long copy_entry(const struct place *place, const char *copy, bool keeps_bytes);
+/* A link among the private copies can lead back to the user's files. */
+bool is_behind_private_link(const char *path);
 
 /* listings.c */
 struct listing {
@@ -151,6 +154,18 @@ void add_to_order(const char *folder, const char *name);
 long answer_listing(const struct request *request, const struct place *folder);
 void forget_listing(const struct caller *caller, int fd);
 void forget_closed_listings(const struct caller *caller);
+
+/* originals.c */
+/* Where they are kept, and where in their list this run's begin. */
+extern const char *originals_folder;
+extern int64_t originals_offset;
+/* Paths in that list that the run takes from the disk all the same. */
+extern table content_paths;
+void originals_open(void);
+/* In live play, before a change. Gives the copy of a file's bytes if it has just made one, or else "". */
+const char *keep_original(const struct place *place);
+/* In any other run: takes in what live play has changed since the last call. */
+void take_originals(void);
 
 /* journal.c */
 enum use { SEES = 1, READS = 2, WRITES = 4, REPLACES = 8, MAKES_FOLDER = 16 };

@@ -127,15 +127,80 @@ it('gives back the files of any folder, and puts none on the tape that is not ca
   expect((await Promise.all(attached)).map(String)).toEqual(['', 'A']);
 });
 
-it('does not show the next server what the old one saves on its way out', async ({ box }) => {
-  box.write('saves/c', 'C');
-  const { recorder, backToMark, load } = await start(box, `env SAVES_ON_EXIT=1 ${SERVER}`);
+it.for([
+  ['saves', 'C', 'unread'],
+  ['data', 'C', 'unread'],
+  ['data', 'C', 'read'],
+  ['data', '\x01', 'read'],
+  ['saves', '\x01', 'unread'],
+])('hides from the next server what the old one writes to %s on its way out: %j, %s', async (row, { box }) => {
+  const [folder, before, way] = row;
+  box.write(`${folder}/${before === 'C' ? 'c' : 'a'}`, before);
+  const build = `env SLOTS=${folder} SAVES_ON_EXIT=1 ${SERVER} lists`;
+  const { recorder, backToMark, load, lastVerdict } = await start(box, build);
+  if (way === 'read') await load('c');
   await recorder.post('/mark');
   await backToMark();
   await recorder.running.waitFor(/"closedBy":"recorder"/);
-  expect([await load('c'), box.read('saves/c')]).toEqual(['C', '+']);
-  const [{ id }] = await box.json('list');
-  expect((await box.run('show', id)).stdout).toMatch(/Save +saves\/c, 1 B/);
+  expect([await load('c'), box.read(`${folder}/c`), await lastVerdict()]).toEqual([before, '+', 'identical']);
+});
+
+it('hides from the waiting server what a later connection writes', async ({ box }) => {
+  box.write('data/a', 'A');
+  const recorder = new Recorder(box, '--server', `env SLOTS=data ${SERVER}`);
+  const first = await recorder.connect();
+  await first.steps(2);
+  await recorder.post('/mark');
+  await recorder.post('/back-to-mark');
+  await recorder.standby();
+  await first.leave();
+  const second = await recorder.connect();
+  order(second, 'A');
+  await second.steps(20);
+  await recorder.post('/back-to-mark');
+  await second.until(() => second.jumps.length > 0);
+  order(second, 'a');
+  await second.until(() => stateOf(second)[0] === 1);
+  expect([stateOf(second)[1], box.read('data/a')]).toEqual(['A'.charCodeAt(0), '+']);
+});
+
+it('gives back a folder of saves that has been replaced, and so does a replay', async ({ box }) => {
+  box.write('saves/a', 'A');
+  const { recorder, client, backToMark, load, lastVerdict } = await start(box, SERVER);
+  await recorder.post('/mark');
+  order(client, '/..B');
+  await client.until(() => stateOf(client)[0] === 4);
+  await backToMark();
+  expect([await load('a'), await load('b'), await lastVerdict()]).toEqual(['A', '\x01', 'identical']);
+  const [{ id }] = await recorder.tapes();
+  expect(await box.json('replay', id, '--against', SERVER)).toMatchObject({ verdict: 'identical' });
+});
+
+it('hides a dotfile that was made after the mark, also from the replay of a tape resumed from that', async ({
+  box,
+}) => {
+  box.write('data/a', 'A');
+  const build = `env SLOTS=data DOTFILES=1 ${SERVER}`;
+  const { recorder, client, backToMark, load, lastVerdict } = await start(box, build);
+  await recorder.post('/mark');
+  order(client, 'B');
+  await client.until(() => stateOf(client)[0] === 1);
+  await backToMark();
+  expect([await load('b'), await lastVerdict()]).toEqual(['\x01', 'identical']);
+  const again = await start(box, build, '--resume', (await recorder.tapes()).at(-1).id, '--until', 'mark');
+  expect([await again.load('b'), await again.lastVerdict()]).toEqual(['\x01', 'identical']);
+});
+
+it('passes an overwritten save on from tape to tape', async ({ box }) => {
+  box.write('saves/a', 'A');
+  const { recorder, client, backToMark, lastVerdict } = await start(box, `${SERVER} lists`);
+  await recorder.post('/mark');
+  order(client, 'A');
+  await client.until(() => stateOf(client)[0] === 1);
+  await backToMark();
+  await lastVerdict();
+  const again = await start(box, `${SERVER} lists`, '--resume', (await recorder.tapes()).at(-1).id);
+  expect([await again.load('a'), await again.lastVerdict()]).toEqual(['A', 'identical']);
 });
 
 it('takes an input that is sent as soon as a route has answered', async ({ box }) => {

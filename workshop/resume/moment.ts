@@ -6,7 +6,7 @@ import { openSource, type ReplaySource } from '../../replayer/source.ts';
 import type { Arrival } from '../../store/clock.ts';
 import type { StepPlan } from '../../store/plans.ts';
 import { Script } from '../../store/script.ts';
-import type { StartState, TapeFile } from '../../store/start-state.ts';
+import type { StartState } from '../../store/start-state.ts';
 import { stepsUntil } from '../../store/steps.ts';
 import { REASONS } from '../../verdict/reasons.ts';
 import type { PlayOptions } from './options.ts';
@@ -62,10 +62,13 @@ export async function openResumed(
 export function momentOf(project: Project, recording: Recording, step: number): Moment {
   const { id, entropy } = recording.header;
   const open: Moment['open'] = async () => {
-    const unread = await recording.server?.startNotes?.unreadSaves();
     await recording.flush();
     const source = await openSource(project, id);
-    const script = scriptToPlayOn(source.script, step, { ...recording.past?.start, unread });
+    const script = scriptToPlayOn(
+      source.script,
+      step,
+      recording.past?.start ?? { originals: recording.server?.originals },
+    );
     return { ...source, script, entropy: entropy ?? newEntropy(true) };
   };
   return { step, open };
@@ -85,19 +88,19 @@ export async function stepBefore({ store }: Project, recording: Recording, ms: n
   return found;
 }
 
-/** What a recording's own server was given, or had beside it, and may not have read. */
-type Unread = Partial<Pick<StartState, 'files' | 'listings'>> & { unread?: TapeFile[] };
+/** What a recording's own server was given or found, and may not have read. */
+type Unread = Partial<Pick<StartState, 'files' | 'listings' | 'originals'>>;
 
 /** Play may read any save, so the server also gets those that the tape's own did not. */
-function startOfPlay(own: StartState, { files: given, listings = new Map(), unread = [] }: Unread): StartState {
+function startOfPlay(own: StartState, { files: given, listings = new Map(), originals }: Unread): StartState {
   const files = new Map(own.files);
-  for (const file of [...own.overwritten.values(), ...unread, ...(given?.values() ?? [])]) {
+  for (const file of [...own.overwritten.values(), ...(given?.values() ?? [])]) {
     const { name } = file;
     const known = files.get(name);
     if (!known || (file.bytes && !known.bytes))
       files.set(name, file.role === 'overwritten' ? { ...file, role: 'save' } : file);
   }
-  return { ...own, files, listings: new Map([...listings, ...own.listings]), isPlayedOn: true };
+  return { ...own, files, listings: new Map([...listings, ...own.listings]), isPlayedOn: true, originals };
 }
 
 /** Of the client's stream it has only whole frames, since a live client's bytes would be taken for the rest. */

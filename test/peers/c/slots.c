@@ -1,6 +1,7 @@
 /*
  * A server in C that reads one frame in each update, and leaves the rest in its socket. A frame's last byte is an order:
- * an upper-case letter saves to that slot, a lower-case one loads it, '!' starts a helper, and any other is only counted.
+ * an upper-case letter saves to that slot, a lower-case one loads it, '!' starts a helper, '/' starts a new folder of slots,
+ * and any other is only counted.
  */
 #include <arpa/inet.h>
 #include <dirent.h>
@@ -8,6 +9,7 @@
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -22,9 +24,17 @@ static const char *folder(void) {
   return given ? given : "saves";
 }
 
+/* The old folder is moved away, and removed if it has only slot a. */
+static void start_anew(void) {
+  if (rename(folder(), "old") != 0 || mkdir(folder(), 0700) != 0) _exit(2);
+  unlink("old/a");
+  loaded = rmdir("old") == 0;
+}
+
 static void obey(char order) {
   char path[256];
-  snprintf(path, sizeof path, "%s/%c", folder(), order | ('a' - 'A'));
+  snprintf(path, sizeof path, "%s/%s%c", folder(), getenv("DOTFILES") ? "." : "", order | ('a' - 'A'));
+  if (order == '/') start_anew();
   if (order == '!' && (helper = fork()) == 0) usleep(600 * 1000), _exit(0);
   if (order >= 'A' && order <= 'Z') {
     int fd = creat(path, 0600);
