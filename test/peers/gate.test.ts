@@ -15,6 +15,8 @@ it('sets up a game whose make pre-pr passes, and fails at each link that is brok
   copyRustPeer(box, 'server');
   const { commit, git } = repositoryIn(box);
   commit('the game', { ...CONTENT_PACK, '.gitignore': 'target\n.cache\n', Makefile: GAME_MAKEFILE });
+  // The cargo run of init would compile the dependencies again.
+  await box.spawn('cargo', 'build', '--manifest-path', 'server/Cargo.toml').finished;
 
   const { record, ...first } = await box.json('init');
   expect(first).toMatchObject({

@@ -6,10 +6,12 @@ import { expect } from 'vitest';
 import { PACKAGE_ROOT } from '../../base/package.ts';
 import { campaign, recordPlay, saveOf, setUpCampaign, stateOfFolder, walking } from '../support/campaign.ts';
 import { AS_USER, IS_SOAK, it, toy } from '../support/fixtures.ts';
+import { RUST_TARGET } from '../support/peers.ts';
 import { batch } from '../support/player.ts';
 import { isAlive } from '../support/processes.ts';
 import { repositoryIn } from '../support/repository.ts';
 import { CLI } from '../support/sandbox.ts';
+import { warmCargo } from '../support/warm-cargo.ts';
 
 const SUPERVISOR = join(PACKAGE_ROOT, 'native', 'supervisor');
 /** It may read the checkout wherever that is, and has no other right of root's. */
@@ -44,7 +46,7 @@ it.for(USERS)('changes nothing in the working folder or the home folder, as %s',
   if (user === 'nobody') {
     rmSync(box.shimCache);
     execFileSync('chown', ['-R', '65534:65534', box.root]);
-  }
+  } else warmCargo(box, RUST_TARGET);
   const start = (...args) => box.spawn(...prefix, process.execPath, CLI, ...args);
   const state = () => [box.dir, home].map(stateOfFolder);
   const before = state();

@@ -3,10 +3,11 @@ import { cpSync, readdirSync } from 'node:fs';
 import { beforeAll, expect } from 'vitest';
 import { campaign, recordPlay, recordUntilLogged, setUpCampaign } from '../support/campaign.ts';
 import { it, toy } from '../support/fixtures.ts';
-import { RUST_PEER } from '../support/peers.ts';
+import { RUST_PEER, RUST_TARGET } from '../support/peers.ts';
 import { buildDebugPeer, namedLines, plantedLines } from '../support/planted.ts';
 import { batch, framed, inTwoPieces } from '../support/player.ts';
 import { repositoryIn } from '../support/repository.ts';
+import { warmCargo } from '../support/warm-cargo.ts';
 
 let debugPeer = '';
 beforeAll(async () => {
@@ -14,7 +15,10 @@ beforeAll(async () => {
 });
 
 const replay = (box, build, ...flags) => box.json('replay', 'latest', '--against', build, ...flags);
-const why = (box, build, ...flags) => box.json('why', 'latest', '--against', build, '--no-world', ...flags);
+function why(box, build, ...flags) {
+  warmCargo(box, RUST_TARGET);
+  return box.json('why', 'latest', '--against', build, '--no-world', ...flags);
+}
 const NAIVE = `${RUST_PEER} --io naive`;
 
 it('fails a tape of a crash in mid-frame while the crash is there, and says when a build gets past it', async ({

@@ -31,8 +31,7 @@ export function edited(edits: Edit[], source = VILLAGE_SOURCE): string {
 
 /** A crate in a folder of the sandbox. `build` gives its binary. */
 export function villageIn(box: Sandbox, bevy: Bevy, folder = '.') {
-  if (!box.env.PATH?.startsWith(box.root))
-    warmCargo(box, bevy === '0.18' ? RUST_TARGET : join(VILLAGE_CRATE, 'target'));
+  warmCargo(box, bevy === '0.18' ? RUST_TARGET : join(VILLAGE_CRATE, 'target'));
   for (const name of ['Cargo.toml', 'Cargo.lock']) cpSync(join(CRATES[bevy], name), box.path(folder, name));
   cpSync(join(VILLAGE_CRATE, 'src'), box.path(folder, 'src'), { recursive: true });
   box.write(join(folder, '.gitignore'), 'target\nrecordings\n');

@@ -5,6 +5,7 @@ import type { Sandbox } from './sandbox.ts';
 
 /** Wherever the sandbox's cargo first builds, it finds the dependencies that are compiled in `warm`. */
 export function warmCargo(box: Sandbox, warm: string): void {
+  if (box.env.PATH?.startsWith(box.root)) return;
   const real = execFileSync('which', ['cargo'], { encoding: 'utf8' }).trim();
   const script = `#!/bin/sh
 case $1 in build | test | check)
