@@ -26,13 +26,13 @@ export async function freshServers(project: Project, played: PlayedBuild, option
     warn(
       `${played.build.origin.build} runs in a temporary checkout. Your folders of saves are linked there, and any other file that it writes there will be gone.`,
     );
-  const originals = new OriginalsFolder();
+  const originals = played.build.kind === 'process' ? new OriginalsFolder() : undefined;
   const start = async (): Promise<Upstream> => {
     const lease = await played.lease();
     const release = async (): Promise<void> => lease[Symbol.asyncDispose]();
     try {
       return {
-        server: await launchLive(project, lease.build, { ...options, originals: originals.fromNow() }, warnOnce),
+        server: await launchLive(project, lease.build, { ...options, originals: originals?.fromNow() }, warnOnce),
         release,
       };
     } catch (error) {
@@ -41,7 +41,7 @@ export async function freshServers(project: Project, played: PlayedBuild, option
     }
   };
   const first = await start().catch((error: unknown) => {
-    originals[Symbol.dispose]();
+    originals?.[Symbol.dispose]();
     throw error;
   });
   const ready = [first];
@@ -59,7 +59,7 @@ export async function freshServers(project: Project, played: PlayedBuild, option
 async function launchLive(
   project: Project,
   build: Build,
-  options: FreshOptions & { originals: OriginalsFrom },
+  options: FreshOptions & { originals?: OriginalsFrom },
   warn: Warn,
 ): Promise<Server> {
   const { profile, reporter } = project;

@@ -207,7 +207,10 @@ export class FileCapture {
     const { restored, bytesMax, rules, resumed, originals } = this.#setup;
     const { name, path, kept = originals?.at(path)?.kept } = file;
     const kind = file.kind === 'file' || file.kind === 'folder' || file.kind === 'link' ? file.kind : 'absent';
-    const [size, modifiedUs] = [kind === 'file' ? file.size : 0, isSave ? file.modifiedUs : 0];
+    const given = restored.get(path);
+    // The journal has the time of the user's own folder, where the server saw the tape's.
+    const seenUs = (kind === 'folder' && given?.modifiedUs) || file.modifiedUs;
+    const [size, modifiedUs] = [kind === 'file' ? file.size : 0, isSave ? seenUs : 0];
     const note: FileNote = {
       name,
       role: isSave ? 'save' : 'content',
@@ -220,7 +223,6 @@ export class FileCapture {
       isRewritten: !isSave && this.#isWritten(file) ? true : undefined,
     };
     if (kind !== 'file' || !isRead) return [note];
-    const given = restored.get(path);
     const fits = isSave && this.#savedBytes + size <= bytesMax;
     if (given && !given.bytes) {
       // Play has no reference that the blank could spoil, and its tape must replay.

@@ -47,7 +47,15 @@ static void take_original(const char *path, const char *copy) {
   place = (struct place){.exists = true};
   snprintf(place.path, sizeof place.path, "%s", path);
   snprintf(place.real, sizeof place.real, "%s", copy);
-  if (lstat(copy, &place.status) == 0 && !is_behind_private_link(path)) prepare_to_change(&place, true);
+  if (lstat(copy, &place.status) != 0 || is_behind_private_link(path)) return;
+  /* The folder's time can be the tape's. */
+  char folder[LONG_PATH];
+  struct stat before;
+  private_path(path, folder);
+  *strrchr(folder, '/') = 0;
+  bool has_folder = lstat(folder, &before) == 0;
+  prepare_to_change(&place, true);
+  if (has_folder) utimensat(AT_FDCWD, folder, (struct timespec[]){before.st_atim, before.st_mtim}, 0);
 }
 
 void take_originals(void) {

@@ -1,6 +1,6 @@
 // What a tape that is still being recorded must hold for a rewind, against a server in C.
 import { execFileSync, spawnSync } from 'node:child_process';
-import { rmSync, symlinkSync } from 'node:fs';
+import { rmSync, symlinkSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect } from 'vitest';
 import { PACKAGE_ROOT } from '../../base/package.ts';
@@ -174,6 +174,18 @@ it('gives back a folder of saves that has been replaced, and so does a replay', 
   expect([await load('a'), await load('b'), await lastVerdict()]).toEqual(['A', '\x01', 'identical']);
   const [{ id }] = await recorder.tapes();
   expect(await box.json('replay', id, '--against', SERVER)).toMatchObject({ verdict: 'identical' });
+});
+
+it('gives back the time of a folder, and keeps that on the new tape', async ({ box }) => {
+  box.write('data/a', 'A');
+  utimesSync(box.path('data'), 1000, 1000);
+  const { recorder, client, backToMark, load, lastVerdict } = await start(box, `env SLOTS=data ${SERVER}`);
+  await load('?');
+  await recorder.post('/mark');
+  order(client, 'AB');
+  await client.until(() => stateOf(client)[0] === 3);
+  await backToMark();
+  expect([await load('?'), await lastVerdict()]).toEqual(['T', 'identical']);
 });
 
 it('hides a dotfile that was made after the mark, also from the replay of a tape resumed from that', async ({

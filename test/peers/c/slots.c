@@ -1,7 +1,7 @@
 /*
  * A server in C that reads one frame in each update, and leaves the rest in its socket. A frame's last byte is an order:
  * an upper-case letter saves to that slot, a lower-case one loads it, '!' starts a helper, '/' starts a new folder of slots,
- * and any other is only counted.
+ * '?' looks at that folder's time, and any other is only counted.
  */
 #include <arpa/inet.h>
 #include <dirent.h>
@@ -34,7 +34,9 @@ static void start_anew(void) {
 static void obey(char order) {
   char path[256];
   snprintf(path, sizeof path, "%s/%s%c", folder(), getenv("DOTFILES") ? "." : "", order | ('a' - 'A'));
+  struct stat status;
   if (order == '/') start_anew();
+  if (order == '?' && stat(folder(), &status) == 0) loaded = status.st_mtime == 1000 ? 'T' : 'F';
   if (order == '!' && (helper = fork()) == 0) usleep(600 * 1000), _exit(0);
   if (order >= 'A' && order <= 'Z') {
     int fd = creat(path, 0600);
