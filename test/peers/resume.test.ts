@@ -1,4 +1,5 @@
 // Playing on under the shim.
+import { decode } from '@msgpack/msgpack';
 import { expect } from 'vitest';
 import { campaign, recordPlay, saveOf, setUpCampaign, stateOfFolder } from '../support/campaign.ts';
 import { it } from '../support/fixtures.ts';
@@ -60,7 +61,20 @@ it('takes Godot from its mark on to a changed build, back to the mark and throug
     { source: marked.id, resumedAfter: step, divergedAt: 37 },
     { source: tapes[1].id, resumedAfter: rebuilt.step, divergedAt: 1 },
   ]);
-  expect(tapes.filter(({ inputs, resumedAfter }) => inputs < (resumedAfter + 8) / 4)).toEqual([]);
+  // Godot answers every fourth tick. Its answer to the tick of a moment comes after that moment.
+  const answersOf = async (id, last = Number.POSITIVE_INFINITY) =>
+    (await recordsOf(box.dir, id, 'input'))
+      .filter((input) => input.step <= last)
+      .map(({ data }) => Object.values(decode(data)[0])[0]);
+  for (const { id, source, resumedAfter } of tapes) {
+    const [answers, inherited] = [await answersOf(id), await answersOf(source, resumedAfter)];
+    const next = resumedAfter + 4 - (resumedAfter % 4);
+    // A starved client may first answer a snapshot of the old server.
+    expect([answers.slice(0, inherited.length), `,${answers.slice(inherited.length)},`]).toEqual([
+      inherited,
+      expect.stringContaining(`,${next},${next + 4},`),
+    ]);
+  }
   const mended = './mended --movement delta';
   const builds = [played, mended, mended, build];
   expect(await Promise.all([marked, ...tapes].map((tape, index) => verdictOf(tape, builds[index])))).toEqual(
