@@ -79,6 +79,7 @@ const BODY_CHECKS = {
     kind: oneOf('file', 'folder', 'link', 'absent'),
     size: isCount,
     modifiedUs: isWhole,
+    extraNs: orAbsent(isCount),
     sha256: orNull(isText),
     withheld: orNull(isText),
     target: orAbsent(isText),

@@ -9,6 +9,8 @@ export interface TapeFile extends FileNote {
   bytes?: Buffer;
 }
 
+export type FileTime = Pick<FileNote, 'modifiedUs' | 'extraNs'>;
+
 export interface StartState {
   /** A tape before format 4 has none. */
   start: StartNote | undefined;

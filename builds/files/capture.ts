@@ -1,25 +1,26 @@
 // Turns the uses of files that were seen into a tape's notes: saves with their bytes, content by its hash, and listings.
 import { readFile } from 'node:fs/promises';
-import { basename, dirname, join } from 'node:path';
-import { pathsDownTo } from '../../base/paths.ts';
+import { basename, dirname, join, resolve } from 'node:path';
+import { pathsDownTo, realPathOf } from '../../base/paths.ts';
 import { hasSecret } from '../../base/secrets.ts';
 import { formatBytes } from '../../base/units.ts';
 import type { FileNote, ListingNote } from '../../store/note.ts';
 import { type StartWriter, sha256OfBytes, type TapeFile } from '../../store/start-state.ts';
 import { sha256Of } from '../binary.ts';
 import { type FileUse, USES } from '../supervisor/journal.ts';
-import type { Original, Originals } from './originals.ts';
+import type { Originals } from './originals.ts';
 import type { OverwrittenSaves } from './overwritten-saves.ts';
-import { isUnchanged, statusOf } from './restore.ts';
 import { isProgramText, looksLikeProgram, type SaveRules, seriesOf } from './saves.ts';
+import { ABSENT, entryAt, isUnchanged, type Status, staysInFolder } from './status.ts';
 
 /** A file as it was at its first use, with all its uses since. */
-export interface UsedFile
-  extends Pick<FileUse, 'kind' | 'size' | 'modifiedUs' | 'path' | 'named' | 'kept' | 'entries' | 'target'> {
+export interface UsedFile extends Status, Pick<FileUse, 'path' | 'named' | 'kept' | 'entries'> {
   name: string;
   /** By the server's own program, and by any. */
   ownUses: number;
   uses: number;
+  /** A folder's time is from the journal, and not from a later look of ours. */
+  hasStartTime?: boolean;
   /** The state that was last noted on the tape. */
   noted?: string;
   notedListing?: string;
@@ -41,10 +42,13 @@ export interface CaptureSetup {
 
 /** Why the bytes of a save that was only looked at are not there. */
 export const NEVER_READ = 'the recorded server never read it';
-const ABSENT = { kind: 'absent', size: 0, modifiedUs: 0 } as const;
 const LISTING_BYTES_MAX = 512 * 1024;
 
 const isLookedAt = (uses: number): boolean => !!(uses & (USES.reads | USES.sees));
+
+const leadsOut = ({ kind, target }: Status): boolean => kind === 'link' && !staysInFolder(target);
+
+const canBeNoted = (status: Status): boolean => status.kind !== 'other' && !leadsOut(status);
 
 export class FileCapture {
   readonly #setup: CaptureSetup;
@@ -74,14 +78,23 @@ export class FileCapture {
     file.uses |= uses;
     file.ownUses |= isOwn ? uses : 0;
     file.kept ??= use.kept;
+    if (file.kind === 'folder' && use.kind === 'folder' && use.modifiedUs !== 0 && !file.hasStartTime)
+      [file.modifiedUs, file.extraNs, file.hasStartTime, file.noted] = [use.modifiedUs, use.extraNs, true, undefined];
     if (entries && isOwn) file.entries = merged(file.entries ?? [], entries);
+    // A rename has brought these, so they were not there at the start.
+    for (const entry of use.kind === 'absent' ? (entries ?? []) : []) {
+      const inner = { program: use.program, path: join(path, entry), named: `${use.named}/${entry}` };
+      this.add({ ...ABSENT, ...inner, uses: USES.sees | USES.writes }, isOwn);
+    }
     if (isOwn && uses & (USES.makesFolder | USES.writes) && use.kind !== 'folder') this.#madeSeries.add(seriesOf(path));
-    if (!(uses & USES.writes) || use.kind === 'folder') return;
+    if (!(uses & USES.writes)) return;
+    // A rename reads and writes a folder, and whether it works can depend on all in it.
+    if (use.kind === 'folder') return void (isOwn && uses & USES.reads && this.#writtenFolders.add(path));
     if (isOwn && !basename(path).startsWith('.')) this.#writtenFolders.add(dirname(path));
     // Whether the write works depends on its folder.
     const kind = use.kind === 'no-folder' ? 'absent' : 'folder';
     const folder = { uses: USES.makesFolder, kind, path: dirname(path), named: dirname(use.named) } as const;
-    this.add({ ...use, ...folder, size: 0, modifiedUs: 0, kept: undefined }, isOwn);
+    this.add({ ...use, ...folder, size: 0, modifiedUs: 0, extraNs: 0, kept: undefined }, isOwn);
   }
 
   get writtenPaths(): string[] {
@@ -108,7 +121,7 @@ export class FileCapture {
       const isRead = !!(file.uses & USES.reads);
       if (!isRead) await this.#noteUnread(file, write);
       const state = `${isSave} ${isRead} ${!isSave && this.#isWritten(file)}`;
-      if (file.noted === state || file.kind === 'other' || !(isSave || (await this.#isContent(file)))) continue;
+      if (file.noted === state || !canBeNoted(file) || !(isSave || (await this.#isContent(file)))) continue;
       const [note, bytes] = await this.#describe(file, isSave, isRead);
       if (isRead && note.kind === 'file' && note.sha256 === null && !isLast && !this.#setup.restored.has(file.path)) {
         this.#needsFlush = true;
@@ -135,15 +148,18 @@ export class FileCapture {
     return !!(uses & USES.writes) || this.#wasWritten(path);
   }
 
-  async #isSave({ path, name, uses, ownUses }: UsedFile): Promise<boolean> {
+  async #isSave({ path, name, kind, uses, ownUses }: UsedFile): Promise<boolean> {
     const { rules, restored } = this.#setup;
     const isAmongSaves = (): boolean =>
       this.#writtenFolders.has(dirname(path)) ||
       this.#madeSeries.has(seriesOf(path)) ||
       rules.isInSavePlace(path, name);
+    const folder = this.#files.get(dirname(path));
+    // A new file shows in its folder's time.
+    const showsInFolder = !!folder?.entries || (kind === 'absent' && isLookedAt(folder?.ownUses ?? 0));
     const isSave =
       !!(uses & USES.makesFolder) ||
-      (!!(uses & USES.writes) && (isLookedAt(uses) || !!this.#files.get(dirname(path))?.entries)) ||
+      (!!(uses & USES.writes) && (isLookedAt(uses) || showsInFolder)) ||
       (isLookedAt(uses) && (restored.has(path) || this.#wasWritten(path))) ||
       (isLookedAt(ownUses) && isAmongSaves());
     return isSave && !(await rules.isNeverSave(path));
@@ -178,24 +194,19 @@ export class FileCapture {
     folder.notedListing = state;
     if (Buffer.byteLength(JSON.stringify(entries)) <= LISTING_BYTES_MAX)
       await write({ type: 'listing', name, entries, holdsSaves });
+    const statusAt = (inner: string): Status | undefined =>
+      this.#files.get(inner) ??
+      restored.get(inner) ??
+      (hidden.includes(inner) ? ABSENT : (originals?.at(inner) ?? entryAt(inner)));
     for (const entry of saves) {
-      const inner = join(path, entry);
-      const known = this.#files.get(inner);
-      const status: Original | undefined =
-        known ?? restored.get(inner) ?? (hidden.includes(inner) ? ABSENT : (originals?.at(inner) ?? statusOf(inner)));
+      const named = join(path, entry);
+      const listed = statusAt(named);
+      const inner = listed && leadsOut(listed) ? realPathOf(resolve(path, listed.target ?? '')) : named;
+      const status = inner === named ? listed : statusAt(inner);
       if (!status) continue;
-      const { kind, size, modifiedUs, target } = status;
-      const file = known ?? {
-        kind,
-        size,
-        modifiedUs,
-        target,
-        path: inner,
-        named: inner,
-        name: `${name}/${entry}`,
-        uses: 0,
-        ownUses: 0,
-      };
+      const { kind, size, modifiedUs, extraNs, target } = status;
+      const unused = { path: inner, named, name: `${name}/${entry}`, uses: 0, ownUses: 0 };
+      const file = this.#files.get(inner) ?? { kind, size, modifiedUs, extraNs, target, ...unused };
       file.uses |= USES.sees;
       file.ownUses |= USES.sees;
       this.#files.delete(inner);
@@ -208,15 +219,14 @@ export class FileCapture {
     const { name, path, kept = originals?.at(path)?.kept } = file;
     const kind = file.kind === 'file' || file.kind === 'folder' || file.kind === 'link' ? file.kind : 'absent';
     const given = restored.get(path);
-    // The journal has the time of the user's own folder, where the server saw the tape's.
-    const seenUs = (kind === 'folder' && given?.modifiedUs) || file.modifiedUs;
-    const [size, modifiedUs] = [kind === 'file' ? file.size : 0, isSave ? seenUs : 0];
+    const size = kind === 'file' ? file.size : 0;
     const note: FileNote = {
       name,
       role: isSave ? 'save' : 'content',
       kind,
       size,
-      modifiedUs,
+      modifiedUs: isSave ? file.modifiedUs : 0,
+      extraNs: (isSave && file.extraNs) || undefined,
       sha256: null,
       withheld: null,
       target: file.target,

@@ -18,8 +18,9 @@ import { isInside, realPathOf } from '../../base/paths.ts';
 import { ScratchFolder } from '../../base/scratch.ts';
 import { formatBytes } from '../../base/units.ts';
 import type { TapeFile } from '../../store/start-state.ts';
-import { entriesIn, placeSaves, type Restoration, statusOf } from './restore.ts';
+import { placeSaves, type Restoration } from './restore.ts';
 import { checkoutOf, type Roots, rootsOf } from './roots.ts';
+import { entriesIn, statusOf } from './status.ts';
 
 const LIMITS = { entries: 100_000, bytes: 4e9 };
 /** Tools keep these, and they are large. cargo must also write its target. */

@@ -1,14 +1,14 @@
 // What was at each path before live play changed it. native/supervisor/originals.c keeps it, and shows it to a rewind's server.
-import { lstatSync, readlinkSync, statSync, writeFileSync } from 'node:fs';
+import { statSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { pathsDownTo, realPathOf } from '../../base/paths.ts';
 import { ScratchFolder } from '../../base/scratch.ts';
 import type { OriginalsFrom } from '../../store/start-state.ts';
 import { Entries, type FileUse } from '../supervisor/journal.ts';
-import { statusOf } from './restore.ts';
 import type { SaveRules } from './saves.ts';
+import { ABSENT, entryAt, type Status } from './status.ts';
 
-export type Original = Pick<FileUse, 'kind' | 'size' | 'modifiedUs' | 'kept' | 'target'>;
+export type Original = Status & Pick<FileUse, 'kept'>;
 
 const listIn = (folder: string): string => join(folder, 'list');
 
@@ -43,7 +43,7 @@ export class Originals {
 
   static async open(from: OriginalsFrom, rules: SaveRules): Promise<Originals> {
     const originals = new Originals(from);
-    for (const [path = '', copy = ''] of originals.#entries.read())
+    for (const [path = '', copy = ''] of originals.#read())
       if (await rules.isNeverHidden(path)) originals.content.add(path);
       else originals.#add(path, copy);
     return originals;
@@ -51,7 +51,7 @@ export class Originals {
 
   /** Whether live play has changed more since the last call. */
   readNew(): boolean {
-    const entries = this.#entries.read();
+    const entries = this.#read();
     for (const [path = '', copy = ''] of entries) this.#add(path, copy);
     return entries.length > 0;
   }
@@ -69,16 +69,14 @@ export class Originals {
     return [...this.#byPath.keys()].flatMap((path) => (dirname(path) === folder ? [basename(path)] : []));
   }
 
+  /** A folder's time comes to us in the journal. */
+  #read(): string[][] {
+    return this.#entries.read().filter(([path]) => !path?.endsWith('/'));
+  }
+
   #add(path: string, copy: string): void {
     if (!this.content.has(path) && !this.covers(path)) this.#byPath.set(path, originalIn(copy));
   }
 }
 
-function originalIn(copy: string): Original {
-  const absent: Original = { kind: 'absent', size: 0, modifiedUs: 0 };
-  if (copy === '') return absent;
-  const status = lstatSync(copy, { bigint: true });
-  return status.isSymbolicLink()
-    ? { ...absent, kind: 'link', modifiedUs: Number(status.mtimeNs / 1000n), target: readlinkSync(copy) }
-    : { ...(statusOf(copy) ?? absent), kept: copy };
-}
+const originalIn = (copy: string): Original => (copy === '' ? ABSENT : { ...(entryAt(copy) ?? ABSENT), kept: copy });

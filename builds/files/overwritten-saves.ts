@@ -6,8 +6,9 @@ import type { FileNote } from '../../store/note.ts';
 import { type StartWriter, sha256OfBytes } from '../../store/start-state.ts';
 import type { FileUse } from '../supervisor/journal.ts';
 import { isProgramText, type SaveRules } from './saves.ts';
+import type { Status } from './status.ts';
 
-type Found = Pick<FileUse, 'kind' | 'size' | 'modifiedUs' | 'path' | 'kept'> & { name: string; bytes?: Buffer };
+type Found = Status & Pick<FileUse, 'path' | 'kept'> & { name: string; bytes?: Buffer };
 
 /** Puts on a tape the saves that live play changes or makes unread, as they were before. */
 export class OverwrittenSaves {
@@ -20,7 +21,10 @@ export class OverwrittenSaves {
     this.#bytesLeft = bytesMax;
   }
 
-  async note({ name, path, kind, size, modifiedUs, kept, bytes: given }: Found, write: StartWriter): Promise<void> {
+  async note(
+    { name, path, kind, size, modifiedUs, extraNs, kept, bytes: given }: Found,
+    write: StartWriter,
+  ): Promise<void> {
     if (this.#noted.has(path)) return;
     this.#noted.add(path);
     if (!this.#rules.isCalledSave(path, name) || (await this.#rules.isNeverSave(path))) return;
@@ -30,6 +34,7 @@ export class OverwrittenSaves {
       kind: 'absent',
       size,
       modifiedUs,
+      extraNs: extraNs || undefined,
       sha256: null,
       withheld: null,
     };

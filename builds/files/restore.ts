@@ -1,22 +1,14 @@
 // Gives a run the files that a tape began with.
-import {
-  lutimesSync,
-  mkdirSync,
-  readdirSync,
-  rmSync,
-  statSync,
-  symlinkSync,
-  truncateSync,
-  writeFileSync,
-} from 'node:fs';
+import { lutimesSync, mkdirSync, rmSync, symlinkSync, truncateSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { causeOf, hasCode, SrTapeError } from '../../base/error.ts';
+import { causeOf, SrTapeError } from '../../base/error.ts';
 import { isInside, realPathOf } from '../../base/paths.ts';
 import type { ListingNote } from '../../store/note.ts';
 import type { StartState, TapeFile } from '../../store/start-state.ts';
 import type { SupervisorPlan } from '../supervisor/journal.ts';
 import { placesOf, type Roots, rootsAt } from './roots.ts';
 import { isProgramText, type SaveRules, seriesOf } from './saves.ts';
+import { entriesIn, isUnchanged, staysInFolder } from './status.ts';
 
 /** All its paths are the server's own, with no links. */
 export interface Restoration extends Pick<SupervisorPlan, 'hidden' | 'orders'> {
@@ -37,7 +29,7 @@ export async function restorationOf(
       if (!(await rules.isNeverHidden(path))) restoration.hidden.push(path);
     if (file.role !== 'save' || file.withheld !== null || (file.bytes && isProgramText(file.bytes))) continue;
     const isLink = file.kind === 'link';
-    if (isLink && !/^(?!.*\.\.)[^/\0][^\0]*$/s.test(file.target ?? '')) continue;
+    if (isLink && !staysInFolder(file.target)) continue;
     for (const path of isLink ? namedPaths(file.name).map(placeOfLink) : pathsOf(file.name)) {
       if (await rules.isNeverSave(path)) continue;
       if (file.kind !== 'absent') {
@@ -69,30 +61,6 @@ const placeOfLink = (path: string): string => join(realPathOf(dirname(path)), ba
 /** A server may make a folder only to be sure that it can list it, as one for mods. */
 const isOnlyListed = (listing: ListingNote | undefined): boolean =>
   listing?.entries.length === 0 && !listing.holdsSaves;
-
-export function entriesIn(folder: string): string[] {
-  try {
-    return readdirSync(folder);
-  } catch {
-    return [];
-  }
-}
-
-/** Nothing for a path that cannot be reached. */
-export function statusOf(path: string): Pick<TapeFile, 'kind' | 'size' | 'modifiedUs'> | undefined {
-  try {
-    const status = statSync(path, { bigint: true });
-    const kind = status.isFile() ? 'file' : status.isDirectory() ? 'folder' : undefined;
-    return kind && { kind, size: Number(status.size), modifiedUs: Number(status.mtimeNs / 1000n) };
-  } catch (error) {
-    return hasCode(error, 'ENOENT') ? { kind: 'absent', size: 0, modifiedUs: 0 } : undefined;
-  }
-}
-
-export function isUnchanged(path: string, { size, modifiedUs }: Pick<TapeFile, 'size' | 'modifiedUs'>): boolean {
-  const now = statusOf(path);
-  return now?.size === size && now.modifiedUs === modifiedUs;
-}
 
 /** Writes saves in a run's private `folder`. One that the server only looked at gets its size and time, and no bytes. */
 export function placeSaves(folder: string, saves: [copy: string, file: TapeFile][]): void {

@@ -10,10 +10,11 @@ import { FileCapture } from './capture.ts';
 import { Mirror } from './mirror.ts';
 import { Originals } from './originals.ts';
 import { OverwrittenSaves } from './overwritten-saves.ts';
-import { entriesIn, placeSaves, type Restoration, restorationOf, statusOf } from './restore.ts';
+import { placeSaves, type Restoration, restorationOf } from './restore.ts';
 import { namerOf, type Roots, rootsOf, withProgram } from './roots.ts';
 import { DEFAULT_SAVES, SaveRules, type SaveSettings, USUAL_FOLDERS } from './saves.ts';
 import { hasChangedSince } from './stale.ts';
+import { entriesIn, entryAt, type Status, statusOf, staysInFolder } from './status.ts';
 
 export interface FileSettings {
   /** Somebody is playing, so the server's writes are real. */
@@ -136,15 +137,15 @@ export class RunFiles implements Disposable {
     mkdirSync(copies);
     for (const [path, bytes] of replaced) {
       const note = { name: path, role: 'content', kind: 'file', sha256: null, withheld: null } as const;
-      const modifiedUs = statusOf(path)?.modifiedUs ?? 0;
-      if (bytes) files.set(realPathOf(path), { ...note, bytes, size: bytes.length, modifiedUs });
+      const { modifiedUs = 0, extraNs } = statusOf(path) ?? {};
+      if (bytes) files.set(realPathOf(path), { ...note, bytes, size: bytes.length, modifiedUs, extraNs });
       else hidden.push(realPathOf(path));
     }
     placeSaves(
       copies,
       [...files].map(([path, file]) => [join(copies, path), file]),
     );
-    const dated = [...files].flatMap(([path, { kind, modifiedUs }]) => (kind === 'folder' && modifiedUs ? [path] : []));
+    const dated = [...files].filter(([, { modifiedUs }]) => modifiedUs !== 0);
     const originals = start?.originals ? { ...start.originals, content } : settings.originals;
     writePlan(this.#folder, { hidden, orders, dated, originals, exempt: isLive ? [] : realWritesOf(this.command) });
     this.supervisor = [supervisor, isLive ? 'live' : 'private', this.#folder, orderSeed, String(saves.bytesMax)];
@@ -177,10 +178,12 @@ export class RunFiles implements Disposable {
     }
     this.#assume(named, { ...status, entries, kept });
     const left = bytesLeft - (kept ? status.size : 0);
-    return (entries ?? []).reduce((rest, entry) => this.#keepBeforeStart(join(named, entry), rest), left);
+    // The listing notes such a link, and what it leads to has a name of its own.
+    const others = (entries ?? []).filter((entry) => !staysInFolder(entryAt(join(path, entry))?.target));
+    return others.reduce((rest, entry) => this.#keepBeforeStart(join(named, entry), rest), left);
   }
 
-  #assume(named: string, state: Pick<FileUse, 'kind' | 'size' | 'modifiedUs' | 'entries' | 'kept' | 'target'>): void {
+  #assume(named: string, state: Status & Pick<FileUse, 'entries' | 'kept'>): void {
     const path = realPathOf(resolve(this.roots['.'] as string, named));
     this.#capture.add({ ...state, uses: USES.reads | USES.makesFolder, program: '', path, named }, true);
   }

@@ -2,7 +2,7 @@ import { existsSync, lstatSync, type Stats } from 'node:fs';
 import { resolve } from 'node:path';
 import { pathsDownTo } from '../../base/paths.ts';
 import type { FileUse } from '../supervisor/journal.ts';
-import { entriesIn } from './restore.ts';
+import { entriesIn } from './status.ts';
 
 const entryAt = (path: string): Stats | undefined =>
   existsSync(path) ? lstatSync(path, { throwIfNoEntry: false }) : undefined;

@@ -2,8 +2,8 @@
 import { mkdir, rm, symlink } from 'node:fs/promises';
 import { dirname, join, relative, resolve } from 'node:path';
 import { isInside, realPathOf } from '../../base/paths.ts';
-import { entriesIn, statusOf } from '../files/restore.ts';
 import { USUAL_FOLDERS } from '../files/saves.ts';
+import { entriesIn, statusOf } from '../files/status.ts';
 import { git } from '../git.ts';
 import type { Worktree } from './worktree.ts';
 

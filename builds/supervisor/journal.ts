@@ -1,17 +1,16 @@
 // sr-tape's side of the supervisor's files: the plan that it is given, and the journal that it writes.
 import { closeSync, fstatSync, openSync, readSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import type { OriginalsFrom } from '../../store/start-state.ts';
+import type { FileTime, OriginalsFrom } from '../../store/start-state.ts';
 
 /** As in supervisor.h. A listing has none of them. */
 export const USES = { sees: 1, reads: 2, writes: 4, makesFolder: 16 };
 
-/** A use of a path, and what was there at that moment. */
-export interface FileUse {
+/** A use of a path, and what was there at that moment. A folder has its time from before the run changed it. */
+export interface FileUse extends FileTime {
   uses: number;
   kind: 'file' | 'folder' | 'link' | 'other' | 'absent' | 'no-folder';
   size: number;
-  modifiedUs: number;
   /** The program that used it. */
   program: string;
   /** With no links. */
@@ -29,8 +28,8 @@ export interface SupervisorPlan {
   /** Paths that the server is not to find, and those that it may really write. */
   hidden: string[];
   exempt: string[];
-  /** Folders that are to show the time of their private copy. */
-  dated: string[];
+  /** The time that each of these is to show. */
+  dated: [path: string, time: FileTime][];
   /** The names in each folder, in order. */
   orders: [folder: string, names: string[]][];
   /** Live play keeps them there. Any other run finds them, but for the `content`. */
@@ -41,7 +40,7 @@ export function writePlan(folder: string, { hidden, exempt, dated, orders, origi
   const entries = [
     ...hidden.map((path) => `h${path}`),
     ...exempt.map((path) => `x${path}`),
-    ...dated.map((path) => `d${path}`),
+    ...dated.flatMap(([path, { modifiedUs, extraNs = 0 }]) => [`t${modifiedUs} ${extraNs}`, `d${path}`]),
     ...orders.flatMap(([path, names]) => [`f${path}`, ...names.map((name) => `n${name}`)]),
     ...(originals ? [`o${originals.folder}`, `s${originals.offset}`] : []),
     ...Array.from(originals?.content ?? [], (path) => `c${path}`),
@@ -59,7 +58,7 @@ export class Journal {
   /** The uses since the last call. */
   read(): FileUse[] {
     return this.#entries.read().map(([head = '', program = '', path = '', named = '', rest = '']) => {
-      const [bits, kind, size, modifiedUs] = head.split(' ');
+      const [bits, kind, size, modifiedUs, extraNs] = head.split(' ');
       const use = { uses: Number(bits), kind: kind as FileUse['kind'], program, path: path || '/', named };
       const more =
         use.uses === 0
@@ -67,7 +66,7 @@ export class Journal {
           : kind === 'link'
             ? { target: rest }
             : { kept: rest || undefined };
-      return { ...use, ...more, size: Number(size), modifiedUs: Number(modifiedUs) };
+      return { ...use, ...more, size: Number(size), modifiedUs: Number(modifiedUs), extraNs: Number(extraNs) };
     });
   }
 }

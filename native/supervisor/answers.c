@@ -51,22 +51,19 @@ static long answer_open(const struct request *request, int flags, mode_t mode) {
 
 static long answer_look(const struct request *request) {
   static _Alignas(8) char result[PATH_MAX];
-  enum { STATX_BYTES = 256 };
+  enum { STATX_BYTES = 256, STATX_MTIME_AT = 112 };
   const uint64_t *rest = rest_of(request);
   pid_t thread = request->caller->thread;
   long size;
   enum action action = request->call->action;
-  if ((action == STAT || action == STATX) && place.exists && !place.is_private && table_get(&dated_folders, place.path)) {
-    private_path(place.path, place.real);
-    place.is_direct = lstat(place.real, &place.status) != 0;
-  }
-  if (place.is_direct) return PROCEED;
+  if (place.is_direct && !(place.is_dated && (action == STAT || action == STATX))) return PROCEED;
   if (!place.exists) return missing(&place);
   switch (action) {
   case STAT: return write_memory(thread, rest[0], &place.status, sizeof place.status);
   case ACCESS: return checked(access(place.real, rest[0]));
   case STATX:
     size = checked(syscall(SYS_statx, AT_FDCWD, place.real, AT_SYMLINK_NOFOLLOW, rest[1], result));
+    memcpy(result + STATX_MTIME_AT, (int64_t[]){place.status.st_mtim.tv_sec, place.status.st_mtim.tv_nsec}, 2 * sizeof(int64_t));
     return size < 0 ? size : write_memory(thread, rest[2], result, STATX_BYTES);
   case READLINK:
     size = checked(readlink(place.real, result, (uint32_t)rest[1] < sizeof result ? (uint32_t)rest[1] : sizeof result));
@@ -142,6 +139,7 @@ static long answer_pair(const struct request *request) {
   bool replaces = renames && !flags && place.exists && !S_ISDIR(place.status.st_mode);
   journal_use(caller, &place, renames ? READS | WRITES : READS);
   journal_use(caller, &other, WRITES | (replaces ? REPLACES : other.exists ? READS : place.exists ? SEES | REPLACES : SEES));
+  if (renames && place.exists && S_ISDIR(place.status.st_mode)) journal_replace(&other, flags & EXCHANGE ? &place : NULL);
   if (!settings.is_private) return PROCEED;
   if (other.is_exempt) return place.is_exempt && place.is_direct && other.is_direct ? PROCEED : -EXDEV;
   return !renames ? answer_link() : place.is_exempt ? -EXDEV : rename_place(&place, &other, flags);

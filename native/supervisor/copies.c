@@ -2,14 +2,6 @@
 #include "supervisor.h"
 #include <sys/sendfile.h>
 
-enum { NO_REPLACE = 1, EXCHANGE = 2 };
-
-static void find_folder_of(const struct place *place, struct place *folder) {
-  char path[PATH_MAX];
-  *strrchr(strcpy(path, place->path), '/') = 0;
-  place_at(folder, path, NULL);
-}
-
 static long make_folders_above(char *copy) {
   for (char *slash = copy + strlen(settings.copies); (slash = strchr(slash + 1, '/')); *slash = '/') {
     *slash = 0;
@@ -27,6 +19,7 @@ static long prepare_folder_of(struct place *place) {
   char copy[LONG_PATH];
   private_path(folder.path, copy);
   if ((!folder.path[0] || access(copy, F_OK) != 0) && access(folder.real, W_OK) != 0) return -errno;
+  touch_folder(folder.path);
   private_path(place->path, copy);
   return make_folders_above(copy);
 }
@@ -102,6 +95,7 @@ static long copy_tree(struct place *place) {
     place_at(inner, place->path, listing.entries[index].name);
     result = copy_tree(inner);
   }
+  if (listing.count > 0) date_copy(place->path, place->status.st_mtim);
   free(inner);
   free_listing(listing);
   return result;

@@ -20,9 +20,9 @@ static bool is_new(const struct caller *caller, const struct place *place, uint6
 static void begin_entry(const struct caller *caller, const struct place *place, int uses) {
   mode_t mode = place->status.st_mode;
   const char *absence = place->error ? "no-folder" : "absent";
-  const char *kind = !place->exists ? absence : S_ISREG(mode) ? "file" : S_ISDIR(mode) ? "folder" : S_ISLNK(mode) ? "link" : "other";
-  int64_t modified_us = place->status.st_mtim.tv_sec * INT64_C(1000000) + place->status.st_mtim.tv_nsec / 1000;
-  fprintf(journal, "%d %s %" PRId64 " %" PRId64 "%c%s%c%s%c%s%c", uses, kind, (int64_t)place->status.st_size, modified_us, 0,
+  bool was_there = place->exists && !table_covers(&replaced, place->path);
+  const char *kind = !was_there ? absence : S_ISREG(mode) ? "file" : S_ISDIR(mode) ? "folder" : S_ISLNK(mode) ? "link" : "other";
+  fprintf(journal, "%d %s %" PRId64 " %s%c%s%c%s%c%s%c", uses, kind, (int64_t)place->status.st_size, text_of_time(start_time_of(place)), 0,
           caller->program, 0, place->path, 0, place->link[0] ? place->path : place->named, 0);
   char target[PATH_MAX] = "";
   if (place->exists && S_ISLNK(mode) && readlink(place->real, target, sizeof target - 1) > 0) fputs(target, journal);
@@ -65,6 +65,7 @@ void journal_use(const struct caller *caller, const struct place *place, int use
   /* What the run has put there itself is nothing that went into it. */
   if (table_covers(&replaced, place->path)) return;
   bool is_folder = place->exists && S_ISDIR(place->status.st_mode), moves_folder = is_folder && uses & READS && uses & WRITES;
+  if (uses & (WRITES | MAKES_FOLDER)) keep_folder_time(place);
   const char *kept = uses & (WRITES | MAKES_FOLDER) && !is_folder ? keep_original(place) : "";
   if (is_new(caller, place, uses)) begin_entry(caller, place, uses), fputs(kept, journal), end_entry();
   if (moves_folder) use_entries(caller, place, uses);
@@ -73,6 +74,13 @@ void journal_use(const struct caller *caller, const struct place *place, int use
   if (is_folder && uses & WRITES && !settings.is_private && (moves_folder || is_empty(place))) keep_original(place);
 }
 
+void journal_replace(const struct place *target, const struct place *exchanged) {
+  if (!target->exists || !S_ISDIR(target->status.st_mode) || !(exchanged || is_empty(target))) return;
+  table_add(&replaced, target->path);
+  if (exchanged) table_add(&replaced, exchanged->path);
+}
+
+/* What a rename has brought is listed for its order, in a folder that is noted as absent. */
 void journal_listing(const struct caller *caller, const struct place *folder, struct listing listing) {
   uint64_t digest = 0;
   for (size_t index = 0; index < listing.count; index++) digest += mix_text(0, listing.entries[index].name);

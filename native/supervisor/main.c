@@ -27,12 +27,14 @@ static pid_t server;
 static void read_plan(void) {
   char path[LONG_PATH], *entry = NULL, *folder = NULL;
   size_t room = 0;
+  struct timespec time = {0};
   snprintf(path, sizeof path, "%s/plan", settings.folder);
   FILE *plan = fopen(path, "re");
   while (plan && getdelim(&entry, &room, 0, plan) > 0) {
     if (entry[0] == 'h') table_add(&hidden_paths, entry + 1);
     if (entry[0] == 'x') table_add(&exempt_paths, entry + 1);
-    if (entry[0] == 'd') table_add(&dated_folders, entry + 1);
+    if (entry[0] == 't') time = time_of_text(entry + 1);
+    if (entry[0] == 'd') date_copy(entry + 1, time), date_folder(entry + 1, time);
     if (entry[0] == 'o') originals_folder = allocated(strdup(entry + 1));
     if (entry[0] == 's') originals_offset = strtoll(entry + 1, NULL, 10);
     if (entry[0] == 'c') table_add(&content_paths, entry + 1);

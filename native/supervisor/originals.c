@@ -8,7 +8,7 @@ const char *originals_folder;
 int64_t originals_offset;
 table content_paths;
 
-/* Each entry is a path and its copy, which is empty if nothing was there. Both end with a NUL. */
+/* Each entry is a path and its copy, which is empty if nothing was there; or a folder with a last "/", and its time. Both end with a NUL. */
 static FILE *list;
 
 void originals_open(void) {
@@ -20,6 +20,10 @@ void originals_open(void) {
   /* An entry goes out in one write, since the live servers of a recorder share the list. */
   setvbuf(list, buffer, _IOFBF, sizeof buffer);
   if (settings.is_private) fseeko(list, originals_offset, SEEK_SET);
+}
+
+void keep_original_time(const struct place *folder) {
+  if (list && !settings.is_private) fprintf(list, "%s/%c%s%c", folder->path, 0, text_of_time(folder->status.st_mtim), 0), fflush(list);
 }
 
 const char *keep_original(const struct place *place) {
@@ -48,7 +52,8 @@ static void take_original(const char *path, const char *copy) {
   snprintf(place.path, sizeof place.path, "%s", path);
   snprintf(place.real, sizeof place.real, "%s", copy);
   if (lstat(copy, &place.status) != 0 || is_behind_private_link(path)) return;
-  /* The folder's time can be the tape's. */
+  show_folder_time(&place);
+  /* Its folder may be a private one, whose time must stay. */
   char folder[LONG_PATH];
   struct stat before;
   private_path(path, folder);
@@ -66,6 +71,7 @@ void take_originals(void) {
     /* The end of the list, or an entry that is still being written. */
     if (more <= 0 || copy[more - 1] != 0) return (void)fseeko(list, originals_offset, SEEK_SET);
     originals_offset += length + more;
-    take_original(path, copy);
+    if (path[length - 2] == '/') path[length - 2] = 0, date_folder(path, time_of_text(copy));
+    else take_original(path, copy);
   }
 }

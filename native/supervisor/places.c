@@ -5,8 +5,6 @@ enum { LINKS_MAX = 40 };
 
 /* Of the user's files: those that the run has removed or replaced, and those that it may really write. */
 table hidden_paths, exempt_paths;
-/* Those of the user's folders whose time is the tape's, which the private folder beside them has. */
-table dated_folders;
 
 static bool is_exempt(const char *path) {
   bool is_device = is_under("/dev", path) && !is_under("/dev/shm", path);
@@ -44,6 +42,13 @@ void place_at(struct place *place, const char *folder, const char *name) {
   place->is_direct = false;
   look(place);
   if (!fits) place->exists = false, place->error = -ENAMETOOLONG;
+  show_folder_time(place);
+}
+
+void find_folder_of(const struct place *place, struct place *folder) {
+  char path[PATH_MAX];
+  *strrchr(strcpy(path, place->path), '/') = 0;
+  place_at(folder, path, NULL);
 }
 
 /* Goes down or up by one name. */
@@ -107,4 +112,5 @@ void find_place(struct place *place, pid_t thread, int at, const char *given, bo
   snprintf(place->named, LONG_PATH, "%.*s%s%.*s", PATH_MAX - 1, needs_base ? seen_base : "", needs_base ? "/" : "", PATH_MAX - 1, given);
   walk(place, thread, whole, follows || !given[0]);
   if (place->exists && strcmp(given[0] ? given : base, place->real) == 0) place->is_direct = true;
+  show_folder_time(place);
 }

@@ -118,19 +118,23 @@ struct place {
   bool is_exempt;
   /* The kernel would find the same by itself. */
   bool is_direct;
+  /* A folder of the user's, whose time in `status` is the run's own. */
+  bool is_dated;
   /* Why its folder cannot be reached. */
   long error;
 };
-extern table hidden_paths, exempt_paths, dated_folders;
+extern table hidden_paths, exempt_paths;
 void find_place(struct place *place, pid_t thread, int at, const char *given, bool follows);
 /* For a path that has no links. */
 void place_at(struct place *place, const char *folder, const char *name);
+void find_folder_of(const struct place *place, struct place *folder);
 void private_path(const char *path, char copy[LONG_PATH]);
 
 /* copies.c. Each leaves `real` in the private folder. */
 long prepare_to_create(struct place *place);
 long prepare_to_change(struct place *place, bool keeps_bytes);
 long remove_place(struct place *place, bool is_folder);
+enum { NO_REPLACE = 1, EXCHANGE = 2 };
 long rename_place(struct place *from, struct place *to, unsigned flags);
 /* Of a folder it copies no entries. */
 long copy_entry(const struct place *place, const char *copy, bool keeps_bytes);
@@ -164,13 +168,29 @@ extern table content_paths;
 void originals_open(void);
 /* In live play, before a change. Gives the copy of a file's bytes if it has just made one, or else "". */
 const char *keep_original(const struct place *place);
+void keep_original_time(const struct place *folder);
 /* In any other run: takes in what live play has changed since the last call. */
 void take_originals(void);
+
+/* times.c */
+/* As text, a time is its microseconds, a space, and the nanoseconds beyond them. */
+const char *text_of_time(struct timespec time);
+struct timespec time_of_text(const char *text);
+void date_copy(const char *path, struct timespec time);
+/* The time that a folder of the user's is to show, unless it has been given one or the run has changed it. */
+void date_folder(const char *path, struct timespec time);
+void touch_folder(const char *path);
+void show_folder_time(struct place *place);
+/* Before a change of this entry. */
+void keep_folder_time(const struct place *entry);
+struct timespec start_time_of(const struct place *place);
 
 /* journal.c */
 enum use { SEES = 1, READS = 2, WRITES = 4, REPLACES = 8, MAKES_FOLDER = 16 };
 void journal_open(void);
 void journal_use(const struct caller *caller, const struct place *place, int uses);
+/* A folder is about to be renamed onto `target`, or exchanged with it. Both are noted already. */
+void journal_replace(const struct place *target, const struct place *exchanged);
 void journal_listing(const struct caller *caller, const struct place *folder, struct listing listing);
 
 /* answers.c */

@@ -1,6 +1,6 @@
 // What a tape that is still being recorded must hold for a rewind, against a server in C.
 import { execFileSync, spawnSync } from 'node:child_process';
-import { rmSync, symlinkSync, utimesSync } from 'node:fs';
+import { mkdirSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect } from 'vitest';
 import { PACKAGE_ROOT } from '../../base/package.ts';
@@ -15,9 +15,14 @@ const SERVER = built.path('slots');
 beforeAll(() => void execFileSync('cc', ['-o', SERVER, join(PACKAGE_ROOT, 'test', 'peers', 'c', 'slots.c')]));
 afterAll(() => built[Symbol.asyncDispose]());
 
+const BOTH_IDENTICAL = ['identical', 'identical'];
+
 const order = (client, letters) =>
   client.socket.write(Buffer.concat([...letters].map((letter) => framed(Buffer.from([0xa1, letter.charCodeAt(0)])))));
 const stateOf = (client) => client.seen.at(-1)?.state ?? [];
+
+/** The one time that the server knows. Node cannot set nanoseconds. */
+const date = (path) => execFileSync('touch', ['-d', '@1000.000000123', path]);
 
 /** Helpers that have ended, and that their server has not waited for. */
 const zombiesNamed = (name) => spawnSync('pgrep', ['--runstates', 'Z', '--exact', name]).stdout.length;
@@ -45,6 +50,11 @@ async function start(box, build, ...flags) {
     async lastVerdict() {
       await client.leave();
       return (await box.json('replay', (await recorder.tapes()).at(-1).id, '--against', build)).verdict;
+    },
+    async verdicts() {
+      await client.leave();
+      const replays = (await recorder.tapes()).map(({ id }) => box.json('replay', id, '--against', build));
+      return (await Promise.all(replays)).map(({ verdict }) => verdict);
     },
   };
 }
@@ -166,26 +176,70 @@ it('hides from the waiting server what a later connection writes', async ({ box 
 
 it('gives back a folder of saves that has been replaced, and so does a replay', async ({ box }) => {
   box.write('saves/a', 'A');
-  const { recorder, client, backToMark, load, lastVerdict } = await start(box, SERVER);
+  const { recorder, client, backToMark, load, verdicts } = await start(box, SERVER);
   await recorder.post('/mark');
   order(client, '/..B');
   await client.until(() => stateOf(client)[0] === 4);
   await backToMark();
-  expect([await load('a'), await load('b'), await lastVerdict()]).toEqual(['A', '\x01', 'identical']);
-  const [{ id }] = await recorder.tapes();
-  expect(await box.json('replay', id, '--against', SERVER)).toMatchObject({ verdict: 'identical' });
+  expect([await load('a'), await load('b'), await verdicts()]).toEqual(['A', '\x01', BOTH_IDENTICAL]);
 });
 
-it('gives back the time of a folder, and keeps that on the new tape', async ({ box }) => {
-  box.write('data/a', 'A');
-  utimesSync(box.path('data'), 1000, 1000);
-  const { recorder, client, backToMark, load, lastVerdict } = await start(box, `env SLOTS=data ${SERVER}`);
-  await load('?');
+it.for([
+  ['saves', 'a new name'],
+  ['saves', 'an empty folder'],
+  ['data', 'a new name'],
+  ['data', 'an empty folder'],
+])('does not take what was moved in %s to %s for what was there at the start', async ([folder, onto], { box }) => {
+  box.write(`${folder}/w/inner/a`, 'A');
+  if (onto === 'an empty folder') mkdirSync(box.path(`${folder}/v`));
+  const { recorder, backToMark, load, verdicts } = await start(box, `env SLOTS=${folder} ${SERVER}`);
+  const before = await load('=');
   await recorder.post('/mark');
-  order(client, 'AB');
-  await client.until(() => stateOf(client)[0] === 3);
+  await load('>');
   await backToMark();
-  expect([await load('?'), await lastVerdict()]).toEqual(['T', 'identical']);
+  expect([await load('='), await load('>'), await verdicts()]).toEqual([before, '6', BOTH_IDENTICAL]);
+});
+
+it.for([
+  ['a', '../cloud/a', 'cloud/a'],
+  ['latest', 'a', 'saves/a'],
+])('keeps the bytes of a save that the listed link %s leads to', async ([link, target, file], { box }) => {
+  mkdirSync(box.path('saves'));
+  box.write(file, 'A');
+  symlinkSync(target, box.path(`saves/${link}`));
+  const { recorder, backToMark, load, verdicts } = await start(box, SERVER);
+  await load('a');
+  await load('=');
+  await recorder.post('/mark');
+  await load('A');
+  await backToMark();
+  expect([await load('a'), await verdicts()]).toEqual(['A', BOTH_IDENTICAL]);
+});
+
+it.for(['before the mark', 'after its saves', 'never'])(
+  'gives back the time of a folder, which a save then moves, if the old server looked at it %s',
+  async (when, { box }) => {
+    box.write('data/a', 'A');
+    date(box.path('data'));
+    const { recorder, backToMark, load, verdicts } = await start(box, `env SLOTS=data ${SERVER}`);
+    if (when === 'before the mark') await load('?');
+    await recorder.post('/mark');
+    for (const slot of when === 'after its saves' ? 'AB?' : 'AB') await load(slot);
+    await backToMark();
+    const times = [await load('?'), await load('A').then(() => load('?')), await load('C').then(() => load('?'))];
+    expect([times.join(''), await verdicts()]).toEqual(['TTF', BOTH_IDENTICAL]);
+  },
+);
+
+it('gives back the time of a save to the nanosecond', async ({ box }) => {
+  box.write('saves/a', 'A');
+  date(box.path('saves/a'));
+  const { recorder, backToMark, load, verdicts } = await start(box, SERVER);
+  for (const slot of 'a@') await load(slot);
+  await recorder.post('/mark');
+  await load('A');
+  await backToMark();
+  expect([await load('@'), await verdicts()]).toEqual(['T', BOTH_IDENTICAL]);
 });
 
 it('hides a dotfile that was made after the mark, also from the replay of a tape resumed from that', async ({

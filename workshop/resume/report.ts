@@ -36,6 +36,8 @@ export function isOnNewBinary(old: Recording, recording: Recording): boolean {
 export function describeRewind({ to }: Rewind, resumption: Resumption, old: Recording, recording: Recording): string {
   const isUnchanged = to === 'rebuilt' && recording.server?.binary !== undefined;
   const build = isOnNewBinary(old, recording) ? ' on a new binary' : isUnchanged ? ' on the same binary' : '';
-  const writes = !old.past ? " From here on the server's writes are private, so your saves stay as they are." : '';
+  const writes = !old.past
+    ? " Until the client leaves, the server's writes are private, so your saves stay as they are."
+    : '';
   return `Back at ${describePlace(resumption)}${build}. Recording ${recording.header.id}.${writes}`;
 }

@@ -1,7 +1,7 @@
 /*
  * A server in C that reads one frame in each update, and leaves the rest in its socket. A frame's last byte is an order:
  * an upper-case letter saves to that slot, a lower-case one loads it, '!' starts a helper, '/' starts a new folder of slots,
- * '?' looks at that folder's time, and any other is only counted.
+ * '?' looks at that folder's time and '@' at slot a's, '=' lists it, '>' renames a folder in it, and any other is only counted.
  */
 #include <arpa/inet.h>
 #include <dirent.h>
@@ -13,7 +13,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { ABSENT = 1 };
+enum { ABSENT = 1, PATH_BYTES = 256 };
 
 /* A snapshot's `state`: the frames read, the last slot's first byte, the tick of the helper's end, and the entries listed. */
 static uint8_t frames, loaded, helper_ended_on, entries;
@@ -31,12 +31,34 @@ static void start_anew(void) {
   loaded = rmdir("old") == 0;
 }
 
-static void obey(char order) {
-  char path[256];
-  snprintf(path, sizeof path, "%s/%s%c", folder(), getenv("DOTFILES") ? "." : "", order | ('a' - 'A'));
+static const char *in_folder(const char *name, char path[static PATH_BYTES]) {
+  snprintf(path, PATH_BYTES, "%s/%s", folder(), name);
+  return path;
+}
+
+/* With "." and "..". */
+static uint8_t count_entries(const char *path) {
+  uint8_t count = 0;
+  DIR *listing = opendir(path);
+  while (listing && readdir(listing)) count++;
+  if (listing) closedir(listing);
+  return count;
+}
+
+static char look_at_time(const char *path) {
   struct stat status;
+  return stat(path, &status) == 0 && status.st_mtim.tv_sec == 1000 && status.st_mtim.tv_nsec == 123 ? 'T' : 'F';
+}
+
+static void obey(char order) {
+  char path[PATH_BYTES], other[PATH_BYTES];
   if (order == '/') start_anew();
-  if (order == '?' && stat(folder(), &status) == 0) loaded = status.st_mtime == 1000 ? 'T' : 'F';
+  if (order == '?') loaded = look_at_time(folder());
+  if (order == '@') loaded = look_at_time(in_folder("a", path));
+  if (order == '=') loaded = '0' + count_entries(folder());
+  if (order == '>' && rename(in_folder("w", path), in_folder("v", other)) == 0)
+    loaded = '0' + count_entries(other) + count_entries(in_folder("v/inner", path));
+  snprintf(path, sizeof path, "%s/%s%c", folder(), getenv("DOTFILES") ? "." : "", order | ('a' - 'A'));
   if (order == '!' && (helper = fork()) == 0) usleep(600 * 1000), _exit(0);
   if (order >= 'A' && order <= 'Z') {
     int fd = creat(path, 0600);
@@ -50,8 +72,7 @@ static void obey(char order) {
 }
 
 int main(int count, char **arguments) {
-  DIR *saves = count > 1 && arguments[1][0] == 'l' ? opendir(folder()) : NULL;
-  while (saves && readdir(saves)) entries++;
+  if (count > 1 && arguments[1][0] == 'l') entries = count_entries(folder());
   struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
   socklen_t size = sizeof address;
   int listener = socket(AF_INET, SOCK_STREAM, 0);
