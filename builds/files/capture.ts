@@ -89,7 +89,8 @@ export class FileCapture {
     if (isOwn && uses & (USES.makesFolder | USES.writes) && use.kind !== 'folder') this.#madeSeries.add(seriesOf(path));
     if (!(uses & USES.writes)) return;
     // A rename reads and writes a folder, and whether it works can depend on all in it.
-    if (use.kind === 'folder') return void (isOwn && uses & USES.reads && this.#writtenFolders.add(path));
+    if (use.kind === 'folder' && isOwn && uses & USES.reads) this.#writtenFolders.add(path);
+    if (use.kind === 'folder') return;
     if (isOwn && !basename(path).startsWith('.')) this.#writtenFolders.add(dirname(path));
     // Whether the write works depends on its folder.
     const kind = use.kind === 'no-folder' ? 'absent' : 'folder';

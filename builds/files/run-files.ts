@@ -14,7 +14,7 @@ import { placeSaves, type Restoration, restorationOf } from './restore.ts';
 import { namerOf, type Roots, rootsOf, withProgram } from './roots.ts';
 import { DEFAULT_SAVES, SaveRules, type SaveSettings, USUAL_FOLDERS } from './saves.ts';
 import { hasChangedSince } from './stale.ts';
-import { entriesIn, entryAt, type Status, statusOf, staysInFolder } from './status.ts';
+import { ABSENT, entriesIn, entryAt, type Status, statusOf, staysInFolder } from './status.ts';
 
 export interface FileSettings {
   /** Somebody is playing, so the server's writes are real. */
@@ -159,7 +159,7 @@ export class RunFiles implements Disposable {
     // Its uses are not seen, so it is taken to read all that it was given.
     for (const [path, { kind, size, modifiedUs, target }] of restoration.files)
       this.#assume(path, { kind, size, modifiedUs, target });
-    for (const path of restoration.hidden) this.#assume(path, { kind: 'absent', size: 0, modifiedUs: 0 });
+    for (const path of restoration.hidden) this.#assume(path, ABSENT);
   }
 
   /** With no supervisor to see what the server reads, all in the usual and the named places is taken for a save. */

@@ -27,11 +27,8 @@ function look(path: string, stat: () => BigIntStats): Status | undefined {
     const { size, mtimeNs } = status;
     const state = { size: Number(size), modifiedUs: Number(mtimeNs / 1000n), extraNs: Number(mtimeNs % 1000n) };
     if (status.isSymbolicLink()) return { ...state, kind: 'link', target: readlinkSync(path) };
-    return status.isFile()
-      ? { ...state, kind: 'file' }
-      : status.isDirectory()
-        ? { ...state, kind: 'folder' }
-        : undefined;
+    if (status.isFile()) return { ...state, kind: 'file' };
+    return status.isDirectory() ? { ...state, kind: 'folder' } : undefined;
   } catch (error) {
     return hasCode(error, 'ENOENT') ? ABSENT : undefined;
   }
