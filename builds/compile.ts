@@ -13,7 +13,7 @@ import { cacheFolder, processFolder } from './cache.ts';
 export type Library = { path: string } | { missing: string };
 
 const AS_LIBRARY = ['-shared', '-fPIC', '-fvisibility=hidden', '-ldl', '-lpthread'];
-const SHIM = ['shim', 'shim/base', 'shim/held', 'shim/calls'];
+const SHIM = ['shim', 'shim/base', 'shim/threads', 'shim/held', 'shim/calls'];
 const LIBRARIES = {
   // These two spend their time in the kernel, so optimising would only make the first run wait longer.
   shim: { folders: SHIM, flags: AS_LIBRARY, ending: '.so' },

@@ -3,11 +3,11 @@ import { maskedWords } from '../base/secrets.ts';
 import type { StartWriter } from '../store/start-state.ts';
 import { compilerOf, type Listening, sha256Of } from './binary.ts';
 import { settingsOfBinary } from './cargo.ts';
-import type { RunFiles } from './files/run-files.ts';
+import { type RunFiles, SHIM_LISTS } from './files/run-files.ts';
 import { noteOnVariable } from './variables.ts';
 
 const FLUSH_EVERY_MS = 1000;
-const HELPERS_IN_A_NOTE = 16_384;
+const NUMBERS_IN_A_NOTE = 16_384;
 
 /** Puts on a tape what went into a server besides its inputs, as that becomes known. */
 export class StartNotes {
@@ -19,7 +19,7 @@ export class StartNotes {
   readonly #seesFiles: boolean;
   #write: StartWriter | undefined;
   #variablesNoted = 0;
-  #helperEndsNoted: number[] = [];
+  readonly #listsNoted = { helperEnds: [] as number[], refusals: [] as number[] };
   #timer: NodeJS.Timeout | undefined;
   #work: Promise<void> = Promise.resolve();
   #isOver = false;
@@ -91,15 +91,19 @@ export class StartNotes {
       this.#variablesNoted++;
       if (note) await write({ type: 'variable', ...note });
     }
-    await this.#noteHelpers(write);
+    for (const name of SHIM_LISTS) await this.#noteList(name, write);
   }
 
-  async #noteHelpers(write: StartWriter): Promise<void> {
-    const [ends, noted] = [this.#files.helperEnds(), this.#helperEndsNoted];
-    const isNew = (end: number, index: number): boolean => end !== noted[index];
-    const after = ends.findLastIndex(isNew) + 1;
-    this.#helperEndsNoted = ends;
-    for (let first = Math.max(0, ends.findIndex(isNew)); first < after; first += HELPERS_IN_A_NOTE)
-      await write({ type: 'helpers', first, ends: ends.slice(first, Math.min(after, first + HELPERS_IN_A_NOTE)) });
+  async #noteList(name: (typeof SHIM_LISTS)[number], write: StartWriter): Promise<void> {
+    const [list, noted] = [this.#files.list(name), this.#listsNoted[name]];
+    const isNew = (number: number, index: number): boolean => number !== noted[index];
+    const after = list.findLastIndex(isNew) + 1;
+    this.#listsNoted[name] = list;
+    for (let first = Math.max(0, list.findIndex(isNew)); first < after; first += NUMBERS_IN_A_NOTE) {
+      const part = list.slice(first, Math.min(after, first + NUMBERS_IN_A_NOTE));
+      await write(
+        name === 'refusals' ? { type: 'full-socket', first, refusals: part } : { type: 'helpers', first, ends: part },
+      );
+    }
   }
 }

@@ -23,6 +23,8 @@ export interface Frame {
 const MAP_SEEDER =
   /^<?std::(hash::random|collections::hash::map)::RandomState>?::new::(\{\{closure\}\}|\{closure#0\})$/;
 const TIME_READER = /^<?bevy_time::time::Time(?:<.*>)?>?::(?:delta|elapsed)(_secs)?(?:_wrapped)?(_f64)?$/;
+/** On x86-64 these are plain moves, which no instruction shows to be atomic. */
+const ATOMIC_ACCESSOR = /^<?core::sync::atomic::(atomic_|Atomic\w*(<.*>)?>?::)(load|store)$/;
 /**
  * An unoptimised program has both, whatever its `main` returns. Either alone can outlast optimisation: the first where
  * it is in another codegen unit than its caller, the second where it is in another crate, as `AppExit`'s is.
@@ -45,6 +47,7 @@ export class Program {
   /** What the probe can replace. */
   readonly mapSeeders: FunctionSymbol[];
   readonly timeReaders: (FunctionSymbol & { type: 'f32' | 'f64' | 'duration' })[];
+  readonly atomicAccessors: FunctionSymbol[];
   /** Inlining and merged functions make its stacks too vague to name a line by. */
   readonly isOptimisedRust: boolean;
   readonly #frames = new Map<number, Frame[]>();
@@ -58,6 +61,7 @@ export class Program {
       (functions[index + 1]?.address ?? 0) - address >= JUMP_BYTES;
     const replaceable = process.arch === 'x64' && !this.isOptimisedRust ? functions.filter(hasRoom) : [];
     this.mapSeeders = replaceable.filter(({ name }) => MAP_SEEDER.test(name));
+    this.atomicAccessors = functions.filter(({ name }) => ATOMIC_ACCESSOR.test(name));
     this.timeReaders = replaceable.flatMap((symbol) => {
       const [isReader, inSeconds, isWide] = TIME_READER.exec(symbol.name) ?? [];
       return isReader ? [{ ...symbol, type: isWide ? 'f64' : inSeconds ? 'f32' : 'duration' } as const] : [];

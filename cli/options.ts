@@ -1,6 +1,7 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { messageOf } from '../base/error.ts';
 import { parseDuration } from '../base/units.ts';
+import { NETWORKS } from '../replayer/network.ts';
 import { PACES } from '../replayer/options.ts';
 import { type Integer, narrowInteger } from '../wire/value.ts';
 
@@ -110,9 +111,16 @@ export function withStepping(command: Command): Command {
     .option('--stall-timeout <time>', 'how long a snapshot may be overdue (default: 5s)', duration);
 }
 
+export function withNetwork(
+  command: Command,
+  help = 'deliver each input in pieces, or have the server find its socket full',
+): Command {
+  return command.addOption(new Option('--network <kind>', help).choices(NETWORKS));
+}
+
 export function withPace(command: Command): Command {
   return withStepping(withStart(command)).option(
     '--entropy <text>',
-    "serve every run's randomness from this, to repeat a run (default: a new one each)",
+    'repeat a run: its randomness, addresses and order of threads (default: a new one each)',
   );
 }

@@ -22,8 +22,6 @@ export interface RelayObserver {
   pause(): Promise<void> | undefined;
 }
 
-/** A paused server's timing cannot be measured, so a client may first fall this far behind. */
-const UNSENT_BYTES_MAX = 8 * 1024 * 1024;
 const LONG_READ = { chunkBytes: 64 * 1024, bytesInARow: 512 * 1024 };
 /** A first frame that takes this long is checked for signs of another framing. */
 const FIRST_FRAME_MS = 1000;
@@ -43,6 +41,7 @@ export class Relay {
   /** While this is set, a server that ends between two snapshots releases its client, and does not end it. */
   keepsClient = false;
   releasedClient: WaitingClient | undefined;
+  onClientBehind: (isBehind: boolean) => void = ignore;
   /** How the client came here, if it had to wait. */
   readonly #arrival: WaitingClient | undefined;
   readonly #detach: Partial<Record<Direction, () => void>> = {};
@@ -235,16 +234,13 @@ export class Relay {
   #forward(from: Direction, bytes: Buffer): void {
     const target = this.#sockets[OTHER[from]];
     if (!target.writable || this.releasedClient) return;
-    target.write(bytes);
-    if (target.writableLength <= UNSENT_BYTES_MAX) return;
-    const drained = new Promise<void>((resolve) => {
-      const wake = (): void => {
-        target.off('drain', wake).off('close', wake);
-        resolve();
-      };
-      target.on('drain', wake).on('close', wake);
-    });
-    this.#pauseUntil(from, drained);
+    const written = new Promise<void>((resolve) => target.write(bytes, () => resolve()));
+    // The kernel takes as much as it would have on a direct connection. Beyond that, the sender must find its socket full.
+    if (target.writableLength === 0) return;
+    this.#pauseUntil(from, written);
+    if (from === 'client') return;
+    this.onClientBehind(true);
+    void written.then(() => target.writableLength === 0 && this.onClientBehind(false));
   }
 
   #pauseUntil(direction: Direction, resumed: Promise<void>): void {

@@ -77,6 +77,7 @@ export class Connection implements NewClient {
     const framed = { ...profile, prefix: past?.prefix ?? profile.prefix };
     const relay = new Relay(this.#waiting ?? this.#client, socket, steps ? 'off' : gate, framed, observer);
     [this.#current, this.#waiting] = [{ recording, relay }, undefined];
+    if (shim) relay.onClientBehind = (isBehind) => shim.tellOfClient(isBehind);
     if (steps) steps.onLost = () => relay.setGate(gate);
     recording.framing = relay.framing;
     recording.follow(server);

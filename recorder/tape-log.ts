@@ -68,10 +68,11 @@ export class TapeLog {
     this.writer.append({ kind: 'clock', step: this.summary.steps, timeUs: this.#lastUs, data: encodeClock(clock) });
   }
 
-  noteReport(step: number, { clockUs, outranThread }: StepReport): void {
+  noteReport(step: number, { clockUs, isInexact, lengthUs }: StepReport): void {
     if (step === 0) this.firstClockUs = clockUs;
     else this.#periodUs = Math.round((clockUs - this.firstClockUs) / step);
-    if (outranThread && this.summary.outranThreadAt === undefined) this.note({ type: 'outran-thread' }, step);
+    if (lengthUs || (isInexact && this.summary.outranThreadAt === undefined))
+      this.note({ type: 'outran-thread', lengthUs }, step);
   }
 
   /** The records from here on come no sooner than this. */

@@ -10,6 +10,8 @@ export class ClientStream {
   written = 0;
   /** The stream ends inside a frame that the server can see. */
   isCutShort = false;
+  /** For each step that ends inside a frame, until its report has come: how far the server can read by then. */
+  readonly cuts = new Map<number, number>();
   /** Where the next step's first input starts. */
   #start = 0;
   /** The frames from there on that are written already. */
@@ -41,6 +43,7 @@ export class ClientStream {
     }
     const [whole = 0, bytes = 0, lastMoment = 0] = stream?.arrivals.at(-1) ?? [];
     // A build that waits for the rest of a frame, where the recorded one went on, gets it in the end.
+    if (bytes > 0) this.cuts.set(plan.step, deliveries.at(-1)?.bytes ?? 0);
     if (bytes > 0) deliveries.push({ bytes: startOf(whole + 1), moment: lastMoment + lateMomentOf(plan) });
     this.isCutShort ||= bytes > 0 && !!inputs[whole]?.isCutShort;
     for (const [index, { moment = 0 }] of stream ? [] : inputs.entries()) {

@@ -13,6 +13,8 @@ import type { Pace } from './options.ts';
 
 export interface DriveObserver {
   snapshot(step: number, payload: Buffer): void;
+  /** The frame has a plausible length, and is made of parts of others. */
+  isBroken?(payload: Buffer): boolean;
   /** `step` is later than the plan's where a snapshot overtook it. */
   sent?(plan: StepPlan, step: number): void;
   /** `send` is the plan's step. In real time only. */
@@ -157,6 +159,10 @@ export class Driver {
       if (!this.#settle) return;
       if (event.type === 'unframed') this.#end({ kind: 'unframed', reason: event.reason });
       if (event.type !== 'frame') continue;
+      if (observer.isBroken?.(event.payload)) {
+        this.#end({ kind: 'unframed', reason: `frame ${this.steps} is not one value` });
+        return;
+      }
       observer.snapshot(this.steps++, event.payload);
       this.#announce();
       this.#restartStallTimer();
@@ -250,7 +256,7 @@ export class Driver {
     this.#inputsSent += plan.inputs.length;
     if (bytes.length > 0) this.#socket.write(bytes);
     if (shim) {
-      shim.grant(plan.samples ?? [], deliveries);
+      shim.grant(plan, deliveries, plan.step >= this.#setup.steps - 1);
       this.#granted.push({ plan, start });
       this.#announce();
       return;

@@ -46,8 +46,8 @@ export interface Crash {
 
 /** How a build failed in a run. */
 export interface ServerFailure {
-  /** It closed the connection, hung, lived on after a panic, or failed once its client had gone. */
-  kind: 'closed' | 'stalled' | 'panicked' | 'at-exit';
+  /** It closed the connection, hung, lived on after a panic, failed once its client had gone, or broke its stream on a full socket. */
+  kind: 'closed' | 'stalled' | 'panicked' | 'at-exit' | 'broken-stream';
   /** The first step whose snapshot never came, or that of the panic. */
   step: number;
   exitCode: number | null;
@@ -77,6 +77,8 @@ export interface RunEnd {
   isCutOff: boolean;
   /** It could see the start of a frame whose rest the tape lacks. */
   endsInMidFrame: boolean;
+  /** A write of its was cut short. */
+  wasFull: boolean;
 }
 
 /** A thread that unwraps the end of its socket or its channel races with the exit, so that panic shows only now and then. */
@@ -86,6 +88,7 @@ const OF_THE_CLOSE = /UnexpectedEof|BrokenPipe|ConnectionReset|NotConnected|Recv
 export async function faultAtEnd(end: RunEnd): Promise<Fault | undefined> {
   const { ending, exit, comparesExit } = end;
   if (ending.kind === 'stepping-lost') return undefined;
+  if (ending.kind === 'unframed' && end.wasFull) return brokenStream(end, ending.reason);
   if (ending.kind === 'unframed') {
     const reason = `The server's stream is not framed as expected: ${ending.reason}.`;
     return {
@@ -157,6 +160,19 @@ async function newPanicIn({ tape, spec, step, comparesExit }: RunEnd): Promise<L
   if (panics.length === 0) return undefined;
   const known = await (spec.reference ? panicsOf(spec.reference) : spec.script.source.knownPanics?.());
   return panicsBeyond(known ?? [], panics)[0];
+}
+
+function brokenStream(end: RunEnd, problem: string): Fault {
+  const { step, stderr } = end;
+  return {
+    kind: 'crashed',
+    step,
+    description: "the server's stream breaks",
+    subjects: ['a broken stream'],
+    values: [''],
+    reason: `The server's socket was full, and its stream broke ${whenOf(end)}: ${problem}.`,
+    failure: { kind: 'broken-stream', step, exitCode: null, signal: null, stderr, panic: null },
+  };
 }
 
 function stall({ step, stderr }: RunEnd, reason: string): Fault {

@@ -1,5 +1,6 @@
 import type { StartOptions } from '../builds/resolver.ts';
 import type { RuleSpec } from '../differ/rules.ts';
+import type { NETWORKS } from './network.ts';
 
 export const PACES = ['auto', 'step', 'realtime'] as const;
 export type Pace = Exclude<(typeof PACES)[number], 'auto'>;
@@ -14,8 +15,10 @@ export interface RunOptions extends StartOptions, RuleSpec {
   pace?: (typeof PACES)[number];
   /** How much longer than in the recording a snapshot may take before the verdict is `stalled`, in ms. */
   stallTimeout?: number;
-  /** Serves every run's randomness from this. By default each run draws its own. */
+  /** Decides every run's randomness, addresses and order of threads. By default each run draws its own. */
   entropy?: string;
+  /** Delivers each input in pieces, or has the server find its socket full. */
+  network?: (typeof NETWORKS)[number];
   /** A tape whose saves the runs start from, as for JSONL that was made from it. */
   saves?: string;
   /** The last step, or the note of a mark. */
@@ -39,7 +42,9 @@ export interface RunOptions extends StartOptions, RuleSpec {
 export type ReplayOptions = RunOptions & { against: string };
 
 /** The flags that would give a suggested command the same rules and the same start. */
-export function sameFlags(flags: RuleSpec & Pick<RunOptions, 'serverArgs' | 'entropy' | 'saves' | 'world'>): string[] {
+export function sameFlags(
+  flags: RuleSpec & Pick<RunOptions, 'serverArgs' | 'entropy' | 'saves' | 'world' | 'network'>,
+): string[] {
   const each = (name: 'ignore' | 'unordered' | 'tolerance'): string[] =>
     (flags[name] ?? []).flatMap((value) => [`--${name}`, value]);
   return [
@@ -51,6 +56,7 @@ export function sameFlags(flags: RuleSpec & Pick<RunOptions, 'serverArgs' | 'ent
     ...(flags.bytes ? ['--bytes'] : []),
     ...(flags.serverArgs === undefined ? [] : ['--server-args', flags.serverArgs]),
     ...(flags.saves === undefined ? [] : ['--saves', flags.saves]),
+    ...(flags.network === undefined ? [] : ['--network', flags.network]),
     ...(flags.entropy === undefined ? [] : ['--entropy', flags.entropy]),
   ];
 }

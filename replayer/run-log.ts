@@ -6,7 +6,8 @@ import type { RunCoverage } from '../coverage/hits.ts';
 import type { Criteria } from '../differ/snapshot.ts';
 import type { UncertainSend } from '../proxy/audit.ts';
 import { TapeLog } from '../recorder/tape-log.ts';
-import { DEFAULT_START } from '../store/clock.ts';
+import { isWholeValue } from '../store/broken-stream.ts';
+import type { ClockStart } from '../store/clock.ts';
 import { FileSink } from '../store/file-sink.ts';
 import { newHeader } from '../store/header.ts';
 import type { Exit } from '../store/note.ts';
@@ -20,6 +21,7 @@ import { noWorld } from '../world/missing.ts';
 import type { DriveObserver, Driver, Ending } from './driver.ts';
 import type { Hold } from './hold.ts';
 import type { MigratingFeed } from './migrating-feed.ts';
+import { Overlaps } from './overlaps.ts';
 import type { RunSpec } from './spec.ts';
 import type { TracedServer } from './traced-launch.ts';
 import { Watch } from './watch.ts';
@@ -34,6 +36,9 @@ export interface RunSetup extends RunSpec {
   launchedAt: number;
   channel: StepChannel | undefined;
   stepsAhead: number;
+  /** Some of the server's writes are to be cut short. */
+  cutsWrites: boolean;
+  clockStart: ClockStart;
   criteria: Criteria;
   stallMs: number | undefined;
   isThrowaway: boolean | undefined;
@@ -51,6 +56,11 @@ export class RunLog extends TapeLog implements DriveObserver {
   /** Of a run that is to be held. */
   lastFrame: Buffer = NO_DATA;
   bytesReceived = 0;
+  /** The server would not go on without the rest of an input. */
+  waitedInMidFrame = false;
+  /** A thread has run out of turn. */
+  hasLooseThread = false;
+  readonly overlaps = new Overlaps();
   readonly #setup: RunSetup;
   readonly #watch: Watch | undefined;
   readonly #world: WorldLog | undefined;
@@ -63,6 +73,8 @@ export class RunLog extends TapeLog implements DriveObserver {
   /** As the shim and the framer see it. They can differ on the byte order. */
   readonly #firstFrameSizes = [0, 0];
   #isHandshake = false;
+  /** Until a frame has shown otherwise. */
+  #sendsWholeValues: boolean | undefined;
 
   constructor(setup: RunSetup) {
     const { script, server, channel, reference, criteria, path } = setup;
@@ -91,7 +103,8 @@ export class RunLog extends TapeLog implements DriveObserver {
     setup.player?.follow?.(server);
     this.#world = server.world && new WorldLog(server.world, this);
     if (!server.shim) return;
-    this.note({ type: 'clock', ...(script.source.clockStart ?? DEFAULT_START) });
+    this.note({ type: 'clock', ...setup.clockStart });
+    server.shim.onOverlap = (overlap) => this.overlaps.add(overlap);
     server.shim.followSteps((report) => this.#takeReport(report));
   }
 
@@ -101,6 +114,12 @@ export class RunLog extends TapeLog implements DriveObserver {
 
   get ranUnprompted(): boolean {
     return this.summary.steps - 1 > this.#promptedSteps;
+  }
+
+  isBroken(payload: Buffer): boolean {
+    if (!this.#setup.cutsWrites || this.#sendsWholeValues === false) return false;
+    this.#sendsWholeValues ??= isWholeValue(payload);
+    return this.#sendsWholeValues && !isWholeValue(payload);
   }
 
   snapshot(step: number, payload: Buffer): void {
@@ -124,6 +143,7 @@ export class RunLog extends TapeLog implements DriveObserver {
     if (this.#setup.server.shim) {
       const moments = plan.inputs.map(({ moment = 0 }) => moment);
       this.clock({ samples: plan.samples ?? [], moments, arrivals: plan.stream?.arrivals });
+      if (plan.lengthUs) this.note({ type: 'outran-thread', lengthUs: plan.lengthUs }, step);
       this.#sentAhead = plan.stream?.ahead ?? this.#sentAhead.slice(plan.inputs.length);
     }
     if (plan.inputs.length === 0) return;
@@ -212,6 +232,10 @@ export class RunLog extends TapeLog implements DriveObserver {
     if (step === 1) this.#firstFrameSizes[0] = report.sent;
     this.#setup.onUpdate?.(step, report.workUs / 1000);
     this.#setup.onReport?.(step, report);
+    const cuts = this.driver?.stream.cuts;
+    this.waitedInMidFrame ||= report.read > (cuts?.get(step) ?? report.read);
+    cuts?.delete(step);
+    this.hasLooseThread ||= report.isInexact;
     if (step < this.#setup.script.steps) this.noteReport(step, report);
   }
 

@@ -5,6 +5,7 @@ import { messageOf, SrTapeError } from '../base/error.ts';
 import { connectTo } from '../base/sockets.ts';
 import { within } from '../base/wait.ts';
 import type { Binary } from '../builds/binary.ts';
+import { scheduleOf } from '../builds/entropy.ts';
 import { withOutput } from '../builds/launch.ts';
 import { takeCrashStacks } from '../builds/shim/crashes.ts';
 import type { RunCoverage } from '../coverage/hits.ts';
@@ -16,6 +17,7 @@ import { Driver, type Ending, STALL_MS } from './driver.ts';
 import { type Fault, faultAtEnd, type RunEnd } from './fault.ts';
 import { holdRun } from './hold-run.ts';
 import type { Pace } from './options.ts';
+import type { Overlaps } from './overlaps.ts';
 import { RunLog, type RunSetup } from './run-log.ts';
 import type { RunSpec } from './spec.ts';
 
@@ -28,8 +30,11 @@ export interface Trial extends AsyncDisposable {
   fault: Fault | undefined;
   /** The first step that differs from the reference, in its snapshot or in its world. */
   divergedAt: number | undefined;
-  /** The first step on which the shim did not hold its clock and its threads. */
-  exactUntil: number;
+  /** Why its entropy may not give the same run again. */
+  unrepeatable: 'free' | 'loose' | undefined;
+  overlaps: Overlaps;
+  /** The server would not go on without the rest of an input. */
+  waitedInMidFrame: boolean;
   pace: Pace;
   entropy: string | undefined;
   binary: Binary | undefined;
@@ -92,11 +97,15 @@ export async function performRun(setup: RunSetup): Promise<Trial> {
   const lost = server.shim && log.problemWithShim(server.shim, driver.steps);
   if (lost && ending.kind !== 'unframed') ending = { kind: 'stepping-lost', reason: lost };
   const lostSnapshots = ending.kind === 'closed' ? Math.max(0, (server.shim?.steps ?? 0) - driver.steps) : 0;
+  const isFree = server.shim && scheduleOf(server.entropy ?? '').kind === 'free';
+  const unrepeatable: Trial['unrepeatable'] = isFree ? 'free' : log.hasLooseThread ? 'loose' : undefined;
   const facts = {
     spec: setup.spec,
     tape,
     divergedAt: await earliestDifference(log.divergedAt, reference, tape, criteria),
-    exactUntil: server.shim ? (tape.summary.outranThreadAt ?? Number.POSITIVE_INFINITY) : 0,
+    unrepeatable,
+    overlaps: log.overlaps,
+    waitedInMidFrame: log.waitedInMidFrame,
     pace: driver.pace,
     entropy: server.entropy,
     binary: server.binary,
@@ -117,6 +126,7 @@ export async function performRun(setup: RunSetup): Promise<Trial> {
     stderr: server.tail(),
     stacks: await takeCrashStacks(setup.stacksPath),
     endsInMidFrame: driver.stream.isCutShort,
+    wasFull: !!server.shim?.wasFull,
   });
   return { ...facts, fault, [Symbol.asyncDispose]: () => tape.close().then(() => rm(path, { force: true })) };
 }

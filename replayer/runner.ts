@@ -6,7 +6,7 @@ import { formatDuration } from '../base/units.ts';
 import { printable } from '../base/wording.ts';
 import type { Binary } from '../builds/binary.ts';
 import type { Build } from '../builds/build.ts';
-import { newEntropy, orderSeedOf } from '../builds/entropy.ts';
+import { clockOriginOf, freeEntropy, newEntropy, orderSeedOf, seedOf } from '../builds/entropy.ts';
 import { type SaveSettings, saveSettingsOf } from '../builds/files/saves.ts';
 import { launch } from '../builds/launch.ts';
 import { startedAsRecorded } from '../builds/origin.ts';
@@ -14,13 +14,16 @@ import { launchWithShim } from '../builds/shim/launch.ts';
 import { StepChannel } from '../builds/step-channel.ts';
 import { criteriaOf, type Project } from '../config/project.ts';
 import type { Criteria } from '../differ/snapshot.ts';
+import { type ClockStart, DEFAULT_START } from '../store/clock.ts';
 import { newTapeId } from '../store/header.ts';
+import type { StepPlan } from '../store/plans.ts';
 import type { Script } from '../store/script.ts';
-import type { StartState } from '../store/start-state.ts';
+import { type StartState, withoutTiming } from '../store/start-state.ts';
 import type { Tape } from '../store/tape.ts';
-import { knownPrefix } from '../wire/prefix.ts';
+import { knownPrefix, prefixSize } from '../wire/prefix.ts';
 import { PrefetchingFeed } from './feed.ts';
 import { MigratingFeed } from './migrating-feed.ts';
+import { splitAcrossSteps, splitWithinSteps, unsplit } from './network.ts';
 import type { RunOptions } from './options.ts';
 import { performRun, type Trial } from './run.ts';
 import type { RunSpec } from './spec.ts';
@@ -31,6 +34,8 @@ const SEE_CHANNEL = 'A server can also step itself, through the step channel in 
 const STEPS_AHEAD = 64;
 /** Runs that start side by side all make the first guess. */
 const WRONG_GUESSES_MAX = 64;
+
+export const NO_NETWORK = 'no-network';
 
 export interface RunnerOptions extends RunOptions {
   /** For a search whose runs are all thrown away, so that their size does not matter. */
@@ -62,6 +67,8 @@ export class Runner implements AsyncDisposable {
   readonly #saves: SaveSettings;
   readonly #traced: TracedLauncher | undefined;
   #isUnused = true;
+  #usedShim = false;
+  #waitsInMidFrame = false;
   #steps: boolean;
   /** Why the shim is not tried again. The step channel may still do. */
   #shimProblem: string | undefined;
@@ -90,9 +97,10 @@ export class Runner implements AsyncDisposable {
 
   run(spec: RunSpec): Promise<Trial> {
     // The first run has the tape's order of folders, and the others vary it.
-    const entropy = spec.entropy ?? this.options.entropy ?? newEntropy(this.#isUnused);
+    const drawn = spec.isFree && this.#usedShim ? freeEntropy() : newEntropy(this.#isUnused);
+    const { entropy = this.options.entropy ?? drawn, network = this.options.network } = spec;
     this.#isUnused = false;
-    return this.#runUntilSound({ ...spec, entropy });
+    return this.#runUntilSound({ ...spec, entropy, network });
   }
 
   /** A run is made again only where sr-tape itself may have spoiled it. */
@@ -100,8 +108,9 @@ export class Runner implements AsyncDisposable {
     const { script } = spec;
     if (!this.canRestart && this.#steps) this.stopStepping('it is already running', script);
     const { profile } = this.criteria;
+    const splitsAcross = spec.network === 'split' && !this.#waitsInMidFrame;
     const feed = new MigratingFeed(
-      spec.player ?? (await PrefetchingFeed.open(script.plans())),
+      spec.player ?? (await PrefetchingFeed.open(this.#plansOf(spec))),
       script.source.version,
       this.#version,
       profile,
@@ -114,6 +123,8 @@ export class Runner implements AsyncDisposable {
     } else if (run.ending.kind === 'stepping-lost') {
       if (run.usedShim && !this.#traced) this.#shimProblem = run.ending.reason;
       else this.stopStepping(run.ending.reason, script);
+    } else if (splitsAcross && run.waitedInMidFrame && !run.fault) {
+      this.#waitsInMidFrame = true;
     } else if (isCutOff) {
       // A server that dies with inputs unread resets the connection, which can cost its last snapshots.
       this.#stepsAhead = 0;
@@ -127,6 +138,12 @@ export class Runner implements AsyncDisposable {
     this.count--;
     await (isOnlyCrash ? again : run)[Symbol.asyncDispose]();
     return isOnlyCrash ? run : again;
+  }
+
+  #plansOf({ script, network }: RunSpec): AsyncGenerator<StepPlan> {
+    if (network !== 'split') return network === 'whole' ? unsplit(script.plans()) : script.plans();
+    const prefix = knownPrefix(this.criteria.profile.prefix, script.source.prefix) ?? 'u32be';
+    return (this.#waitsInMidFrame ? splitWithinSteps : splitAcrossSteps)(script.plans(), prefixSize(prefix));
   }
 
   /** Every later run is in real time. An error under `--pace step`, and for a traced build. */
@@ -147,12 +164,16 @@ export class Runner implements AsyncDisposable {
     this.#scratch[Symbol.dispose]();
   }
 
+  #startOf({ script: { source }, network }: RunSpec): StartState | undefined {
+    const start = source.start ?? this.options.start;
+    if (start && !source.clockStart) return withoutTiming(start);
+    return start && (network === 'full' || network === 'whole') ? { ...start, refusals: [] } : start;
+  }
+
   #launch(spec: SeededSpec, env: NodeJS.ProcessEnv, isStepped: boolean): Promise<TracedServer> {
-    const { build, options, criteria, reporter } = this;
-    const [{ entropy, library, debugging, replaced }, { source }] = [spec, spec.script];
-    const given = source.start ?? options.start;
-    // When the server's helpers ended is a time on the tape's clock.
-    const start = given && !source.clockStart ? { ...given, helperEnds: [] } : given;
+    const { build, criteria, reporter } = this;
+    const [{ entropy, library, debugging, replaced, schedule, network }, { source }] = [spec, spec.script];
+    const start = this.#startOf(spec);
     const orderSeed =
       spec.orderSeed === undefined ? orderSeedOf(entropy, start?.entropy) : (spec.orderSeed ?? undefined);
     const setup = {
@@ -167,7 +188,8 @@ export class Runner implements AsyncDisposable {
     const needsNoShim = build.kind === 'process' && build.speaksStepChannel;
     if (!needsNoShim && (!isStepped || this.#shimProblem !== undefined)) return launch(build, setup);
     const prefix = knownPrefix(criteria.profile.prefix, source.prefix);
-    const settings = { mode: 'step', entropy, prefix, start: source.clockStart, library, debugging } as const;
+    const held = { start: clockStartOf(spec), schedule, fillsSocket: network === 'full' };
+    const settings = { mode: 'step', entropy, prefix, library, debugging, ...held } as const;
     const traced = spec.isUntraced ? undefined : this.#traced;
     return traced?.launch(settings, setup, spec) ?? launchWithShim(build, settings, setup);
   }
@@ -181,6 +203,12 @@ export class Runner implements AsyncDisposable {
     const env = { ...spec.env, ...channel?.environment, SR_TAPE_CRASHES: stacksPath };
     const [launchedAt, server] = [performance.now(), await this.#launch(spec, env, isStepped)];
     using _hits = server.hits;
+    this.#usedShim = !!server.shim;
+    if (!server.shim && spec.network && spec.network !== 'whole') {
+      await server.stop(0);
+      const reason = this.#shimProblem ?? server.shimMissing ?? 'it is not stepped under the shim';
+      throw new SrTapeError(NO_NETWORK, `--network cannot work on ${build.origin.build}: ${printable(reason)}.`);
+    }
     if (server.supervisorMissing && this.count === 0)
       reporter.warn(`Only the working folder and the home folder are private: ${printable(server.supervisorMissing)}.`);
     // Where the shim is in the server, the game's own end of the step channel is turned away.
@@ -198,6 +226,8 @@ export class Runner implements AsyncDisposable {
       launchedAt,
       channel: server.shim ? undefined : channel,
       stepsAhead: this.#stepsAhead,
+      cutsWrites: spec.network === 'full' || !!this.#startOf(spec)?.refusals.length,
+      clockStart: clockStartOf(spec),
       criteria,
       path,
       stacksPath,
@@ -210,6 +240,13 @@ export class Runner implements AsyncDisposable {
     this.failuresAtStart += Number(run.fault?.step === 0 && run.fault.failure?.kind !== 'panicked');
     return { ...run, [Symbol.asyncDispose]: dispose };
   }
+}
+
+/** The tape's own entropy has the tape's own monotonic clock. */
+function clockStartOf({ script: { source }, entropy }: SeededSpec): ClockStart {
+  const [start, recorded] = [source.clockStart ?? DEFAULT_START, source.start?.entropy];
+  const isRecorded = start.monotonicUs !== undefined && recorded !== undefined && seedOf(recorded) === seedOf(entropy);
+  return isRecorded ? start : { ...start, monotonicUs: clockOriginOf(entropy) };
 }
 
 function unknownVersion({ origin }: Build): SrTapeError {

@@ -1,5 +1,5 @@
 import { JSONL_NAME, Script } from '../store/script.ts';
-import { startStateOf } from '../store/start-state.ts';
+import { startStateOf, withoutTiming } from '../store/start-state.ts';
 import type { Workspace } from '../store/store.ts';
 import type { Tape } from '../store/tape.ts';
 import { readJsonl } from '../wire/jsonl.ts';
@@ -19,7 +19,7 @@ export async function openSource(
   await using other = saves === undefined ? undefined : await workspace.store.open(saves);
   const start = other && (await startStateOf(other));
   const source = await openInputs(workspace, reference);
-  return start ? { ...source, script: source.script.startingFrom({ ...start, helperEnds: [] }) } : source;
+  return start ? { ...source, script: source.script.startingFrom(withoutTiming(start)) } : source;
 }
 
 async function openInputs(

@@ -7,10 +7,11 @@ import type { WriterTrace } from '../world/writers/trace.ts';
 import type { DriveSetup, Ending } from './driver.ts';
 import type { Player } from './feed.ts';
 import type { Hold } from './hold.ts';
+import type { Network } from './network.ts';
 
 /** All that one run of a build is to be: its inputs, how far it goes, its conditions, and who watches it. */
 export interface RunSpec
-  extends Pick<ShimSettings, 'library' | 'debugging'>,
+  extends Pick<ShimSettings, 'library' | 'debugging' | 'schedule'>,
     Pick<FileSettings, 'replaced'>,
     Pick<DriveSetup, 'outlastsLateInputs' | 'stallMs'> {
   script: Script;
@@ -24,6 +25,10 @@ export interface RunSpec
   inRealTime?: boolean;
   /** In place of the options' entropy, or a new one. */
   entropy?: string;
+  /** Unless it is given an entropy, its threads and its addresses are left to the system. */
+  isFree?: boolean;
+  /** In place of the options'. */
+  network?: Network;
   /** In place of the script's inputs. Such a run is never made again, even if its stepping is lost. */
   player?: Player;
   /** In place of the order of folders that the entropy gives. With null they keep the tape's. */

@@ -19,6 +19,9 @@ export const DEFAULT_START: ClockStart = { wallUs: Date.UTC(2026, 0, 1) * 1000, 
 
 export const CLOCK_UNIT_US = 100;
 
+/** The moment of bytes that become readable as soon as those before them have been read. */
+export const ONCE_READ = 2 ** 50;
+
 /** One step's `clock` record. docs/tape-format.md says what the numbers mean. */
 export interface StepClock {
   samples: number[];

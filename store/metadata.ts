@@ -125,7 +125,7 @@ export const isSummary = objectOf({
   clockSteps: orAbsent(isCount),
   /** The mean time from one of those steps to the next, on that clock. */
   periodUs: orAbsent(isCount),
-  /** The step from which the clock ran ahead of a busy thread. */
+  /** The first step on which a wait ended while a thread was busy. */
   outranThreadAt: orAbsent(isCount),
   /** Some inputs are not a real client's bytes. */
   encodedInputs: orAbsent(isFlag),
@@ -158,7 +158,7 @@ export function emptySummary(): TapeSummary {
   };
 }
 
-const START_STATE_NOTES = ['start', 'file', 'listing', 'variable', 'helpers'];
+const START_STATE_NOTES = ['start', 'file', 'listing', 'variable', 'helpers', 'full-socket'];
 
 export function tally(summary: TapeSummary, record: TapeRecord): void {
   summary.records++;

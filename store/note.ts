@@ -60,8 +60,8 @@ const BODY_CHECKS = {
   }),
   /** The mean time from one step to the next, on the held clock. */
   period: objectOf({ periodUs: isCount }),
-  /** From this step on, the clock moved while a thread of the server was still busy. */
-  'outran-thread': objectOf({}),
+  /** A wait ended while a thread of the server was still busy. If the clock moved for that, the step took so long on it. */
+  'outran-thread': objectOf({ lengthUs: orAbsent(isCount) }),
   /** sr-tape encoded some of the inputs itself, from JSONL or for a migration. */
   'encoded-inputs': objectOf({}),
   start: objectOf({
@@ -90,6 +90,8 @@ const BODY_CHECKS = {
   variable: objectOf({ name: isText, value: orNull(isText), digest: orNull(isText) }),
   /** When each process that the server started ended, as the shim writes it. */
   helpers: objectOf({ ends: listOf(isWhole), first: orAbsent(isCount) }),
+  /** Where the server found its socket full, as the shim writes it. */
+  'full-socket': objectOf({ refusals: listOf(isWhole), first: isCount }),
   /** Inputs that the server has been sent and has not read, in base64, with the position of the first among all. */
   'unread-inputs': objectOf({ first: isCount, payloads: isTexts }),
   /** The server sent this many more before it closed, and a reset of the connection lost them. */

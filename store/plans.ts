@@ -21,6 +21,8 @@ export interface StepPlan {
   gapMs: number;
   /** How far the recorded clock moved, besides its sleeps. */
   samples?: number[];
+  /** Where that ran past a busy thread: how long the whole step took on it. */
+  lengthUs?: number;
   /** In place of the inputs' moments, if bytes became readable in mid-frame or before their step. */
   stream?: {
     arrivals: Arrival[];
@@ -70,23 +72,26 @@ export async function* plansOf(tape: Tape, fromStep: number): AsyncGenerator<Ste
   const later = new InputsAhead(tape);
   let [index, placed, lastTimeUs] = [0, 0, 0];
   let clock: StepClock | undefined;
+  let lengthUs: number | undefined;
   const planOf = async (step: number, inputs: ScriptInput[], gapMs: number): Promise<StepPlan> => {
     for (const [position, input] of inputs.entries()) input.moment = clock?.moments[position];
-    const plan = { step, inputs, gapMs, samples: clock?.samples };
+    const plan = { step, inputs, gapMs, samples: clock?.samples, lengthUs };
     const [first, arrivals] = [placed, clock?.arrivals];
     placed += inputs.length;
     if (!arrivals || fromStep !== 0) return plan;
     const [whole = 0, bytes = 0] = arrivals.at(-1) ?? [];
     return { ...plan, stream: { arrivals, ahead: await later.between(placed, first + whole + Math.sign(bytes)) } };
   };
-  for await (const { kind, step, timeUs, data } of tape.events(fromStep)) {
+  for await (const record of tape.events(fromStep)) {
+    const [{ kind, step, timeUs, data }, note] = [record, noteOf(record)];
+    if (note?.type === 'outran-thread') lengthUs = note.lengthUs;
     if (kind === 'input') waiting.push({ index: index++, step, payload: data });
     if (kind === 'clock') clock = decodeClock(data);
     if (kind !== 'snapshot') continue;
     const firstLater = waiting.findIndex((input) => input.step > step);
     const inputs = waiting.splice(0, firstLater < 0 ? waiting.length : firstLater);
     yield planOf(step, inputs, (timeUs - lastTimeUs) / 1000);
-    clock = undefined;
+    [clock, lengthUs] = [undefined, undefined];
     lastTimeUs = timeUs;
   }
   yield planOf(tape.steps, waiting, 0);

@@ -1,6 +1,7 @@
 import { NEIGHBOURS } from '../proxy/cadence.ts';
 import { IDLE } from '../wire/batches.ts';
 import { isPrefix, type Prefix } from '../wire/prefix.ts';
+import { breakOf } from './broken-stream.ts';
 import { CLOCK_UNIT_US, type ClockStart } from './clock.ts';
 import { endingOf } from './ending.ts';
 import { panicsOf } from './log.ts';
@@ -25,6 +26,8 @@ export interface ScriptSource {
   expectsExtraSnapshot: boolean;
   /** And as many more as the recording lost. */
   lostSnapshots?: number;
+  /** The recorded server's stream broke where the steps end, and perhaps because its socket was full. */
+  broke?: { whenFull: boolean };
   /** The recorded server quit there by itself, with no error. */
   quits?: boolean;
   clockStart?: ClockStart;
@@ -76,7 +79,16 @@ export class Script {
       plans: () => plansOf(tape, 0),
       plansFrom: (step) => plansOf(tape, step),
     };
-    return new Script(source).moved(tape.annotations.moves);
+    const broken = isForReplay ? await breakOf(tape) : undefined;
+    // The frame after a broken one is the first to show it.
+    const end = broken && {
+      steps: broken.step,
+      broke: broken,
+      expectsExtraSnapshot: true,
+      lostSnapshots: 1,
+      quits: false,
+    };
+    return new Script({ ...source, ...end }).moved(tape.annotations.moves);
   }
 
   /** Batch k is sent after snapshot k, as on line k of a JSONL file. */
@@ -140,7 +152,13 @@ export class Script {
       for await (const plan of own()) {
         const ms = 2 * plan.gapMs + 100 + (plan.step % 7);
         const inputs = plan.inputs.map((input) => ({ ...input, moment: 1 }));
-        yield { ...plan, inputs, stream: undefined, samples: [Math.round((ms * 1000) / CLOCK_UNIT_US)] };
+        yield {
+          ...plan,
+          inputs,
+          stream: undefined,
+          lengthUs: undefined,
+          samples: [Math.round((ms * 1000) / CLOCK_UNIT_US)],
+        };
       }
     }
     return new Script({ ...this.source, plans }, this.steps, this.moves);
@@ -155,6 +173,7 @@ export class Script {
           ...plan,
           inputs: plan.inputs.map((input) => ({ ...input, moment: 0 })),
           samples: undefined,
+          lengthUs: undefined,
           stream: undefined,
         };
     }

@@ -21,6 +21,8 @@ export interface StartState {
   listings: Map<string, ListingNote>;
   variables: Map<string, VariableNote>;
   helperEnds: number[];
+  /** Three numbers for each time that the server found its socket full: a frame, a place in it, and how many writes failed. */
+  refusals: number[];
   /** Saves that the session changed or made without reading them, as they were before. Only later play can want them. */
   overwritten: Map<string, TapeFile>;
   /** Somebody is to play on from it, on a tape that must replay without this one. */
@@ -57,6 +59,7 @@ async function read(tape: Tape): Promise<StartState> {
     listings: new Map(),
     variables: new Map(),
     helperEnds: [],
+    refusals: [],
     overwritten: new Map(),
   };
   const pieces = new Map<TapeFile, Buffer[]>();
@@ -70,7 +73,8 @@ async function read(tape: Tape): Promise<StartState> {
       if (note?.type === 'start') state.start = note;
       else if (note?.type === 'listing') state.listings.set(note.name, note);
       else if (note?.type === 'variable') state.variables.set(note.name, note);
-      else if (note?.type === 'helpers') state.helperEnds = withEnds(state.helperEnds, note.ends, note.first);
+      else if (note?.type === 'helpers') state.helperEnds = overlaid(state.helperEnds, note.ends, note.first);
+      else if (note?.type === 'full-socket') state.refusals = overlaid(state.refusals, note.refusals, note.first);
       else if (note?.type === 'file') {
         attached = [];
         (note.role === 'overwritten' ? state.overwritten : state.files).set(note.name, note);
@@ -87,9 +91,12 @@ async function read(tape: Tape): Promise<StartState> {
   return state;
 }
 
-function withEnds(known: number[], ends: number[], first = known.length): number[] {
-  return known.slice(0, first).concat(ends, known.slice(first + ends.length));
+function overlaid(known: number[], newer: number[], first = known.length): number[] {
+  return known.slice(0, first).concat(newer, known.slice(first + newer.length));
 }
+
+/** For other inputs than the tape's, to which its times and its frames mean nothing. */
+export const withoutTiming = (start: StartState): StartState => ({ ...start, helperEnds: [], refusals: [] });
 
 /** A save that was absent counts too, since one may be there now. */
 export function hasSaves({ files }: StartState): boolean {

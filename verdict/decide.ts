@@ -8,6 +8,7 @@ import { hasWorld } from '../world/state.ts';
 import type { Conclusion, Evidence, Observation, Question } from './evidence.ts';
 import { perform, type Subject } from './experiment.ts';
 import { type DrawRun, makeExtraRuns, type TimeBudget } from './extra-runs.ts';
+import { runWithLateThread } from './late-threads.ts';
 import { Reading } from './reading.ts';
 import { REASONS } from './reasons.ts';
 import { RUNS } from './sample.ts';
@@ -68,7 +69,7 @@ export async function decide(subject: Subject, assumptions: Assumptions = {}): P
     } else if (outcome.kind === 'extra') {
       const [earlier, experiment] = [
         new Map(trials),
-        { ...new Reading(evidence).again(), purpose: 'Trying other entropy' },
+        { ...new Reading(evidence).again(), isFree: false, purpose: 'Trying other entropy' },
       ];
       const draw: DrawRun = async (conditions) => {
         const made = await perform({ ...experiment, ...conditions }, subject, reference, earlier).catch(
@@ -83,6 +84,11 @@ export async function decide(subject: Subject, assumptions: Assumptions = {}): P
       const { runs, besideOthers } = await makeExtraRuns(outcome.agreed, draw, time, new Pool(time.jobs, [runner]));
       evidence.runs.push(...runs);
       [evidence.besideOthers, question.hasSpareTime] = [besideOthers, false];
+    } else if (outcome.kind === 'late') {
+      const made = await runWithLateThread(outcome.runs, subject, reference, trials);
+      question.triesLateThreads = undefined;
+      if (made) evidence.runs.push(made[0]);
+      if (made) trials.set(...made);
     } else {
       runner.serverWaits = serverWaitsIn(evidence);
       const [observation, trial] = await perform(outcome, subject, reference, trials);
@@ -151,13 +157,23 @@ function questionOf({ runner, script, tape, good, spareTime }: Subject): Questio
     runs: Math.max(options.runs ?? 1, options.world && !good && !hasWorld(tape) ? RUNS.repeat : 1),
     first: options.first ?? false,
     hasSpareTime: !!spareTime && canRestart && options.runs === undefined && options.entropy === undefined,
+    triesLateThreads: options.entropy !== undefined ? undefined : options.runs === 1 ? 'failures' : 'any',
+    unframedEnd:
+      tape && script.source.broke?.whenFull === false && script.expectsExtraSnapshot
+        ? REASONS.unframedEnd(tape, script.steps)
+        : undefined,
     canRestart,
     canRestartGood: good?.canRestart ?? false,
     mustStep: options.pace === 'step' || !!options.world,
     inSearch: false,
     isRecordedBuild: tape !== undefined && isRecordedBuild(build, tape.header.server),
     tapeEntropy: recording?.header.entropy ?? undefined,
-    obstacle: tape?.summary.unframed ? REASONS.unframedTape(tape) : isEmpty ? REASONS.noSnapshots(tape) : undefined,
+    obstacle:
+      tape?.summary.unframed && !script.source.broke
+        ? REASONS.unframedTape(tape)
+        : isEmpty
+          ? REASONS.noSnapshots(tape)
+          : undefined,
     startAdvice: recording && adviceOnStart(recording.header.server, build.origin),
   };
 }

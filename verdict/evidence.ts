@@ -22,6 +22,10 @@ export interface Question {
   isForUpdate?: boolean;
   /** There is time for extra runs, and they have not been made. */
   hasSpareTime?: boolean;
+  /** For which verdicts a thread is still to be made late. */
+  triesLateThreads?: 'any' | 'failures';
+  /** The recorded server's stream broke, and a replay cannot tell whether this build's would. */
+  unframedEnd?: Reason;
   canRestart: boolean;
   canRestartGood: boolean;
   /** Real time is not allowed. */
@@ -48,7 +52,8 @@ export interface Round {
   clockMattersAt?: number;
 }
 
-export interface RunExperiment extends Pick<RunSpec, 'purpose' | 'stepsAfterDivergence' | 'entropy' | 'startsBy'> {
+export interface RunExperiment
+  extends Pick<RunSpec, 'purpose' | 'stepsAfterDivergence' | 'entropy' | 'isFree' | 'startsBy'> {
   /** `replay` is the script as it is. The others, and all rounds but the first, are only for timing that is not held. */
   kind: 'replay' | 'move' | 'delay' | 'realtime' | 'clock' | 'silence';
   round: Round;
@@ -62,12 +67,13 @@ export type Experiment =
   | RunExperiment
   /** Runs the `--good` build: first to make the reference, and then to compare it with that. */
   | { kind: 'good'; steps: number; runs: number }
-  | { kind: 'extra'; agreed: Observation[] };
+  | { kind: 'extra'; agreed: Observation[] }
+  | { kind: 'late'; runs: Observation[] };
 
 export interface Timing extends Pick<Trial, 'pace' | 'late' | 'ranUnprompted'> {
   /**
    * Its clock, up to its divergence: `exact` is the reference's own, and `guessed` one for a reference that has none.
-   * With `real` the shim did not hold it, or a busy thread did not keep up with it.
+   * With `real` the shim did not hold it.
    */
   clock: 'exact' | 'guessed' | 'real';
   /** The ways in which uncertain inputs could account for its divergence, likeliest first. */
@@ -87,6 +93,8 @@ export interface Observation extends Timing, Pick<Trial, 'fault' | 'divergedAt' 
   differsFrom: Map<Observation, number>;
   /** Values differ from the reference at step 0, as with another seed. */
   differsAtStart: boolean;
+  /** For each thread that may not have been done in time: the entropy that gives this run with that one late. */
+  lateEntropies?: string[];
   /** Its reference's server ended in this way, and it went on. */
   wentPast?: TapeEnding;
   /** For a run that is unlike its tape: what to say if it was the recorded binary, or read a save that the tape lacks. */

@@ -1,3 +1,4 @@
+import { withLateThread } from '../builds/entropy.ts';
 import { changesValues } from '../differ/hints.ts';
 import { type Criteria, diffSnapshots } from '../differ/snapshot.ts';
 import type { Trial } from '../replayer/run.ts';
@@ -71,6 +72,7 @@ export async function perform(
   const starts = isUnlike && reference ? await compareStarts(reference, trial, runner.build) : undefined;
   // With --good both builds get the same inputs on the same steps, so it does not matter where they were recorded.
   const isOfTape = kind === 'replay' && !good && reference?.label === script.source.label;
+  const lateThreads = trial.overlaps.toTry(divergedAt, reference?.summary.outranThreadAt !== undefined);
   const observation: Observation = {
     ...(await timingOf(trial, isOfTape, Math.min(...differsFrom.values()))),
     experiment,
@@ -80,7 +82,9 @@ export async function perform(
     durationMs,
     steps: tape.steps,
     wentPast,
-    asControl: isOfTape && starts?.isControl ? reasonForControl(starts, wentPast) : undefined,
+    lateEntropies: lateThreads.map((late) => withLateThread(entropy ?? '', late)),
+    asControl:
+      isOfTape && starts?.isControl && !runner.options.network ? reasonForControl(starts, wentPast) : undefined,
     missingSave: starts && reasonForSaves(starts),
     differsFrom,
     differsAtStart: !!start && changesValues(start.differences, criteria.profile.fieldNames.version),

@@ -3,7 +3,7 @@
 import { availableParallelism } from 'node:os';
 import { SrTapeError } from '../base/error.ts';
 import type { Pool } from '../replayer/pool.ts';
-import type { Evidence, Observation } from './evidence.ts';
+import type { Evidence, Observation, RunExperiment } from './evidence.ts';
 import { RUNS, type Sample, sample, untilSeen } from './sample.ts';
 
 const SECONDS_VARIABLE = 'SR_TAPE_EXTRA_SECONDS';
@@ -49,7 +49,9 @@ export interface TimeShare {
 }
 
 /** Gives nothing for a server that has not started by `startsBy`. */
-export type DrawRun = (conditions: { entropy?: string; startsBy?: AbortSignal }) => Promise<Observation | undefined>;
+export type DrawRun = (
+  conditions: Pick<RunExperiment, 'entropy' | 'isFree' | 'startsBy'>,
+) => Promise<Observation | undefined>;
 
 /** Gives the runs that count. `agreed` are those so far, whose time says whether another will fit. */
 export async function makeExtraRuns(
@@ -68,15 +70,19 @@ export async function makeExtraRuns(
   const { start, play } = first.durationMs;
   const look = (ms: number, most: number, { hits = 1, entropy }: { hits?: number; entropy?: string }, using?: Pool) => {
     const [startsBy, endsAt] = [AbortSignal.timeout(Math.ceil(Math.max(ms, time.wholeMs))), performance.now() + ms];
-    let [batchMs, batchAt] = [start < time.wholeMs / 2 ? start + play : play, 0];
+    let [batchMs, batchAt, freeNumber] = [start < time.wholeMs / 2 ? start + play : play, 0, -1];
     const sureness = (seen: Sample<Observation | undefined>): number => {
       const now = performance.now();
       [batchMs, batchAt] = [batchAt ? now - batchAt : batchMs, now];
       const isCheap = now + batchMs < endsAt && seen.all.every((run) => run?.pace === 'step');
-      return isCheap ? untilSeen(most, { batch: using?.jobs, hits })(seen) : 0;
+      const count = isCheap ? untilSeen(most, { batch: using?.jobs, hits })(seen) : 0;
+      // What a free run shows may not come again, so it is the last that is sure to fit.
+      const isLast = seen.all.length + count >= most || now + 3 * batchMs >= endsAt;
+      if (isLast && freeNumber < 0) freeNumber = seen.all.length + count - 1;
+      return count;
     };
     return sample(
-      (number) => draw({ startsBy, entropy: number === 0 ? entropy : undefined }),
+      (number) => draw({ startsBy, entropy: number === 0 ? entropy : undefined, isFree: number === freeNumber }),
       isUnlike,
       sureness,
       using,

@@ -134,13 +134,20 @@ export class Reading {
     const pace = replays[0]?.pace ?? (this.round.inRealTime ? 'realtime' : 'step');
     const isBounded = question.first || (question.runs === 1 && question.canRestart);
     const after = isBounded ? this.stepsAfterDivergence(pace, divergence?.runs.length) : Number.POSITIVE_INFINITY;
+    // The last run is free, so that taking turns hides nothing. What the others show can be repeated, so they go first.
     if (!divergence) {
-      const number = `Run ${(this.group?.runs.length ?? 0) + 1} of ${question.runs}`;
-      return { ...this.toEnd(question.runs > 1 ? number : 'Replaying'), stepsAfterDivergence: after };
+      const number = (this.group?.runs.length ?? 0) + 1;
+      const purpose = question.runs > 1 ? `Run ${number} of ${question.runs}` : 'Replaying';
+      return { ...this.toEnd(purpose), stepsAfterDivergence: after, isFree: number > 1 && number === question.runs };
     }
     const isLast = divergence.runs.length + 1 >= this.runsToConfirm(divergence.step);
-    if (isLast && this.#lacksWholeRun(divergence)) return this.toEnd('Replaying to the end');
-    return { ...this.toEnd('Confirming'), steps: divergence.step + 1 + after, stepsAfterDivergence: after };
+    if (isLast && this.#lacksWholeRun(divergence)) return { ...this.toEnd('Replaying to the end'), isFree: true };
+    return {
+      ...this.toEnd('Confirming'),
+      steps: divergence.step + 1 + after,
+      stepsAfterDivergence: after,
+      isFree: isLast,
+    };
   }
 
   toEnd(purpose: string): RunExperiment {

@@ -35,6 +35,11 @@ const because = (reasonCode: ReasonCode, reason: string): Reason => ({ reasonCod
 export const REASONS = {
   unframedTape: ({ label, summary }: Tape): Reason =>
     because('unframed', `${label} lost the frames of ${printable(summary.unframed ?? '')}.`),
+  unframedEnd: (tape: Tape, steps: number): Reason =>
+    because(
+      'unframed',
+      `${REASONS.unframedTape(tape).reason} The ${plural(steps, 'step')} before that ${steps === 1 ? 'agrees' : 'agree'}.`,
+    ),
   noSnapshots: ({ label }: Tape): Reason =>
     because('no-snapshots', `${label} has no snapshots, so there is nothing to compare.`),
   unequalLength: (left: Tape, right: Tape): Reason =>

@@ -26,10 +26,12 @@ import { type Assumptions, type Decision, decide } from './decide.ts';
 import type { Subject } from './experiment.ts';
 import { TimeBudget } from './extra-runs.ts';
 import { keepRuns, settleInputs } from './keep.ts';
+import { goodBuildOf, referenceOf } from './network.ts';
 import { compareRuns, describeContext } from './report/context.ts';
 import { hiddenDivergenceOf, mayBeNoise } from './report/hidden.ts';
 import { commandsAfter } from './report/next.ts';
 import { findUnmatchedActions, notesOnReversedActions, notesOnRules } from './report/protocol.ts';
+import { notesOnRuntime } from './report/runtime.ts';
 import { pageContentOf, summaryOf } from './report/summary.ts';
 import { checkTracedBuilds, describeWorld, notesOnWorld } from './report/world.ts';
 import type { PageWriter, ReplayResult } from './result.ts';
@@ -78,9 +80,11 @@ export async function replay(project: Project, request: Replay, options: RunOpti
   const script = request.script.cutTo(await stepsUntil(options.until, tape));
   if ((options.runs ?? 1) > 1) requireRestartable(build, '--runs starts a build several times');
   await using runner = new Runner(build, project, options, tape);
-  await using good = request.good && new Runner(request.good, project, { ...options, seesLines: false }, tape);
+  const goodBuild = goodBuildOf(request, options);
+  const asUsual = { ...options, seesLines: false, network: undefined };
+  await using good = goodBuild && new Runner(goodBuild, project, asUsual, tape);
   const needsAnotherRun = request.comparesLogs && options.runs !== 1 && !options.world ? mayBeNoise : undefined;
-  const subject = { runner, script, tape, good, spareTime, needsAnotherRun };
+  const subject = { runner, script, ...referenceOf(tape, options), good, spareTime, needsAnotherRun };
   const decision = await checkTracedBuilds(await decide(subject, request.assumptions), subject);
   const result = await describeDecision(decision, subject);
   // Logs only hint at what the world shows, and reading them means unpacking all of it again.
@@ -158,6 +162,11 @@ export async function describeDecision(decision: Decision, subject: Subject): Pr
     otherRun: null,
     pace: run?.pace ?? (options.pace === 'step' ? 'step' : 'realtime'),
     entropy: run?.entropy ?? null,
+    repeats:
+      run?.entropy !== undefined &&
+      !run.unrepeatable &&
+      !(decision.verdict === 'nondeterministic' && run.entropy === rival?.entropy),
+    network: options.network ?? null,
     binary: shownBinary(binary),
     goodBinary: shownBinary(goodBinary),
     runs: runner.count + (good?.count ?? 0),
@@ -172,12 +181,14 @@ export async function describeDecision(decision: Decision, subject: Subject): Pr
       ...decision.notes,
       ...notesOnRules(comparison, criteria.profile),
       ...(pair ? await notesOnReversedActions(comparison, script, [pair.expected, pair.actual], criteria.profile) : []),
-      ...(good && isSameProgram(binary, goodBinary) ? [sameProgramNote(good.build, runner.build)] : []),
+      ...(good && !options.network && isSameProgram(binary, goodBinary)
+        ? [sameProgramNote(good.build, runner.build)]
+        : []),
       ...notesOnRuntime(decision, options),
       ...notesOnWorld(inWorld, comparison.result.steps),
       ...(tape && reference === tape ? notesOnRecording(tape, decision, runner.build) : []),
       ...(await notesOnUnknownSaves(decision)),
-      ...(wentOn && !gotPastCrash && reference === tape ? [WENT_ON] : []),
+      ...(wentOn && !gotPastCrash && reference === tape ? [script.source.broke ? STAYED_WHOLE : WENT_ON] : []),
       ...(verdict === 'identical' && run ? notesOnSharedFailures(run.tape, reference) : []),
     ],
     unsaved: [],
@@ -198,6 +209,7 @@ export async function describeDecision(decision: Decision, subject: Subject): Pr
   };
 }
 
+const STAYED_WHOLE = "The recorded server's stream broke after these steps, on a full socket. This one stayed whole.";
 const WENT_ON = 'The recorded server closed or hung after its last step. This one went on.';
 
 export function shownBinary(binary: Binary | undefined): Binary | null {
@@ -245,41 +257,5 @@ function notesOnRecording({ header, summary, label }: Tape, { verdict, script }:
   const movedMost = script.moves.size >= Math.max(3, summary.inputs / 2);
   if (verdict === 'diverged' && movedMost && !isRecordedBuild(build, header.server))
     notes.push('Most inputs had to move, so the recorded build may itself apply inputs a step late.');
-  return notes;
-}
-
-/** Under this, two periods differ only by how their samples were rounded. */
-const PERIOD_CHANGE_MIN = 0.01;
-
-function notesOnRuntime({ verdict, run, rival, reference }: Decision, options: RunOptions): string[] {
-  if (!run) return [];
-  const notes: string[] = [];
-  const { clockSteps = 0, periodUs: before, outranThreadAt } = reference?.summary ?? {};
-  const after = run.tape.summary.periodUs;
-  const inMs = (us: number): string => `${(us / 1000).toFixed(1)} ms`;
-  if (before && after && clockSteps === run.tape.steps && Math.abs(after / before - 1) > PERIOD_CHANGE_MIN)
-    notes.push(`This build asks for another length of sleep: a step takes ${inMs(after)}, and took ${inMs(before)}.`);
-  if (options.entropy !== undefined && run.entropy === undefined)
-    notes.push('--entropy had no effect, since the server did not run under the shim.');
-  if (
-    verdict === 'nondeterministic' &&
-    options.entropy !== undefined &&
-    run.entropy !== undefined &&
-    run.entropy === rival?.entropy
-  )
-    notes.push(
-      'Every run had the same entropy, so threads may be the cause. On a pool, even the order of a HashMap depends on which thread made it.',
-    );
-  if (verdict !== 'diverged' && verdict !== 'nondeterministic') return notes;
-  if (clockSteps > 0 && !run.usedShim)
-    notes.push("The tape's clock was not used, since the server did not run under the shim. That may be the cause.");
-  const busyAt = Math.min(
-    outranThreadAt ?? Number.POSITIVE_INFINITY,
-    run.tape.summary.outranThreadAt ?? Number.POSITIVE_INFINITY,
-  );
-  if (busyAt <= (run.divergedAt ?? run.tape.steps))
-    notes.push(
-      `From step ${busyAt} on, a thread was at work across steps. The step on which it finishes does not repeat.`,
-    );
   return notes;
 }

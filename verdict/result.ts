@@ -6,7 +6,7 @@ import type { Comparison, Divergence } from '../differ/runs.ts';
 import type { Criteria } from '../differ/snapshot.ts';
 import type { Breach } from '../invariants/checker.ts';
 import type { ServerFailure } from '../replayer/fault.ts';
-import type { Pace } from '../replayer/options.ts';
+import type { Pace, RunOptions } from '../replayer/options.ts';
 import type { StoredResult } from '../store/result.ts';
 import type { Tape } from '../store/tape.ts';
 import type { Integer, Value } from '../wire/value.ts';
@@ -52,8 +52,10 @@ export interface ReplayResult extends DiffResult {
   /** The stored run of `--good`, or the second of two runs that disagree. */
   otherRun: string | null;
   pace: Pace;
-  /** What the reported run's randomness was served from. `--entropy` repeats it. */
+  /** What decided the reported run's randomness and its order of threads, and whether `--entropy` repeats the run. */
   entropy: string | null;
+  repeats: boolean;
+  network: NonNullable<RunOptions['network']> | null;
   /** The file that really ran, and that of `--good`. Only Linux shows it. */
   binary: Binary | null;
   goodBinary: Binary | null;

@@ -52,6 +52,13 @@ export const ROWS: Row[] = [
     },
   },
   {
+    when: "A thread's work may outlast a wait of the loop's",
+    next: 'make it late',
+    apply: ({ question: { triesLateThreads }, unlikeReference, replays }) =>
+      (triesLateThreads === 'any' || (triesLateThreads && unlikeReference)) &&
+      replays.some(({ lateEntropies }) => lateEntropies?.length) && { kind: 'late', runs: replays },
+  },
+  {
     when: 'Something other than the code may be why a run went wrong',
     next: 'test that, then `inconclusive`',
     apply: anotherCause,
@@ -64,9 +71,10 @@ export const ROWS: Row[] = [
   {
     when: 'Anything else',
     next: '`identical` or `recorded`',
-    apply: ({ group, question: { reference, runs } }) => {
+    apply: ({ group, question: { reference, runs, unframedEnd } }) => {
       // The extra runs only had to agree. In real time there are none, and the first may have been late.
       const run = group?.runs.at(group.runs[0].pace === 'step' ? runs - 1 : -1);
+      if (unframedEnd) return inconclusive(unframedEnd, run);
       if (reference !== 'none') return { verdict: 'identical', run };
       return runs > 1 ? { verdict: 'identical', run, otherRun: group?.runs[0] } : { verdict: 'recorded', run };
     },

@@ -16,6 +16,9 @@ import { DEFAULT_SAVES, SaveRules, type SaveSettings, USUAL_FOLDERS } from './sa
 import { hasChangedSince } from './stale.ts';
 import { ABSENT, entriesIn, entryAt, type Status, statusOf, staysInFolder } from './status.ts';
 
+/** The lists of numbers that the shim keeps in files. */
+export const SHIM_LISTS = ['helperEnds', 'refusals'] as const;
+
 export interface FileSettings {
   /** Somebody is playing, so the server's writes are real. */
   isLive?: boolean;
@@ -48,14 +51,15 @@ export class RunFiles implements Disposable {
   supervisor: string[] | undefined;
   readonly #scratch = new ScratchFolder();
   readonly #folder = realPathOf(this.#scratch.path);
-  readonly #helpersFile = join(this.#folder, 'helpers');
+  readonly #lists = { helperEnds: join(this.#folder, 'helpers'), refusals: join(this.#folder, 'refusals') };
   readonly #capture: FileCapture;
   readonly #startedAt = Date.now();
   #journal: Journal | undefined;
   #mirror: Mirror | undefined;
 
   private constructor(command: Command, roots: Roots, capture: FileCapture) {
-    this.command = { ...command, env: { ...command.env, SR_TAPE_HELPERS: this.#helpersFile } };
+    const lists = { SR_TAPE_HELPERS: this.#lists.helperEnds, SR_TAPE_REFUSALS: this.#lists.refusals };
+    this.command = { ...command, env: { ...command.env, ...lists } };
     this.roots = roots;
     this.#capture = capture;
   }
@@ -87,7 +91,8 @@ export class RunFiles implements Disposable {
     });
     const files = new RunFiles(command, roots, capture);
     try {
-      if (start?.helperEnds.length) writeFileSync(files.#helpersFile, BigInt64Array.from(start.helperEnds, BigInt));
+      for (const name of SHIM_LISTS)
+        if (start?.[name].length) writeFileSync(files.#lists[name], BigInt64Array.from(start[name], BigInt));
       if (supervisor) files.#supervise(supervisor, restoration, settings, originals?.content);
       else if (needsMirror) files.#copy(restoration);
       else if (isLive && !build.speaksStepChannel)
@@ -115,9 +120,9 @@ export class RunFiles implements Disposable {
     return hasChangedSince(this.#startedAt, this.roots['.'] as string, this.#capture.content);
   }
 
-  /** As the shim has written them. */
-  helperEnds(): number[] {
-    const bytes = isFile(this.#helpersFile) ? readFileSync(this.#helpersFile) : Buffer.alloc(0);
+  /** As the shim has written it. */
+  list(name: (typeof SHIM_LISTS)[number]): number[] {
+    const bytes = isFile(this.#lists[name]) ? readFileSync(this.#lists[name]) : Buffer.alloc(0);
     return Array.from({ length: bytes.length >> 3 }, (_, index) => Number(bytes.readBigInt64LE(8 * index)));
   }
 

@@ -11,19 +11,12 @@ import { type CargoProgram, cargoBuildWords, sourcesOf } from '../cargo.ts';
 import { runCommandLine } from '../command-line.ts';
 
 export interface Trace {
-  /** The probe's library, for a build that is also to call it on each edge. */
-  edgesTo?: string;
   /** Where the program goes, since another trace may overwrite cargo's. */
   out: string;
   signal?: AbortSignal;
 }
 
 const LINES = ['opt-level=0', 'debuginfo=1', 'strip=none', 'split-debuginfo=off'];
-const EDGES = [
-  'passes=sancov-module',
-  'llvm-args=-sanitizer-coverage-level=3',
-  'llvm-args=-sanitizer-coverage-trace-pc-guard',
-];
 
 /** Cargo calls it for the workspace's crates alone, and keeps their output apart for each wrapper's path. */
 function wrapperFor(settings: string[]): string {
@@ -38,10 +31,10 @@ exec "$@" ${shellLine(settings.flatMap((setting) => ['-C', setting]))}
 }
 
 /** Gives the source files that it was built from. */
-export async function buildTraced(program: CargoProgram, { edgesTo, out, signal }: Trace): Promise<string[]> {
+export async function buildTraced(program: CargoProgram, { out, signal }: Trace): Promise<string[]> {
   const nameFor = (text: string): string => hash('sha256', text).slice(0, 12);
   const target = await cacheFolder(join('traced', nameFor(program.root)));
-  const script = wrapperFor([...LINES, ...(edgesTo ? [...EDGES, `link-arg=${edgesTo}`] : [])]);
+  const script = wrapperFor(LINES);
   const wrapper = join(target, `rustc-${nameFor(script)}.sh`);
   if (!existsSync(wrapper)) await writeFileAtomic(wrapper, script, { mode: 0o755 });
   // With --locked, cargo does not write the user's lock file.

@@ -5,8 +5,9 @@ import { LOOPBACK } from '../../base/address.ts';
 import { type Listener, listenOn } from '../../base/sockets.ts';
 import { within } from '../../base/wait.ts';
 import { type ClockStart, DEFAULT_START } from '../../store/clock.ts';
+import type { StepPlan } from '../../store/plans.ts';
 import type { Prefix } from '../../wire/prefix.ts';
-import { seedOf } from '../entropy.ts';
+import { SCHEDULES, type Schedule, scheduleOf, seedOf } from '../entropy.ts';
 
 export interface ShimSettings {
   mode: 'record' | 'step';
@@ -15,6 +16,10 @@ export interface ShimSettings {
   prefix: Prefix | undefined;
   /** When stepping a tape that has a clock. */
   start?: ClockStart;
+  /** In place of the one that the entropy gives. */
+  schedule?: Schedule;
+  /** Writes to a socket that does not block are cut short. */
+  fillsSocket?: boolean;
   /** In place of the plain shim: one with the layer that `why` varies a run with, or those for a traced build. */
   library?: 'probe' | 'tracer';
   readsWorld?: boolean;
@@ -36,11 +41,21 @@ export interface StepReport {
   clockUs: number;
   /** Real time since the step began, without the time spent waiting for sr-tape. */
   workUs: number;
-  /** At some step so far, time moved on while a thread was still busy. */
-  outranThread: boolean;
+  /** In a recording, a wait of this step ended while a thread was busy. In a replay, a thread has run out of turn. */
+  isInexact: boolean;
+  /** In a recording: how long the step took, if the clock ran past a busy thread. */
+  lengthUs: number | undefined;
   /** In a recording. */
   samples: number[];
   deliveries: Delivery[];
+}
+
+/** Work that a thread did while the loop rested, from this choice of the scheduler's on, and how long that rest was. */
+export interface Overlap {
+  step: number;
+  choice: number;
+  workUs: number;
+  restUs: number;
 }
 
 export type OnWorld = (kind: string, step: number, bytes: Buffer) => void;
@@ -58,6 +73,9 @@ export class ShimChannel {
   readonly deliveries: Delivery[] = [];
   /** How many steps the shim has reported. */
   steps = 0;
+  /** The server has found its socket full. */
+  wasFull = false;
+  onOverlap: (overlap: Overlap) => void = () => undefined;
   quitReason: string | undefined;
   isClosed = false;
   /** The shim has quit, or its process has ended. */
@@ -85,9 +103,15 @@ export class ShimChannel {
   }
 
   get environment(): Record<string, string> {
-    const { mode, entropy, prefix = 'auto', start = DEFAULT_START, debugging } = this.#settings;
-    const times = [start.wallUs, start.beforeAcceptUs, start.afterAcceptUs, debugging?.step ?? -1];
-    return { SR_TAPE_SHIM: [mode[0], this.#listener?.port, process.pid, seedOf(entropy), prefix, ...times].join(' ') };
+    const { mode, entropy, prefix = 'auto', start = DEFAULT_START, debugging, fillsSocket } = this.#settings;
+    const { kind, seed, late } = this.#settings.schedule ?? scheduleOf(entropy);
+    const words = [
+      [mode[0], this.#listener?.port, process.pid, seedOf(entropy), prefix],
+      [start.wallUs, start.monotonicUs ?? 0, start.beforeAcceptUs, start.afterAcceptUs, debugging?.step ?? -1],
+      [SCHEDULES.indexOf(kind), seed, late?.step ?? 0, late?.choice ?? 0, late?.lengthUs ?? 0, fillsSocket ? 1 : 0],
+    ];
+    const holdsAddresses = mode === 'step' && kind !== 'free' && this.#settings.library !== 'probe';
+    return { SR_TAPE_SHIM: words.flat().join(' '), ...(holdsAddresses && { SR_TAPE_HOLDS_ADDRESSES: '1' }) };
   }
 
   /** Keeps the process that listens on the game's port, and frees all others. False if the shim is not in that one. */
@@ -130,16 +154,24 @@ export class ShimChannel {
   }
 
   /** Lets the server run one more step. Steps granted in one turn of the event loop go out together. */
-  grant(samples: number[], deliveries: Delivery[]): void {
+  grant(
+    { samples = [], lengthUs = 0 }: Pick<StepPlan, 'samples' | 'lengthUs'>,
+    deliveries: Delivery[],
+    isLast: boolean,
+  ): void {
     const game = this.#game;
     if (!game?.writable) return;
     // The shim takes only so many. The first ones and the last still give the server every byte.
     const ends = deliveries.filter((_, index) => index < DELIVERIES_MAX - 2 || index >= deliveries.length - 2);
     game.cork();
     process.nextTick(() => game.uncork());
-    game.write(
-      `go ${[samples.length, ...samples, ...ends.flatMap(({ bytes, moment }) => [bytes, moment])].join(' ')}\n`,
-    );
+    const moments = ends.flatMap(({ bytes, moment }) => [bytes, moment]);
+    game.write(`go ${[Number(isLast), lengthUs, samples.length, ...samples, ...moments].join(' ')}\n`);
+  }
+
+  /** In a recording: whether the client has more to read than its socket holds. */
+  tellOfClient(isBehind: boolean): void {
+    if (this.#game?.writable) this.#game.write(isBehind ? 'behind\n' : 'caught-up\n');
   }
 
   /** In place of the next step: from there on the server runs as in a recording, on the same clock. */
@@ -192,11 +224,16 @@ export class ShimChannel {
     });
   }
 
-  #take(type: string | undefined, [first = 0, second = 0, third = 0, fourth = 0, outran, ...samples]: number[]): void {
+  #take(
+    type: string | undefined,
+    [first = 0, second = 0, third = 0, fourth = 0, inexact, lengthUs, ...samples]: number[],
+  ): void {
     if (type === 'start')
       this.start = { wallUs: first, beforeAcceptUs: second, afterAcceptUs: third, monotonicUs: fourth };
     if (type === 'stopped') this.#settings.debugging?.onStop(first);
     if (type === 'input') this.deliveries.push({ bytes: first, moment: second });
+    if (type === 'overlap') this.onOverlap({ step: first, choice: second, workUs: third, restUs: fourth });
+    if (type === 'full') this.wasFull = true;
     if (type !== 'step') return;
     const deliveries = this.deliveries.splice(0);
     this.steps++;
@@ -205,7 +242,8 @@ export class ShimChannel {
       read: second,
       clockUs: third,
       workUs: fourth,
-      outranThread: outran === 1,
+      isInexact: inexact === 1,
+      lengthUs: lengthUs || undefined,
       samples,
       deliveries,
     });

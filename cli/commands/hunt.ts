@@ -18,6 +18,7 @@ import {
   wholeNumber,
   withCommon,
   withComparison,
+  withNetwork,
   withPace,
 } from '../options.ts';
 
@@ -47,7 +48,7 @@ export function define(command: Command): void {
     .option('--vary-seed', 'start the server with another --seed in each round, for generated maps')
     .option('--random', 'press keys at random, as a yardstick');
   withCommon(
-    withComparison(withPace(command)),
+    withComparison(withNetwork(withPace(command), 'try only this one of the two')),
     'hunt --against gauntlet:teleport-crash --first',
     'hunt tests/tapes/*.srtape --against current --good main --for 10m',
   );

@@ -14,6 +14,7 @@ import {
   WORLD_HELP,
   wholeNumber,
   withCommon,
+  withNetwork,
   withPace,
   withRules,
   withSaves,
@@ -35,7 +36,7 @@ export function define(command: Command): void {
     .option('--name <name>', 'keep the run under this name, even if it is identical')
     .option('--html <file>', 'also write the viewer, around the divergence, as one offline file')
     .option('--git-bisect', 'for "git bisect run": exit with 125, and not 2, when it cannot tell');
-  withCommon(withRules(withSaves(withPace(command))), 'replay latest --against target/debug/server');
+  withCommon(withRules(withSaves(withNetwork(withPace(command)))), 'replay latest --against target/debug/server');
   actUntilInterrupted(command, async ({ project, show, style }, tape: string, flags: ReplayOptions) => {
     keepHeapSmall();
     const result = await replayTape(project, tape, flags, writePage);

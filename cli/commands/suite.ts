@@ -17,6 +17,7 @@ import {
   WORLD_HELP,
   wholeNumber,
   withCommon,
+  withNetwork,
   withPace,
   withRules,
 } from '../options.ts';
@@ -53,7 +54,7 @@ export function define(command: Command): void {
     )
     .option('--accept-dead-inputs', 'with --update: also tapes in which some inputs have lost their effect');
   withCommon(
-    withRules(withPace(command)),
+    withRules(withNetwork(withPace(command))),
     'suite tests/tapes --against current --junit junit.xml',
     'suite tests/tapes --against current --pull-request --markdown summary.md',
   );

@@ -5,7 +5,16 @@ import { whyTape } from '../../search/why/why.ts';
 import { writePage } from '../../viewer/files.ts';
 import { actUntilInterrupted } from '../action.ts';
 import { EXIT, exitIfSaved } from '../exit.ts';
-import { BUILD_HELP, SOURCE_HELP, wholeNumber, withCommon, withPace, withRules, withSaves } from '../options.ts';
+import {
+  BUILD_HELP,
+  SOURCE_HELP,
+  wholeNumber,
+  withCommon,
+  withNetwork,
+  withPace,
+  withRules,
+  withSaves,
+} from '../options.ts';
 
 export function define(command: Command): void {
   command
@@ -18,7 +27,7 @@ export function define(command: Command): void {
     .option('--no-world', 'look at snapshots alone')
     .option('--html <file>', 'also write the cause and its run as one offline page')
     .option('--out <file>', 'for a crash: write the fewest inputs to this .jsonl file');
-  withCommon(withRules(withSaves(withPace(command))), 'why latest --against target/debug/server');
+  withCommon(withRules(withSaves(withNetwork(withPace(command)))), 'why latest --against target/debug/server');
   actUntilInterrupted(command, async ({ project, show, style }, tape: string, flags: WhyOptions) => {
     const result = await whyTape(project, tape, flags, writePage);
     show(result, () => formatWhy(result, project.profile, commandsAfterWhy(result, tape, flags, project), style));

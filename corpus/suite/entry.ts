@@ -48,7 +48,7 @@ export interface SuiteEntry extends Examination {
 }
 
 export const passes = ({ verdict, updated, problems }: SuiteEntry): boolean =>
-  updated || (verdict === 'identical' && problems.length === 0);
+  updated || ((verdict === 'identical' || verdict === 'recorded') && problems.length === 0);
 export const isUndecided = ({ verdict, updated }: SuiteEntry): boolean =>
   !updated && (verdict === 'inconclusive' || verdict === 'error');
 
@@ -192,7 +192,7 @@ async function replayFile(project: Project, plan: EntryPlan, options: ReplayOpti
   };
   // JSONL has no snapshots, so its runs are compared with each other. `shrink` keeps a fault that shows in so many.
   const selfRuns = isCheap('step', script.steps) ? RUNS.self : RUNS.repeat;
-  const assumptions = tape || good ? {} : { runs: Math.max(options.runs ?? 1, selfRuns) };
+  const assumptions = tape || good || options.network ? {} : { runs: Math.max(options.runs ?? 1, selfRuns) };
   const suggest = (result: ReplayResult): string[] => commandsAfter(result, file, options, project);
   const request = { ...source, build, good, suggest, writePage, onDecision, spareTime: plan.spareTime, assumptions };
   const result = await replay(project, request, options);

@@ -41,5 +41,10 @@ export function checkFlags(options: SuiteOptions): void {
       { '--pull-request': pullRequest, '--fail-untested': failUntested },
       'needs all the tapes, so it does not go with --shard.',
     );
+  if (options.network)
+    refuse(
+      { '--update': update, '--pull-request': pullRequest, '--coverage': options.coverage },
+      'does not go with --network.',
+    );
   if (update) refuseInCi('suite --update');
 }

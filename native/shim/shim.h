@@ -2,7 +2,7 @@
  * The shim is loaded with LD_PRELOAD into an unchanged server. It holds the server's clock, serves its entropy and
  * decides when the client's bytes become readable. docs/runtime.md describes the whole.
  *
- * Its layers are base/, held/, probe/ or coverage/ and world/, and calls/, which stands in front of libc. Its files are listed here from
+ * Its layers are base/, threads/, held/, probe/ or coverage/ and world/, and calls/, which stands in front of libc. Its files are listed here from
  * the lowest up, and each calls only those before it. Unless a function says otherwise, its caller holds the lock.
  */
 #define _GNU_SOURCE
@@ -12,6 +12,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -21,6 +22,7 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/time.h>
 #include <sys/uio.h>
 #include <time.h>
 #include <unistd.h>
@@ -48,7 +50,7 @@ typedef const struct sockaddr *address_in;
 #endif
 
 /* As in linux/futex.h, which does not come with musl. */
-enum { FUTEX_WAIT = 0, FUTEX_WAKE = 1, FUTEX_WAIT_BITSET = 9, FUTEX_PRIVATE_FLAG = 128, FUTEX_CLOCK_REALTIME = 256 };
+enum { FUTEX_WAIT = 0, FUTEX_WAKE = 1, FUTEX_WAIT_BITSET = 9, FUTEX_WAKE_BITSET = 10, FUTEX_PRIVATE_FLAG = 128, FUTEX_CLOCK_REALTIME = 256 };
 #define FUTEX_CMD_MASK (~(FUTEX_PRIVATE_FLAG | FUTEX_CLOCK_REALTIME))
 #define FUTEX_BITSET_MATCH_ANY UINT32_MAX
 
@@ -68,6 +70,8 @@ static inline struct timespec to_timespec(int64_t time) { return (struct timespe
 static inline int64_t from_timespec(const struct timespec *time) {
   return time->tv_sec >= NEVER / SECOND / 4 ? NEVER : time->tv_sec * SECOND + time->tv_nsec;
 }
+
+static inline bool is_length(const struct timespec *time) { return time && time->tv_sec >= 0 && time->tv_nsec >= 0 && time->tv_nsec < SECOND; }
 
 static inline bool clock_is_wall(clockid_t clock) { return clock == CLOCK_REALTIME || clock == CLOCK_REALTIME_COARSE; }
 static inline bool clock_is_held(clockid_t clock) {
@@ -94,6 +98,9 @@ int kernel_open(int folder, const char *path, int flags);
 int kernel_close(int fd);
 int kernel_thread_id(void);
 void kernel_set_option(int fd, int level, int name, int value);
+/* The shim stands in front of libc's own. */
+void mutex_lock(atomic_int *mutex);
+void mutex_unlock(atomic_int *mutex);
 
 /* base/stack.c. These need no lock. A frame is an address in the program's file, or this, for a library that is not the system's own. */
 enum { FOREIGN_FRAME = 1 };
@@ -110,20 +117,32 @@ extern atomic_bool uses_epoll;
 extern struct settings {
   enum mode mode;
   int channel_port, recorder_pid;
-  char entropy[17], prefix[8];
-  /* When stepping: the wall clock at the start, and the clock just before and just after the accept. */
-  int64_t wall_start, before_accept, after_accept;
+  uint64_t seed;
+  char prefix[8];
+  /* When stepping: both clocks at the start, and the clock just before and just after the accept. */
+  int64_t wall_start, monotonic_start, before_accept, after_accept;
+  /* When stepping: how many steps are stirred. Free threads take no turns. */
+  enum schedule { FREE, CALM, SPARING, STIRRED } schedule;
+  uint64_t schedule_seed;
+  /* The thread that goes on from this choice of this step is late by so long. Choices count from 1. */
+  uint64_t late_step, late_choice;
+  int64_t late_length;
+  bool fills_socket;
   /* The step on which to wait for a debugger, or -1. */
   int64_t debugged_step;
   /* Where the supervisor is asked, or -1. */
   int supervisor_fd;
-  char helpers_path[1024], crashes_path[1024];
+  char helpers_path[1024], crashes_path[1024], refusals_path[1024];
   /* The text of SR_TAPE_SHIM, in the environment. */
   char *variable;
 } settings;
-/* Threads that are at work in the shim, although the kernel may show them as blocked. */
-extern atomic_int threads_in_shim;
-extern PER_THREAD bool holds_lock;
+extern atomic_int shim_mutex;
+/* Threads that wait for the lock, and that the kernel may show as blocked. */
+extern atomic_int threads_locking;
+/* This thread has the lock, or waits in the scheduler. A signal's handler then goes straight to libc. */
+extern PER_THREAD bool is_in_shim;
+/* From the thread's place in the tree of threads that made it. The main thread has 0. */
+extern PER_THREAD uint64_t thread_name;
 void lock(void);
 void unlock(void);
 void forget_lock(void);
@@ -133,8 +152,9 @@ extern atomic_bool is_released;
 /* What a replay skipped before it became live play. Real time counts it. It needs no lock. */
 extern _Atomic int64_t time_skipped;
 /* `time_held` was spent waiting for sr-tape itself, since the accept. */
-extern int64_t monotonic_start, step_start, time_held;
-extern uint64_t clock_moves, steps;
+extern int64_t real_start, step_start, time_held;
+/* `deliveries` counts each time that more input became readable. */
+extern uint64_t clock_moves, deliveries, steps;
 /* A snapshot has begun, and is not whole. */
 extern bool is_in_frame;
 /* The world is read, and Bevy is in an update. The run does not end before that does. */
@@ -150,43 +170,75 @@ int64_t real_now(void);
 void release_clock(void);
 void hide_from_children(void);
 void show_to_children(void);
-static inline int64_t deadline_after(int64_t length) { return length == NEVER ? NEVER : now + length; }
 /* Whether a wait goes through the scheduler. It needs no lock. */
-static inline bool holds_waits(void) { return mode != OFF && !holds_lock; }
+static inline bool holds_waits(void) { return mode != OFF && !is_in_shim; }
 
-/* base/waits.c */
+/* base/threads.c */
 struct wait {
   int64_t deadline;
-  /* Waits in real time for the caller's own event, and says whether that came. NULL for a plain sleep. */
-  bool (*attempt)(struct wait *wait, int64_t timeout);
-  /* Waking this futex ends an attempt early. */
-  void *futex;
+  /* It also ends when this futex, lock or thread is woken, or when one of these descriptors is ready. */
+  const void *object;
+  struct pollfd *fds;
+  nfds_t fd_count;
+  const sigset_t *mask;
+  /* A wake that the shim did not see has changed this. */
+  _Atomic uint32_t *word;
+  uint32_t expected;
   /* It only lets all earlier deadlines pass, and does not move the clock to its own. */
   bool is_passive;
-  /* It is in the middle of an update, so no input may come in. */
-  bool is_turn;
+  /* It lets the other threads go first in the middle of an update, so no input may come in. */
+  bool gives_way;
   /* The rest is the scheduler's. */
   struct wait *next;
-  int64_t real_deadline, held_until;
-  int thread;
-  bool is_overdue;
-  atomic_uint wakes;
+  struct thread *thread;
+  int64_t length, real_deadline, held_until;
+  bool has_expired, had_signal;
 };
+struct thread {
+  struct thread *next;
+  /* The kernel's. It is 0 until the thread has started. */
+  int id;
+  pthread_t handle;
+  uint64_t name;
+  void *(*function)(void *), *argument, *signal_stack;
+  /* One that is RUNNING may be waiting for its turn. One that is LOOSE runs without, or blocks where we do not see it. */
+  enum { RUNNING, WAITING, LOOSE } state;
+  struct wait *wait;
+  atomic_uint rouses;
+  /* Its own time, if it woke while the clock had to stand still. */
+  _Atomic int64_t ahead;
+  int64_t rank, cpu_at_wake;
+  uint64_t draws, woke_at;
+  /* Since it last waited, or woke another. */
+  atomic_uint yields;
+  /* The one core that it is kept on, or -1. */
+  int core;
+  /* Its place in the probe's report. */
+  int sighting;
+  /* `is_busy` lasts until its next wait, and `was_let_go` for good. */
+  bool is_resuming, is_yielding, is_busy, was_let_go;
+  /* It may be blocked, but only until sr-tape has read what it writes. */
+  atomic_bool is_with_sr_tape;
+};
+/* In the order of their starts. `turn` is the one that runs, where they take turns. */
+extern struct thread *threads, *turn;
+extern PER_THREAD struct thread *self;
+extern atomic_int thread_count;
+extern atomic_bool takes_turns;
 /* Earliest first. */
 extern struct wait *waits;
-/* Counts each wait that begins or ends. */
-extern uint64_t wait_changes;
-/* The thread that the clock last woke. */
-extern int last_woken;
-extern bool leader_has_paused;
+struct thread *thread_add(uint64_t name);
+void thread_remove(struct thread *thread);
+void threads_keep_only_self(void);
+void thread_rouse(struct thread *thread);
+void threads_set_free(void);
+/* Lets go of the lock until it is roused, or for `timeout`. With `polled` it cannot be roused, and says whether a descriptor is ready. */
+bool thread_pause(int64_t timeout, struct wait *polled);
 void waits_add(struct wait *wait);
 void waits_take_out(struct wait *wait);
-void waits_rouse(struct wait *wait);
-void waits_rouse_all(void);
-/* No thread is waiting for the others any more. */
-void waits_resume_leader(void);
-void waits_postpone_loop(int64_t length);
-void waits_forget(void);
+/* These two need no lock. */
+static inline int64_t thread_now(void) { return self ? larger(now, self->ahead) : now; }
+static inline int64_t deadline_after(int64_t length) { return length == NEVER ? NEVER : thread_now() + length; }
 
 /* base/game-socket.c */
 /* The descriptor that the game used last. The shim keeps none of its own, which would hold the connection open. */
@@ -210,6 +262,9 @@ void log_end(void);
 /* What the tape has for one step: how far the clock moves at each sample, and when the inputs become readable. */
 struct step {
   int sample_count, delivery_count;
+  /* Where the recorded clock ran past a busy thread: how long the whole step took on it. Otherwise 0. */
+  int64_t length;
+  bool is_last;
   int64_t samples[STEP_ITEMS_MAX];
   struct delivery {
     /* Bytes from the client in all. */
@@ -229,10 +284,127 @@ void channel_tell(const char *format, ...) __attribute__((format(printf, 1, 2)))
 /* Waits for the next step, and puts it in `step`. False if live play is to begin in its place. */
 bool channel_read_step(void);
 void channel_check(void);
+/* In a recording: whether the client is behind with its reading. */
+void channel_take_news(void);
 void channel_finish_update(void);
 void channel_close(void);
 /* Lets the server run free from here on. */
 void quit(const char *reason);
+
+/* threads/loop.c */
+/* `last_woken` is the thread that the clock last woke in this step. */
+extern struct thread *loop_thread, *last_woken;
+/* The loop has not woken since its snapshot. Another thread sends the snapshots while it sleeps. */
+extern bool has_sent, has_writer;
+void loop_note_resume(void);
+void loop_note_snapshot(void);
+/* It waits for time or for input, and not for a thread that does part of its update. */
+bool loop_is_resting(void);
+void loop_postpone(int64_t length);
+
+/* threads/overlap.c */
+void overlap_begin(uint64_t choice);
+void overlap_end(void);
+/* The thread uses the game's socket, so it must never be made late. */
+void overlap_cancel(void);
+void overlap_tell(void);
+
+/* threads/cores.c */
+void cores_share_with(struct thread *thread);
+void cores_release(struct thread *thread);
+
+/* threads/watch.c */
+/* A thread that has used less CPU time than this since it woke is only waiting for a core, perhaps with an input to pass on. */
+#define GRACE (5 * MS)
+enum { YIELDS_TO_SPIN = 64 };
+/* Of the threads that run without a turn. */
+enum activity { ALL_BLOCKED, JUST_WOKEN, BUSY };
+enum activity watch_activity(int64_t grace);
+void watch_note_wake(void);
+/* Gives the grace anew to each thread that is not known to be busy. */
+void watch_renew_grace(void);
+/* One has run out of turn, so the run may not repeat. */
+extern bool has_loose_thread;
+/* Whether the thread whose turn it has been since `choice` must be let go. */
+bool watch_finds_stuck(struct thread *thread, uint64_t choice);
+/* How long the threads have run, or waited for a core. */
+int64_t watch_active_time(void);
+
+/* threads/turns.c */
+/* Where a thread may lose its turn. The same list is in probe.ts. */
+enum turn_point { AT_WAIT, AT_WAKE, AT_YIELD, AT_PREEMPTION, AT_OPERATION, AFTER_OPERATION };
+extern struct turns {
+  /* In a step that is not stirred, a thread runs until it waits. */
+  bool is_stirred;
+  /* With `fixed_seed`, each thread keeps one rank. */
+  uint64_t seed, fixed_seed, choices_in_step;
+  /* The thread that the settings call late, and the same while it is held back. */
+  struct thread *slow, *late;
+  int64_t late_until;
+} turns;
+/* The probe sets it. It says whether the turn is to be given anew. */
+extern bool (*on_proceed)(enum turn_point point);
+void turns_begin_step(void);
+void turns_fix(uint64_t seed);
+void turns_rank_last(struct thread *thread);
+void turns_pass(void);
+void turns_offer(enum turn_point point);
+bool turns_allow_self(void);
+/* For the thread that has got the turn. False if it has lost it again. */
+bool turns_proceed(enum turn_point point);
+void turns_note_ready(struct thread *thread);
+void turns_note_end(void);
+void turns_end_wait(struct wait *wait, bool has_expired);
+/* These end the waits for an object, and those whose descriptors are ready. */
+int turns_wake(const void *object, int most);
+bool turns_wake_ready(void);
+void turns_make_late(void);
+void turns_end_lateness(void);
+/* For a thread without the turn. It gives the real time after which to look again. */
+int64_t turns_watch(bool has_just_paused);
+
+/* threads/instructions.c. It needs no lock. */
+struct instruction {
+  /* 0 for one that is not known. */
+  int length;
+  enum instruction_kind { PLAIN, CALL, LOOP, ATOMIC, PAUSE } kind;
+};
+struct instruction instruction_at(const unsigned char *start);
+
+/* threads/code.c */
+/* What a breakpoint is for. */
+enum { PREEMPTS = 1, YIELDS = 2, IS_FOLLOWED = 4, IS_LISTED = 8 };
+extern struct code {
+  unsigned char *start, *end;
+  uint32_t function_count, place_count;
+  struct code_place {
+    uint32_t offset;
+    unsigned char own_byte, length, kind, uses;
+    /* It is the entry of a function that loads or stores an atomic value, or of one whose calls the probe lists. */
+    bool is_operation, is_listed;
+  } *places;
+} code;
+/* False if the code cannot be read or changed. */
+bool code_open(void);
+int64_t code_function_at(const unsigned char *address);
+/* Puts a breakpoint on each function that has not been read, or takes those away. */
+void code_await_calls(bool awaits);
+/* Gives how many places it has added. */
+uint32_t code_read_function(uint32_t function);
+bool code_is_entry(const unsigned char *address);
+struct code_place *code_place_at(const unsigned char *address);
+void code_set_uses(struct code_place *place, unsigned uses);
+
+/* held/addresses.c. These need no lock. */
+void addresses_move(void);
+size_t addresses_stack_gap(const void *top);
+
+/* held/full-socket.c */
+void full_socket_note(int64_t frame, int64_t offset, bool is_refused);
+bool full_socket_is_coming(void);
+/* In a replay: how many more bytes of the frame fit. */
+int64_t full_socket_room(int64_t frame, int64_t offset, bool is_new_write);
+void full_socket_note_watch(int epoll_fd, int fd, const void *event);
 
 /* held/variables.c. The first two need no lock. */
 char *variable_value(const char *name);
@@ -247,39 +419,9 @@ void crashes_remove_signal_stack(void *memory);
 
 /* held/step-start.c */
 extern bool is_step_marked;
+/* The preemption sets it, since its breakpoints would stop a debugger. */
+extern void (*on_debugger)(void);
 void step_mark(void);
-
-/* held/threads.c */
-struct patience {
-  /* How much CPU time the other threads may use before we stop waiting for them. */
-  int64_t budget;
-  int64_t cpu_at_start;
-  int tries;
-};
-/* Set once the shim has stopped waiting for a busy thread. The run may then not repeat. */
-extern bool outran_a_thread;
-/* How many threads are waiting for others to block. */
-extern int threads_settling;
-bool threads_are_blocked(struct patience *patience);
-bool threads_exceed(const struct patience *patience);
-void threads_ignore_busy(int64_t budget);
-/* Waits for the other threads to block, for up to `budget` of their CPU time. It lets go of the lock meanwhile. */
-bool threads_settle(int64_t budget);
-/* The same, but another thread that waits so too is the one to give up. */
-void threads_settle_last(int64_t budget);
-/* The same, for one thread. */
-void threads_await(int id, int64_t budget);
-/* At the accept, only a thread that is still busy counts as outrun. */
-void threads_start_play(void);
-/* Lets go of the lock for a moment. */
-void threads_give_way(int tries);
-/* It needs no lock. */
-void threads_note_new(void);
-/* The same as threads_settle, if a thread was made since the last call. */
-void threads_settle_new(void);
-/* How long the threads have run, or waited for a core. */
-int64_t threads_active_time(void);
-void threads_forget(void);
 
 /* held/helpers.c */
 struct helper {
@@ -311,10 +453,12 @@ void inputs_are_awaited(void);
 bool inputs_have_waiter(void);
 bool inputs_are_open(void);
 void inputs_open(void);
-/* Each makes readable what is due. The first takes one piece, for a reader that sees each, and says whether there was one. */
+/* Each makes one piece readable, for a reader that sees each, and says whether there was one. */
 bool inputs_deliver_next(int64_t next_time);
-void inputs_deliver_while_running(int64_t next_time);
+bool inputs_deliver_at_start(void);
 void inputs_begin_step(void);
+/* In a replay: the step has more. */
+bool inputs_are_due(void);
 void inputs_check(void);
 uint64_t inputs_readable(void);
 /* Reads what is readable. */
@@ -331,6 +475,8 @@ int64_t clock_wall(void);
 bool clock_is_since_start(const struct timespec *real_wall);
 /* An absolute time on one of the server's clocks, as a value of `now`. It needs no lock. */
 int64_t clock_deadline(clockid_t clock, const struct timespec *time);
+/* The same time as the kernel would take it, once the clock has been let go. It needs no lock. */
+const struct timespec *clock_for_kernel(clockid_t clock, const struct timespec *time, struct timespec *room);
 clockid_t clock_nearest(const struct timespec *time);
 void clock_accept(void);
 void clock_wake(int64_t deadline);
@@ -346,19 +492,48 @@ int64_t clock_time(clockid_t clock);
 /* How far to move the clock for a server that keeps reading it. */
 enum { NOT_WAITING = -1 };
 int64_t clock_busy_wait_length(void);
+bool clock_is_read_often(void);
 
-/* held/scheduler.c */
-/* The loop has done its work since it last woke. */
-extern bool has_sent_since_wake;
-/* False if the deadline came first. The caller does not hold the lock. */
-bool wait_for(struct wait *wait);
-/* For a loop that moves the clock without blocking. It lets go of the lock meanwhile. */
-void scheduler_end_overdue_waits(void);
+/* held/scheduler.c. Any of these may let go of the lock meanwhile. */
+/* In this step of a recording, a wait ended while a thread was busy; and the clock moved for it. */
+extern bool has_outrun, has_moved_past_thread;
+/* The probe sets it. */
+extern void (*on_pause)(void);
+/* Makes this thread one that the scheduler knows, with the turn. */
+void scheduler_enter(void);
+void scheduler_start_thread(void);
+void scheduler_end_thread(void);
+void scheduler_offer_turn(enum turn_point point);
+void scheduler_yield(void);
+/* False if the deadline came first. It may also end for no reason. */
+bool scheduler_wait(struct wait *wait);
+/* Lets the other threads run until they block, and with them those whose deadlines are no later than this. */
+enum { NO_DEADLINES = -1 };
+void scheduler_give_way(int64_t to_deadline);
+
+/* held/preemption.c */
+extern bool is_preempting;
+/* The probe sets it, for the places that it lists. */
+extern void (*on_place)(struct code_place *place);
+void preemption_start(void);
+void preemption_stop(void);
+void preemption_arm_anew(void);
+/* Makes each atomic operation a point, and the moment after it another. */
+void preemption_follow(bool follows);
+/* Reads the function around an address, and gives the place there. */
+struct code_place *preemption_read(const unsigned char *address);
 
 /* held/handover.c */
 void hand_over(void);
 
 /* held/steps.c */
+extern bool has_new_thread;
+/* How much of the frame that is under way has gone out. */
+extern int64_t frame_offset;
+/* Of its prefix, or else of its body. */
+int64_t steps_bytes_missing(void);
+/* The socket is full, and the server may play on before its snapshot is whole. */
+void steps_begin_early(void);
 void step_first(void);
 void step_end(void);
 void steps_follow(const unsigned char *bytes, size_t size);
@@ -373,10 +548,9 @@ void activate(void);
 #define PROBED(call) 0
 #endif
 void probe_start(char **arguments);
-void probe_note_thread(void);
-void probe_note_open(int fd, const char *path);
-/* Each says whether it has filled `to`. */
-bool probe_read(int fd, void *to, size_t size);
+/* A read or a write of the game's socket has moved less than was asked for. */
+void probe_note_cut(bool is_write);
+/* It says whether it has filled `to`. */
 bool probe_getrandom(void *to, size_t size, unsigned flags);
 int64_t probe_clock_offset(int64_t time, bool is_wall);
 
@@ -389,5 +563,9 @@ int64_t probe_clock_offset(int64_t time, bool is_wall);
 void points_start(void);
 void world_start(char **arguments);
 
-/* calls/files.c. It needs no lock. */
+/* calls/. These need no lock. */
 void file_restamp(int fd);
+void randomness_note_open(int fd, const char *path);
+bool randomness_is_in(int fd);
+/* Before a call that would block until the descriptor is readable, and keep the turn meanwhile. */
+void descriptor_await(int fd);

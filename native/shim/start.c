@@ -47,10 +47,12 @@ static void read_settings(void) {
   char *variable = variable_value("SR_TAPE_SHIM");
   struct settings given = {.variable = variable};
   char letter, path[4096] = "/";
+  int schedule, fills_socket;
   if (!variable ||
-      sscanf(variable, "%c %d %d %16s %7s %" SCNd64 " %" SCNd64 " %" SCNd64 " %" SCNd64, &letter,
-             &given.channel_port, &given.recorder_pid, given.entropy, given.prefix, &given.wall_start,
-             &given.before_accept, &given.after_accept, &given.debugged_step) != 9)
+      sscanf(variable, "%c %d %d %" SCNx64 " %7s %" SCNd64 " %" SCNd64 " %" SCNd64 " %" SCNd64 " %" SCNd64 " %d %" SCNx64 " %" SCNu64 " %" SCNu64 " %" SCNd64 " %d",
+             &letter, &given.channel_port, &given.recorder_pid, &given.seed, given.prefix, &given.wall_start, &given.monotonic_start,
+             &given.before_accept, &given.after_accept, &given.debugged_step, &schedule, &given.schedule_seed, &given.late_step,
+             &given.late_choice, &given.late_length, &fills_socket) != 16)
     return;
   ssize_t length = readlink("/proc/self/exe", path, sizeof path - 2);
   if (length <= 0) return;
@@ -58,18 +60,20 @@ static void read_settings(void) {
   const char *name = strrchr(path, '/');
   if (letter == '-' || starts_with_any(name, never)) return;
   given.mode = letter == 'r' ? RECORDING : STEPPING;
-  given.wall_start *= US, given.before_accept *= US, given.after_accept *= US;
+  given.wall_start *= US, given.monotonic_start *= US, given.before_accept *= US, given.after_accept *= US, given.late_length *= US;
+  given.schedule = schedule, given.fills_socket = fills_socket;
   const char *supervisor = variable_value("SR_TAPE_SUPERVISOR"), *helpers = variable_value("SR_TAPE_HELPERS");
-  const char *crashes = variable_value("SR_TAPE_CRASHES");
+  const char *crashes = variable_value("SR_TAPE_CRASHES"), *refusals = variable_value("SR_TAPE_REFUSALS");
   given.supervisor_fd = supervisor && is_supervisors(atoi(supervisor)) ? atoi(supervisor) : -1;
   snprintf(given.helpers_path, sizeof given.helpers_path, "%s", helpers ? helpers : "");
   snprintf(given.crashes_path, sizeof given.crashes_path, "%s", crashes ? crashes : "");
+  snprintf(given.refusals_path, sizeof given.refusals_path, "%s", refusals ? refusals : "");
   settings = given;
   bool can_listen = false;
   dl_iterate_phdr(find_listen, &can_listen);
   if (!can_listen || starts_with_any(name, interpreters) || starts_with_any(path, system_folders)) return;
   hide_from_children();
-  activate();
+  lock(), activate(), unlock();
 }
 
 /* glibc hands a constructor the program's arguments. */
@@ -79,3 +83,11 @@ __attribute__((constructor)) static void start(int count, char **arguments) {
   (void)PROBED(probe_start(arguments));
   IN_WORLD(world_start(arguments));
 }
+
+#ifdef __GLIBC__
+EXPORT int __libc_start_main(void *main, int count, char **arguments, void *first, void *last, void *loaders_last, void *stack_end) {
+  volatile char *gap = __builtin_alloca(1 + addresses_stack_gap(__builtin_frame_address(0)));
+  gap[0] = 0;
+  return REAL(__libc_start_main)(main, count, arguments, first, last, loaders_last, stack_end) + gap[0];
+}
+#endif

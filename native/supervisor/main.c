@@ -7,6 +7,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/ioctl.h>
+#include <sys/personality.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
@@ -74,6 +75,8 @@ static _Noreturn void become_server(int socket, char **command, const sigset_t *
   /* By this, the shim sees whether a thread is only waiting for us. */
   snprintf(number, sizeof number, "%d", fcntl(fd, F_DUPFD, SERVERS_LISTENER));
   setenv("SR_TAPE_SUPERVISOR", number, 1);
+  /* A container may refuse. The shim then moves the memory by the run's entropy. */
+  if (getenv("SR_TAPE_HOLDS_ADDRESSES")) personality(personality(0xffffffff) | ADDR_NO_RANDOMIZE);
   const char *libraries = getenv("SR_TAPE_PRELOAD");
   if (libraries) setenv("LD_PRELOAD", libraries, 1), unsetenv("SR_TAPE_PRELOAD");
   execvp(command[0], command);

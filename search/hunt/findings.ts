@@ -17,7 +17,9 @@ import { makeSmaller, type Shrunk } from './smaller.ts';
 import { type FindingKind, lookAgain, type Suspicion, scriptOf } from './suspicions.ts';
 
 export interface Finding extends Shrunk {
-  kind: FindingKind;
+  kind: FindingKind | 'network';
+  /** For that kind: what `--network` must be. */
+  network?: HuntOptions['network'];
   /** How many steps the hunt had made when it first saw this. */
   foundAfter: number;
   /** The player's x, y and floor just before it was first seen. Null where the snapshots do not say. */

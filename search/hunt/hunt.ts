@@ -15,6 +15,7 @@ import { Aim } from './aim.ts';
 import { HuntClock } from './clock.ts';
 import { type Finding, freeFile, HuntFindings } from './findings.ts';
 import { HuntLoop } from './loop.ts';
+import { huntInNetwork } from './network.ts';
 import { Openings, readGiven } from './openings.ts';
 import type { HuntOptions } from './options.ts';
 import { type Prepared, prepare } from './prepare.ts';
@@ -47,6 +48,9 @@ export interface HuntResult {
   notes: string[];
 }
 
+/** Of the hunt's time, at most. */
+const NETWORK_SHARE = 1 / 2;
+
 const NOTHING_KEPT =
   'Nothing was kept. JSONL cannot say how its server was started, so only play with the usual arguments is.';
 
@@ -54,7 +58,7 @@ const NOTHING_KEPT =
 export async function hunt(
   project: Project,
   references: string[],
-  options: HuntOptions,
+  { network, ...options }: HuntOptions,
   prepared?: Prepared,
 ): Promise<[HuntResult, Setting]> {
   const { profile, reporter, config } = project;
@@ -92,9 +96,13 @@ export async function hunt(
     clock,
   });
   let isCut = false;
+  const inNetwork: Finding[] = [];
   try {
+    await clock.limit(quiet, NETWORK_SHARE, async (limited) => {
+      inNetwork.push(...(await huntInNetwork(limited, openings.home, openings.actionSet, { ...options, network })));
+    });
     // What shrinking leaves of its time goes back to exploring.
-    for (let goesOn = true; goesOn; ) {
+    for (let goesOn = !options.first || inNetwork.length === 0; goesOn; ) {
       [activity, goesOn] = ['Hunting', false];
       isCut = !(await clock.limit(quiet, undefined, async (limited) => {
         goesOn = await loop.explore(limited);
@@ -130,7 +138,7 @@ export async function hunt(
     episodes: loop.episodes,
     seed: options.seed,
     jobs: options.jobs,
-    findings: findings.all,
+    findings: [...inNetwork, ...findings.all],
     unconfirmed,
     reached: reach.all,
     beyondTapes: given.length > 0 ? reach.beyondTapes : null,

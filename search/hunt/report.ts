@@ -32,7 +32,7 @@ export function formatHunt(result: HuntResult, commands: (finding: Finding) => s
 
 /** The one that shows a finding again. */
 export function commandFor(
-  { kind, file, serverArgs, entropy, saves }: Finding,
+  { kind, network, file, serverArgs, entropy, saves }: Finding,
   flags: ReplayOptions,
   command: Project['command'],
 ): string {
@@ -42,9 +42,11 @@ export function commandFor(
     nondeterministic: ['--runs', String(RUNS.self)],
     crashed: [],
     stalled: [],
+    network: [],
   };
   const same = sameFlags({
     ...flags,
+    network,
     serverArgs: serverArgs ?? flags.serverArgs,
     saves: saves ?? undefined,
     entropy: entropy ?? flags.entropy,
@@ -60,6 +62,7 @@ export function commandFor(
 /** That one, and the one that lets a client play on from the finding, or from just before its crash. */
 export function commandsFor(finding: Finding, flags: ReplayOptions, command: Project['command']): string[] {
   const { kind, file, step, serverArgs, entropy, saves } = finding;
+  if (kind === 'network') return [commandFor(finding, flags, command)];
   const start = {
     ...flags,
     serverArgs: serverArgs ?? flags.serverArgs,

@@ -88,14 +88,10 @@ async function findUsersOfTime(
   proof: ProbedTrial,
 ): Promise<void> {
   const [steps, sitesBefore] = [(proof.differsAt ?? 0) + 1, proved.sites.length];
-  // With edge callbacks in them, Time's functions cannot be copied.
-  const [held, varied] = probed.setup.held
-    ? []
-    : await probed.runAll([{ watched: ['Bevy time'] }, { ...proof.conditions, watched: ['clock', 'Bevy time'] }], {
-        what: "Listing the uses of Bevy's Time",
-        steps,
-        script: baseline.script,
-      });
+  const [held, varied] = await probed.runAll(
+    [{ watched: ['Bevy time'] }, { ...proof.conditions, watched: ['clock', 'Bevy time'] }],
+    { what: "Listing the uses of Bevy's Time", steps, script: baseline.script },
+  );
   const digestOf = ({ stacks }: Suspect, trial: ProbedTrial | undefined): bigint =>
     BigInt.asUintN(
       64,

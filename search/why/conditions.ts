@@ -8,7 +8,8 @@ import type { Diagnosis } from './diagnosis.ts';
 import { HELD } from './isolate.ts';
 import { differs, NOT_PROBED, type ProbedBuild, type ProbedTrial } from './probed-build.ts';
 import type { ProbedBuilds } from './probed-builds.ts';
-import { findRace } from './race.ts';
+import { explainRace, lookForRace } from './race/race.ts';
+import type { ProvedCause } from './result.ts';
 import { SEEDED, varySeeds } from './seeds.ts';
 
 /** Past a known divergence, a second cause is looked for in this many steps. */
@@ -89,35 +90,44 @@ export async function varyConditions(
         'The source as it is now does not show it. Build again, or name the revision with --against.',
       );
   }
-  const mayRace =
-    unsteadyAt !== undefined || (!diagnosis.isExplained && (diagnosis.failsAt === undefined || diagnosis.comesAndGoes));
-  if (baseline.report.hasThreads && mayRace) {
-    const ordered = await probedBuilds.traced('to vary the order of threads', true);
-    const window = Math.min(steps, 2 * (unsteadyAt ?? diagnosis.failsAt ?? steps) + 20);
-    const tries = triesFor(
-      diagnosis,
-      unsteadyAt !== undefined || diagnosis.comesAndGoes ? 'unexplained' : 'orders',
-      window,
-    );
-    if (ordered)
-      await unlessUnreached(diagnosis, findRace(ordered, (await probedBuilds.cargo())?.crates ?? [], tries, window));
-    if (ordered && unsteadyAt !== undefined && diagnosis.causes.some(({ cause }) => cause === 'race')) {
-      // With more systems ready than threads, the pool still chooses which of them start.
-      if ((await varyEach(ordered, steps, triesClock)).unsteadyAt !== undefined) diagnosis.addLimitation(MEND_FIRST);
-      return true;
-    }
-  } else if (baseline.report.hasThreads && diagnosis.isExplained) {
-    diagnosis.addLimitation('The order of threads was not varied, so a rare race may remain.');
-  }
+  if (baseline.report.hasThreads && unsteadyAt === undefined) await varyThreads(own, probedBuilds, steps);
   if (unsteadyAt === undefined) return true;
   const suspects = baseline.report.holdsAddresses
     ? 'the process id, rdtsc or another process'
     : 'addresses, which this system does not let sr-tape hold';
-  diagnosis.doubt = `runs differ at step ${unsteadyAt} although the clock, the maps and the randomness are held`;
+  diagnosis.doubt = `runs differ at step ${unsteadyAt} although the clock, the maps, the randomness and the threads are held`;
   diagnosis.addLimitation(
-    `Something that is not held is at work from step ${unsteadyAt}, such as ${baseline.report.hasThreads ? 'threads, ' : ''}${suspects}.`,
+    `Something that is not held is at work from step ${unsteadyAt}, such as ${baseline.run.unrepeatable ? 'a thread that runs out of turn, ' : ''}${suspects}.`,
   );
   return true;
+}
+
+async function varyThreads(own: ProbedBuild, probedBuilds: ProbedBuilds, steps: number): Promise<void> {
+  const { diagnosis } = own;
+  const { failsAt, comesAndGoes, causes, known, options } = diagnosis;
+  const mayRace = comesAndGoes || known.verdict === 'inconclusive' || options.entropy !== undefined;
+  if (!mayRace && diagnosis.isExplained)
+    return diagnosis.addLimitation('The order of threads was not varied, so a rare race may remain.');
+  if (!mayRace && failsAt !== undefined) return;
+  const window = Math.min(steps, 2 * (failsAt ?? steps) + 20);
+  const hasSeededCause = causes.some(({ cause }) => cause !== 'clock' && cause !== 'crash');
+  const tries = triesFor(diagnosis, mayRace && !hasSeededCause ? 'unexplained' : 'orders', window);
+  // In optimised code a map's seed depends on the thread that made it, which would look like a race.
+  let seen = own.hasLines || !hasSeededCause ? await lookForRace(own, tries, window) : undefined;
+  if (!own.hasLines && (seen || hasSeededCause) && !own.setup.program.missingTool) {
+    const traced = await probedBuilds.traced('to get the lines');
+    seen = (traced && (await unlessUnreached(diagnosis, lookForRace(traced, tries, window)))) ?? seen;
+  }
+  if (!seen) return;
+  // Whatever changes how long a thread works can turn a race, and would be blamed for it.
+  const { firstDivergence } = (await diagnosis.compare(seen.baseline.run.tape, seen.hit.run.tape)).result;
+  const paths = firstDivergence?.changes.map(({ path }) => path) ?? [];
+  const isApart = ({ cause, firstDivergence: its }: ProvedCause): boolean =>
+    cause === 'crash' || (!!its && !its.changes.some(({ path }) => paths.includes(path)));
+  if (!causes.every(isApart)) diagnosis.addLimitation(MEND_FIRST);
+  causes.splice(0, causes.length, ...causes.filter(isApart));
+  diagnosis.holdsClock ||= comesAndGoes;
+  await explainRace(seen, async () => (await probedBuilds.cargo())?.crates ?? []);
 }
 
 export async function unlessUnreached<Result>(

@@ -23,7 +23,9 @@ const MENDS: Record<Cause, string | null> = {
   clock: 'Count ticks, in place of reading the clock.',
   randomness: "Draw from one generator that the game's own seed starts.",
   address: 'Order and hash by an id, never by a pointer.',
-  race: 'Give them an order, with .before(), .after() or .chain().',
+  // These two have several, and choose by the case.
+  race: null,
+  network: null,
   'code-change': null,
   crash: null,
   file: null,

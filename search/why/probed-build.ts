@@ -1,9 +1,12 @@
 // Runs one program under the probe, with chosen conditions.
 
 import { SrTapeError } from '../../base/error.ts';
+import { CALM } from '../../builds/entropy.ts';
 import { isGames } from '../../builds/frames.ts';
 import { type Conditions, Probe, type ProbeReport } from '../../builds/probe/probe.ts';
 import type { Program } from '../../builds/symbols.ts';
+import { STALL_MS } from '../../replayer/driver.ts';
+import type { Network } from '../../replayer/network.ts';
 import type { Trial } from '../../replayer/run.ts';
 import type { Script } from '../../store/script.ts';
 import { findHidden } from '../../verdict/report/hidden.ts';
@@ -13,6 +16,9 @@ import type { ProvedCause } from './result.ts';
 import { Suspects } from './suspects.ts';
 
 export const NOT_PROBED = 'not-probed';
+
+/** A step whose every atomic operation is followed takes far longer. */
+const FOLLOWED_SLOWDOWN = 10;
 
 export interface ProbedTrial {
   run: Trial;
@@ -34,6 +40,7 @@ export interface ProbedPlan {
   baseline?: ProbedTrial;
   /** By default the baseline's, or the diagnosis's. */
   script?: Script;
+  network?: Network;
   isLoud?: boolean;
   isSearch?: boolean;
 }
@@ -44,8 +51,6 @@ export interface ProbeSetup {
   program: Program;
   /** It was built from source that has changed since the user's binary was. */
   isOfNewerSource?: boolean;
-  /** For a build with edge callbacks: the order of threads in every run that has no other. */
-  held?: Pick<Conditions, 'functions' | 'orderSeed'>;
 }
 
 export const differs = (trial: ProbedTrial): boolean => trial.differsAt !== undefined;
@@ -83,12 +88,12 @@ export class ProbedBuild {
     return ++this.#seeds;
   }
 
-  async run(given: Conditions, plan: ProbedPlan): Promise<ProbedTrial> {
+  async run(conditions: Conditions, plan: ProbedPlan): Promise<ProbedTrial> {
     const { diagnosis, setup } = this;
     const { what, steps, baseline, isLoud } = plan;
     const whole = plan.script ?? baseline?.script ?? diagnosis.script;
     const script = steps < whole.steps ? whole.cutTo(steps) : whole;
-    const [conditions, clock] = [{ ...setup.held, ...given }, [] as number[]];
+    const clock: number[] = [];
     const probing = (async () => {
       using probe = new Probe();
       await probe.writePlan(setup.started, setup.program, conditions);
@@ -100,6 +105,9 @@ export class ProbedBuild {
         entropy: 'held',
         orderSeed: null,
         library: 'probe',
+        schedule: conditions.schedule ?? CALM,
+        network: plan.network,
+        stallMs: conditions.cut && FOLLOWED_SLOWDOWN * (diagnosis.options.stallTimeout ?? STALL_MS),
         env: { ...probe.environment, ...(isLoud && LOUD) },
         onReport: (_, { clockUs }) => clock.push(clockUs),
       });

@@ -17,6 +17,7 @@ export class ProbedBuilds implements Disposable {
   readonly #diagnosis: Diagnosis;
   readonly #scratch = new ScratchFolder();
   #own: Promise<ProbedBuild | undefined> | undefined;
+  #traced: Promise<ProbedBuild | undefined> | undefined;
   #cargo: Promise<CargoProgram | undefined> | undefined;
 
   constructor(diagnosis: Diagnosis) {
@@ -39,11 +40,19 @@ export class ProbedBuilds implements Disposable {
   }
 
   /** `purpose` ends the sentence that says why there is none. */
-  async traced(purpose: string, hasEdges = false): Promise<ProbedBuild | undefined> {
+  traced(purpose: string): Promise<ProbedBuild | undefined> {
+    this.#traced ??= this.#buildTraced(purpose);
+    return this.#traced;
+  }
+
+  [Symbol.dispose](): void {
+    this.#scratch[Symbol.dispose]();
+  }
+
+  async #buildTraced(purpose: string): Promise<ProbedBuild | undefined> {
     const diagnosis = this.#diagnosis;
     const { reporter } = diagnosis.project;
-    const library = await this.#library();
-    if (library === undefined) return undefined;
+    if ((await this.#library()) === undefined) return undefined;
     const program = await this.cargo();
     if (!program) {
       diagnosis.addLimitation(`Run this in the game's checkout, with cargo installed, ${purpose}.`);
@@ -52,8 +61,8 @@ export class ProbedBuilds implements Disposable {
     reporter.warn(
       `Building a traced copy of ${program.name} in sr-tape's cache. The first one takes as long as a clean build.`,
     );
-    const out = join(realPathOf(this.#scratch.path), hasEdges ? 'edges' : 'lines');
-    const options = { edgesTo: hasEdges ? library : undefined, out, signal: reporter.signal };
+    const out = join(realPathOf(this.#scratch.path), 'lines');
+    const options = { out, signal: reporter.signal };
     const sources = await buildTraced(program, options).catch((error: unknown) => {
       if (codeOf(error) !== BUILD_FAILED) throw error;
       reporter.warn(messageOf(error));
@@ -66,10 +75,6 @@ export class ProbedBuilds implements Disposable {
         `${relative(program.root, newer)} is newer than the binary. Any line is one of the source as it is now.`,
       );
     return this.#open(out, newer !== undefined);
-  }
-
-  [Symbol.dispose](): void {
-    this.#scratch[Symbol.dispose]();
   }
 
   async #library(): Promise<string | undefined> {

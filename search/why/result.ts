@@ -18,6 +18,7 @@ export type Cause =
   | 'randomness'
   | 'address'
   | 'race'
+  | 'network'
   | 'code-change'
   | 'crash'
   | 'file'

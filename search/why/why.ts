@@ -12,6 +12,7 @@ import { openSource } from '../../replayer/source.ts';
 import { refuseTapeAsOut } from '../../store/input-lines.ts';
 import { stepsUntil } from '../../store/steps.ts';
 import { type Decision, decide } from '../../verdict/decide.ts';
+import { goodBuildOf, referenceOf } from '../../verdict/network.ts';
 import { describeDecision, shownBinary } from '../../verdict/replay.ts';
 import { hiddenDivergenceOf } from '../../verdict/report/hidden.ts';
 import type { PageWriter } from '../../verdict/result.ts';
@@ -22,6 +23,7 @@ import { varyConditions } from './conditions.ts';
 import { explainCrash } from './crash.ts';
 import { Diagnosis } from './diagnosis.ts';
 import { keepCause } from './keep.ts';
+import { explainByNetwork } from './network.ts';
 import { ProbedBuilds } from './probed-builds.ts';
 import type { ProvedCause, WhyOptions, WhyResult } from './result.ts';
 import { explainByStart } from './start.ts';
@@ -42,10 +44,14 @@ export async function whyTape(
   const { tape } = source;
   const script = source.script.cutTo(await stepsUntil(options.until, tape));
   await using resolver = new BuildResolver(project, options);
-  const runnerOf = async (build: string): Promise<Runner> =>
-    new Runner(await resolver.resolve(build), project, { ...options, runs: undefined }, tape);
-  await using runner = await runnerOf(options.against);
-  await using good = options.good === undefined ? undefined : await runnerOf(options.good);
+  const build = await resolver.resolve(options.against);
+  const goodBuild = goodBuildOf(
+    { build, tape, good: options.good === undefined ? undefined : await resolver.resolve(options.good) },
+    options,
+  );
+  await using runner = new Runner(build, project, { ...options, runs: undefined }, tape);
+  await using good =
+    goodBuild && new Runner(goodBuild, project, { ...options, runs: undefined, network: undefined }, tape);
   const diagnosis = new Diagnosis(project, options, { runner, script, tape });
   using probedBuilds = new ProbedBuilds(diagnosis);
   await using world = new WorldLook(diagnosis, resolver, wantsWorld);
@@ -71,7 +77,7 @@ interface Means {
 
 async function diagnose(diagnosis: Diagnosis, { resolver, good, probedBuilds, world }: Means): Promise<void> {
   const { runner, tape, known } = diagnosis;
-  const subject = { runner, script: diagnosis.script, tape, good };
+  const subject = { runner, script: diagnosis.script, ...referenceOf(tape, diagnosis.options), good };
   let decision = await decide(subject);
   const { verdict, run } = decision;
   const result = await describeDecision(decision, subject);
@@ -98,6 +104,10 @@ async function diagnose(diagnosis: Diagnosis, { resolver, good, probedBuilds, wo
       decision.reasonCode === 'different-start' ||
       decision.reasonCode === 'missing-save');
   if (!run || cannotTell) return;
+  if (fault && runner.canRestart && (await explainByNetwork(diagnosis, probedBuilds, decision, fault))) {
+    if (fault.crash) await explainCrash(diagnosis, probedBuilds, fault, true);
+    return;
+  }
   await world.look(decision, good, probedBuilds);
   await notePanics(diagnosis, run, fault);
   const guilty = runner.canRestart && !diagnosis.comesAndGoes ? await explainByStart(diagnosis, decision) : [];
@@ -182,7 +192,13 @@ async function whyNoShim({ options }: Diagnosis): Promise<string> {
 function resultOf(diagnosis: Diagnosis): WhyResult {
   const { causes, known, failsAt, holdsClock, doubt } = diagnosis;
   const rankOf = ({ cause, step }: ProvedCause): number =>
-    cause === 'crash' ? -1 : cause === 'clock' && holdsClock ? Number.MAX_VALUE : (step ?? 0);
+    cause === 'network'
+      ? -2
+      : cause === 'crash'
+        ? -1
+        : cause === 'clock' && holdsClock
+          ? Number.MAX_VALUE
+          : (step ?? 0);
   const [first, ...otherCauses] = causes.toSorted((left, right) => rankOf(left) - rankOf(right));
   const isSettled =
     diagnosis.isExplained ||

@@ -67,7 +67,9 @@ it('gives the same times to a build that reads the clock far more often', async 
 });
 
 it('lets time pass in a loop that works until a deadline', async ({ box }) => {
-  const { id } = await recordPlay(box, `${SERVER} budget`, 10);
+  const { id, outranThreadAt } = await recordPlay(box, `${SERVER} budget`, 10);
+  // Its other thread does not wait for the first step, which is the longest.
+  expect(outranThreadAt).toBe(0);
   const jobs = Array.from((await box.run('show', id, '--log')).stdout.matchAll(/jobs (\d+)/g), ([, count]) =>
     Number(count),
   );
@@ -218,9 +220,9 @@ it.for(['gcc', 'clang', 'musl-gcc', 'aarch64-linux-gnu-gcc'])('compiles with %s,
 });
 
 it('has files that call only those below them, and stands in front of each function once', () => {
-  const listed = readFileSync(join(FOLDER, 'shim.h'), 'utf8').match(/(?<=^\/\* )(base|held)\/[\w-]+\.c/gm);
+  const listed = readFileSync(join(FOLDER, 'shim.h'), 'utf8').match(/(?<=^\/\* )(base|threads|held)\/[\w-]+\.c/gm);
   const layerOf = (name) =>
-    ['base', 'held', 'probe', 'coverage', 'world', 'calls', 'start.c'].indexOf(name.split('/')[0]);
+    ['base', 'threads', 'held', 'probe', 'coverage', 'world', 'calls', 'start.c'].indexOf(name.split('/')[0]);
   const [definedIn, uses] = [new Map(), new Map()];
   for (const name of SOURCES) {
     execFileSync('cc', ['-c', '-DWITH_PROBE', '-DWITH_WORLD', '-o', built.path('part.o'), join(FOLDER, name)]);

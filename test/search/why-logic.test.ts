@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { fewestThatFail } from '../../search/why/fewest.ts';
-import { decidingSets } from '../../search/why/orders.ts';
+import { decidingSets } from '../../search/why/race/orders.ts';
 import { seeded } from '../support/player.ts';
 
 describe('the functions whose order decides', () => {

@@ -17,13 +17,12 @@ export async function timingOf(trial: Trial, isOfTape: boolean, differsFromOther
   const { script, reference } = trial.spec;
   const isUnsettled = isOfTape && divergedAt !== undefined && divergedAt >= (reference?.annotations.settledSteps ?? 0);
   const mayBeLate = pace === 'realtime' && Number.isFinite(differsFromOthersAt);
-  const heldUntil = Math.min(trial.exactUntil, reference?.summary.outranThreadAt ?? Number.POSITIVE_INFINITY);
   const hasClock = !reference || (divergedAt ?? 0) < (reference.summary.clockSteps ?? 0);
   return {
     pace,
     late,
     ranUnprompted,
-    clock: heldUntil <= (divergedAt ?? 0) ? 'real' : hasClock ? 'exact' : 'guessed',
+    clock: !trial.usedShim ? 'real' : hasClock ? 'exact' : 'guessed',
     possibleMoves: isUnsettled ? await movesBefore(script, divergedAt) : [],
     possibleDelays: mayBeLate ? await delaysBefore(script, differsFromOthersAt) : [],
     endsInDoubt:

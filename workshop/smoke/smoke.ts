@@ -1,10 +1,17 @@
 import { hasCode, messageOf } from '../../base/error.ts';
+import { SILENT } from '../../base/reporter.ts';
 import { connectTo } from '../../base/sockets.ts';
 import { plural } from '../../base/units.ts';
 import type { Build } from '../../builds/build.ts';
 import { DID_NOT_START, launch, type Server } from '../../builds/launch.ts';
+import type { Project } from '../../config/project.ts';
 import { Driver } from '../../replayer/driver.ts';
+import { NETWORKS } from '../../replayer/network.ts';
+import type { RunOptions } from '../../replayer/options.ts';
+import { NO_NETWORK, Runner } from '../../replayer/runner.ts';
 import { describeExit } from '../../store/note.ts';
+import { Script } from '../../store/script.ts';
+import { checkNetwork } from '../../verdict/network.ts';
 import { field, isNumber, items, numberOf, word } from '../../wire/access.ts';
 import { encodeBatch, inputOf } from '../../wire/jsonl.ts';
 import { decodeSnapshot, type Profile } from '../../wire/profile.ts';
@@ -12,6 +19,9 @@ import type { Value } from '../../wire/value.ts';
 
 export const SMOKE_LIMIT_MS = 5000;
 const SILENT_TICKS = 10;
+const NETWORK_STEPS = 12;
+const MOVES = ['MoveNorth', 'MoveEast', 'MoveSouth', 'MoveWest'];
+const NETWORK_CHECKS = { split: 'takes inputs that arrive in pieces', full: 'keeps its stream whole on a full socket' };
 
 export interface SmokeResult {
   ok: boolean;
@@ -23,7 +33,8 @@ export interface SmokeResult {
 type Note = (name: string, problem: string | false | undefined) => boolean;
 
 /** Starts a build as a process, and checks that it serves a client and ends with it. */
-export async function smoke(build: Build, profile: Profile, signal: AbortSignal | undefined): Promise<SmokeResult> {
+export async function smoke(build: Build, project: Project, network?: RunOptions['network']): Promise<SmokeResult> {
+  const [{ profile }, { signal }] = [project, project.reporter];
   const checks: SmokeResult['checks'] = [];
   const note: Note = (name, problem) => checks.push({ name, problem: problem || null }) > 0 && !problem;
   const server = await launch(build, { signal }).catch((error: unknown) => {
@@ -44,8 +55,39 @@ export async function smoke(build: Build, profile: Profile, signal: AbortSignal 
     await server.stop(0);
   }
   signal?.throwIfAborted();
+  const passes = checks.every(({ problem }) => problem === null);
+  const inNetwork = passes ? await checkNetworks(build, project, network, note) : undefined;
   const ok = checks.every(({ problem }) => problem === null);
-  return { ok, checks, stderr: ok ? [] : server.tail() };
+  return { ok, checks, stderr: ok ? [] : (inNetwork ?? server.tail()) };
+}
+
+/** Gives the end of a failed server's stderr. Without the shim nothing is checked, unless a network was asked for. */
+async function checkNetworks(
+  build: Build,
+  project: Project,
+  only: RunOptions['network'],
+  note: Note,
+): Promise<string[]> {
+  const { profile, reporter } = project;
+  if (!only && (build.kind !== 'process' || build.speaksStepChannel)) return [];
+  const batches = Array.from({ length: NETWORK_STEPS }, (_, tick) =>
+    encodeBatch([inputOf(tick, MOVES[tick % MOVES.length] as string, profile)], profile),
+  );
+  const quiet = { ...project, reporter: { ...SILENT, signal: reporter.signal } };
+  await using runner = new Runner(build, quiet, { pace: 'step', storesNoRuns: true }, undefined);
+  const stderr: string[] = [];
+  try {
+    for (const network of only ? [only] : NETWORKS) {
+      const { failed } = await checkNetwork(runner, Script.ofBatches('smoke', batches), network);
+      const problem = failed?.fault?.description ?? `its snapshot of step ${failed?.divergedAt} is another`;
+      note(NETWORK_CHECKS[network], failed && `${problem} (--network ${network})`);
+      stderr.push(...(failed?.fault?.failure?.stderr ?? []));
+    }
+  } catch (error) {
+    if (only || !hasCode(error, NO_NETWORK, 'cannot-step')) throw error;
+    reporter.warn('Inputs in pieces and a full socket were not tried, since the server does not run under the shim.');
+  }
+  return stderr;
 }
 
 async function converse(server: Server, profile: Profile, note: Note): Promise<boolean> {

@@ -28,7 +28,7 @@ void quit(const char *reason) {
   channel_close();
   log_end();
   game_hide_bytes(false);
-  waits_rouse_all();
+  threads_set_free();
 }
 
 /* Play must not wait for the recorder, so a full channel ends the recording of the clock. */
@@ -104,11 +104,12 @@ bool channel_read_step(void) {
   int64_t started = real_now();
   char *next = read_line(NEVER);
   time_held += real_now() - started;
-  step.sample_count = step.delivery_count = 0;
+  step.sample_count = step.delivery_count = step.length = 0;
   if (!next && is_ending) return true;
   if (next && strcmp(next, "live") == 0) return false;
   if (!next || strncmp(next, "go ", 3) != 0) return quit(NULL), true;
-  next += 3;
+  step.is_last = strtol(next + 3, &next, 10);
+  step.length = strtoll(next, &next, 10) * US;
   step.sample_count = smaller(strtol(next, &next, 10), STEP_ITEMS_MAX);
   for (int index = 0; index < step.sample_count; index++) step.samples[index] = strtoll(next, &next, 10) * CLOCK_UNIT;
   for (; *next == ' ' && step.delivery_count < STEP_ITEMS_MAX; step.delivery_count++) {
@@ -120,6 +121,14 @@ bool channel_read_step(void) {
 
 void channel_check(void) {
   if (channel >= 0 && !is_mid_update && kernel_poll(channel, POLLRDHUP, 0)) quit(NULL);
+}
+
+/*
+ * The proxy's own socket takes as much as the server's would have. Once that is full, the server's takes no more than
+ * the proxy's end has room for, or a client that stops reading would go unnoticed for twice as long.
+ */
+void channel_take_news(void) {
+  for (char *line; (line = read_line(0));) kernel_set_option(game_fd, IPPROTO_TCP, TCP_NOTSENT_LOWAT, strcmp(line, "behind") == 0);
 }
 
 void channel_finish_update(void) {

@@ -47,3 +47,15 @@ int kernel_thread_id(void) { return raw_syscall(SYS_gettid, 0, 0, 0, 0, 0, 0); }
 void kernel_set_option(int fd, int level, int name, int value) {
   raw_syscall(SYS_setsockopt, fd, level, name, (long)&value, sizeof value, 0);
 }
+
+/* 1 is taken, and 2 is taken with waiters. */
+void mutex_lock(atomic_int *mutex) {
+  int free = 0, saved = errno;
+  if (atomic_compare_exchange_strong(mutex, &free, 1)) return;
+  while (atomic_exchange(mutex, 2) != 0) raw_syscall(SYS_futex, (long)mutex, FUTEX_WAIT | FUTEX_PRIVATE_FLAG, 2, 0, 0, 0);
+  errno = saved;
+}
+
+void mutex_unlock(atomic_int *mutex) {
+  if (atomic_exchange(mutex, 0) == 2) raw_syscall(SYS_futex, (long)mutex, FUTEX_WAKE | FUTEX_PRIVATE_FLAG, 1, 0, 0, 0);
+}

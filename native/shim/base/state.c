@@ -4,16 +4,16 @@
 _Atomic enum mode mode;
 atomic_bool is_connected, uses_epoll;
 struct settings settings;
-atomic_int threads_in_shim;
-PER_THREAD bool holds_lock;
+atomic_int shim_mutex, threads_locking;
+PER_THREAD bool is_in_shim;
+PER_THREAD uint64_t thread_name;
 _Atomic int64_t now, lead, time_skipped;
-int64_t monotonic_start, step_start, time_held;
+int64_t real_start, step_start, time_held;
 atomic_bool is_released;
-uint64_t clock_moves, steps;
+uint64_t clock_moves, deliveries, steps;
 void (*on_snapshot)(void), (*on_fault)(int signal);
 bool is_in_frame, is_mid_update, has_waited, is_idle;
 
-static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static int (*_Atomic next_clock_gettime)(clockid_t, struct timespec *);
 
 __attribute__((constructor)) static void find_fast_clock(void) { next_clock_gettime = REAL(clock_gettime); }
@@ -26,25 +26,22 @@ int real_clock(clockid_t clock, struct timespec *time) {
 int64_t real_now(void) {
   struct timespec time;
   real_clock(CLOCK_MONOTONIC, &time);
-  return from_timespec(&time) - monotonic_start + time_skipped;
+  return from_timespec(&time) - real_start + time_skipped;
 }
 
 void lock(void) {
-  threads_in_shim++;
-  holds_lock = true;
-  pthread_mutex_lock(&mutex);
-  threads_in_shim--;
+  threads_locking++;
+  is_in_shim = true;
+  mutex_lock(&shim_mutex);
+  threads_locking--;
 }
 
 void unlock(void) {
-  pthread_mutex_unlock(&mutex);
-  holds_lock = false;
+  mutex_unlock(&shim_mutex);
+  is_in_shim = false;
 }
 
-void forget_lock(void) {
-  mutex = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-  threads_in_shim = 0;
-}
+void forget_lock(void) { shim_mutex = threads_locking = 0; }
 
 void release_clock(void) {
   lead = larger(0, now - real_now());

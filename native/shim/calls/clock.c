@@ -1,25 +1,27 @@
 /* The calls that read the clock. */
 #include "../shim.h"
-#include <sys/time.h>
 
 /* Without this, a loop that waits by reading the clock would never end. */
 static void advance_clock_for_busy_wait(void) {
+  /* It may be waiting for one of them. */
+  if (takes_turns && clock_is_read_often()) scheduler_give_way(NO_DEADLINES);
   int64_t length = mode == OFF ? NOT_WAITING : clock_busy_wait_length();
   if (length == NOT_WAITING) return;
   if (is_spinning) {
     step_mark();
-    threads_settle_new();
-    inputs_deliver_while_running(now + length);
+    if (has_new_thread) has_new_thread = false, scheduler_give_way(NO_DEADLINES);
+    while (mode != OFF && inputs_deliver_next(now + length))
+      if (inputs_have_waiter()) scheduler_give_way(NO_DEADLINES);
     has_waited = true;
   }
   clock_move_to(now + length);
-  scheduler_end_overdue_waits();
+  if (waits && waits->deadline <= now) scheduler_give_way(now);
 }
 
 EXPORT int clock_gettime(clockid_t clock, struct timespec *time) {
   if (!clock_is_held(clock) || (mode == OFF && !is_released)) return real_clock(clock, time);
   int saved = errno;
-  if (mode != OFF && clock_count_read(clock_is_wall(clock)) && !holds_lock) lock(), advance_clock_for_busy_wait(), unlock();
+  if (mode != OFF && clock_count_read(clock_is_wall(clock)) && !is_in_shim) lock(), advance_clock_for_busy_wait(), unlock();
   int64_t held = clock_time(clock);
   *time = to_timespec(held + PROBED(probe_clock_offset(held, clock_is_wall(clock))));
   errno = saved;

@@ -35,7 +35,7 @@ static bool is_too_early(int listener) {
   bool waits = may_be_game && !is_early && !has_waited_for_client;
   has_waited_for_client |= waits;
   unlock();
-  if (waits) kernel_poll(listener, POLLIN, CLIENT_WAIT);
+  if (waits) lock(), kernel_poll(listener, POLLIN, CLIENT_WAIT), unlock();
   return is_early;
 }
 
@@ -51,9 +51,10 @@ static bool is_from_client(int fd) {
 
 static void adopt(int fd) {
   /* The other threads first do what they did while the recorded server waited for its player. */
-  if (mode == STEPPING) wait_for(&(struct wait){.deadline = settings.before_accept + US - 1, .is_passive = true});
   lock();
-  threads_start_play();
+  scheduler_enter();
+  if (mode == STEPPING) scheduler_wait(&(struct wait){.deadline = settings.before_accept + US - 1, .is_passive = true});
+  scheduler_give_way(NO_DEADLINES);
   if (mode != OFF && !is_connected && fstat(fd, &game_file) == 0) {
     /* With Nagle on, the body of each snapshot would wait 40 ms for an ACK. */
     if (mode == STEPPING) kernel_set_option(fd, IPPROTO_TCP, TCP_NODELAY, 1);
@@ -72,6 +73,7 @@ EXPORT int accept4(int listener, address_out from, socklen_t *size, int flags) {
   bool may_be_game = holds_waits() && !is_connected && port_of(listener) != 0;
   bool blocks = may_be_game && !(fcntl(listener, F_GETFL) & O_NONBLOCK);
   if (blocks) accepting_port = port_of(listener);
+  descriptor_await(listener);
   int fd = REAL(accept4)(listener, from, size, flags), saved = errno;
   if (fd >= 0 && may_be_game && holds_waits() && !is_connected && is_from_client(fd)) adopt(fd);
   if (blocks) accepting_port = 0;

@@ -36,7 +36,7 @@ static int open_restamping(const char *path, int flags, va_list rest) {
   bool has_mode = flags & O_CREAT || (flags & O_TMPFILE) == O_TMPFILE;
   int fd = raw_syscall(SYS_openat, AT_FDCWD, (long)path, flags, has_mode ? va_arg(rest, int) : 0, 0, 0);
   if (flags & (O_CREAT | O_TRUNC)) file_restamp(fd);
-  (void)PROBED(probe_note_open(fd, path));
+  randomness_note_open(fd, path);
   return fd;
 }
 

@@ -1,36 +1,44 @@
 /* Waits for descriptors, as event loops make them. Each becomes a wait of the scheduler's. */
 #include "../shim.h"
-#include <signal.h>
 #include <sys/epoll.h>
 #include <sys/select.h>
 
 static int64_t from_milliseconds(int timeout) { return timeout < 0 ? NEVER : timeout * MS; }
 
-/* Gives what the last attempt gave, or 0 at the deadline. */
-static int wait_for_descriptors(struct wait *wait, int64_t timeout, const int *result) {
-  wait->deadline = deadline_after(timeout);
-  return (timeout == 0 ? wait->attempt(wait, 0) : wait_for(wait)) ? *result : 0;
+/* 1 if one of them may be ready, 0 at the deadline, and -1 after a signal. */
+static int wait_for_descriptors(struct wait *wait) {
+  if (mode == OFF) {
+    struct timespec left = to_timespec(larger(0, wait->real_deadline - real_now()));
+    int count = REAL(ppoll)(wait->fds, wait->fd_count, wait->deadline == NEVER ? NULL : &left, wait->mask);
+    return count > 0 ? 1 : count;
+  }
+  lock();
+  bool has_event = wait->deadline > thread_now() && scheduler_wait(wait);
+  unlock();
+  return wait->had_signal ? (errno = EINTR, -1) : has_event;
 }
 
-struct poll_wait {
-  struct wait wait;
-  struct pollfd *fds;
-  nfds_t count;
-  const sigset_t *mask;
-  int result;
-};
-
-static bool attempt_poll(struct wait *wait, int64_t timeout) {
-  struct poll_wait *own = (struct poll_wait *)wait;
-  struct timespec length = to_timespec(timeout);
-  return (own->result = REAL(ppoll)(own->fds, own->count, &length, own->mask)) != 0;
+void descriptor_await(int fd) {
+  struct timeval limit = {0, 0};
+  int saved = errno;
+  if (!takes_turns || !holds_waits() || thread_count < 2 || fd < 0 || kernel_poll(fd, POLLIN, 0)) return (void)(errno = saved);
+  getsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &limit, &(socklen_t){sizeof limit});
+  if (!(fcntl(fd, F_GETFL) & O_NONBLOCK) && limit.tv_sec == 0 && limit.tv_usec == 0) {
+    lock();
+    while (takes_turns && !kernel_poll(fd, POLLIN, 0))
+      scheduler_wait(&(struct wait){.deadline = NEVER, .fds = &(struct pollfd){fd, POLLIN, 0}, .fd_count = 1});
+    unlock();
+  }
+  errno = saved;
 }
 
 static int held_poll(struct pollfd *fds, nfds_t count, int64_t timeout, const sigset_t *mask) {
-  struct poll_wait own = {{.attempt = attempt_poll}, fds, count, mask, 0};
+  struct wait wait = {.deadline = deadline_after(timeout), .fds = count > 0 ? fds : &(struct pollfd){-1, 0, 0}, .fd_count = count, .mask = mask};
   for (nfds_t index = 0; index < count; index++)
-    if (is_game(fds[index].fd)) inputs_are_awaited();
-  return wait_for_descriptors(&own.wait, timeout, &own.result);
+    if (fds[index].events & POLLIN && is_game(fds[index].fd)) inputs_are_awaited();
+  int result;
+  while ((result = REAL(ppoll)(fds, count, &(struct timespec){0, 0}, mask)) == 0 && (result = wait_for_descriptors(&wait)) > 0) continue;
+  return result;
 }
 
 EXPORT int poll(struct pollfd *fds, nfds_t count, int timeout) {
@@ -46,63 +54,41 @@ EXPORT int ppoll(struct pollfd *fds, nfds_t count, const struct timespec *time, 
   return holds_waits() ? held_poll(fds, count, time ? from_timespec(time) : NEVER, mask) : REAL(ppoll)(fds, count, time, mask);
 }
 
-struct epoll_wait {
-  struct wait wait;
-  int fd, count;
-  struct epoll_event *events;
-  const sigset_t *mask;
-  int result;
-};
-
-/* epoll's own timeout is in whole milliseconds, so the wait is a poll on its descriptor. */
-static bool attempt_epoll(struct wait *wait, int64_t timeout) {
-  struct epoll_wait *own = (struct epoll_wait *)wait;
-  struct timespec length = to_timespec(timeout);
-  if (timeout > 0 && (own->result = REAL(ppoll)(&(struct pollfd){own->fd, POLLIN, 0}, 1, &length, own->mask)) <= 0)
-    return own->result < 0;
-  return (own->result = REAL(epoll_pwait)(own->fd, own->events, own->count, 0, own->mask)) != 0;
-}
-
 EXPORT int epoll_pwait(int fd, struct epoll_event *events, int count, int timeout, const sigset_t *mask) {
   if (!holds_waits()) return REAL(epoll_pwait)(fd, events, count, timeout, mask);
-  struct epoll_wait own = {{.attempt = attempt_epoll}, fd, count, events, mask, 0};
+  struct wait wait = {.deadline = deadline_after(from_milliseconds(timeout)), .fds = &(struct pollfd){fd, POLLIN, 0}, .fd_count = 1, .mask = mask};
   uses_epoll = true;
   inputs_are_awaited();
-  return wait_for_descriptors(&own.wait, from_milliseconds(timeout), &own.result);
+  int result;
+  while ((result = REAL(epoll_pwait)(fd, events, count, 0, mask)) == 0 && (result = wait_for_descriptors(&wait)) > 0) continue;
+  return result;
 }
 
 EXPORT int epoll_wait(int fd, struct epoll_event *events, int count, int timeout) {
   return epoll_pwait(fd, events, count, timeout, NULL);
 }
 
-struct select_wait {
-  struct wait wait;
-  int count;
-  fd_set *sets[3];
-  fd_set asked[3];
-  int result;
-};
-
-static bool attempt_select(struct wait *wait, int64_t timeout) {
-  struct select_wait *own = (struct select_wait *)wait;
-  struct timespec length = to_timespec(timeout);
-  for (int index = 0; index < 3; index++)
-    if (own->sets[index]) *own->sets[index] = own->asked[index];
-  return (own->result = pselect(own->count, own->sets[0], own->sets[1], own->sets[2], &length, NULL)) != 0;
+EXPORT int epoll_ctl(int epoll_fd, int operation, int fd, struct epoll_event *event) {
+  int result = REAL(epoll_ctl)(epoll_fd, operation, fd, event);
+  if (result == 0 && is_game(fd)) lock(), full_socket_note_watch(epoll_fd, fd, operation == EPOLL_CTL_DEL ? NULL : event), unlock();
+  return result;
 }
 
 EXPORT int select(int count, fd_set *readable, fd_set *writable, fd_set *failed, struct timeval *time) {
   if (!holds_waits() || count > FD_SETSIZE) return REAL(select)(count, readable, writable, failed, time);
-  struct select_wait own = {.wait.attempt = attempt_select, .count = count, .sets = {readable, writable, failed}};
-  for (int index = 0; index < 3; index++)
-    if (own.sets[index]) own.asked[index] = *own.sets[index];
-  for (int fd = 0; readable && fd < count; fd++)
-    if (FD_ISSET(fd, readable) && is_game(fd)) inputs_are_awaited();
-  int result = wait_for_descriptors(&own.wait, time ? time->tv_sec * SECOND + time->tv_usec * US : NEVER, &own.result);
+  static const short events[] = {POLLIN, POLLOUT, POLLPRI};
+  fd_set *sets[] = {readable, writable, failed};
+  struct pollfd fds[FD_SETSIZE];
+  nfds_t asked = 0;
+  for (int fd = 0; fd < count; fd++) {
+    fds[asked] = (struct pollfd){fd, 0, 0};
+    for (int index = 0; index < 3; index++) fds[asked].events |= sets[index] && FD_ISSET(fd, sets[index]) ? events[index] : 0;
+    asked += fds[asked].events != 0;
+  }
+  int64_t timeout = time ? time->tv_sec * SECOND + time->tv_usec * US : NEVER, deadline = deadline_after(timeout);
+  int result = held_poll(fds, asked, timeout, NULL);
   /* Linux gives back the time that is left. */
-  int64_t left = result == 0 ? 0 : larger(own.wait.deadline - now, 0);
+  int64_t left = result == 0 ? 0 : larger(deadline - thread_now(), 0);
   if (time) *time = (struct timeval){left / SECOND, left % SECOND / US};
-  for (int index = 0; result == 0 && index < 3; index++)
-    if (own.sets[index]) FD_ZERO(own.sets[index]);
-  return result;
+  return result < 0 ? result : pselect(count, readable, writable, failed, &(struct timespec){0, 0}, NULL);
 }

@@ -2,7 +2,12 @@
 #include "../shim.h"
 #include <stdarg.h>
 #include <sys/ioctl.h>
-#include <sys/time.h>
+
+ssize_t getrandom(void *to, size_t size, unsigned flags);
+
+static void await(int fd, int flags) {
+  if (!(flags & MSG_DONTWAIT)) descriptor_await(fd);
+}
 
 static size_t size_of(const struct msghdr *message) {
   size_t size = 0;
@@ -16,10 +21,13 @@ static ssize_t receive(int fd, struct msghdr *message, int flags) {
   bool wants_all = blocks && (flags & MSG_WAITALL) && !(flags & MSG_PEEK);
   while (filled < size) {
     lock();
+    scheduler_enter();
+    overlap_cancel();
     bool is_held = mode != OFF;
     ssize_t count = is_held ? inputs_take(fd, message, flags, filled) : 0;
     int error = errno;
     if (is_held && (count > 0 || !blocks)) step_mark();
+    if (is_held && count < (ssize_t)(size - filled)) (void)PROBED(probe_note_cut(false));
     unlock();
     if (!is_held) count = inputs_receive_part(fd, message, flags, filled, size), error = errno;
     if (count > 0) filled += count;
@@ -39,26 +47,28 @@ static ssize_t receive_into(int fd, void *to, size_t size, int flags) {
 }
 
 EXPORT ssize_t read(int fd, void *to, size_t size) {
-  if (PROBED(probe_read(fd, to, size))) return size;
-  return is_game(fd) ? receive_into(fd, to, size, 0) : REAL(read)(fd, to, size);
+  if (randomness_is_in(fd)) return getrandom(to, size, 0);
+  return is_game(fd) ? receive_into(fd, to, size, 0) : (await(fd, 0), REAL(read)(fd, to, size));
 }
 
 EXPORT ssize_t recv(int fd, void *to, size_t size, int flags) {
-  return is_game(fd) ? receive_into(fd, to, size, flags) : REAL(recv)(fd, to, size, flags);
+  return is_game(fd) ? receive_into(fd, to, size, flags) : (await(fd, flags), REAL(recv)(fd, to, size, flags));
 }
 
 EXPORT ssize_t recvfrom(int fd, void *to, size_t size, int flags, address_out from, socklen_t *from_size) {
-  if (!is_game(fd)) return REAL(recvfrom)(fd, to, size, flags, from, from_size);
+  if (!is_game(fd)) return await(fd, flags), REAL(recvfrom)(fd, to, size, flags, from, from_size);
   if (from_size) *from_size = 0;
   return receive_into(fd, to, size, flags);
 }
 
 EXPORT ssize_t readv(int fd, const struct iovec *to, int count) {
-  if (!is_game(fd)) return REAL(readv)(fd, to, count);
+  if (!is_game(fd)) return await(fd, 0), REAL(readv)(fd, to, count);
   return receive(fd, &(struct msghdr){.msg_iov = (struct iovec *)to, .msg_iovlen = count}, 0);
 }
 
-EXPORT ssize_t recvmsg(int fd, struct msghdr *to, int flags) { return is_game(fd) ? receive(fd, to, flags) : REAL(recvmsg)(fd, to, flags); }
+EXPORT ssize_t recvmsg(int fd, struct msghdr *to, int flags) {
+  return is_game(fd) ? receive(fd, to, flags) : (await(fd, flags), REAL(recvmsg)(fd, to, flags));
+}
 
 /* Fortified C calls these in place of read and recv. */
 EXPORT ssize_t __read_chk(int fd, void *to, size_t size, size_t room) { return size > room ? (abort(), -1) : read(fd, to, size); }

@@ -21,7 +21,7 @@ enum { STEPS_TO_SPIN = 4 };
 bool is_spinning;
 PER_THREAD bool runs_the_loop;
 
-static int64_t wall_start, file_clock_start, connected_at;
+static int64_t wall_start, monotonic_start, file_clock_start, connected_at;
 static int reads_per_sample = MOST_READS_PER_SAMPLE;
 static atomic_int reads_left = MOST_READS_PER_SAMPLE, wall_reads_left = WALL_READS_PER_SAMPLE;
 /* Since the last wake: reads that the tape has no sample for, and the moves that were made up for them. */
@@ -32,7 +32,8 @@ static int samples_taken;
 static int64_t sampled_this_step;
 
 void clock_start(void) {
-  monotonic_start = (kernel_clock(CLOCK_MONOTONIC) / US + 1) * US;
+  real_start = (kernel_clock(CLOCK_MONOTONIC) / US + 1) * US;
+  monotonic_start = settings.mode == STEPPING ? settings.monotonic_start : real_start;
   wall_start = settings.mode == STEPPING ? settings.wall_start : kernel_clock(CLOCK_REALTIME) / US * US;
   file_clock_start = kernel_clock(CLOCK_REALTIME_COARSE);
 }
@@ -44,6 +45,12 @@ bool clock_is_since_start(const struct timespec *real_wall) { return from_timesp
 int64_t clock_deadline(clockid_t clock, const struct timespec *time) {
   int64_t absolute = from_timespec(time);
   return absolute == NEVER ? NEVER : absolute - (clock_is_wall(clock) ? wall_start : monotonic_start);
+}
+
+const struct timespec *clock_for_kernel(clockid_t clock, const struct timespec *time, struct timespec *room) {
+  if (!is_released || !clock_is_held(clock) || !is_length(time) || from_timespec(time) == NEVER) return time;
+  *room = to_timespec(larger(0, from_timespec(time) - clock_time(clock) + kernel_clock(clock)));
+  return room;
 }
 
 /* For a condition variable, whose clock cannot be asked for. */
@@ -94,7 +101,10 @@ bool clock_was_just_read(void) { return real_now() - last_read_at < CLOCK_UNIT; 
 int64_t clock_snapshot(void) {
   int64_t length = 0;
   if (mode == RECORDING) {
-    length = step.samples[step.sample_count++] = lag();
+    length = step.samples[step.sample_count++] = larger(lag(), (thread_now() - now + CLOCK_UNIT - 1) / CLOCK_UNIT * CLOCK_UNIT);
+  } else if (step.length > 0) {
+    /* Timeouts expired in the recording that a replay, whose work takes no time, does not have. */
+    length = larger(0, step_start + step.length - now);
   } else if (step.sample_count > 0) {
     /* A build that reads the clock more or less often takes other samples, and still ends the step on time. */
     for (int index = 0; index < step.sample_count; index++) length += step.samples[index];
@@ -121,8 +131,10 @@ static int64_t made_up_length(void) {
   return smaller(CLOCK_UNIT << smaller(moves_made_up, 8), SPIN_GRID);
 }
 
+bool clock_is_read_often(void) { return reads_left <= 0 || wall_reads_left <= 0; }
+
 int64_t clock_busy_wait_length(void) {
-  if (reads_left > 0 && wall_reads_left > 0) return unseen_check_while_running(), NOT_WAITING;
+  if (!clock_is_read_often()) return unseen_check_while_running(), NOT_WAITING;
   int reads = reads_left <= 0 ? reads_between_samples() : WALL_READS_PER_SAMPLE;
   bool is_on_tape = is_connected && samples_taken < (mode == RECORDING ? STEP_ITEMS_MAX : step.sample_count) - 1;
   bool step_is_full = is_connected && (mode == RECORDING || step.sample_count == STEP_ITEMS_MAX);
@@ -156,5 +168,5 @@ bool clock_count_read(bool is_of_wall) {
 
 int64_t clock_time(clockid_t clock) {
   if (mode == RECORDING && !clock_is_wall(clock)) last_read_at = real_now();
-  return (clock_is_wall(clock) ? wall_start : monotonic_start) + (is_released ? real_now() + lead : now);
+  return (clock_is_wall(clock) ? wall_start : monotonic_start) + (is_released ? real_now() + lead : thread_now());
 }

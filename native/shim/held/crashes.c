@@ -1,6 +1,5 @@
 /* In a replay, notes the stack of each panic, fatal signal and call of exit. builds/shim/crashes.ts reads them. */
 #include "../shim.h"
-#include <signal.h>
 #include <sys/mman.h>
 
 /* The file keeps the first and the last of them, this many of each. */
@@ -27,7 +26,7 @@ void crashes_note(void) {
 static void on_fatal_signal(int number, siginfo_t *cause, void *context) {
   (void)context;
   if (on_fault) on_fault(number);
-  sigaction(number, &servers_actions[number], NULL);
+  REAL(sigaction)(number, &servers_actions[number], NULL);
   crashes_note();
   if (cause->si_code <= 0) raise(number);
 }
@@ -38,7 +37,7 @@ void crashes_start(void) {
   stack_start();
   server_pid = getpid();
   struct sigaction ours = {.sa_sigaction = on_fatal_signal, .sa_flags = SA_ONSTACK | SA_SIGINFO};
-  for (size_t index = 0; index < sizeof fatal / sizeof *fatal; index++) sigaction(fatal[index], &ours, &servers_actions[fatal[index]]);
+  for (size_t index = 0; index < sizeof fatal / sizeof *fatal; index++) REAL(sigaction)(fatal[index], &ours, &servers_actions[fatal[index]]);
 }
 
 /* Rust's own is too small to walk a stack on, and Rust makes none for a thread that has one. */

@@ -6,6 +6,9 @@ void hand_over(void) {
   time_skipped += ahead;
   time_held += ahead;
   mode = settings.mode = RECORDING;
-  for (struct wait *wait = waits; wait; wait = wait->next) wait->real_deadline = wait->deadline;
-  waits_rouse_all();
+  for (struct wait *wait = waits; wait; wait = wait->next) wait->real_deadline = wait->gives_way ? 0 : wait->deadline;
+  turns.late = NULL;
+  preemption_stop();
+  for (struct thread *thread = threads; thread; thread = thread->next) cores_release(thread);
+  threads_set_free();
 }

@@ -67,7 +67,7 @@ bool helpers_hold_back(struct wait *wait) {
     may_answer = true;
   }
   /* One that lives on may be about to answer, so a wait for an event gets its time for real. */
-  if (!may_answer || !wait->attempt) return false;
+  if (!may_answer || (!wait->object && !wait->fds)) return false;
   if (wait->held_until == 0) wait->held_until = real_now() + wait->deadline - now;
   return real_now() < wait->held_until;
 }

@@ -8,7 +8,8 @@
 #include <netinet/tcp.h>
 
 #define ARRIVAL_WAIT (4 * SECOND)
-#define READER_BUDGET (20 * MS)
+/* The moment of bytes that come as soon as those before them are read. The same is in store/clock.ts. */
+#define ONCE_READ (INT64_C(1) << 50)
 /* A receive buffer holds at least this, so it is safe to wait for. */
 enum { BUFFER_BYTES = 32768, VECTORS_MAX = 16 };
 
@@ -50,7 +51,7 @@ static int64_t moment_of(int64_t time) { return time == NEVER ? NEVER : 1 + (tim
 
 static bool make_readable(uint64_t bytes) {
   bool grows = bytes > readable_bytes;
-  if (grows) readable_bytes = bytes, is_idle = false;
+  if (grows) readable_bytes = bytes, is_idle = false, deliveries++;
   if (grows && mode == STEPPING) await_arrival(smaller(bytes, bytes_read + BUFFER_BYTES));
   is_open = false;
   update_readiness();
@@ -77,20 +78,12 @@ bool inputs_deliver_next(int64_t next_time) {
   return deliver_arrived(moment_of(now));
 }
 
-/* A thread that waits for the socket must have passed the bytes on before the loop goes on. */
-static void let_reader_finish(void) {
-  if (is_awaited) threads_settle(READER_BUDGET);
-}
+void inputs_begin_step(void) { deliveries_made = 0; }
 
-void inputs_deliver_while_running(int64_t next_time) {
-  while (inputs_deliver_next(next_time)) let_reader_finish();
-}
+/* In a recording only once, or a flood of inputs would keep the loop from going on. */
+bool inputs_deliver_at_start(void) { return mode == STEPPING ? deliver_up_to(0) : deliveries_made++ == 0 && deliver_arrived(0); }
 
-void inputs_begin_step(void) {
-  deliveries_made = 0;
-  if (mode == RECORDING && deliver_arrived(0)) let_reader_finish();
-  while (mode == STEPPING && deliver_up_to(0)) let_reader_finish();
-}
+bool inputs_are_due(void) { return deliveries_made < step.delivery_count; }
 
 uint64_t inputs_readable(void) { return is_open ? game_bytes_queued() : readable_bytes - bytes_read; }
 
@@ -142,6 +135,8 @@ ssize_t inputs_take(int fd, struct msghdr *message, int flags, size_t skipped) {
   if (mode == STEPPING) await_arrival(bytes_read + 1);
   ssize_t count = inputs_receive_part(fd, message, flags | MSG_DONTWAIT, skipped, readable_bytes - bytes_read);
   if (count > 0 && !(flags & MSG_PEEK)) bytes_read += count;
+  if (mode == STEPPING && readable_bytes == bytes_read && inputs_are_due() && step.deliveries[deliveries_made].moment == ONCE_READ)
+    make_readable(step.deliveries[deliveries_made++].bytes);
   update_readiness();
   return count;
 }

@@ -1,154 +1,240 @@
 /*
- * Time moves on only when every thread is blocked. The wait with the earliest deadline leads: it sees to that,
- * lets the inputs in, moves the clock to its deadline and returns.
+ * When a wait ends by its deadline. In a replay that is once no thread can run. In a recording it is by the real clock,
+ * whatever the threads do. Any waiting thread sees to it, for the wait with the earliest deadline, which leads.
  */
 #include "../shim.h"
-#include <sched.h>
 
-/* How much CPU time the other threads get before time moves on without them. After a snapshot, play is waiting. */
-#define BUDGET (2 * SECOND)
-#define BUDGET_IN_PLAY (5 * MS)
-#define OVERDUE_BUDGET (2 * MS)
-enum { YIELDS = 16, OVERDUE_TRIES_MAX = 10000 };
+#define LOOK_AGAIN (250 * US)
+#define LONG_PAUSE (100 * MS)
+/* A real one takes longer, so no wait ends sooner for a spin than it would in play. */
+#define YIELD_LENGTH 250
+enum { YIELDS_PER_LOOK = 256 };
 
-bool has_sent_since_wake;
-
-/* One at a time, and each to its next wait, so that the caller finds the same in every run. */
-void scheduler_end_overdue_waits(void) {
-  for (int tries = 0; mode != OFF && waits && waits->deadline <= now && tries < OVERDUE_TRIES_MAX; tries++) {
-    waits->is_overdue = true;
-    waits_rouse(waits);
-    uint64_t changes_before = wait_changes;
-    threads_give_way(tries);
-    if (wait_changes != changes_before) threads_settle(OVERDUE_BUDGET);
-  }
-}
-
-/* Lets go of the lock for up to `timeout` of real time, and says whether the wait's own event came. */
-static bool block(struct wait *wait, int64_t timeout) {
-  unsigned wakes = wait->wakes;
-  struct timespec length = to_timespec(timeout = larger(timeout, 0));
-  bool came = false;
-  unlock();
-  if (wait->attempt) came = wait->attempt(wait, timeout);
-  else if (timeout > 0) raw_syscall(SYS_futex, (long)&wait->wakes, FUTEX_WAIT | FUTEX_PRIVATE_FLAG, wakes, (long)&length, 0, 0);
-  lock();
-  return came;
-}
-
-/* How long a wait may go without a look at the list. Only a futex can be roused. */
-static int64_t slice_of(const struct wait *wait) { return wait->futex ? 50 * MS : mode == STEPPING ? MS : 5 * MS; }
+bool has_outrun, has_moved_past_thread;
+void (*on_pause)(void);
 
 /* Before the accept, only the time that the tape has is skipped. */
 static bool is_replayed(const struct wait *wait) {
   return mode == STEPPING && (is_connected || wait->deadline / US * US <= settings.before_accept);
 }
 
-static int64_t real_time_left(const struct wait *leader) {
-  if (leader->deadline == NEVER) return NEVER;
-  if (is_replayed(leader)) return 0;
-  /* How soon the replayer connects must not matter. */
-  if (mode == STEPPING && channel_game_port() != 0 && channel_game_port() == accepting_port) return NEVER;
-  /* A thread that wakes often must not hold up one that is overdue. */
+/* A thread that wakes often must not hold up one that is overdue. */
+static int64_t real_time_left(void) {
   int64_t first = NEVER;
-  for (const struct wait *wait = waits; wait; wait = wait->next) first = smaller(first, wait->real_deadline);
-  return first - real_now();
+  for (const struct wait *wait = waits; wait && wait->deadline != NEVER; wait = wait->next) first = smaller(first, wait->real_deadline);
+  return first == NEVER ? NEVER : first - real_now();
 }
 
-enum turn { AGAIN, EVENT, DEADLINE };
-
-static enum turn block_for(struct wait *wait, int64_t timeout) { return block(wait, timeout) ? EVENT : AGAIN; }
-
-static enum turn wait_for_threads(struct wait *wait, struct patience *patience, bool is_due) {
-  patience->budget = mode == RECORDING && has_sent_since_wake ? BUDGET_IN_PLAY : BUDGET;
-  if (!is_due || is_spinning) patience->cpu_at_start = NEVER;
-  else if (threads_exceed(patience)) threads_ignore_busy(patience->budget);
-  /* A wait that is not due most likely belongs to a reader, beside a loop that is at work. */
-  if (!is_due) return block_for(wait, MS >> larger(0, 2 * (3 - patience->tries)));
-  if (patience->tries >= YIELDS) return block_for(wait, smaller(patience->tries * 4 * US, MS));
-  unlock();
-  sched_yield();
-  lock();
-  return block_for(wait, 0);
+static bool someone_gives_way(void) {
+  for (const struct wait *wait = waits; wait && wait->deadline <= now; wait = wait->next)
+    if (wait->gives_way) return true;
+  return false;
 }
 
-static enum turn take_lead(struct wait *wait, struct patience *patience) {
-  int64_t left = real_time_left(wait);
-  bool is_due = left <= 0;
-  if (!is_connected && !is_replayed(wait)) return is_due ? DEADLINE : block_for(wait, smaller(left, slice_of(wait)));
-  if (!is_due && inputs_are_open()) return block_for(wait, smaller(left, wait->futex ? left : 50 * MS));
-  /* Two threads that keep looking whether the other is blocked each find it running. */
-  if (threads_settling > 0) return leader_has_paused = true, block_for(wait, MS);
-  if (is_due && patience->cpu_at_start == NEVER && !is_spinning) patience->tries = 0;
-  /* Before the look at the threads, since a helper's end may wake one. */
-  if (is_due && mode == STEPPING && helpers_hold_back(wait)) return block_for(wait, MS);
-  /* Nothing more may come in once the threads have been seen blocked. */
-  if (is_due && mode == RECORDING) inputs_deliver_next(wait->deadline);
-  if (!threads_are_blocked(patience)) return wait_for_threads(wait, patience, is_due);
-  /* The last thread to block may have caused this wait's own event. */
-  uint64_t changes_before = wait_changes;
-  if (wait->attempt && block(wait, 0)) return EVENT;
-  if (wait_changes != changes_before || mode == OFF) return AGAIN;
-  if (!is_connected || wait->is_turn) return DEADLINE;
-  if (mode == STEPPING && inputs_deliver_next(wait->deadline)) return AGAIN;
-  unseen_check_for_timers();
-  if (mode == OFF) return AGAIN;
-  if (is_due) return DEADLINE;
-  is_idle = true;
-  channel_check();
-  if (mode == STEPPING) return block_for(wait, 20 * MS);
-  inputs_open();
-  return AGAIN;
-}
-
-static enum turn take_turns(struct wait *wait) {
-  struct patience patience = {0};
-  uint64_t moves = clock_moves;
-  enum turn turn = AGAIN;
-  while (turn == AGAIN && mode != OFF) {
-    if (moves != clock_moves) {
-      patience = (struct patience){0};
-      moves = clock_moves;
-    }
-    if (wait->is_overdue) return DEADLINE;
-    turn = wait == waits ? take_lead(wait, &patience) : block_for(wait, slice_of(wait));
-  }
-  if (turn == DEADLINE && !wait->is_passive) {
+static int64_t expire(struct wait *wait) {
+  if (!wait->is_passive && !someone_gives_way()) {
     if (is_connected) step_mark();
     clock_wake(wait->deadline);
-    has_sent_since_wake = false;
     last_woken = wait->thread;
   }
-  while (turn == AGAIN) {
-    int64_t left = wait->real_deadline - real_now();
-    turn = left <= 0 ? DEADLINE : block_for(wait, smaller(left, SECOND));
-  }
-  return turn;
+  turns_end_wait(wait, true);
+  return 0;
 }
 
-bool wait_for(struct wait *wait) {
-  /* A thread that was cancelled here would leave its wait in the list. */
-  int cancel_state;
-  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-  if (!wait->attempt) wait->futex = &wait->wakes;
-  wait->thread = kernel_thread_id();
-  lock();
-  /* A wait for an event is begun again after each event, so its deadline must not count from the call. */
-  bool counts_from_call = wait->deadline != NEVER && (!wait->attempt || mode == STEPPING);
-  wait->real_deadline = counts_from_call ? real_now() + wait->deadline - now : wait->deadline;
+/* The clock must stand still for an update that is under way, so only the woken thread sees the later time. */
+static int64_t expire_ahead(struct wait *wait) {
+  wait->thread->ahead = wait->deadline;
+  has_outrun = true;
+  turns_end_wait(wait, true);
+  return 0;
+}
+
+/* No input may be put off by a late thread, nor a snapshot that it would write. */
+static bool late_thread_is_due(const struct wait *leader) {
+  if (leader->gives_way) return now >= turns.late_until;
+  if (!loop_is_resting() || (has_writer && !has_sent) || (inputs_have_waiter() && inputs_readable() > 0)) return true;
+  return leader->deadline == NEVER ? now >= turns.late_until || !inputs_are_due() : leader->deadline > turns.late_until;
+}
+
+static int64_t pass_before_play(struct wait *leader) {
+  /* How soon the replayer connects must not matter. */
+  if (mode == STEPPING && channel_game_port() != 0 && channel_game_port() == accepting_port) return MS;
+  int64_t left = real_time_left();
+  return left > 0 ? smaller(left, mode == STEPPING ? MS : NEVER) : expire(leader);
+}
+
+static int64_t pass_in_replay(struct wait *leader, bool spins) {
+  /* Before the look at the descriptors, since a helper's end may make one ready. */
+  bool is_held_back = !leader->gives_way && helpers_hold_back(leader);
+  if (turns_wake_ready()) return 0;
+  if (!is_connected && !is_replayed(leader)) return pass_before_play(leader);
+  enum activity activity = is_held_back ? JUST_WOKEN : watch_activity(0);
+  if (activity == JUST_WOKEN) return LOOK_AGAIN;
+  if (!takes_turns && turns_wake_ready()) return 0;
+  if (turns.late && late_thread_is_due(leader)) return turns_end_lateness(), 0;
+  if (someone_gives_way()) return expire(leader);
+  if (activity == BUSY && !(loop_is_resting() && (has_sent || !leader->object)) && real_time_left() > 0) return LOOK_AGAIN;
+  if ((activity == BUSY || spins) && !loop_is_resting()) return leader->deadline == NEVER ? LOOK_AGAIN : expire_ahead(leader);
+  if (is_connected && inputs_deliver_next(leader->deadline)) return 0;
+  if (is_connected) unseen_check_for_timers();
+  if (leader->deadline != NEVER) return mode == OFF ? 0 : expire(leader);
+  is_idle = true;
+  channel_check();
+  return MS;
+}
+
+static int64_t pass_in_recording(struct wait *leader) {
+  if (!is_connected && !leader->gives_way) return pass_before_play(leader);
+  int64_t left = real_time_left();
+  if (left > 0 && inputs_are_open()) return left;
+  bool is_resting = loop_is_resting(), gives_way = someone_gives_way();
+  /* Nothing more may come in once the threads have been seen blocked. */
+  if (left <= 0 && is_resting && !gives_way) inputs_deliver_next(leader->deadline);
+  if (left > 0 && loop_thread && loop_thread->is_resuming) return left;
+  int64_t grace = leader->gives_way || leader->deadline == NEVER ? GRACE : smaller(GRACE, leader->length / 2);
+  enum activity activity = turns_wake_ready() ? JUST_WOKEN : watch_activity(grace);
+  if (activity != JUST_WOKEN && turns_wake_ready()) activity = JUST_WOKEN;
+  if (activity == JUST_WOKEN || (activity == BUSY && !is_resting && left > 0))
+    return left <= 0 ? LOOK_AGAIN : self == loop_thread ? smaller(left, MS) : left;
+  if (gives_way) return expire(leader);
+  if (activity == BUSY && !is_resting) return expire_ahead(leader);
+  unseen_check_for_timers();
+  if (mode == OFF) return 0;
+  if (left <= 0) return has_outrun |= activity == BUSY, has_moved_past_thread |= activity == BUSY, expire(leader);
+  is_idle = activity == ALL_BLOCKED;
+  channel_check();
+  inputs_open();
+  return left;
+}
+
+/* Does what is due, and gives the real time after which to look again. */
+static int64_t pass_time(bool has_just_paused) {
+  if (turn) return turns_watch(has_just_paused);
+  if (!waits) return turns.late ? (turns_end_lateness(), 0) : MS;
+  return mode == RECORDING ? pass_in_recording(waits) : pass_in_replay(waits, false);
+}
+
+/* A wake that did not pass through the shim, as from a signal's handler, shows only in the word. */
+static bool was_woken_unseen(const struct wait *wait) { return wait->word && !turn && *wait->word != wait->expected; }
+
+static void pause_until_allowed(void) {
+  for (bool has_just_paused = true; mode != OFF && !turns_allow_self();) {
+    int64_t timeout = pass_time(has_just_paused);
+    struct wait *wait = self->wait;
+    if (timeout == 0 || mode == OFF || turns_allow_self()) continue;
+    /* Each thread looks at its own deadline, so that not all of them wake for each. */
+    if (mode == RECORDING && timeout > MS) timeout = wait && wait->deadline != NEVER ? wait->real_deadline - real_now() : NEVER;
+    /* A thread that polls cannot be roused. */
+    bool polls = wait && wait->fds && !turn;
+    int64_t longest = !polls ? LONG_PAUSE : mode == STEPPING ? MS : wait->deadline == NEVER ? 20 * MS : 5 * MS;
+    bool is_ready = thread_pause(smaller(timeout, longest), polls ? wait : NULL);
+    has_just_paused = false;
+    if (wait && self->wait && (is_ready || was_woken_unseen(wait) || (wait->had_signal && wait->fds))) turns_end_wait(wait, false);
+  }
+}
+
+static void await_turn(enum turn_point point) {
+  if (on_pause && !turns_allow_self()) on_pause();
+  do pause_until_allowed();
+  while (mode != OFF && !turns_proceed(point));
+}
+
+void scheduler_enter(void) {
+  if (!self) {
+    self = thread_add(thread_name);
+    self->id = kernel_thread_id(), self->handle = pthread_self();
+  } else if (self->state != LOOSE) return;
+  has_loose_thread |= takes_turns && thread_count > 1;
+  turns_note_ready(self);
+  await_turn(AT_WAKE);
+}
+
+void scheduler_start_thread(void) { await_turn(AT_WAKE); }
+
+void scheduler_end_thread(void) {
+  scheduler_enter();
+  turns_note_end();
+  turns_wake(self, INT32_MAX);
+  if (loop_thread == self) loop_thread = NULL;
+  if (last_woken == self) last_woken = NULL;
+  thread_remove(self);
+  self = NULL;
+  turns_pass();
+  /* Somebody must see to the time, or watch the next thread. */
+  struct thread *other = threads == turn && turn ? turn->next : threads;
+  if (other) thread_rouse(waits && !turn ? waits->thread : other);
+}
+
+void scheduler_offer_turn(enum turn_point point) {
+  if (!takes_turns || mode == OFF) return;
+  scheduler_enter();
+  if (!takes_turns) return;
+  turns_offer(point);
+  await_turn(point);
+}
+
+static bool others_spin(void) {
+  for (struct thread *thread = threads; thread; thread = thread->next)
+    if (thread != self && thread->state == RUNNING && thread != turns.late && !(thread->is_yielding && thread->yields >= YIELDS_TO_SPIN))
+      return false;
+  return true;
+}
+
+void scheduler_yield(void) {
+  static uint64_t moves;
+  static int64_t spun;
+  scheduler_enter();
+  if (moves != clock_moves) moves = clock_moves, spun = 0;
+  if (++self->yields >= YIELDS_TO_SPIN && others_spin()) {
+    spun += YIELD_LENGTH;
+    if (self->yields % YIELDS_PER_LOOK != 0) return;
+    bool is_due = waits && now + spun >= (waits->deadline == NEVER ? now + MS : waits->deadline);
+    if (is_due) pass_in_replay(waits, true);
+    else if (!turns_wake_ready() && turns.late && !loop_is_resting()) turns_end_lateness();
+  }
+  turns_rank_last(self);
+  self->is_yielding = true;
+  scheduler_offer_turn(AT_YIELD);
+  self->is_yielding = false;
+}
+
+static int64_t real_deadline_of(const struct wait *wait) {
+  static PER_THREAD int64_t last_deadline, last_real_deadline;
+  if (wait->deadline == NEVER || wait->gives_way) return wait->deadline == NEVER ? NEVER : 0;
+  bool is_sleep = !wait->object && !wait->fds;
+  int64_t real_deadline = real_now() + wait->length;
+  /* A wait for an event is begun again after each event. */
+  if (!is_sleep && wait->deadline == last_deadline) real_deadline = last_real_deadline;
   /* A loop that works out its sleep from a still clock has not taken its own work off. */
-  if (is_connected && clock_was_just_read()) wait->real_deadline = smaller(wait->real_deadline, wait->deadline);
-  has_waited = true;
+  if (is_connected && clock_was_just_read() && (is_sleep || (has_sent && (self == loop_thread || wait->fds))))
+    real_deadline = smaller(real_deadline, wait->deadline);
+  last_deadline = wait->deadline;
+  return last_real_deadline = real_deadline;
+}
+
+bool scheduler_wait(struct wait *wait) {
+  scheduler_enter();
+  wait->thread = self;
+  wait->length = wait->deadline - thread_now();
+  wait->real_deadline = real_deadline_of(wait);
+  has_waited |= !wait->gives_way && (wait->deadline != NEVER || wait->fds);
   runs_the_loop |= wait->deadline != NEVER && !wait->is_passive;
+  if (mode == OFF) return true;
   waits_add(wait);
-  if (wait != waits) waits_rouse(waits);
-  enum turn turn = take_turns(wait);
-  int saved = errno;
-  bool led = wait == waits;
-  waits_take_out(wait);
-  if (led && waits) waits_rouse(waits);
-  unlock();
-  pthread_setcancelstate(cancel_state, NULL);
-  errno = saved;
-  return turn == EVENT;
+  self->wait = wait, self->state = WAITING, self->is_busy = false, self->yields = 0;
+  if (takes_turns) overlap_end(), turns_pass();
+  await_turn(AT_WAIT);
+  if (self->wait) turns_end_wait(wait, false);
+  if (!wait->gives_way) loop_note_resume();
+  watch_note_wake();
+  return !wait->has_expired;
+}
+
+void scheduler_give_way(int64_t to_deadline) {
+  bool is_needed = waits && waits->deadline <= to_deadline;
+  for (struct thread *thread = threads; thread; thread = thread->next)
+    is_needed |= thread != self && (thread->state != WAITING || thread->wait->fds);
+  if (!is_needed) return;
+  watch_renew_grace();
+  scheduler_wait(&(struct wait){.deadline = to_deadline, .is_passive = true, .gives_way = true});
 }

@@ -5,6 +5,7 @@
 #define LOOK_EVERY (20 * MS)
 
 bool is_step_marked;
+void (*on_debugger)(void);
 
 static bool is_traced(void) {
   char status[2048] = "";
@@ -17,6 +18,7 @@ static bool is_traced(void) {
 
 static void await_debugger(void) {
   int64_t started = real_now();
+  if (on_debugger) on_debugger();
   /* Under Yama only an ancestor may attach, and an IDE is none. */
   prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
   channel_tell("stopped %d\n", getpid());

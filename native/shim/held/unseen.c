@@ -12,7 +12,7 @@ static void give_up(void) { quit("it waits in a way that the shim cannot see, su
 void unseen_start(void) {
   has_waited = false;
   watched_since = real_now() - time_held;
-  active_at_start = threads_active_time();
+  active_at_start = watch_active_time();
 }
 
 /* A server that is mostly idle, and never seen to wait. */
@@ -22,7 +22,7 @@ void unseen_check_while_running(void) {
   /* A server that stands at a breakpoint looks the same. */
   if (!is_connected || has_waited || passed < WATCH_TIME || settings.debugged_step >= 0) return;
   /* Once could be a pause of the whole process. */
-  idle_checks = threads_active_time() - active_at_start < passed / 3 ? idle_checks + 1 : 0;
+  idle_checks = watch_active_time() - active_at_start < passed / 3 ? idle_checks + 1 : 0;
   if (idle_checks == 2) give_up();
   unseen_start();
 }

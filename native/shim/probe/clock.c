@@ -10,9 +10,9 @@
 enum { WALL_GAIN_STEPS = 100000 };
 
 static int64_t varied_time(uint32_t site, int64_t time, bool is_wall) {
-  static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+  static atomic_int mutex;
   static int64_t starts[2], latest[2];
-  pthread_mutex_lock(&mutex);
+  mutex_lock(&mutex);
   if (starts[is_wall] == 0) starts[is_wall] = time;
   if (plan.is_gentle) {
     time = larger(latest[is_wall], time + draw(site) % GENTLE_LEAD_MAX);
@@ -23,7 +23,7 @@ static int64_t varied_time(uint32_t site, int64_t time, bool is_wall) {
     time = larger(latest[is_wall], time) + draw(site) % READ_TAKES_MAX;
   }
   latest[is_wall] = time;
-  pthread_mutex_unlock(&mutex);
+  mutex_unlock(&mutex);
   return time;
 }
 

@@ -22,7 +22,11 @@ static void follow(char *line) {
   if (strcmp(word, "stack") == 0) stacks_add_varied(first, second);
   if (strcmp(word, "map-seed") == 0) hook_map_seed(first);
   if (strcmp(word, "bevy-time") == 0) hook_bevy_time(first, second, line + 1);
-  if (strcmp(word, "function") == 0) order_add_function(first, second);
+  if (strcmp(word, "function") == 0) schedule_add_function(first, second);
+  if (strcmp(word, "cut") != 0) return;
+  cut = (struct cut){.step = (int64_t)first - 1, .moment = second};
+  cut.seed = strtoull(line, &line, 16), cut.hold = strtoul(line, &line, 16);
+  cut.release = strtoull(line, &line, 16), cut.seen = strtoull(line, &line, 16);
 }
 
 static bool addresses_are_held(void) { return personality(0xffffffff) & ADDR_NO_RANDOMIZE; }
@@ -39,8 +43,7 @@ void probe_start(char **arguments) {
   uint64_t holds_addresses;
   if (!numbers || readlinkat(AT_FDCWD, "/proc/self/exe", own_path, sizeof own_path - 1) <= 0) return;
   if (strcmp(own_path, started) != 0 && strcmp(own_path, wanted) != 0) return;
-  sscanf(numbers, "%" SCNx64 " %" SCNx64 " %" SCNx64 " %" SCNx64 " %" SCNx64, &plan.seed, &plan.order_seed,
-         &plan.watched, &plan.is_gentle, &holds_addresses);
+  sscanf(numbers, "%" SCNx64 " %" SCNx64 " %" SCNx64 " %" SCNx64, &plan.seed, &plan.watched, &plan.is_gentle, &holds_addresses);
   /* A container may refuse. */
   bool holds_anew = holds_addresses && !addresses_are_held() && personality(personality(0xffffffff) | ADDR_NO_RANDOMIZE) >= 0;
   if (holds_anew || strcmp(own_path, wanted) != 0) {
@@ -56,12 +59,15 @@ void probe_start(char **arguments) {
   order_fd = open_in(folder, "order", O_WRONLY | O_CREAT | O_APPEND);
   stack_start();
   while (rest) follow(strsep(&rest, "\n"));
+  schedule_start();
   pthread_atfork(NULL, NULL, after_fork_in_child);
   report->holds_addresses = addresses_are_held();
   report->is_reached = true;
   is_probing = true;
 }
 
-void probe_note_thread(void) {
-  if (is_probing) report->has_threads = true;
+void probe_note_cut(bool is_write) {
+  static _Atomic uint64_t cuts;
+  struct stack *stack = is_probing ? stack_here(is_write ? SHORT_WRITE : SHORT_READ) : NULL;
+  if (stack) stack->digest = ++cuts;
 }

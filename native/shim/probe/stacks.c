@@ -14,7 +14,7 @@ static struct slot {
   uint32_t site;
 } slots[SLOTS];
 static int slots_used;
-static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static atomic_int mutex;
 
 static uint64_t id_of(uint64_t id, const uint32_t *frames, int depth) {
   for (int index = 0; index < depth; index++) id = mix(id ^ frames[index]);
@@ -46,13 +46,13 @@ struct stack *stack_here(enum kind kind) {
   struct stack here = {.kind = kind};
   here.depth = stack_walk(here.frames, FRAMES_MAX);
   here.id = id_of(mix(kind), here.frames, here.depth);
-  pthread_mutex_lock(&mutex);
+  mutex_lock(&mutex);
   struct slot *slot = slot_of(here.id);
   if (slot && !slot->stack) {
     slot->stack = memcpy(&report->stacks[report->stack_count], &here, sizeof here);
     report->stack_count++;
   }
-  pthread_mutex_unlock(&mutex);
+  mutex_unlock(&mutex);
   if (slot) slot->stack->calls++;
   return slot ? slot->stack : NULL;
 }

@@ -5,8 +5,6 @@
 #include "world.h"
 #include <inttypes.h>
 
-#define SHARING_BUDGET (50 * MS)
-
 static struct slot {
   /* In its bucket, and in the last update. */
   struct slot *next, *follower;
@@ -107,7 +105,7 @@ static void drop_unseen(void) {
 }
 
 static void send_changes(void) {
-  if (world_plan->has_shared_values) threads_settle_last(SHARING_BUDGET);
+  if (world_plan->has_shared_values) scheduler_give_way(NO_DEADLINES);
   int64_t started = real_now();
   updates++, seen_count = 0;
   bevy->show(world);

@@ -38,7 +38,7 @@ void value_recover(int signal) {
   sigset_t only;
   sigemptyset(&only);
   sigaddset(&only, signal);
-  pthread_sigmask(SIG_UNBLOCK, &only, NULL);
+  REAL(pthread_sigmask)(SIG_UNBLOCK, &only, NULL);
   siglongjmp(*recovery, FAULTED);
 }
 

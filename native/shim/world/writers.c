@@ -39,7 +39,7 @@ static int64_t lifted = -1;
 /* Only one thread at a time runs the game's lines, so that each change has one possible writer. */
 static atomic_int owner;
 static _Atomic int64_t owner_seen_at;
-static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static atomic_int mutex;
 /* Of the line that is running. */
 static struct stack running;
 static uint64_t hits, stacks_seen[STACKS_MAX], stack_count;
@@ -133,23 +133,23 @@ static void note_if_new(const struct stack *stack) {
 
 /* It ends with the mutex held. */
 static void take_turn(void) {
-  static PER_THREAD int self;
-  if (!self) self = kernel_thread_id();
+  static PER_THREAD int id;
+  if (!id) id = kernel_thread_id();
   for (;;) {
-    pthread_mutex_lock(&mutex);
-    if (owner == 0 || owner == self || real_now() - owner_seen_at > SILENCE) break;
-    pthread_mutex_unlock(&mutex);
-    threads_in_shim++;
+    mutex_lock(&mutex);
+    if (takes_turns || owner == 0 || owner == id || real_now() - owner_seen_at > SILENCE) break;
+    mutex_unlock(&mutex);
+    threads_locking++;
     kernel_pause(20 * US);
-    threads_in_shim--;
+    threads_locking--;
   }
-  owner = self;
+  owner = id;
 }
 
 static void end_turn(bool keeps_running) {
   if (!keeps_running) owner = running.depth = 0;
   owner_seen_at = real_now();
-  pthread_mutex_unlock(&mutex);
+  mutex_unlock(&mutex);
 }
 
 static void on_breakpoint(int number, siginfo_t *cause, void *context) {
@@ -157,7 +157,7 @@ static void on_breakpoint(int number, siginfo_t *cause, void *context) {
   greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
   uint64_t address = registers[REG_RIP] - 1 - program_base;
   int64_t row = search(rows, 2, address);
-  if (row < 0 || rows.words[2 * row] != address) return signal(number, SIG_DFL), (void)raise(number);
+  if (row < 0 || rows.words[2 * row] != address) return REAL(signal)(number, SIG_DFL), (void)raise(number);
   int saved = errno;
   registers[REG_RIP]--;
   take_turn();
@@ -193,7 +193,7 @@ void writers_start(void) {
   for (uint64_t row = 0; row < rows.count; row++) own_bytes[row] = *code_of(row);
   for (; watch_count < values.count; watch_count++)
     watches[watch_count] = (struct watch){.entity = values.words[2 * watch_count], .root = values.words[2 * watch_count + 1]};
-  sigaction(SIGTRAP, &(struct sigaction){.sa_sigaction = on_breakpoint, .sa_flags = SA_SIGINFO | SA_NODEFER}, NULL);
+  REAL(sigaction)(SIGTRAP, &(struct sigaction){.sa_sigaction = on_breakpoint, .sa_flags = SA_SIGINFO | SA_NODEFER}, NULL);
 }
 
 void writers_pass_bevy(void *given, const struct bevy *its_bevy) {
@@ -227,11 +227,11 @@ void writers_expect(uint64_t first, uint64_t last) {
 
 void writers_send(uint64_t step) {
   if (!watches) return;
-  pthread_mutex_lock(&mutex);
+  mutex_lock(&mutex);
   bytes_send(&records, "writes", step);
   if (stack_count > 0) memset(stacks_seen, 0, sizeof stacks_seen);
   stack_count = 0;
-  pthread_mutex_unlock(&mutex);
+  mutex_unlock(&mutex);
 }
 #else
 void writers_start(void) {}

@@ -1,18 +1,18 @@
-// Makes the game's systems take turns, in another order in each run, and finds those whose order decides the outcome.
+// Where a pool decides which of two systems runs first, they share no operation. Many runs then show whose order tells the outcome.
 
-import { type GameFrame, isGames, isStandard } from '../../builds/frames.ts';
-import type { Stack } from '../../builds/probe/probe.ts';
-import { siteAt } from '../../builds/sites.ts';
-import type { Frame, FunctionSymbol } from '../../builds/symbols.ts';
-import { snapshotsAgree } from '../../differ/snapshot.ts';
-import { RUNS } from '../../verdict/sample.ts';
-import { BATCH } from './diagnosis.ts';
+import { type GameFrame, isGames, isStandard } from '../../../builds/frames.ts';
+import type { Conditions, Stack } from '../../../builds/probe/probe.ts';
+import { siteAt } from '../../../builds/sites.ts';
+import type { Frame, FunctionSymbol } from '../../../builds/symbols.ts';
+import { snapshotsAgree } from '../../../differ/snapshot.ts';
+import { BATCH } from '../diagnosis.ts';
+import type { ProbedBuild, ProbedTrial } from '../probed-build.ts';
+import type { RaceLines } from './lines.ts';
 import { decidingSets } from './orders.ts';
-import type { ProbedBuild, ProbedTrial } from './probed-build.ts';
 
-const SYSTEM_CALLER = /^<.* as bevy_ecs::system::.*SystemParamFunction<.*>>::run/;
+export const SYSTEM_CALLER = /^<.* as bevy_ecs::system::.*SystemParamFunction<.*>>::run/;
 const TASK_CALLER = /^<*(bevy_tasks|async_(executor|task)|tokio::runtime|rayon|futures_lite)/;
-const ORDERS = 'threads in another order in each run';
+const ORDERS = 'functions in another order in each run';
 /** A set is named once it has told this many outcomes, the last few of them after it was singled out. */
 const EVIDENCE = { predictions: 16, rarerOutcomes: 4, afterwards: 6, runsMax: 96 };
 
@@ -44,19 +44,25 @@ async function findTasks(probed: ProbedBuild, crates: string[], steps: number): 
       const isTask = caller === undefined || isSystem(stack) || TASK_CALLER.test(caller) || isCalledByLoop;
       return symbol && isTask ? [{ ...symbol, frame: framesAt(symbol.address).at(-1) as GameFrame, callers }] : [];
     })
+    .filter((task, index, all) => all.findIndex(({ address }) => address === task.address) === index)
     .sort((left, right) => left.address - right.address);
 }
 
-/** `tries` orders are run for `steps` each. The build holds one order from then on. */
-export async function findRace(probed: ProbedBuild, crates: string[], tries: number, steps: number): Promise<void> {
-  const tasks = await findTasks(probed, crates, steps);
-  probed.setup.held = { functions: tasks, orderSeed: probed.newSeed() };
-  const anotherOrder = () => ({ orderSeed: probed.newSeed() });
-  const baseline = await probed.run({}, { what: ORDERS, steps });
-  const hit = await probed.look(tries, anotherOrder, { what: ORDERS, steps, baseline });
-  if (hit?.differsAt === undefined) return;
-  const trials = [baseline, hit];
-  let [step, isNamed, streak] = [hit.differsAt, false, 0];
+/** `hit` is a run that is unlike the calm one. */
+export async function findRacingFunctions(
+  probed: ProbedBuild,
+  crates: string[],
+  hit: ProbedTrial,
+  anotherSchedule: () => Conditions,
+): Promise<RaceLines | undefined> {
+  let [step, isNamed, streak] = [hit.differsAt ?? 0, false, 0];
+  const tasks = await findTasks(probed, crates, step + 1);
+  const anotherOrder = (): Conditions => ({ ...anotherSchedule(), functions: tasks });
+  const baseline = await probed.run({ functions: tasks }, { what: ORDERS, steps: step + 1 });
+  const trials = [
+    baseline,
+    await probed.run({ ...hit.conditions, functions: tasks }, { what: ORDERS, steps: step + 1, baseline }),
+  ];
   let deciding: Task[][] = [];
   while (!isNamed && trials.length < EVIDENCE.runsMax) {
     const orders = Array.from({ length: BATCH }, anotherOrder);
@@ -77,35 +83,13 @@ export async function findRace(probed: ProbedBuild, crates: string[], tries: num
       trials.length - commonest >= EVIDENCE.rarerOutcomes &&
       sets.every(({ predictions }) => predictions >= EVIDENCE.predictions);
   }
-  const proof = trials.find(({ differsAt }) => differsAt === step) as ProbedTrial;
-  const repeats = async ({ conditions, differsAt }: ProbedTrial, what: string): Promise<boolean> =>
-    !(await probed.look(
-      RUNS.likely,
-      () => conditions,
-      { what, steps: step + 1, baseline },
-      (trial) => trial.differsAt !== differsAt,
-    ));
-  const isProved =
-    isNamed ||
-    ((await repeats(baseline, 'threads in one order')) && (await repeats(proof, 'threads in one other order')));
-  if (!isProved) return;
   const [racers = []] = isNamed ? deciding : [];
-  const alike = trials.findLast(({ differsAt }) => differsAt === undefined || differsAt > step)?.conditions;
-  const summary =
-    racers.length > 0
-      ? `the order in which ${racers.length === 2 ? 'two' : 'these'} functions run`
-      : 'the order in which threads run';
-  const proved = await probed.conclude('race', summary, baseline, proof, alike);
-  if (racers.some(({ callers }) => !SYSTEM_CALLER.test(callers[0] ?? '')))
-    proved.mend = 'Gather their results first, and apply them in a fixed order.';
   // Two instances of a generic function have one line.
   const frames = new Map(racers.map(({ frame }) => [`${frame.file}:${frame.line}`, frame]));
-  proved.sites = await Promise.all([...frames.values()].map(siteAt));
-  proved.sites.sort((left, right) => left.file.localeCompare(right.file) || left.line - right.line);
-  if (!isNamed)
-    probed.diagnosis.addLimitation(
-      "No one set of functions decides it. Bevy's ambiguity_detection lists the systems that have no order.",
-    );
+  const areSystems = racers.every(({ callers }) => SYSTEM_CALLER.test(callers[0] ?? ''));
+  return isNamed
+    ? { kind: areSystems ? 'systems' : 'threads', sites: await Promise.all([...frames.values()].map(siteAt)) }
+    : undefined;
 }
 
 const addressesOf = (tasks: Task[] = []): string => tasks.map(({ address }) => address).join();

@@ -1,0 +1,36 @@
+/* Which thread runs the game's loop, and whether that is between two updates. */
+#include "../shim.h"
+
+struct thread *loop_thread, *last_woken;
+bool has_sent, has_writer;
+
+static uint64_t moves_at_snapshot, deliveries_at_snapshot;
+static bool has_run;
+
+void loop_note_resume(void) {
+  if (self != loop_thread) return;
+  has_run = true;
+  has_sent &= clock_moves == moves_at_snapshot && deliveries == deliveries_at_snapshot;
+}
+
+void loop_note_snapshot(void) {
+  if (!loop_thread || (!has_run && self != loop_thread)) loop_thread = last_woken ? last_woken : self;
+  has_writer |= self != loop_thread && (uses_epoll || (loop_thread->wait && loop_thread->wait->deadline != NEVER));
+  has_sent = true, has_run = false, last_woken = NULL;
+  moves_at_snapshot = clock_moves, deliveries_at_snapshot = deliveries;
+}
+
+bool loop_is_resting(void) {
+  const struct wait *wait = loop_thread ? loop_thread->wait : NULL;
+  if (!wait) return !loop_thread;
+  return !wait->gives_way && (wait->deadline != NEVER || wait->fds || has_sent);
+}
+
+/* Another thread may send while the loop is already asleep. Its sleep still counts from the snapshot. */
+void loop_postpone(int64_t length) {
+  struct wait *wait = last_woken ? last_woken->wait : NULL;
+  if (!wait || wait->object || wait->fds || wait->gives_way || wait->deadline == NEVER) return;
+  waits_take_out(wait);
+  wait->deadline += length;
+  waits_add(wait);
+}

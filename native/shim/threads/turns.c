@@ -1,0 +1,158 @@
+/*
+ * In a replay one thread runs at a time: the one with the highest rank. Ranks come from the run's seed, the step and the
+ * thread's name, so that a difference in one step does not spread to the next.
+ */
+#include "../shim.h"
+
+/* Shorter timeouts would have the kernel set its timer anew at each turn. */
+#define WATCH_EVERY (5 * MS)
+#define LONG_PAUSE (100 * MS)
+/* A calm run stirs this many first steps as others do, and then one in so many. */
+enum { FIRST_STEPS = 16, CALM_STEPS_PER_STIR = 16 };
+
+struct turns turns;
+bool (*on_proceed)(enum turn_point point);
+
+static struct thread *watcher;
+static uint64_t choices, step_seed;
+static int64_t lowest_rank;
+static int ending_id;
+
+static uint64_t draw_for(struct thread *thread) { return mix(step_seed ^ mix(thread->name + ++thread->draws)); }
+
+static void rank_anew(struct thread *thread) {
+  thread->rank = (turns.fixed_seed ? mix(turns.fixed_seed ^ thread->name) : draw_for(thread)) >> 2;
+}
+
+void turns_fix(uint64_t seed) {
+  turns.fixed_seed = seed, turns.is_stirred = false;
+  for (struct thread *thread = threads; thread; thread = thread->next) rank_anew(thread);
+}
+
+void turns_begin_step(void) {
+  step_seed = mix(settings.schedule_seed ^ mix(is_connected ? steps + 1 : 0));
+  bool is_sparing = settings.schedule == SPARING && steps >= FIRST_STEPS;
+  bool is_chosen = is_sparing ? step_seed % CALM_STEPS_PER_STIR == 0 : step_seed % 4 != 0;
+  turns.is_stirred = is_chosen && settings.schedule != CALM && !turns.fixed_seed;
+  turns.seed = step_seed, turns.choices_in_step = 0;
+  for (struct thread *thread = threads; thread; thread = thread->next) thread->draws = 0;
+}
+
+void turns_rank_last(struct thread *thread) { thread->rank = --lowest_rank; }
+
+static struct thread *best_thread(void) {
+  struct thread *best = NULL;
+  for (struct thread *thread = threads; thread; thread = thread->next)
+    if (thread->state == RUNNING && thread != turns.late && (!best || thread->rank > best->rank)) best = thread;
+  return best;
+}
+
+void turns_pass(void) {
+  if (!takes_turns) return;
+  turn = best_thread();
+  choices++;
+  if (turn && turn != self) cores_share_with(turn), thread_rouse(turn);
+}
+
+void turns_note_ready(struct thread *thread) {
+  thread->state = RUNNING;
+  thread->is_resuming = true;
+  if (!takes_turns) return thread_rouse(thread);
+  rank_anew(thread);
+  if (!turn) turns_pass();
+}
+
+void turns_end_wait(struct wait *wait, bool has_expired) {
+  waits_take_out(wait);
+  wait->has_expired = has_expired;
+  wait->thread->wait = NULL;
+  turns_note_ready(wait->thread);
+}
+
+int turns_wake(const void *object, int most) {
+  int woken = 0;
+  for (; woken < most; woken++) {
+    struct wait *chosen = NULL;
+    uint64_t seen = 0;
+    for (struct wait *wait = waits; wait; wait = wait->next)
+      if (wait->object == object && (seen++ == 0 || (turns.is_stirred && takes_turns && self && draw_for(self) % seen == 0))) chosen = wait;
+    if (!chosen) break;
+    if (self) chosen->thread->ahead = larger(chosen->thread->ahead, self->ahead);
+    if (self) self->yields = 0;
+    turns_end_wait(chosen, false);
+  }
+  return woken;
+}
+
+bool turns_wake_ready(void) {
+  bool has_woken = false;
+  for (struct wait *wait = waits, *next; wait; wait = next) {
+    next = wait->next;
+    if (!wait->fds) continue;
+    /* A thread that polls them itself has the kernel write into its own list. */
+    bool is_ready = false;
+    for (nfds_t index = 0; index < wait->fd_count && !is_ready; index++) is_ready = kernel_poll(wait->fds[index].fd, wait->fds[index].events, 0);
+    if (is_ready) turns_end_wait(wait, false), has_woken = true;
+  }
+  return has_woken;
+}
+
+void turns_make_late(void) { turns.late = self, turns.late_until = now + settings.late_length; }
+
+void turns_end_lateness(void) {
+  turns.late = NULL;
+  if (!turn) turns_pass();
+}
+
+bool turns_allow_self(void) { return self->state == RUNNING && (!takes_turns || turn == self); }
+
+int64_t turns_watch(bool has_just_paused) {
+  if (has_just_paused) return watcher = self, WATCH_EVERY;
+  if (watcher && watcher != self && watcher != turn && watcher->state != LOOSE) return LONG_PAUSE;
+  watcher = self;
+  bool is_needed = waits && waits->deadline != NEVER;
+  for (struct thread *thread = threads; thread; thread = thread->next)
+    is_needed |= thread != turn && (thread->state == RUNNING || (thread->wait && thread->wait->fds));
+  if (!is_needed || !watch_finds_stuck(turn, choices)) return WATCH_EVERY;
+  overlap_cancel();
+  turn->state = LOOSE;
+  cores_release(turn);
+  turns_pass();
+  return 0;
+}
+
+/* libc takes back a thread's memory as it ends. Where the next allocation lies must not depend on how soon. */
+static void await_ending_thread(void) {
+  while (ending_id && raw_syscall(SYS_tgkill, getpid(), ending_id, 0, 0, 0, 0) == 0) raw_syscall(SYS_sched_yield, 0, 0, 0, 0, 0, 0);
+  ending_id = 0;
+}
+
+void turns_note_end(void) {
+  overlap_end();
+  if (watcher == self) watcher = NULL;
+  if (turn == self && self->id != getpid()) ending_id = self->id;
+}
+
+bool turns_proceed(enum turn_point point) {
+  self->is_resuming = false;
+  if (!takes_turns) return true;
+  await_ending_thread();
+  if (point != AT_OPERATION && point != AFTER_OPERATION) {
+    bool is_late = ++turns.choices_in_step == settings.late_choice && steps == settings.late_step && is_connected;
+    if (is_late) turns.slow = self;
+    if (is_late && !on_proceed) return turns_make_late(), turns_pass(), false;
+  }
+  if (on_proceed && on_proceed(point)) return turns_pass(), false;
+  if (!turns.is_stirred && point != AT_OPERATION && point != AFTER_OPERATION) overlap_begin(turns.choices_in_step);
+  return true;
+}
+
+void turns_offer(enum turn_point point) {
+  overlap_end();
+  choices++;
+  if (point == AT_PREEMPTION) turns_rank_last(self);
+  /* A third of the stirred steps let each woken thread go first. */
+  else if (point == AT_WAKE && turns.is_stirred) step_seed / 64 % 3 == 0 ? turns_rank_last(self) : rank_anew(self);
+  else if (point != AT_YIELD && !turns.fixed_seed) return;
+  turns_pass();
+}

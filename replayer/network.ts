@@ -1,0 +1,51 @@
+// How the client's bytes reach the server, where that is not to be as on the tape.
+import { type Arrival, ONCE_READ } from '../store/clock.ts';
+import type { ScriptInput, StepPlan } from '../store/plans.ts';
+import { hasInputs } from '../store/script.ts';
+
+export const NETWORKS = ['split', 'full'] as const;
+/** With `whole`, no frame is cut either way, whatever the tape says. */
+export type Network = (typeof NETWORKS)[number] | 'whole';
+
+/** Gives where to cut each input in turn: in its body, in its prefix, and between the two. */
+function cutter(prefixBytes: number): (input: ScriptInput) => number {
+  const counts = { idle: 0, other: 0 };
+  return ({ payload }) => {
+    const cuts = [prefixBytes + (payload.length >> 1), prefixBytes >> 1, prefixBytes];
+    return cuts[counts[hasInputs(payload) ? 'other' : 'idle']++ % cuts.length] as number;
+  };
+}
+
+const arrivalsOf = ({ inputs }: StepPlan): Arrival[] => inputs.map(({ moment = 0 }, index) => [index + 1, 0, moment]);
+
+/** The start of each step's first input comes a step early. Step 0 has none, since the framing is not known by then. */
+export async function* splitAcrossSteps(plans: AsyncIterable<StepPlan>, prefixBytes: number): AsyncGenerator<StepPlan> {
+  const cutOf = cutter(prefixBytes);
+  let before: StepPlan | undefined;
+  for await (const plan of plans) {
+    const [next] = plan.inputs;
+    if (before && before.step > 0 && !before.stream && next) {
+      const start: Arrival = [before.inputs.length, cutOf(next), before.inputs.at(-1)?.moment ?? 0];
+      before = { ...before, stream: { arrivals: [...arrivalsOf(before), start], ahead: [next] } };
+    }
+    if (before) yield before;
+    before = plan;
+  }
+  if (before) yield before;
+}
+
+/** For a server that waits for the rest of a frame, and so would get it a step early: each input takes two reads. */
+export async function* splitWithinSteps(plans: AsyncIterable<StepPlan>, prefixBytes: number): AsyncGenerator<StepPlan> {
+  const cutOf = cutter(prefixBytes);
+  for await (const plan of plans) {
+    const arrivals = plan.inputs.flatMap((input, index): Arrival[] => [
+      [index, cutOf(input), input.moment ?? 0],
+      [index + 1, 0, ONCE_READ],
+    ]);
+    yield plan.stream ? plan : { ...plan, stream: { arrivals, ahead: [] } };
+  }
+}
+
+export async function* unsplit(plans: AsyncIterable<StepPlan>): AsyncGenerator<StepPlan> {
+  for await (const plan of plans) yield { ...plan, stream: undefined };
+}

@@ -1,0 +1,117 @@
+//! Each of these has threads, and gives the same numbers in whatever order they run.
+
+use crate::races::{Tally, Villager, rayon_pool, tokio_pool, with_bevy};
+use crate::{Case, digest, ms, work};
+use bevy_app::Update;
+use bevy_ecs::prelude::*;
+use bevy_tasks::{AsyncComputeTaskPool, Task, block_on};
+use rayon::prelude::*;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
+use std::sync::{Arc, Condvar, Mutex, mpsc::channel};
+use std::thread;
+
+pub fn named(name: &str) -> Option<Case> {
+    Some(match name {
+        "plain" => Box::new(|tick| tick),
+        "yield-spin" => Box::new(|tick| spin_for_a_sleeper(tick, thread::yield_now)),
+        "pause-spin" => Box::new(|tick| spin_for_a_sleeper(tick, std::hint::spin_loop)),
+        "bare-spin" => Box::new(|tick| spin_for_a_sleeper(tick, || ())),
+        "sleepers" => beside((0..64).map(|index| move || thread::sleep(ms(7 + index)))),
+        "heartbeat" => beside([|| thread::sleep(ms(2))]),
+        "autosave" => beside([|| (thread::sleep(ms(300)), work(80_000)).1]),
+        "idle-spinner" => beside([thread::yield_now]),
+        "counted" => Box::new(counted),
+        "relay" => relay(),
+        "rayon-sorted" => rayon_sorted(),
+        "tokio-joined" => tokio_joined(),
+        "retry" => Box::new(retry),
+        "poll-sleep" => Box::new(poll_sleep),
+        "par-iter" => with_bevy(|app| _ = app.add_systems(Update, (age, count_ages).chain())),
+        "joined-task" => with_bevy(|app| _ = app.add_systems(Update, join_a_task)),
+        _ => return None,
+    })
+}
+
+fn spin_for_a_sleeper(tick: u64, relax: fn()) -> u64 {
+    let is_done = AtomicBool::new(false);
+    thread::scope(|scope| {
+        scope.spawn(|| (thread::sleep(ms(2)), is_done.store(true, SeqCst)));
+        while !is_done.load(SeqCst) {
+            relax();
+        }
+    });
+    tick
+}
+
+/// An update of 3 ms, and threads that have nothing to do with it.
+fn beside<Chore: Fn() + Send + 'static>(chores: impl IntoIterator<Item = Chore>) -> Case {
+    for chore in chores {
+        thread::spawn(move || loop { chore() });
+    }
+    Box::new(|tick| (work(3000), tick).1)
+}
+
+fn counted(tick: u64) -> u64 {
+    let sum = AtomicU64::new(tick);
+    thread::scope(|scope| [1, 2, 3].map(|number| scope.spawn({ let sum = &sum; move || sum.fetch_add(number, SeqCst) })).map(drop));
+    sum.into_inner()
+}
+
+/// Four threads pass a number round, each in its turn.
+fn relay() -> Case {
+    let baton = Arc::new((Mutex::new((0, 0)), Condvar::new()));
+    let pass = |baton: &(Mutex<(u64, u64)>, Condvar), runner: u64| {
+        let mut held = baton.1.wait_while(baton.0.lock().unwrap(), |(turn, _)| *turn != runner).unwrap();
+        *held = ((runner + 1) % 4, digest([held.1, runner]));
+        baton.1.notify_all();
+        held.1
+    };
+    for (runner, baton) in [1, 2, 3].map(|runner| (runner, baton.clone())) {
+        thread::spawn(move || loop { pass(&baton, runner); });
+    }
+    Box::new(move |_| pass(&baton, 0))
+}
+
+fn rayon_sorted() -> Case {
+    rayon_pool();
+    Box::new(|tick| digest((0..200).into_par_iter().map(|index| index * tick).collect::<Vec<_>>()))
+}
+
+fn tokio_joined() -> Case {
+    let runtime = tokio_pool();
+    Box::new(move |tick| {
+        let tasks = [1, 2, 3].map(|number| runtime.spawn(async move { (tokio::task::yield_now().await, tick * number).1 }));
+        digest(tasks.map(|task| runtime.block_on(task).unwrap()))
+    })
+}
+
+fn retry(tick: u64) -> u64 {
+    let (sender, receiver) = channel();
+    thread::spawn(move || (work(8000), sender.send(tick)));
+    std::iter::repeat_with(|| receiver.recv_timeout(ms(3))).find_map(Result::ok).unwrap()
+}
+
+fn poll_sleep(tick: u64) -> u64 {
+    let worker = thread::spawn(move || (work(5000), tick).1);
+    while !worker.is_finished() {
+        thread::sleep(ms(1));
+    }
+    worker.join().unwrap()
+}
+
+fn age(mut villagers: Query<&mut Villager>) {
+    villagers.par_iter_mut().for_each(|mut villager| villager.0 += villager.0 % 3 + 1);
+}
+
+fn count_ages(villagers: Query<&Villager>, mut tally: ResMut<Tally>) {
+    tally.0 = digest(villagers.iter().map(|villager| villager.0));
+}
+
+/// The work outlasts a tick, and its result is taken on the third.
+fn join_a_task(mut task: Local<Option<Task<u64>>>, mut ticks: Local<u64>, mut tally: ResMut<Tally>) {
+    *ticks += 1;
+    if ticks.is_multiple_of(3) {
+        let next = AsyncComputeTaskPool::get().spawn(async { (work(60_000), 1).1 });
+        tally.0 += task.replace(next).map_or(0, block_on);
+    }
+}
