@@ -29,7 +29,7 @@ export class Overlaps {
   toTry(divergedAt = Number.POSITIVE_INFINITY, referenceWasLate = false): LateThread[] {
     const isBefore = ({ step }: Overlap): boolean => step <= divergedAt;
     const counts = (overlap: Overlap): boolean => isSlow(overlap) || (referenceWasLate && Number.isFinite(divergedAt));
-    const [slow, recent] = [this.#slow.filter(isBefore), this.#recent.filter(isBefore).filter(counts)];
+    const [slow, recent] = [this.#slow, this.#recent.filter(isBefore).filter(counts)];
     const likeliest = Number.isFinite(divergedAt) ? [recent.at(-1), recent.at(-2)] : [slow[0], slow.at(-1)];
     const chosen = new Set([...likeliest, slow[0], slow[1]].filter((overlap) => overlap !== undefined));
     return [...chosen].slice(0, RUNS_MAX).map(lateBy);

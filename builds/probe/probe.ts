@@ -33,7 +33,7 @@ export interface Stack {
 /** A frame in a library other than the system's own. */
 export const FOREIGN_FRAME = 1;
 
-const HOLDS = ['none', 'last', 'late'] as const;
+const HOLDS = ['none', 'last', 'late', 'stirs'] as const;
 /** Where a thread may lose its turn. The same list is in shim.h. */
 const POINTS = ['wait', 'wake', 'yield', 'preemption', 'operation', 'after'] as const;
 const NO_MOMENT = 2 ** 32 - 1;
@@ -44,7 +44,7 @@ export interface Cut {
   moment: number;
   /** From there on each thread keeps the rank that this gives it, unless it is 0. */
   seed: number;
-  /** The thread of that moment goes last; or the schedule's late thread is late only from there. */
+  /** The thread of that moment goes last; or the schedule's late thread is late only from there; or the seed stirs the rest anew. */
   hold: (typeof HOLDS)[number];
   /** The moment before which the held thread makes one move, and the one whose stacks are reported. */
   release?: number;

@@ -106,6 +106,7 @@ void mutex_unlock(atomic_int *mutex);
 enum { FOREIGN_FRAME = 1 };
 extern uintptr_t program_base;
 void stack_start(void);
+bool stack_is_ours(const void *address);
 int stack_walk(uint32_t *frames, int most);
 
 /* base/state.c */
@@ -219,6 +220,8 @@ struct thread {
   bool is_resuming, is_yielding, is_busy, was_let_go;
   /* It may be blocked, but only until sr-tape has read what it writes. */
   atomic_bool is_with_sr_tape;
+  /* The signal that starts a check for a spin is on its way. */
+  atomic_bool is_asked;
 };
 /* In the order of their starts. `turn` is the one that runs, where they take turns. */
 extern struct thread *threads, *turn;
@@ -296,72 +299,26 @@ void quit(const char *reason);
 extern struct thread *loop_thread, *last_woken;
 /* The loop has not woken since its snapshot. Another thread sends the snapshots while it sleeps. */
 extern bool has_sent, has_writer;
-void loop_note_resume(void);
+/* How long it last slept after a snapshot. */
+extern int64_t last_rest;
+void loop_note_resume(const struct wait *wait);
 void loop_note_snapshot(void);
 /* It waits for time or for input, and not for a thread that does part of its update. */
 bool loop_is_resting(void);
 void loop_postpone(int64_t length);
 
 /* threads/overlap.c */
-void overlap_begin(uint64_t choice);
+void overlap_begin(uint64_t choice, bool is_stirred);
 void overlap_end(void);
 /* The thread uses the game's socket, so it must never be made late. */
 void overlap_cancel(void);
+/* That much of the CPU time was ours. */
+void overlap_discount(int64_t cpu);
 void overlap_tell(void);
 
 /* threads/cores.c */
 void cores_share_with(struct thread *thread);
 void cores_release(struct thread *thread);
-
-/* threads/watch.c */
-/* A thread that has used less CPU time than this since it woke is only waiting for a core, perhaps with an input to pass on. */
-#define GRACE (5 * MS)
-enum { YIELDS_TO_SPIN = 64 };
-/* Of the threads that run without a turn. */
-enum activity { ALL_BLOCKED, JUST_WOKEN, BUSY };
-enum activity watch_activity(int64_t grace);
-void watch_note_wake(void);
-/* Gives the grace anew to each thread that is not known to be busy. */
-void watch_renew_grace(void);
-/* One has run out of turn, so the run may not repeat. */
-extern bool has_loose_thread;
-/* Whether the thread whose turn it has been since `choice` must be let go. */
-bool watch_finds_stuck(struct thread *thread, uint64_t choice);
-/* How long the threads have run, or waited for a core. */
-int64_t watch_active_time(void);
-
-/* threads/turns.c */
-/* Where a thread may lose its turn. The same list is in probe.ts. */
-enum turn_point { AT_WAIT, AT_WAKE, AT_YIELD, AT_PREEMPTION, AT_OPERATION, AFTER_OPERATION };
-extern struct turns {
-  /* In a step that is not stirred, a thread runs until it waits. */
-  bool is_stirred;
-  /* With `fixed_seed`, each thread keeps one rank. */
-  uint64_t seed, fixed_seed, choices_in_step;
-  /* The thread that the settings call late, and the same while it is held back. */
-  struct thread *slow, *late;
-  int64_t late_until;
-} turns;
-/* The probe sets it. It says whether the turn is to be given anew. */
-extern bool (*on_proceed)(enum turn_point point);
-void turns_begin_step(void);
-void turns_fix(uint64_t seed);
-void turns_rank_last(struct thread *thread);
-void turns_pass(void);
-void turns_offer(enum turn_point point);
-bool turns_allow_self(void);
-/* For the thread that has got the turn. False if it has lost it again. */
-bool turns_proceed(enum turn_point point);
-void turns_note_ready(struct thread *thread);
-void turns_note_end(void);
-void turns_end_wait(struct wait *wait, bool has_expired);
-/* These end the waits for an object, and those whose descriptors are ready. */
-int turns_wake(const void *object, int most);
-bool turns_wake_ready(void);
-void turns_make_late(void);
-void turns_end_lateness(void);
-/* For a thread without the turn. It gives the real time after which to look again. */
-int64_t turns_watch(bool has_just_paused);
 
 /* threads/instructions.c. It needs no lock. */
 struct instruction {
@@ -384,6 +341,8 @@ extern struct code {
     bool is_operation, is_listed;
   } *places;
 } code;
+/* SIGTRAP is ours, and the code has breakpoints. */
+extern bool is_preempting;
 /* False if the code cannot be read or changed. */
 bool code_open(void);
 int64_t code_function_at(const unsigned char *address);
@@ -394,6 +353,64 @@ uint32_t code_read_function(uint32_t function);
 bool code_is_entry(const unsigned char *address);
 struct code_place *code_place_at(const unsigned char *address);
 void code_set_uses(struct code_place *place, unsigned uses);
+
+/* threads/spins.c */
+/* Has the thread find out whether it only spins. */
+void spins_ask(struct thread *thread, int64_t cpu_used);
+/* For each SIGTRAP. It does not take the lock. */
+enum spin { NO_CHECK, CHECKING, SPINS };
+enum spin spins_follow(const siginfo_t *cause, void *context, bool may_step);
+
+/* threads/watch.c */
+/* A thread that has used less CPU time than this since it woke is only waiting for a core, perhaps with an input to pass on. */
+#define GRACE (5 * MS)
+enum { YIELDS_TO_SPIN = 64 };
+/* Of the threads that run without a turn. */
+enum activity { ALL_BLOCKED, JUST_WOKEN, BUSY };
+enum activity watch_activity(int64_t grace);
+void watch_note_wake(void);
+/* Gives the grace anew to each thread that is not known to be busy. */
+void watch_renew_grace(void);
+/* One has run out of turn, so the run may not repeat. */
+extern bool has_loose_thread;
+/* Whether the thread whose turn it has been since `choice` must be let go. It is checked for a spin once it has used `patience`. */
+bool watch_finds_stuck(struct thread *thread, uint64_t choice, int64_t patience);
+/* How long the threads have run, or waited for a core. */
+int64_t watch_active_time(void);
+
+/* threads/turns.c */
+/* Where a thread may lose its turn. The same list is in probe.ts. */
+enum turn_point { AT_WAIT, AT_WAKE, AT_YIELD, AT_PREEMPTION, AT_OPERATION, AFTER_OPERATION };
+extern struct turns {
+  /* In a step that is not stirred, a thread runs until it waits. */
+  bool is_stirred;
+  /* With `fixed_seed`, each thread keeps one rank. */
+  uint64_t seed, fixed_seed, choices_in_step;
+  /* The thread that the settings call late, and the same while it is held back. */
+  struct thread *slow, *late;
+  int64_t late_until;
+} turns;
+/* The probe sets it. It says whether the turn is to be given anew. */
+extern bool (*on_proceed)(enum turn_point point);
+void turns_begin_step(void);
+void turns_fix(uint64_t seed);
+void turns_stir(uint64_t seed);
+void turns_rank_last(struct thread *thread);
+void turns_pass(void);
+void turns_offer(enum turn_point point);
+bool turns_allow_self(void);
+/* For the thread that has got the turn. False if it has lost it again. */
+bool turns_proceed(enum turn_point point);
+void turns_note_ready(struct thread *thread);
+void turns_note_end(void);
+void turns_end_wait(struct wait *wait, bool has_expired);
+/* These end the waits for an object, and those whose descriptors are ready. */
+int turns_wake(const void *object, int most);
+bool turns_wake_ready(void);
+void turns_make_late(void);
+void turns_end_lateness(void);
+/* For a thread without the turn. It gives the real time after which to look again. */
+int64_t turns_watch(bool has_just_paused);
 
 /* held/addresses.c. These need no lock. */
 void addresses_move(void);
@@ -512,7 +529,6 @@ enum { NO_DEADLINES = -1 };
 void scheduler_give_way(int64_t to_deadline);
 
 /* held/preemption.c */
-extern bool is_preempting;
 /* The probe sets it, for the places that it lists. */
 extern void (*on_place)(struct code_place *place);
 void preemption_start(void);

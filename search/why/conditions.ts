@@ -2,7 +2,7 @@
 
 import { codeOf } from '../../base/error.ts';
 import { DID_NOT_START } from '../../builds/launch.ts';
-import { runsWithin } from '../../verdict/sample.ts';
+import { RUNS, runsWithin } from '../../verdict/sample.ts';
 import { varyClock } from './clock.ts';
 import type { Diagnosis } from './diagnosis.ts';
 import { HELD } from './isolate.ts';
@@ -48,7 +48,13 @@ async function varyEach(probed: ProbedBuild, steps: number, triesClock: boolean)
   const [search, cleared] = [{ probed, baseline, counts: differs }, new Set<number>()];
   let unsteady = await varySeeds(search, triesFor(diagnosis, 'usual', steps), steps, cleared);
   const { failsAt, known } = diagnosis;
-  if (!unsteady && failsAt !== undefined && !diagnosis.isExplained && diagnosis.comesAndGoes) {
+  const isUnexplained = failsAt !== undefined && !diagnosis.isExplained && diagnosis.comesAndGoes;
+  // A race is likelier than a rare seed, and far quicker to rule out.
+  if (
+    !unsteady &&
+    isUnexplained &&
+    !(baseline.report.hasThreads && (await lookForRace(probed, RUNS.rare, Math.min(steps, failsAt + 1))))
+  ) {
     const window = Math.min(steps, failsAt + 1);
     unsteady = await varySeeds(search, triesFor(diagnosis, 'unexplained', window), window, cleared);
   }

@@ -1,3 +1,4 @@
+import { buildCrowd } from '../support/crowd.ts';
 import { buildRustPeer } from '../support/peers.ts';
 import { buildDebugPeer } from '../support/planted.ts';
 import { buildSprintDependencies } from '../support/sprints.ts';
@@ -7,5 +8,8 @@ import { buildVillageDependencies } from '../support/village.ts';
 export async function setup() {
   // It compiles sooner, and no test measures speed.
   process.env.CARGO_PROFILE_RELEASE_OPT_LEVEL = '1';
-  await Promise.all([buildRustPeer().then(buildSprintDependencies), buildDebugPeer().then(buildVillageDependencies)]);
+  await Promise.all([
+    buildRustPeer().then(buildSprintDependencies),
+    buildDebugPeer().then(buildVillageDependencies).then(buildCrowd),
+  ]);
 }

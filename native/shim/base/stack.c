@@ -11,7 +11,7 @@ uintptr_t program_base;
 
 static struct range {
   uintptr_t start, end;
-} program, foreign[LIBRARIES_MAX];
+} program, own, foreign[LIBRARIES_MAX];
 static int foreign_count;
 
 static int note_library(struct dl_phdr_info *library, size_t size, void *unused) {
@@ -22,6 +22,7 @@ static int note_library(struct dl_phdr_info *library, size_t size, void *unused)
     if (part->p_type == PT_LOAD) range.end = larger(range.end, library->dlpi_addr + part->p_vaddr + part->p_memsz);
   if (library->dlpi_phdr == (void *)getauxval(AT_PHDR)) return program = range, program_base = range.start, 0;
   bool is_ours = (uintptr_t)note_library >= range.start && (uintptr_t)note_library < range.end;
+  if (is_ours) own = range;
   for (const char *const *name = systems; *name; name++) is_ours |= strstr(library->dlpi_name, *name) != NULL;
   if (!is_ours && foreign_count < LIBRARIES_MAX) foreign[foreign_count++] = range;
   return 0;
@@ -30,6 +31,8 @@ static int note_library(struct dl_phdr_info *library, size_t size, void *unused)
 void stack_start(void) {
   if (program.end == 0) dl_iterate_phdr(note_library, NULL);
 }
+
+bool stack_is_ours(const void *address) { return (uintptr_t)address >= own.start && (uintptr_t)address < own.end; }
 
 struct walk {
   uint32_t *frames;

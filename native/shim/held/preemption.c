@@ -10,8 +10,6 @@ void (*on_place)(struct code_place *place);
 #if defined(__x86_64__) && defined(__GLIBC__) && !defined(WITH_WORLD) && !defined(__SANITIZE_THREAD__)
 enum { BREAKPOINT = 0xcc, CALLERS_MAX = 64 };
 
-bool is_preempting;
-
 static bool has_armed, follows_operations;
 /* A followed operation runs with its breakpoint lifted, up to one on the next instruction. */
 static PER_THREAD struct code_place *lifted;
@@ -78,11 +76,16 @@ static void on_breakpoint(int number, siginfo_t *cause, void *context) {
   unsigned char *address = (unsigned char *)*next - 1;
   bool was_in_shim = is_in_shim, is_ours = cause->si_code == SI_KERNEL;
   int saved = errno;
+  /* The shim's own code may be about to take the lock. */
+  was_in_shim |= !is_ours && stack_is_ours(address);
   if (!was_in_shim) lock();
+  bool may_switch = !was_in_shim && takes_turns && self && turn == self;
+  enum spin spin = spins_follow(cause, context, may_switch && !lifted);
   *next -= is_ours;
   struct code_place *place = is_ours ? code_place_at(address) : NULL;
-  if (lifted && address == code.start + lifted->offset + lifted->length) end_operation(address);
-  else if (place && place->own_byte != BREAKPOINT) *next += reach(place, address, !was_in_shim && takes_turns && self && turn == self);
+  if (spin != NO_CHECK) spin == SPINS ? scheduler_yield() : (void)0;
+  else if (lifted && address == code.start + lifted->offset + lifted->length) end_operation(address);
+  else if (place && place->own_byte != BREAKPOINT) *next += reach(place, address, may_switch);
   else if (is_ours && code_is_entry(address)) preemption_read(address);
   else REAL(signal)(number, SIG_DFL), raise(number);
   if (!was_in_shim) unlock();
@@ -91,7 +94,7 @@ static void on_breakpoint(int number, siginfo_t *cause, void *context) {
 
 void preemption_start(void) {
   static bool has_tried;
-  struct sigaction theirs, ours = {.sa_sigaction = on_breakpoint, .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER};
+  struct sigaction theirs, ours = {.sa_sigaction = on_breakpoint, .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER | SA_RESTART};
   if (has_tried || !takes_turns) return;
   has_tried = true;
   if (REAL(sigaction)(SIGTRAP, NULL, &theirs) != 0 || theirs.sa_handler != SIG_DFL || !code_open()) return;
@@ -116,7 +119,6 @@ void preemption_stop(void) {
   preemption_arm_anew();
 }
 #else
-bool is_preempting;
 struct code_place *preemption_read(const unsigned char *address) { return (void)address, NULL; }
 void preemption_arm_anew(void) {}
 void preemption_follow(bool follows) { (void)follows; }

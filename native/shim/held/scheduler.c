@@ -192,9 +192,12 @@ void scheduler_yield(void) {
     if (is_due) pass_in_replay(waits, true);
     else if (!turns_wake_ready() && turns.late && !loop_is_resting()) turns_end_lateness();
   }
+  int64_t rank = self->rank;
   turns_rank_last(self);
   self->is_yielding = true;
   scheduler_offer_turn(AT_YIELD);
+  /* A lock that is taken for a moment must not decide the order from there on. */
+  if (turns.fixed_seed && self->rank < 0) self->rank = rank;
   self->is_yielding = false;
 }
 
@@ -225,7 +228,7 @@ bool scheduler_wait(struct wait *wait) {
   if (takes_turns) overlap_end(), turns_pass();
   await_turn(AT_WAIT);
   if (self->wait) turns_end_wait(wait, false);
-  if (!wait->gives_way) loop_note_resume();
+  if (!wait->gives_way) loop_note_resume(wait);
   watch_note_wake();
   return !wait->has_expired;
 }

@@ -61,8 +61,8 @@ extern struct cut {
   /* From this moment of this step on, each thread keeps the rank that `seed` gives it, unless that is 0. */
   int64_t step;
   uint64_t moment, seed;
-  /* The thread of that moment goes last, or is late. The same list is in probe.ts. */
-  enum { HOLDS_NONE, HOLDS_LAST, HOLDS_LATE } hold;
+  /* The thread of that moment goes last, or is late; or the seed stirs the rest anew. The same list is in probe.ts. */
+  enum { HOLDS_NONE, HOLDS_LAST, HOLDS_LATE, STIRS } hold;
   /* The moment before which the held thread makes one move, and the one whose stacks are reported. */
   uint64_t release, seen;
 } cut;

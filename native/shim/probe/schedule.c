@@ -6,6 +6,8 @@
 
 /* A late thread's work may be looked for this many steps later. */
 enum { FOLLOWED_STEPS = 64 };
+/* A thread whose operations are followed cannot be checked for a spin, so it is taken to spin after so many. */
+enum { MOMENTS_IN_A_ROW_MAX = 1 << 14 };
 
 int order_fd = -1;
 struct cut cut = {.step = NEVER / 2, .seen = NO_MOMENT};
@@ -44,7 +46,8 @@ static void note_stack(enum turn_point point) {
 /* True if the thread may have lost its turn. */
 static bool make_cut(void) {
   is_cut = true;
-  if (cut.seed) turns_fix(cut.seed);
+  if (cut.hold == STIRS) turns_stir(cut.seed), preemption_arm_anew();
+  else if (cut.seed) turns_fix(cut.seed);
   if (cut.hold == HOLDS_LATE && self == turns.slow) turns_make_late(), held = self;
   if (cut.hold == HOLDS_LAST) turns_rank_last(self), held = self;
   return cut.seed || held;
@@ -59,6 +62,10 @@ static bool release(void) {
 }
 
 static bool count_moment(enum turn_point point) {
+  static struct thread *last;
+  static int in_a_row;
+  in_a_row = last == self ? in_a_row + 1 : 0, last = self;
+  if (in_a_row == MOMENTS_IN_A_ROW_MAX && (turns.is_stirred || turns.fixed_seed)) return last = NULL, turns_rank_last(self), true;
   if (!is_cut && moments >= cut.moment && (cut.hold != HOLDS_LATE || turns.slow) && make_cut()) return true;
   if (held && !has_released && moments == cut.release) return release();
   if (held == self && is_released_now && moments > cut.release) return is_released_now = false, turns_rank_last(self), true;
@@ -76,7 +83,7 @@ static bool proceed(enum turn_point point) {
   bool is_done = is_cut && !is_released_now && (!held || has_released) && (cut.seen == NO_MOMENT || report->has_sighting);
   bool is_over = current_step() > cut.step + (is_cut ? FOLLOWED_STEPS : cut.hold == HOLDS_LATE);
   preemption_follow(!is_done && !is_over);
-  if (is_over && !is_cut && cut.seed) return is_cut = true, turns_fix(cut.seed), true;
+  if (is_over && !is_cut && cut.seed) return make_cut();
   return !is_done && !is_over && count_moment(point);
 }
 

@@ -9,6 +9,7 @@ enum { PAGE = 4096, BREAKPOINT = 0xcc, PLACES_MAX = 1 << 24 };
 static const unsigned char TABLE_FORM[] = {1, 0x1b, 0x03, 0x3b};
 
 struct code code;
+bool is_preempting;
 
 static const unsigned char *header;
 static const struct row {

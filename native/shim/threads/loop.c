@@ -3,12 +3,14 @@
 
 struct thread *loop_thread, *last_woken;
 bool has_sent, has_writer;
+int64_t last_rest;
 
 static uint64_t moves_at_snapshot, deliveries_at_snapshot;
 static bool has_run;
 
-void loop_note_resume(void) {
+void loop_note_resume(const struct wait *wait) {
   if (self != loop_thread) return;
+  if (wait->has_expired && has_sent) last_rest = wait->length;
   has_run = true;
   has_sent &= clock_moves == moves_at_snapshot && deliveries == deliveries_at_snapshot;
 }

@@ -6,29 +6,33 @@
 #include <inttypes.h>
 
 #define WORTH_TELLING (100 * US)
-/* For a loop that waits only for its input. */
-#define USUAL_STEP (50 * MS)
+/* Breakpoints take time too. */
+#define WORTH_TELLING_IF_STIRRED (4 * MS)
+#define USUAL_REST (50 * MS)
 
 static struct overlap {
   uint64_t step, choice;
-  int64_t work, longest, slack;
+  int64_t work, least, longest, slack;
   struct thread *thread;
 } current, worst;
 static int64_t cpu_at_start = -1, clock_at_start;
 static uint64_t choice_at_start, step_at_start;
 
 static void finish(void) {
-  if (current.work >= WORTH_TELLING && (double)current.work * worst.slack >= (double)worst.work * current.slack) worst = current;
+  if (current.thread && current.work >= current.least && (double)current.work * worst.slack >= (double)worst.work * current.slack) worst = current;
   current = (struct overlap){0};
 }
 
-void overlap_begin(uint64_t choice) {
+void overlap_begin(uint64_t choice, bool is_stirred) {
   const struct wait *loop = loop_thread ? loop_thread->wait : NULL;
-  if (!loop || !(loop_is_resting() || (loop->gives_way && has_sent))) return;
+  if (!loop) return;
   if (current.thread != self) {
     finish();
-    int64_t deadline = loop->deadline != NEVER ? loop->deadline : waits->deadline;
-    current = (struct overlap){.thread = self, .slack = deadline == NEVER ? USUAL_STEP : larger(deadline - now, MS)};
+    bool is_resting = loop_is_resting() || (loop->gives_way && has_sent);
+    int64_t deadline = !is_resting ? NEVER : loop->deadline != NEVER ? loop->deadline : waits->deadline;
+    current = (struct overlap){.thread = self, .slack = deadline == NEVER ? (last_rest ? last_rest : USUAL_REST) : larger(deadline - now, MS)};
+    /* The loop most likely waits for this very work. */
+    current.least = larger(is_stirred ? WORTH_TELLING_IF_STIRRED : WORTH_TELLING, is_resting ? 0 : current.slack / 2);
   }
   cpu_at_start = kernel_clock(CLOCK_THREAD_CPUTIME_ID), clock_at_start = now;
   choice_at_start = choice, step_at_start = steps;
@@ -45,6 +49,8 @@ void overlap_end(void) {
 }
 
 void overlap_cancel(void) { cpu_at_start = -1; }
+
+void overlap_discount(int64_t cpu) { cpu_at_start += cpu_at_start < 0 ? 0 : cpu; }
 
 void overlap_tell(void) {
   finish();

@@ -7,7 +7,9 @@
 /* Shorter timeouts would have the kernel set its timer anew at each turn. */
 #define WATCH_EVERY (5 * MS)
 #define LONG_PAUSE (100 * MS)
-/* A calm run stirs this many first steps as others do, and then one in so many. */
+/* Where no thread has been stopped in mid-operation, a long turn is most likely work. */
+#define SPIN_PATIENCE (100 * MS)
+/* A sparing run stirs this many first steps as others do, and then one in so many. */
 enum { FIRST_STEPS = 16, CALM_STEPS_PER_STIR = 16 };
 
 struct turns turns;
@@ -20,8 +22,10 @@ static int ending_id;
 
 static uint64_t draw_for(struct thread *thread) { return mix(step_seed ^ mix(thread->name + ++thread->draws)); }
 
+/* In a calm step the thread that woke last goes first. That finishes the update before any work that it left for later. */
 static void rank_anew(struct thread *thread) {
-  thread->rank = (turns.fixed_seed ? mix(turns.fixed_seed ^ thread->name) : draw_for(thread)) >> 2;
+  static int64_t latest_rank = INT64_C(1) << 62;
+  thread->rank = turns.fixed_seed ? (int64_t)(mix(turns.fixed_seed ^ thread->name) >> 2) : turns.is_stirred ? (int64_t)(draw_for(thread) >> 2) : ++latest_rank;
 }
 
 void turns_fix(uint64_t seed) {
@@ -36,6 +40,12 @@ void turns_begin_step(void) {
   turns.is_stirred = is_chosen && settings.schedule != CALM && !turns.fixed_seed;
   turns.seed = step_seed, turns.choices_in_step = 0;
   for (struct thread *thread = threads; thread; thread = thread->next) thread->draws = 0;
+  for (struct thread *thread = threads; thread && turns.is_stirred; thread = thread->next) rank_anew(thread);
+}
+
+void turns_stir(uint64_t seed) {
+  settings.schedule = STIRRED, settings.schedule_seed = seed;
+  for (turns_begin_step(); !turns.is_stirred; turns_begin_step()) settings.schedule_seed = mix(settings.schedule_seed);
 }
 
 void turns_rank_last(struct thread *thread) { thread->rank = --lowest_rank; }
@@ -110,10 +120,13 @@ int64_t turns_watch(bool has_just_paused) {
   if (has_just_paused) return watcher = self, WATCH_EVERY;
   if (watcher && watcher != self && watcher != turn && watcher->state != LOOSE) return LONG_PAUSE;
   watcher = self;
-  bool is_needed = waits && waits->deadline != NEVER;
-  for (struct thread *thread = threads; thread; thread = thread->next)
-    is_needed |= thread != turn && (thread->state == RUNNING || (thread->wait && thread->wait->fds));
-  if (!is_needed || !watch_finds_stuck(turn, choices)) return WATCH_EVERY;
+  bool is_needed = waits && waits->deadline != NEVER, others_can_run = false;
+  for (struct thread *thread = threads; thread; thread = thread->next) {
+    others_can_run |= thread != turn && thread->state == RUNNING;
+    is_needed |= others_can_run || (thread->wait && thread->wait->fds);
+  }
+  int64_t patience = !others_can_run ? NEVER : turns.is_stirred || turns.fixed_seed ? MS : SPIN_PATIENCE;
+  if (!is_needed || !watch_finds_stuck(turn, choices, patience)) return WATCH_EVERY;
   overlap_cancel();
   turn->state = LOOSE;
   cores_release(turn);
@@ -143,7 +156,7 @@ bool turns_proceed(enum turn_point point) {
     if (is_late && !on_proceed) return turns_make_late(), turns_pass(), false;
   }
   if (on_proceed && on_proceed(point)) return turns_pass(), false;
-  if (!turns.is_stirred && point != AT_OPERATION && point != AFTER_OPERATION) overlap_begin(turns.choices_in_step);
+  if (point != AT_OPERATION && point != AFTER_OPERATION) overlap_begin(turns.choices_in_step, turns.is_stirred);
   return true;
 }
 

@@ -38,13 +38,18 @@ static int64_t limit_of(const struct thread *thread) {
   return !is_connected && thread == threads ? LOADING_LIMIT : SPIN_LIMIT;
 }
 
-bool watch_finds_stuck(struct thread *thread, uint64_t choice) {
+bool watch_finds_stuck(struct thread *thread, uint64_t choice, int64_t patience) {
   static uint64_t watched_choice;
-  static int64_t cpu_at_first;
+  static int64_t cpu_at_first, used_at_check;
   if (thread->id == 0) return false;
   int64_t cpu = cpu_of(thread);
-  if (choice != watched_choice) return watched_choice = choice, cpu_at_first = cpu, false;
-  if (cpu - cpu_at_first <= limit_of(thread)) return state_of(thread) == 'S';
+  if (choice != watched_choice) return watched_choice = choice, cpu_at_first = cpu, used_at_check = 0, false;
+  int64_t used = cpu - cpu_at_first;
+  if (used <= limit_of(thread)) {
+    char state = state_of(thread);
+    if (state == 'R' && is_preempting && used >= larger(patience, 2 * used_at_check)) spins_ask(thread, used_at_check = used);
+    return state == 'S';
+  }
   has_loose_thread = true;
   thread->cpu_at_wake = cpu_at_first;
   return thread->was_let_go = true;

@@ -6,11 +6,14 @@ import type { Cut, Sighting } from '../../../builds/probe/probe.ts';
 import { differs, type ProbedBuild, type ProbedTrial } from '../probed-build.ts';
 
 /** How many orders are tried before a moment counts as too late, while searching and then to be sure. */
-const TRIES = { step: 8, moment: 4, last: 12 };
+const TRIES = { step: 8, moment: 4, last: 20 };
 /** Each time that a moment turns out not to be the last, the search goes on from there. */
-const SEARCHES_MAX = 4;
+const SEARCHES_MAX = 6;
+/** Fixed ranks alone never give some outcomes. */
+const HOLDS_IN_TURN: Cut['hold'][] = ['none', 'last', 'last', 'stirs'];
 
 export interface Pair {
+  step: number;
   /** The operation that came first in the run, and the one that it must come after for another outcome. */
   first: Sighting | undefined;
   second: Sighting | undefined;
@@ -40,18 +43,18 @@ export class PairSearch {
   }
 
   /** For threads that can run in either order. Nothing if no cut changes the run. */
-  async amongOrders(): Promise<Pair | undefined> {
+  async amongOrders(knownStep?: number): Promise<Pair | undefined> {
     const isOpenAt = (step: number): Promise<boolean> => this.#isOpen({ step, moment: 0 }, TRIES.step);
     const last = this.#steps - 1;
-    const step = (await isOpenAt(last)) ? last : await lastThatHolds(-1, last, isOpenAt);
+    const step = knownStep ?? ((await isOpenAt(last)) ? last : await lastThatHolds(-1, last, isOpenAt));
     if (step < 0 && !(await isOpenAt(step))) return undefined;
     const { moments } = (await this.#run({ step, moment: Number.POSITIVE_INFINITY, seed: 0, hold: 'none' })).report;
-    let moment = 0;
-    for (let search = 0; search < SEARCHES_MAX; search++) {
+    for (let [search, moment] = [0, 0]; search < SEARCHES_MAX && moment < moments; search++, moment++) {
       moment = await lastThatHolds(moment, moments, (at) => this.#isOpen({ step, moment: at }, TRIES.moment));
-      if (!(await this.#isOpen({ step, moment: moment + 1 }, TRIES.last)))
-        return this.#pairAt({ ...(this.#open as Cut), hold: 'last' });
-      moment++;
+      if (await this.#isOpen({ step, moment: moment + 1 }, TRIES.last)) continue;
+      const isOpen = this.#open?.hold === 'last' || (await this.#isOpen({ step, moment }, TRIES.last, ['last']));
+      const pair = isOpen && (await this.#pairAt({ ...(this.#open as Cut), step, moment }));
+      if (pair) return pair;
     }
     return undefined;
   }
@@ -79,11 +82,12 @@ export class PairSearch {
   }
 
   /** Whether the outcome can still be changed from this moment on. */
-  async #isOpen(at: Pick<Cut, 'step' | 'moment'>, tries: number): Promise<boolean> {
+  async #isOpen(at: Pick<Cut, 'step' | 'moment'>, tries: number, holds = HOLDS_IN_TURN): Promise<boolean> {
     let number = 0;
     const cutOf = (): Cut => {
-      const known = number++ === 0 && this.#open;
-      return { ...(known || { seed: this.#probed.newSeed(), hold: number % 4 === 0 ? 'none' : 'last' }), ...at };
+      const known = number++ === 0 && this.#open && holds.includes(this.#open.hold) && this.#open;
+      const fresh = { seed: this.#probed.newSeed(), hold: holds[number % holds.length] as Cut['hold'] };
+      return { ...(known || fresh), ...at };
     };
     const { schedule } = this.#usual.conditions;
     const hit = await this.#probed.look(tries, () => ({ schedule, cut: cutOf() }), this.#plan);
@@ -97,11 +101,13 @@ export class PairSearch {
     const held = await this.#run(cut, base);
     const releasedAt = (release: number, seen?: number): Promise<ProbedTrial> =>
       this.#run({ ...cut, release, seen }, base);
-    if (!differs(held) || held.report.heldUntil <= cut.moment) return undefined;
-    const moment = await lastThatHolds(cut.moment, held.report.heldUntil, async (at) => !differs(await releasedAt(at)));
+    // The run may end before the held thread goes on.
+    const end = held.report.heldUntil || held.report.moments;
+    if (!differs(held) || end <= cut.moment) return undefined;
+    const moment = await lastThatHolds(cut.moment, end, async (at) => !differs(await releasedAt(at)));
     const runs = [await releasedAt(moment, moment), await releasedAt(moment + 1, moment)] as Pair['runs'];
     if (differs(runs[0]) || !differs(runs[1])) return undefined;
     const [[first, ...others], [second]] = [runs[0].report.sightings, runs[1].report.sightings];
-    return { first, second, others, runs };
+    return { step: cut.step, first, second, others, runs };
   }
 }

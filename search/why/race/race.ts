@@ -7,7 +7,7 @@ import { RUNS } from '../../../verdict/sample.ts';
 import { differs, type ProbedBuild, type ProbedTrial } from '../probed-build.ts';
 import { findRacingFunctions } from './functions.ts';
 import { linesOf, type RaceLines } from './lines.ts';
-import { PairSearch } from './pair.ts';
+import { type Pair, PairSearch } from './pair.ts';
 
 const ORDERS = 'threads in another order in each run';
 
@@ -25,11 +25,11 @@ const TEXTS: Record<RaceLines['kind'], { what: string; mend: string }> = {
     mend: 'Collect the results, put them in the order of an id, and only then add them up or apply them, on one thread.',
   },
   poll: {
-    what: "whether another thread's work is done by then",
+    what: 'the moment at which another thread finishes its work',
     mend: 'Take the result on a fixed tick, and wait for it there, as with block_on, join or recv.',
   },
   timeout: {
-    what: "whether another thread's work beats the timeout",
+    what: "a timeout that races with another thread's work",
     mend: 'Wait with no timeout. If the work can take too long, ask for it some ticks earlier.',
   },
 };
@@ -86,21 +86,30 @@ async function lookForLateThread(
   return undefined;
 }
 
+type Found = { pair?: Pair } & Awaited<ReturnType<typeof linesOf>>;
+
+/** From the run that lost an update, the last race is between two writes. From the other, it is between the read and the write. */
+async function findPair({ probed, baseline, hit, step }: SeenRace, isLate: boolean): Promise<Found> {
+  const searchFrom = (usual: ProbedTrial): PairSearch => new PairSearch(probed, usual, step);
+  const withLines = async (pair: Pair | undefined): Promise<Found> =>
+    pair ? { pair, ...(await linesOf(probed.setup.program, pair, isLate)) } : {};
+  if (isLate) return withLines(await searchFrom(baseline).withLateThread(hit));
+  const first = await withLines(await searchFrom(hit).amongOrders());
+  if (first.sure && (first.sure.sites.length > 1 || first.sure.kind !== 'threads')) return first;
+  const second = await withLines(await searchFrom(baseline).amongOrders(first.pair?.step));
+  const worthOf = ({ pair, sure, likely }: Found): number => (sure ? 2 + sure.sites.length : likely ? 2 : pair ? 1 : 0);
+  return worthOf(second) > worthOf(first) ? second : first;
+}
+
 /** Lists the cause, with its lines where the build has any. `crates` are the game's own. */
 export async function explainRace(
   { probed, baseline, hit, step }: SeenRace,
   crates: () => Promise<string[]>,
 ): Promise<void> {
-  const { diagnosis, setup } = probed;
+  const { diagnosis } = probed;
   const isLate = hit.conditions.schedule?.late !== undefined;
-  const searchFrom = (usual: ProbedTrial): PairSearch => new PairSearch(probed, usual, step);
-  const pair = !probed.hasLines
-    ? undefined
-    : isLate
-      ? await searchFrom(baseline).withLateThread(hit)
-      : ((await searchFrom(hit).amongOrders()) ?? (await searchFrom(baseline).amongOrders()));
+  const { pair, sure, likely } = probed.hasLines ? await findPair({ probed, baseline, hit, step }, isLate) : {};
   if (pair) diagnosis.count('two operations swapped, and nothing else', pair.runs[1].differsAt);
-  const { sure, likely } = pair ? await linesOf(setup.program, pair, isLate) : {};
   const byFunctions = async (): Promise<RaceLines | undefined> =>
     probed.hasLines && !isLate ? findRacingFunctions(probed, await crates(), hit, () => stirred(probed)) : undefined;
   const lines = sure ?? (await byFunctions()) ?? likely;

@@ -46,6 +46,11 @@ fn write_on_tokio(stream: TcpStream) -> UnboundedSender<Vec<u8>> {
     sender
 }
 
+/// A test that has stopped reading waits for this file.
+fn note_full() {
+    std::fs::write("full", "").unwrap();
+}
+
 fn frame_of(numbers: &[u64]) -> Vec<u8> {
     let size = if has("--huge") && numbers[0] == 5 { 12 << 20 } else if has("--wide") { 256 << 10 } else { 0 };
     let mut body = vec![0x90 | (numbers.len() as u8 + 1)];
@@ -95,7 +100,8 @@ impl Link {
         } else if has("--panics-when-full") {
             self.stream.write_all(&frame).expect("room for a snapshot"); // planted: panics-when-full
         } else if has("--gives-up-when-full") {
-            let _ = self.stream.write_all(&frame); // planted: gives-up-when-full
+            let result = self.stream.write_all(&frame); // planted: gives-up-when-full
+            result.unwrap_or_else(|_| note_full());
         } else {
             self.unsent.extend(frame);
             self.flush();
@@ -107,7 +113,7 @@ impl Link {
             match self.stream.write(&self.unsent) {
                 Ok(size) => drop(self.unsent.drain(..size)),
                 Err(error) if error.kind() == ErrorKind::WouldBlock && has("--waits-when-full") => std::thread::sleep(ms(1)),
-                Err(_) => return,
+                Err(_) => return note_full(),
             }
         }
     }
