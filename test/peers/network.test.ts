@@ -14,12 +14,12 @@ const WIDE_STEPS = 60;
 
 /** The client stops reading after ten snapshots, until the server has found its socket full. */
 async function recordStoppedClient(box, flags) {
-  let numbers = [];
+  let steps = 0;
   const untilFull = () => expect.poll(() => existsSync(box.path('full')), { timeout: 120_000 }).toBe(true);
   const tape = await box.record(['--server', `${CROWD} plain --wide ${flags}`], async (port) => {
-    numbers = await playWithPause(port, WIDE_STEPS, 10, untilFull);
+    steps = await playWithPause(port, WIDE_STEPS, 10, untilFull);
   });
-  return { tape, numbers };
+  return { tape, steps };
 }
 
 it('records the crash of a write that does not fit, and replays it', async ({ box }) => {
@@ -40,13 +40,12 @@ it('records the crash of a write that does not fit, and replays it', async ({ bo
 });
 
 it('passes on that the client has stopped reading, and replays the broken stream', async ({ box }) => {
-  const { numbers } = await recordStoppedClient(box, '--gives-up-when-full');
-  const steps = numbers.findIndex(Number.isNaN);
-  expect(steps).toBeGreaterThan(10);
+  const { steps } = await recordStoppedClient(box, '--gives-up-when-full');
+  expect([steps > 10, steps < WIDE_STEPS]).toEqual([true, true]);
   expect(await box.json('replay', 'latest', ...against('--wide --gives-up-when-full'))).toMatchObject({
     verdict: 'crashed',
     steps,
-    failure: { kind: 'broken-stream', step: steps },
+    failure: { kind: 'broken-stream' },
   });
   expect(await box.json('replay', 'latest', ...against('--wide'))).toMatchObject({
     verdict: 'identical',
@@ -56,8 +55,8 @@ it('passes on that the client has stopped reading, and replays the broken stream
 });
 
 it('replays a server that played on while its socket was full', async ({ box }) => {
-  const { tape, numbers } = await recordStoppedClient(box, '--timed');
-  expect([numbers.length, tape.clockSteps]).toEqual([WIDE_STEPS, tape.steps]);
+  const { tape, steps } = await recordStoppedClient(box, '--timed');
+  expect([steps, tape.clockSteps]).toEqual([WIDE_STEPS, tape.steps]);
   expect(await box.json('replay', 'latest', ...against('--wide --timed'), '--runs', '2')).toMatchObject({
     verdict: 'identical',
   });

@@ -7,7 +7,7 @@ import { promisify } from 'node:util';
 import { decode } from '@msgpack/msgpack';
 import { split } from 'shlex';
 import { RUST_CRATE } from './peers.ts';
-import { atRandomMoments, framed, onFrames, type Play, play, seeded } from './player.ts';
+import { atRandomMoments, framed, type Play, play, seeded } from './player.ts';
 import type { Sandbox } from './sandbox.ts';
 import { VILLAGE_CRATE } from './village.ts';
 
@@ -69,35 +69,32 @@ export async function playDirectly<Result>(
   return result;
 }
 
-/** The number that the case gave, or NaN for a frame that is no snapshot. */
-export function numberIn(payload: Buffer): number {
-  try {
-    return Number((decode(payload) as number[])[2]);
-  } catch {
-    return Number.NaN;
-  }
-}
+/** The number that the case gave. */
+export const numberIn = (payload: Buffer): number => Number((decode(payload) as number[])[2]);
 
-/** After `readFirst` snapshots it reads nothing until `hasWaited` resolves. Gives what it got, up to the first that is broken. */
+/** After `readFirst` snapshots it reads nothing until `hasWaited` resolves. It ends at one that is out of turn, and gives how many were not. */
 export function playWithPause(
   port: number,
   steps: number,
   readFirst: number,
   hasWaited: () => Promise<unknown>,
-): Promise<number[]> {
+): Promise<number> {
   const socket = connect({ port, host: '127.0.0.1', noDelay: true }).on('error', () => undefined);
-  const numbers: number[] = [];
-  const isOver = (): boolean => numbers.length >= steps || Number.isNaN(numbers.at(-1));
   const pressing = setInterval(() => socket.writable && socket.write(framed(Buffer.of(0x90))), 70);
-  onFrames(socket, (payload) => {
-    if (isOver()) return;
-    if (numbers.push(numberIn(payload)) === readFirst) {
+  let [count, size, unread] = [0, 0, Buffer.alloc(0)];
+  socket.on('data', (chunk: Buffer) => {
+    unread = socket.writable ? Buffer.concat([unread, chunk]) : unread;
+    // All its snapshots have one size, so the next must start right after.
+    for (
+      size ||= 4 + unread.readUInt32BE();
+      socket.writable && unread.length >= size + 4;
+      unread = unread.subarray(size)
+    ) {
+      if (unread.readUInt32BE(size) !== size - 4 || ++count === steps) socket.end();
+      if (count !== readFirst || !socket.writable) continue;
       socket.pause();
       void hasWaited().then(() => socket.resume());
     }
-    if (isOver()) socket.end();
   });
-  return new Promise((resolve) =>
-    socket.on('close', () => resolve(numbers)).on('close', () => clearInterval(pressing)),
-  );
+  return new Promise((resolve) => socket.on('close', () => resolve(count)).on('close', () => clearInterval(pressing)));
 }

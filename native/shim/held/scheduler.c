@@ -44,7 +44,6 @@ static int64_t expire(struct wait *wait) {
 /* The clock must stand still for an update that is under way, so only the woken thread sees the later time. */
 static int64_t expire_ahead(struct wait *wait) {
   wait->thread->ahead = wait->deadline;
-  has_outrun = true;
   turns_end_wait(wait, true);
   return 0;
 }
@@ -96,11 +95,12 @@ static int64_t pass_in_recording(struct wait *leader) {
   if (activity != JUST_WOKEN && turns_wake_ready()) activity = JUST_WOKEN;
   if (activity == JUST_WOKEN || (activity == BUSY && !is_resting && left > 0))
     return left <= 0 ? LOOK_AGAIN : self == loop_thread ? smaller(left, MS) : left;
+  has_outrun |= left <= 0 && activity == BUSY;
   if (gives_way) return expire(leader);
   if (activity == BUSY && !is_resting) return expire_ahead(leader);
   unseen_check_for_timers();
   if (mode == OFF) return 0;
-  if (left <= 0) return has_outrun |= activity == BUSY, has_moved_past_thread |= activity == BUSY, expire(leader);
+  if (left <= 0) return has_moved_past_thread |= activity == BUSY, expire(leader);
   is_idle = activity == ALL_BLOCKED;
   channel_check();
   inputs_open();
