@@ -50,6 +50,6 @@ const allowed = 5 * (before + (await flatOut(TAPES / 10)));
 const share = Math.round((100 * allowed) / all.ms);
 const inSeconds = (ms: number): string => `${Math.round(ms / 1000)} s`;
 const board = new Scoreboard();
-board.add(`${TAPES} tapes`, `${inSeconds(all.ms)}, ${share} %`, `flat out ${inSeconds(allowed)}`, share >= 80);
+board.add(`${TAPES} tapes`, `${inSeconds(all.ms)}, ${share} %`, `flat out ${inSeconds(allowed)}`, share >= 85);
 board.add('Peak memory', `${all.mb} MB`, `${few.mb} MB for ${TAPES / 5} tapes`, all.mb < 1.1 * few.mb);
 board.print();

@@ -1,7 +1,10 @@
 // How the client's bytes reach the server, where that is not to be as on the tape.
+
 import { type Arrival, ONCE_READ } from '../store/clock.ts';
 import type { ScriptInput, StepPlan } from '../store/plans.ts';
-import { hasInputs } from '../store/script.ts';
+import { hasInputs, type Script } from '../store/script.ts';
+import { knownPrefix, prefixSize } from '../wire/prefix.ts';
+import type { Profile } from '../wire/profile.ts';
 
 export const NETWORKS = ['split', 'full'] as const;
 /** With `whole`, no frame is cut either way, whatever the tape says. */
@@ -19,7 +22,7 @@ function cutter(prefixBytes: number): (input: ScriptInput) => number {
 const arrivalsOf = ({ inputs }: StepPlan): Arrival[] => inputs.map(({ moment = 0 }, index) => [index + 1, 0, moment]);
 
 /** The start of each step's first input comes a step early. Step 0 has none, since the framing is not known by then. */
-export async function* splitAcrossSteps(plans: AsyncIterable<StepPlan>, prefixBytes: number): AsyncGenerator<StepPlan> {
+async function* splitAcrossSteps(plans: AsyncIterable<StepPlan>, prefixBytes: number): AsyncGenerator<StepPlan> {
   const cutOf = cutter(prefixBytes);
   let before: StepPlan | undefined;
   for await (const plan of plans) {
@@ -35,7 +38,7 @@ export async function* splitAcrossSteps(plans: AsyncIterable<StepPlan>, prefixBy
 }
 
 /** For a server that waits for the rest of a frame, and so would get it a step early: each input takes two reads. */
-export async function* splitWithinSteps(plans: AsyncIterable<StepPlan>, prefixBytes: number): AsyncGenerator<StepPlan> {
+async function* splitWithinSteps(plans: AsyncIterable<StepPlan>, prefixBytes: number): AsyncGenerator<StepPlan> {
   const cutOf = cutter(prefixBytes);
   for await (const plan of plans) {
     const arrivals = plan.inputs.flatMap((input, index): Arrival[] => [
@@ -46,6 +49,18 @@ export async function* splitWithinSteps(plans: AsyncIterable<StepPlan>, prefixBy
   }
 }
 
-export async function* unsplit(plans: AsyncIterable<StepPlan>): AsyncGenerator<StepPlan> {
+async function* unsplit(plans: AsyncIterable<StepPlan>): AsyncGenerator<StepPlan> {
   for await (const plan of plans) yield { ...plan, stream: undefined };
+}
+
+/** `waitsInMidFrame` is known once a run has shown it. */
+export function plansWith(
+  network: Network | undefined,
+  script: Script,
+  profile: Profile,
+  waitsInMidFrame: boolean,
+): AsyncGenerator<StepPlan> {
+  if (network !== 'split') return network === 'whole' ? unsplit(script.plans()) : script.plans();
+  const prefix = knownPrefix(profile.prefix, script.source.prefix) ?? 'u32be';
+  return (waitsInMidFrame ? splitWithinSteps : splitAcrossSteps)(script.plans(), prefixSize(prefix));
 }

@@ -7,7 +7,6 @@ import type { Criteria } from '../differ/snapshot.ts';
 import type { UncertainSend } from '../proxy/audit.ts';
 import { TapeLog } from '../recorder/tape-log.ts';
 import { isWholeValue } from '../store/broken-stream.ts';
-import type { ClockStart } from '../store/clock.ts';
 import { FileSink } from '../store/file-sink.ts';
 import { newHeader } from '../store/header.ts';
 import type { Exit } from '../store/note.ts';
@@ -18,6 +17,7 @@ import { versionOf } from '../wire/migrations/snapshots.ts';
 import { frame, prefixSize } from '../wire/prefix.ts';
 import { WorldLog } from '../world/log.ts';
 import { noWorld } from '../world/missing.ts';
+import type { Conditions } from './conditions.ts';
 import type { DriveObserver, Driver, Ending } from './driver.ts';
 import type { Hold } from './hold.ts';
 import type { MigratingFeed } from './migrating-feed.ts';
@@ -36,9 +36,7 @@ export interface RunSetup extends RunSpec {
   launchedAt: number;
   channel: StepChannel | undefined;
   stepsAhead: number;
-  /** Some of the server's writes are to be cut short. */
-  cutsWrites: boolean;
-  clockStart: ClockStart;
+  conditions: Conditions;
   criteria: Criteria;
   stallMs: number | undefined;
   isThrowaway: boolean | undefined;
@@ -103,7 +101,7 @@ export class RunLog extends TapeLog implements DriveObserver {
     setup.player?.follow?.(server);
     this.#world = server.world && new WorldLog(server.world, this);
     if (!server.shim) return;
-    this.note({ type: 'clock', ...setup.clockStart });
+    this.note({ type: 'clock', ...setup.conditions.shim.start });
     server.shim.onOverlap = (overlap) => this.overlaps.add(overlap);
     server.shim.followSteps((report) => this.#takeReport(report));
   }
@@ -117,7 +115,7 @@ export class RunLog extends TapeLog implements DriveObserver {
   }
 
   isBroken(payload: Buffer): boolean {
-    if (!this.#setup.cutsWrites || this.#sendsWholeValues === false) return false;
+    if (!this.#setup.conditions.cutsWrites || this.#sendsWholeValues === false) return false;
     this.#sendsWholeValues ??= isWholeValue(payload);
     return this.#sendsWholeValues && !isWholeValue(payload);
   }

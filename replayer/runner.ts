@@ -6,7 +6,7 @@ import { formatDuration } from '../base/units.ts';
 import { printable } from '../base/wording.ts';
 import type { Binary } from '../builds/binary.ts';
 import type { Build } from '../builds/build.ts';
-import { clockOriginOf, freeEntropy, newEntropy, orderSeedOf, seedOf } from '../builds/entropy.ts';
+import { freeEntropy, newEntropy } from '../builds/entropy.ts';
 import { type SaveSettings, saveSettingsOf } from '../builds/files/saves.ts';
 import { launch } from '../builds/launch.ts';
 import { startedAsRecorded } from '../builds/origin.ts';
@@ -14,16 +14,14 @@ import { launchWithShim } from '../builds/shim/launch.ts';
 import { StepChannel } from '../builds/step-channel.ts';
 import { criteriaOf, type Project } from '../config/project.ts';
 import type { Criteria } from '../differ/snapshot.ts';
-import { type ClockStart, DEFAULT_START } from '../store/clock.ts';
 import { newTapeId } from '../store/header.ts';
-import type { StepPlan } from '../store/plans.ts';
 import type { Script } from '../store/script.ts';
-import { type StartState, withoutTiming } from '../store/start-state.ts';
+import type { StartState } from '../store/start-state.ts';
 import type { Tape } from '../store/tape.ts';
-import { knownPrefix, prefixSize } from '../wire/prefix.ts';
+import { type Conditions, conditionsOf } from './conditions.ts';
 import { PrefetchingFeed } from './feed.ts';
 import { MigratingFeed } from './migrating-feed.ts';
-import { splitAcrossSteps, splitWithinSteps, unsplit } from './network.ts';
+import { plansWith } from './network.ts';
 import type { RunOptions } from './options.ts';
 import { performRun, type Trial } from './run.ts';
 import type { RunSpec } from './spec.ts';
@@ -110,7 +108,7 @@ export class Runner implements AsyncDisposable {
     const { profile } = this.criteria;
     const splitsAcross = spec.network === 'split' && !this.#waitsInMidFrame;
     const feed = new MigratingFeed(
-      spec.player ?? (await PrefetchingFeed.open(this.#plansOf(spec))),
+      spec.player ?? (await PrefetchingFeed.open(plansWith(spec.network, script, profile, this.#waitsInMidFrame))),
       script.source.version,
       this.#version,
       profile,
@@ -140,12 +138,6 @@ export class Runner implements AsyncDisposable {
     return isOnlyCrash ? run : again;
   }
 
-  #plansOf({ script, network }: RunSpec): AsyncGenerator<StepPlan> {
-    if (network !== 'split') return network === 'whole' ? unsplit(script.plans()) : script.plans();
-    const prefix = knownPrefix(this.criteria.profile.prefix, script.source.prefix) ?? 'u32be';
-    return (this.#waitsInMidFrame ? splitWithinSteps : splitAcrossSteps)(script.plans(), prefixSize(prefix));
-  }
-
   /** Every later run is in real time. An error under `--pace step`, and for a traced build. */
   stopStepping(reason: string, script: Script): void {
     const { options, reporter, criteria } = this;
@@ -164,34 +156,14 @@ export class Runner implements AsyncDisposable {
     this.#scratch[Symbol.dispose]();
   }
 
-  #startOf({ script: { source }, network }: RunSpec): StartState | undefined {
-    const start = source.start ?? this.options.start;
-    if (start && !source.clockStart) return withoutTiming(start);
-    return start && (network === 'full' || network === 'whole') ? { ...start, refusals: [] } : start;
-  }
-
-  #launch(spec: SeededSpec, env: NodeJS.ProcessEnv, isStepped: boolean): Promise<TracedServer> {
-    const { build, criteria, reporter } = this;
-    const [{ entropy, library, debugging, replaced, schedule, network }, { source }] = [spec, spec.script];
-    const start = this.#startOf(spec);
-    const orderSeed =
-      spec.orderSeed === undefined ? orderSeedOf(entropy, start?.entropy) : (spec.orderSeed ?? undefined);
-    const setup = {
-      env,
-      signal: spec.startsBy ? AbortSignal.any([reporter.signal ?? [], spec.startsBy].flat()) : reporter.signal,
-      saves: this.#saves,
-      start,
-      orderSeed,
-      replaced,
-      program: this.binary?.path,
-    };
+  #launch(spec: SeededSpec, conditions: Conditions, env: NodeJS.ProcessEnv, isStepped: boolean): Promise<TracedServer> {
+    const [{ build, reporter }, { files, shim }] = [this, conditions];
+    const signal = spec.startsBy ? AbortSignal.any([reporter.signal ?? [], spec.startsBy].flat()) : reporter.signal;
+    const setup = { ...files, env, signal, saves: this.#saves, program: this.binary?.path };
     const needsNoShim = build.kind === 'process' && build.speaksStepChannel;
     if (!needsNoShim && (!isStepped || this.#shimProblem !== undefined)) return launch(build, setup);
-    const prefix = knownPrefix(criteria.profile.prefix, source.prefix);
-    const held = { start: clockStartOf(spec), schedule, fillsSocket: network === 'full' };
-    const settings = { mode: 'step', entropy, prefix, library, debugging, ...held } as const;
     const traced = spec.isUntraced ? undefined : this.#traced;
-    return traced?.launch(settings, setup, spec) ?? launchWithShim(build, settings, setup);
+    return traced?.launch(shim, setup, spec) ?? launchWithShim(build, shim, setup);
   }
 
   async #runOnce(spec: SeededSpec, feed: MigratingFeed, isStepped: boolean): Promise<Trial> {
@@ -201,7 +173,8 @@ export class Runner implements AsyncDisposable {
     const path = join(this.#scratch.path, `${newTapeId()}.srtape`);
     const stacksPath = `${path}.stacks`;
     const env = { ...spec.env, ...channel?.environment, SR_TAPE_CRASHES: stacksPath };
-    const [launchedAt, server] = [performance.now(), await this.#launch(spec, env, isStepped)];
+    const conditions = conditionsOf(spec, criteria.profile, this.options.start);
+    const [launchedAt, server] = [performance.now(), await this.#launch(spec, conditions, env, isStepped)];
     using _hits = server.hits;
     this.#usedShim = !!server.shim;
     if (!server.shim && spec.network && spec.network !== 'whole') {
@@ -226,8 +199,7 @@ export class Runner implements AsyncDisposable {
       launchedAt,
       channel: server.shim ? undefined : channel,
       stepsAhead: this.#stepsAhead,
-      cutsWrites: spec.network === 'full' || !!this.#startOf(spec)?.refusals.length,
-      clockStart: clockStartOf(spec),
+      conditions,
       criteria,
       path,
       stacksPath,
@@ -240,13 +212,6 @@ export class Runner implements AsyncDisposable {
     this.failuresAtStart += Number(run.fault?.step === 0 && run.fault.failure?.kind !== 'panicked');
     return { ...run, [Symbol.asyncDispose]: dispose };
   }
-}
-
-/** The tape's own entropy has the tape's own monotonic clock. */
-function clockStartOf({ script: { source }, entropy }: SeededSpec): ClockStart {
-  const [start, recorded] = [source.clockStart ?? DEFAULT_START, source.start?.entropy];
-  const isRecorded = start.monotonicUs !== undefined && recorded !== undefined && seedOf(recorded) === seedOf(entropy);
-  return isRecorded ? start : { ...start, monotonicUs: clockOriginOf(entropy) };
 }
 
 function unknownVersion({ origin }: Build): SrTapeError {

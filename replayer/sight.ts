@@ -6,6 +6,7 @@ import type { Project } from '../config/project.ts';
 import { NO_COVERAGE } from '../coverage/missing.ts';
 import type { CoveredSource } from '../coverage/source.ts';
 import { Script } from '../store/script.ts';
+import { idleUntil } from '../store/script-edits.ts';
 import { NO_WORLD } from '../world/missing.ts';
 import type { RunOptions } from './options.ts';
 import { Runner } from './runner.ts';
@@ -37,7 +38,7 @@ export async function findSight(
   request: SightRequest,
 ): Promise<FoundSight> {
   const { wanted, needed = {}, start } = request;
-  const script = start?.script.cutTo(STEPS) ?? Script.ofBatches('no inputs', []).idleUntil(STEPS);
+  const script = start?.script.cutTo(STEPS) ?? idleUntil(Script.ofBatches('no inputs', []), STEPS);
   const missing: FoundSight['missing'] = {};
   const both = [true, false].flatMap((world) => [true, false].map((seesLines) => ({ world, seesLines })));
   for (const sight of both) {

@@ -2,7 +2,8 @@ import { StringDecoder } from 'node:string_decoder';
 import { stripVTControlCharacters } from 'node:util';
 import { logMasker } from '../base/secrets.ts';
 import { printable } from '../base/wording.ts';
-import { type LoggedPanic, PanicScanner } from './panics.ts';
+import { PanicScanner } from './panic-scanner.ts';
+import type { LoggedPanic } from './panics.ts';
 import type { Tape } from './tape.ts';
 
 export interface LogLine {

@@ -8,7 +8,7 @@ import { panicsOf } from './log.ts';
 import type { Move } from './metadata.ts';
 import { noteOf } from './note.ts';
 import type { LoggedPanic } from './panics.ts';
-import { plansOf, type ScriptInput, type StepPlan, withPayloads } from './plans.ts';
+import { plansOf, type ScriptInput, type StepPlan } from './plans.ts';
 import { type StartState, startStateOf } from './start-state.ts';
 import type { Tape } from './tape.ts';
 
@@ -129,17 +129,6 @@ export class Script {
     return new Script(source, Math.min(steps, this.steps), this.moves);
   }
 
-  /** Exactly `steps` long, with an empty batch on each step after its own. */
-  idleUntil(steps: number): Script {
-    const own = this.cutTo(this.steps);
-    async function* plans(): AsyncGenerator<StepPlan> {
-      let step = 0;
-      for await (const plan of own.plans()) if (step < own.steps) yield { ...plan, step: step++, stream: undefined };
-      for (; step < steps; step++) yield { step, inputs: [{ index: -1, payload: IDLE }], gapMs: 0 };
-    }
-    return new Script({ ...own.source, steps, uncertain: new Map(), plans, plansFrom: undefined });
-  }
-
   /** As many steps, with no input at all. */
   silenced(steps: number): Script {
     return new Script({ ...this.source, steps, expectsExtraSnapshot: false, plans: () => [] });
@@ -164,30 +153,6 @@ export class Script {
     return new Script({ ...this.source, plans }, this.steps, this.moves);
   }
 
-  /** As if its inputs came from JSONL. */
-  withoutClock(): Script {
-    const { plans: own, clockStart } = this.source;
-    async function* plans(): AsyncGenerator<StepPlan> {
-      for await (const plan of own())
-        yield {
-          ...plan,
-          inputs: plan.inputs.map((input) => ({ ...input, moment: 0 })),
-          samples: undefined,
-          lengthUs: undefined,
-          stream: undefined,
-        };
-    }
-    return clockStart ? new Script({ ...this.source, plans }, this.steps, this.moves) : this;
-  }
-
-  withBatches(change: (payload: Buffer, index: number) => Buffer): Script {
-    const { plans: own } = this.source;
-    async function* plans(): AsyncGenerator<StepPlan> {
-      for await (const plan of own()) yield withPayloads(plan, change);
-    }
-    return new Script({ ...this.source, plans, plansFrom: undefined }, this.steps, this.moves);
-  }
-
   startingFrom(start: StartState): Script {
     return new Script({ ...this.source, start }, this.steps, this.moves);
   }
@@ -210,14 +175,6 @@ export class Script {
       isMoved ||= waiting.length > 0;
       yield { ...plan, inputs, stream: isMoved ? undefined : plan.stream };
     }
-  }
-
-  /** The last `count` plans with an input, within some hundred steps up to `step`. For showing only. */
-  async recentSends(step: number, count: number): Promise<StepPlan[]> {
-    const [{ plansFrom }, from] = [this.source, Math.max(0, step - RECENT_STEPS)];
-    const near =
-      plansFrom && this.moves.size === 0 ? new Script({ ...this.source, plans: () => plansFrom(from) }) : this;
-    return (await near.lastSends(step, count)).filter((plan) => plan.step >= from);
   }
 
   /** The last `count` plans up to `step` that have an input. */
@@ -257,8 +214,6 @@ async function clockStartOf(tape: Tape): Promise<ClockStart | undefined> {
   }
   return undefined;
 }
-
-const RECENT_STEPS = 600;
 
 export function hasInputs(payload: Buffer): boolean {
   return !payload.equals(IDLE);

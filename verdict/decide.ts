@@ -11,10 +11,10 @@ import { type DrawRun, makeExtraRuns, type TimeBudget } from './extra-runs.ts';
 import { runWithLateThread } from './late-threads.ts';
 import { Reading } from './reading.ts';
 import { REASONS } from './reasons.ts';
+import { notesOnRuns } from './report/runs.ts';
 import { RUNS } from './sample.ts';
 import { compareStarts, type StartComparison } from './start.ts';
 import { next } from './table.ts';
-import { checkStepping } from './timing/checks.ts';
 import { serverWaitsIn } from './timing/late.ts';
 
 /** What a search knows from its earlier verdicts. */
@@ -125,7 +125,7 @@ async function decisionOf(
     starts: run && reference && verdict !== 'identical' ? await compareStarts(reference, run, runner.build) : undefined,
     agreedRuns: verdict === 'identical' || verdict === 'recorded' ? (seen.group?.runs.length ?? 0) : 0,
     confirmed: run !== undefined && isConfirmed(conclusion, evidence.question),
-    notes: notesOn(conclusion, seen),
+    notes: notesOnRuns(conclusion, seen),
     async [Symbol.asyncDispose]() {
       for (const made of [...trials.values(), ...ofGood]) await made[Symbol.asyncDispose]();
     },
@@ -176,19 +176,4 @@ function questionOf({ runner, script, tape, good, spareTime }: Subject): Questio
           : undefined,
     startAdvice: recording && adviceOnStart(recording.header.server, build.origin),
   };
-}
-
-function notesOn({ verdict, run }: Conclusion, seen: Reading): string[] {
-  const notes: string[] = [];
-  if (verdict !== 'stalled' && seen.failures('stalled').length > 0)
-    notes.push('One run stalled and the others did not. Either the machine paused, or the server hangs now and then.');
-  if (seen.besideOthers?.isOften)
-    notes.push(
-      'Runs went wrong side by side, and never alone. Two of these servers may share a port, or race when the machine is busy.',
-    );
-  if (checkStepping(seen).isUnchecked)
-    notes.push('Confirmed in stepped runs only. If the game reads a clock, check with --pace realtime.');
-  if (verdict !== 'diverged') return notes;
-  if (run?.fault?.reason) notes.push(run.fault.reason);
-  return [...notes, ...(seen.question.startAdvice ? [seen.question.startAdvice] : [])];
 }

@@ -11,7 +11,8 @@ import type { Observation, RunExperiment } from './evidence.ts';
 import type { TimeBudget } from './extra-runs.ts';
 import { REASONS, type Reason } from './reasons.ts';
 import { compareRuns } from './report/context.ts';
-import { compareStarts, listDifferences, type StartComparison } from './start.ts';
+import { listDifferences } from './report/start.ts';
+import { compareStarts, type StartComparison } from './start.ts';
 import { scriptFor, timingOf } from './timing/observe.ts';
 import { keyOfMoves } from './timing/rounds.ts';
 

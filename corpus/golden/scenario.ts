@@ -3,6 +3,7 @@ import type { Project } from '../../config/project.ts';
 import type { RunOptions } from '../../replayer/options.ts';
 import { Runner } from '../../replayer/runner.ts';
 import type { Script } from '../../store/script.ts';
+import { idleUntil } from '../../store/script-edits.ts';
 import { tickAt } from '../../store/steps.ts';
 import type { Tape } from '../../store/tape.ts';
 import { decide } from '../../verdict/decide.ts';
@@ -34,7 +35,7 @@ export async function capture(
   let failure = '';
   // A pause or a half rate makes a tick come later than its step.
   for (const steps of [lastTick + 1, script.steps + 2 * lastTick + 2]) {
-    const subject = { runner, spareTime, script: script.idleUntil(runner.canRestart ? steps : steps + script.steps) };
+    const subject = { runner, spareTime, script: idleUntil(script, runner.canRestart ? steps : steps + script.steps) };
     const { verdict, reason, run, step } = await decide(subject, { isForUpdate, first: true });
     if (verdict === 'nondeterministic')
       return { failure: `Two runs of ${build.origin.build} disagree at step ${step}.`, isBuildsFault: true };

@@ -5,6 +5,7 @@ import type { Runner } from '../../replayer/runner.ts';
 import type { TracedServer } from '../../replayer/traced-launch.ts';
 import type { StepPlan } from '../../store/plans.ts';
 import { Script } from '../../store/script.ts';
+import { idleUntil } from '../../store/script-edits.ts';
 import { IDLE } from '../../wire/batches.ts';
 import type { Signs } from './stages/signs.ts';
 
@@ -23,7 +24,7 @@ export class LiveRun implements Player {
     this.#signs = signs;
     this.lastStep = steps - 1;
     this.done = runner.run({
-      script: Script.ofBatches('the hunt', []).idleUntil(steps),
+      script: idleUntil(Script.ofBatches('the hunt', []), steps),
       purpose: 'Hunting',
       player: this,
       entropy,

@@ -1,5 +1,6 @@
 // Which reads of the clock reach the snapshots.
 
+import { withoutClock } from '../../store/script-edits.ts';
 import { RUNS } from '../../verdict/sample.ts';
 import { addSite, isolate, lengthOf, nameOf, prove, SITES_MAX, type SuspectSearch, varying } from './isolate.ts';
 import { differs, type ProbedBuild, type ProbedTrial } from './probed-build.ts';
@@ -20,7 +21,7 @@ function keptPace(trial: ProbedTrial, baseline: ProbedTrial): boolean {
 export async function varyClock(probed: ProbedBuild, held: ProbedTrial, tries: number): Promise<void> {
   const steps = lengthOf(held);
   // A recorded input has its moment on the recorded clock, and would come on another step under a varied one.
-  const script = probed.diagnosis.script.withoutClock();
+  const script = withoutClock(probed.diagnosis.script);
   const baseline =
     script === held.script
       ? held

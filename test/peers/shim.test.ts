@@ -1,9 +1,11 @@
 // The shim itself, against a server in C.
+
 import { execFileSync } from 'node:child_process';
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect } from 'vitest';
 import { PACKAGE_ROOT } from '../../base/package.ts';
+import { CROWD } from '../support/crowd.ts';
 import { it } from '../support/fixtures.ts';
 import { walkOf } from '../support/planted.ts';
 import { atRandomMoments, batch, play, seeded } from '../support/player.ts';
@@ -25,33 +27,56 @@ const recordPlay = (box, build, steps = 30) =>
     await play(port, { steps, onStep: atRandomMoments(seeded(4), 50) });
   });
 
-beforeAll(() => void compile('cc', 'server', SOURCE));
+/** The shim for arm64 goes into the emulated program, and the one that sr-tape gives is dropped. */
+function buildForArm() {
+  const flags = ['-shared', '-fPIC', '-fvisibility=hidden', '-O1'];
+  compile(
+    'aarch64-linux-gnu-gcc',
+    'arm-shim.so',
+    ...flags,
+    ...SHIM.filter((path) => !/\/(world|coverage)\//.test(path)),
+  );
+  compile('aarch64-linux-gnu-gcc', 'arm-server', SOURCE);
+  const emulator = `qemu-aarch64 -L /usr/aarch64-linux-gnu \${LD_PRELOAD:+-E LD_PRELOAD=${built.path('arm-shim.so')}}`;
+  built.write('on-arm', `#!/bin/sh\nexec env -u LD_PRELOAD ${emulator} ${built.path('arm-server')} "$@"\n`, 0o755);
+}
+
+const SERVERS = { 'this machine': SERVER, arm64: built.path('on-arm') };
+const onEach = (...cases) => Object.keys(SERVERS).flatMap((machine) => cases.map((one) => [machine, ...[one].flat()]));
+
+beforeAll(() => {
+  compile('cc', 'server', SOURCE);
+  buildForArm();
+});
 afterAll(() => built[Symbol.asyncDispose]());
 
-it.for([
-  'absolute',
-  'condvar',
-  'semaphore',
-  'poll',
-  'select',
-  'spin',
-  'sleep-then-spin',
-  'wall-spin',
-  'ticker',
-  'early-thread',
-  'large',
-  'winds-down',
-  'seeks',
-])('gives back both clocks to a server that waits by "%s", and plays on', async (way, { box }) => {
-  const tape = await recordPlay(box, `${SERVER} ${way}`, way === 'large' ? 8 : 30);
+it.for(
+  onEach(
+    'absolute',
+    'condvar',
+    'semaphore',
+    'poll',
+    'select',
+    'spin',
+    'sleep-then-spin',
+    'wall-spin',
+    'ticker',
+    'early-thread',
+    'large',
+    'winds-down',
+    'seeks',
+  ),
+)('on %s, gives back both clocks to a server that waits by "%s", and plays on', async ([machine, way], { box }) => {
+  const build = `${SERVERS[machine]} ${way}`;
+  const tape = await recordPlay(box, build, way === 'large' ? 8 : 30);
   expect(tape).toMatchObject({ stderr: '', uncertainInputs: 0, clockSteps: tape.steps });
   // Its whole tape is replayed to get there, and the resumed one holds that and more.
   const onStep = atRandomMoments(seeded(5), 50);
-  const resumed = await box.record(['--server', `${SERVER} ${way}`, '--resume', tape.id], (port) =>
+  const resumed = await box.record(['--server', build, '--resume', tape.id], (port) =>
     play(port, { steps: 6, onStep }),
   );
   expect(resumed).toMatchObject({ divergedAt: null, resumedAfter: tape.steps - 1, clockSteps: resumed.steps });
-  expect(await box.json('replay', resumed.id, '--against', `${SERVER} ${way}`, '--runs', '2')).toMatchObject({
+  expect(await box.json('replay', resumed.id, '--against', build, '--runs', '2')).toMatchObject({
     verdict: 'identical',
     pace: 'step',
     notes: [],
@@ -132,14 +157,16 @@ it('steps a server that waits for its input, also where that is larger than a so
   });
 });
 
-it.for([
-  ['timerfd', 'waits in a way that the shim cannot see'],
-  ['raw-sleep', 'waits in a way that the shim cannot see'],
-  ['raw-read', 'reads its socket in a way that the shim cannot see'],
-  ['closes-all', 'the shim'],
-  ['socket-spin', 'spins on its socket'],
-])('lets play go on, and says why it cannot step, with "%s"', async ([way, reason], { box }) => {
-  const build = `${SERVER} ${way}`;
+it.for(
+  onEach(
+    ['timerfd', 'waits in a way that the shim cannot see'],
+    ['raw-sleep', 'waits in a way that the shim cannot see'],
+    ['raw-read', 'reads its socket in a way that the shim cannot see'],
+    ['closes-all', 'the shim'],
+    ['socket-spin', 'spins on its socket'],
+  ),
+)('on %s, lets play go on, and says why it cannot step, with "%s"', async ([machine, way, reason], { box }) => {
+  const build = `${SERVERS[machine]} ${way}`;
   const tape = await recordPlay(box, build, 40);
   expect(tape).toMatchObject({ exit: 0, complete: true, stderr: expect.stringMatching(`has no clock: .*${reason}`) });
   expect(tape.steps).toBeGreaterThanOrEqual(40);
@@ -193,12 +220,16 @@ it("leaves the server's children on the real clock", async ({ box }) => {
   expect([seconds >= before, seconds <= Date.now() / 1000]).toEqual([true, true]);
 });
 
-it('repeats a recording that drew on randomness, given its entropy', async ({ box }) => {
-  const { entropy } = await recordPlay(box, `${SERVER} dice`, 3);
-  const replay = (...flags) => box.json('replay', 'latest', '--against', `${SERVER} dice`, ...flags);
-  expect(await replay()).toMatchObject({ verdict: 'nondeterministic' });
-  expect(await replay('--entropy', entropy)).toMatchObject({ verdict: 'identical', entropy });
-});
+it.for(Object.keys(SERVERS))(
+  'on %s, repeats a recording that drew on randomness, given its entropy',
+  async (machine, { box }) => {
+    const build = `${SERVERS[machine]} dice`;
+    const { entropy } = await recordPlay(box, build, 3);
+    const replay = (...flags) => box.json('replay', 'latest', '--against', build, ...flags);
+    expect(await replay()).toMatchObject({ verdict: 'nondeterministic' });
+    expect(await replay('--entropy', entropy)).toMatchObject({ verdict: 'identical', entropy });
+  },
+);
 
 it.for(['absolute', 'condvar'])('has no data race under ThreadSanitizer, with "%s"', async (way, { box }) => {
   // The sanitizer must be in the program itself, so the shim is linked in and not preloaded.
@@ -244,4 +275,31 @@ it('has files that call only those below them, and stands in front of each funct
     calledBy(name).flatMap((to) => (isAbove(to, name) ? `${name} calls ${to}` : [])),
   );
   expect([upwards, SOURCES.filter((name) => reaches(name, name))]).toEqual([[], []]);
+});
+
+it('finds the length of each instruction as objdump does', () => {
+  built.write(
+    'lengths.c',
+    `#include "${join(FOLDER, 'threads', 'instructions.c')}"
+    int main(void) {
+      for (unsigned char bytes[32]; fread(bytes, sizeof bytes, 1, stdin) == 1;) putchar(instruction_at(bytes).length);
+    }`,
+  );
+  compile('cc', 'lengths', built.path('lengths.c'));
+  const libc = execFileSync('cc', ['-print-file-name=libc.so.6'], { encoding: 'utf8' }).trim();
+  for (const program of [libc, CROWD]) {
+    const listing = execFileSync('objdump', ['-d', '--insn-width=16', '-j', '.text', program], {
+      maxBuffer: 2 ** 30,
+    }).toString();
+    // objdump prints a wait and the instruction after it as one.
+    const all = [...new Set(listing.match(/(?<=:\t)(?!9b)(\w\w )+/g))].map((hex) =>
+      Buffer.from(hex.replaceAll(' ', ''), 'hex'),
+    );
+    const input = Buffer.concat(all.map((bytes) => Buffer.concat([bytes], 32)));
+    const lengths = execFileSync(built.path('lengths'), { input, maxBuffer: 2 ** 26 });
+    expect(all.length).toBeGreaterThan(10_000);
+    expect(all.filter((bytes, index) => lengths[index] !== bytes.length).map((bytes) => bytes.toString('hex'))).toEqual(
+      [],
+    );
+  }
 });

@@ -36,6 +36,18 @@ export const SOUND_CROWDS = [
   'plain --tokio-writer',
 ];
 
+export const RACY_CROWDS = [
+  'barrier',
+  'lost-update',
+  'load-then-store',
+  'first-come',
+  'tokio-tasks',
+  'rayon-sum',
+  'parallel-commands',
+  'polled-task',
+  'timeout',
+];
+
 export async function buildCrowd(): Promise<void> {
   const env = { ...process.env, CARGO_TARGET_DIR: TARGET };
   await promisify(execFile)('cargo', ['build', '--locked', '--quiet'], { cwd: CRATE, env });

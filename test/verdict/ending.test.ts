@@ -1,5 +1,8 @@
+import { once } from 'node:events';
+import { connect } from 'node:net';
 import { expect } from 'vitest';
-import { isSamePanic, PanicScanner, panicsBeyond } from '../../store/panics.ts';
+import { PanicScanner } from '../../store/panic-scanner.ts';
+import { isSamePanic, panicsBeyond } from '../../store/panics.ts';
 import { it, toy, toyGame } from '../support/fixtures.ts';
 import { play } from '../support/player.ts';
 
@@ -85,4 +88,21 @@ it.for([
   scanner.add(`${text}\n`, 1);
   scanner.end();
   expect(found).toEqual(['src/save.rs:12']);
+});
+
+it('compares the snapshots that came before a stream broke', async ({ box }) => {
+  await box.record(['--server', build('garbles')], async (port) => {
+    const socket = connect(port, '127.0.0.1').on(
+      'data',
+      (chunk) => chunk.includes(Buffer.alloc(8, 0xff)) && socket.end(),
+    );
+    await once(socket, 'close');
+  });
+  const replay = (variant) => box.json('replay', 'latest', '--against', build(variant));
+  const undecided = { verdict: 'inconclusive', reasonCode: 'unframed', steps: 24 };
+  expect([await replay('garbles'), await replay('none'), await replay('tile')]).toMatchObject([
+    undecided,
+    { ...undecided, reason: expect.stringContaining('The 24 steps before that agree') },
+    { verdict: 'diverged', firstDivergence: { step: 11 } },
+  ]);
 });

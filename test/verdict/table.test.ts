@@ -59,6 +59,7 @@ function decide(
     clock = 'real',
     good = ['recorded', 'identical'],
     extra,
+    withLateThread,
     ...asked
   } = {},
 ) {
@@ -72,7 +73,11 @@ function decide(
     if (outcome.kind === 'good') evidence.good.push({ verdict: good[evidence.good.length] });
     else if (outcome.kind === 'extra')
       Object.assign(evidence, extra(evidence, outcome), { question: { ...evidence.question, hasSpareTime: false } });
-    else if (outcome.kind === 'silence') evidence.runs.push(observe(silent, outcome, evidence, pace));
+    else if (outcome.kind === 'late') {
+      evidence.question.triesLateThreads = undefined;
+      if (withLateThread)
+        evidence.runs.push(observe({ clock, ...withLateThread }, outcome.runs[0].experiment, evidence, pace));
+    } else if (outcome.kind === 'silence') evidence.runs.push(observe(silent, outcome, evidence, pace));
     else {
       const behaviour = Array.isArray(server)
         ? (server[played(evidence.runs).length] ?? server.at(-1))
@@ -90,6 +95,7 @@ const UNCERTAIN = { at: 20, possibleMoves: [MOVE] };
 const AFTER_INPUT = { possibleDelays: [MOVE] };
 const QUIT_LATE = { endsInDoubt: true, late: [STEPS], wentPast: { kind: 'quit' } };
 const SILENT_AT_END = { endsInDoubt: true, fault: { kind: 'stalled' } };
+const SLOW = { lateEntropies: ['own+3.1.5000'] };
 const REAL = { pace: 'realtime' };
 const GUESSED = { clock: 'guessed' };
 const EXACT = { clock: 'exact', tapeEntropy: 'own' };
@@ -108,6 +114,15 @@ const withExtra = (...behaviours) => ({
 
 // A row that is met, the server, the question, the verdict and the number of runs.
 const CASES = [
+  [ROWS[6], [SLOW], { ...EXACT, triesLateThreads: 'any' }, { verdict: 'identical' }, 1],
+  [ROWS[6], [SLOW], { ...EXACT, triesLateThreads: 'any', withLateThread: DIVERGE }, { verdict: 'nondeterministic' }, 2],
+  [
+    ROWS[6],
+    [{ ...SLOW, ...DIVERGE }],
+    { ...EXACT, triesLateThreads: 'failures', withLateThread: PASS },
+    { verdict: 'nondeterministic' },
+    6,
+  ],
   [ROWS[0], [PASS], { obstacle: { reasonCode: 'unframed', reason: 'Lost.' } }, undecided('unframed'), 0],
   [ROWS[0], [PASS], { reference: 'good' }, { verdict: 'identical' }, 1],
   [ROWS[0], [DIVERGE], { reference: 'good', good: ['recorded', 'diverged'] }, undecided('good-unsound'), 6],
@@ -146,37 +161,37 @@ const CASES = [
   [ROWS[4], [DIVERGE, STALL, PASS], {}, { verdict: 'nondeterministic', step: 20 }, 2],
   [TIMING_ROWS[6], [UNCERTAIN], { ...REAL, canRestart: false }, undecided('uncertain-inputs'), 1],
   [
-    ROWS[6],
+    ROWS[7],
     [{ at: 0, differsAtStart: true }],
     { ...REAL, startAdvice: 'Try a flag.' },
     undecided('different-start'),
     2,
   ],
-  [ROWS[6], ({ entropy }) => (entropy === 'own' ? PASS : CONTROL), EXACT, { verdict: 'nondeterministic' }, 6],
-  [ROWS[6], ({ entropy = 'new' }) => ({ ...CONTROL, entropy }), EXACT, undecided('recorded-binary'), 6],
-  [ROWS[7], [{ wentPast: { kind: 'quit' } }], EXACT, { verdict: 'diverged' }, 5],
-  [ROWS[7], [DIVERGE], { ...REAL, reference: 'good' }, { verdict: 'diverged' }, 2],
-  [ROWS[7], [DIVERGE], {}, { verdict: 'diverged', run: { steps: STEPS } }, 6],
+  [ROWS[7], ({ entropy }) => (entropy === 'own' ? PASS : CONTROL), EXACT, { verdict: 'nondeterministic' }, 6],
+  [ROWS[7], ({ entropy = 'new' }) => ({ ...CONTROL, entropy }), EXACT, undecided('recorded-binary'), 6],
+  [ROWS[8], [{ wentPast: { kind: 'quit' } }], EXACT, { verdict: 'diverged' }, 5],
+  [ROWS[8], [DIVERGE], { ...REAL, reference: 'good' }, { verdict: 'diverged' }, 2],
+  [ROWS[8], [DIVERGE], {}, { verdict: 'diverged', run: { steps: STEPS } }, 6],
   [TIMING_ROWS[7], [LATE], REAL, undecided('late-inputs'), 8],
   [ROWS[5], [STALL, LATE, PASS], REAL, { verdict: 'identical' }, 3],
   [TIMING_ROWS[5], [DIVERGE, DIVERGE, { at: 4 }], {}, { verdict: 'nondeterministic', step: 4 }, 3],
-  [ROWS[8], [PASS], {}, { verdict: 'identical' }, 1],
+  [ROWS[9], [PASS], {}, { verdict: 'identical' }, 1],
   [ROWS[4], [PASS], withExtra(PASS, DIVERGE), { verdict: 'nondeterministic', step: 20 }, 3],
   [ROWS[1], [PASS], withExtra(CRASH), { verdict: 'crashed', failedRuns: 1 }, 5],
   [ROWS[3], [PASS], withExtra(...Array(2).fill({ ...STALL, failsAt: 2 })), { verdict: 'stalled' }, 3],
-  [ROWS[8], [PASS], { ...withExtra(PASS, PASS), reference: 'none' }, { verdict: 'recorded' }, 3],
-  [ROWS[8], [PASS], { ...withExtra(DIVERGE), ...REAL }, { verdict: 'identical' }, 1],
+  [ROWS[9], [PASS], { ...withExtra(PASS, PASS), reference: 'none' }, { verdict: 'recorded' }, 3],
+  [ROWS[9], [PASS], { ...withExtra(DIVERGE), ...REAL }, { verdict: 'identical' }, 1],
   [
-    ROWS[6],
+    ROWS[7],
     [PASS],
     { hasSpareTime: true, extra: () => ({ besideOthers: { isOften: false } }) },
     undecided('seen-once'),
     1,
   ],
-  [ROWS[8], [PASS], { reference: 'none', isForUpdate: true }, { verdict: 'recorded' }, 5],
+  [ROWS[9], [PASS], { reference: 'none', isForUpdate: true }, { verdict: 'recorded' }, 5],
   [ROWS[4], [{ wentPast: { kind: 'quit' } }, PASS], EXACT, { verdict: 'nondeterministic' }, 2],
   [ROWS[5], [QUIT_LATE, QUIT_LATE, PASS], REAL, { verdict: 'identical' }, 3],
-  [ROWS[7], [QUIT_LATE, { wentPast: { kind: 'quit' } }], REAL, { verdict: 'diverged' }, 3],
+  [ROWS[8], [QUIT_LATE, { wentPast: { kind: 'quit' } }], REAL, { verdict: 'diverged' }, 3],
   [TIMING_ROWS[0], [SILENT_AT_END], REAL, { verdict: 'stalled' }, 2],
   [TIMING_ROWS[0], [SILENT_AT_END, SILENT_AT_END, PASS], { ...REAL, waits: true }, { verdict: 'identical' }, 3],
   [TIMING_ROWS[7], [SILENT_AT_END], { ...REAL, canRestart: false }, undecided('late-inputs'), 1],

@@ -6,6 +6,7 @@ import type { RunComparison } from '../../differ/runs.ts';
 import { type Criteria, diffSnapshots } from '../../differ/snapshot.ts';
 import { compareTapes } from '../../differ/tapes.ts';
 import type { Script } from '../../store/script.ts';
+import { recentSends } from '../../store/script-edits.ts';
 import { tickAt } from '../../store/steps.ts';
 import type { Tape } from '../../store/tape.ts';
 import { readBatch } from '../../wire/jsonl.ts';
@@ -60,7 +61,7 @@ export async function describeContext(
   if (step === undefined) return { lastAgreed: null, inputsBefore: [], hints: [] };
   const agreed = Math.min(step, comparison.result.steps) - 1;
   const lastAgreed = agreed < 0 ? null : { step: agreed, tick: await tickAt(expected, agreed, profile) };
-  const sends = await script.recentSends(step, INPUT_STEPS_SHOWN);
+  const sends = await recentSends(script, step, INPUT_STEPS_SHOWN);
   const inputsBefore = sends.map((plan) => ({
     step: plan.step,
     inputs: plan.inputs.flatMap(({ payload }) => {

@@ -18,8 +18,9 @@ import {
 } from '../../world/report.ts';
 import type { WorldDivergence } from '../../world/result.ts';
 import type { DiffResult, ReplayResult } from '../result.ts';
-import { listDifferences, type StartDifference } from '../start.ts';
+import type { StartDifference } from '../start.ts';
 import { formatHidden } from './hidden.ts';
+import { listDifferences } from './start.ts';
 
 const ON_ONE_SCREEN = { ranges: 4, stderr: 6, marks: 2, lineWidth: 118 };
 

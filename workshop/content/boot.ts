@@ -5,6 +5,7 @@ import { BuildResolver, type StartOptions } from '../../builds/resolver.ts';
 import type { Project } from '../../config/project.ts';
 import { Runner } from '../../replayer/runner.ts';
 import { Script } from '../../store/script.ts';
+import { idleUntil } from '../../store/script-edits.ts';
 import { tickAt } from '../../store/steps.ts';
 
 export interface Boot {
@@ -20,7 +21,7 @@ export async function bootBuild(project: Project, name: string, options: StartOp
   await using runner = new Runner(await resolver.resolve(name), project, options, undefined);
   const build = maskedLine(name);
   // At half rate a tick takes two steps.
-  const script = Script.ofBatches('boot', []).idleUntil(2 * BOOT_TICKS + 1);
+  const script = idleUntil(Script.ofBatches('boot', []), 2 * BOOT_TICKS + 1);
   try {
     const run = await runner.run({ script, purpose: 'Booting' });
     if (run.fault) return { build, problem: withOutput(run.fault.reason ?? '', run.fault.failure?.stderr ?? []) };

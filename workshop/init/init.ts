@@ -6,6 +6,7 @@ import { processBuild } from '../../builds/build.ts';
 import { askCargo, type CargoLayout, cargoRun } from '../../builds/cargo.ts';
 import type { Project } from '../../config/project.ts';
 import { Script } from '../../store/script.ts';
+import { idleUntil } from '../../store/script-edits.ts';
 import { replay } from '../../verdict/replay.ts';
 import type { ReplayResult } from '../../verdict/result.ts';
 import { BUILD_NAMES, formatConfig } from './config.ts';
@@ -100,7 +101,7 @@ function targetFolderOf(crate: string, layout: CargoLayout | undefined): string 
 }
 
 async function checkItself(project: Project, crate: string, command: string): Promise<Initialised['selfCheck']> {
-  const script = Script.ofBatches('idle', []).idleUntil(SELF_CHECK.steps);
+  const script = idleUntil(Script.ofBatches('idle', []), SELF_CHECK.steps);
   project.reporter.warn(`Building ${crate}, to see whether it agrees with itself.`);
   try {
     const build = await processBuild(crate, { command, cwd: crate }, process.cwd());

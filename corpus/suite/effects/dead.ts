@@ -5,6 +5,7 @@ import { clip, printable } from '../../../base/wording.ts';
 import type { Trial } from '../../../replayer/run.ts';
 import type { Runner } from '../../../replayer/runner.ts';
 import type { Script } from '../../../store/script.ts';
+import { withBatches } from '../../../store/script-edits.ts';
 import type { Tape } from '../../../store/tape.ts';
 import { rejectionsIn } from '../../../verdict/report/rejections.ts';
 import { IDLE } from '../../../wire/batches.ts';
@@ -65,7 +66,7 @@ export async function areAllInert(played: Played): Promise<boolean> {
     played.sends.length > 0 &&
     runsAlike(
       played,
-      played.script.withBatches(() => IDLE),
+      withBatches(played.script, () => IDLE),
     )
   );
 }

@@ -11,6 +11,7 @@ import type { Trial } from '../../../replayer/run.ts';
 import { Runner } from '../../../replayer/runner.ts';
 import { findSight } from '../../../replayer/sight.ts';
 import type { Sight } from '../../../replayer/traced-launch.ts';
+import { withBatches } from '../../../store/script-edits.ts';
 import type { Tape } from '../../../store/tape.ts';
 import { runsWithin } from '../../../verdict/sample.ts';
 import { IDLE } from '../../../wire/batches.ts';
@@ -46,7 +47,7 @@ export async function findLostEffects(update: Update): Promise<LostEffects> {
   await using now = await sideOf(update, build, SNAPSHOTS_ALONE);
   const { criteria } = now.runner;
   await using idle = await now.runner.run({
-    script: script.withBatches(() => IDLE),
+    script: withBatches(script, () => IDLE),
     purpose: 'Seeing what happens by itself',
   });
   const tapes = { before: before.tape, now: now.run.tape, idle: idle.tape };

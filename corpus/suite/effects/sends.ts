@@ -1,6 +1,7 @@
 // A script's inputs, one by one, and the script without some of them.
 
 import type { Script } from '../../../store/script.ts';
+import { withBatches } from '../../../store/script-edits.ts';
 import { items, variantOf } from '../../../wire/access.ts';
 import { IDLE } from '../../../wire/batches.ts';
 import { actionsIn } from '../../../wire/migrations/inputs.ts';
@@ -63,7 +64,7 @@ export function without(script: Script, sends: Send[], profile: Profile, dropsBa
   const actions = new Map<number, string[]>();
   for (const { action, batches } of sends)
     for (const batch of batches) actions.set(batch, [...(actions.get(batch) ?? []), action]);
-  return script.withBatches((payload, index) => {
+  return withBatches(script, (payload, index) => {
     const unwanted = actions.get(index);
     if (!unwanted || dropsBatches) return unwanted ? IDLE : payload;
     const isKept = (input: Value): boolean =>
