@@ -83,8 +83,8 @@ it('stops reading from the server while the client does not read, and then loses
   const tape = await box.record(['--upstream', `127.0.0.1:${port}`], async (proxy) => {
     const client = connect(proxy, '127.0.0.1').pause();
     const looks = [];
-    // It has stopped once two looks find the same, having taken more than it buffers for a client.
-    while (!(looks.at(-1) >= 8 && looks.at(-1) === looks.at(-2))) looks.push((await box.json('list'))[0]?.steps);
+    // It has stopped once two looks find the same, having taken what the client's socket holds.
+    while (!(looks.at(-1) >= 1 && looks.at(-1) === looks.at(-2))) looks.push((await box.json('list'))[0]?.steps);
     expect(written).toBeLessThan(count);
     expect((await bytesUntilEnd(client.resume())).length).toBe(count * frame.length);
   });

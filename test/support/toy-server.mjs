@@ -86,7 +86,7 @@ function serve(client) {
     if ((is('hangs') && step === 8) || (is('brittle') && actions.includes('TeleportToHub')))
       return console.error('waiting for a lock');
     x += actions.filter((action) => action === 'MoveEast').length;
-    if (is('garbles') && step === 24) client.write(Buffer.alloc(8, 0xff));
+    if (is('garbles') && step === 24) client.write(Buffer.alloc(8, 0xee));
     const payload = encode(snapshotAt(step++, x, secret), { useBigInt64: true });
     const prefix = Buffer.alloc(prefixSize);
     prefix[`writeUInt${order}`](payload.length, 0, prefixSize);

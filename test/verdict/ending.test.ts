@@ -94,7 +94,7 @@ it('compares the snapshots that came before a stream broke', async ({ box }) => 
   await box.record(['--server', build('garbles')], async (port) => {
     const socket = connect(port, '127.0.0.1').on(
       'data',
-      (chunk) => chunk.includes(Buffer.alloc(8, 0xff)) && socket.end(),
+      (chunk) => chunk.includes(Buffer.alloc(8, 0xee)) && socket.end(),
     );
     await once(socket, 'close');
   });

@@ -82,14 +82,21 @@ static int64_t pass_in_replay(struct wait *leader, bool spins) {
   return MS;
 }
 
-static int64_t pass_in_recording(struct wait *leader) {
+static bool another_runs(void) {
+  for (const struct thread *thread = threads; thread; thread = thread->next)
+    if (thread->state == RUNNING) return true;
+  return false;
+}
+
+static int64_t pass_in_recording(struct wait *leader, bool has_just_paused) {
   if (!is_connected && !leader->gives_way) return pass_before_play(leader);
   int64_t left = real_time_left();
   if (left > 0 && inputs_are_open()) return left;
   bool is_resting = loop_is_resting(), gives_way = someone_gives_way();
   /* Nothing more may come in once the threads have been seen blocked. */
   if (left <= 0 && is_resting && !gives_way) inputs_deliver_next(leader->deadline);
-  if (left > 0 && loop_thread && loop_thread->is_resuming) return left;
+  /* A pool's threads wait many times in an update, which must not cost a look at /proc each. */
+  if (left > 0 && !is_resting && has_just_paused && another_runs()) return left;
   int64_t grace = leader->gives_way || leader->deadline == NEVER ? GRACE : smaller(GRACE, leader->length / 2);
   enum activity activity = turns_wake_ready() ? JUST_WOKEN : watch_activity(grace);
   if (activity != JUST_WOKEN && turns_wake_ready()) activity = JUST_WOKEN;
@@ -111,7 +118,7 @@ static int64_t pass_in_recording(struct wait *leader) {
 static int64_t pass_time(bool has_just_paused) {
   if (turn) return turns_watch(has_just_paused);
   if (!waits) return turns.late ? (turns_end_lateness(), 0) : MS;
-  return mode == RECORDING ? pass_in_recording(waits) : pass_in_replay(waits, false);
+  return mode == RECORDING ? pass_in_recording(waits, has_just_paused) : pass_in_replay(waits, false);
 }
 
 /* A wake that did not pass through the shim, as from a signal's handler, shows only in the word. */

@@ -7,10 +7,9 @@ import type { Frame, FunctionSymbol } from '../../../builds/symbols.ts';
 import { snapshotsAgree } from '../../../differ/snapshot.ts';
 import { BATCH } from '../diagnosis.ts';
 import type { ProbedBuild, ProbedTrial } from '../probed-build.ts';
-import type { RaceLines } from './lines.ts';
+import { type RaceLines, SYSTEM_CALLER } from './lines.ts';
 import { decidingSets } from './orders.ts';
 
-export const SYSTEM_CALLER = /^<.* as bevy_ecs::system::.*SystemParamFunction<.*>>::run/;
 const TASK_CALLER = /^<*(bevy_tasks|async_(executor|task)|tokio::runtime|rayon|futures_lite)/;
 const ORDERS = 'functions in another order in each run';
 /** A set is named once it has told this many outcomes, the last few of them after it was singled out. */

@@ -4,9 +4,9 @@ import { type GameFrame, isGames } from '../../../builds/frames.ts';
 import type { Sighting } from '../../../builds/probe/probe.ts';
 import { type Site, siteAt } from '../../../builds/sites.ts';
 import type { Frame, Program } from '../../../builds/symbols.ts';
-import { SYSTEM_CALLER } from './functions.ts';
 import type { Pair } from './pair.ts';
 
+export const SYSTEM_CALLER = /^<.* as bevy_ecs::system::.*SystemParamFunction<.*>>::run/;
 /** An operation under one of these is a pool's own, as it hands out work. */
 const POOL =
   /^<*&?(mut )?(bevy_(ecs::schedule|app|tasks::task_pool)|async_executor|tokio::runtime::(scheduler|park|blocking|context)|rayon)/;
