@@ -44,7 +44,8 @@ export class ClientStream {
     const [whole = 0, bytes = 0, lastMoment = 0] = stream?.arrivals.at(-1) ?? [];
     // A build that waits for the rest of a frame, where the recorded one went on, gets it in the end.
     if (bytes > 0) this.cuts.set(plan.step, deliveries.at(-1)?.bytes ?? 0);
-    if (bytes > 0) deliveries.push({ bytes: startOf(whole + 1), moment: lastMoment + lateMomentOf(plan) });
+    if (bytes > 0)
+      deliveries.push({ bytes: startOf(whole + 1), moment: lastMoment + lateMomentOf(plan), isRest: true });
     this.isCutShort ||= bytes > 0 && !!inputs[whole]?.isCutShort;
     for (const [index, { moment = 0 }] of stream ? [] : inputs.entries()) {
       // Of inputs that become readable together, only the last need be named.

@@ -42,7 +42,8 @@ async function* splitWithinSteps(plans: AsyncIterable<StepPlan>, prefixBytes: nu
   const cutOf = cutter(prefixBytes);
   for await (const plan of plans) {
     const arrivals = plan.inputs.flatMap((input, index): Arrival[] => [
-      [index, cutOf(input), input.moment ?? 0],
+      // It may peek at the prefix, and go on if that is not whole.
+      [index, Math.max(prefixBytes, cutOf(input)), input.moment ?? 0],
       [index + 1, 0, ONCE_READ],
     ]);
     yield plan.stream ? plan : { ...plan, stream: { arrivals, ahead: [] } };

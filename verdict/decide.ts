@@ -164,7 +164,7 @@ function questionOf({ runner, script, tape, good, spareTime }: Subject): Questio
         : undefined,
     canRestart,
     canRestartGood: good?.canRestart ?? false,
-    mustStep: options.pace === 'step' || !!options.world,
+    mustStep: options.pace === 'step' || !!options.world || !!options.network,
     inSearch: false,
     isRecordedBuild: tape !== undefined && isRecordedBuild(build, tape.header.server),
     tapeEntropy: recording?.header.entropy ?? undefined,

@@ -31,6 +31,8 @@ export interface ShimSettings {
 export interface Delivery {
   bytes: number;
   moment: number;
+  /** The rest of a frame. A loop that blocks for it gets it at once. */
+  isRest?: boolean;
 }
 
 /** What the shim says as a snapshot's first byte goes out. */
@@ -165,7 +167,7 @@ export class ShimChannel {
     const ends = deliveries.filter((_, index) => index < DELIVERIES_MAX - 2 || index >= deliveries.length - 2);
     game.cork();
     process.nextTick(() => game.uncork());
-    const moments = ends.flatMap(({ bytes, moment }) => [bytes, moment]);
+    const moments = ends.flatMap(({ bytes, moment, isRest }) => [bytes, isRest ? -moment : moment]);
     game.write(`go ${[Number(isLast), lengthUs, samples.length, ...samples, ...moments].join(' ')}\n`);
   }
 

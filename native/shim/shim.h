@@ -189,10 +189,13 @@ struct wait {
   bool is_passive;
   /* It lets the other threads go first in the middle of an update, so no input may come in. */
   bool gives_way;
+  /* It goes on with a sleep that a signal cut short. */
+  bool is_resumed;
   /* The rest is the scheduler's. */
   struct wait *next;
   struct thread *thread;
   int64_t length, real_deadline, held_until;
+  /* A signal's handler has run, or the thread is to be cancelled. */
   bool has_expired, had_signal;
 };
 struct thread {
@@ -222,6 +225,7 @@ struct thread {
   atomic_bool is_with_sr_tape;
   /* The signal that starts a check for a spin is on its way. */
   atomic_bool is_asked;
+  bool is_cancelled;
 };
 /* In the order of their starts. `turn` is the one that runs, where they take turns. */
 extern struct thread *threads, *turn;
@@ -249,6 +253,8 @@ extern int game_fd;
 extern struct stat game_file;
 /* The port on which the server is blocked in accept. */
 extern atomic_int accepting_port;
+/* In real time. */
+extern int64_t listened_at;
 /* It needs no lock. */
 bool is_game(int fd);
 uint64_t game_bytes_queued(void);
@@ -274,6 +280,8 @@ struct step {
     uint64_t bytes;
     /* 0 is right after the last snapshot. Otherwise it is 1 more than the microseconds on the clock since then. */
     int64_t moment;
+    /* The rest of a frame, for a build that waits for it where the recorded one did not. */
+    bool is_rest;
   } deliveries[STEP_ITEMS_MAX];
 };
 extern struct step step;
@@ -305,6 +313,8 @@ void loop_note_resume(const struct wait *wait);
 void loop_note_snapshot(void);
 /* It waits for time or for input, and not for a thread that does part of its update. */
 bool loop_is_resting(void);
+/* Some has become readable since its snapshot, and it has not woken yet. */
+bool loop_has_new_input(void);
 void loop_postpone(int64_t length);
 
 /* threads/overlap.c */
@@ -452,6 +462,7 @@ struct helper helper_with(pid_t pid);
 bool helper_is_running(pid_t pid);
 /* `reaped` is one that the server has just seen end, or 0. */
 void helpers_note_ends(pid_t reaped);
+void helpers_note_kill(pid_t pid);
 void helpers_forget(void);
 /* In a replay: whether the wait must take real time, for the sake of a process that the server started. */
 bool helpers_hold_back(struct wait *wait);
@@ -473,6 +484,7 @@ void inputs_open(void);
 /* Each makes one piece readable, for a reader that sees each, and says whether there was one. */
 bool inputs_deliver_next(int64_t next_time);
 bool inputs_deliver_at_start(void);
+bool inputs_deliver_rest(void);
 void inputs_begin_step(void);
 /* In a replay: the step has more. */
 bool inputs_are_due(void);

@@ -114,7 +114,8 @@ bool channel_read_step(void) {
   for (int index = 0; index < step.sample_count; index++) step.samples[index] = strtoll(next, &next, 10) * CLOCK_UNIT;
   for (; *next == ' ' && step.delivery_count < STEP_ITEMS_MAX; step.delivery_count++) {
     step.deliveries[step.delivery_count].bytes = strtoull(next, &next, 10);
-    step.deliveries[step.delivery_count].moment = strtoll(next, &next, 10);
+    int64_t moment = strtoll(next, &next, 10);
+    step.deliveries[step.delivery_count].moment = llabs(moment), step.deliveries[step.delivery_count].is_rest = moment < 0;
   }
   return true;
 }

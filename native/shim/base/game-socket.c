@@ -7,6 +7,7 @@ enum { HIDING_LOW_MARK = 1 << 20 };
 int game_fd = -1;
 struct stat game_file;
 atomic_int accepting_port;
+int64_t listened_at = -NEVER / 2;
 
 static bool is_hiding;
 

@@ -18,6 +18,7 @@ EXPORT int listen(int fd, int backlog) {
   if (result == 0 && port_of(fd) != 0 && !is_connected) {
     activate();
     if (mode != OFF) channel_announce(port_of(fd));
+    listened_at = real_now();
   }
   unlock();
   errno = saved;

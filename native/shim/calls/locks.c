@@ -60,6 +60,7 @@ static int wait_for_signal(pthread_cond_t *condition, pthread_mutex_t *mutex, in
   bool was_woken = deadline > thread_now() && scheduler_wait(&(struct wait){.deadline = deadline, .object = condition});
   unlock();
   pthread_mutex_lock(mutex);
+  pthread_testcancel();
   errno = saved;
   return was_woken ? 0 : ETIMEDOUT;
 }
@@ -89,12 +90,14 @@ EXPORT int sem_post(sem_t *semaphore) {
 /* False if it is not to be had by the deadline, or the shim has quit. A semaphore begins with its value. */
 static bool take(sem_t *semaphore, int64_t deadline) {
   int saved = errno;
-  bool has_taken;
-  lock();
-  scheduler_enter();
-  while (!(has_taken = sem_trywait(semaphore) == 0) && mode != OFF && deadline > thread_now())
-    scheduler_wait(&(struct wait){.deadline = deadline, .object = semaphore, .word = (void *)semaphore});
-  unlock();
+  bool has_taken = false;
+  for (bool goes_on = true; goes_on; pthread_testcancel()) {
+    lock();
+    scheduler_enter();
+    goes_on = !(has_taken = sem_trywait(semaphore) == 0) && mode != OFF && deadline > thread_now();
+    if (goes_on) scheduler_wait(&(struct wait){.deadline = deadline, .object = semaphore, .word = (void *)semaphore});
+    unlock();
+  }
   errno = saved;
   return has_taken;
 }

@@ -15,6 +15,7 @@ static int wait_for_descriptors(struct wait *wait) {
   lock();
   bool has_event = wait->deadline > thread_now() && scheduler_wait(wait);
   unlock();
+  pthread_testcancel();
   return wait->had_signal ? (errno = EINTR, -1) : has_event;
 }
 
@@ -23,12 +24,9 @@ void descriptor_await(int fd) {
   int saved = errno;
   if (!takes_turns || !holds_waits() || thread_count < 2 || fd < 0 || kernel_poll(fd, POLLIN, 0)) return (void)(errno = saved);
   getsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &limit, &(socklen_t){sizeof limit});
-  if (!(fcntl(fd, F_GETFL) & O_NONBLOCK) && limit.tv_sec == 0 && limit.tv_usec == 0) {
-    lock();
-    while (takes_turns && !kernel_poll(fd, POLLIN, 0))
-      scheduler_wait(&(struct wait){.deadline = NEVER, .fds = &(struct pollfd){fd, POLLIN, 0}, .fd_count = 1});
-    unlock();
-  }
+  bool blocks = !(fcntl(fd, F_GETFL) & O_NONBLOCK) && limit.tv_sec == 0 && limit.tv_usec == 0;
+  while (blocks && takes_turns && !kernel_poll(fd, POLLIN, 0))
+    wait_for_descriptors(&(struct wait){.deadline = NEVER, .fds = &(struct pollfd){fd, POLLIN, 0}, .fd_count = 1});
   errno = saved;
 }
 

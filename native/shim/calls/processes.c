@@ -34,6 +34,11 @@ EXPORT pid_t waitpid(pid_t pid, int *status, int options) {
   return result;
 }
 
+EXPORT int kill(pid_t pid, int number) {
+  if (holds_waits() && (number == SIGKILL || number == SIGTERM)) lock(), helpers_note_kill(pid), unlock();
+  return raw_syscall(SYS_kill, pid, number, 0, 0, 0, 0);
+}
+
 EXPORT pid_t fork(void) {
   pid_t pid = REAL(fork)();
   helpers_note_start(pid);

@@ -24,6 +24,8 @@ static ssize_t receive(int fd, struct msghdr *message, int flags) {
     scheduler_enter();
     overlap_cancel();
     bool is_held = mode != OFF;
+    /* A loop that blocks for the rest of a frame must not run into a timeout of its own. */
+    if (is_held && blocks && self == loop_thread && !has_sent && inputs_readable() == 0) inputs_deliver_rest();
     ssize_t count = is_held ? inputs_take(fd, message, flags, filled) : 0;
     int error = errno;
     if (is_held && (count > 0 || !blocks)) step_mark();

@@ -65,6 +65,18 @@ EXPORT int pthread_join(pthread_t handle, void **result) {
   return REAL(pthread_join)(handle, result);
 }
 
+/* A thread that waits in the shim is in none of libc's calls that can be cancelled. */
+EXPORT int pthread_cancel(pthread_t handle) {
+  int error = REAL(pthread_cancel)(handle);
+  if (error || !holds_waits()) return error;
+  lock();
+  struct thread *thread = thread_with(handle);
+  if (thread && thread->wait && !thread->wait->is_passive) thread->wait->had_signal = true, turns_end_wait(thread->wait, false);
+  else if (thread) thread->is_cancelled = true;
+  unlock();
+  return 0;
+}
+
 EXPORT int sched_yield(void) {
   if (holds_waits() && takes_turns) return lock(), scheduler_yield(), unlock(), 0;
   if (self && mode == STEPPING) self->yields++;

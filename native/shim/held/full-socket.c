@@ -32,10 +32,10 @@ void full_socket_note(int64_t frame, int64_t offset, bool is_refused) {
   transfer(SYS_pwrite64);
 }
 
-/* For --network full: in the body, in the prefix, between the two, and before a frame. The frames in between go out whole. */
+/* For --network full. Every other frame is cut twice: before it, in its prefix, after that, or in its body. */
 static void make_up(void) {
-  static const int offsets[] = {7, 2, 4, 0, 5};
-  refusal = (struct refusal){1 + 2 * number, offsets[number % 5], 1 + number % 3};
+  static const int offsets[] = {7, 9, 2, 6, 4, 8, 0, 5, 1, 3};
+  refusal = (struct refusal){1 + number / 2 * 2, offsets[number % 10], number % 2 == 0 ? 1 + number % 3 : number / 2 % 2};
   transfer(SYS_pwrite64);
 }
 

@@ -57,6 +57,12 @@ void helpers_note_ends(pid_t reaped) {
   }
 }
 
+/* Its end is the server's own doing, so a replay must not wait for it to come by itself. */
+void helpers_note_kill(pid_t pid) {
+  for (int index = 0; index < helper_count && mode == RECORDING; index++)
+    if (helpers[index].pid == pid && helper_is_running(pid)) helpers[index] = helpers[--helper_count];
+}
+
 void helpers_forget(void) { helper_count = 0; }
 
 bool helpers_hold_back(struct wait *wait) {

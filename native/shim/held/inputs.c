@@ -83,6 +83,10 @@ void inputs_begin_step(void) { deliveries_made = 0; }
 /* In a recording only once, or a flood of inputs would keep the loop from going on. */
 bool inputs_deliver_at_start(void) { return mode == STEPPING ? deliver_up_to(0) : deliveries_made++ == 0 && deliver_arrived(0); }
 
+bool inputs_deliver_rest(void) {
+  return mode == STEPPING && inputs_are_due() && step.deliveries[deliveries_made].is_rest && make_readable(step.deliveries[deliveries_made++].bytes);
+}
+
 bool inputs_are_due(void) { return deliveries_made < step.delivery_count; }
 
 uint64_t inputs_readable(void) { return is_open ? game_bytes_queued() : readable_bytes - bytes_read; }

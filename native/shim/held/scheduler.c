@@ -5,6 +5,7 @@
 #include "../shim.h"
 
 #define LOOK_AGAIN (250 * US)
+#define CONNECT_WAIT SECOND
 #define LONG_PAUSE (100 * MS)
 /* A real one takes longer, so no wait ends sooner for a spin than it would in play. */
 #define YIELD_LENGTH 250
@@ -37,7 +38,12 @@ static int64_t expire(struct wait *wait) {
     clock_wake(wait->deadline);
     last_woken = wait->thread;
   }
+  /* Which of two helpers that are due together goes first is open. Beside the loop or an input, the order must hold. */
+  bool are_tied = (turns.is_stirred || turns.fixed_seed) && takes_turns && !loop_has_new_input() && wait->thread != loop_thread && !wait->is_passive;
+  int64_t deadline = wait->deadline;
   turns_end_wait(wait, true);
+  while (are_tied && waits && waits->deadline == deadline && waits->thread != loop_thread && !waits->is_passive) turns_end_wait(waits, true);
+  if (are_tied) turns_pass();
   return 0;
 }
 
@@ -55,9 +61,17 @@ static bool late_thread_is_due(const struct wait *leader) {
   return leader->deadline == NEVER ? now >= turns.late_until || !inputs_are_due() : leader->deadline > turns.late_until;
 }
 
+/* Until sr-tape has read the port that the server printed, any listener may be the game's. */
+static bool awaits_client(void) {
+  if (channel_game_port() != 0 && channel_game_port() == accepting_port) return true;
+  bool may_accept = accepting_port != 0;
+  for (const struct wait *wait = waits; wait; wait = wait->next) may_accept |= wait->fd_count > 0;
+  return may_accept && real_now() - listened_at < CONNECT_WAIT;
+}
+
 static int64_t pass_before_play(struct wait *leader) {
   /* How soon the replayer connects must not matter. */
-  if (mode == STEPPING && channel_game_port() != 0 && channel_game_port() == accepting_port) return MS;
+  if (mode == STEPPING && awaits_client()) return MS;
   int64_t left = real_time_left();
   return left > 0 ? smaller(left, mode == STEPPING ? MS : NEVER) : expire(leader);
 }
@@ -77,7 +91,7 @@ static int64_t pass_in_replay(struct wait *leader, bool spins) {
   if (is_connected && inputs_deliver_next(leader->deadline)) return 0;
   if (is_connected) unseen_check_for_timers();
   if (leader->deadline != NEVER) return mode == OFF ? 0 : expire(leader);
-  is_idle = true;
+  is_idle = helper_count == 0;
   channel_check();
   return MS;
 }
@@ -108,7 +122,7 @@ static int64_t pass_in_recording(struct wait *leader, bool has_just_paused) {
   unseen_check_for_timers();
   if (mode == OFF) return 0;
   if (left <= 0) return has_moved_past_thread |= activity == BUSY, expire(leader);
-  is_idle = activity == ALL_BLOCKED;
+  is_idle = activity == ALL_BLOCKED && helper_count == 0;
   channel_check();
   inputs_open();
   return left;
@@ -124,6 +138,13 @@ static int64_t pass_time(bool has_just_paused) {
 /* A wake that did not pass through the shim, as from a signal's handler, shows only in the word. */
 static bool was_woken_unseen(const struct wait *wait) { return wait->word && !turn && *wait->word != wait->expected; }
 
+static void wake_changed_words(void) {
+  for (struct wait *wait = waits, *next; wait; wait = next) {
+    next = wait->next;
+    if (was_woken_unseen(wait)) turns_end_wait(wait, false);
+  }
+}
+
 static void pause_until_allowed(void) {
   for (bool has_just_paused = true; mode != OFF && !turns_allow_self();) {
     int64_t timeout = pass_time(has_just_paused);
@@ -136,7 +157,12 @@ static void pause_until_allowed(void) {
     int64_t longest = !polls ? LONG_PAUSE : mode == STEPPING ? MS : wait->deadline == NEVER ? 20 * MS : 5 * MS;
     bool is_ready = thread_pause(smaller(timeout, longest), polls ? wait : NULL);
     has_just_paused = false;
-    if (wait && self->wait && (is_ready || was_woken_unseen(wait) || (wait->had_signal && wait->fds))) turns_end_wait(wait, false);
+    if (!wait || !self->wait) continue;
+    /* A replay's sleeps take no time, so no signal could come in the same one again. */
+    bool is_interrupted = wait->had_signal && (wait->fds || (mode == RECORDING && !wait->object && !wait->is_passive));
+    if (wait->had_signal && !is_interrupted) wait->had_signal = false, wake_changed_words();
+    if (self->wait && (is_ready || is_interrupted || was_woken_unseen(wait))) turns_end_wait(wait, false);
+    if (is_interrupted) wake_changed_words();
   }
 }
 
@@ -214,9 +240,9 @@ static int64_t real_deadline_of(const struct wait *wait) {
   bool is_sleep = !wait->object && !wait->fds;
   int64_t real_deadline = real_now() + wait->length;
   /* A wait for an event is begun again after each event. */
-  if (!is_sleep && wait->deadline == last_deadline) real_deadline = last_real_deadline;
+  if ((!is_sleep || wait->is_resumed) && wait->deadline == last_deadline) real_deadline = last_real_deadline;
   /* A loop that works out its sleep from a still clock has not taken its own work off. */
-  if (is_connected && clock_was_just_read() && (is_sleep || (has_sent && (self == loop_thread || wait->fds))))
+  if (is_connected && clock_was_just_read() && !wait->is_resumed && (is_sleep || (has_sent && (self == loop_thread || wait->fds))))
     real_deadline = smaller(real_deadline, wait->deadline);
   last_deadline = wait->deadline;
   return last_real_deadline = real_deadline;
@@ -229,6 +255,7 @@ bool scheduler_wait(struct wait *wait) {
   wait->real_deadline = real_deadline_of(wait);
   has_waited |= !wait->gives_way && (wait->deadline != NEVER || wait->fds);
   runs_the_loop |= wait->deadline != NEVER && !wait->is_passive;
+  if (self->is_cancelled && !wait->is_passive) return self->is_cancelled = false, wait->had_signal = true;
   if (mode == OFF) return true;
   waits_add(wait);
   self->wait = wait, self->state = WAITING, self->is_busy = false, self->yields = 0;

@@ -87,7 +87,8 @@ int turns_wake(const void *object, int most) {
     for (struct wait *wait = waits; wait; wait = wait->next)
       if (wait->object == object && (seen++ == 0 || (turns.is_stirred && takes_turns && self && draw_for(self) % seen == 0))) chosen = wait;
     if (!chosen) break;
-    if (self) chosen->thread->ahead = larger(chosen->thread->ahead, self->ahead);
+    /* An event loop's timers fire on one thread for another. */
+    if (self && uses_epoll) chosen->thread->ahead = larger(chosen->thread->ahead, self->ahead);
     if (self) self->yields = 0;
     turns_end_wait(chosen, false);
   }

@@ -6,7 +6,7 @@ import type { Cut, Sighting } from '../../../builds/probe/probe.ts';
 import { differs, type ProbedBuild, type ProbedTrial } from '../probed-build.ts';
 
 /** How many orders are tried before a moment counts as too late, while searching and then to be sure. */
-const TRIES = { step: 8, moment: 4, last: 20 };
+const TRIES = { step: 8, moment: 4, last: 20, later: 24 };
 /** Each time that a moment turns out not to be the last, the search goes on from there. */
 const SEARCHES_MAX = 6;
 /** Fixed ranks alone never give some outcomes. */
@@ -52,6 +52,11 @@ export class PairSearch {
     for (let [search, moment] = [0, 0]; search < SEARCHES_MAX && moment < moments; search++, moment++) {
       moment = await lastThatHolds(moment, moments, (at) => this.#isOpen({ step, moment: at }, TRIES.moment));
       if (await this.#isOpen({ step, moment: moment + 1 }, TRIES.last)) continue;
+      const later = await this.#openAfter(step, moment + 1, moments);
+      if (later !== undefined) {
+        moment = later - 1;
+        continue;
+      }
       const isOpen = this.#open?.hold === 'last' || (await this.#isOpen({ step, moment }, TRIES.last, ['last']));
       const pair = isOpen && (await this.#pairAt({ ...(this.#open as Cut), step, moment }));
       if (pair) return pair;
@@ -94,6 +99,17 @@ export class PairSearch {
     this.#open = hit?.conditions.cut ?? this.#open;
     await hit?.run[Symbol.asyncDispose]();
     return hit !== undefined;
+  }
+
+  /** Chance can make a moment look closed. Holding a thread back further on then still changes the run. */
+  async #openAfter(step: number, first: number, end: number): Promise<number | undefined> {
+    const count = Math.min(TRIES.later, end - first);
+    const moments = Array.from({ length: count }, (_, index) => end - 1 - Math.floor((index * (end - first)) / count));
+    const cutOf = (): Cut => ({ step, moment: moments.shift() ?? first, seed: this.#probed.newSeed(), hold: 'last' });
+    const { schedule } = this.#usual.conditions;
+    const hit = await this.#probed.look(count, () => ({ schedule, cut: cutOf() }), this.#plan);
+    this.#open = hit?.conditions.cut ?? this.#open;
+    return hit?.conditions.cut?.moment;
   }
 
   /** The held thread's one operation is put off further and further, until the outcome changes. */
