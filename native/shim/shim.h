@@ -211,7 +211,7 @@ struct thread {
   atomic_uint rouses;
   /* Its own time, if it woke while the clock had to stand still. */
   _Atomic int64_t ahead;
-  int64_t rank, cpu_at_wake;
+  int64_t rank, rank_before_yield, cpu_at_wake;
   uint64_t draws, woke_at;
   /* Since it last waited, or woke another. */
   atomic_uint yields;

@@ -225,12 +225,11 @@ void scheduler_yield(void) {
     if (is_due) pass_in_replay(waits, true);
     else if (!turns_wake_ready() && turns.late && !loop_is_resting()) turns_end_lateness();
   }
-  int64_t rank = self->rank;
+  self->rank_before_yield = self->rank;
   turns_rank_last(self);
   self->is_yielding = true;
   scheduler_offer_turn(AT_YIELD);
-  /* A lock that is taken for a moment must not decide the order from there on. */
-  if (turns.fixed_seed && self->rank < 0) self->rank = rank;
+  if (turns.fixed_seed && self->rank < 0) self->rank = self->rank_before_yield;
   self->is_yielding = false;
 }
 

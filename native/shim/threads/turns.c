@@ -30,7 +30,7 @@ static void rank_anew(struct thread *thread) {
 
 void turns_fix(uint64_t seed) {
   turns.fixed_seed = seed, turns.is_stirred = false;
-  for (struct thread *thread = threads; thread; thread = thread->next) rank_anew(thread);
+  for (struct thread *thread = threads; thread; thread = thread->next) rank_anew(thread), thread->rank_before_yield = thread->rank;
 }
 
 void turns_begin_step(void) {
@@ -164,6 +164,9 @@ bool turns_proceed(enum turn_point point) {
 void turns_offer(enum turn_point point) {
   overlap_end();
   choices++;
+  /* With fixed ranks a yield gives the others one move. A lock that is taken for a moment must not decide the order from there on. */
+  for (struct thread *thread = threads; thread && turns.fixed_seed && point != AT_YIELD; thread = thread->next)
+    if (thread->is_yielding) thread->rank = thread->rank_before_yield;
   if (point == AT_PREEMPTION) turns_rank_last(self);
   /* A third of the stirred steps let each woken thread go first. */
   else if (point == AT_WAKE && turns.is_stirred) step_seed / 64 % 3 == 0 ? turns_rank_last(self) : rank_anew(self);

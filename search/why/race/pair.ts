@@ -103,8 +103,13 @@ export class PairSearch {
 
   /** Chance can make a moment look closed. Holding a thread back further on then still changes the run. */
   async #openAfter(step: number, first: number, end: number): Promise<number | undefined> {
-    const count = Math.min(TRIES.later, end - first);
-    const moments = Array.from({ length: count }, (_, index) => end - 1 - Math.floor((index * (end - first)) / count));
+    // The nearest are the likeliest, so half of the tries go to them.
+    const spread = Array.from({ length: TRIES.later / 2 }, (_, index) => [
+      first + index,
+      end - 1 - Math.floor((2 * index * (end - first)) / TRIES.later),
+    ]);
+    const moments = [...new Set(spread.flat())].filter((moment) => moment < end).sort((left, right) => right - left);
+    const count = moments.length;
     const cutOf = (): Cut => ({ step, moment: moments.shift() ?? first, seed: this.#probed.newSeed(), hold: 'last' });
     const { schedule } = this.#usual.conditions;
     const hit = await this.#probed.look(count, () => ({ schedule, cut: cutOf() }), this.#plan);
