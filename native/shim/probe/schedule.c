@@ -38,7 +38,8 @@ static void note_entry(struct code_place *place) {
 }
 
 static void note_stack(enum turn_point point) {
-  struct sighting *sighting = &report->sightings[self->sighting ? self->sighting : (self->sighting = 1 + report->sighting_count++ % (SIGHTINGS_MAX - 1))];
+  if (!self->sighting) self->sighting = 1 + report->sighting_count++ % (SIGHTINGS_MAX - 1);
+  struct sighting *sighting = &report->sightings[self->sighting];
   sighting->point = point;
   sighting->depth = stack_walk(sighting->frames, SIGHTING_FRAMES_MAX);
 }
@@ -68,8 +69,8 @@ static bool count_moment(enum turn_point point) {
   if (in_a_row == MOMENTS_IN_A_ROW_MAX && (turns.is_stirred || turns.fixed_seed)) return last = NULL, turns_rank_last(self), true;
   if (!is_cut && moments >= cut.moment && (cut.hold != HOLDS_LATE || turns.slow) && make_cut()) return true;
   if (held && !has_released && moments == cut.release) return release();
-  if (held == self && is_released_now && moments > cut.release) return is_released_now = false, turns_rank_last(self), true;
-  if (held == self && !has_released) has_released = true, report->held_until = moments;
+  if (held && held == self && is_released_now && moments > cut.release) return is_released_now = false, turns_rank_last(self), true;
+  if (held && held == self && !has_released) has_released = true, report->held_until = moments;
   if (moments == cut.seen) note_stack(point), report->sightings[0] = report->sightings[self->sighting], report->has_sighting = true;
   moments++;
   report->moments = moments;
