@@ -3,6 +3,7 @@ import { SrTapeError } from '../base/error.ts';
 import { didYouMean } from '../base/suggest.ts';
 import { listOf } from '../config/yaml/fields.ts';
 import { GATE_MODES } from '../proxy/gate.ts';
+import { NETWORKS } from '../replayer/network.ts';
 import { PACES } from '../replayer/options.ts';
 
 // JavaScript callers have no type checker, and a rule that is passed over in silence would change a verdict.
@@ -31,6 +32,7 @@ const running = {
   pace: z.enum(PACES),
   stallTimeout: ms,
   entropy: text,
+  network: z.enum(NETWORKS),
   saves: text,
   world: flag,
 };

@@ -71,7 +71,7 @@ async function launchLive(
     warn: reporter.warn,
   };
   if (options.shim === false) return launch(build, { ...live, isBare: true });
-  const settings = { entropy: options.entropy ?? newEntropy(), prefix: profile.prefix };
+  const settings = { entropy: options.entropy ?? newEntropy(true), prefix: profile.prefix };
   const server = await launchWithShim(build, { mode: 'record', ...settings }, live);
   if (server.shimMissing) warn(`The tape will have no clock: ${printable(server.shimMissing)}.`);
   else if (server.supervisorMissing)

@@ -329,6 +329,7 @@ void overlap_tell(void);
 /* threads/cores.c */
 void cores_share_with(struct thread *thread);
 void cores_release(struct thread *thread);
+bool cores_release_if_due(struct thread *thread);
 
 /* threads/instructions.c. It needs no lock. */
 struct instruction {
@@ -523,9 +524,15 @@ enum { NOT_WAITING = -1 };
 int64_t clock_busy_wait_length(void);
 bool clock_is_read_often(void);
 
-/* held/scheduler.c. Any of these may let go of the lock meanwhile. */
+/* held/deadlines.c */
 /* In this step of a recording, a wait ended while a thread was busy; and the clock moved for it. */
 extern bool has_outrun, has_moved_past_thread;
+/* Does what is due, and gives the real time after which to look again. */
+int64_t deadlines_pass(bool has_just_paused);
+/* Every thread that can run only spins, and has done so until the first deadline. */
+void deadlines_pass_for_spin(void);
+
+/* held/scheduler.c. Any of these may let go of the lock meanwhile. */
 /* The probe sets it. */
 extern void (*on_pause)(void);
 /* Makes this thread one that the scheduler knows, with the turn. */

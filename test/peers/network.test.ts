@@ -78,7 +78,7 @@ it.for([
   expect([why.cause, placesOf(why)]).toEqual(['network', linesOfCrowd(flag.slice(2))]);
 });
 
-it.for(['', '--waits-when-full', '--tokio-writer', '--polling-reader'])(
+it.for(['', '--waits-when-full', '--tokio-writer', '--polling-reader', '--blocks-for-body'])(
   'passes the sound server "%s" on both networks',
   async (flag, { box }) => {
     await recordCrowd(box, `plain --timed ${flag}`, 24);

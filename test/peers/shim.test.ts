@@ -65,6 +65,7 @@ it.for(
     'large',
     'winds-down',
     'seeks',
+    'cancels',
   ),
 )('on %s, gives back both clocks to a server that waits by "%s", and plays on', async ([machine, way], { box }) => {
   const build = `${SERVERS[machine]} ${way}`;
@@ -81,6 +82,10 @@ it.for(
     pace: 'step',
     notes: [],
   });
+});
+
+it('lets a signal end a sleep in a recording', async ({ box }) => {
+  expect((await recordPlay(box, `${SERVER} alarm`, 5)).steps).toBeGreaterThanOrEqual(5);
 });
 
 it('gives the same times to a build that reads the clock far more often', async ({ box }) => {

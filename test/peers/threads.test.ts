@@ -53,6 +53,7 @@ it.for([
 
 it.for([
   ['barrier', 'fixed order', 2],
+  ['after-a-nap', 'fixed order', 2],
   ['lost-update', 'fixed order', 2],
   ['load-then-store', 'fixed order', 2],
   ['first-come', 'fixed order', 1],

@@ -24,6 +24,8 @@ export const SOUND_CROWDS = [
   'heartbeat',
   'autosave',
   'idle-spinner',
+  'echo',
+  'kills-helper',
   'counted',
   'relay',
   'rayon-sorted',
@@ -38,6 +40,7 @@ export const SOUND_CROWDS = [
 
 export const RACY_CROWDS = [
   'barrier',
+  'after-a-nap',
   'lost-update',
   'load-then-store',
   'first-come',

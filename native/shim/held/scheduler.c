@@ -1,139 +1,12 @@
-/*
- * When a wait ends by its deadline. In a replay that is once no thread can run. In a recording it is by the real clock,
- * whatever the threads do. Any waiting thread sees to it, for the wait with the earliest deadline, which leads.
- */
+/* A thread's side of waiting, yielding and getting its turn. */
 #include "../shim.h"
 
-#define LOOK_AGAIN (250 * US)
-#define CONNECT_WAIT SECOND
 #define LONG_PAUSE (100 * MS)
 /* A real one takes longer, so no wait ends sooner for a spin than it would in play. */
 #define YIELD_LENGTH 250
 enum { YIELDS_PER_LOOK = 256 };
 
-bool has_outrun, has_moved_past_thread;
 void (*on_pause)(void);
-
-/* Before the accept, only the time that the tape has is skipped. */
-static bool is_replayed(const struct wait *wait) {
-  return mode == STEPPING && (is_connected || wait->deadline / US * US <= settings.before_accept);
-}
-
-/* A thread that wakes often must not hold up one that is overdue. */
-static int64_t real_time_left(void) {
-  int64_t first = NEVER;
-  for (const struct wait *wait = waits; wait && wait->deadline != NEVER; wait = wait->next) first = smaller(first, wait->real_deadline);
-  return first == NEVER ? NEVER : first - real_now();
-}
-
-static bool someone_gives_way(void) {
-  for (const struct wait *wait = waits; wait && wait->deadline <= now; wait = wait->next)
-    if (wait->gives_way) return true;
-  return false;
-}
-
-static int64_t expire(struct wait *wait) {
-  if (!wait->is_passive && !someone_gives_way()) {
-    if (is_connected) step_mark();
-    clock_wake(wait->deadline);
-    last_woken = wait->thread;
-  }
-  /* Which of two helpers that are due together goes first is open. Beside the loop or an input, the order must hold. */
-  bool are_tied = (turns.is_stirred || turns.fixed_seed) && takes_turns && !loop_has_new_input() && wait->thread != loop_thread && !wait->is_passive;
-  int64_t deadline = wait->deadline;
-  turns_end_wait(wait, true);
-  while (are_tied && waits && waits->deadline == deadline && waits->thread != loop_thread && !waits->is_passive) turns_end_wait(waits, true);
-  if (are_tied) turns_pass();
-  return 0;
-}
-
-/* The clock must stand still for an update that is under way, so only the woken thread sees the later time. */
-static int64_t expire_ahead(struct wait *wait) {
-  wait->thread->ahead = wait->deadline;
-  turns_end_wait(wait, true);
-  return 0;
-}
-
-/* No input may be put off by a late thread, nor a snapshot that it would write. */
-static bool late_thread_is_due(const struct wait *leader) {
-  if (leader->gives_way) return now >= turns.late_until;
-  if (!loop_is_resting() || (has_writer && !has_sent) || (inputs_have_waiter() && inputs_readable() > 0)) return true;
-  return leader->deadline == NEVER ? now >= turns.late_until || !inputs_are_due() : leader->deadline > turns.late_until;
-}
-
-/* Until sr-tape has read the port that the server printed, any listener may be the game's. */
-static bool awaits_client(void) {
-  if (channel_game_port() != 0 && channel_game_port() == accepting_port) return true;
-  bool may_accept = accepting_port != 0;
-  for (const struct wait *wait = waits; wait; wait = wait->next) may_accept |= wait->fd_count > 0;
-  return may_accept && real_now() - listened_at < CONNECT_WAIT;
-}
-
-static int64_t pass_before_play(struct wait *leader) {
-  /* How soon the replayer connects must not matter. */
-  if (mode == STEPPING && awaits_client()) return MS;
-  int64_t left = real_time_left();
-  return left > 0 ? smaller(left, mode == STEPPING ? MS : NEVER) : expire(leader);
-}
-
-static int64_t pass_in_replay(struct wait *leader, bool spins) {
-  /* Before the look at the descriptors, since a helper's end may make one ready. */
-  bool is_held_back = !leader->gives_way && helpers_hold_back(leader);
-  if (turns_wake_ready()) return 0;
-  if (!is_connected && !is_replayed(leader)) return pass_before_play(leader);
-  enum activity activity = is_held_back ? JUST_WOKEN : watch_activity(0);
-  if (activity == JUST_WOKEN) return LOOK_AGAIN;
-  if (!takes_turns && turns_wake_ready()) return 0;
-  if (turns.late && late_thread_is_due(leader)) return turns_end_lateness(), 0;
-  if (someone_gives_way()) return expire(leader);
-  if (activity == BUSY && !(loop_is_resting() && (has_sent || !leader->object)) && real_time_left() > 0) return LOOK_AGAIN;
-  if ((activity == BUSY || spins) && !loop_is_resting()) return leader->deadline == NEVER ? LOOK_AGAIN : expire_ahead(leader);
-  if (is_connected && inputs_deliver_next(leader->deadline)) return 0;
-  if (is_connected) unseen_check_for_timers();
-  if (leader->deadline != NEVER) return mode == OFF ? 0 : expire(leader);
-  is_idle = helper_count == 0;
-  channel_check();
-  return MS;
-}
-
-static bool another_runs(void) {
-  for (const struct thread *thread = threads; thread; thread = thread->next)
-    if (thread->state == RUNNING) return true;
-  return false;
-}
-
-static int64_t pass_in_recording(struct wait *leader, bool has_just_paused) {
-  if (!is_connected && !leader->gives_way) return pass_before_play(leader);
-  int64_t left = real_time_left();
-  if (left > 0 && inputs_are_open()) return left;
-  bool is_resting = loop_is_resting(), gives_way = someone_gives_way();
-  /* Nothing more may come in once the threads have been seen blocked. */
-  if (left <= 0 && is_resting && !gives_way) inputs_deliver_next(leader->deadline);
-  /* A pool's threads wait many times in an update, which must not cost a look at /proc each. */
-  if (left > 0 && !is_resting && has_just_paused && another_runs()) return left;
-  int64_t grace = leader->gives_way || leader->deadline == NEVER ? GRACE : smaller(GRACE, leader->length / 2);
-  enum activity activity = turns_wake_ready() ? JUST_WOKEN : watch_activity(grace);
-  if (activity != JUST_WOKEN && turns_wake_ready()) activity = JUST_WOKEN;
-  if (activity == JUST_WOKEN || (activity == BUSY && !is_resting && left > 0))
-    return left <= 0 ? LOOK_AGAIN : self == loop_thread ? smaller(left, MS) : left;
-  has_outrun |= left <= 0 && activity == BUSY;
-  if (gives_way) return expire(leader);
-  if (activity == BUSY && !is_resting) return expire_ahead(leader);
-  unseen_check_for_timers();
-  if (mode == OFF) return 0;
-  if (left <= 0) return has_moved_past_thread |= activity == BUSY, expire(leader);
-  is_idle = activity == ALL_BLOCKED && helper_count == 0;
-  channel_check();
-  inputs_open();
-  return left;
-}
-
-/* Does what is due, and gives the real time after which to look again. */
-static int64_t pass_time(bool has_just_paused) {
-  if (turn) return turns_watch(has_just_paused);
-  if (!waits) return turns.late ? (turns_end_lateness(), 0) : MS;
-  return mode == RECORDING ? pass_in_recording(waits, has_just_paused) : pass_in_replay(waits, false);
-}
 
 /* A wake that did not pass through the shim, as from a signal's handler, shows only in the word. */
 static bool was_woken_unseen(const struct wait *wait) { return wait->word && !turn && *wait->word != wait->expected; }
@@ -147,7 +20,7 @@ static void wake_changed_words(void) {
 
 static void pause_until_allowed(void) {
   for (bool has_just_paused = true; mode != OFF && !turns_allow_self();) {
-    int64_t timeout = pass_time(has_just_paused);
+    int64_t timeout = deadlines_pass(has_just_paused);
     struct wait *wait = self->wait;
     if (timeout == 0 || mode == OFF || turns_allow_self()) continue;
     /* Each thread looks at its own deadline, so that not all of them wake for each. */
@@ -222,7 +95,7 @@ void scheduler_yield(void) {
     spun += YIELD_LENGTH;
     if (self->yields % YIELDS_PER_LOOK != 0) return;
     bool is_due = waits && now + spun >= (waits->deadline == NEVER ? now + MS : waits->deadline);
-    if (is_due) pass_in_replay(waits, true);
+    if (is_due) deadlines_pass_for_spin();
     else if (!turns_wake_ready() && turns.late && !loop_is_resting()) turns_end_lateness();
   }
   self->rank_before_yield = self->rank;

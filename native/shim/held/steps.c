@@ -14,6 +14,8 @@ static int64_t step_began;
 
 static void begin_turns(void) {
   if (!takes_turns) return;
+  /* A loop that has had the turn for long must not stay on a core that another server needs. */
+  if (turns.choices_in_step == 0) cores_release_if_due(self);
   turns_begin_step();
   preemption_arm_anew();
 }

@@ -71,7 +71,7 @@ static bool count_moment(enum turn_point point) {
   if (held && !has_released && moments == cut.release) return release();
   if (held && held == self && is_released_now && moments > cut.release) return is_released_now = false, turns_rank_last(self), true;
   if (held && held == self && !has_released) has_released = true, report->held_until = moments;
-  if (moments == cut.seen) note_stack(point), report->sightings[0] = report->sightings[self->sighting], report->has_sighting = true;
+  if (self && moments == cut.seen) note_stack(point), report->sightings[0] = report->sightings[self->sighting], report->has_sighting = true;
   moments++;
   report->moments = moments;
   return false;

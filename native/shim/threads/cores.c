@@ -17,13 +17,18 @@ void cores_release(struct thread *thread) {
   thread->core = -1;
 }
 
+bool cores_release_if_due(struct thread *thread) {
+  if (thread->core < 0 || real_now() - released_at < MOVE_EVERY) return false;
+  released_at = real_now();
+  return cores_release(thread), true;
+}
+
 void cores_share_with(struct thread *thread) {
   int core = sched_getcpu();
   if (thread->id == 0 || core < 0) return;
   if (CPU_COUNT(&own_cores) == 0) raw_syscall(SYS_sched_getaffinity, 0, sizeof own_cores, (long)&own_cores, 0, 0, 0);
   if (CPU_COUNT(&own_cores) < 2) return;
-  if (thread == loop_thread && real_now() - released_at > MOVE_EVERY) return released_at = real_now(), cores_release(thread);
-  if (thread->core == core) return;
+  if ((thread == loop_thread && cores_release_if_due(thread)) || thread->core == core) return;
   cpu_set_t one;
   CPU_ZERO(&one);
   CPU_SET(core, &one);

@@ -144,6 +144,30 @@ static void *signal_chores(void *unused) {
   return unused;
 }
 
+static void *wait_for_ever(void *way_number) {
+  sem_t never;
+  sem_init(&never, 0, 0);
+  for (;;) (intptr_t)way_number % 2 == 0 ? (int)sleep(1000) : sem_wait(&never);
+  return NULL;
+}
+
+static void cancel_a_thread(intptr_t way_number) {
+  pthread_t thread;
+  pthread_create(&thread, NULL, wait_for_ever, (void *)way_number);
+  usleep(1000);
+  pthread_cancel(thread);
+  pthread_join(thread, NULL);
+}
+
+static void ignore(int number) { (void)number; }
+
+/* Only a signal ends this sleep. */
+static void sleep_until_alarm(void) {
+  sigaction(SIGALRM, &(struct sigaction){.sa_handler = ignore}, NULL);
+  ualarm(50000, 50000);
+  if (sleep(1000) == 0) exit(1);
+}
+
 static void wait_a_period(void) {
   static int timer;
   struct timespec wall = after(CLOCK_REALTIME, 50000), steady = after(CLOCK_MONOTONIC, 50000);
@@ -173,6 +197,7 @@ static void wait_a_period(void) {
     int64_t end = microseconds(CLOCK_REALTIME) + 50000;
     for (usleep(48000); microseconds(CLOCK_REALTIME) < end;) continue;
   } else if (is("ticker")) sem_wait(&ticks);
+  else if (is("alarm")) poll_input(), sleep_until_alarm();
   else if (is("socket-spin")) spin_on_socket();
   else if (is("drains")) drain_after_hang_up();
   else if (is("sends-first")) poll_input(), usleep(50000);
@@ -224,12 +249,13 @@ int main(int count, char **arguments) {
   if (is("large")) fcntl(client, F_SETFL, O_NONBLOCK);
   if (is("seeks")) list_twice();
   if (is("child") && system("date +%s >&2") != 0) return 1;
-  int reads_in_loop = is("lockstep") || is("socket-spin") || is("sends-first") || is("large") || is("drains");
+  int reads_in_loop = is("lockstep") || is("socket-spin") || is("sends-first") || is("large") || is("drains") || is("alarm");
   if (!reads_in_loop) pthread_create(&thread, NULL, read_inputs, NULL);
   if (!is("raw-sleep") && !is("spin") && !reads_in_loop && !is("early-thread")) pthread_create(&thread, NULL, is("condvar") ? signal_chores : do_chores, NULL);
   for (uint32_t step = 0;; step++, wait_a_period()) {
     int is_timed = !is("timerfd") && !is("raw-sleep") && !is("raw-read") && !is("busy-thread") && !is("socket-spin") && !is("sends-first");
     if (is("large")) poll_input();
+    if (is("cancels")) cancel_a_thread(step);
     /* As a profiler would. */
     const char *extra_reads = getenv("READS");
     for (int reads = extra_reads ? atoi(extra_reads) : 0; reads > 0; reads--) microseconds(CLOCK_MONOTONIC);

@@ -74,6 +74,9 @@ impl Link {
 
     /// How many whole frames have arrived.
     pub fn receive(&mut self) -> Option<u64> {
+        if has("--blocks-for-body") {
+            return self.receive_whole();
+        }
         loop {
             let bytes = match self.from_reader.as_ref().map(Receiver::try_recv) {
                 Some(Err(TryRecvError::Empty)) => break,
@@ -88,6 +91,18 @@ impl Link {
         let mut frames = 0;
         while let Some(end) = self.unread.first_chunk().map(|prefix| 4 + u32::from_be_bytes(*prefix) as usize).filter(|end| *end <= self.unread.len()) {
             self.unread.drain(..end);
+            frames += 1;
+        }
+        Some(frames)
+    }
+
+    fn receive_whole(&mut self) -> Option<u64> {
+        let (mut prefix, mut frames) = ([0; 4], 0);
+        while self.stream.peek(&mut prefix).ok().map_or(Some(false), |size| (size > 0).then_some(size == 4))? {
+            self.stream.set_nonblocking(false).unwrap();
+            self.stream.set_read_timeout(Some(ms(500))).unwrap();
+            self.stream.read_exact(&mut vec![0; 4 + u32::from_be_bytes(prefix) as usize]).unwrap();
+            self.stream.set_nonblocking(true).unwrap();
             frames += 1;
         }
         Some(frames)

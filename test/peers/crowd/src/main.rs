@@ -42,10 +42,11 @@ pub fn digest(numbers: impl IntoIterator<Item = u64>) -> u64 {
 fn main() {
     let name = std::env::args().nth(1).expect("a case");
     let mut case = [races::named, seeds::named, sound::named, timed::named].iter().find_map(|named| named(&name)).expect("a known case");
+    let started = Instant::now();
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     println!("LISTENING:{}", listener.local_addr().unwrap().port());
     let mut link = Link::over(listener.accept().unwrap().0);
-    let (started, mut inputs) = (Instant::now(), 0);
+    let mut inputs = 0;
     for tick in 0.. {
         let time = if has("--timed") { started.elapsed().as_micros() as u64 } else { 0 };
         let Some(arrived) = link.receive() else { return };

@@ -21,6 +21,7 @@ struct Voices(Vec<u64>);
 pub fn named(name: &str) -> Option<Case> {
     Some(match name {
         "barrier" => Box::new(barrier),
+        "after-a-nap" => Box::new(after_a_nap),
         "lost-update" => Box::new(lost_update),
         "load-then-store" => Box::new(load_then_store),
         "first-come" => Box::new(first_come),
@@ -54,6 +55,27 @@ fn barrier(tick: u64) -> u64 {
         scope.spawn(|| {
             start.wait();
             *number.lock().unwrap() *= 2; // planted: barrier
+        });
+    });
+    number.into_inner().unwrap()
+}
+
+/// Which thread logs first is open too, and does not matter.
+fn after_a_nap(tick: u64) -> u64 {
+    let (log, number) = (Mutex::new(Vec::new()), Mutex::new(tick));
+    let wake_up = || {
+        log.lock().unwrap().push(tick);
+        thread::sleep(ms(2));
+        println!("awake");
+    };
+    thread::scope(|scope| {
+        scope.spawn(|| {
+            wake_up();
+            *number.lock().unwrap() += 3; // planted: after-a-nap
+        });
+        scope.spawn(|| {
+            wake_up();
+            *number.lock().unwrap() *= 2; // planted: after-a-nap
         });
     });
     number.into_inner().unwrap()

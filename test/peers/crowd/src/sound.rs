@@ -6,6 +6,7 @@ use bevy_app::Update;
 use bevy_ecs::prelude::*;
 use bevy_tasks::{AsyncComputeTaskPool, Task, block_on};
 use rayon::prelude::*;
+use std::process::Command;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 use std::sync::{Arc, Condvar, Mutex, mpsc::channel};
 use std::thread;
@@ -20,6 +21,8 @@ pub fn named(name: &str) -> Option<Case> {
         "heartbeat" => beside([|| thread::sleep(ms(2))]),
         "autosave" => beside([|| (thread::sleep(ms(300)), work(80_000)).1]),
         "idle-spinner" => beside([thread::yield_now]),
+        "echo" => Box::new(|_| Command::new("echo").output().unwrap().stdout.len() as u64),
+        "kills-helper" => Box::new(kill_a_helper),
         "counted" => Box::new(counted),
         "relay" => relay(),
         "rayon-sorted" => rayon_sorted(),
@@ -49,6 +52,13 @@ fn beside<Chore: Fn() + Send + 'static>(chores: impl IntoIterator<Item = Chore>)
         thread::spawn(move || loop { chore() });
     }
     Box::new(|tick| (work(3000), tick).1)
+}
+
+fn kill_a_helper(_: u64) -> u64 {
+    let mut helper = Command::new("sleep").arg("1.5").spawn().unwrap();
+    thread::sleep(ms(5));
+    helper.kill().unwrap();
+    helper.wait().unwrap().success().into()
 }
 
 fn counted(tick: u64) -> u64 {
