@@ -37,16 +37,21 @@ async function* splitAcrossSteps(plans: AsyncIterable<StepPlan>, prefixBytes: nu
   if (before) yield before;
 }
 
-/** For a server that waits for the rest of a frame, and so would get it a step early: each input takes two reads. */
+/** For a server that waits for the rest of a frame, and so would get it a step early: each step's last input takes two reads. */
 async function* splitWithinSteps(plans: AsyncIterable<StepPlan>, prefixBytes: number): AsyncGenerator<StepPlan> {
   const cutOf = cutter(prefixBytes);
   for await (const plan of plans) {
-    const arrivals = plan.inputs.flatMap((input, index): Arrival[] => [
-      // It may peek at the prefix, and go on if that is not whole.
-      [index, Math.max(prefixBytes, cutOf(input)), input.moment ?? 0],
-      [index + 1, 0, ONCE_READ],
-    ]);
-    yield plan.stream ? plan : { ...plan, stream: { arrivals, ahead: [] } };
+    const [last, count] = [plan.inputs.at(-1), plan.inputs.length];
+    if (!last || plan.stream) {
+      yield plan;
+      continue;
+    }
+    // It may peek at the prefix, and go on if that is not whole.
+    const start: Arrival = [count - 1, Math.max(prefixBytes, cutOf(last)), last.moment ?? 0];
+    yield {
+      ...plan,
+      stream: { arrivals: [...arrivalsOf(plan).slice(0, -1), start, [count, 0, ONCE_READ]], ahead: [] },
+    };
   }
 }
 

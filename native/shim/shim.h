@@ -380,6 +380,9 @@ enum { YIELDS_TO_SPIN = 64 };
 enum activity { ALL_BLOCKED, JUST_WOKEN, BUSY };
 enum activity watch_activity(int64_t grace);
 void watch_note_wake(void);
+/* A thread that has left the scheduler still has some of libc's code to run. */
+void watch_note_end(void);
+bool watch_sees_ending(void);
 /* Gives the grace anew to each thread that is not known to be busy. */
 void watch_renew_grace(void);
 /* One has run out of turn, so the run may not repeat. */

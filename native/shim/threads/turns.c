@@ -18,7 +18,6 @@ bool (*on_proceed)(enum turn_point point);
 static struct thread *watcher;
 static uint64_t choices, step_seed;
 static int64_t lowest_rank;
-static int ending_id;
 
 static uint64_t draw_for(struct thread *thread) { return mix(step_seed ^ mix(thread->name + ++thread->draws)); }
 
@@ -135,22 +134,17 @@ int64_t turns_watch(bool has_just_paused) {
   return 0;
 }
 
-/* libc takes back a thread's memory as it ends. Where the next allocation lies must not depend on how soon. */
-static void await_ending_thread(void) {
-  while (ending_id && raw_syscall(SYS_tgkill, getpid(), ending_id, 0, 0, 0, 0) == 0) raw_syscall(SYS_sched_yield, 0, 0, 0, 0, 0, 0);
-  ending_id = 0;
-}
-
 void turns_note_end(void) {
   overlap_end();
   if (watcher == self) watcher = NULL;
-  if (turn == self && self->id != getpid()) ending_id = self->id;
+  watch_note_end();
 }
 
 bool turns_proceed(enum turn_point point) {
   self->is_resuming = false;
   if (!takes_turns) return true;
-  await_ending_thread();
+  /* libc takes back a thread's memory as it ends. Where the next allocation lies must not depend on how soon. */
+  while (watch_sees_ending()) raw_syscall(SYS_sched_yield, 0, 0, 0, 0, 0, 0);
   if (point != AT_OPERATION && point != AFTER_OPERATION) {
     bool is_late = ++turns.choices_in_step == settings.late_choice && steps == settings.late_step && is_connected;
     if (is_late) turns.slow = self;

@@ -5,7 +5,11 @@
 #define SPIN_LIMIT (2 * SECOND)
 #define LOADING_LIMIT (20 * SECOND)
 
+enum { ENDING_MAX = 256 };
+
 bool has_loose_thread;
+
+static int ending_ids[ENDING_MAX], ending_count;
 
 static int64_t cpu_of(const struct thread *thread) { return kernel_clock((clockid_t)(~(unsigned)thread->id << 3 | 6)); }
 
@@ -67,8 +71,20 @@ void watch_renew_grace(void) {
     if (thread != self && thread->id != 0 && thread->state == RUNNING && !thread->is_busy) thread->cpu_at_wake = cpu_of(thread);
 }
 
+void watch_note_end(void) {
+  if (ending_count == ENDING_MAX) ending_count--;
+  if (mode == STEPPING && self->id != getpid()) ending_ids[ending_count++] = self->id;
+}
+
+bool watch_sees_ending(void) {
+  while (ending_count > 0 && raw_syscall(SYS_tgkill, getpid(), ending_ids[ending_count - 1], 0, 0, 0, 0) != 0) ending_count--;
+  return ending_count > 0;
+}
+
 enum activity watch_activity(int64_t grace) {
   enum activity activity = ALL_BLOCKED;
+  /* Another may be blocked in libc until it has. */
+  if (watch_sees_ending()) return JUST_WOKEN;
   for (struct thread *thread = threads; thread; thread = thread->next) {
     if (thread->state != (takes_turns ? LOOSE : RUNNING)) continue;
     if (thread->id == 0 || thread->is_resuming) return JUST_WOKEN;

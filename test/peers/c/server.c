@@ -265,7 +265,7 @@ int main(int count, char **arguments) {
     for (int64_t end = microseconds(CLOCK_MONOTONIC) + 5000; is("budget") && microseconds(CLOCK_MONOTONIC) < end; jobs++) work(200);
     if (is("budget")) fprintf(stderr, "jobs %d\n", jobs);
     /* After that much work, the number of chores would be a race. */
-    uint32_t clocks[] = {microseconds(CLOCK_MONOTONIC) - started, microseconds(CLOCK_REALTIME), is("budget") ? 0 : chores};
+    uint32_t clocks[] = {microseconds(CLOCK_MONOTONIC) - started, microseconds(CLOCK_REALTIME), is("budget") || is("cancels") ? 0 : chores};
     fprintf(stderr, "step %u\n", step);
     /* This closes the shim's channel, and every other descriptor of its own. */
     for (int fd = listener + 1; is("closes-all") && step == 10 && fd < 64; fd++) fd == client || close(fd);
