@@ -23,9 +23,10 @@ export function conditionsOf(
 ): Conditions {
   const [{ entropy, library, debugging, replaced, schedule, network }, { source }] = [spec, spec.script];
   const given = source.start ?? saves;
-  const hasOwnRefusals = network !== 'full' && network !== 'whole';
-  const start =
-    given && (!source.clockStart ? withoutTiming(given) : hasOwnRefusals ? given : { ...given, refusals: [] });
+  // Live play may go on from the run's end, and adds its own.
+  const frames = network === 'full' || network === 'whole' ? 0 : spec.script.stepsToRun;
+  const refusals = given?.refusals.filter((_, index, all) => (all[index - (index % 3)] as number) < frames) ?? [];
+  const start = given && (source.clockStart ? { ...given, refusals } : withoutTiming(given));
   const orderSeed = spec.orderSeed === undefined ? orderSeedOf(entropy, start?.entropy) : (spec.orderSeed ?? undefined);
   const clock = source.clockStart ?? DEFAULT_START;
   // The tape's own entropy has the tape's own monotonic clock.

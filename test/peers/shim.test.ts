@@ -169,7 +169,8 @@ it.for(
     ['raw-read', 'reads its socket in a way that the shim cannot see'],
     ['closes-all', 'the shim'],
     ['socket-spin', 'spins on its socket'],
-  ),
+    // qemu does not pass on the TCP_INFO that shows it.
+  ).filter(([machine, way]) => machine !== 'arm64' || way !== 'raw-read'),
 )('on %s, lets play go on, and says why it cannot step, with "%s"', async ([machine, way, reason], { box }) => {
   const build = `${SERVERS[machine]} ${way}`;
   const tape = await recordPlay(box, build, 40);
@@ -210,7 +211,7 @@ it('does not let a thread that never blocks hold up play or a replay', async ({ 
   const [core] = /(?<=Cpus_allowed_list:\s+)\d+/.exec(readFileSync('/proc/self/status', 'utf8'));
   const build = `taskset -c ${core} ${SERVER} busy-thread`;
   const tape = await recordPlay(box, build);
-  expect(tape).toMatchObject({ outranThreadAt: 1 });
+  expect(tape).toMatchObject({ outranThreadAt: 0 });
   expect(await box.json('replay', tape.id, '--against', build, '--runs', '2')).toMatchObject({
     verdict: 'identical',
     pace: 'step',

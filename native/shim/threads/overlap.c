@@ -29,7 +29,7 @@ void overlap_begin(uint64_t choice, bool is_stirred) {
   if (current.thread != self) {
     finish();
     bool is_resting = loop_is_resting() || (loop->gives_way && has_sent);
-    int64_t deadline = !is_resting ? NEVER : loop->deadline != NEVER ? loop->deadline : waits->deadline;
+    int64_t deadline = !is_resting || loop->gives_way ? NEVER : loop->deadline != NEVER ? loop->deadline : waits->deadline;
     current = (struct overlap){.thread = self, .slack = deadline == NEVER ? (last_rest ? last_rest : USUAL_REST) : larger(deadline - now, MS)};
     /* The loop most likely waits for this very work. */
     current.least = larger(is_stirred ? WORTH_TELLING_IF_STIRRED : WORTH_TELLING, is_resting ? 0 : current.slack / 2);

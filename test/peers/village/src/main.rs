@@ -109,7 +109,9 @@ fn receive(mut link: ResMut<Link>, mut player: Single<&mut Position, With<Player
 fn send(mut link: ResMut<Link>, clock: Res<Clock>, player: Single<&Position, With<Player>>) {
     let seen = Seen { entity_id: 1, kind: "Player", x: player.x as f32, y: player.y as f32, z: 0 };
     let payload = rmp_serde::to_vec_named(&Snapshot { version: 7, tick: clock.tick, entities: [seen] }).expect("a snapshot encodes");
+    link.stream.set_nonblocking(false).expect("a socket");
     link.is_closed |= link.stream.write_all(&[&(payload.len() as u32).to_be_bytes(), &payload[..]].concat()).is_err();
+    link.stream.set_nonblocking(link.inbox.is_none()).expect("a socket");
 }
 
 fn advance(mut clock: ResMut<Clock>, mut updates: Local<u64>) {

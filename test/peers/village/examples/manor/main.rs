@@ -175,7 +175,6 @@ fn main() -> std::io::Result<()> {
     let listener = TcpListener::bind("127.0.0.1:0")?;
     println!("LISTENING:{}", listener.local_addr()?.port());
     let (mut stream, _) = listener.accept()?;
-    stream.set_nonblocking(true)?;
     let (mut world, mut schedule) = (World::new(), Schedule::default());
     world.insert_resource(Play { at: (6, 6, 0), stance: 1, ..Play::default() });
     world.init_resource::<Deed>();
@@ -185,6 +184,7 @@ fn main() -> std::io::Result<()> {
     schedule.add_systems((act, pace, secrets::systems(&mut world)).chain());
     let (mut unread, mut chunk) = (Vec::new(), [0; 4096]);
     loop {
+        stream.set_nonblocking(true)?;
         match stream.read(&mut chunk) {
             Err(error) if error.kind() == ErrorKind::WouldBlock => {}
             Ok(size @ 1..) => unread.extend(&chunk[..size]),
@@ -195,6 +195,7 @@ fn main() -> std::io::Result<()> {
         world.resource_mut::<Deed>().action = rmp_serde::from_slice::<Vec<Input>>(&frame).unwrap_or_default().pop().map(|input| input.action);
         schedule.run(&mut world);
         let payload = rmp_serde::to_vec_named(&snapshot(&mut world)).expect("a snapshot encodes");
+        stream.set_nonblocking(false)?;
         if stream.write_all(&[&(payload.len() as u32).to_be_bytes(), &payload[..]].concat()).is_err() {
             return Ok(());
         }
