@@ -2,7 +2,7 @@ import { defineConfig } from 'vitest/config';
 import { BaseSequencer, type TestSpecification } from 'vitest/node';
 
 const SLOW =
-  /(pull-request|coverage|why|world|world-faults|search|gate|sprints|install|bisect|replay|hunt|shrink|server|self-check)\.test/;
+  /(threads|shim|pull-request|coverage|why|world|world-faults|search|gate|sprints|install|bisect|replay|hunt|shrink|server|self-check)\.test/;
 
 /** A slow file that starts last leaves the other cores idle. */
 class SlowFirst extends BaseSequencer {

@@ -89,15 +89,16 @@ fn main() {
   let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
   println!("LISTENING:{}", listener.local_addr().unwrap().port());
   let mut client = listener.accept().unwrap().0;
-  client.set_nonblocking(true).unwrap();
   let mut has_moved = false;
   for tick in 0_u32.. {
+    client.set_nonblocking(true).unwrap();
     let mut bytes = [0; 4096];
     if matches!(client.read(&mut bytes), Ok(0)) { return; }
     let has = |action: &str| bytes.windows(action.len()).any(|part| part == action.as_bytes());
     if has("Pause") && !has_moved { first(); }
     if has("Pause") && has_moved { second(); }
     has_moved |= has("MoveEast");
+    client.set_nonblocking(false).unwrap();
     client.write_all(&[&b"\\0\\0\\0\\x0b\\x81\\xa4tick\\xce"[..], &tick.to_be_bytes()].concat()).unwrap();
     std::thread::sleep(std::time::Duration::from_millis(50));
   }
