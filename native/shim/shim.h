@@ -313,8 +313,8 @@ void loop_note_resume(const struct wait *wait);
 void loop_note_snapshot(void);
 /* It waits for time or for input, and not for a thread that does part of its update. */
 bool loop_is_resting(void);
-/* Some has become readable since its snapshot, and it has not woken yet. */
-bool loop_has_new_input(void);
+/* Between its updates, other threads are passing an input on to it, or one of them sets its pace. */
+bool loop_relies_on_order(void);
 void loop_postpone(int64_t length);
 
 /* threads/overlap.c */

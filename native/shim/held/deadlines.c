@@ -34,7 +34,7 @@ static int64_t expire(struct wait *wait) {
     last_woken = wait->thread;
   }
   /* Which of two helpers that are due together goes first is open. Beside the loop or an input, the order must hold. */
-  bool are_tied = (turns.is_stirred || turns.fixed_seed) && takes_turns && !loop_has_new_input() && wait->thread != loop_thread && !wait->is_passive;
+  bool are_tied = (turns.is_stirred || turns.fixed_seed) && takes_turns && !loop_relies_on_order() && wait->thread != loop_thread && !wait->is_passive;
   int64_t deadline = wait->deadline;
   turns_end_wait(wait, true);
   while (are_tied && waits && waits->deadline == deadline && waits->thread != loop_thread && !waits->is_passive) turns_end_wait(waits, true);

@@ -22,7 +22,10 @@ void loop_note_snapshot(void) {
   moves_at_snapshot = clock_moves, deliveries_at_snapshot = deliveries;
 }
 
-bool loop_has_new_input(void) { return has_sent && deliveries != deliveries_at_snapshot; }
+bool loop_relies_on_order(void) {
+  const struct wait *wait = loop_thread ? loop_thread->wait : NULL;
+  return has_sent && (deliveries != deliveries_at_snapshot || (wait && wait->deadline == NEVER));
+}
 
 bool loop_is_resting(void) {
   const struct wait *wait = loop_thread ? loop_thread->wait : NULL;
