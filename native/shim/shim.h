@@ -551,8 +551,9 @@ enum { NO_DEADLINES = -1 };
 void scheduler_give_way(int64_t to_deadline);
 
 /* held/preemption.c */
-/* The probe sets it, for the places that it lists. */
+/* The probe sets these, for the places that it lists. */
 extern void (*on_place)(struct code_place *place);
+extern bool lists_places;
 void preemption_start(void);
 void preemption_stop(void);
 void preemption_arm_anew(void);

@@ -6,6 +6,7 @@
 #include <ucontext.h>
 
 void (*on_place)(struct code_place *place);
+bool lists_places;
 
 #if defined(__x86_64__) && defined(__GLIBC__) && !defined(WITH_WORLD) && !defined(__SANITIZE_THREAD__)
 enum { BREAKPOINT = 0xcc, CALLERS_MAX = 64 };
@@ -22,7 +23,9 @@ static unsigned following_of(const struct code_place *place) {
 static void arm(struct code_place *place) {
   /* From every other place to one in 256, and atomic instructions four times as often. */
   int rarity = larger(1, 1 + turns.seed / 8 % 8 - (place->kind == ATOMIC ? 2 : 0));
-  bool preempts = turns.is_stirred && mix(turns.seed ^ place->offset) % (1 << rarity) == 0;
+  /* Where the order of listed functions is to tell which of them matter, each must often be held up while the rest go on. */
+  if (lists_places) rarity = place->is_listed ? 1 : 0;
+  bool preempts = turns.is_stirred && rarity > 0 && mix(turns.seed ^ place->offset) % (1 << rarity) == 0;
   unsigned uses = (preempts ? PREEMPTS : 0) | following_of(place) | (place->is_listed ? IS_LISTED : 0);
   code_set_uses(place, !is_preempting ? 0 : place->kind == PAUSE ? YIELDS : uses);
 }

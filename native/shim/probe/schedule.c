@@ -22,6 +22,7 @@ static struct thread *held;
 static bool is_cut, is_released_now, has_released;
 
 void schedule_add_function(uint64_t address, bool is_operation) {
+  lists_places |= !is_operation;
   if (listed_count < FUNCTIONS_MAX) listed[listed_count++] = (struct listed){address, is_operation};
 }
 
