@@ -4,6 +4,8 @@
 /* CPU time and not real time, so that a busy machine is never taken for a busy thread. */
 #define SPIN_LIMIT (2 * SECOND)
 #define LOADING_LIMIT (20 * SECOND)
+/* The clock stands still for a loop that is let go. Only sleepers wake beside it, as they would in play. */
+#define FREE_LOOP_LIMIT (100 * MS)
 
 enum { ENDING_MAX = 256 };
 
@@ -39,6 +41,7 @@ static char state_of(const struct thread *thread) {
 
 static int64_t limit_of(const struct thread *thread) {
   if (thread->was_let_go) return GRACE;
+  if (!takes_turns && is_connected && thread == (loop_thread ? loop_thread : threads)) return FREE_LOOP_LIMIT;
   return !is_connected && thread == threads ? LOADING_LIMIT : SPIN_LIMIT;
 }
 
