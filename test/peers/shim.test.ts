@@ -69,6 +69,8 @@ it.for(
   ),
 )('on %s, gives back both clocks to a server that waits by "%s", and plays on', async ([machine, way], { box }) => {
   const build = `${SERVERS[machine]} ${way}`;
+  // qemu drops the mark on the shim's own calls, so its note of a full socket would go to a private copy.
+  if (machine === 'arm64' && way === 'large') box.env.SR_TAPE_REAL_WRITES = box.env.TMPDIR;
   const tape = await recordPlay(box, build, way === 'large' ? 8 : 30);
   expect(tape).toMatchObject({ stderr: '', uncertainInputs: 0, clockSteps: tape.steps });
   // Its whole tape is replayed to get there, and the resumed one holds that and more.
