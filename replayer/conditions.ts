@@ -3,7 +3,7 @@ import { clockOriginOf, orderSeedOf, seedOf } from '../builds/entropy.ts';
 import type { FileSettings } from '../builds/files/run-files.ts';
 import type { ShimSettings } from '../builds/shim/channel.ts';
 import { type ClockStart, DEFAULT_START } from '../store/clock.ts';
-import { type StartState, withoutTiming } from '../store/start-state.ts';
+import { refusalsIn, type StartState, withoutTiming } from '../store/start-state.ts';
 import { knownPrefix } from '../wire/prefix.ts';
 import type { Profile } from '../wire/profile.ts';
 import type { RunSpec } from './spec.ts';
@@ -25,7 +25,7 @@ export function conditionsOf(
   const given = source.start ?? saves;
   // Live play may go on from the run's end, and adds its own.
   const frames = network === 'full' || network === 'whole' ? 0 : spec.script.stepsToRun;
-  const refusals = given?.refusals.filter((_, index, all) => (all[index - (index % 3)] as number) < frames) ?? [];
+  const refusals = (given ? refusalsIn(given) : []).filter(([frame]) => frame < frames).flat();
   const start = given && (source.clockStart ? { ...given, refusals } : withoutTiming(given));
   const orderSeed = spec.orderSeed === undefined ? orderSeedOf(entropy, start?.entropy) : (spec.orderSeed ?? undefined);
   const clock = source.clockStart ?? DEFAULT_START;

@@ -10,6 +10,7 @@ import type { Profile } from '../wire/profile.ts';
 import { ClientStream } from './client-stream.ts';
 import type { Feed } from './feed.ts';
 import type { Pace } from './options.ts';
+import { STALL_MS, StallWatch } from './stall.ts';
 
 export interface DriveObserver {
   snapshot(step: number, payload: Buffer): void;
@@ -55,11 +56,8 @@ export type Ending =
   | { kind: 'stalled'; waitedMs: number }
   | { kind: 'unframed' | 'stepping-lost'; reason: string };
 
-export const STALL_MS = 5000;
 /** Inputs wait in the server's receive buffer until their step, so they must fit in it. */
 const BYTES_AHEAD_MAX = 16 * 1024;
-/** A stall timer that fires this late means that this process was paused. */
-const OWN_STALL_MS = 1000;
 /** How long the last snapshots of a dead server may take to arrive. */
 const DRAIN_MS = 250;
 
@@ -77,6 +75,7 @@ export class Driver {
   readonly #framer: Framer;
   readonly #cadence: Cadence;
   readonly #audit: SendAudit;
+  readonly #stalls: StallWatch;
   #channel: StepChannel | undefined;
   #settle: { resolve(ending: Ending): void; reject(error: unknown): void } | undefined;
   /** Plans that the shim has been granted, and whose step has not come. */
@@ -92,7 +91,6 @@ export class Driver {
   #isFeeding = false;
   #hasDied = false;
   #gapMs = 0;
-  #stallTimer: NodeJS.Timeout | undefined;
 
   constructor(socket: Socket, setup: DriveSetup) {
     const { profile, prefix, channel, observer } = setup;
@@ -108,6 +106,13 @@ export class Driver {
     this.done = new Promise((resolve, reject) => {
       this.#settle = { resolve, reject };
     });
+    this.#stalls = new StallWatch({
+      pid: setup.shim?.pid,
+      waitsForUs: () => this.#ownWaits > 0,
+      onStall: (waitedMs) =>
+        this.#endOrBlameFraming(this.#hasDied ? { kind: 'closed' } : { kind: 'stalled', waitedMs }),
+    });
+    if (setup.shim) setup.shim.onLetGo = () => this.#stalls.excuse();
     if (channel) channel.onChange = () => this.#guarded(() => this.#advance());
     if (setup.shim) setup.shim.onEnd = () => this.#guarded(() => this.#advance());
     socket.on('data', (chunk: Buffer) => this.#guarded(() => this.#receive(chunk)));
@@ -289,16 +294,7 @@ export class Driver {
   }
 
   #restartStallTimer(): void {
-    clearTimeout(this.#stallTimer);
-    if (!this.#settle) return;
-    const waitedMs = this.#hasDied
-      ? DRAIN_MS
-      : Math.min((this.#setup.stallMs ?? STALL_MS) + Math.max(0, this.#gapMs), 2 ** 31 - 1);
-    const dueAt = performance.now() + waitedMs;
-    this.#stallTimer = setTimeout(() => {
-      if (this.#ownWaits > 0 || performance.now() - dueAt > OWN_STALL_MS) this.#restartStallTimer();
-      else this.#endOrBlameFraming(this.#hasDied ? { kind: 'closed' } : { kind: 'stalled', waitedMs });
-    }, waitedMs);
+    this.#stalls.restart(this.#hasDied ? DRAIN_MS : (this.#setup.stallMs ?? STALL_MS) + Math.max(0, this.#gapMs));
   }
 
   #endOrBlameFraming(ending: Ending): void {
@@ -310,7 +306,7 @@ export class Driver {
     if (!this.#settle) return;
     this.#settle.resolve(ending);
     this.#settle = undefined;
-    clearTimeout(this.#stallTimer);
+    this.#stalls.stop();
     this.#audit.end();
     if (this.steps >= this.#setup.steps && this.#setup.holds) return void this.#socket.pause();
     // A FIN, with the rest read and dropped: a reset would look like an error to the server.

@@ -13,13 +13,14 @@ import { readTapeFile } from '../store/file-read.ts';
 import { describeExit } from '../store/note.ts';
 import { Tape } from '../store/tape.ts';
 import { earliestDifference } from '../world/first.ts';
-import { Driver, type Ending, STALL_MS } from './driver.ts';
+import { Driver, type Ending } from './driver.ts';
 import { type Fault, faultAtEnd, type RunEnd } from './fault.ts';
 import { holdRun } from './hold-run.ts';
 import type { Pace } from './options.ts';
 import type { Overlaps } from './overlaps.ts';
 import { RunLog, type RunSetup } from './run-log.ts';
 import type { RunSpec } from './spec.ts';
+import { STALL_MS } from './stall.ts';
 
 /** One run of a script against a server, and all that came of it. Disposing of it removes its tape. */
 export interface Trial extends AsyncDisposable {

@@ -21,7 +21,7 @@ export interface StartState {
   listings: Map<string, ListingNote>;
   variables: Map<string, VariableNote>;
   helperEnds: number[];
-  /** Three numbers for each time that the server found its socket full: a frame, a place in it, and how many writes failed. */
+  /** The numbers of a `Refusal` for each time that the server found its socket full. */
   refusals: number[];
   /** Saves that the session changed or made without reading them, as they were before. Only later play can want them. */
   overwritten: Map<string, TapeFile>;
@@ -39,6 +39,12 @@ export interface OriginalsFrom {
 
 /** Takes a note for a tape, and the bytes that go with it. */
 export type StartWriter = (note: Note, bytes?: Buffer) => Promise<void>;
+
+export type Refusal = [frame: number, offset: number, failedWrites: number];
+
+export function refusalsIn({ refusals }: StartState): Refusal[] {
+  return Array.from({ length: refusals.length / 3 }, (_, index) => refusals.slice(3 * index, 3 * index + 3) as Refusal);
+}
 
 export const sha256OfBytes = (bytes: Buffer): string => hash('sha256', bytes);
 

@@ -62,6 +62,11 @@ export interface Overlap {
 
 export type OnWorld = (kind: string, step: number, bytes: Buffer) => void;
 
+interface Listening {
+  ports: number[];
+  pid?: number;
+}
+
 const CLOSE_WAIT_MS = 2000;
 const DELIVERIES_MAX = 512;
 
@@ -78,13 +83,17 @@ export class ShimChannel {
   /** The server has found its socket full. */
   wasFull = false;
   onOverlap: (overlap: Overlap) => void = () => undefined;
+  /** The shim has waited out a busy thread. */
+  onLetGo: () => void = () => undefined;
+  /** Of the process that listens on the game's port. */
+  pid: number | undefined;
   quitReason: string | undefined;
   isClosed = false;
   /** The shim has quit, or its process has ended. */
   onEnd: () => void = () => undefined;
   readonly #settings: ShimSettings;
-  /** Each process with the shim in it, and the ports that it listens on. */
-  readonly #ports = new Map<Socket, number[]>();
+  /** Each one with the shim in it. */
+  readonly #processes = new Map<Socket, Listening>();
   #listener: Listener | undefined;
   #game: Socket | undefined;
   /** The server can send its first snapshot before our own end of the connection is known to be open. */
@@ -119,8 +128,8 @@ export class ShimChannel {
   /** Keeps the process that listens on the game's port, and frees all others. False if the shim is not in that one. */
   attach(port: number): boolean {
     this.#listener?.close();
-    for (const [socket, ports] of this.#ports) {
-      if (ports.includes(port)) this.#game = socket;
+    for (const [socket, { ports, pid }] of this.#processes) {
+      if (ports.includes(port)) [this.#game, this.pid] = [socket, pid];
       else socket.destroy();
     }
     this.#game?.write(`game ${port}\n`);
@@ -204,19 +213,20 @@ export class ShimChannel {
     this.#listener?.close();
     this.release();
     await within(CLOSE_WAIT_MS, this.ended);
-    for (const socket of this.#ports.keys()) socket.destroy();
+    for (const socket of this.#processes.keys()) socket.destroy();
   }
 
   #serve(socket: Socket): void {
-    const ports: number[] = [];
-    this.#ports.set(socket, ports);
+    const listening: Listening = { ports: [] };
+    this.#processes.set(socket, listening);
     socket.on('end', () => socket.end()).on('close', () => socket === this.#game && this.#ended());
     const lines = createInterface({ input: socket }).on('error', () => undefined);
     lines.on('line', (line) => {
       const [type, ...words] = line.split(' ');
       if (words[0] === 'wants-input') this.#onWantsInput();
       if (type === 'listen') {
-        ports.push(Number(words[0]));
+        listening.ports.push(Number(words[0]));
+        listening.pid = Number(words[1]);
         socket.write('ok\n');
       } else if (type === 'quit') this.#ended(words.join(' '));
       else if (type === 'variable')
@@ -235,6 +245,7 @@ export class ShimChannel {
     if (type === 'stopped') this.#settings.debugging?.onStop(first);
     if (type === 'input') this.deliveries.push({ bytes: first, moment: second });
     if (type === 'overlap') this.onOverlap({ step: first, choice: second, workUs: third, restUs: fourth });
+    if (type === 'let-go') this.onLetGo();
     if (type === 'full') this.wasFull = true;
     if (type !== 'step') return;
     const deliveries = this.deliveries.splice(0);

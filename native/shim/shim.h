@@ -54,6 +54,12 @@ enum { FUTEX_WAIT = 0, FUTEX_WAKE = 1, FUTEX_WAIT_BITSET = 9, FUTEX_WAKE_BITSET 
 #define FUTEX_CMD_MASK (~(FUTEX_PRIVATE_FLAG | FUTEX_CLOCK_REALTIME))
 #define FUTEX_BITSET_MATCH_ANY UINT32_MAX
 
+/* An old libc does not declare it. */
+ssize_t getrandom(void *to, size_t size, unsigned flags);
+
+/* Both as on x86-64. */
+enum { PAGE = 4096, BREAKPOINT = 0xcc };
+
 /* Times are in nanoseconds. */
 #define US INT64_C(1000)
 #define MS INT64_C(1000000)
@@ -61,6 +67,8 @@ enum { FUTEX_WAIT = 0, FUTEX_WAKE = 1, FUTEX_WAIT_BITSET = 9, FUTEX_WAKE_BITSET 
 #define NEVER INT64_MAX
 /* The tape has the clock in multiples of this. */
 #define CLOCK_UNIT (100 * US)
+/* A thread that has nothing to see to still looks this often. */
+#define LONG_PAUSE (100 * MS)
 /* The most samples of the clock, and the most deliveries of input, that one step can have. */
 enum { STEP_ITEMS_MAX = 512 };
 
@@ -97,6 +105,9 @@ int kernel_poll(int fd, short events, int64_t timeout);
 int kernel_open(int folder, const char *path, int flags);
 int kernel_close(int fd);
 int kernel_thread_id(void);
+/* Whether a read or a write with these flags may wait, and whether then only for a set time. */
+bool kernel_blocks(int fd, int flags);
+bool kernel_has_timeout(int fd, int option);
 void kernel_set_option(int fd, int level, int name, int value);
 /* The shim stands in front of libc's own. */
 void mutex_lock(atomic_int *mutex);
@@ -197,6 +208,8 @@ struct wait {
   int64_t length, real_deadline, held_until;
   /* A signal's handler has run, or the thread is to be cancelled. */
   bool has_expired, had_signal;
+  /* The loop has given another thread work, and will look again for its result. */
+  bool is_poll;
 };
 struct thread {
   struct thread *next;
@@ -239,6 +252,7 @@ void thread_remove(struct thread *thread);
 void threads_keep_only_self(void);
 void thread_rouse(struct thread *thread);
 void threads_set_free(void);
+bool threads_another_runs(void);
 /* Lets go of the lock until it is roused, or for `timeout`. With `polled` it cannot be roused, and says whether a descriptor is ready. */
 bool thread_pause(int64_t timeout, struct wait *polled);
 void waits_add(struct wait *wait);
@@ -313,6 +327,11 @@ void loop_note_resume(const struct wait *wait);
 void loop_note_snapshot(void);
 /* It waits for time or for input, and not for a thread that does part of its update. */
 bool loop_is_resting(void);
+/* This thread has started or woken another. Only the loop's count, and only for one update. */
+void loop_note_handing_out(void);
+bool loop_may_poll(const struct wait *wait, bool has_slept);
+/* As this wait ends by its deadline: whether its time went on a part of the update. */
+bool loop_awaits_work(const struct wait *wait);
 /* Between its updates, other threads are passing an input on to it, or one of them sets its pace. */
 bool loop_relies_on_order(void);
 void loop_postpone(int64_t length);
@@ -489,7 +508,7 @@ void inputs_open(void);
 bool inputs_deliver_next(int64_t next_time);
 bool inputs_deliver_at_start(void);
 bool inputs_deliver_rest(void);
-void inputs_begin_step(void);
+void inputs_end_step(void);
 /* In a replay: the step has more. */
 bool inputs_are_due(void);
 void inputs_check(void);
@@ -512,7 +531,8 @@ int64_t clock_deadline(clockid_t clock, const struct timespec *time);
 const struct timespec *clock_for_kernel(clockid_t clock, const struct timespec *time, struct timespec *room);
 clockid_t clock_nearest(const struct timespec *time);
 void clock_accept(void);
-void clock_wake(int64_t deadline);
+/* How often an update times out while it waits for a thread's work is chance, so a replay takes that time off the step's samples. */
+void clock_wake(int64_t deadline, bool is_work);
 /* Gives how far it moved. */
 int64_t clock_snapshot(void);
 bool clock_slept_this_step(void);

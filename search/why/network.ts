@@ -5,6 +5,7 @@ import type { Stack } from '../../builds/probe/probe.ts';
 import { siteAt } from '../../builds/sites.ts';
 import type { Fault } from '../../replayer/fault.ts';
 import type { Network } from '../../replayer/network.ts';
+import { refusalsIn } from '../../store/start-state.ts';
 import type { Decision } from '../../verdict/decide.ts';
 import { holdsIn, RUNS } from '../../verdict/sample.ts';
 import { unlessUnreached } from './conditions.ts';
@@ -26,8 +27,8 @@ const TEXTS = {
 /** How the run's frames were cut by the step of its fault, if they were. */
 async function cutsIn({ options, script }: Diagnosis, step: number): Promise<keyof typeof TEXTS | undefined> {
   if (options.network) return options.network;
-  if (script.source.start?.refusals.some((frame, index) => index % 3 === 0 && Math.abs(frame - step) <= 1))
-    return 'full';
+  const { start } = script.source;
+  if (start && refusalsIn(start).some(([frame]) => Math.abs(frame - step) <= 1)) return 'full';
   for await (const plan of script.plans())
     if (plan.step <= step && plan.stream?.arrivals.some(([, bytes]) => bytes > 0)) return 'split';
   return undefined;

@@ -1,9 +1,10 @@
 // Threads in a recording, in a replay and in `why`.
+import { readFileSync } from 'node:fs';
 import { basename } from 'node:path';
 import { expect } from 'vitest';
 import { CROWD, keyPresses, linesOfCrowd, numberIn, recordCrowd, SOUND_CROWDS } from '../support/crowd.ts';
 import { it } from '../support/fixtures.ts';
-import { play } from '../support/player.ts';
+import { batch, play } from '../support/player.ts';
 
 const against = (words) => ['--against', `${CROWD} ${words}`];
 const placesOf = ({ sites }) => sites.map(({ file, line }) => `${basename(file)}:${line}`);
@@ -19,6 +20,29 @@ it.for(SOUND_CROWDS)('finds nothing wrong with "%s", and the step of a change to
     verdict: 'diverged',
     firstDivergence: { step: 20 },
   });
+});
+
+it('delivers an input that came while an update waited for its thread', async ({ box }) => {
+  const onStep = (step, send) => setTimeout(() => send(batch(step, 'MoveEast')), 65);
+  await box.record(['--server', `${CROWD} long-poll`], (port) => play(port, { steps: 10, onStep }));
+  expect(await box.json('replay', 'latest', ...against('long-poll'))).toMatchObject({ verdict: 'identical' });
+});
+
+it('does not call it a stall while it waits out threads that never block', async ({ box }) => {
+  const { id } = await recordCrowd(box, 'spinners', 3);
+  expect(await box.json('replay', id, ...against('spinners'), '--stall-timeout', '3s', '--runs', '1')).toMatchObject({
+    verdict: 'identical',
+    pace: 'step',
+    failedRuns: 0,
+  });
+});
+
+it('does not call it a stall while the server waits for a core', async ({ box }) => {
+  const { id } = await recordCrowd(box, 'heavy', 2);
+  const [core] = /(?<=Cpus_allowed_list:\s+)\d+/.exec(readFileSync('/proc/self/status', 'utf8'));
+  for (let count = 0; count < 8; count++) box.spawn('setsid', 'taskset', '-c', core, 'sh', '-c', 'while :; do :; done');
+  const starved = ['--against', `taskset -c ${core} ${CROWD} heavy`, '--stall-timeout', '1s', '--runs', '1'];
+  expect(await box.json('replay', id, ...starved)).toMatchObject({ verdict: 'identical', pace: 'step', failedRuns: 0 });
 });
 
 it('does not hold up a sleeper that the loop spins for, and marks that on the tape', async ({ box }) => {

@@ -32,6 +32,8 @@ export const SOUND_CROWDS = [
   'tokio-joined',
   'retry',
   'poll-sleep',
+  'quick-poll',
+  'late-poll',
   'par-iter',
   'joined-task',
   'plain --polling-reader',

@@ -89,7 +89,7 @@ void channel_announce(int port) {
     if (raw_syscall(SYS_connect, channel, (long)&to, sizeof to, 0, 0, 0) != 0) return quit(NULL);
   }
   if (game_port != 0) return;
-  channel_tell("listen %d\n", port);
+  channel_tell("listen %d %d\n", port, getpid());
   for (char *line; (line = read_answer(ANSWER_WAIT));)
     if (strcmp(line, "ok") == 0) return;
   quit(NULL);

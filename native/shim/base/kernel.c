@@ -59,3 +59,11 @@ void mutex_lock(atomic_int *mutex) {
 void mutex_unlock(atomic_int *mutex) {
   if (atomic_exchange(mutex, 0) == 2) raw_syscall(SYS_futex, (long)mutex, FUTEX_WAKE | FUTEX_PRIVATE_FLAG, 1, 0, 0, 0);
 }
+
+bool kernel_blocks(int fd, int flags) { return !(flags & MSG_DONTWAIT) && !(fcntl(fd, F_GETFL) & O_NONBLOCK); }
+
+bool kernel_has_timeout(int fd, int option) {
+  struct timeval limit = {0, 0};
+  getsockopt(fd, SOL_SOCKET, option, &limit, &(socklen_t){sizeof limit});
+  return limit.tv_sec != 0 || limit.tv_usec != 0;
+}

@@ -48,6 +48,12 @@ void thread_rouse(struct thread *thread) {
   if (thread != self) raw_syscall(SYS_futex, (long)&thread->rouses, FUTEX_WAKE | FUTEX_PRIVATE_FLAG, 1, 0, 0, 0);
 }
 
+bool threads_another_runs(void) {
+  for (const struct thread *thread = threads; thread; thread = thread->next)
+    if (thread != self && thread->state == RUNNING) return true;
+  return false;
+}
+
 void threads_set_free(void) {
   takes_turns = false;
   turn = NULL;

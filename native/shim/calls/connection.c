@@ -28,7 +28,7 @@ EXPORT int listen(int fd, int backlog) {
 /* A server that polls for its client gets it at the recorded time, after as many turns of its loop. */
 static bool is_too_early(int listener) {
   static bool has_waited_for_client;
-  if (mode != STEPPING || is_connected || uses_epoll || !(fcntl(listener, F_GETFL) & O_NONBLOCK)) return false;
+  if (mode != STEPPING || is_connected || uses_epoll || kernel_blocks(listener, 0)) return false;
   lock();
   int port = channel_game_port();
   bool may_be_game = port == 0 || port == port_of(listener);
@@ -65,6 +65,7 @@ static void adopt(int fd) {
     clock_accept();
     crashes_start();
     step_first();
+    watch_note_wake();
   }
   unlock();
 }
@@ -72,7 +73,7 @@ static void adopt(int fd) {
 EXPORT int accept4(int listener, address_out from, socklen_t *size, int flags) {
   if (holds_waits() && is_too_early(listener)) return errno = EAGAIN, -1;
   bool may_be_game = holds_waits() && !is_connected && port_of(listener) != 0;
-  bool blocks = may_be_game && !(fcntl(listener, F_GETFL) & O_NONBLOCK);
+  bool blocks = may_be_game && kernel_blocks(listener, 0);
   if (blocks) accepting_port = port_of(listener);
   descriptor_await(listener);
   int fd = REAL(accept4)(listener, from, size, flags), saved = errno;

@@ -3,8 +3,6 @@
 #include <sched.h>
 #include <stdarg.h>
 
-ssize_t getrandom(void *to, size_t size, unsigned flags);
-
 static clockid_t clock_of(int operation) { return operation & FUTEX_CLOCK_REALTIME ? CLOCK_REALTIME : CLOCK_MONOTONIC; }
 
 static long wait_on(_Atomic uint32_t *word, int operation, uint32_t expected, const struct timespec *time) {

@@ -20,11 +20,9 @@ static int wait_for_descriptors(struct wait *wait) {
 }
 
 void descriptor_await(int fd) {
-  struct timeval limit = {0, 0};
   int saved = errno;
   if (!takes_turns || !holds_waits() || thread_count < 2 || fd < 0 || kernel_poll(fd, POLLIN, 0)) return (void)(errno = saved);
-  getsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &limit, &(socklen_t){sizeof limit});
-  bool blocks = !(fcntl(fd, F_GETFL) & O_NONBLOCK) && limit.tv_sec == 0 && limit.tv_usec == 0;
+  bool blocks = kernel_blocks(fd, 0) && !kernel_has_timeout(fd, SO_RCVTIMEO);
   while (blocks && takes_turns && !kernel_poll(fd, POLLIN, 0))
     wait_for_descriptors(&(struct wait){.deadline = NEVER, .fds = &(struct pollfd){fd, POLLIN, 0}, .fd_count = 1});
   errno = saved;

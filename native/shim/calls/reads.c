@@ -3,8 +3,6 @@
 #include <stdarg.h>
 #include <sys/ioctl.h>
 
-ssize_t getrandom(void *to, size_t size, unsigned flags);
-
 static void await(int fd, int flags) {
   if (!(flags & MSG_DONTWAIT)) descriptor_await(fd);
 }
@@ -17,7 +15,7 @@ static size_t size_of(const struct msghdr *message) {
 
 static ssize_t receive(int fd, struct msghdr *message, int flags) {
   size_t size = size_of(message), filled = 0;
-  bool blocks = !(flags & MSG_DONTWAIT) && !(fcntl(fd, F_GETFL) & O_NONBLOCK);
+  bool blocks = kernel_blocks(fd, flags);
   bool wants_all = blocks && (flags & MSG_WAITALL) && !(flags & MSG_PEEK);
   while (filled < size) {
     lock();

@@ -44,7 +44,7 @@ EXPORT int pthread_create(pthread_t *handle, const pthread_attr_t *attributes, v
   thread->function = function, thread->argument = argument, thread->core = self->core, thread->ahead = self->ahead;
   int error = REAL(pthread_create)(handle, attributes, run_thread, thread);
   if (error) thread_remove(thread);
-  else thread->handle = *handle, has_new_thread = true, turns_note_ready(thread), scheduler_offer_turn(AT_WAKE);
+  else thread->handle = *handle, has_new_thread = true, loop_note_handing_out(), turns_note_ready(thread), scheduler_offer_turn(AT_WAKE);
   unlock();
   return error;
 }

@@ -10,12 +10,7 @@ static struct iovec unsent_part(const struct msghdr *message, size_t sent) {
   return (struct iovec){NULL, 0};
 }
 
-static bool can_refuse(int fd, int flags) {
-  struct timeval limit = {0, 0};
-  if (flags & MSG_DONTWAIT || fcntl(fd, F_GETFL) & O_NONBLOCK) return true;
-  if (!settings.fills_socket) getsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &limit, &(socklen_t){sizeof limit});
-  return limit.tv_sec != 0 || limit.tv_usec != 0;
-}
+static bool can_refuse(int fd, int flags) { return !kernel_blocks(fd, flags) || (!settings.fills_socket && kernel_has_timeout(fd, SO_SNDTIMEO)); }
 
 /* A replay's own socket may be full at any moment, so there the server never finds it so. */
 static ssize_t send_whole(int fd, const struct msghdr *message, int flags) {
@@ -47,7 +42,7 @@ static ssize_t send_and_follow(int fd, const struct msghdr *message, int flags, 
 }
 
 static ssize_t send_recorded(int fd, const struct msghdr *message, int flags) {
-  bool is_refusable = flags & MSG_DONTWAIT || fcntl(fd, F_GETFL) & O_NONBLOCK;
+  bool is_refusable = !kernel_blocks(fd, flags);
   channel_take_news();
   ssize_t count = send_and_follow(fd, message, flags, is_refusable);
   int saved = errno;

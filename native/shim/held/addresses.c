@@ -6,7 +6,7 @@
 #include <sys/mman.h>
 #include <sys/personality.h>
 
-enum { PAGE = 4096, HEAP_PAGES_MAX = 1 << 13, MAPPED_PAGES_MAX = 1 << 24 };
+enum { HEAP_PAGES_MAX = 1 << 13, MAPPED_PAGES_MAX = 1 << 24 };
 /* The arguments and the environment lie above the stack, and their length differs from run to run. */
 enum { STACK_GRID = 1 << 17, STACK_SHIFT_MAX = 1 << 15, ALIGNMENT = 16 };
 

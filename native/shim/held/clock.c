@@ -87,7 +87,8 @@ void clock_accept(void) {
   variables_tell();
 }
 
-void clock_wake(int64_t deadline) {
+void clock_wake(int64_t deadline, bool is_work) {
+  if (is_work) sampled_this_step += larger(0, deadline - now);
   has_slept = slept_this_step = true;
   is_spinning = is_idle = false;
   unanswered_reads = moves_made_up = 0;

@@ -30,7 +30,9 @@ static bool someone_gives_way(void) {
 static int64_t expire(struct wait *wait) {
   if (!wait->is_passive && !someone_gives_way()) {
     if (is_connected) step_mark();
-    clock_wake(wait->deadline);
+    bool is_work = is_connected && loop_awaits_work(wait);
+    has_moved_past_thread |= is_work && mode == RECORDING;
+    clock_wake(wait->deadline, is_work);
     last_woken = wait->thread;
   }
   /* Which of two helpers that are due together goes first is open. Beside the loop or an input, the order must hold. */
@@ -91,12 +93,6 @@ static int64_t pass_in_replay(struct wait *leader, bool spins) {
   return MS;
 }
 
-static bool another_runs(void) {
-  for (const struct thread *thread = threads; thread; thread = thread->next)
-    if (thread->state == RUNNING) return true;
-  return false;
-}
-
 static int64_t pass_in_recording(struct wait *leader, bool has_just_paused) {
   if (!is_connected && !leader->gives_way) return pass_before_play(leader);
   int64_t left = real_time_left();
@@ -105,7 +101,7 @@ static int64_t pass_in_recording(struct wait *leader, bool has_just_paused) {
   /* Nothing more may come in once the threads have been seen blocked. */
   if (left <= 0 && is_resting && !gives_way) inputs_deliver_next(leader->deadline);
   /* A pool's threads wait many times in an update, which must not cost a look at /proc each. */
-  if (left > 0 && !is_resting && has_just_paused && another_runs()) return left;
+  if (left > 0 && !is_resting && has_just_paused && threads_another_runs()) return left;
   int64_t grace = leader->gives_way || leader->deadline == NEVER ? GRACE : smaller(GRACE, leader->length / 2);
   enum activity activity = turns_wake_ready() ? JUST_WOKEN : watch_activity(grace);
   if (activity != JUST_WOKEN && turns_wake_ready()) activity = JUST_WOKEN;

@@ -15,7 +15,7 @@ enum { BUFFER_BYTES = 32768, VECTORS_MAX = 16 };
 
 uint64_t bytes_read;
 
-static uint64_t readable_bytes;
+static uint64_t readable_bytes, overdue_bytes;
 /* In a recording, while every thread is blocked: what arrives is readable at once. */
 static bool is_open;
 /* The clock's count of moves at the last delivery before a wake. */
@@ -78,10 +78,17 @@ bool inputs_deliver_next(int64_t next_time) {
   return deliver_arrived(moment_of(now));
 }
 
-void inputs_begin_step(void) { deliveries_made = 0; }
+/* A step with fewer or shorter waits than the recorded one ends before some moments have come. */
+void inputs_end_step(void) {
+  for (; inputs_are_due() && !step.deliveries[deliveries_made].is_rest; deliveries_made++) overdue_bytes = step.deliveries[deliveries_made].bytes;
+  deliveries_made = 0;
+}
 
 /* In a recording only once, or a flood of inputs would keep the loop from going on. */
-bool inputs_deliver_at_start(void) { return mode == STEPPING ? deliver_up_to(0) : deliveries_made++ == 0 && deliver_arrived(0); }
+bool inputs_deliver_at_start(void) {
+  if (mode == RECORDING) return deliveries_made++ == 0 && deliver_arrived(0);
+  return (overdue_bytes > readable_bytes && make_readable(overdue_bytes)) || deliver_up_to(0);
+}
 
 bool inputs_deliver_rest(void) {
   return mode == STEPPING && inputs_are_due() && step.deliveries[deliveries_made].is_rest && make_readable(step.deliveries[deliveries_made++].bytes);

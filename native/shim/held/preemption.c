@@ -9,7 +9,7 @@ void (*on_place)(struct code_place *place);
 bool lists_places;
 
 #if defined(__x86_64__) && defined(__GLIBC__) && !defined(WITH_WORLD) && !defined(__SANITIZE_THREAD__)
-enum { BREAKPOINT = 0xcc, CALLERS_MAX = 64 };
+enum { CALLERS_MAX = 64 };
 
 static bool has_armed, follows_operations;
 /* A followed operation runs with its breakpoint lifted, up to one on the next instruction. */

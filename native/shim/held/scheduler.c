@@ -1,7 +1,6 @@
 /* A thread's side of waiting, yielding and getting its turn. */
 #include "../shim.h"
 
-#define LONG_PAUSE (100 * MS)
 /* A real one takes longer, so no wait ends sooner for a spin than it would in play. */
 #define YIELD_LENGTH 250
 enum { YIELDS_PER_LOOK = 256 };
@@ -125,6 +124,7 @@ bool scheduler_wait(struct wait *wait) {
   wait->thread = self;
   wait->length = wait->deadline - thread_now();
   wait->real_deadline = real_deadline_of(wait);
+  wait->is_poll = loop_may_poll(wait, clock_slept_this_step());
   has_waited |= !wait->gives_way && (wait->deadline != NEVER || wait->fds);
   runs_the_loop |= wait->deadline != NEVER && !wait->is_passive;
   if (self->is_cancelled && !wait->is_passive) return self->is_cancelled = false, wait->had_signal = true;

@@ -24,8 +24,8 @@ static void begin_step(void) {
   is_step_marked = false;
   /* Where the loop sleeps, what it logs after the snapshot still belongs to that step. */
   if (marks_at_once) step_mark();
+  inputs_end_step();
   if (mode == STEPPING && !channel_read_step()) hand_over();
-  inputs_begin_step();
   /* A thread that waits for the socket must have passed the bytes on before the loop goes on. */
   while (mode != OFF && inputs_deliver_at_start())
     if (inputs_have_waiter()) scheduler_give_way(NO_DEADLINES);

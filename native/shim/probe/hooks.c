@@ -2,7 +2,7 @@
 #include "probe.h"
 #include <sys/mman.h>
 
-enum { PAGE = 4096, CODE_BYTES = 64 * PAGE, JUMP_BYTES = 12 };
+enum { CODE_BYTES = 64 * PAGE, JUMP_BYTES = 12 };
 
 /* Rust returns a RandomState, and a Duration, in two registers, as C does this. */
 struct pair {

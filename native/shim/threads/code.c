@@ -4,7 +4,7 @@
 #include <sys/auxv.h>
 #include <sys/mman.h>
 
-enum { PAGE = 4096, BREAKPOINT = 0xcc, PLACES_MAX = 1 << 24 };
+enum { PLACES_MAX = 1 << 24 };
 /* Version 1, with offsets of 4 bytes. Every linker writes this one. */
 static const unsigned char TABLE_FORM[] = {1, 0x1b, 0x03, 0x3b};
 

@@ -6,20 +6,34 @@ bool has_sent, has_writer;
 int64_t last_rest;
 
 static uint64_t moves_at_snapshot, deliveries_at_snapshot;
-static bool has_run;
+static bool has_run, has_handed_out;
 
 void loop_note_resume(const struct wait *wait) {
   if (self != loop_thread) return;
   if (wait->has_expired && has_sent) last_rest = wait->length;
   has_run = true;
+  has_handed_out &= !has_sent;
   has_sent &= clock_moves == moves_at_snapshot && deliveries == deliveries_at_snapshot;
 }
 
 void loop_note_snapshot(void) {
   if (!loop_thread || (!has_run && self != loop_thread)) loop_thread = last_woken ? last_woken : self;
   has_writer |= self != loop_thread && (uses_epoll || (loop_thread->wait && loop_thread->wait->deadline != NEVER));
-  has_sent = true, has_run = false, last_woken = NULL;
+  has_sent = true, has_run = has_handed_out = false, last_woken = NULL;
   moves_at_snapshot = clock_moves, deliveries_at_snapshot = deliveries;
+}
+
+void loop_note_handing_out(void) { has_handed_out |= self == loop_thread; }
+
+bool loop_may_poll(const struct wait *wait, bool has_slept) {
+  /* A loop may rest several times between two snapshots. */
+  bool is_rest = last_rest > 0 && (!has_slept || wait->length >= last_rest);
+  /* In a recording, a thread that has not yet gone to sleep takes its work without being woken. */
+  return self == loop_thread && wait->deadline != NEVER && !is_rest && (has_handed_out || (mode == RECORDING && threads_another_runs()));
+}
+
+bool loop_awaits_work(const struct wait *wait) {
+  return wait->thread == loop_thread ? wait->is_poll && !has_sent : loop_thread && loop_thread->wait && !loop_is_resting();
 }
 
 bool loop_relies_on_order(void) {

@@ -6,7 +6,6 @@
 
 /* Shorter timeouts would have the kernel set its timer anew at each turn. */
 #define WATCH_EVERY (5 * MS)
-#define LONG_PAUSE (100 * MS)
 /* Where no thread has been stopped in mid-operation, a long turn is most likely work. */
 #define SPIN_PATIENCE (100 * MS)
 /* A sparing run stirs this many first steps as others do, and then one in so many. */
@@ -89,6 +88,7 @@ int turns_wake(const void *object, int most) {
     /* An event loop's timers fire on one thread for another. */
     if (self && uses_epoll) chosen->thread->ahead = larger(chosen->thread->ahead, self->ahead);
     if (self) self->yields = 0;
+    loop_note_handing_out();
     turns_end_wait(chosen, false);
   }
   return woken;

@@ -45,6 +45,12 @@ static int64_t limit_of(const struct thread *thread) {
   return !is_connected && thread == threads ? LOADING_LIMIT : SPIN_LIMIT;
 }
 
+/* The time until then was ours, and must not count as a stall. */
+static void let_go(struct thread *thread) {
+  if (!thread->was_let_go && mode == STEPPING) channel_tell("let-go\n");
+  thread->was_let_go = true;
+}
+
 bool watch_finds_stuck(struct thread *thread, uint64_t choice, int64_t patience) {
   static uint64_t watched_choice;
   static int64_t cpu_at_first, used_at_check;
@@ -59,7 +65,7 @@ bool watch_finds_stuck(struct thread *thread, uint64_t choice, int64_t patience)
   }
   has_loose_thread = true;
   thread->cpu_at_wake = cpu_at_first;
-  return thread->was_let_go = true;
+  return let_go(thread), true;
 }
 
 void watch_note_wake(void) {
@@ -94,7 +100,8 @@ enum activity watch_activity(int64_t grace) {
     char state = state_of(thread);
     if (state == 'S') continue;
     bool is_busy = cpu_of(thread) - thread->cpu_at_wake > (mode == RECORDING ? grace : limit_of(thread));
-    thread->is_busy = is_busy, thread->was_let_go |= is_busy && mode == STEPPING;
+    thread->is_busy = is_busy;
+    if (is_busy && mode == STEPPING) let_go(thread);
     if (!is_busy && thread->yields < YIELDS_TO_SPIN && (state == 'R' || mode == STEPPING)) return JUST_WOKEN;
     activity = BUSY;
   }

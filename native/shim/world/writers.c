@@ -9,7 +9,7 @@
 #include <sys/mman.h>
 #include <ucontext.h>
 
-enum { PAGE = 4096, BREAKPOINT = 0xcc, FRAMES_MAX = 24, CALLS_MAX = 256, STACKS_MAX = 1 << 20, RECORD_BYTES_MAX = 128 << 20 };
+enum { FRAMES_MAX = 24, CALLS_MAX = 256, STACKS_MAX = 1 << 20, RECORD_BYTES_MAX = 128 << 20 };
 /* A thread that has hit no breakpoint for this long is taken to be waiting for another. */
 #define SILENCE (100 * MS)
 

@@ -30,7 +30,7 @@ static int client;
 static atomic_uint bytes_read, chores;
 static sem_t ticks;
 static pthread_cond_t condition = PTHREAD_COND_INITIALIZER;
-static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER, updating = PTHREAD_MUTEX_INITIALIZER;
 
 static int is(const char *name) { return strcmp(way, name) == 0; }
 
@@ -122,14 +122,22 @@ static void drain_after_hang_up(void) {
   while (hang_up.revents);
 }
 
+/* In the middle of an update it would race with the snapshot. */
+static void do_chore(void) {
+  usleep(17000);
+  pthread_mutex_lock(&updating);
+  chores++;
+  pthread_mutex_unlock(&updating);
+}
+
 static void *load_then_do_chores(void *unused) {
   work(30000);
-  for (close(creat("loaded", 0600));; chores++) usleep(17000);
+  for (close(creat("loaded", 0600));;) do_chore();
   return unused;
 }
 
 static void *do_chores(void *unused) {
-  for (;; chores++) is("busy-thread") ? 0 : usleep(17000);
+  for (;;) is("busy-thread") ? (void)chores++ : do_chore();
   return unused;
 }
 
@@ -244,6 +252,7 @@ int main(int count, char **arguments) {
   fflush(stdout);
   if (is("early-thread")) pthread_create(&thread, NULL, load_then_do_chores, NULL);
   client = accept(listener, NULL, NULL);
+  pthread_mutex_lock(&updating);
   sem_init(&ticks, 0, 0);
   if (is("ticker")) pthread_create(&thread, NULL, tick, NULL);
   if (is("large")) fcntl(client, F_SETFL, O_NONBLOCK);
@@ -252,7 +261,7 @@ int main(int count, char **arguments) {
   int reads_in_loop = is("lockstep") || is("socket-spin") || is("sends-first") || is("large") || is("drains") || is("alarm");
   if (!reads_in_loop) pthread_create(&thread, NULL, read_inputs, NULL);
   if (!is("raw-sleep") && !is("spin") && !reads_in_loop && !is("early-thread")) pthread_create(&thread, NULL, is("condvar") ? signal_chores : do_chores, NULL);
-  for (uint32_t step = 0;; step++, wait_a_period()) {
+  for (uint32_t step = 0;; step++) {
     int is_timed = !is("timerfd") && !is("raw-sleep") && !is("raw-read") && !is("busy-thread") && !is("socket-spin") && !is("sends-first");
     if (is("large")) poll_input();
     if (is("cancels")) cancel_a_thread(step);
@@ -271,5 +280,8 @@ int main(int count, char **arguments) {
     for (int fd = listener + 1; is("closes-all") && step == 10 && fd < 64; fd++) fd == client || close(fd);
     is_timed &= !is("closes-all");
     send_snapshot((uint32_t[]){step, bytes_read, dice, clocks[0], clocks[1], clocks[2]}, is_timed ? 6 : 3);
+    pthread_mutex_unlock(&updating);
+    wait_a_period();
+    pthread_mutex_lock(&updating);
   }
 }

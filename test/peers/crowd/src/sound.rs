@@ -28,7 +28,12 @@ pub fn named(name: &str) -> Option<Case> {
         "rayon-sorted" => rayon_sorted(),
         "tokio-joined" => tokio_joined(),
         "retry" => Box::new(retry),
-        "poll-sleep" => Box::new(poll_sleep),
+        "poll-sleep" => Box::new(|tick| poll_sleep(tick, 5000, 0)),
+        "quick-poll" => Box::new(|tick| poll_sleep(tick, 100, 0)),
+        "late-poll" => Box::new(|tick| poll_sleep(tick, 100, 5000)),
+        "long-poll" => Box::new(|tick| poll_sleep(tick, 30_000, 0)),
+        "spinners" => Box::new(start_spinners),
+        "heavy" => Box::new(|tick| (work(300_000), tick).1),
         "par-iter" => with_bevy(|app| _ = app.add_systems(Update, (age, count_ages).chain())),
         "joined-task" => with_bevy(|app| _ = app.add_systems(Update, join_a_task)),
         _ => return None,
@@ -52,6 +57,13 @@ fn beside<Chore: Fn() + Send + 'static>(chores: impl IntoIterator<Item = Chore>)
         thread::spawn(move || loop { chore() });
     }
     Box::new(|tick| (work(3000), tick).1)
+}
+
+fn start_spinners(tick: u64) -> u64 {
+    if tick == 0 {
+        (0..3).for_each(|_| _ = thread::spawn(|| work(u32::MAX.into())));
+    }
+    tick
 }
 
 fn kill_a_helper(_: u64) -> u64 {
@@ -101,8 +113,9 @@ fn retry(tick: u64) -> u64 {
     std::iter::repeat_with(|| receiver.recv_timeout(ms(3))).find_map(Result::ok).unwrap()
 }
 
-fn poll_sleep(tick: u64) -> u64 {
-    let worker = thread::spawn(move || (work(5000), tick).1);
+fn poll_sleep(tick: u64, given_work: u64, own_work: u64) -> u64 {
+    let worker = thread::spawn(move || (work(given_work), tick).1);
+    work(own_work);
     while !worker.is_finished() {
         thread::sleep(ms(1));
     }
