@@ -7,7 +7,7 @@ import type { Frame, FunctionSymbol } from '../../../builds/symbols.ts';
 import { snapshotsAgree } from '../../../differ/snapshot.ts';
 import { BATCH } from '../diagnosis.ts';
 import type { ProbedBuild, ProbedTrial } from '../probed-build.ts';
-import { type RaceLines, SYSTEM_CALLER } from './lines.ts';
+import { PARALLEL_CALLER, type RaceLines, SYSTEM_CALLER } from './lines.ts';
 import { decidingSets } from './orders.ts';
 
 const TASK_CALLER = /^<*(bevy_tasks|async_(executor|task)|tokio::runtime|rayon|futures_lite)/;
@@ -86,9 +86,9 @@ export async function findRacingFunctions(
   // Two instances of a generic function have one line.
   const frames = new Map(racers.map(({ frame }) => [`${frame.file}:${frame.line}`, frame]));
   const areSystems = racers.every(({ callers }) => SYSTEM_CALLER.test(callers[0] ?? ''));
-  return isNamed
-    ? { kind: areSystems ? 'systems' : 'threads', sites: await Promise.all([...frames.values()].map(siteAt)) }
-    : undefined;
+  const areParallel = racers.every(({ callers }) => callers.some((caller) => PARALLEL_CALLER.test(caller)));
+  const kind = areSystems ? 'systems' : areParallel ? 'parallel' : 'threads';
+  return isNamed ? { kind, sites: await Promise.all([...frames.values()].map(siteAt)) } : undefined;
 }
 
 const addressesOf = (tasks: Task[] = []): string => tasks.map(({ address }) => address).join();

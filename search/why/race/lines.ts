@@ -13,6 +13,8 @@ const POOL =
 /** These spread one call of the game's over a pool. */
 const PARALLEL_CALL =
   /^<*rayon|QueryParIter|QueryParManyIter|MessageParIter|EventParIter|ParallelSlice|TaskPool>?::scope/;
+/** A function under one of these is a piece of such a call. */
+export const PARALLEL_CALLER = /QueryParIter|^<*rayon/;
 const RUNS_A_SCHEDULE = /^<*bevy_(ecs::schedule|app)/;
 const WAITS_WITH_TIMEOUT = /_timeout|_deadline|[tT]imeout::/;
 
@@ -22,6 +24,7 @@ interface Operation {
   /** What lies between the operation and the first of those. */
   between: Frame[];
   isInSystem: boolean;
+  isParallel: boolean;
   isAtomic: boolean;
 }
 
@@ -39,10 +42,12 @@ async function operationOf(program: Program, { frames: addresses, point }: Sight
   const at = frames.findIndex(isGames);
   const end = frames.findIndex((frame, index) => index > at && POOL.test(frame.function));
   const callers = frames.slice(0, end < 0 ? undefined : end);
+  const isParallel = has(frames, PARALLEL_CALLER);
   return {
     own: callers.filter(isGames),
     between: frames.slice(0, at < 0 ? undefined : at),
-    isInSystem: has(callers, SYSTEM_CALLER) && !has(frames, /QueryParIter|^<*rayon/),
+    isInSystem: has(callers, SYSTEM_CALLER) && !isParallel,
+    isParallel,
     isAtomic: point === 'operation',
   };
 }
@@ -64,12 +69,15 @@ async function sitesOf(operations: Operation[]): Promise<Site[]> {
   return Promise.all(sites);
 }
 
-/** `sure` names what the two operations themselves lie in. `likely` is the one parallel call that was under way meanwhile. */
+/**
+ * `sure` names what the two operations themselves lie in. `likely` is the one parallel call that was under way meanwhile.
+ * With `isShared`, both use one value of the game's.
+ */
 export async function linesOf(
   program: Program,
   pair: Pair,
   isLate: boolean,
-): Promise<{ sure?: RaceLines; likely?: RaceLines }> {
+): Promise<{ sure?: RaceLines; likely?: RaceLines; isShared?: boolean }> {
   const operationsOf = (all: (Sighting | undefined)[]): Promise<Operation[]> =>
     Promise.all(all.flatMap((sighting) => (sighting ? [operationOf(program, sighting)] : [])));
   const both = await operationsOf([pair.first, pair.second]);
@@ -79,8 +87,9 @@ export async function linesOf(
     const polls = isLate || direct.some(({ between }) => has(between, /async_task::task::Task|JoinHandle/));
     const functions = new Set(direct.map(({ own, isInSystem }) => isInSystem && own.at(-1)?.function));
     const areSystems = functions.size === 2 && !functions.has(false);
-    const kind = timesOut ? 'timeout' : polls ? 'poll' : areSystems ? 'systems' : 'threads';
-    return { sure: { kind, sites: await sitesOf(direct) } };
+    const sharers = areSystems ? 'systems' : direct.every(({ isParallel }) => isParallel) ? 'parallel' : 'threads';
+    const kind = timesOut ? 'timeout' : polls ? 'poll' : sharers;
+    return { sure: { kind, sites: await sitesOf(direct) }, isShared: kind === sharers };
   }
   const calls = [...both, ...(await operationsOf(pair.others))].filter(isParallelCall);
   const [call] = calls;

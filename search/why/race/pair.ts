@@ -94,11 +94,15 @@ export class PairSearch {
       const fresh = { seed: this.#probed.newSeed(), hold: holds[number % holds.length] as Cut['hold'] };
       return { ...(known || fresh), ...at };
     };
+    return (await this.#firstOpen(tries, cutOf)) !== undefined;
+  }
+
+  async #firstOpen(tries: number, cutOf: () => Cut): Promise<Cut | undefined> {
     const { schedule } = this.#usual.conditions;
     const hit = await this.#probed.look(tries, () => ({ schedule, cut: cutOf() }), this.#plan);
-    this.#open = hit?.conditions.cut ?? this.#open;
     await hit?.run[Symbol.asyncDispose]();
-    return hit !== undefined;
+    this.#open = hit?.conditions.cut ?? this.#open;
+    return hit?.conditions.cut;
   }
 
   /** Chance can make a moment look closed. Holding a thread back further on then still changes the run. */
@@ -109,12 +113,8 @@ export class PairSearch {
       end - 1 - Math.floor((2 * index * (end - first)) / TRIES.later),
     ]);
     const moments = [...new Set(spread.flat())].filter((moment) => moment < end).sort((left, right) => right - left);
-    const count = moments.length;
     const cutOf = (): Cut => ({ step, moment: moments.shift() ?? first, seed: this.#probed.newSeed(), hold: 'last' });
-    const { schedule } = this.#usual.conditions;
-    const hit = await this.#probed.look(count, () => ({ schedule, cut: cutOf() }), this.#plan);
-    this.#open = hit?.conditions.cut ?? this.#open;
-    return hit?.conditions.cut?.moment;
+    return (await this.#firstOpen(moments.length, cutOf))?.moment;
   }
 
   /** The held thread's one operation is put off further and further, until the outcome changes. */

@@ -95,7 +95,7 @@ async function findPair({ probed, baseline, hit, step }: SeenRace, isLate: boole
     pair ? { pair, ...(await linesOf(probed.setup.program, pair, isLate)) } : {};
   if (isLate) return withLines(await searchFrom(baseline).withLateThread(hit));
   const first = await withLines(await searchFrom(hit).amongOrders());
-  if (first.sure && (first.sure.sites.length > 1 || first.sure.kind !== 'threads')) return first;
+  if (first.sure && (first.sure.sites.length > 1 || !first.isShared)) return first;
   const second = await withLines(await searchFrom(baseline).amongOrders(first.pair?.step));
   const worthOf = ({ pair, sure, likely }: Found): number => (sure ? 2 + sure.sites.length : likely ? 2 : pair ? 1 : 0);
   return worthOf(second) > worthOf(first) ? second : first;

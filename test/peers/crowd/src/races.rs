@@ -172,9 +172,11 @@ fn poll_a_task(mut task: Local<Option<Task<u64>>>, mut tally: ResMut<Tally>) {
 }
 
 fn call_out(villagers: Query<&Villager>, commands: ParallelCommands) {
-    villagers.par_iter().for_each(|&Villager(id)| { // planted: parallel-commands
-        commands.command_scope(|mut commands| commands.queue(move |world: &mut World| world.resource_mut::<Voices>().0.push(id)));
-    });
+    villagers.par_iter().for_each(|&Villager(id)| commands.command_scope(|mut own| own.queue(voice_of(id)))); // planted: parallel-commands
+}
+
+fn voice_of(id: u64) -> impl Command {
+    move |world: &mut World| world.resource_mut::<Voices>().0.push(id)
 }
 
 fn listen(mut voices: ResMut<Voices>, mut tally: ResMut<Tally>) {
