@@ -220,7 +220,9 @@ export class Driver {
     const { begun } = this.#cadence;
     // The byte order may be known only once the first frame's prefix is whole.
     const canFrame = begun === 0 || this.steps > 0 || (this.framing.prefix ?? this.#setup.prefix) !== undefined;
-    const { shim, stepsAhead = 0, isReactive } = this.#setup;
+    const { shim, isReactive } = this.#setup;
+    // A run that is stopped early must not leave the server much more to do than it has done.
+    const stepsAhead = Math.min(this.#setup.stepsAhead ?? 0, begun);
     if (shim?.quitReason !== undefined) this.#end({ kind: 'stepping-lost', reason: shim.quitReason });
     // Granting many steps at a time wakes the server less often.
     const isRunningLow = shim && this.steps > 0 && this.#nextPlan <= begun + stepsAhead / 2;

@@ -6,6 +6,7 @@ import type { RunCoverage } from '../coverage/hits.ts';
 import type { Criteria } from '../differ/snapshot.ts';
 import type { UncertainSend } from '../proxy/audit.ts';
 import { TapeLog } from '../recorder/tape-log.ts';
+import { BLOCK_STEPS } from '../store/block-draft.ts';
 import { isWholeValue } from '../store/broken-stream.ts';
 import { FileSink } from '../store/file-sink.ts';
 import { newHeader } from '../store/header.ts';
@@ -85,19 +86,25 @@ export class RunLog extends TapeLog implements DriveObserver {
       server: server.origin,
       entropy: server.entropy,
     });
+    const { isThrowaway, stepsAfterDivergence = BLOCK_STEPS } = setup;
+    // A run that goes on for so long anyway loses little if it learns of a divergence at the block's end.
+    const takesBlocks = timing === 'step' && !isThrowaway && !setup.onUpdate && stepsAfterDivergence > BLOCK_STEPS / 2;
+    const watch = reference && new Watch(reference, criteria, takesBlocks);
     const options = {
       onFailure: () => this.driver?.stop(),
       isRealTime: timing === 'realtime',
-      isThrowaway: setup.isThrowaway,
+      isThrowaway,
+      twinOf: watch?.twinOf,
     };
     super(new TapeWriter(FileSink.create(path, header, true), options));
     this.#setup = setup;
-    this.#watch = reference && new Watch(reference, criteria, (error) => this.driver?.fail(error));
+    this.#watch = watch;
+    if (watch) watch.onError = (error) => this.driver?.fail(error);
     server.followLog((text, step) => {
       this.log(text, step);
       setup.onLog?.(text, step);
     });
-    if (!setup.isThrowaway) server.startNotes?.follow(this.writeStart);
+    if (!isThrowaway) server.startNotes?.follow(this.writeStart);
     setup.player?.follow?.(server);
     this.#world = server.world && new WorldLog(server.world, this);
     if (!server.shim) return;
@@ -174,7 +181,7 @@ export class RunLog extends TapeLog implements DriveObserver {
 
   pause(): Promise<void> | undefined {
     if (this.writer.isBehind) return this.writer.caughtUp();
-    return this.#watch?.isBehind ? this.#watch.caughtUp() : undefined;
+    return this.#watch?.isBehind(this.driver?.pace === 'step') ? this.#watch.caughtUp() : undefined;
   }
 
   async finish(ending: Ending | undefined, exit: Exit | undefined): Promise<void> {

@@ -40,18 +40,23 @@ const AT = {
 const DIGEST_AT = 30;
 const HEADER_SIZE = DIGEST_AT + 32;
 
+/** Gives a stored block with the same snapshots, if it knows of one. */
+export type TwinFinder = (draft: BlockDraft, digest: string) => Promise<Block | undefined>;
+
 /** Snapshots are compressed apart from the rest, so that reading a tape's inputs never inflates them. */
-export async function encodeBlock(draft: BlockDraft, effort: Effort = 'usual'): Promise<Buffer> {
+export async function encodeBlock(draft: BlockDraft, effort: Effort = 'usual', twinOf?: TwinFinder): Promise<Buffer> {
   const { snapshots } = draft;
   const events = encodeRecords(
     draft.records.map((record) => (record.kind === 'snapshot' ? { ...record, data: NO_DATA } : record)),
   );
-  const isRelative = effort === 'best';
+  const digested = digestOf(snapshots);
+  const twin = twinOf && (await twinOf(draft, await digested));
+  const isRelative = twin?.isRelative ?? effort === 'best';
   const [storedEvents, storedSnapshots, digest] = await Promise.all([
     // So many are a world's, which would hold its run back.
     compress(events, 1, effort === 'usual' && events.length > BLOCK_BYTES / 8 ? 'hurried' : effort),
-    isRelative ? compressRelative(draft) : compress(snapshots, draft.steps, effort),
-    digestOf(snapshots),
+    twin?.storedSnapshots ?? (isRelative ? compressRelative(draft) : compress(snapshots, draft.steps, effort)),
+    digested,
   ]);
   const header = Buffer.alloc(HEADER_SIZE);
   header.write(digest, DIGEST_AT, 'hex');
@@ -116,6 +121,14 @@ export class Block {
     checkedBlockSize(body.readUInt32BE(AT.eventsRaw) + body.readUInt32BE(AT.snapshotsRaw), frameBytesMax);
   }
 
+  get isRelative(): boolean {
+    return this.#body.readUInt16BE(AT.isRelative) === 1;
+  }
+
+  get storedSnapshots(): Buffer {
+    return this.#body.subarray(this.#snapshotsAt);
+  }
+
   /** Every record, but snapshots without their data. */
   async events(): Promise<TapeRecord[]> {
     const stored = this.#body.subarray(HEADER_SIZE, this.#snapshotsAt);
@@ -129,9 +142,9 @@ export class Block {
 
   /** The CRC covers these bytes, so only a full reading also checks the digest. */
   async snapshots(checksDigest = false): Promise<Buffer[]> {
-    const bytes = await inflate(this.#body.subarray(this.#snapshotsAt), this.#body.readUInt32BE(AT.snapshotsRaw));
+    const bytes = await inflate(this.storedSnapshots, this.#body.readUInt32BE(AT.snapshotsRaw));
     const payloads = splitSnapshots(bytes, this.header.steps);
-    if (this.#body.readUInt16BE(AT.isRelative) === 1) for (const payload of payloads) makeAbsolute(payload);
+    if (this.isRelative) for (const payload of payloads) makeAbsolute(payload);
     if (checksDigest && (await digestOf(bytes)) !== this.header.digest) {
       throw damage("a block's snapshots do not match its digest");
     }

@@ -91,6 +91,10 @@ export class Tape implements AsyncDisposable {
     throw new SrTapeError('no-such-step', `There is no step ${step}: ${this.label} has ${range}.`);
   }
 
+  storedBlock(entry: BlockEntry): Promise<Block> {
+    return this.#read(entry, async (block) => block);
+  }
+
   /** For a pass over many blocks. Disposing of the result empties its buffers, so copy any that must outlive it. */
   async borrowSnapshots(entry: BlockEntry): Promise<Buffer[] & Disposable> {
     const snapshots = await this.#read(entry, (block) => block.snapshots());

@@ -1,6 +1,6 @@
 import { EventEmitter, once } from 'node:events';
 import { causeOf } from '../base/error.ts';
-import { encodeBlock } from './block.ts';
+import { encodeBlock, type TwinFinder } from './block.ts';
 import { BlockDraft } from './block-draft.ts';
 import { type Annotations, emptySummary, NO_ANNOTATIONS, type TapeSummary, tally } from './metadata.ts';
 import { noteRecord } from './note.ts';
@@ -33,6 +33,8 @@ export interface WriterOptions {
   isRealTime?: boolean;
   /** It is never stored, so time and memory count, and its size does not. */
   isThrowaway?: boolean;
+  /** It is shown every block, in order. */
+  twinOf?: TwinFinder;
 }
 
 interface Unstored {
@@ -163,9 +165,9 @@ export class TapeWriter {
     this.#backlogBytes += draft.bytes;
     const isFlood = draft.bytes / (performance.now() - block.openedAt) > FLOOD_BYTES_PER_MS;
     const store = async (): Promise<void> => {
-      const { isRealTime, isThrowaway } = this.#options;
+      const { isRealTime, isThrowaway, twinOf } = this.#options;
       const isHurried = isRealTime && (isFlood || this.#full.length > 1);
-      const bytes = await encodeBlock(draft, isHurried ? 'hurried' : isThrowaway ? 'quickest' : 'usual');
+      const bytes = await encodeBlock(draft, isHurried ? 'hurried' : isThrowaway ? 'quickest' : 'usual', twinOf);
       await this.#write(async (sink) => {
         this.#full.shift();
         await sink.putBlock(draft.firstRecord, bytes, block.journaled.positions);
