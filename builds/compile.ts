@@ -15,8 +15,8 @@ export type Library = { path: string } | { missing: string };
 const AS_LIBRARY = ['-shared', '-fPIC', '-fvisibility=hidden', '-ldl', '-lpthread'];
 const SHIM = ['shim', 'shim/base', 'shim/threads', 'shim/held', 'shim/calls'];
 const LIBRARIES = {
-  // These two spend their time in the kernel, so optimising would only make the first run wait longer.
-  shim: { folders: SHIM, flags: AS_LIBRARY, ending: '.so' },
+  // These two spend most of their time in the kernel, so optimising more would only make the first run wait longer.
+  shim: { folders: SHIM, flags: [...AS_LIBRARY, '-O1'], ending: '.so' },
   supervisor: { folders: ['supervisor'], flags: [], ending: '' },
   /** The shim again, with one more layer. */
   probe: {

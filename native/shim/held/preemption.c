@@ -25,7 +25,7 @@ static void arm(struct code_place *place) {
   int rarity = larger(1, 1 + turns.seed / 8 % 8 - (place->kind == ATOMIC ? 2 : 0));
   /* Where the order of listed functions is to tell which of them matter, each must often be held up while the rest go on. */
   if (lists_places) rarity = place->is_listed ? 1 : 0;
-  bool preempts = turns.is_stirred && rarity > 0 && mix(turns.seed ^ place->offset) % (1 << rarity) == 0;
+  bool preempts = turns.is_stirred && rarity > 0 && mix(turns.seed ^ place->offset) % (UINT64_C(1) << rarity) == 0;
   unsigned uses = (preempts ? PREEMPTS : 0) | following_of(place) | (place->is_listed ? IS_LISTED : 0);
   code_set_uses(place, !is_preempting ? 0 : place->kind == PAUSE ? YIELDS : uses);
 }
