@@ -86,8 +86,6 @@ export class Driver {
   #endedAt: number | undefined;
   #bytesReceived = 0;
   #grants = { total: 0, sinceBegin: 0, lastAt: 0 };
-  /** How many things of ours the server may be waiting for. */
-  #ownWaits = 0;
   #isFeeding = false;
   #hasDied = false;
   #gapMs = 0;
@@ -106,13 +104,9 @@ export class Driver {
     this.done = new Promise((resolve, reject) => {
       this.#settle = { resolve, reject };
     });
-    this.#stalls = new StallWatch({
-      pid: setup.shim?.pid,
-      waitsForUs: () => this.#ownWaits > 0,
-      onStall: (waitedMs) =>
-        this.#endOrBlameFraming(this.#hasDied ? { kind: 'closed' } : { kind: 'stalled', waitedMs }),
-    });
-    if (setup.shim) setup.shim.onLetGo = () => this.#stalls.excuse();
+    this.#stalls = new StallWatch(setup.shim, (waitedMs) =>
+      this.#endOrBlameFraming(this.#hasDied ? { kind: 'closed' } : { kind: 'stalled', waitedMs }),
+    );
     if (channel) channel.onChange = () => this.#guarded(() => this.#advance());
     if (setup.shim) setup.shim.onEnd = () => this.#guarded(() => this.#advance());
     socket.on('data', (chunk: Buffer) => this.#guarded(() => this.#receive(chunk)));
@@ -283,13 +277,11 @@ export class Driver {
   }
 
   #waitFor<Result>(promise: Promise<Result>, then: (result: Result) => void): void {
-    this.#ownWaits++;
     const resume = (result: Result): void => {
-      this.#ownWaits--;
       then(result);
       this.#restartStallTimer();
     };
-    promise.then(
+    this.#stalls.excusing(promise).then(
       (result) => this.#guarded(() => resume(result)),
       (error: unknown) => this.fail(error),
     );

@@ -89,7 +89,7 @@ export class RunLog extends TapeLog implements DriveObserver {
     const { isThrowaway, stepsAfterDivergence = BLOCK_STEPS } = setup;
     // A run that goes on for so long anyway loses little if it learns of a divergence at the block's end.
     const takesBlocks = timing === 'step' && !isThrowaway && !setup.onUpdate && stepsAfterDivergence > BLOCK_STEPS / 2;
-    const watch = reference && new Watch(reference, criteria, takesBlocks);
+    const watch = reference && new Watch(reference, criteria, takesBlocks, (error) => this.driver?.fail(error));
     const options = {
       onFailure: () => this.driver?.stop(),
       isRealTime: timing === 'realtime',
@@ -99,7 +99,6 @@ export class RunLog extends TapeLog implements DriveObserver {
     super(new TapeWriter(FileSink.create(path, header, true), options));
     this.#setup = setup;
     this.#watch = watch;
-    if (watch) watch.onError = (error) => this.driver?.fail(error);
     server.followLog((text, step) => {
       this.log(text, step);
       setup.onLog?.(text, step);

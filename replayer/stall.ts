@@ -1,6 +1,7 @@
 // When a server's silence is a stall. Time in which it could not have answered does not count.
 
 import { readdirSync, readFileSync } from 'node:fs';
+import type { ShimChannel } from '../builds/shim/channel.ts';
 
 export const STALL_MS = 5000;
 const LOOK_EVERY_MS = 250;
@@ -36,25 +37,20 @@ function usedOf(passedMs: number, before: Usage, after: Usage): number {
   return Math.min(passedMs, Math.max(allRanMs, passedMs - mostQueuedMs));
 }
 
-export interface Watched {
-  /** The server's, where the shim has told it. */
-  pid: number | undefined;
-  /** The server may be waiting for something of ours. */
-  waitsForUs(): boolean;
-  onStall(waitedMs: number): void;
-}
-
 export class StallWatch {
-  readonly #watched: Watched;
+  readonly #pid: number | undefined;
+  readonly #onStall: (waitedMs: number) => void;
   readonly #timer = setInterval(() => this.#look(), LOOK_EVERY_MS);
   #limitMs = Number.POSITIVE_INFINITY;
   #silentMs = 0;
   #countedTo = 0;
   #excuses = 0;
+  #ownWaits = 0;
   #usage: Usage | undefined;
 
-  constructor(watched: Watched) {
-    this.#watched = watched;
+  constructor(shim: ShimChannel | undefined, onStall: (waitedMs: number) => void) {
+    [this.#pid, this.#onStall] = [shim?.pid, onStall];
+    if (shim) shim.onLetGo = () => this.#excuses++ < EXCUSES_MAX && this.#countAnew();
   }
 
   restart(limitMs: number): void {
@@ -63,9 +59,10 @@ export class StallWatch {
     this.#countAnew();
   }
 
-  /** The silence so far was the shim's doing. */
-  excuse(): void {
-    if (this.#excuses++ < EXCUSES_MAX) this.#countAnew();
+  /** The server may be waiting for this. */
+  excusing<Result>(ours: Promise<Result>): Promise<Result> {
+    this.#ownWaits++;
+    return ours.finally(() => this.#ownWaits--);
   }
 
   stop(): void {
@@ -80,12 +77,12 @@ export class StallWatch {
 
   #look(): void {
     const passedMs = performance.now() - this.#countedTo;
-    if (this.#watched.waitsForUs() || passedMs > LOOK_EVERY_MS + OWN_STALL_MS) return void this.#countAnew();
+    if (this.#ownWaits > 0 || passedMs > LOOK_EVERY_MS + OWN_STALL_MS) return void this.#countAnew();
     // Most looks come just after a snapshot.
-    const usage = this.#silentMs + passedMs > LOOK_EVERY_MS / 2 ? usageOf(this.#watched.pid) : undefined;
+    const usage = this.#silentMs + passedMs > LOOK_EVERY_MS / 2 ? usageOf(this.#pid) : undefined;
     this.#silentMs += usage && this.#usage ? usedOf(passedMs, this.#usage, usage) : passedMs;
     this.#countedTo += passedMs;
     this.#usage = usage;
-    if (this.#silentMs >= this.#limitMs) this.#watched.onStall(this.#limitMs);
+    if (this.#silentMs >= this.#limitMs) this.#onStall(this.#limitMs);
   }
 }

@@ -1,7 +1,7 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { type Criteria, snapshotsAgree } from '../differ/snapshot.ts';
 import type { TwinFinder } from '../store/block.ts';
-import type { BlockEntry } from '../store/contents.ts';
+import { SnapshotReader } from '../store/steps.ts';
 import type { Tape } from '../store/tape.ts';
 
 const BACKLOG_MAX = { bytes: 16 * 1024 * 1024, steps: 64 };
@@ -13,20 +13,19 @@ const BACKLOG_MAX = { bytes: 16 * 1024 * 1024, steps: 64 };
 export class Watch {
   divergedAt: number | undefined;
   readonly #reference: Tape;
+  readonly #expected: SnapshotReader;
   readonly #criteria: Criteria;
+  readonly #onError: (error: unknown) => void;
   readonly #queue: { step: number; payload: Buffer }[] = [];
   /** The steps before this one are left to `twinOf`. */
   #singlyFrom: number;
   #steps = 0;
-  #open: { block: BlockEntry; snapshots: Buffer[] & Disposable } | undefined;
   #backlogBytes = 0;
   #working: Promise<void> | undefined;
-  #failure: { error: unknown } | undefined;
-  onError: (error: unknown) => void = () => undefined;
 
-  constructor(reference: Tape, criteria: Criteria, startsWithBlocks: boolean) {
-    this.#reference = reference;
-    this.#criteria = criteria;
+  constructor(reference: Tape, criteria: Criteria, startsWithBlocks: boolean, onError: (error: unknown) => void) {
+    [this.#reference, this.#criteria, this.#onError] = [reference, criteria, onError];
+    this.#expected = new SnapshotReader(reference);
     this.#singlyFrom = startsWithBlocks ? Number.POSITIVE_INFINITY : 0;
   }
 
@@ -42,38 +41,33 @@ export class Watch {
   }
 
   readonly twinOf: TwinFinder = async ({ firstStep, steps, records }, digest) => {
-    if (steps === 0 || firstStep >= this.#reference.steps) return undefined;
-    const entry = this.#reference.blockAt(firstStep);
-    if (entry.firstStep === firstStep && entry.digest === digest)
-      return this.#reference.storedBlock(entry).catch((error: unknown) => void this.#fail(error));
+    if (steps === 0) return undefined;
+    // A damaged block is reported as its snapshots are read.
+    const twin = await this.#reference.blockWith(firstStep, digest).catch(() => undefined);
+    if (twin) return twin;
     // Where bytes differ and values agree, they go on doing so. A block at a time, comparing those would hold the server up.
     this.#singlyFrom = Math.min(this.#singlyFrom, this.#steps);
     for (const { kind, step, data } of records)
       if (kind === 'snapshot' && step < this.#singlyFrom) this.#enqueue(step, data);
-    await this.#working;
-    return undefined;
+    return void (await this.#working?.catch(() => undefined));
   };
 
   async close(): Promise<void> {
     await this.#working;
-    this.#open?.snapshots[Symbol.dispose]();
-    this.#open = undefined;
-    if (this.#failure) throw this.#failure.error;
+    this.#expected.close();
   }
 
   async caughtUp(): Promise<void> {
     await this.#working;
   }
 
-  #isOpen(step: number): boolean {
-    return !this.#failure && step < (this.divergedAt ?? this.#reference.steps);
-  }
-
   #enqueue(step: number, payload: Buffer): void {
-    if (!this.#isOpen(step)) return;
+    if (step >= (this.divergedAt ?? this.#reference.steps)) return;
     this.#queue.push({ step, payload });
     this.#backlogBytes += payload.length;
-    this.#working ??= this.#work();
+    if (this.#working) return;
+    this.#working = this.#work();
+    this.#working.catch(this.#onError);
   }
 
   async #work(): Promise<void> {
@@ -81,30 +75,10 @@ export class Watch {
     await nextTurn();
     for (let next = this.#queue.shift(); next; next = this.#queue.shift()) {
       this.#backlogBytes -= next.payload.length;
-      if (!this.#isOpen(next.step)) continue;
-      try {
-        if (!snapshotsAgree(await this.#expectedAt(next.step), next.payload, this.#criteria))
-          this.divergedAt = next.step;
-      } catch (error) {
-        this.#fail(error);
-      }
+      if (this.divergedAt !== undefined && next.step > this.divergedAt) continue;
+      if (!snapshotsAgree(await this.#expected.at(next.step), next.payload, this.#criteria))
+        this.divergedAt = next.step;
     }
     this.#working = undefined;
-  }
-
-  #fail(error: unknown): void {
-    this.#failure ??= { error };
-    this.onError(error);
-  }
-
-  /** Each block is freed as it is left. The garbage collector would let dozens pile up first. */
-  async #expectedAt(step: number): Promise<Buffer> {
-    const block = this.#reference.blockAt(step);
-    if (this.#open?.block !== block) {
-      this.#open?.snapshots[Symbol.dispose]();
-      this.#open = undefined;
-      this.#open = { block, snapshots: await this.#reference.borrowSnapshots(block) };
-    }
-    return this.#open.snapshots[step - block.firstStep] as Buffer;
   }
 }

@@ -2,6 +2,7 @@ import { SrTapeError } from '../base/error.ts';
 import { formatJson } from '../wire/json-write.ts';
 import { type Profile, snapshotNumber } from '../wire/profile.ts';
 import type { Integer } from '../wire/value.ts';
+import type { BlockEntry } from './contents.ts';
 import type { Tape } from './tape.ts';
 
 /** The first step with that tick. Ticks can stand still or go back, so every step is looked at in turn. */
@@ -49,4 +50,29 @@ export async function stepsUntil(
 
 export async function tickAt(tape: Tape, step: number, profile: Profile): Promise<Integer | null> {
   return snapshotNumber(await tape.snapshot(step), 'tick', profile);
+}
+
+/** For steps that are mostly in order. Each block is freed as it is left, since the garbage collector would let dozens pile up. */
+export class SnapshotReader {
+  readonly #tape: Tape;
+  #open: { block: BlockEntry; snapshots: Buffer[] & Disposable } | undefined;
+
+  constructor(tape: Tape) {
+    this.#tape = tape;
+  }
+
+  /** The result lasts until the next call. */
+  async at(step: number): Promise<Buffer> {
+    const block = this.#tape.blockAt(step);
+    if (this.#open?.block !== block) {
+      this.close();
+      this.#open = { block, snapshots: await this.#tape.borrowSnapshots(block) };
+    }
+    return this.#open.snapshots[step - block.firstStep] as Buffer;
+  }
+
+  close(): void {
+    this.#open?.snapshots[Symbol.dispose]();
+    this.#open = undefined;
+  }
 }

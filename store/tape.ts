@@ -91,8 +91,12 @@ export class Tape implements AsyncDisposable {
     throw new SrTapeError('no-such-step', `There is no step ${step}: ${this.label} has ${range}.`);
   }
 
-  storedBlock(entry: BlockEntry): Promise<Block> {
-    return this.#read(entry, async (block) => block);
+  /** The stored block that starts on this step, if its snapshots have this digest. */
+  async blockWith(firstStep: number, digest: string): Promise<Block | undefined> {
+    const entry = firstStep < this.steps ? this.blockAt(firstStep) : undefined;
+    return entry?.firstStep === firstStep && entry.digest === digest
+      ? this.#read(entry, async (block) => block)
+      : undefined;
   }
 
   /** For a pass over many blocks. Disposing of the result empties its buffers, so copy any that must outlive it. */
