@@ -69,11 +69,11 @@ export class TapeLog {
     this.writer.append({ kind: 'clock', step: this.summary.steps, timeUs: this.#lastUs, data: encodeClock(clock) });
   }
 
-  noteReport(step: number, { clockUs, isInexact, lengthUs }: StepReport): void {
+  noteReport(step: number, { clockUs, isInexact, length }: StepReport): void {
     if (step === 0) this.firstClockUs = clockUs;
     else this.#periodUs = Math.round((clockUs - this.firstClockUs) / step);
-    if (lengthUs || (isInexact && this.summary.outranThreadAt === undefined))
-      this.note({ type: 'outran-thread', lengthUs }, step);
+    if (length || (isInexact && this.summary.outranThreadAt === undefined))
+      this.note({ type: 'outran-thread', length }, step);
   }
 
   /** The records from here on come no sooner than this. */

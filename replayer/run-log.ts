@@ -147,7 +147,7 @@ export class RunLog extends TapeLog implements DriveObserver {
     if (this.#setup.server.shim) {
       const moments = plan.inputs.map(({ moment = 0 }) => moment);
       this.clock({ samples: plan.samples ?? [], moments, arrivals: plan.stream?.arrivals });
-      if (plan.lengthUs) this.note({ type: 'outran-thread', lengthUs: plan.lengthUs }, step);
+      if (plan.length) this.note({ type: 'outran-thread', length: plan.length }, step);
       this.#sentAhead = plan.stream?.ahead ?? this.#sentAhead.slice(plan.inputs.length);
     }
     if (plan.inputs.length === 0) return;

@@ -31,6 +31,15 @@ export interface StepClock {
   arrivals?: Arrival[];
 }
 
+/** For a step in which the clock moved while a thread worked. */
+export interface StepLength {
+  wholeNs: number;
+  /** The part that the loop's other waits took. */
+  sleptNs: number;
+  /** The lengths of the waits by which it polled for that work. */
+  pollsNs: number[];
+}
+
 /** It was readable for this many whole inputs, from the step's first, and this many bytes of the next. */
 export type Arrival = [inputs: number, bytes: number, moment: number];
 

@@ -61,7 +61,9 @@ const BODY_CHECKS = {
   /** The mean time from one step to the next, on the held clock. */
   period: objectOf({ periodUs: isCount }),
   /** A wait ended while a thread of the server was still busy. If the clock moved for that, the step took so long on it. */
-  'outran-thread': objectOf({ lengthUs: orAbsent(isCount) }),
+  'outran-thread': objectOf({
+    length: orAbsent(objectOf({ wholeNs: isCount, sleptNs: isCount, pollsNs: listOf(isCount) })),
+  }),
   /** sr-tape encoded some of the inputs itself, from JSONL or for a migration. */
   'encoded-inputs': objectOf({}),
   start: objectOf({

@@ -1,5 +1,5 @@
 // A tape's records, as what to send on each step.
-import { type Arrival, decodeClock, type StepClock } from './clock.ts';
+import { type Arrival, decodeClock, type StepClock, type StepLength } from './clock.ts';
 import { noteOf } from './note.ts';
 import type { Tape } from './tape.ts';
 
@@ -21,8 +21,7 @@ export interface StepPlan {
   gapMs: number;
   /** How far the recorded clock moved, besides its sleeps. */
   samples?: number[];
-  /** Where that ran past a busy thread: how long the whole step took on it. */
-  lengthUs?: number;
+  length?: StepLength;
   /** In place of the inputs' moments, if bytes became readable in mid-frame or before their step. */
   stream?: {
     arrivals: Arrival[];
@@ -72,10 +71,10 @@ export async function* plansOf(tape: Tape, fromStep: number): AsyncGenerator<Ste
   const later = new InputsAhead(tape);
   let [index, placed, lastTimeUs] = [0, 0, 0];
   let clock: StepClock | undefined;
-  let lengthUs: number | undefined;
+  let length: StepLength | undefined;
   const planOf = async (step: number, inputs: ScriptInput[], gapMs: number): Promise<StepPlan> => {
     for (const [position, input] of inputs.entries()) input.moment = clock?.moments[position];
-    const plan = { step, inputs, gapMs, samples: clock?.samples, lengthUs };
+    const plan = { step, inputs, gapMs, samples: clock?.samples, length };
     const [first, arrivals] = [placed, clock?.arrivals];
     placed += inputs.length;
     if (!arrivals || fromStep !== 0) return plan;
@@ -84,14 +83,14 @@ export async function* plansOf(tape: Tape, fromStep: number): AsyncGenerator<Ste
   };
   for await (const record of tape.events(fromStep)) {
     const [{ kind, step, timeUs, data }, note] = [record, noteOf(record)];
-    if (note?.type === 'outran-thread') lengthUs = note.lengthUs;
+    if (note?.type === 'outran-thread') length = note.length;
     if (kind === 'input') waiting.push({ index: index++, step, payload: data });
     if (kind === 'clock') clock = decodeClock(data);
     if (kind !== 'snapshot') continue;
     const firstLater = waiting.findIndex((input) => input.step > step);
     const inputs = waiting.splice(0, firstLater < 0 ? waiting.length : firstLater);
     yield planOf(step, inputs, (timeUs - lastTimeUs) / 1000);
-    [clock, lengthUs] = [undefined, undefined];
+    [clock, length] = [undefined, undefined];
     lastTimeUs = timeUs;
   }
   yield planOf(tape.steps, waiting, 0);

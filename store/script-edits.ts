@@ -25,7 +25,7 @@ export function withoutClock(script: Script): Script {
         ...plan,
         inputs: plan.inputs.map((input) => ({ ...input, moment: 0 })),
         samples: undefined,
-        lengthUs: undefined,
+        length: undefined,
         stream: undefined,
       };
   }

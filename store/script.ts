@@ -145,7 +145,7 @@ export class Script {
           ...plan,
           inputs,
           stream: undefined,
-          lengthUs: undefined,
+          length: undefined,
           samples: [Math.round((ms * 1000) / CLOCK_UNIT_US)],
         };
       }

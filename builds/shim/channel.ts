@@ -4,7 +4,7 @@ import { createInterface } from 'node:readline';
 import { LOOPBACK } from '../../base/address.ts';
 import { type Listener, listenOn } from '../../base/sockets.ts';
 import { within } from '../../base/wait.ts';
-import { type ClockStart, DEFAULT_START } from '../../store/clock.ts';
+import { type ClockStart, DEFAULT_START, type StepLength } from '../../store/clock.ts';
 import type { StepPlan } from '../../store/plans.ts';
 import type { Prefix } from '../../wire/prefix.ts';
 import { SCHEDULES, type Schedule, scheduleOf, seedOf } from '../entropy.ts';
@@ -45,8 +45,8 @@ export interface StepReport {
   workUs: number;
   /** In a recording, a wait of this step ended while a thread was busy. In a replay, a thread has run out of turn. */
   isInexact: boolean;
-  /** In a recording: how long the step took, if the clock ran past a busy thread. */
-  lengthUs: number | undefined;
+  /** In a recording, if the clock moved while a thread worked. */
+  length: StepLength | undefined;
   /** In a recording. */
   samples: number[];
   deliveries: Delivery[];
@@ -96,6 +96,8 @@ export class ShimChannel {
   readonly #processes = new Map<Socket, Listening>();
   #listener: Listener | undefined;
   #game: Socket | undefined;
+  /** For the report that comes next. */
+  #length: StepLength | undefined;
   /** The server can send its first snapshot before our own end of the connection is known to be open. */
   readonly #earlyReports: StepReport[] = [];
   #onStep = (report: StepReport): void => void this.#earlyReports.push(report);
@@ -165,11 +167,7 @@ export class ShimChannel {
   }
 
   /** Lets the server run one more step. Steps granted in one turn of the event loop go out together. */
-  grant(
-    { samples = [], lengthUs = 0 }: Pick<StepPlan, 'samples' | 'lengthUs'>,
-    deliveries: Delivery[],
-    isLast: boolean,
-  ): void {
+  grant({ samples = [], length }: Pick<StepPlan, 'samples' | 'length'>, deliveries: Delivery[], isLast: boolean): void {
     const game = this.#game;
     if (!game?.writable) return;
     // The shim takes only so many. The first ones and the last still give the server every byte.
@@ -177,7 +175,8 @@ export class ShimChannel {
     game.cork();
     process.nextTick(() => game.uncork());
     const moments = ends.flatMap(({ bytes, moment, isRest }) => [bytes, isRest ? -moment : moment]);
-    game.write(`go ${[Number(isLast), lengthUs, samples.length, ...samples, ...moments].join(' ')}\n`);
+    if (length) game.write(`length ${[length.wholeNs, length.sleptNs, ...length.pollsNs].join(' ')}\n`);
+    game.write(`go ${[Number(isLast), samples.length, ...samples, ...moments].join(' ')}\n`);
   }
 
   /** In a recording: whether the client has more to read than its socket holds. */
@@ -236,19 +235,19 @@ export class ShimChannel {
     });
   }
 
-  #take(
-    type: string | undefined,
-    [first = 0, second = 0, third = 0, fourth = 0, inexact, lengthUs, ...samples]: number[],
-  ): void {
+  #take(type: string | undefined, numbers: number[]): void {
+    const [first = 0, second = 0, third = 0, fourth = 0, inexact, ...samples] = numbers;
     if (type === 'start')
       this.start = { wallUs: first, beforeAcceptUs: second, afterAcceptUs: third, monotonicUs: fourth };
     if (type === 'stopped') this.#settings.debugging?.onStop(first);
     if (type === 'input') this.deliveries.push({ bytes: first, moment: second });
     if (type === 'overlap') this.onOverlap({ step: first, choice: second, workUs: third, restUs: fourth });
+    if (type === 'length') this.#length = { wholeNs: first, sleptNs: second, pollsNs: numbers.slice(2) };
     if (type === 'let-go') this.onLetGo();
     if (type === 'full') this.wasFull = true;
     if (type !== 'step') return;
-    const deliveries = this.deliveries.splice(0);
+    const [deliveries, length] = [this.deliveries.splice(0), this.#length];
+    this.#length = undefined;
     this.steps++;
     this.#onStep({
       sent: first,
@@ -256,7 +255,7 @@ export class ShimChannel {
       clockUs: third,
       workUs: fourth,
       isInexact: inexact === 1,
-      lengthUs: lengthUs || undefined,
+      length,
       samples,
       deliveries,
     });

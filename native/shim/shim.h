@@ -71,6 +71,8 @@ enum { PAGE = 4096, BREAKPOINT = 0xcc };
 #define LONG_PAUSE (100 * MS)
 /* The most samples of the clock, and the most deliveries of input, that one step can have. */
 enum { STEP_ITEMS_MAX = 512 };
+/* The most lengths of a poll that the tape has for one step. */
+enum { POLLS_MAX = 16 };
 
 static inline int64_t smaller(int64_t left, int64_t right) { return left < right ? left : right; }
 static inline int64_t larger(int64_t left, int64_t right) { return left > right ? left : right; }
@@ -284,9 +286,9 @@ void log_end(void);
 /* base/channel.c */
 /* What the tape has for one step: how far the clock moves at each sample, and when the inputs become readable. */
 struct step {
-  int sample_count, delivery_count;
-  /* Where the recorded clock ran past a busy thread: how long the whole step took on it. Otherwise 0. */
-  int64_t length;
+  int sample_count, delivery_count, poll_count;
+  /* See held/step-length.c. Most steps have a length of 0. */
+  int64_t length, slept, polls[POLLS_MAX];
   bool is_last;
   int64_t samples[STEP_ITEMS_MAX];
   struct delivery {
@@ -327,7 +329,8 @@ void loop_note_resume(const struct wait *wait);
 void loop_note_snapshot(void);
 /* It waits for time or for input, and not for a thread that does part of its update. */
 bool loop_is_resting(void);
-/* This thread has started or woken another. Only the loop's count, and only for one update. */
+/* It has started or woken another thread in this update; and since its last wait with a deadline. */
+extern bool has_handed_out, has_just_handed_out;
 void loop_note_handing_out(void);
 bool loop_may_poll(const struct wait *wait, bool has_slept);
 /* As this wait ends by its deadline: whether its time went on a part of the update. */
@@ -517,6 +520,15 @@ uint64_t inputs_readable(void);
 ssize_t inputs_take(int fd, struct msghdr *message, int flags, size_t skipped);
 ssize_t inputs_receive_part(int fd, struct msghdr *message, int flags, size_t skipped, size_t most);
 
+/* held/step-length.c */
+/* In a recording: the clock has moved while a thread worked. */
+void step_length_require(void);
+/* For the loop's waits. The first says whether the tape has a poll of that length. */
+bool step_length_note_ask(int64_t length);
+void step_length_note_expiry(int64_t length, bool is_poll);
+int64_t step_length_wanted(void);
+void step_length_end(int64_t length);
+
 /* held/clock.c */
 /* The loop never sleeps, so its own reads move the clock. */
 extern bool is_spinning;
@@ -531,8 +543,9 @@ int64_t clock_deadline(clockid_t clock, const struct timespec *time);
 const struct timespec *clock_for_kernel(clockid_t clock, const struct timespec *time, struct timespec *room);
 clockid_t clock_nearest(const struct timespec *time);
 void clock_accept(void);
-/* How often an update times out while it waits for a thread's work is chance, so a replay takes that time off the step's samples. */
+/* A replay takes the time of a wait for a thread's work off what the tape has for the step's work. The second gives what is left. */
 void clock_wake(int64_t deadline, bool is_work);
+int64_t clock_work_left(void);
 /* Gives how far it moved. */
 int64_t clock_snapshot(void);
 bool clock_slept_this_step(void);
@@ -548,8 +561,8 @@ int64_t clock_busy_wait_length(void);
 bool clock_is_read_often(void);
 
 /* held/deadlines.c */
-/* In this step of a recording, a wait ended while a thread was busy; and the clock moved for it. */
-extern bool has_outrun, has_moved_past_thread;
+/* In this step of a recording, a wait ended while a thread was busy. */
+extern bool has_outrun;
 /* Does what is due, and gives the real time after which to look again. */
 int64_t deadlines_pass(bool has_just_paused);
 /* Every thread that can run only spins, and has done so until the first deadline. */

@@ -22,6 +22,22 @@ it.for(SOUND_CROWDS)('finds nothing wrong with "%s", and the step of a change to
   });
 });
 
+it.for(['poll-sleep', 'retry', 'quick-poll'])(
+  'finds the first step of a changed sleep beside "%s"',
+  async (name, { box }) => {
+    const { id } = await recordCrowd(box, `${name} --timed`, 8);
+    expect(await box.json('replay', id, ...against(`${name} --timed --sleeps-less`))).toMatchObject({
+      verdict: 'diverged',
+      firstDivergence: { step: 1 },
+    });
+  },
+);
+
+it('keeps the clock of an update that polls for seconds', async ({ box }) => {
+  const { id } = await recordCrowd(box, 'loading-poll --timed', 3);
+  expect(await box.json('replay', id, ...against('loading-poll --timed'))).toMatchObject({ verdict: 'identical' });
+});
+
 it('delivers an input that came while an update waited for its thread', async ({ box }) => {
   const onStep = (step, send) => setTimeout(() => send(batch(step, 'MoveEast')), 65);
   await box.record(['--server', `${CROWD} long-poll`], (port) => play(port, { steps: 10, onStep }));

@@ -103,13 +103,17 @@ int channel_game_port(void) {
 bool channel_read_step(void) {
   int64_t started = real_now();
   char *next = read_line(NEVER);
+  step.sample_count = step.delivery_count = step.poll_count = step.length = 0;
+  if (next && strncmp(next, "length ", 7) == 0) {
+    step.length = strtoll(next + 7, &next, 10), step.slept = strtoll(next, &next, 10);
+    while (*next == ' ' && step.poll_count < POLLS_MAX) step.polls[step.poll_count++] = strtoll(next, &next, 10);
+    next = read_line(NEVER);
+  }
   time_held += real_now() - started;
-  step.sample_count = step.delivery_count = step.length = 0;
   if (!next && is_ending) return true;
   if (next && strcmp(next, "live") == 0) return false;
   if (!next || strncmp(next, "go ", 3) != 0) return quit(NULL), true;
   step.is_last = strtol(next + 3, &next, 10);
-  step.length = strtoll(next, &next, 10) * US;
   step.sample_count = smaller(strtol(next, &next, 10), STEP_ITEMS_MAX);
   for (int index = 0; index < step.sample_count; index++) step.samples[index] = strtoll(next, &next, 10) * CLOCK_UNIT;
   for (; *next == ' ' && step.delivery_count < STEP_ITEMS_MAX; step.delivery_count++) {

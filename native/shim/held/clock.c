@@ -95,6 +95,13 @@ void clock_wake(int64_t deadline, bool is_work) {
   clock_move_to(deadline);
 }
 
+int64_t clock_work_left(void) {
+  if (step.sample_count == 0) return NEVER;
+  int64_t work = 0;
+  for (int index = 0; index < step.sample_count; index++) work += step.samples[index];
+  return larger(0, (step.length > 0 ? step.length - step.slept : work) - sampled_this_step);
+}
+
 bool clock_slept_this_step(void) { return slept_this_step; }
 
 bool clock_was_just_read(void) { return real_now() - last_read_at < CLOCK_UNIT; }
@@ -105,11 +112,10 @@ int64_t clock_snapshot(void) {
     length = step.samples[step.sample_count++] = larger(lag(), (thread_now() - now + CLOCK_UNIT - 1) / CLOCK_UNIT * CLOCK_UNIT);
   } else if (step.length > 0) {
     /* Timeouts expired in the recording that a replay, whose work takes no time, does not have. */
-    length = larger(0, step_start + step.length - now);
+    length = larger(0, step_start + step_length_wanted() - now);
   } else if (step.sample_count > 0) {
     /* A build that reads the clock more or less often takes other samples, and still ends the step on time. */
-    for (int index = 0; index < step.sample_count; index++) length += step.samples[index];
-    length = larger(0, length - sampled_this_step);
+    length = clock_work_left();
   } else if (now == step_start && clock_moves > 1) {
     length = SLEEPLESS_STEP;
   }

@@ -7,7 +7,7 @@
 #define LOOK_AGAIN (250 * US)
 #define CONNECT_WAIT SECOND
 
-bool has_outrun, has_moved_past_thread;
+bool has_outrun;
 
 /* Before the accept, only the time that the tape has is skipped. */
 static bool is_replayed(const struct wait *wait) {
@@ -27,14 +27,17 @@ static bool someone_gives_way(void) {
   return false;
 }
 
+static void move_clock_for(const struct wait *wait) {
+  bool is_work = is_connected && loop_awaits_work(wait);
+  if (is_connected) step_mark();
+  if (is_work) step_length_require();
+  if (is_connected && wait->thread == loop_thread) step_length_note_expiry(wait->length, is_work);
+  clock_wake(wait->deadline, is_work);
+  last_woken = wait->thread;
+}
+
 static int64_t expire(struct wait *wait) {
-  if (!wait->is_passive && !someone_gives_way()) {
-    if (is_connected) step_mark();
-    bool is_work = is_connected && loop_awaits_work(wait);
-    has_moved_past_thread |= is_work && mode == RECORDING;
-    clock_wake(wait->deadline, is_work);
-    last_woken = wait->thread;
-  }
+  if (!wait->is_passive && !someone_gives_way()) move_clock_for(wait);
   /* Which of two helpers that are due together goes first is open. Beside the loop or an input, the order must hold. */
   bool are_tied = (turns.is_stirred || turns.fixed_seed) && takes_turns && !loop_relies_on_order() && wait->thread != loop_thread && !wait->is_passive;
   int64_t deadline = wait->deadline;
@@ -83,7 +86,7 @@ static int64_t pass_in_replay(struct wait *leader, bool spins) {
   if (!takes_turns && turns_wake_ready()) return 0;
   if (turns.late && late_thread_is_due(leader)) return turns_end_lateness(), 0;
   if (someone_gives_way()) return expire(leader);
-  if (activity == BUSY && !(loop_is_resting() && (has_sent || !leader->object)) && real_time_left() > 0) return LOOK_AGAIN;
+  if (activity == BUSY && !(loop_is_resting() && (has_sent || !(leader->object || leader->is_poll))) && real_time_left() > 0) return LOOK_AGAIN;
   if ((activity == BUSY || spins) && !loop_is_resting()) return leader->deadline == NEVER ? LOOK_AGAIN : expire_ahead(leader);
   if (is_connected && inputs_deliver_next(leader->deadline)) return 0;
   if (is_connected) unseen_check_for_timers();
@@ -112,7 +115,8 @@ static int64_t pass_in_recording(struct wait *leader, bool has_just_paused) {
   if (activity == BUSY && !is_resting) return expire_ahead(leader);
   unseen_check_for_timers();
   if (mode == OFF) return 0;
-  if (left <= 0) return has_moved_past_thread |= activity == BUSY, expire(leader);
+  if (left <= 0 && activity == BUSY) step_length_require(), leader->is_poll |= leader->object || leader->fds || has_handed_out;
+  if (left <= 0) return expire(leader);
   is_idle = activity == ALL_BLOCKED && helper_count == 0;
   channel_check();
   inputs_open();

@@ -68,9 +68,9 @@ void step_end(void) {
   if (mode == OFF) return;
   overlap_tell();
   bool is_inexact = mode == RECORDING ? has_outrun : has_loose_thread;
-  channel_tell("step %" PRIu64 " %" PRIu64 " %" PRId64 " %" PRId64 " %d %" PRId64 "%s\n", bytes_sent, bytes_read, now / US, work / US,
-               is_inexact, has_moved_past_thread ? (now - began_at) / US : 0, samples);
-  has_outrun = has_moved_past_thread = false;
+  step_length_end(now - began_at);
+  channel_tell("step %" PRIu64 " %" PRIu64 " %" PRId64 " %" PRId64 " %d%s\n", bytes_sent, bytes_read, now / US, work / US, is_inexact, samples);
+  has_outrun = false;
   is_in_frame = true;
   steps++;
   begin_turns();

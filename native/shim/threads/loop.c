@@ -2,17 +2,18 @@
 #include "../shim.h"
 
 struct thread *loop_thread, *last_woken;
-bool has_sent, has_writer;
+bool has_sent, has_writer, has_handed_out, has_just_handed_out;
 int64_t last_rest;
 
 static uint64_t moves_at_snapshot, deliveries_at_snapshot;
-static bool has_run, has_handed_out;
+static bool has_run;
 
 void loop_note_resume(const struct wait *wait) {
   if (self != loop_thread) return;
   if (wait->has_expired && has_sent) last_rest = wait->length;
   has_run = true;
   has_handed_out &= !has_sent;
+  has_just_handed_out &= wait->deadline == NEVER;
   has_sent &= clock_moves == moves_at_snapshot && deliveries == deliveries_at_snapshot;
 }
 
@@ -23,7 +24,9 @@ void loop_note_snapshot(void) {
   moves_at_snapshot = clock_moves, deliveries_at_snapshot = deliveries;
 }
 
-void loop_note_handing_out(void) { has_handed_out |= self == loop_thread; }
+void loop_note_handing_out(void) {
+  if (self == loop_thread) has_handed_out = has_just_handed_out = true;
+}
 
 bool loop_may_poll(const struct wait *wait, bool has_slept) {
   /* A loop may rest several times between two snapshots. */
@@ -33,7 +36,8 @@ bool loop_may_poll(const struct wait *wait, bool has_slept) {
 }
 
 bool loop_awaits_work(const struct wait *wait) {
-  return wait->thread == loop_thread ? wait->is_poll && !has_sent : loop_thread && loop_thread->wait && !loop_is_resting();
+  if (wait->thread == loop_thread) return wait->is_poll && !has_sent;
+  return wait->length < last_rest && loop_thread && loop_thread->wait && !loop_is_resting();
 }
 
 bool loop_relies_on_order(void) {

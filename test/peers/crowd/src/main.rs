@@ -53,6 +53,6 @@ fn main() {
         inputs += arrived;
         let value = case(tick) + u64::from(tick == 20 && has("--changed"));
         link.send(&[tick, inputs, value, time]);
-        std::thread::sleep(ms(50));
+        std::thread::sleep(ms(if has("--sleeps-less") { 49 } else { 50 }));
     }
 }

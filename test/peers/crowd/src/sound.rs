@@ -28,10 +28,11 @@ pub fn named(name: &str) -> Option<Case> {
         "rayon-sorted" => rayon_sorted(),
         "tokio-joined" => tokio_joined(),
         "retry" => Box::new(retry),
-        "poll-sleep" => Box::new(|tick| poll_sleep(tick, 5000, 0)),
-        "quick-poll" => Box::new(|tick| poll_sleep(tick, 100, 0)),
-        "late-poll" => Box::new(|tick| poll_sleep(tick, 100, 5000)),
-        "long-poll" => Box::new(|tick| poll_sleep(tick, 30_000, 0)),
+        "poll-sleep" => Box::new(|tick| poll_sleep(tick, 5000, 0, 1)),
+        "quick-poll" => Box::new(|tick| poll_sleep(tick, 100, 0, 1)),
+        "late-poll" => Box::new(|tick| poll_sleep(tick, 100, 5000, 20)),
+        "long-poll" => Box::new(|tick| poll_sleep(tick, 30_000, 0, 1)),
+        "loading-poll" => Box::new(|tick| poll_sleep(tick, if tick == 0 { 2_500_000 } else { 0 }, 0, 1)),
         "spinners" => Box::new(start_spinners),
         "heavy" => Box::new(|tick| (work(300_000), tick).1),
         "par-iter" => with_bevy(|app| _ = app.add_systems(Update, (age, count_ages).chain())),
@@ -113,11 +114,11 @@ fn retry(tick: u64) -> u64 {
     std::iter::repeat_with(|| receiver.recv_timeout(ms(3))).find_map(Result::ok).unwrap()
 }
 
-fn poll_sleep(tick: u64, given_work: u64, own_work: u64) -> u64 {
+fn poll_sleep(tick: u64, given_work: u64, own_work: u64, nap: u64) -> u64 {
     let worker = thread::spawn(move || (work(given_work), tick).1);
     work(own_work);
     while !worker.is_finished() {
-        thread::sleep(ms(1));
+        thread::sleep(ms(nap));
     }
     worker.join().unwrap()
 }
