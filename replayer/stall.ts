@@ -8,7 +8,7 @@ const LOOK_EVERY_MS = 250;
 /** A look that comes this late means that this process was paused. */
 const OWN_STALL_MS = 1000;
 /** A hung server may start one busy thread after another, so only so many are waited out in one silence. */
-const EXCUSES_MAX = 8;
+const BUSY_THREADS_MAX = 8;
 
 /** For each thread: how long it has run, and how long it has waited for a core. */
 type Usage = Map<string, { ranMs: number; queuedMs: number }>;
@@ -26,15 +26,16 @@ function usageOf(pid: number | undefined): Usage {
   }
 }
 
-/** How much of a stretch of time the server had the use of. */
+/** How much of a stretch of time the server's busiest thread had the use of. */
 function usedOf(passedMs: number, before: Usage, after: Usage): number {
-  let [allRanMs, mostQueuedMs] = [0, 0];
+  let [allRanMs, mostRanMs, mostQueuedMs] = [0, 0, 0];
   for (const [thread, { ranMs, queuedMs }] of after) {
     const earlier = before.get(thread) ?? { ranMs, queuedMs };
     allRanMs += ranMs - earlier.ranMs;
+    mostRanMs = Math.max(mostRanMs, ranMs - earlier.ranMs);
     mostQueuedMs = Math.max(mostQueuedMs, queuedMs - earlier.queuedMs);
   }
-  return Math.min(passedMs, Math.max(allRanMs, passedMs - mostQueuedMs));
+  return Math.min(passedMs, Math.max(mostRanMs, allRanMs / BUSY_THREADS_MAX, passedMs - mostQueuedMs));
 }
 
 export class StallWatch {
@@ -50,7 +51,7 @@ export class StallWatch {
 
   constructor(shim: ShimChannel | undefined, onStall: (waitedMs: number) => void) {
     [this.#pid, this.#onStall] = [shim?.pid, onStall];
-    if (shim) shim.onLetGo = () => this.#excuses++ < EXCUSES_MAX && this.#countAnew();
+    if (shim) shim.onLetGo = () => this.#excuses++ < BUSY_THREADS_MAX && this.#countAnew();
   }
 
   restart(limitMs: number): void {

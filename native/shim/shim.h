@@ -212,6 +212,8 @@ struct wait {
   bool has_expired, had_signal;
   /* The loop has given another thread work, and will look again for its result. */
   bool is_poll;
+  /* It is a sleep that the update might have done without. */
+  bool may_be_cut;
 };
 struct thread {
   struct thread *next;

@@ -25,8 +25,8 @@ it.for(SOUND_CROWDS)('finds nothing wrong with "%s", and the step of a change to
 it.for(['poll-sleep', 'retry', 'quick-poll'])(
   'finds the first step of a changed sleep beside "%s"',
   async (name, { box }) => {
-    const { id } = await recordCrowd(box, `${name} --timed`, 8);
-    expect(await box.json('replay', id, ...against(`${name} --timed --sleeps-less`))).toMatchObject({
+    const { id } = await recordCrowd(box, `${name} --timed --long-nap`, 8);
+    expect(await box.json('replay', id, ...against(`${name} --timed --nap`))).toMatchObject({
       verdict: 'diverged',
       firstDivergence: { step: 1 },
     });

@@ -31,7 +31,7 @@ static void move_clock_for(const struct wait *wait) {
   bool is_work = is_connected && loop_awaits_work(wait);
   if (is_connected) step_mark();
   if (is_work) step_length_require();
-  if (is_connected && wait->thread == loop_thread) step_length_note_expiry(wait->length, is_work);
+  if (is_connected && wait->thread == loop_thread) step_length_note_expiry(wait->length, is_work), is_work |= step_length_note_ask(wait->length);
   clock_wake(wait->deadline, is_work);
   last_woken = wait->thread;
 }
@@ -76,6 +76,15 @@ static int64_t pass_before_play(struct wait *leader) {
   return left > 0 ? smaller(left, mode == STEPPING ? MS : NEVER) : expire(leader);
 }
 
+/* The recorded update may have found the work done without this sleep, and the clock cannot go back afterwards. */
+static bool cut_poll(void) {
+  struct wait *wait = loop_thread ? loop_thread->wait : NULL;
+  if (!wait || !wait->may_be_cut || has_sent || turns.late || wait->deadline - now <= clock_work_left()) return false;
+  waits_take_out(wait);
+  wait->deadline = now + clock_work_left(), wait->may_be_cut = false;
+  return waits_add(wait), true;
+}
+
 static int64_t pass_in_replay(struct wait *leader, bool spins) {
   /* Before the look at the descriptors, since a helper's end may make one ready. */
   bool is_held_back = !leader->gives_way && helpers_hold_back(leader);
@@ -88,7 +97,7 @@ static int64_t pass_in_replay(struct wait *leader, bool spins) {
   if (someone_gives_way()) return expire(leader);
   if (activity == BUSY && !(loop_is_resting() && (has_sent || !(leader->object || leader->is_poll))) && real_time_left() > 0) return LOOK_AGAIN;
   if ((activity == BUSY || spins) && !loop_is_resting()) return leader->deadline == NEVER ? LOOK_AGAIN : expire_ahead(leader);
-  if (is_connected && inputs_deliver_next(leader->deadline)) return 0;
+  if (is_connected && (cut_poll() || inputs_deliver_next(leader->deadline))) return 0;
   if (is_connected) unseen_check_for_timers();
   if (leader->deadline != NEVER) return mode == OFF ? 0 : expire(leader);
   is_idle = helper_count == 0;

@@ -119,20 +119,14 @@ static int64_t real_deadline_of(const struct wait *wait) {
   return last_real_deadline = real_deadline;
 }
 
-/* The recorded update may have found the work done without this sleep, and the clock cannot go back afterwards. */
-static void fit_to_tape(struct wait *wait) {
-  step_length_note_ask(wait->length);
-  if (wait->is_poll && !wait->object && !wait->fds && !turns.late && (has_just_handed_out || threads_another_runs()))
-    wait->deadline = thread_now() + smaller(wait->length, clock_work_left());
-}
-
 bool scheduler_wait(struct wait *wait) {
   scheduler_enter();
   wait->thread = self;
   wait->length = wait->deadline - thread_now();
   wait->real_deadline = real_deadline_of(wait);
   wait->is_poll = loop_may_poll(wait, clock_slept_this_step());
-  if (mode == STEPPING && self == loop_thread) fit_to_tape(wait);
+  wait->may_be_cut = wait->is_poll && !wait->object && !wait->fds && (has_just_handed_out || threads_another_runs());
+  if (self == loop_thread) step_length_note_ask(wait->length);
   has_waited |= !wait->gives_way && (wait->deadline != NEVER || wait->fds);
   runs_the_loop |= wait->deadline != NEVER && !wait->is_passive;
   if (self->is_cancelled && !wait->is_passive) return self->is_cancelled = false, wait->had_signal = true;

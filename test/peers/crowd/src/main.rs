@@ -51,8 +51,9 @@ fn main() {
         let time = if has("--timed") { started.elapsed().as_micros() as u64 } else { 0 };
         let Some(arrived) = link.receive() else { return };
         inputs += arrived;
+        std::thread::sleep(ms(if has("--long-nap") { 3 } else { has("--nap").into() }));
         let value = case(tick) + u64::from(tick == 20 && has("--changed"));
         link.send(&[tick, inputs, value, time]);
-        std::thread::sleep(ms(if has("--sleeps-less") { 49 } else { 50 }));
+        std::thread::sleep(ms(50));
     }
 }
