@@ -525,9 +525,9 @@ ssize_t inputs_receive_part(int fd, struct msghdr *message, int flags, size_t sk
 /* held/step-length.c */
 /* In a recording: the clock has moved while a thread worked. */
 void step_length_require(void);
-/* For the loop's waits. The first says whether the tape has a poll of that length. */
-bool step_length_note_ask(int64_t length);
-void step_length_note_expiry(int64_t length, bool is_poll);
+/* For the loop's waits. The second says whether that one counts as a poll, here or on the tape. */
+void step_length_note_wait(const struct wait *wait);
+bool step_length_note_expiry(bool is_poll);
 int64_t step_length_wanted(void);
 void step_length_end(int64_t length);
 

@@ -34,6 +34,7 @@ export const SOUND_CROWDS = [
   'poll-sleep',
   'quick-poll',
   'late-poll',
+  'waits-out',
   'par-iter',
   'joined-task',
   'plain --polling-reader',

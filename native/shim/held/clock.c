@@ -111,7 +111,6 @@ int64_t clock_snapshot(void) {
   if (mode == RECORDING) {
     length = step.samples[step.sample_count++] = larger(lag(), (thread_now() - now + CLOCK_UNIT - 1) / CLOCK_UNIT * CLOCK_UNIT);
   } else if (step.length > 0) {
-    /* Timeouts expired in the recording that a replay, whose work takes no time, does not have. */
     length = larger(0, step_start + step_length_wanted() - now);
   } else if (step.sample_count > 0) {
     /* A build that reads the clock more or less often takes other samples, and still ends the step on time. */

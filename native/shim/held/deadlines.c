@@ -31,7 +31,7 @@ static void move_clock_for(const struct wait *wait) {
   bool is_work = is_connected && loop_awaits_work(wait);
   if (is_connected) step_mark();
   if (is_work) step_length_require();
-  if (is_connected && wait->thread == loop_thread) step_length_note_expiry(wait->length, is_work), is_work |= step_length_note_ask(wait->length);
+  if (is_connected && wait->thread == loop_thread) is_work = step_length_note_expiry(is_work);
   clock_wake(wait->deadline, is_work);
   last_woken = wait->thread;
 }

@@ -126,7 +126,7 @@ bool scheduler_wait(struct wait *wait) {
   wait->real_deadline = real_deadline_of(wait);
   wait->is_poll = loop_may_poll(wait, clock_slept_this_step());
   wait->may_be_cut = wait->is_poll && !wait->object && !wait->fds && (has_just_handed_out || threads_another_runs());
-  if (self == loop_thread) step_length_note_ask(wait->length);
+  if (self == loop_thread) step_length_note_wait(wait);
   has_waited |= !wait->gives_way && (wait->deadline != NEVER || wait->fds);
   runs_the_loop |= wait->deadline != NEVER && !wait->is_passive;
   if (self->is_cancelled && !wait->is_passive) return self->is_cancelled = false, wait->had_signal = true;

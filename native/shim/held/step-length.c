@@ -13,28 +13,38 @@ static struct sleep {
 } sleeps[POLLS_MAX];
 static int sleep_count;
 static bool is_needed, was_asked[POLLS_MAX];
-static int64_t slept, unknown_poll;
+static int64_t asked_length, slept, unknown_poll;
 
 void step_length_require(void) { is_needed = mode == RECORDING; }
 
-bool step_length_note_ask(int64_t length) {
+static bool is_on_tape(int64_t length) {
   for (int index = 0; index < step.poll_count; index++)
     if (step.polls[index] == length) return was_asked[index] = true;
   return false;
 }
 
-void step_length_note_expiry(int64_t length, bool is_poll) {
-  if (mode == STEPPING) {
-    if (step_length_note_ask(length)) return;
-    if (is_poll) unknown_poll = length;
-    else slept += length;
-    return;
-  }
+/* A wait that is begun again after an event is the same wait, whenever that came. */
+void step_length_note_wait(const struct wait *wait) {
+  static int64_t deadline;
+  if (wait->deadline == NEVER || wait->is_passive) return;
+  if (wait->deadline != deadline) deadline = wait->deadline, asked_length = wait->length;
+  is_on_tape(asked_length);
+}
+
+static void add_sleep(int64_t length, bool is_poll) {
   struct sleep *sleep = sleeps;
   while (sleep < sleeps + sleep_count && sleep->length != length) sleep++;
   if (sleep == sleeps + POLLS_MAX) return (void)(slept += is_poll ? 0 : length);
   if (sleep == sleeps + sleep_count) sleeps[sleep_count++] = (struct sleep){.length = length};
   sleep->total += length, sleep->is_poll |= is_poll;
+}
+
+bool step_length_note_expiry(bool is_poll) {
+  if (mode == RECORDING) add_sleep(asked_length, is_poll);
+  else if (is_on_tape(asked_length)) return true;
+  else if (is_poll) unknown_poll = asked_length;
+  else slept += asked_length;
+  return is_poll;
 }
 
 int64_t step_length_wanted(void) {

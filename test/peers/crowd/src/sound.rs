@@ -10,6 +10,7 @@ use std::process::Command;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 use std::sync::{Arc, Condvar, Mutex, mpsc::channel};
 use std::thread;
+use std::time::Instant;
 
 pub fn named(name: &str) -> Option<Case> {
     Some(match name {
@@ -33,6 +34,7 @@ pub fn named(name: &str) -> Option<Case> {
         "late-poll" => Box::new(|tick| poll_sleep(tick, 100, 5000, 20)),
         "long-poll" => Box::new(|tick| poll_sleep(tick, 30_000, 0, 1)),
         "loading-poll" => Box::new(|tick| poll_sleep(tick, if tick == 0 { 2_500_000 } else { 0 }, 0, 1)),
+        "waits-out" => waits_out(),
         "spinners" => Box::new(start_spinners),
         "heavy" => Box::new(|tick| (work(300_000), tick).1),
         "par-iter" => with_bevy(|app| _ = app.add_systems(Update, (age, count_ages).chain())),
@@ -58,6 +60,18 @@ fn beside<Chore: Fn() + Send + 'static>(chores: impl IntoIterator<Item = Chore>)
         thread::spawn(move || loop { chore() });
     }
     Box::new(|tick| (work(3000), tick).1)
+}
+
+/// It waits until a set time, also once the result is in. Another thread's sleeps move the clock meanwhile.
+fn waits_out() -> Case {
+    thread::spawn(|| loop { thread::sleep(ms(2)) });
+    Box::new(|tick| {
+        let (end, (sender, receiver)) = (Instant::now() + ms(20), channel());
+        let own_sender = sender.clone();
+        let worker = thread::spawn(move || (work(8000), own_sender.send(())));
+        while receiver.recv_timeout(end.saturating_duration_since(Instant::now())).is_ok() {}
+        (worker.join().unwrap(), tick).1
+    })
 }
 
 fn start_spinners(tick: u64) -> u64 {
