@@ -82,7 +82,7 @@ void watch_renew_grace(void) {
 
 void watch_note_end(void) {
   if (ending_count == ENDING_MAX) ending_count--;
-  if (mode == STEPPING && self->id != getpid()) ending_ids[ending_count++] = self->id;
+  if (self->id != getpid()) ending_ids[ending_count++] = self->id;
 }
 
 bool watch_sees_ending(void) {
