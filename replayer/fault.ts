@@ -115,6 +115,9 @@ export async function faultAtEnd(end: RunEnd): Promise<Fault | undefined> {
   if (comparesExit && exit && exit.code !== 0 && !isOurDoing)
     return crash(end, 'at-exit', `The server ${describeExit(exit)} once its client had gone, and did not before.`);
   const panic = await newPanicIn(end);
+  // An update whose world is read is finished after its snapshot, also the last.
+  if (panic?.step === end.step - 1 && exit && exit.code !== 0)
+    return crash(end, 'closed', `The server ${describeExit(exit)} ${whenOf(end)}.`);
   if (panic) {
     const text = `A thread panicked on step ${panic.step}, and the server went on: ${panic.place}: ${panic.message}`;
     const livedOn = { ...end, step: panic.step, exit: undefined, stderr: [] };

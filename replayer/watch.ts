@@ -6,10 +6,7 @@ import type { Tape } from '../store/tape.ts';
 
 const BACKLOG_MAX = { bytes: 16 * 1024 * 1024, steps: 64 };
 
-/**
- * Compares a run's snapshots with a tape's, up to the first that differs. It takes each as it comes, or first whole blocks
- * by their digests, which needs nothing inflated.
- */
+/** Finds a run's first snapshot that differs from a tape's. It takes each as it comes, or first whole blocks by digest. */
 export class Watch {
   divergedAt: number | undefined;
   readonly #reference: Tape;

@@ -150,10 +150,13 @@ it('fails an untested change that panics, with the line and the inputs', async (
     summary: matching(/^### .*1 passed, 0 failed; the hunt found 1 fault/),
   });
   const [, replay] = /`sr-tape (replay .cache\/pr\/findings\/crash.*)`/.exec(result.summary);
-  expect([(await box.json(...replay.split(' '))).verdict, readdirSync(box.path('tests/tapes'))]).toEqual([
-    'crashed',
-    ['walk.srtape'],
-  ]);
+  const { verdict, failure } = await box.json(...replay.split(' '));
+  expect([verdict, readdirSync(box.path('tests/tapes'))]).toEqual(['crashed', ['walk.srtape']]);
+  // The panic comes after its update's snapshot, so a run that ends on that one still has it.
+  expect(await box.json(...replay.split(' '), '--until', String(failure.step - 1))).toMatchObject({
+    verdict: 'crashed',
+    failure: { kind: 'closed', step: failure.step, exitCode: 101 },
+  });
 });
 
 it('passes an untested change that is sound, and keeps a script that tests it from then on', async () => {
