@@ -23,24 +23,33 @@ static void finish(void) {
   current = (struct overlap){0};
 }
 
+/* A loop that waits with no deadline may be woken by another thread that has one. */
+static int64_t end_of_rest(const struct wait *loop) {
+  if (!loop_is_resting()) return NEVER;
+  const struct wait *first = loop->deadline == NEVER ? waits : loop;
+  while (first != loop && first->is_passive) first = first->next;
+  return first->deadline;
+}
+
 void overlap_begin(uint64_t choice, bool is_stirred) {
   const struct wait *loop = loop_thread ? loop_thread->wait : NULL;
   if (!loop) return;
+  int64_t deadline = end_of_rest(loop);
   if (current.thread != self) {
     finish();
     bool is_resting = loop_is_resting() || (loop->gives_way && has_sent);
-    int64_t deadline = !is_resting || loop->gives_way ? NEVER : loop->deadline != NEVER ? loop->deadline : waits->deadline;
     current = (struct overlap){.thread = self, .slack = deadline == NEVER ? (last_rest ? last_rest : USUAL_REST) : larger(deadline - now, MS)};
     /* The loop most likely waits for this very work. */
     current.least = larger(is_stirred ? WORTH_TELLING_IF_STIRRED : WORTH_TELLING, is_resting ? 0 : current.slack / 2);
   }
-  cpu_at_start = kernel_clock(CLOCK_THREAD_CPUTIME_ID), clock_at_start = now;
+  cpu_at_start = kernel_clock(CLOCK_THREAD_CPUTIME_ID);
+  /* A thread that works until the clock shows some time moves it. But so does each update of a loop that never sleeps. */
+  clock_at_start = deadline != NEVER || loop->fds ? now : NEVER;
   choice_at_start = choice, step_at_start = steps;
 }
 
 void overlap_end(void) {
   if (cpu_at_start < 0) return;
-  /* A thread that works until the clock shows some time has moved it. */
   int64_t work = larger(kernel_clock(CLOCK_THREAD_CPUTIME_ID) - cpu_at_start, now - clock_at_start);
   cpu_at_start = -1;
   current.work += work;
