@@ -114,6 +114,17 @@ it.for([
   expect([placesOf(why), why.sites.length]).toEqual([linesOfCrowd(name), count]);
 });
 
+it.for([
+  ['timed-search', { verdict: 'nondeterministic' }],
+  ['joined-search --sleepless', { verdict: 'identical', runs: 2 }],
+])(
+  'makes a thread that works by the clock late only beside a loop that rests: "%s"',
+  async ([words, result], { box }) => {
+    box.write('idle.jsonl', '\n'.repeat(8));
+    expect(await box.json('replay', 'idle.jsonl', ...against(words), '--runs', '2')).toMatchObject(result);
+  },
+);
+
 it.for(['fastrand', 'hashbrown', 'urandom', 'heap-address'])(
   'varies "%s" with the entropy, and repeats it',
   async (name, { box }) => {

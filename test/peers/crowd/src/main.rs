@@ -35,6 +35,12 @@ pub fn work(microseconds: u64) {
     while used() < end {}
 }
 
+/// Work that goes on until the clock shows that this much has passed.
+pub fn work_by_clock(length: Duration) {
+    let started = Instant::now();
+    while started.elapsed() < length {}
+}
+
 pub fn digest(numbers: impl IntoIterator<Item = u64>) -> u64 {
     numbers.into_iter().fold(17_u64, |sum, number| sum.wrapping_mul(31).wrapping_add(number)) % 1_000_000_007
 }
@@ -54,6 +60,6 @@ fn main() {
         std::thread::sleep(ms(if has("--long-nap") { 3 } else { has("--nap").into() }));
         let value = case(tick) + u64::from(tick == 20 && has("--changed"));
         link.send(&[tick, inputs, value, time]);
-        std::thread::sleep(ms(50));
+        std::thread::sleep(ms(if has("--sleepless") { 0 } else { 50 }));
     }
 }

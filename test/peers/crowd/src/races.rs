@@ -1,6 +1,6 @@
 //! Each of these depends on the order of its threads.
 
-use crate::{Case, digest, ms, work};
+use crate::{Case, digest, ms, work, work_by_clock};
 use bevy_app::{App, TaskPoolOptions, TaskPoolPlugin, Update};
 use bevy_ecs::prelude::*;
 use bevy_tasks::{AsyncComputeTaskPool, Task, block_on, poll_once};
@@ -28,6 +28,7 @@ pub fn named(name: &str) -> Option<Case> {
         "rayon-sum" => rayon_sum(),
         "tokio-tasks" => tokio_tasks(),
         "timeout" => timeout(),
+        "timed-search" => timed_search(),
         "polled-task" => with_bevy(|app| _ = app.add_systems(Update, poll_a_task)),
         "parallel-commands" => with_bevy(|app| _ = app.init_resource::<Voices>().add_systems(Update, (call_out, listen).chain())),
         _ => return None,
@@ -158,6 +159,16 @@ fn timeout() -> Case {
             let _ = sender.send(tick + 1); // planted: timeout
         });
         receiver.recv_timeout(ms(5)).unwrap_or(0) // planted: timeout
+    })
+}
+
+/// The search is done by the next tick, unless the machine is busy.
+fn timed_search() -> Case {
+    let (sender, receiver) = channel();
+    Box::new(move |_| {
+        let (found, sender) = (receiver.try_iter().count(), sender.clone());
+        thread::spawn(move || (work_by_clock(ms(40)), sender.send(())));
+        found as u64
     })
 }
 

@@ -1,7 +1,7 @@
 //! Each of these has threads, and gives the same numbers in whatever order they run.
 
 use crate::races::{Tally, Villager, rayon_pool, tokio_pool, with_bevy};
-use crate::{Case, digest, ms, work};
+use crate::{Case, digest, ms, work, work_by_clock};
 use bevy_app::Update;
 use bevy_ecs::prelude::*;
 use bevy_tasks::{AsyncComputeTaskPool, Task, block_on};
@@ -36,6 +36,7 @@ pub fn named(name: &str) -> Option<Case> {
         "loading-poll" => Box::new(|tick| poll_sleep(tick, if tick == 0 { 2_500_000 } else { 0 }, 0, 1)),
         "waits-out" => waits_out(),
         "spinners" => Box::new(start_spinners),
+        "joined-search" => Box::new(|tick| thread::spawn(move || (work_by_clock(ms(40)), tick).1).join().unwrap()),
         "heavy" => Box::new(|tick| (work(300_000), tick).1),
         "par-iter" => with_bevy(|app| _ = app.add_systems(Update, (age, count_ages).chain())),
         "joined-task" => with_bevy(|app| _ = app.add_systems(Update, join_a_task)),
