@@ -240,8 +240,6 @@ struct thread {
   bool is_resuming, is_yielding, is_busy, was_let_go;
   /* It may be blocked, but only until sr-tape has read what it writes. */
   atomic_bool is_with_sr_tape;
-  /* The signal that starts a check for a spin is on its way. */
-  atomic_bool is_asked;
   bool is_cancelled;
 };
 /* In the order of their starts. `turn` is the one that runs, where they take turns. */
@@ -376,7 +374,7 @@ extern struct code {
     bool is_operation, is_listed;
   } *places;
 } code;
-/* SIGTRAP is ours, and the code has breakpoints. */
+/* SIGTRAP and SPIN_SIGNAL are ours, and the code has breakpoints. */
 extern bool is_preempting;
 /* False if the code cannot be read or changed. */
 bool code_open(void);
@@ -390,9 +388,11 @@ struct code_place *code_place_at(const unsigned char *address);
 void code_set_uses(struct code_place *place, unsigned uses);
 
 /* threads/spins.c */
+/* It starts a check. A SIGTRAP would not do: the kernel drops one of two that are pending, which may be a breakpoint's. */
+enum { SPIN_SIGNAL = SIGURG };
 /* Has the thread find out whether it only spins. */
 void spins_ask(struct thread *thread, int64_t cpu_used);
-/* For each SIGTRAP. It does not take the lock. */
+/* For each of our two signals. It does not take the lock. */
 enum spin { NO_CHECK, CHECKING, SPINS };
 enum spin spins_follow(const siginfo_t *cause, void *context, bool may_step);
 

@@ -90,6 +90,15 @@ it('lets a signal end a sleep in a recording', async ({ box }) => {
   expect((await recordPlay(box, `${SERVER} alarm`, 5)).steps).toBeGreaterThanOrEqual(5);
 });
 
+it('loses neither a breakpoint nor a check for a spin where the two come at once', async ({ box }) => {
+  compile('cc', 'functions', join(SOURCE, '..', 'functions.c'));
+  box.write('idle.jsonl', '\n'.repeat(30));
+  expect(await box.json('replay', 'idle.jsonl', '--against', built.path('functions'), '--runs', '1')).toMatchObject({
+    verdict: 'recorded',
+    repeats: true,
+  });
+});
+
 it('gives the same times to a build that reads the clock far more often', async ({ box }) => {
   const { id } = await recordPlay(box, `${SERVER} poll`, 10);
   for (const reads of [1500, 20_000]) {

@@ -95,16 +95,25 @@ static void on_breakpoint(int number, siginfo_t *cause, void *context) {
   errno = saved;
 }
 
+static bool is_unused(int number) {
+  struct sigaction theirs;
+  return REAL(sigaction)(number, NULL, &theirs) == 0 && theirs.sa_handler == SIG_DFL;
+}
+
+static void take_signal(int number) {
+  struct sigaction ours = {.sa_sigaction = on_breakpoint, .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER | SA_RESTART};
+  sigset_t only;
+  REAL(sigaction)(number, &ours, NULL);
+  sigemptyset(&only), sigaddset(&only, number);
+  REAL(pthread_sigmask)(SIG_UNBLOCK, &only, NULL);
+}
+
 void preemption_start(void) {
   static bool has_tried;
-  struct sigaction theirs, ours = {.sa_sigaction = on_breakpoint, .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER | SA_RESTART};
   if (has_tried || !takes_turns) return;
   has_tried = true;
-  if (REAL(sigaction)(SIGTRAP, NULL, &theirs) != 0 || theirs.sa_handler != SIG_DFL || !code_open()) return;
-  REAL(sigaction)(SIGTRAP, &ours, NULL);
-  sigset_t trap;
-  sigemptyset(&trap), sigaddset(&trap, SIGTRAP);
-  REAL(pthread_sigmask)(SIG_UNBLOCK, &trap, NULL);
+  if (!is_unused(SIGTRAP) || !is_unused(SPIN_SIGNAL) || !code_open()) return;
+  take_signal(SIGTRAP), take_signal(SPIN_SIGNAL);
   is_preempting = has_armed = true;
   on_debugger = preemption_stop;
   code_await_calls(true);

@@ -21,9 +21,9 @@ static int longest_lap;
 
 void spins_ask(struct thread *thread, int64_t cpu_used) {
   if (asked == thread) return;
-  asked = thread, thread->is_asked = true;
+  asked = thread;
   check.steps_left = larger(2 * longest_lap, cpu_used / TIME_PER_STEP);
-  raw_syscall(SYS_tgkill, getpid(), thread->id, SIGTRAP, 0, 0, 0);
+  raw_syscall(SYS_tgkill, getpid(), thread->id, SPIN_SIGNAL, 0, 0, 0);
 }
 
 static uint64_t digest_of(const mcontext_t *state) {
@@ -44,7 +44,7 @@ static enum spin finish(mcontext_t *state, enum spin outcome) {
 
 enum spin spins_follow(const siginfo_t *cause, void *context, bool may_step) {
   mcontext_t *state = &((ucontext_t *)context)->uc_mcontext;
-  bool is_start = cause->si_code == SI_TKILL && self && atomic_exchange(&self->is_asked, false), is_step = cause->si_code == TRAP_TRACE;
+  bool is_start = cause->si_signo == SPIN_SIGNAL, is_step = cause->si_code == TRAP_TRACE;
   if (!is_start && !is_step) return state->gregs[REG_EFL] & TRAP_FLAG ? finish(state, NO_CHECK) : NO_CHECK;
   const unsigned char *at = (void *)state->gregs[REG_RIP];
   bool is_in_program = at >= code.start && at < code.end;
