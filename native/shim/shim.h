@@ -306,6 +306,8 @@ extern bool is_ending;
 void channel_announce(int port);
 /* The port that the server printed after LISTENING:, or 0. */
 int channel_game_port(void);
+/* It opens at the first listen. A line that cannot be sent makes the shim quit, and so ends the turns. */
+bool channel_is_open(void);
 void channel_send(const char *line, long length);
 void channel_tell(const char *format, ...) __attribute__((format(printf, 1, 2)));
 /* Waits for the next step, and puts it in `step`. False if live play is to begin in its place. */
@@ -323,6 +325,8 @@ void quit(const char *reason);
 extern struct thread *loop_thread, *last_woken;
 /* The loop has not woken since its snapshot. Another thread sends the snapshots while it sleeps. */
 extern bool has_sent, has_writer;
+/* In a replay: every thread has been blocked between two of its updates. A loop that never sleeps has no such moment. */
+extern bool has_rested;
 /* How long it last slept after a snapshot. */
 extern int64_t last_rest;
 void loop_note_resume(const struct wait *wait);

@@ -44,14 +44,17 @@ it('delivers an input that came while an update waited for its thread', async ({
   expect(await box.json('replay', 'latest', ...against('long-poll'))).toMatchObject({ verdict: 'identical' });
 });
 
-it('does not call it a stall while it waits out threads that never block', async ({ box }) => {
-  const { id } = await recordCrowd(box, 'spinners', 3);
-  expect(await box.json('replay', id, ...against('spinners'), '--stall-timeout', '3s', '--runs', '1')).toMatchObject({
-    verdict: 'identical',
-    pace: 'step',
-    failedRuns: 0,
-  });
-});
+it.for(['spinners', 'early-spinner'])(
+  'waits out threads that never block, in "%s", and calls that no stall',
+  async (name, { box }) => {
+    const { id } = await recordCrowd(box, name, 3);
+    expect(await box.json('replay', id, ...against(name), '--stall-timeout', '3s', '--runs', '1')).toMatchObject({
+      verdict: 'identical',
+      pace: 'step',
+      failedRuns: 0,
+    });
+  },
+);
 
 it('does not call it a stall while the server waits for a core', async ({ box }) => {
   const { id } = await recordCrowd(box, 'heavy', 2);
@@ -124,6 +127,15 @@ it.for([
     expect(await box.json('replay', 'idle.jsonl', ...against(words), '--runs', '2')).toMatchObject(result);
   },
 );
+
+it('makes such a thread late beside a loop that rests until its reader passes on an input', async ({ box }) => {
+  const words = 'timed-search --paced-by-reader';
+  const onStep = (step, send) => setTimeout(() => send(batch(step, 'MoveEast')), 65);
+  await box.record(['--server', `${CROWD} ${words}`], (port) => play(port, { steps: 8, onStep }));
+  expect(await box.json('replay', 'latest', ...against(words), '--runs', '2')).toMatchObject({
+    verdict: 'nondeterministic',
+  });
+});
 
 it.for(['fastrand', 'hashbrown', 'urandom', 'heap-address'])(
   'varies "%s" with the entropy, and repeats it',

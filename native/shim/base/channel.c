@@ -14,6 +14,8 @@ static int game_port;
 static char buffer[64 * STEP_ITEMS_MAX];
 static size_t line_start, filled;
 
+bool channel_is_open(void) { return channel >= 0; }
+
 void channel_close(void) {
   if (channel >= 0) kernel_close(channel);
   channel = -1;

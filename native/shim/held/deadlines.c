@@ -97,6 +97,7 @@ static int64_t pass_in_replay(struct wait *leader, bool spins) {
   if (someone_gives_way()) return expire(leader);
   if (activity == BUSY && !(loop_is_resting() && (has_sent || !(leader->object || leader->is_poll))) && real_time_left() > 0) return LOOK_AGAIN;
   if ((activity == BUSY || spins) && !loop_is_resting()) return leader->deadline == NEVER ? LOOK_AGAIN : expire_ahead(leader);
+  has_rested |= is_connected && loop_is_resting();
   if (is_connected && (cut_poll() || inputs_deliver_next(leader->deadline))) return 0;
   if (is_connected) unseen_check_for_timers();
   if (leader->deadline != NEVER) return mode == OFF ? 0 : expire(leader);

@@ -2,7 +2,7 @@
 #include "../shim.h"
 
 struct thread *loop_thread, *last_woken;
-bool has_sent, has_writer, has_handed_out, has_just_handed_out;
+bool has_sent, has_writer, has_rested, has_handed_out, has_just_handed_out;
 int64_t last_rest;
 
 static uint64_t moves_at_snapshot, deliveries_at_snapshot;

@@ -10,17 +10,24 @@
 #define WORTH_TELLING_IF_STIRRED (4 * MS)
 #define USUAL_REST (50 * MS)
 
+/* A thread that works until the clock shows some time moves it. But so does each update of a loop that never rests. */
+enum measure { BY_CPU, BY_CPU_OR_CLOCK, MEASURES };
+
 static struct overlap {
   uint64_t step, choice;
   int64_t work, least, longest, slack;
-  struct thread *thread;
-} current, worst;
+} current[MEASURES], worst[MEASURES];
+static struct thread *worker;
 static int64_t cpu_at_start = -1, clock_at_start;
 static uint64_t choice_at_start, step_at_start;
 
+static void keep_worse(struct overlap *kept, const struct overlap *other) {
+  if (other->work >= other->least && (double)other->work * kept->slack >= (double)kept->work * other->slack) *kept = *other;
+}
+
 static void finish(void) {
-  if (current.thread && current.work >= current.least && (double)current.work * worst.slack >= (double)worst.work * current.slack) worst = current;
-  current = (struct overlap){0};
+  for (int measure = 0; measure < MEASURES && worker; measure++) keep_worse(&worst[measure], &current[measure]);
+  worker = NULL;
 }
 
 /* A loop that waits with no deadline may be woken by another thread that has one. */
@@ -34,26 +41,31 @@ static int64_t end_of_rest(const struct wait *loop) {
 void overlap_begin(uint64_t choice, bool is_stirred) {
   const struct wait *loop = loop_thread ? loop_thread->wait : NULL;
   if (!loop) return;
-  int64_t deadline = end_of_rest(loop);
-  if (current.thread != self) {
+  if (worker != self) {
     finish();
     bool is_resting = loop_is_resting() || (loop->gives_way && has_sent);
-    current = (struct overlap){.thread = self, .slack = deadline == NEVER ? (last_rest ? last_rest : USUAL_REST) : larger(deadline - now, MS)};
+    int64_t deadline = end_of_rest(loop);
+    int64_t slack = deadline == NEVER ? (last_rest ? last_rest : USUAL_REST) : larger(deadline - now, MS);
     /* The loop most likely waits for this very work. */
-    current.least = larger(is_stirred ? WORTH_TELLING_IF_STIRRED : WORTH_TELLING, is_resting ? 0 : current.slack / 2);
+    int64_t least = larger(is_stirred ? WORTH_TELLING_IF_STIRRED : WORTH_TELLING, is_resting ? 0 : slack / 2);
+    current[BY_CPU] = current[BY_CPU_OR_CLOCK] = (struct overlap){.least = least, .slack = slack};
+    worker = self;
   }
-  cpu_at_start = kernel_clock(CLOCK_THREAD_CPUTIME_ID);
-  /* A thread that works until the clock shows some time moves it. But so does each update of a loop that never sleeps. */
-  clock_at_start = deadline != NEVER || loop->fds ? now : NEVER;
+  cpu_at_start = kernel_clock(CLOCK_THREAD_CPUTIME_ID), clock_at_start = now;
   choice_at_start = choice, step_at_start = steps;
+}
+
+static void add_work(struct overlap *overlap, int64_t work) {
+  overlap->work += work;
+  if (work > overlap->longest) overlap->longest = work, overlap->choice = choice_at_start, overlap->step = step_at_start;
 }
 
 void overlap_end(void) {
   if (cpu_at_start < 0) return;
-  int64_t work = larger(kernel_clock(CLOCK_THREAD_CPUTIME_ID) - cpu_at_start, now - clock_at_start);
+  int64_t cpu = kernel_clock(CLOCK_THREAD_CPUTIME_ID) - cpu_at_start;
   cpu_at_start = -1;
-  current.work += work;
-  if (work > current.longest) current.longest = work, current.choice = choice_at_start, current.step = step_at_start;
+  add_work(&current[BY_CPU], cpu);
+  add_work(&current[BY_CPU_OR_CLOCK], larger(cpu, now - clock_at_start));
   if (self->wait && !self->wait->gives_way) finish();
 }
 
@@ -63,7 +75,8 @@ void overlap_discount(int64_t cpu) { cpu_at_start += cpu_at_start < 0 ? 0 : cpu;
 
 void overlap_tell(void) {
   finish();
-  if (worst.work > 0)
-    channel_tell("overlap %" PRIu64 " %" PRIu64 " %" PRId64 " %" PRId64 "\n", worst.step, worst.choice, worst.work / US, worst.slack / US);
-  worst = (struct overlap){0};
+  const struct overlap *told = &worst[has_rested ? BY_CPU_OR_CLOCK : BY_CPU];
+  if (told->work > 0)
+    channel_tell("overlap %" PRIu64 " %" PRIu64 " %" PRId64 " %" PRId64 "\n", told->step, told->choice, told->work / US, told->slack / US);
+  memset(worst, 0, sizeof worst);
 }

@@ -127,6 +127,7 @@ int64_t turns_watch(bool has_just_paused) {
   }
   int64_t patience = !others_can_run ? NEVER : turns.is_stirred || turns.fixed_seed ? MS : SPIN_PATIENCE;
   if (!is_needed || !watch_finds_stuck(turn, choices, patience)) return WATCH_EVERY;
+  if (mode == OFF) return 0;
   overlap_cancel();
   turn->state = LOOSE;
   cores_release(turn);

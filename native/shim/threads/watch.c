@@ -47,7 +47,7 @@ static int64_t limit_of(const struct thread *thread) {
 
 /* The time until then was ours, and must not count as a stall. */
 static void let_go(struct thread *thread) {
-  if (!thread->was_let_go && mode == STEPPING) channel_tell("let-go\n");
+  if (!thread->was_let_go && mode == STEPPING && channel_is_open()) channel_tell("let-go\n");
   thread->was_let_go = true;
 }
 

@@ -28,7 +28,7 @@ fn read_on_a_thread(stream: TcpStream) -> Receiver<Vec<u8>> {
     let (sender, receiver) = channel();
     std::thread::spawn(move || {
         while read_arrived(&stream).is_some_and(|bytes| bytes.is_empty() || sender.send(bytes).is_ok()) {
-            std::thread::sleep(ms(1));
+            std::thread::sleep(ms(has("--polling-reader").into()));
         }
     });
     receiver
@@ -66,8 +66,8 @@ fn frame_of(numbers: &[u64]) -> Vec<u8> {
 impl Link {
     pub fn over(stream: TcpStream) -> Link {
         stream.set_nodelay(true).unwrap();
-        stream.set_nonblocking(true).unwrap();
-        let from_reader = has("--polling-reader").then(|| read_on_a_thread(stream.try_clone().unwrap()));
+        stream.set_nonblocking(!has("--paced-by-reader")).unwrap();
+        let from_reader = (has("--polling-reader") || has("--paced-by-reader")).then(|| read_on_a_thread(stream.try_clone().unwrap()));
         let to_writer = has("--tokio-writer").then(|| write_on_tokio(stream.try_clone().unwrap()));
         Link { stream, unread: Vec::new(), unsent: Vec::new(), from_reader, to_writer }
     }
@@ -94,6 +94,11 @@ impl Link {
             frames += 1;
         }
         Some(frames)
+    }
+
+    /// Blocks until the reader has passed something on.
+    pub fn await_input(&mut self) {
+        self.unread.extend(self.from_reader.as_ref().unwrap().recv().unwrap_or_default());
     }
 
     fn receive_whole(&mut self) -> Option<u64> {

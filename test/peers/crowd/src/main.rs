@@ -60,6 +60,10 @@ fn main() {
         std::thread::sleep(ms(if has("--long-nap") { 3 } else { has("--nap").into() }));
         let value = case(tick) + u64::from(tick == 20 && has("--changed"));
         link.send(&[tick, inputs, value, time]);
-        std::thread::sleep(ms(if has("--sleepless") { 0 } else { 50 }));
+        if has("--paced-by-reader") {
+            link.await_input();
+        } else if !has("--sleepless") {
+            std::thread::sleep(ms(50));
+        }
     }
 }

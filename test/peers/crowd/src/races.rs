@@ -164,10 +164,11 @@ fn timeout() -> Case {
 
 /// The search is done by the next tick, unless the machine is busy.
 fn timed_search() -> Case {
-    let (sender, receiver) = channel();
+    let ((ask, questions), (answer, answers)) = (channel(), channel());
+    thread::spawn(move || questions.iter().try_for_each(|()| (work_by_clock(ms(40)), answer.send(())).1));
     Box::new(move |_| {
-        let (found, sender) = (receiver.try_iter().count(), sender.clone());
-        thread::spawn(move || (work_by_clock(ms(40)), sender.send(())));
+        let found = answers.try_iter().count();
+        ask.send(()).unwrap();
         found as u64
     })
 }

@@ -37,6 +37,7 @@ pub fn named(name: &str) -> Option<Case> {
         "waits-out" => waits_out(),
         "spinners" => Box::new(start_spinners),
         "joined-search" => Box::new(|tick| thread::spawn(move || (work_by_clock(ms(40)), tick).1).join().unwrap()),
+        "early-spinner" => start_early_spinner(),
         "heavy" => Box::new(|tick| (work(300_000), tick).1),
         "par-iter" => with_bevy(|app| _ = app.add_systems(Update, (age, count_ages).chain())),
         "joined-task" => with_bevy(|app| _ = app.add_systems(Update, join_a_task)),
@@ -73,6 +74,15 @@ fn waits_out() -> Case {
         while receiver.recv_timeout(end.saturating_duration_since(Instant::now())).is_ok() {}
         (worker.join().unwrap(), tick).1
     })
+}
+
+/// It has the turn before the server listens.
+fn start_early_spinner() -> Case {
+    let (sender, has_started) = channel();
+    thread::spawn(move || (sender.send(()), work(u32::MAX.into())));
+    has_started.recv().unwrap();
+    thread::sleep(ms(1));
+    Box::new(|tick| tick)
 }
 
 fn start_spinners(tick: u64) -> u64 {
