@@ -238,8 +238,8 @@ struct thread {
   int sighting;
   /* `is_busy` lasts until its next wait, and `was_let_go` for good. */
   bool is_resuming, is_yielding, is_busy, was_let_go;
-  /* It may be blocked, but only until sr-tape has read what it writes. */
-  atomic_bool is_with_sr_tape;
+  /* It may be blocked, but only by us: until sr-tape has read what it writes, or another thread has gone first. */
+  atomic_bool is_held_up;
   bool is_cancelled;
 };
 /* In the order of their starts. `turn` is the one that runs, where they take turns. */
@@ -333,6 +333,8 @@ void loop_note_resume(const struct wait *wait);
 void loop_note_snapshot(void);
 /* It waits for time or for input, and not for a thread that does part of its update. */
 bool loop_is_resting(void);
+/* NEVER unless it rests until some time. */
+int64_t loop_rest_end(void);
 /* It has started or woken another thread in this update; and since its last wait with a deadline. */
 extern bool has_handed_out, has_just_handed_out;
 void loop_note_handing_out(void);
@@ -350,7 +352,7 @@ void overlap_end(void);
 void overlap_cancel(void);
 /* That much of the CPU time was ours. */
 void overlap_discount(int64_t cpu);
-void overlap_tell(void);
+void overlap_tell(int64_t step_length);
 
 /* threads/cores.c */
 void cores_share_with(struct thread *thread);
@@ -407,6 +409,8 @@ enum { YIELDS_TO_SPIN = 64 };
 /* Of the threads that run without a turn. */
 enum activity { ALL_BLOCKED, JUST_WOKEN, BUSY };
 enum activity watch_activity(int64_t grace);
+/* Whether a free thread is still to be waited for: until it blocks, or has used the grace that each wake and step gives it. */
+bool watch_grants_grace(const struct thread *thread);
 void watch_note_wake(void);
 /* A thread that has left the scheduler still has some of libc's code to run. */
 void watch_note_end(void);

@@ -117,23 +117,33 @@ it.for([
   expect([placesOf(why), why.sites.length]).toEqual([linesOfCrowd(name), count]);
 });
 
-it.for([
-  ['timed-search', { verdict: 'nondeterministic' }],
-  ['joined-search --sleepless', { verdict: 'identical', runs: 2 }],
-])(
-  'makes a thread that works by the clock late only beside a loop that rests: "%s"',
-  async ([words, result], { box }) => {
+it.for(['timed-search', 'relayed-search'])(
+  'makes a thread late beside a loop that sleeps: "%s"',
+  async (name, { box }) => {
     box.write('idle.jsonl', '\n'.repeat(8));
-    expect(await box.json('replay', 'idle.jsonl', ...against(words), '--runs', '2')).toMatchObject(result);
+    expect(await box.json('replay', 'idle.jsonl', ...against(name), '--runs', '2')).toMatchObject({
+      verdict: 'nondeterministic',
+    });
   },
 );
 
-it('makes such a thread late beside a loop that rests until its reader passes on an input', async ({ box }) => {
-  const words = 'timed-search --paced-by-reader';
-  const onStep = (step, send) => setTimeout(() => send(batch(step, 'MoveEast')), 65);
-  await box.record(['--server', `${CROWD} ${words}`], (port) => play(port, { steps: 8, onStep }));
-  expect(await box.json('replay', 'latest', ...against(words), '--runs', '2')).toMatchObject({
-    verdict: 'nondeterministic',
+it.for(['timed-search', 'long-search --gives-up-waiting'])(
+  'makes a thread late beside a loop that waits for input: "%s"',
+  async (name, { box }) => {
+    const words = `${name} --paced-by-reader`;
+    const onStep = (step, send) => setTimeout(() => send(batch(step, 'MoveEast')), 65);
+    await box.record(['--server', `${CROWD} ${words}`], (port) => play(port, { steps: 8, onStep }));
+    expect(await box.json('replay', 'latest', ...against(words), '--runs', '2')).toMatchObject({
+      verdict: 'nondeterministic',
+    });
+  },
+);
+
+it('makes no thread late for moving the clock of a loop that never rests', async ({ box }) => {
+  box.write('idle.jsonl', '\n'.repeat(8));
+  expect(await box.json('replay', 'idle.jsonl', ...against('joined-search --sleepless'), '--runs', '2')).toMatchObject({
+    verdict: 'identical',
+    runs: 2,
   });
 });
 

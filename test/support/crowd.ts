@@ -37,6 +37,8 @@ export const SOUND_CROWDS = [
   'waits-out',
   'par-iter',
   'joined-task',
+  'unused-search',
+  'profiled --ticker',
   'plain --polling-reader',
   'plain --tokio-writer',
 ];

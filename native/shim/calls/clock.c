@@ -1,19 +1,33 @@
 /* The calls that read the clock. */
 #include "../shim.h"
 
+/* After a wake or a snapshot, the thread that paces the game must read the clock or begin its sleep before another moves it. */
+static bool must_wait_for_pacer(void) {
+  struct thread *pacer = last_woken ? last_woken : has_sent ? loop_thread : NULL;
+  return mode != OFF && clock_is_read_often() && self && pacer && pacer != self && watch_grants_grace(pacer);
+}
+
+static void let_others_go_first(void) {
+  /* This thread may be waiting for one of them. */
+  if (takes_turns) return scheduler_give_way(NO_DEADLINES);
+  if (has_new_thread) has_new_thread = false, scheduler_give_way(NO_DEADLINES);
+  while (must_wait_for_pacer()) {
+    self->is_held_up = true;
+    unlock(), kernel_pause(CLOCK_UNIT), lock();
+    self->is_held_up = false;
+  }
+}
+
 /* Without this, a loop that waits by reading the clock would never end. */
 static void advance_clock_for_busy_wait(void) {
-  /* It may be waiting for one of them. */
-  if (takes_turns && clock_is_read_often()) scheduler_give_way(NO_DEADLINES);
+  if (clock_is_read_often()) let_others_go_first();
   int64_t length = mode == OFF ? NOT_WAITING : clock_busy_wait_length();
   if (length == NOT_WAITING) return;
-  if (is_spinning) {
-    step_mark();
-    if (has_new_thread) has_new_thread = false, scheduler_give_way(NO_DEADLINES);
-    while (mode != OFF && inputs_deliver_next(now + length))
-      if (inputs_have_waiter()) scheduler_give_way(NO_DEADLINES);
-    has_waited = true;
-  }
+  if (is_spinning) step_mark(), has_waited = true;
+  /* The loop is about to go on, and no moment has come at which every thread was blocked. */
+  bool delivers = is_spinning || (is_connected && now + length >= loop_rest_end());
+  while (delivers && mode != OFF && inputs_deliver_next(now + length))
+    if (inputs_have_waiter()) scheduler_give_way(NO_DEADLINES);
   clock_move_to(now + length);
   if (waits && waits->deadline <= now) scheduler_give_way(now);
 }

@@ -28,12 +28,12 @@ static ssize_t send_and_follow(int fd, const struct msghdr *message, int flags, 
   /* The report goes first, so that sr-tape never waits for it. But a write that is refused begins no snapshot. */
   if (mode != OFF && !is_in_frame && !is_refusable) step_end();
   int64_t started = real_now();
-  self->is_with_sr_tape = true;
+  self->is_held_up = true;
   if (!is_refusable) unlock();
   ssize_t count = mode == STEPPING ? send_whole(fd, message, flags) : REAL(sendmsg)(fd, message, flags);
   int saved = errno;
   if (!is_refusable) lock();
-  self->is_with_sr_tape = false;
+  self->is_held_up = false;
   time_held += real_now() - started;
   for (ssize_t left = count, index = 0; left > 0; left -= message->msg_iov[index++].iov_len)
     steps_follow(message->msg_iov[index].iov_base, smaller(left, message->msg_iov[index].iov_len));
@@ -93,12 +93,12 @@ static ssize_t transmit_from(int fd, const void *from, size_t size, int flags) {
 
 /* A thread that waits for room in the log's pipe is not idle. */
 static void before_write(int fd) {
-  if (self && (fd == STDOUT_FILENO || fd == STDERR_FILENO)) self->is_with_sr_tape = true;
+  if (self && (fd == STDOUT_FILENO || fd == STDERR_FILENO)) self->is_held_up = true;
 }
 
 static ssize_t after_write(int fd, ssize_t result) {
   int saved = errno;
-  if (self) self->is_with_sr_tape = false;
+  if (self) self->is_held_up = false;
   file_restamp(fd);
   if (takes_turns && holds_waits() && thread_count > 1 && fd > STDERR_FILENO) {
     lock();

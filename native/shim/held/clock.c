@@ -151,7 +151,10 @@ int64_t clock_busy_wait_length(void) {
     return NOT_WAITING;
   }
   is_spinning = is_connected && !has_slept && steps >= STEPS_TO_SPIN;
-  int64_t length = made_up_length();
+  /* How far another thread moves the clock in the loop's rest is chance. It must change neither that rest's end, nor the step's. */
+  bool is_in_rest = loop_rest_end() != NEVER && !loop_awaits_work(loop_thread->wait);
+  int64_t most = is_in_rest ? larger(0, loop_thread->wait->deadline - now) : NEVER, length = smaller(made_up_length(), most);
+  if (is_in_rest) step_length_require();
   if (mode == RECORDING) {
     /* Sleeping here keeps the number of frames for each snapshot small, and the same as in a replay. */
     if (is_spinning || !is_on_tape) kernel_pause(now + length - real_now());
@@ -162,8 +165,8 @@ int64_t clock_busy_wait_length(void) {
   samples_taken += is_on_tape;
   moves_made_up += !is_on_tape && moves_made_up < READS_TO_WAIT;
   if (is_on_tape && !is_spinning) fit_reads_per_sample(length);
-  if (is_on_tape || !step_is_full) sampled_this_step += length;
-  return length;
+  if (is_on_tape || !(step_is_full || is_in_rest)) sampled_this_step += length;
+  return smaller(length, most);
 }
 
 bool clock_count_read(bool is_of_wall) {

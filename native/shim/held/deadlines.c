@@ -58,7 +58,8 @@ static int64_t expire_ahead(struct wait *wait) {
 static bool late_thread_is_due(const struct wait *leader) {
   if (leader->gives_way) return now >= turns.late_until;
   if (!loop_is_resting() || (has_writer && !has_sent) || (inputs_have_waiter() && inputs_readable() > 0)) return true;
-  return leader->deadline == NEVER ? now >= turns.late_until || !inputs_are_due() : leader->deadline > turns.late_until;
+  bool awaits_input = leader->deadline == NEVER || ((leader->object || leader->fds) && leader->length > settings.late_length);
+  return awaits_input ? now >= turns.late_until || !inputs_are_due() : leader->deadline > turns.late_until;
 }
 
 /* Until sr-tape has read the port that the server printed, any listener may be the game's. */

@@ -66,7 +66,7 @@ void step_end(void) {
   inputs_check();
   variables_tell();
   if (mode == OFF) return;
-  overlap_tell();
+  overlap_tell(now - began_at);
   bool is_inexact = mode == RECORDING ? has_outrun : has_loose_thread;
   step_length_end(now - began_at);
   channel_tell("step %" PRIu64 " %" PRIu64 " %" PRId64 " %" PRId64 " %d%s\n", bytes_sent, bytes_read, now / US, work / US, is_inexact, samples);

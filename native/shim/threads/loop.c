@@ -51,6 +51,14 @@ bool loop_is_resting(void) {
   return !wait->gives_way && (wait->deadline != NEVER || wait->fds || has_sent);
 }
 
+int64_t loop_rest_end(void) {
+  if (!loop_thread || !loop_is_resting()) return NEVER;
+  /* A loop that waits with no deadline may be woken by another thread that has one. */
+  const struct wait *own = loop_thread->wait, *first = own->deadline == NEVER ? waits : own;
+  while (first != own && first->is_passive) first = first->next;
+  return first->deadline;
+}
+
 /* Another thread may send while the loop is already asleep. Its sleep still counts from the snapshot. */
 void loop_postpone(int64_t length) {
   struct wait *wait = last_woken ? last_woken->wait : NULL;

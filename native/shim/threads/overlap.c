@@ -18,6 +18,9 @@ static struct overlap {
   int64_t work, least, longest, slack;
 } current[MEASURES], worst[MEASURES];
 static struct thread *worker;
+static bool has_blocked;
+/* All that threads do at one time in one rest of the loop's counts as one job, since they may pass it along. */
+static int64_t rest_time = NEVER;
 static int64_t cpu_at_start = -1, clock_at_start;
 static uint64_t choice_at_start, step_at_start;
 
@@ -30,27 +33,22 @@ static void finish(void) {
   worker = NULL;
 }
 
-/* A loop that waits with no deadline may be woken by another thread that has one. */
-static int64_t end_of_rest(const struct wait *loop) {
-  if (!loop_is_resting()) return NEVER;
-  const struct wait *first = loop->deadline == NEVER ? waits : loop;
-  while (first != loop && first->is_passive) first = first->next;
-  return first->deadline;
-}
-
 void overlap_begin(uint64_t choice, bool is_stirred) {
   const struct wait *loop = loop_thread ? loop_thread->wait : NULL;
+  if (!loop || rest_time != now) rest_time = NEVER;
   if (!loop) return;
-  if (worker != self) {
+  bool goes_on = worker && (rest_time == now || (worker == self && !has_blocked));
+  if (!goes_on) {
     finish();
+    rest_time = loop_is_resting() ? now : NEVER;
     bool is_resting = loop_is_resting() || (loop->gives_way && has_sent);
-    int64_t deadline = end_of_rest(loop);
+    int64_t deadline = loop_rest_end();
     int64_t slack = deadline == NEVER ? (last_rest ? last_rest : USUAL_REST) : larger(deadline - now, MS);
     /* The loop most likely waits for this very work. */
     int64_t least = larger(is_stirred ? WORTH_TELLING_IF_STIRRED : WORTH_TELLING, is_resting ? 0 : slack / 2);
     current[BY_CPU] = current[BY_CPU_OR_CLOCK] = (struct overlap){.least = least, .slack = slack};
-    worker = self;
   }
+  worker = self, has_blocked = false;
   cpu_at_start = kernel_clock(CLOCK_THREAD_CPUTIME_ID), clock_at_start = now;
   choice_at_start = choice, step_at_start = steps;
 }
@@ -66,17 +64,18 @@ void overlap_end(void) {
   cpu_at_start = -1;
   add_work(&current[BY_CPU], cpu);
   add_work(&current[BY_CPU_OR_CLOCK], larger(cpu, now - clock_at_start));
-  if (self->wait && !self->wait->gives_way) finish();
+  has_blocked = self->wait && !self->wait->gives_way;
 }
 
 void overlap_cancel(void) { cpu_at_start = -1; }
 
 void overlap_discount(int64_t cpu) { cpu_at_start += cpu_at_start < 0 ? 0 : cpu; }
 
-void overlap_tell(void) {
+void overlap_tell(int64_t step_length) {
   finish();
   const struct overlap *told = &worst[has_rested ? BY_CPU_OR_CLOCK : BY_CPU];
-  if (told->work > 0)
-    channel_tell("overlap %" PRIu64 " %" PRIu64 " %" PRId64 " %" PRId64 "\n", told->step, told->choice, told->work / US, told->slack / US);
+  /* An input may have ended the rest long before its timeout. */
+  int64_t slack = smaller(told->slack, larger(step_length, USUAL_REST));
+  if (told->work > 0) channel_tell("overlap %" PRIu64 " %" PRIu64 " %" PRId64 " %" PRId64 "\n", told->step, told->choice, told->work / US, slack / US);
   memset(worst, 0, sizeof worst);
 }

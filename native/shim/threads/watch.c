@@ -26,7 +26,7 @@ static void read_in_task(const struct thread *thread, const char *name, char *te
 /* R is running, S is blocked, and D waits for the disk or for sr-tape. */
 static char state_of(const struct thread *thread) {
   char text[96];
-  if (thread->is_with_sr_tape) return 'D';
+  if (thread->is_held_up) return 'D';
   /* The supervisor's answer may come between two looks, so it is asked before and after. */
   bool is_supervised = kernel_poll(settings.supervisor_fd, POLLIN | POLLOUT, 0) & (POLLIN | POLLOUT);
   int64_t cpu = cpu_of(thread);
@@ -66,6 +66,20 @@ bool watch_finds_stuck(struct thread *thread, uint64_t choice, int64_t patience)
   has_loose_thread = true;
   thread->cpu_at_wake = cpu_at_first;
   return let_go(thread), true;
+}
+
+bool watch_grants_grace(const struct thread *thread) {
+  static const struct thread *watched;
+  static uint64_t watched_at;
+  static int64_t cpu_at_first, watched_since;
+  if (thread->state != RUNNING || thread->is_resuming) return thread->state == RUNNING;
+  int64_t cpu = cpu_of(thread);
+  uint64_t moment = steps + thread->woke_at;
+  if (thread != watched || moment != watched_at) watched = thread, watched_at = moment, cpu_at_first = cpu, watched_since = real_now();
+  if (cpu - cpu_at_first > GRACE) return false;
+  char state = state_of(thread);
+  /* A write may block for as long as the client does not read. */
+  return state == 'R' || (state == 'D' && real_now() - watched_since < LONG_PAUSE);
 }
 
 void watch_note_wake(void) {

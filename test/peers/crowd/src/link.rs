@@ -98,7 +98,9 @@ impl Link {
 
     /// Blocks until the reader has passed something on.
     pub fn await_input(&mut self) {
-        self.unread.extend(self.from_reader.as_ref().unwrap().recv().unwrap_or_default());
+        let reader = self.from_reader.as_ref().unwrap();
+        let bytes = if has("--gives-up-waiting") { reader.recv_timeout(ms(60_000)).ok() } else { reader.recv().ok() };
+        self.unread.extend(bytes.unwrap_or_default());
     }
 
     fn receive_whole(&mut self) -> Option<u64> {

@@ -8,6 +8,7 @@ mod timed;
 
 use link::Link;
 use std::net::TcpListener;
+use std::sync::mpsc::{Receiver, channel};
 use std::time::{Duration, Instant};
 
 pub type Case = Box<dyn FnMut(u64) -> u64>;
@@ -45,6 +46,12 @@ pub fn digest(numbers: impl IntoIterator<Item = u64>) -> u64 {
     numbers.into_iter().fold(17_u64, |sum, number| sum.wrapping_mul(31).wrapping_add(number)) % 1_000_000_007
 }
 
+fn start_ticker() -> Receiver<()> {
+    let (sender, ticks) = channel();
+    std::thread::spawn(move || while (std::thread::sleep(ms(50)), sender.send(())).1.is_ok() {});
+    ticks
+}
+
 fn main() {
     let name = std::env::args().nth(1).expect("a case");
     let mut case = [races::named, seeds::named, sound::named, timed::named].iter().find_map(|named| named(&name)).expect("a known case");
@@ -53,6 +60,7 @@ fn main() {
     println!("LISTENING:{}", listener.local_addr().unwrap().port());
     let mut link = Link::over(listener.accept().unwrap().0);
     let mut inputs = 0;
+    let ticks = has("--ticker").then(start_ticker);
     for tick in 0.. {
         let time = if has("--timed") { started.elapsed().as_micros() as u64 } else { 0 };
         let Some(arrived) = link.receive() else { return };
@@ -60,7 +68,9 @@ fn main() {
         std::thread::sleep(ms(if has("--long-nap") { 3 } else { has("--nap").into() }));
         let value = case(tick) + u64::from(tick == 20 && has("--changed"));
         link.send(&[tick, inputs, value, time]);
-        if has("--paced-by-reader") {
+        if let Some(ticks) = &ticks {
+            ticks.recv().unwrap();
+        } else if has("--paced-by-reader") {
             link.await_input();
         } else if !has("--sleepless") {
             std::thread::sleep(ms(50));

@@ -28,7 +28,9 @@ pub fn named(name: &str) -> Option<Case> {
         "rayon-sum" => rayon_sum(),
         "tokio-tasks" => tokio_tasks(),
         "timeout" => timeout(),
-        "timed-search" => timed_search(),
+        "timed-search" => search(1, || work_by_clock(ms(40))),
+        "long-search" => search(1, || work(45_000)),
+        "relayed-search" => search(4, || work(9000)),
         "polled-task" => with_bevy(|app| _ = app.add_systems(Update, poll_a_task)),
         "parallel-commands" => with_bevy(|app| _ = app.init_resource::<Voices>().add_systems(Update, (call_out, listen).chain())),
         _ => return None,
@@ -162,10 +164,14 @@ fn timeout() -> Case {
     })
 }
 
-/// The search is done by the next tick, unless the machine is busy.
-fn timed_search() -> Case {
-    let ((ask, questions), (answer, answers)) = (channel(), channel());
-    thread::spawn(move || questions.iter().try_for_each(|()| (work_by_clock(ms(40)), answer.send(())).1));
+/// Each tick's question goes through so many threads. The answer is there by the next tick, unless the machine is busy.
+pub fn search(threads: usize, job: fn()) -> Case {
+    let (ask, mut answers) = channel();
+    for _ in 0..threads {
+        let (answer, next) = channel();
+        let questions = std::mem::replace(&mut answers, next);
+        thread::spawn(move || questions.iter().try_for_each(|()| (job(), answer.send(())).1));
+    }
     Box::new(move |_| {
         let found = answers.try_iter().count();
         ask.send(()).unwrap();

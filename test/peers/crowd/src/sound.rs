@@ -1,6 +1,6 @@
 //! Each of these has threads, and gives the same numbers in whatever order they run.
 
-use crate::races::{Tally, Villager, rayon_pool, tokio_pool, with_bevy};
+use crate::races::{Tally, Villager, rayon_pool, search, tokio_pool, with_bevy};
 use crate::{Case, digest, ms, work, work_by_clock};
 use bevy_app::Update;
 use bevy_ecs::prelude::*;
@@ -38,6 +38,8 @@ pub fn named(name: &str) -> Option<Case> {
         "spinners" => Box::new(start_spinners),
         "joined-search" => Box::new(|tick| thread::spawn(move || (work_by_clock(ms(40)), tick).1).join().unwrap()),
         "early-spinner" => start_early_spinner(),
+        "unused-search" => unused(search(1, || work_by_clock(ms(30)))),
+        "profiled" => Box::new(|tick| (0..3000).map(|_| (Instant::now(), work(1))).count() as u64 + tick),
         "heavy" => Box::new(|tick| (work(300_000), tick).1),
         "par-iter" => with_bevy(|app| _ = app.add_systems(Update, (age, count_ages).chain())),
         "joined-task" => with_bevy(|app| _ = app.add_systems(Update, join_a_task)),
@@ -74,6 +76,10 @@ fn waits_out() -> Case {
         while receiver.recv_timeout(end.saturating_duration_since(Instant::now())).is_ok() {}
         (worker.join().unwrap(), tick).1
     })
+}
+
+fn unused(mut case: Case) -> Case {
+    Box::new(move |tick| (case(tick), tick).1)
 }
 
 /// It has the turn before the server listens.
