@@ -230,6 +230,11 @@ struct thread {
   _Atomic int64_t ahead;
   int64_t rank, rank_before_yield, cpu_at_wake;
   uint64_t draws, woke_at;
+  /* Since when another thread has waited for it, before moving the clock. */
+  struct grace {
+    uint64_t moment;
+    int64_t cpu_at_start, started;
+  } grace;
   /* Since it last waited, or woke another. */
   atomic_uint yields;
   /* The one core that it is kept on, or -1. */
@@ -409,8 +414,8 @@ enum { YIELDS_TO_SPIN = 64 };
 /* Of the threads that run without a turn. */
 enum activity { ALL_BLOCKED, JUST_WOKEN, BUSY };
 enum activity watch_activity(int64_t grace);
-/* Whether a free thread is still to be waited for: until it blocks, or has used the grace that each wake and step gives it. */
-bool watch_grants_grace(const struct thread *thread);
+/* Whether another free thread is still to be waited for: until it blocks, or has used the grace that each wake and step gives it. */
+bool watch_grants_grace(struct thread *thread);
 void watch_note_wake(void);
 /* A thread that has left the scheduler still has some of libc's code to run. */
 void watch_note_end(void);

@@ -38,6 +38,7 @@ export const SOUND_CROWDS = [
   'par-iter',
   'joined-task',
   'unused-search',
+  'unused-search --ticker',
   'profiled --ticker',
   'plain --polling-reader',
   'plain --tokio-writer',

@@ -1,21 +1,23 @@
 /* The calls that read the clock. */
 #include "../shim.h"
 
-/* After a wake or a snapshot, the thread that paces the game must read the clock or begin its sleep before another moves it. */
+/* The threads that pace the game must read the clock or begin their sleep before another moves it. */
 static bool must_wait_for_pacer(void) {
-  struct thread *pacer = last_woken ? last_woken : has_sent ? loop_thread : NULL;
-  return mode != OFF && clock_is_read_often() && self && pacer && pacer != self && watch_grants_grace(pacer);
+  if (mode == OFF || takes_turns || !self || !clock_is_read_often()) return false;
+  return watch_grants_grace(last_woken) || watch_grants_grace(loop_thread);
 }
 
 static void let_others_go_first(void) {
-  /* This thread may be waiting for one of them. */
-  if (takes_turns) return scheduler_give_way(NO_DEADLINES);
-  if (has_new_thread) has_new_thread = false, scheduler_give_way(NO_DEADLINES);
+  /* This thread may be waiting for one of them, and a new one may be about to sleep. */
+  if (takes_turns || has_new_thread) scheduler_give_way(NO_DEADLINES);
+  has_new_thread &= self != loop_thread;
   while (must_wait_for_pacer()) {
     self->is_held_up = true;
     unlock(), kernel_pause(CLOCK_UNIT), lock();
     self->is_held_up = false;
   }
+  /* The loop is about to send its snapshot, once this thread has blocked. */
+  if (loop_thread && loop_thread->wait && loop_thread->wait->gives_way) scheduler_give_way(NO_DEADLINES);
 }
 
 /* Without this, a loop that waits by reading the clock would never end. */

@@ -68,18 +68,16 @@ bool watch_finds_stuck(struct thread *thread, uint64_t choice, int64_t patience)
   return let_go(thread), true;
 }
 
-bool watch_grants_grace(const struct thread *thread) {
-  static const struct thread *watched;
-  static uint64_t watched_at;
-  static int64_t cpu_at_first, watched_since;
-  if (thread->state != RUNNING || thread->is_resuming) return thread->state == RUNNING;
-  int64_t cpu = cpu_of(thread);
-  uint64_t moment = steps + thread->woke_at;
-  if (thread != watched || moment != watched_at) watched = thread, watched_at = moment, cpu_at_first = cpu, watched_since = real_now();
-  if (cpu - cpu_at_first > GRACE) return false;
+bool watch_grants_grace(struct thread *thread) {
+  if (!thread || thread == self || thread->state != RUNNING) return false;
+  if (thread->is_resuming) return true;
+  struct grace *grace = &thread->grace;
+  uint64_t moment = 1 + steps + thread->woke_at;
+  if (grace->moment != moment) *grace = (struct grace){moment, cpu_of(thread), real_now()};
+  if (cpu_of(thread) - grace->cpu_at_start > GRACE) return false;
   char state = state_of(thread);
   /* A write may block for as long as the client does not read. */
-  return state == 'R' || (state == 'D' && real_now() - watched_since < LONG_PAUSE);
+  return state == 'R' || (state == 'D' && real_now() - grace->started < LONG_PAUSE);
 }
 
 void watch_note_wake(void) {
