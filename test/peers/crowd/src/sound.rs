@@ -39,7 +39,7 @@ pub fn named(name: &str) -> Option<Case> {
         "joined-search" => Box::new(|tick| thread::spawn(move || (work_by_clock(ms(40)), tick).1).join().unwrap()),
         "early-spinner" => start_early_spinner(),
         "unused-search" => unused(search(1, || work_by_clock(ms(30)))),
-        "profiled" => Box::new(|tick| (0..3000).map(|_| (Instant::now(), work(1))).count() as u64 + tick),
+        "profiled" => Box::new(profiled),
         "heavy" => Box::new(|tick| (work(300_000), tick).1),
         "par-iter" => with_bevy(|app| _ = app.add_systems(Update, (age, count_ages).chain())),
         "joined-task" => with_bevy(|app| _ = app.add_systems(Update, join_a_task)),
@@ -76,6 +76,15 @@ fn waits_out() -> Case {
         while receiver.recv_timeout(end.saturating_duration_since(Instant::now())).is_ok() {}
         (worker.join().unwrap(), tick).1
     })
+}
+
+/// It reads the clock often enough to move it.
+fn profiled(tick: u64) -> u64 {
+    for _ in 0..3000 {
+        std::hint::black_box(Instant::now());
+        work(1);
+    }
+    tick
 }
 
 fn unused(mut case: Case) -> Case {
